@@ -1,0 +1,133 @@
+//! Compares artifacts with a place, and changes the place to match. Nothing else writes there.
+//!
+//! `build`, `check`, `status` and `refresh` share one [`Plan`], so a check passes exactly when a
+//! build would change nothing.
+
+mod backup;
+mod change;
+mod files;
+mod ledger;
+mod lock;
+pub(crate) mod shared;
+mod write;
+
+pub(crate) use change::{Action, EntryChange};
+pub use change::{Cause, Change};
+pub(crate) use ledger::Ledger;
+pub(crate) use lock::Lock;
+
+use crate::{
+    Place, ResolvedSource, Settings,
+    diagnostic::{Diagnostics, Result},
+    disk::{Folder, HAS_EXECUTE_BIT},
+    emit::Artifacts,
+    model::Content,
+    place::{LOCK, MANIFEST},
+};
+use change::Step;
+
+/// Where a build prepares its files. It exists only during a build, or after a killed one.
+const STAGING: &str = ".agent/.staging";
+
+/// A place on disk, and what earlier builds own in it.
+pub(crate) struct Site<'a> {
+    pub place: &'a Place,
+    pub folder: &'a Folder,
+    pub ledger: &'a Ledger,
+}
+
+/// Everything that a build would do.
+#[derive(Debug)]
+pub(crate) struct Plan {
+    /// Sorted by path.
+    pub changes: Vec<Change>,
+    /// The new lock, whether or not it differs.
+    lock: String,
+    /// Paths that were ours and no longer are. Their folders go if they are empty.
+    vacated: Vec<String>,
+}
+
+impl Plan {
+    pub fn new(
+        site: &Site<'_>,
+        artifacts: &Artifacts,
+        sources: &[ResolvedSource],
+        found: &mut Diagnostics,
+    ) -> Result<Self> {
+        let executable = files::execute_bits(&artifacts.files, site.ledger);
+        let (files, (shared, lock)) = rayon::join(
+            || files::compare(site, &artifacts.files, &executable, HAS_EXECUTE_BIT),
+            || (shared::compare(site, artifacts), lock::render(sources, artifacts, &executable)),
+        );
+        let mut changes = files.changes;
+        changes.extend(shared.changes);
+        found.extend(files.diagnostics.into_iter().chain(shared.diagnostics));
+        found.checkpoint()?;
+
+        changes.extend(site.ledger.compare(&lock));
+        if site.ledger.was_interrupted() {
+            changes.push(Change::new(STAGING, Cause::Orphaned, Step::Tidy));
+        }
+        if site.ledger.was_overridden() && !sources.iter().any(|source| source.overridden) {
+            for change in changes.iter_mut().filter(|change| change.cause == Cause::Stale) {
+                change.cause = Cause::LocalRegistry;
+            }
+        }
+        // Many files can find the same link in their way.
+        changes.sort_by(|a, b| (&a.path, a.step).cmp(&(&b.path, b.step)));
+        changes.dedup_by(|a, b| (&a.path, a.step) == (&b.path, b.step));
+        Ok(Self { changes, lock, vacated: [files.vacated, shared.vacated].concat() })
+    }
+
+    /// Makes the manifest part of the build, so that it changes only if all else can.
+    pub fn rewrite_manifest(&mut self, old: Vec<u8>, new: Vec<u8>) {
+        let change =
+            Change::new(MANIFEST, Cause::Stale, Step::Merge).from(old).to(Content::new(new));
+        let position = self.changes.partition_point(|other| other.path.as_str() < MANIFEST);
+        self.changes.insert(position, change);
+    }
+
+    /// Carries the plan out, or refuses before any write if work would be lost.
+    pub fn apply(
+        &self,
+        site: &Site<'_>,
+        settings: &Settings,
+        force: bool,
+        found: &mut Diagnostics,
+    ) -> Result<()> {
+        if self.changes.is_empty() {
+            return Ok(());
+        }
+        let objections =
+            self.changes.iter().filter_map(|change| Some((change, change.objection.as_deref()?)));
+        for (change, objection) in
+            objections.filter(|(_, objection)| !(force && objection.yields_to_force))
+        {
+            let diff = change.diff();
+            let diagnostic = objection.diagnostic.clone();
+            found.push(if diff.is_empty() { diagnostic } else { diagnostic.with_diff(diff) });
+        }
+        write::check_access(site, &self.changes, found);
+        found.checkpoint()?;
+
+        let to_save = self.changes.iter().filter(|change| change.is_precious);
+        found.extend(
+            to_save
+                .map(|change| backup::save(site.place, settings, change))
+                .collect::<Result<Vec<_>, _>>()?,
+        );
+        Ok(write::commit(site, self)?)
+    }
+
+    fn changes_lock(&self) -> bool {
+        self.changes.iter().any(|change| change.path == LOCK)
+    }
+}
+
+/// What comparing one class of artifact found.
+#[derive(Default)]
+struct Comparison {
+    changes: Vec<Change>,
+    vacated: Vec<String>,
+    diagnostics: Diagnostics,
+}

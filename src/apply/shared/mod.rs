@@ -1,0 +1,195 @@
+//! Files that people write too. A build owns entries there, by value, and leaves all else as it is.
+
+mod data;
+mod json;
+mod reconcile;
+
+use std::collections::BTreeMap;
+
+use super::{Cause, Change, Comparison, Ledger, Site, change::Step, files};
+use crate::{
+    diagnostic::{Code, Diagnostic},
+    disk::{Found, Kind},
+    emit::{Artifacts, Entry, SharedFile, Target},
+    model::Content,
+    text::merge,
+};
+use json::Document;
+use reconcile::{Claims, Outcome};
+
+/// What the ledger and this build together have to say about each shared file.
+fn claims<'a>(
+    ledger: &'a Ledger,
+    artifacts: &'a Artifacts,
+    mut disown: impl FnMut(&str),
+) -> BTreeMap<&'static SharedFile, Claims<'a>> {
+    let mut files: BTreeMap<_, Claims<'_>> =
+        artifacts.shared.iter().map(|&file| (file, Claims::default())).collect();
+    for entry in &artifacts.entries {
+        files.entry(entry.file).or_default().wanted.push(entry);
+    }
+    for entry in ledger.entries() {
+        match Target::could_share(&entry.file, &entry.slot) {
+            Some(file) => files.entry(file).or_default().owned.push(entry),
+            None => disown(&entry.file),
+        }
+    }
+    files
+}
+
+pub(super) fn compare(site: &Site<'_>, artifacts: &Artifacts) -> Comparison {
+    let mut result = Comparison::default();
+    for (file, claims) in
+        claims(site.ledger, artifacts, |path| result.diagnostics.push(site.ledger.disown(path)))
+    {
+        let compared = compare_file(site, file, &claims, &mut result);
+        result.diagnostics.keep(compared);
+    }
+    result
+}
+
+fn compare_file(
+    site: &Site<'_>,
+    file: &SharedFile,
+    claims: &Claims<'_>,
+    result: &mut Comparison,
+) -> Result<(), Diagnostic> {
+    let fresh = (!claims.wanted.is_empty()).then(|| json::render(&claims.wanted));
+    let old = match site.read(file.path)? {
+        Found::File(blob) if fresh.as_ref().is_some_and(|fresh| fresh.as_bytes() == blob.bytes) => {
+            return Ok(());
+        }
+        Found::File(blob) => Some(blob.bytes),
+        Found::Missing => None,
+        Found::Blocked { .. } if fresh.is_none() => return Ok(()),
+        Found::Blocked { at, kind } => {
+            result.changes.extend(make_way(site, file, &at, kind));
+            None
+        }
+    };
+    if fresh.is_none() && !claims.owned.is_empty() {
+        result.vacated.push(file.path.to_owned());
+    }
+    let change = Change::new(file.path, Cause::Missing, Step::Merge);
+    let Some(old) = old else {
+        let entries = claims.wanted.iter().map(|entry| reconcile::addition(entry)).collect();
+        result
+            .changes
+            .extend(fresh.map(|fresh| Change { entries, ..change.to(Content::new(fresh)) }));
+        return Ok(());
+    };
+
+    let shown = site.place.show(file.path);
+    let (document, conflicted) = open(&shown, &old, claims)?;
+    let comments = document.comments();
+    if !file.allows_comments && !claims.wanted.is_empty() {
+        result.diagnostics.extend(document.warn_of_comments());
+    }
+    let Outcome { entries, cause, objections } =
+        claims.reconcile(site.ledger, file, &document.data);
+    if entries.is_empty() && !conflicted {
+        return Ok(());
+    }
+
+    // A file that holds nothing of anyone else's is written anew, so that its bytes depend on
+    // the sources alone and not on the builds that came before.
+    let mut rest = claims.foreign(&document.data);
+    data::remove_all(&mut rest, &entries);
+    let new = if comments.is_empty() && data::is_empty(&rest) {
+        fresh
+    } else {
+        Some(document.edit(&entries)?)
+    };
+    let loses_comments =
+        new.as_ref().is_some_and(|new| comments.iter().any(|comment| !new.contains(comment)));
+
+    let cause = if conflicted { Cause::Stale } else { cause };
+    let change = Change { cause, entries, is_precious: conflicted || loses_comments, ..change };
+    let change = change.from(old).to(new.map(Content::new));
+    result.changes.push(match reconcile::objection(file, &objections) {
+        Some(diagnostic) => change.needs_force(diagnostic.in_file(shown)),
+        None => change,
+    });
+    Ok(())
+}
+
+/// Parses a file. One with conflict markers counts as its first side, if both agree on all that
+/// is not ours.
+fn open(name: &str, bytes: &[u8], claims: &Claims<'_>) -> Result<(Document, bool), Diagnostic> {
+    let Some(sides) = str::from_utf8(bytes).ok().and_then(merge::sides) else {
+        return Ok((Document::parse(name, bytes, claims)?, false));
+    };
+    match sides.map(|side| Document::parse(name, side.as_bytes(), claims)) {
+        [Ok(ours), Ok(theirs)]
+            if claims.foreign(&ours.data) == claims.foreign(&theirs.data)
+                && ours.comments() == theirs.comments() =>
+        {
+            Ok((ours, true))
+        }
+        _ => Err(Diagnostic::new(
+            Code::Syntax,
+            "this file has a merge conflict that involves settings which agent-ctx does not own",
+        )
+        .in_file(name)
+        .with_hint(
+            "resolve it by hand, taking either side of the generated entries, then build again",
+        )),
+    }
+}
+
+/// Replacing a link would cut the engine off from the settings behind it, so `--force` will not.
+fn make_way(site: &Site<'_>, file: &SharedFile, at: &str, kind: Kind) -> Option<Change> {
+    if kind != Kind::Link || !site.folder.join(file.path).exists() {
+        return files::make_way(site, at, kind, &mut BTreeMap::new());
+    }
+    let message = format!(
+        "`{}` lies behind the symbolic link `{at}`, and agent-ctx never writes through one",
+        file.path
+    );
+    let diagnostic = Diagnostic::new(Code::InTheWay, message)
+        .in_file(site.place.show(at))
+        .with_hint("replace the link with a copy of what it leads to");
+    Some(Change::new(file.path, Cause::Edited, Step::Clear).impossible(diagnostic))
+}
+
+/// How the staged version of a shared file stands to the one on disk.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Staged {
+    /// It already has exactly this build's entries.
+    Current,
+    /// It lacks them, and differs in nothing else.
+    Behind,
+    /// It lacks them, and a person's changes on disk are not staged either.
+    Diverged,
+}
+
+/// Compares two versions of the shared file at `path`. `None` if that is no shared file.
+pub(crate) fn compare_staged(
+    ledger: &Ledger,
+    artifacts: &Artifacts,
+    path: &str,
+    versions: impl FnOnce() -> [Option<Vec<u8>>; 2],
+) -> Option<Staged> {
+    let (file, claims) =
+        claims(ledger, artifacts, |_| {}).into_iter().find(|(file, _)| file.path == path)?;
+    let parsed = versions().map(|bytes| Document::parse(path, &bytes.unwrap_or_default(), &claims));
+    let [Ok(staged), Ok(on_disk)] = parsed else { return Some(Staged::Diverged) };
+    Some(if claims.reconcile(ledger, file, &staged.data).entries.is_empty() {
+        Staged::Current
+    } else if claims.foreign(&staged.data) == claims.foreign(&on_disk.data)
+        && staged.comments() == on_disk.comments()
+    {
+        Staged::Behind
+    } else {
+        Staged::Diverged
+    })
+}
+
+/// The entries of a new file, as data.
+fn fresh_data(entries: &[&Entry]) -> serde_json::Value {
+    let mut root = serde_json::json!({});
+    for entry in entries {
+        data::insert(&mut root, &entry.slot, entry.value.clone());
+    }
+    root
+}

@@ -1,0 +1,153 @@
+//! The command line, as clap reads it.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::{Place, Settings, diagnostic::Result, manifest::Reference};
+
+/// Compiles a team's layered, git-pinned context into each coding agent's own files.
+#[derive(Debug, Parser)]
+#[command(
+    name = "agent-ctx",
+    version,
+    after_help = "Exit codes: 0 fine, 1 stale or findings, 2 could not run."
+)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum Command {
+    /// Write each engine's files from the layers, and prune what is no longer compiled
+    #[command(after_help = "Example:\n  agent-ctx build && git add -A")]
+    Build(Build),
+    /// Exit 1 if a build would change anything. Writes nothing
+    #[command(after_help = "Example:\n  agent-ctx check --all --diff")]
+    Check(Check),
+    /// Show each pin beside its repository, and whether the artifacts are fresh
+    #[command(after_help = "Example:\n  agent-ctx status --all")]
+    Status(Places),
+    /// Move the pins to where their refs point now, rebuild, and show the diff
+    #[command(after_help = "Example:\n  agent-ctx refresh --ref org:acme=v2")]
+    Refresh(Refresh),
+    /// Manage the cache of fetched commits
+    #[command(subcommand)]
+    Cache(CacheCommand),
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum CacheCommand {
+    /// Remove every fetched commit, and nothing else in the cache directory
+    Clear,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+pub(super) struct Global {
+    /// How to print results
+    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Read orgs from DIR/<org>/ in place of their sources. No git runs [default: `$AGENT_REGISTRY`]
+    #[arg(long, global = true, value_name = "DIR")]
+    registry: Option<PathBuf>,
+    /// Where fetched commits are kept [default: `$AGENT_CACHE`]
+    #[arg(long, global = true, value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// Where replaced bytes are saved [default: `$AGENT_STATE`]
+    #[arg(long, global = true, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+}
+
+impl Global {
+    pub fn settings(&self) -> Settings {
+        let directory = |flag: &Option<PathBuf>, name| {
+            flag.clone().or_else(|| variable(name).map(PathBuf::from))
+        };
+        let seconds = variable("AGENT_GIT_TIMEOUT").and_then(|value| value.to_str()?.parse().ok());
+        Settings {
+            registry: directory(&self.registry, "AGENT_REGISTRY"),
+            cache_dir: directory(&self.cache_dir, "AGENT_CACHE"),
+            state_dir: directory(&self.state_dir, "AGENT_STATE"),
+            git_timeout: seconds.map(Duration::from_secs),
+            ..Settings::default()
+        }
+    }
+}
+
+/// An environment variable. An empty one counts as unset, which is how CI systems leave them.
+pub(super) fn variable(name: &str) -> Option<std::ffi::OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Places {
+    /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
+    place: Option<PathBuf>,
+    /// Take every place at or below PLACE [default: here], honouring .gitignore
+    #[arg(long)]
+    pub all: bool,
+    /// Exit 1 on a warning, and write nothing
+    #[arg(long)]
+    pub strict: bool,
+}
+
+impl Places {
+    pub fn find(&self) -> Result<Vec<Place>> {
+        match (&self.place, self.all) {
+            (directory, true) => Place::all(directory.as_deref().unwrap_or(".".as_ref())),
+            (Some(directory), false) => Ok(vec![Place::open(directory)?]),
+            (None, false) => Ok(vec![Place::find(".")?]),
+        }
+    }
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Check {
+    #[command(flatten)]
+    pub places: Places,
+    /// Show the diff of each file that differs
+    #[arg(long)]
+    pub diff: bool,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Build {
+    #[command(flatten)]
+    pub common: Check,
+    /// Write nothing, and exit 1 if a build would change anything
+    #[arg(long, conflicts_with_all = ["force", "stage"])]
+    pub check: bool,
+    /// Replace files that were written or edited by hand, after saving their bytes
+    #[arg(long)]
+    pub force: bool,
+    /// Add the result to the git index. For a pre-commit hook
+    #[arg(long)]
+    pub stage: bool,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Refresh {
+    #[command(flatten)]
+    pub places: Places,
+    /// Change a source's ref in the manifest first, as in org:acme=v2
+    #[arg(long = "ref", value_name = "SOURCE=REF", value_parser = source_and_ref)]
+    pub refs: Vec<(String, Reference)>,
+    /// Replace files that were written or edited by hand, after saving their bytes
+    #[arg(long)]
+    pub force: bool,
+}
+
+fn source_and_ref(text: &str) -> Result<(String, Reference), String> {
+    let (key, reference) = text.split_once('=').ok_or("expected SOURCE=REF, as in org:acme=v2")?;
+    Ok((key.to_owned(), reference.parse::<Reference>().map_err(|error| error.to_string())?))
+}

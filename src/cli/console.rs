@@ -1,0 +1,105 @@
+//! Standard output for data and standard error for diagnostics and progress.
+
+use std::{
+    cell::Cell,
+    io::{self, IsTerminal, Write},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use anstream::{AutoStream, ColorChoice};
+use serde_json::Value;
+
+use super::{
+    Exit,
+    args::{Format, variable},
+};
+use crate::{
+    Diagnostic, Settings,
+    diagnostic::{Style, render},
+    text::printable,
+};
+
+/// Narrow enough for any terminal: a line that wraps could not be erased.
+const PROGRESS_WIDTH: usize = 78;
+
+pub(super) struct Console {
+    format: Format,
+    /// The line of progress on the screen, which is empty if there is none.
+    progress: Arc<Mutex<String>>,
+    /// Whether data was lost for a reason other than a reader who had seen enough.
+    failed: Cell<bool>,
+}
+
+impl Console {
+    pub fn new(format: Format) -> Self {
+        Self { format, progress: Arc::default(), failed: Cell::new(false) }
+    }
+
+    /// Lets a person at a terminal see progress and answer ssh.
+    pub fn attend(&self, mut settings: Settings) -> Settings {
+        if io::stderr().is_terminal() {
+            let progress = Arc::clone(&self.progress);
+            settings.progress = Some(Arc::new(move |activity| show(&progress, activity)));
+            settings.interactive = variable("CI").is_none();
+        }
+        settings
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.format == Format::Json
+    }
+
+    pub fn text(&self, text: impl FnOnce() -> String) {
+        if !self.is_json() {
+            self.print(&printable(&text()));
+        }
+    }
+
+    pub fn json(&self, value: impl FnOnce() -> Value) {
+        if self.is_json() {
+            self.print(&format!("{:#}\n", value()));
+        }
+    }
+
+    fn print(&self, data: &str) {
+        show(&self.progress, "");
+        let mut stdout = io::stdout().lock();
+        let written = stdout.write_all(data.as_bytes()).and_then(|()| stdout.flush());
+        if written.is_err_and(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            self.failed.set(true);
+        }
+    }
+
+    pub fn diagnostics(&self, diagnostics: &[Diagnostic]) {
+        if diagnostics.is_empty() {
+            return;
+        }
+        show(&self.progress, "");
+        let style = match AutoStream::choice(&io::stderr()) {
+            ColorChoice::Never => Style::Plain,
+            _ => Style::Coloured,
+        };
+        // With standard error gone, there is nowhere left to say so.
+        let _ = anstream::stderr().write_all(render(diagnostics, style).as_bytes());
+    }
+
+    pub fn finish(self, exit: Exit) -> Exit {
+        show(&self.progress, "");
+        if self.failed.get() {
+            let _ = writeln!(io::stderr(), "error: cannot write to standard output");
+            return Exit::Failed;
+        }
+        exit
+    }
+}
+
+/// Replaces the line of progress. An unchanged one is left alone, as ssh may be asking below it.
+fn show(current: &Mutex<String>, activity: &str) {
+    let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
+    let line: String = printable(activity).chars().take(PROGRESS_WIDTH).collect();
+    if *current != line {
+        let blank = " ".repeat(current.chars().count());
+        let _ = write!(io::stderr(), "\r{blank}\r{line}");
+        *current = line;
+    }
+}

@@ -1,0 +1,126 @@
+//! The command line: arguments in, text or JSON and an exit code out. Not part of the library's API.
+
+mod args;
+mod build;
+mod console;
+mod refresh;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use serde_json::{Value, json};
+
+use crate::{
+    Compiler, Diagnostic, Place, Settings,
+    diagnostic::{Code, Result, count},
+    source::Cache,
+};
+use args::{CacheCommand, Cli, Command, Places};
+use console::Console;
+
+/// How a command ends. Over several places, the worst counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Fine = 0,
+    /// Stale artifacts, or warnings in a strict run.
+    Findings = 1,
+    /// Could not run, or refused.
+    Failed = 2,
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let console = Console::new(global.format);
+    let settings = console.attend(global.settings());
+    let exit = run(command, settings, &console).unwrap_or_else(|error| {
+        console.diagnostics(error.diagnostics());
+        console.json(|| json!({ "ok": false, "places": [], "diagnostics": error.diagnostics() }));
+        Exit::Failed
+    });
+    ExitCode::from(console.finish(exit) as u8)
+}
+
+fn run(command: Command, settings: Settings, console: &Console) -> Result<Exit> {
+    match command {
+        Command::Build(args) if args.check => build::check(&args.common, settings, console),
+        Command::Build(args) => build::build(&args, settings, console),
+        Command::Check(args) => build::check(&args, settings, console),
+        Command::Status(args) => status::status(&args, settings, console),
+        Command::Refresh(args) => refresh::refresh(&args, settings, console),
+        Command::Cache(CacheCommand::Clear) => clear_cache(&settings, console),
+    }
+}
+
+fn clear_cache(settings: &Settings, console: &Console) -> Result<Exit> {
+    let removed = Cache::new(settings)
+        .and_then(|cache| cache.clear())
+        .map_err(|error| Diagnostic::new(Code::Cache, error.to_string()).with_hint(error.hint()))?;
+    console.text(|| format!("removed {} from the cache\n", count(removed, "commit")));
+    console.json(|| json!({ "ok": true, "removed": removed, "diagnostics": [] }));
+    Ok(Exit::Fine)
+}
+
+/// What a command found in one place.
+trait Outcome {
+    fn exit(&self) -> Exit;
+    fn diagnostics(&self) -> &[Diagnostic];
+    /// Whether its notes are worth a person's attention this time.
+    fn shows_notes(&self) -> bool;
+    fn text(&self, place: &Place) -> String;
+    /// The fields that the command adds to the place's object.
+    fn json(&self) -> Value;
+}
+
+/// Runs a command in each of `places`. One that fails does not stop the others.
+fn for_each<T: Outcome>(
+    places: &[Place],
+    args: &Places,
+    settings: Settings,
+    console: &Console,
+    mut command: impl FnMut(&mut Compiler, &Place) -> Result<T>,
+) -> Exit {
+    let mut compiler = Compiler::new(settings);
+    let (mut worst, mut reports) = (Exit::Fine, Vec::new());
+    for place in places {
+        let outcome = command(&mut compiler, place);
+        let (exit, diagnostics) = match &outcome {
+            Ok(outcome) if args.strict && crate::compiler::has_warnings(outcome.diagnostics()) => {
+                (Exit::Findings, outcome.diagnostics())
+            }
+            Ok(outcome) => (outcome.exit(), outcome.diagnostics()),
+            Err(error) => (Exit::Failed, error.diagnostics()),
+        };
+        worst = worst.max(exit);
+
+        let shows_notes = outcome.as_ref().is_ok_and(Outcome::shows_notes);
+        let matters = |found: &&Diagnostic| shows_notes || found.kind() != Code::Shadowed;
+        console.diagnostics(&diagnostics.iter().filter(matters).cloned().collect::<Vec<_>>());
+        match &outcome {
+            Ok(outcome) => console.text(|| outcome.text(place)),
+            Err(_) if args.all => console.text(|| format!("{place}: failed\n")),
+            Err(_) => {}
+        }
+        if console.is_json() {
+            let mut report = json!({ "place": place.to_string(), "ok": exit == Exit::Fine });
+            if let (Some(report), Ok(Value::Object(fields))) =
+                (report.as_object_mut(), outcome.as_ref().map(Outcome::json))
+            {
+                report.extend(fields);
+            }
+            report["diagnostics"] = json!(diagnostics);
+            reports.push(report);
+        }
+    }
+    console.json(|| json!({ "ok": worst == Exit::Fine, "places": reports, "diagnostics": [] }));
+    worst
+}
+
+/// The last line about a place: `summary`, after the place's name unless it is right here.
+fn verdict(place: &Place, summary: &str) -> String {
+    match place.show("").as_str() {
+        "" => format!("{summary}\n"),
+        name => format!("{name}: {summary}\n"),
+    }
+}

@@ -1,0 +1,162 @@
+//! `refresh`.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+use super::{Exit, Outcome, args, build::Built, console::Console, for_each};
+use crate::{
+    Diagnostic, Place, Settings,
+    apply::{Action, EntryChange},
+    compiler::{Request, WriteOptions, git_source_key},
+    diagnostic::{Code, Result, suggest},
+    manifest::Reference,
+};
+
+pub(super) fn refresh(args: &args::Refresh, settings: Settings, console: &Console) -> Result<Exit> {
+    let places = args.places.find()?;
+    check_refs(&args.refs, &places, &settings)?;
+    let write = Some(WriteOptions { force: args.force, strict: args.places.strict, stage: false });
+    let request = Request { write, refresh: true, new_refs: args.refs.clone() };
+    Ok(for_each(&places, &args.places, settings, console, |compiler, place| {
+        Ok(Refreshed(Built { report: compiler.run(place, &request)?, diff: true }))
+    }))
+}
+
+/// Refuses a `--ref` that would move nothing.
+fn check_refs(refs: &[(String, Reference)], places: &[Place], settings: &Settings) -> Result<()> {
+    if refs.is_empty() {
+        return Ok(());
+    } else if settings.registry.is_some() {
+        let error = Diagnostic::new(
+            Code::Refused,
+            "`--ref` cannot move a pin while a registry stands in for the sources",
+        );
+        return Err(error.with_hint("leave out `--registry` and `AGENT_REGISTRY`").into());
+    }
+    let (keys, broken): (Vec<_>, Vec<_>) =
+        places.iter().map(git_source_key).partition(Result::is_ok);
+    let mut keys: Vec<_> = keys.iter().flatten().flatten().map(String::as_str).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    let Some((key, _)) = refs.iter().find(|(key, _)| !keys.contains(&key.as_str())) else {
+        return Ok(());
+    };
+    broken.into_iter().collect::<Result<Vec<_>>>()?;
+    let hint = if keys.is_empty() {
+        "only a source with `repo` and `ref` has a pin".to_owned()
+    } else {
+        suggest(key, &keys)
+    };
+    Err(Diagnostic::new(
+        Code::NoSource,
+        format!("`--ref` names `{key}`, which is not a git source here"),
+    )
+    .with_hint(hint)
+    .into())
+}
+
+struct Refreshed(Built);
+
+impl Refreshed {
+    /// The entries that run something or reach out to a server, with their files.
+    fn commands(&self) -> impl Iterator<Item = (&str, &EntryChange)> {
+        let entries = self
+            .0
+            .report
+            .changes
+            .iter()
+            .flat_map(|change| change.entries.iter().map(|entry| (change.path(), entry)));
+        entries.filter(|(_, entry)| entry.old.iter().chain(&entry.new).any(Value::is_object))
+    }
+
+    /// The scripts that were added or changed. A command can change its meaning through one.
+    fn scripts(&self) -> impl Iterator<Item = &str> {
+        let changes = self.0.report.changes.iter();
+        changes
+            .filter(|change| change.executable && change.action() != Action::Remove)
+            .map(crate::Change::path)
+    }
+}
+
+/// A hook's handler or a server on one line: what it runs or calls, then its other settings.
+fn describe(value: &Value) -> String {
+    let word = |value: &Value| match value.as_str() {
+        Some(text) => text.replace('\n', "\\n"),
+        None => value.to_string(),
+    };
+    let mut words: Vec<_> =
+        ["command", "url"].iter().filter_map(|key| value.get(key)).map(word).collect();
+    words.extend(value["args"].as_array().into_iter().flatten().map(word));
+    let others = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !["command", "url", "args", "type"].contains(&key.as_str()));
+    words.extend(others.map(|(key, value)| format!(" ({key}: {value})")));
+    words.join(" ")
+}
+
+impl Outcome for Refreshed {
+    fn exit(&self) -> Exit {
+        Exit::Fine
+    }
+
+    fn diagnostics(&self) -> &[Diagnostic] {
+        self.0.diagnostics()
+    }
+
+    fn shows_notes(&self) -> bool {
+        self.0.shows_notes()
+    }
+
+    fn text(&self, place: &Place) -> String {
+        let report = &self.0.report;
+        let mut text = String::new();
+        for (file, entry) in self.commands() {
+            for (sign, value) in [('-', &entry.old), ('+', &entry.new)] {
+                if let Some(value) = value {
+                    let _ = writeln!(
+                        text,
+                        "  {sign} {}  {}: {}",
+                        place.show(file),
+                        entry.slot,
+                        describe(value)
+                    );
+                }
+            }
+        }
+        for script in self.scripts() {
+            let _ = writeln!(text, "  ~ {}", place.show(script));
+        }
+        if !text.is_empty() {
+            text = format!(
+                "These hooks, servers and scripts changed. They run on people's machines, so read them first:\n{text}\n"
+            );
+        }
+        for source in report.sources.iter().filter(|source| !source.overridden) {
+            let Some(pin) = &source.pin else { continue };
+            let (key, name, commit) = (source.name(), &pin.reference, pin.commit.short());
+            let _ = match report.previous.iter().find(|old| *old != pin) {
+                Some(old) => writeln!(
+                    text,
+                    "{key}: {} ({}) -> {name} ({commit})",
+                    old.reference,
+                    old.commit.short()
+                ),
+                None => writeln!(text, "{key}: {name} ({commit})"),
+            };
+        }
+        text + &self.0.text(place)
+    }
+
+    fn json(&self) -> Value {
+        let commands = self.commands().map(|(file, entry)| {
+            json!({ "path": file, "entry": entry.slot.to_string(), "old": entry.old, "new": entry.new })
+        });
+        let mut value = self.0.json();
+        value["commands"] = commands.collect();
+        value["scripts"] = self.scripts().collect();
+        value
+    }
+}

@@ -1,0 +1,73 @@
+//! `status`.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+use super::{Exit, Outcome, args::Places, build, console::Console, for_each};
+use crate::{
+    Compiler, Diagnostic, Place, Settings,
+    compiler::status::{Freshness, SourceState, SourceStatus, Status},
+    diagnostic::Result,
+    source::Commit,
+};
+
+pub(super) fn status(args: &Places, settings: Settings, console: &Console) -> Result<Exit> {
+    Ok(for_each(&args.find()?, args, settings, console, Compiler::status))
+}
+
+impl Outcome for Status {
+    fn exit(&self) -> Exit {
+        Exit::Fine
+    }
+
+    fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    fn shows_notes(&self) -> bool {
+        true
+    }
+
+    fn text(&self, place: &Place) -> String {
+        let mut text = format!("place      {place}\n");
+        for source in &self.sources {
+            let _ = writeln!(text, "source     {}", describe(source));
+        }
+        let _ = writeln!(text, "artifacts  {}", self.artifacts);
+        if self.artifacts == Freshness::Stale {
+            text += &build::causes(place, &self.changes, "  ");
+        }
+        for worktree in &self.worktrees {
+            let _ =
+                writeln!(text, "worktree   {}  {}", worktree.path.display(), worktree.artifacts);
+        }
+        text
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "sources": self.sources,
+            "artifacts": self.artifacts,
+            "changes": build::changes_json(&self.changes, false),
+            "worktrees": self.worktrees,
+        })
+    }
+}
+
+fn describe(source: &SourceStatus) -> String {
+    let SourceStatus { name, state, .. } = source;
+    let Some(reference) = source.reference.as_ref().filter(|_| *state != SourceState::Local) else {
+        return format!("{name}  {state}");
+    };
+    let [built, live] =
+        [&source.built, &source.live].map(|commit| commit.as_ref().map_or("-", Commit::short));
+    let detail = match (state, &source.reason) {
+        (_, Some(reason)) => format!(": {reason}"),
+        (SourceState::Behind | SourceState::TagMoved, None) => {
+            ": `agent-ctx refresh` moves the pin".to_owned()
+        }
+        _ => String::new(),
+    };
+    format!("{name}  {reference}  built {built}  live {live}  {state}{detail}")
+}

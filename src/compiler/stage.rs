@@ -1,0 +1,203 @@
+//! `build --stage`: adds a build to the commit under way, if that commit holds all of its sources.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use crate::{
+    Place,
+    apply::{
+        Ledger, Lock,
+        shared::{self, Staged},
+    },
+    diagnostic::{Code, Diagnostic, Result, quoted},
+    disk::HAS_EXECUTE_BIT,
+    emit::{Artifacts, Target},
+    load,
+    model::Layer,
+    place::{LOCK, MANIFEST},
+    source::{
+        Tree,
+        git::{
+            self,
+            work_tree::{Difference, Index},
+        },
+    },
+    text::name,
+};
+
+/// The commit under way, as far as one place is concerned.
+pub(super) struct Commit<'a> {
+    place: &'a Place,
+    index: Index,
+    /// The place's folder, from the top of the repository.
+    root: String,
+    /// The source files that differ between the last commit, the index and the disk.
+    sources: Vec<Difference>,
+}
+
+impl<'a> Commit<'a> {
+    pub fn open(
+        place: &'a Place,
+        layers: &[(Arc<Tree>, String, Arc<Layer>)],
+    ) -> Result<Self, Diagnostic> {
+        let index = Index::open().map_err(failed)?;
+        let Some(root) = index.name_of(place.root()) else {
+            let message =
+                format!("`{place}` is not in the git repository of the working directory");
+            return Err(Diagnostic::new(Code::Git, message)
+                .with_hint("run `--stage` inside the place's repository"));
+        };
+
+        let mut named = vec![name::join(&root, MANIFEST)];
+        let mut folders = Vec::new();
+        for (tree, folder, layer) in layers {
+            if let Some(top) = tree.local_root().and_then(|root| index.name_of(root)) {
+                folders.push(name::join(&top, folder));
+                named.extend(layer.linked.iter().map(|path| name::join(&top, path)));
+            }
+        }
+        let mut patterns: Vec<_> = named.iter().map(|path| literal(path)).collect();
+        for folder in &folders {
+            let escaped: String = folder
+                .chars()
+                .flat_map(|c| "*?[\\".contains(c).then_some('\\').into_iter().chain([c]))
+                .collect();
+            patterns.push(format!(":(glob,icase){}", name::join(&escaped, "*.md")));
+            patterns.extend(
+                load::source_folders()
+                    .map(|kind| format!(":(literal,icase){}", name::join(folder, kind))),
+            );
+        }
+
+        let mut sources = index.differences(&patterns).map_err(failed)?;
+        sources.retain(|Difference { path, .. }| {
+            named.iter().any(|source| source == path || name::below(path, source).is_some())
+                || folders
+                    .iter()
+                    .any(|folder| name::below(path, folder).is_some_and(load::is_source))
+        });
+        Ok(Self { place, index, root, sources })
+    }
+
+    /// A note if some source is not staged and the commit has nothing to do with this place. An
+    /// error if it has: a build from the disk would then commit more than was staged.
+    pub fn unstaged_sources(&self) -> Result<Option<Diagnostic>, Diagnostic> {
+        let unstaged: Vec<_> = self
+            .sources
+            .iter()
+            .filter(|source| source.unstaged)
+            .map(|source| &source.path)
+            .collect();
+        if unstaged.is_empty() {
+            return Ok(None);
+        }
+        let outputs = self.outputs()?;
+        let is_artifact = |path: &str| {
+            self.inside(path).is_some_and(|path| path == LOCK || Target::could_write(path))
+        };
+        let mut outputs = outputs
+            .iter()
+            .filter(|output| is_artifact(&output.path) || self.stages_entries(output));
+        if self.sources.iter().any(|source| source.staged) || outputs.any(|output| output.staged) {
+            let message = format!(
+                "this commit changes the agent context, but not all of its sources are staged: {}",
+                quoted(&unstaged)
+            );
+            let hint = "stage them with `git add`, or set them aside with `git stash --keep-index --include-untracked`";
+            return Err(Diagnostic::new(Code::Unstaged, message)
+                .in_file(unstaged[0])
+                .with_hint(hint));
+        }
+        let message = format!(
+            "nothing was built, since this commit leaves out the changes to {}",
+            quoted(&unstaged)
+        );
+        Ok(Some(Diagnostic::new(Code::NotStaged, message)))
+    }
+
+    /// Whether `output` is a settings file that is staged with the entries of an unstaged build.
+    fn stages_entries(&self, output: &Difference) -> bool {
+        let is_shared = self
+            .inside(&output.path)
+            .is_some_and(|path| Target::shared_files().any(|file| file.path == path));
+        is_shared
+            && self.index.read(&self.name(LOCK)) != std::fs::read(self.place.root().join(LOCK)).ok()
+    }
+
+    /// Stages what builds wrote or removed, and nothing that a person wrote.
+    pub fn stage(&self, ledger: &mut Ledger, artifacts: &Artifacts) -> Result<(), Diagnostic> {
+        // An earlier build may have pruned a file that only the staged lock still lists.
+        let staged_lock = self.index.read(&self.name(LOCK)).unwrap_or_default();
+        if let Ok(lock) = Lock::parse(LOCK, &String::from_utf8_lossy(&staged_lock)) {
+            ledger.admit(lock);
+        }
+        let written: HashSet<_> =
+            artifacts.files.iter().map(|file| file.path.as_str()).chain([LOCK]).collect();
+
+        let outputs = self.outputs()?;
+        let mut paths = Vec::new();
+        for output in outputs.iter().filter(|output| output.unstaged && !output.ignored) {
+            let Some(path) = self.inside(&output.path) else { continue };
+            let on_disk = self.place.root().join(path);
+            let versions = || [self.index.read(&output.path), std::fs::read(&on_disk).ok()];
+            let is_ours = match shared::compare_staged(ledger, artifacts, path, versions) {
+                Some(Staged::Diverged) => {
+                    let message = format!(
+                        "`{path}` needs generated entries, but also holds changes of yours that are not staged"
+                    );
+                    let hint = "stage the file with `git add`, or set your changes aside";
+                    return Err(Diagnostic::new(Code::Unstaged, message)
+                        .in_file(&output.path)
+                        .with_hint(hint));
+                }
+                Some(staged) => staged == Staged::Behind,
+                None => {
+                    written.contains(path)
+                        || (ledger.file(path).next().is_some() && !on_disk.is_file())
+                }
+            };
+            if is_ours {
+                paths.push(output.path.as_str());
+            }
+        }
+        self.index.stage(&paths).map_err(failed)?;
+
+        if !HAS_EXECUTE_BIT {
+            let scripts = artifacts.files.iter().filter(|file| file.executable == Some(true));
+            let scripts: HashSet<_> = scripts.map(|file| self.name(&file.path)).collect();
+            paths.retain(|path| scripts.contains(*path));
+            self.index.stage_executable(&paths).map_err(failed)?;
+        }
+        Ok(())
+    }
+
+    /// The files that differ wherever an engine or the lock could have one.
+    fn outputs(&self) -> Result<Vec<Difference>, Diagnostic> {
+        let paths: BTreeSet<_> = Target::all()
+            .flat_map(Target::paths)
+            .chain([LOCK])
+            .map(|path| literal(&self.name(path)))
+            .collect();
+        self.index.differences(&Vec::from_iter(paths)).map_err(failed)
+    }
+
+    fn name(&self, path: &str) -> String {
+        name::join(&self.root, path)
+    }
+
+    fn inside<'p>(&self, path: &'p str) -> Option<&'p str> {
+        name::below(path, &self.root)
+    }
+}
+
+fn literal(path: &str) -> String {
+    format!(":(literal){path}")
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is the argument of `map_err`")]
+fn failed(error: git::Error) -> Diagnostic {
+    Diagnostic::new(Code::Git, format!("cannot stage the build: {error}"))
+        .with_hint("run `--stage` inside a git repository")
+}

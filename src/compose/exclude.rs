@@ -1,0 +1,111 @@
+//! `compose.skills.exclude`, and the two ways in which it goes wrong without a sound.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::{
+    diagnostic::{Code, Diagnostic, Diagnostics, Location, nearest},
+    emit::Target,
+    manifest::Manifest,
+    model::{Item, Items, Kind, Prose},
+};
+
+pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Diagnostics) {
+    if manifest.excluded_skills.is_empty() {
+        return;
+    }
+    let names: BTreeSet<_> = items.skills.iter().map(|skill| skill.name.as_str()).collect();
+    let mut excluded = HashSet::new();
+    for entry in &manifest.excluded_skills {
+        let name = entry.value.as_str();
+        if names.contains(name) {
+            excluded.insert(name);
+            continue;
+        }
+        let hint = match nearest(name, names.iter().copied()) {
+            Some(skill) => format!("did you mean `{skill}`?"),
+            None => "remove the entry, or give the skill's new name if it was renamed".to_owned(),
+        };
+        let message = format!("`{name}` is excluded, but no layer has a skill of that name");
+        found.push(
+            Diagnostic::new(Code::ExcludeUnmatched, message)
+                .at(manifest.locate(entry))
+                .with_hint(hint),
+        );
+    }
+    items.skills.retain(|skill| !excluded.contains(skill.name.as_str()));
+
+    let mut search = Search { excluded, folders: Target::skill_folders().collect(), found };
+    for hook in &items.hooks {
+        search.values(hook, "the command of", [hook.command.as_str()]);
+    }
+    for server in &items.servers {
+        search.values(server, "the command of", server.values());
+    }
+    for subagent in &items.subagents {
+        search.values(subagent, "the prompt of", [subagent.prompt.as_str()]);
+    }
+    for skill in &items.skills {
+        search.prose(skill, "the body of", &skill.body);
+    }
+    for document in &items.documents {
+        search.prose(document, "the text of", &document.body);
+    }
+}
+
+/// Looks for the folders that excluded skills would have been compiled to.
+struct Search<'a> {
+    excluded: HashSet<&'a str>,
+    folders: BTreeSet<&'static str>,
+    found: &'a mut Diagnostics,
+}
+
+impl Search<'_> {
+    fn values<'t, T: Kind>(
+        &mut self,
+        item: &Item<T>,
+        part: &str,
+        values: impl IntoIterator<Item = &'t str>,
+    ) {
+        let text = values.into_iter().collect::<Vec<_>>().join("\n");
+        self.report(item, part, &text, |_| Location::file(&item.origin));
+    }
+
+    fn prose<T: Kind>(&mut self, item: &Item<T>, part: &str, prose: &Prose) {
+        self.report(item, part, &prose.text, |offset| prose.locate(offset));
+    }
+
+    fn report<T: Kind>(
+        &mut self,
+        item: &Item<T>,
+        part: &str,
+        text: &str,
+        locate: impl Fn(usize) -> Location,
+    ) {
+        let text = text.replace('\\', "/");
+        let mut reported = HashSet::new();
+        for folder in &self.folders {
+            for (at, _) in text.match_indices(folder) {
+                let Some(rest) = text[at + folder.len()..].strip_prefix('/') else { continue };
+                let named = self.excluded.iter().filter(|name| starts_with_name(rest, name)).max();
+                if let Some(name) = named.filter(|&name| reported.insert(*name)) {
+                    let message = format!(
+                        "{part} {item} names `{folder}/{name}/`, but skill `{name}` is excluded"
+                    );
+                    let hint =
+                        "stop excluding the skill, or replace what depends on it in the repo layer";
+                    self.found.push(
+                        Diagnostic::new(Code::ExcludeReferenced, message)
+                            .at(locate(at))
+                            .with_hint(hint),
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Whether `path` starts with `name` and not with a longer name. A dot may end a sentence.
+fn starts_with_name(path: &str, name: &str) -> bool {
+    let goes_on = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    path.strip_prefix(name).is_some_and(|rest| !rest.trim_start_matches('.').starts_with(goes_on))
+}

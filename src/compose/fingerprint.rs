@@ -1,0 +1,121 @@
+//! The `source-hash` of a composition.
+//!
+//! It covers what the sources mean, not how they are spelled. Execute bits are left out, as
+//! Windows cannot see them. A field adds nothing while it is absent, so a release that learns a
+//! new field changes no existing hash.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Composition;
+use crate::{
+    model::{Document, Hook, Item, Items, Kind, Server, Skill, Subagent, Tool},
+    text::digest::{Digest, Hasher},
+};
+
+impl Composition {
+    pub(crate) fn source_hash(&self) -> Digest {
+        let Items { documents, skills, subagents, servers, hooks } = &self.items;
+        let mut all = Hasher::default();
+        let kinds = [
+            digests(documents),
+            digests(skills),
+            digests(subagents),
+            digests(servers),
+            digests(hooks),
+        ];
+        for digest in kinds.iter().flatten() {
+            all.field(digest);
+        }
+        all.finish()
+    }
+}
+
+fn digests<T: Fingerprint>(items: &[Arc<Item<T>>]) -> Vec<Digest> {
+    let digest = |item: &Arc<Item<T>>| {
+        let mut hasher = Hasher::default();
+        hasher.field(T::NOUN).field(&item.origin.layer.label).field(&item.name);
+        item.feed(&mut hasher);
+        hasher.finish()
+    };
+    items.par_iter().with_min_len(64).map(digest).collect()
+}
+
+trait Fingerprint: Kind + Send + Sync {
+    fn feed(&self, hasher: &mut Hasher);
+}
+
+/// Feeds each value after `label`.
+fn labelled(hasher: &mut Hasher, label: &str, values: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+    for value in values {
+        hasher.field(label).field(value);
+    }
+}
+
+fn tools(hasher: &mut Hasher, label: &str, tools: Option<&[Tool]>) {
+    labelled(
+        hasher,
+        label,
+        tools.map(|tools| tools.iter().map(Tool::as_str).collect::<Vec<_>>().join("\n")),
+    );
+}
+
+fn pairs(hasher: &mut Hasher, label: &str, pairs: &[(String, String)]) {
+    labelled(hasher, label, pairs.iter().flat_map(|(key, value)| [key, value]));
+}
+
+impl Fingerprint for Document {
+    fn feed(&self, hasher: &mut Hasher) {
+        hasher.field(&self.body.text);
+    }
+}
+
+impl Fingerprint for Skill {
+    fn feed(&self, hasher: &mut Hasher) {
+        hasher.field(&self.description).field(&self.body.text);
+        tools(hasher, "allowed", self.allowed_tools.as_deref());
+        tools(hasher, "disallowed", self.disallowed_tools.as_deref());
+        labelled(
+            hasher,
+            "extra",
+            self.extra.iter().flat_map(|(key, value)| [key.clone(), value.to_string()]),
+        );
+        for asset in &self.assets {
+            hasher.field("asset").field(&asset.path).field(asset.content.digest);
+        }
+    }
+}
+
+impl Fingerprint for Subagent {
+    fn feed(&self, hasher: &mut Hasher) {
+        hasher.field(&self.description).field(&self.prompt);
+        tools(hasher, "tools", self.tools.as_deref());
+        labelled(hasher, "disallowed", self.disallowed_tools.iter().map(Tool::as_str));
+        labelled(hasher, "model", &self.model);
+    }
+}
+
+impl Fingerprint for Server {
+    fn feed(&self, hasher: &mut Hasher) {
+        match self {
+            Self::Local { command, args, env } => {
+                hasher.field("stdio").field(command);
+                labelled(hasher, "arg", args);
+                pairs(hasher, "env", env);
+            }
+            Self::Remote { transport, url, headers } => {
+                hasher.field(transport.name()).field(url);
+                pairs(hasher, "header", headers);
+            }
+        }
+    }
+}
+
+impl Fingerprint for Hook {
+    fn feed(&self, hasher: &mut Hasher) {
+        hasher.field(self.event).field(&self.command);
+        labelled(hasher, "matcher", &self.matcher);
+        labelled(hasher, "timeout", self.timeout.map(u32::to_le_bytes));
+    }
+}

@@ -1,0 +1,112 @@
+//! The stable name and severity of every kind of diagnostic.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+/// How much a diagnostic matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// Worth knowing. Never fails a run.
+    Note,
+    /// Something does not reach an engine as written. Fails a strict run.
+    Warning,
+    /// The command could not run, or refused to.
+    Error,
+}
+
+macro_rules! codes {
+    ($($severity:ident { $($variant:ident = $name:literal,)* })*) => {
+        /// A kind of diagnostic. `docs/diagnostics.md` explains each.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub(crate) enum Code {
+            $($($variant,)*)*
+        }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $($(Self::$variant => $name,)*)*
+                }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self {
+                    $($(Self::$variant)|* => Severity::$severity,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    Error {
+        Io = "io",
+        NoPlace = "no-place",
+        Syntax = "syntax",
+        Encoding = "encoding",
+        Limit = "limit",
+        UnknownKey = "unknown-key",
+        MissingKey = "missing-key",
+        InvalidValue = "invalid-value",
+        Refused = "refused",
+        Unsupported = "unsupported",
+        InvalidName = "invalid-name",
+        NameClash = "name-clash",
+        MissingFile = "missing-file",
+        BadLink = "bad-link",
+        NotContent = "not-content",
+        BinaryAsset = "binary-asset",
+        NoSource = "no-source",
+        Credentials = "credentials",
+        Git = "git",
+        Cache = "cache",
+        InvalidLock = "invalid-lock",
+        PinConflict = "pin-conflict",
+        InTheWay = "in-the-way",
+        Edited = "edited",
+        ReadOnly = "read-only",
+        Unstaged = "unstaged",
+    }
+    Warning {
+        ProjectDocument = "project-document",
+        IgnoredFile = "ignored-file",
+        UnclosedBlock = "unclosed-block",
+        CutByComment = "cut-by-comment",
+        ExcludeUnmatched = "exclude-unmatched",
+        ExcludeReferenced = "exclude-referenced",
+        UpstreamImport = "upstream-import",
+        StrayBacktick = "stray-backtick",
+        UnsupportedTool = "unsupported-tool",
+        UnsupportedEvent = "unsupported-event",
+        UnsupportedMatcher = "unsupported-matcher",
+        UnsupportedModel = "unsupported-model",
+        UnsupportedName = "unsupported-name",
+        UnsupportedVariable = "unsupported-variable",
+        UngrantedTools = "ungranted-tools",
+        UnenforcedRestriction = "unenforced-restriction",
+        SettingsComments = "settings-comments",
+        ForeignLockLine = "foreign-lock-line",
+    }
+    Note {
+        Shadowed = "shadowed",
+        Saved = "saved",
+        NotStaged = "not-staged",
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Serialize for Code {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

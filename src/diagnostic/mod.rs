@@ -1,0 +1,325 @@
+//! The one type for errors, warnings and notes: what is wrong, where, and what to do next.
+//!
+//! Every message and excerpt passes through [`redact`], so no diagnostic echoes a URL's secret.
+
+mod code;
+mod redact;
+mod render;
+
+use std::{fmt, io, ops::Range};
+
+use serde::Serialize;
+
+pub(crate) use code::Code;
+pub use code::Severity;
+use redact::redact;
+pub(crate) use render::{Style, render};
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// One error, warning or note.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Diagnostic {
+    severity: Severity,
+    code: Code,
+    message: String,
+    location: Option<Box<Location>>,
+    hint: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff: Option<String>,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
+        Self {
+            severity: code.severity(),
+            code,
+            message: redact(message.into()),
+            location: None,
+            hint: None,
+            diff: None,
+        }
+    }
+
+    /// A failed operation on a file, as in "cannot read `x`".
+    pub(crate) fn io(verb: &str, file: impl fmt::Display, error: &io::Error) -> Self {
+        let hint = match error.kind() {
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                "check the permissions of the file and of its folder"
+            }
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                "free some disk space and run the command again"
+            }
+            io::ErrorKind::FileTooLarge => "make the file smaller, or keep it outside the layer",
+            _ => "check the path and run the command again",
+        };
+        Self::new(Code::Io, format!("cannot {verb} `{file}`: {error}"))
+            .in_file(file)
+            .with_hint(hint)
+    }
+
+    pub(crate) fn at(mut self, location: Location) -> Self {
+        self.location = Some(Box::new(location));
+        self
+    }
+
+    pub(crate) fn in_file(self, file: impl fmt::Display) -> Self {
+        self.at(Location::file(file))
+    }
+
+    pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(redact(hint.into()));
+        self
+    }
+
+    pub(crate) fn with_diff(mut self, diff: String) -> Self {
+        self.diff = Some(diff);
+        self
+    }
+
+    pub(crate) fn kind(&self) -> Code {
+        self.code
+    }
+
+    /// How much it matters.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// The stable name of its kind, such as `unknown-key`.
+    pub fn code(&self) -> &'static str {
+        self.code.name()
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The file that it is about.
+    pub fn file(&self) -> Option<&str> {
+        self.location.as_deref().map(|at| at.file.as_str())
+    }
+
+    /// The line in [`file`](Self::file), counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.location.as_deref()?.line
+    }
+
+    /// What to do next.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(render(std::slice::from_ref(self), Style::Plain).trim_end())
+    }
+}
+
+/// A file, and perhaps a stretch of one of its lines.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub(crate) struct Location {
+    file: String,
+    line: Option<usize>,
+    column: Option<usize>,
+    excerpt: Option<String>,
+    /// The bytes of `excerpt` to underline.
+    #[serde(skip)]
+    marked: Range<usize>,
+}
+
+impl Location {
+    /// How much of a long line an excerpt keeps on each side of the spot.
+    const CONTEXT: usize = 200;
+
+    pub fn file(file: impl fmt::Display) -> Self {
+        Self { file: file.to_string(), line: None, column: None, excerpt: None, marked: 0..0 }
+    }
+
+    pub fn line(file: impl fmt::Display, line: usize) -> Self {
+        Self { line: Some(line), ..Self::file(file) }
+    }
+
+    pub fn without_excerpt(self) -> Self {
+        Self { excerpt: None, ..self }
+    }
+
+    /// The place of the bytes `span` in `text`, cut to the line on which they start.
+    pub fn span(file: impl fmt::Display, text: &str, span: Range<usize>) -> Self {
+        let start = floor_boundary(text, span.start.min(text.trim_end_matches('\n').len()));
+        let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let line_end = text[start..].find('\n').map_or(text.len(), |at| start + at);
+        let written = text[line_start..line_end].trim_end_matches('\r');
+
+        // Redaction comes before cutting, which could hide the start of a URL from it.
+        let line = redact(written.to_owned());
+        let marked = if line == written {
+            start - line_start..span.end.clamp(start, line_end) - line_start
+        } else {
+            0..line.len()
+        };
+        let from = floor_boundary(&line, marked.start.saturating_sub(Self::CONTEXT));
+        let to = floor_boundary(&line, marked.start + Self::CONTEXT);
+        let within = |at: usize| floor_boundary(&line, at.min(to)) - from;
+
+        Self {
+            file: file.to_string(),
+            line: Some(memchr::memchr_iter(b'\n', &text.as_bytes()[..start]).count() + 1),
+            column: Some(text[line_start..start].chars().count() + 1),
+            excerpt: Some(line[from..to].to_owned()),
+            marked: within(marked.start)..within(marked.end),
+        }
+    }
+}
+
+/// The last character boundary of `text` at or before `at`.
+fn floor_boundary(text: &str, at: usize) -> usize {
+    (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
+}
+
+/// Why an operation could not run: every independent error that it found.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{}", render(.diagnostics, Style::Plain).trim_end())]
+pub struct Error {
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Error {
+    /// The errors, with any warnings that were found beside them.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostics: vec![diagnostic] }
+    }
+}
+
+/// Collects diagnostics, so that a stage can go on after an error and report all of them.
+#[derive(Debug, Default, Clone)]
+pub(crate) struct Diagnostics(Vec<Diagnostic>);
+
+impl Diagnostics {
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        self.0.push(diagnostic);
+    }
+
+    /// The value of a step that worked. The errors of one that did not are kept.
+    pub fn keep<T>(&mut self, result: Result<T, impl Into<Error>>) -> Option<T> {
+        result.map_err(|error| self.0.extend(error.into().diagnostics)).ok()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.0.iter().any(|found| found.severity == Severity::Error)
+    }
+
+    /// Fails with everything collected, if that includes an error.
+    pub fn checkpoint(&mut self) -> Result<()> {
+        if self.has_errors() {
+            return Err(self.take_error());
+        }
+        Ok(())
+    }
+
+    /// Ends a stage whose `value` is absent only if an error was collected.
+    pub fn finish<T>(&mut self, value: Option<T>) -> Result<T> {
+        self.checkpoint()?;
+        value.ok_or_else(|| self.take_error())
+    }
+
+    fn take_error(&mut self) -> Error {
+        Error { diagnostics: std::mem::take(&mut self.0) }
+    }
+}
+
+impl Extend<Diagnostic> for Diagnostics {
+    fn extend<I: IntoIterator<Item = Diagnostic>>(&mut self, iter: I) {
+        self.0.extend(iter);
+    }
+}
+
+impl IntoIterator for Diagnostics {
+    type Item = Diagnostic;
+    type IntoIter = std::vec::IntoIter<Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+/// The candidate that `word` is most likely a slip of.
+pub(crate) fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let tolerance = (word.chars().count() / 3).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= 4 * tolerance)
+        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
+        .filter(|&(distance, _)| distance <= tolerance)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// A hint for a `word` that is none of `choices`: the nearest one, or else all of them.
+pub(crate) fn suggest(word: &str, choices: &[&str]) -> String {
+    match nearest(word, choices.iter().copied()) {
+        Some(choice) => format!("did you mean `{choice}`?"),
+        None => format!("expected one of {}", quoted(choices)),
+    }
+}
+
+/// Words in backticks, joined by commas.
+pub(crate) fn quoted(words: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    let words: Vec<_> = words.into_iter().map(|word| format!("`{word}`")).collect();
+    words.join(", ")
+}
+
+/// A number with its noun, as in "1 file" and "2 files".
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_span_counts_lines_and_characters() {
+        let location = Location::span("a.yaml", "one\né: two\n", 8..11);
+        assert_eq!((location.line, location.column), (Some(2), Some(4)));
+        assert_eq!(&location.excerpt.unwrap()[location.marked], "two");
+    }
+
+    #[test]
+    fn any_span_of_any_text_renders() {
+        let long = format!("é{}", "字".repeat(300));
+        for text in ["", "\n", "é\r\n", "a https://u:é@h/ é", &long] {
+            for start in 0..text.len() + 2 {
+                let at = Location::span("f", text, start..start + 5);
+                let shown = Diagnostic::new(Code::Syntax, "bad").at(at).to_string();
+                assert!(shown.starts_with("error[syntax]: bad"), "{shown}");
+            }
+        }
+    }
+
+    #[test]
+    fn slips_get_a_suggestion_and_other_words_the_choices() {
+        assert_eq!(suggest("gemeni", &["claude", "gemini"]), "did you mean `gemini`?");
+        assert_eq!(suggest("vim", &["a", "b"]), "expected one of `a`, `b`");
+    }
+
+    #[test]
+    fn every_code_is_documented() {
+        let page = include_str!("../../docs/diagnostics.md");
+        for code in Code::ALL {
+            assert!(page.contains(&format!("| `{code}` |")), "{code} is missing");
+        }
+    }
+}

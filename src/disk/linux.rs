@@ -1,0 +1,75 @@
+//! The fast path of [`Folder`](super::Folder) on Linux, where a build's time goes to system calls.
+//!
+//! `openat2` refuses links anywhere in a path in one call. Each function answers only the plain
+//! case and returns `None` for all else, which leaves errors and old kernels to the portable code.
+
+use std::{
+    ffi::{OsStr, OsString},
+    mem::MaybeUninit,
+    os::{fd::OwnedFd, unix::ffi::OsStrExt},
+    path::Path,
+};
+
+use rustix::{
+    buffer::spare_capacity,
+    fs::{FileType, Mode, OFlags, RawDir, ResolveFlags},
+    io::Errno,
+};
+
+use super::{Blob, Found, Kind, MAX_FILE_BYTES};
+
+#[derive(Debug)]
+pub(super) struct Handle(OwnedFd);
+
+impl Handle {
+    pub fn open(path: &Path) -> Option<Self> {
+        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        rustix::fs::open(path, flags, Mode::empty()).ok().map(Self)
+    }
+
+    fn open_below(&self, path: &str, flags: OFlags) -> Result<OwnedFd, Errno> {
+        let path = if path.is_empty() { "." } else { path };
+        let flags = flags | OFlags::RDONLY | OFlags::CLOEXEC;
+        rustix::fs::openat2(&self.0, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+    }
+
+    pub fn read(&self, path: &str) -> Option<Found> {
+        // Without `NONBLOCK`, opening a named pipe would wait for a writer.
+        let file = match self.open_below(path, OFlags::NONBLOCK) {
+            Err(Errno::NOENT) => return Some(Found::Missing),
+            opened => opened.ok()?,
+        };
+        let stat = rustix::fs::fstat(&file).ok()?;
+        let size = u64::try_from(stat.st_size).ok().filter(|&size| size <= MAX_FILE_BYTES)?;
+        if FileType::from_raw_mode(stat.st_mode) != FileType::RegularFile {
+            return None;
+        }
+        // Asking for one byte more than the size shows the end of the file without a second read.
+        let size = usize::try_from(size).ok()?;
+        let mut bytes = Vec::with_capacity(size + 1);
+        let read = rustix::io::read(&file, spare_capacity(&mut bytes)).ok()?;
+        let executable = Some(stat.st_mode & 0o100 != 0);
+        (read == size).then_some(Found::File(Blob { bytes, executable }))
+    }
+
+    pub fn list(&self, path: &str) -> Option<Vec<(OsString, Kind)>> {
+        let folder = self.open_below(path, OFlags::DIRECTORY).ok()?;
+        let mut buffer = [MaybeUninit::uninit(); 8192];
+        let mut entries = RawDir::new(folder, &mut buffer);
+        let mut listed = Vec::new();
+        while let Some(entry) = entries.next() {
+            let entry = entry.ok()?;
+            let name = entry.file_name().to_bytes();
+            let kind = match entry.file_type() {
+                _ if name == b"." || name == b".." => continue,
+                FileType::RegularFile => Kind::File,
+                FileType::Directory => Kind::Folder,
+                FileType::Symlink => Kind::Link,
+                FileType::Unknown => return None,
+                _ => Kind::Other,
+            };
+            listed.push((OsStr::from_bytes(name).to_owned(), kind));
+        }
+        Some(listed)
+    }
+}

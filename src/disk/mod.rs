@@ -1,0 +1,41 @@
+//! Reading the disk without following links, and the locks that keep processes apart.
+
+mod folder;
+mod guard;
+#[cfg(target_os = "linux")]
+mod linux;
+
+use std::{
+    io,
+    path::{Component, Path, PathBuf},
+};
+
+pub(crate) use folder::{Blob, Folder, Found, Kind, MAX_FILE_BYTES, too_large};
+pub(crate) use guard::{Access, Guard};
+
+/// Whether files have an execute bit here.
+pub(crate) const HAS_EXECUTE_BIT: bool = cfg!(unix);
+
+/// Treats a path that does not exist as `None`.
+pub(crate) fn if_exists<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// The real path of an existing file or folder, in a form that git accepts on Windows too.
+pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
+    dunce::canonicalize(path)
+}
+
+/// A path for people to read: with `/` between its parts, no `.` parts, and empty for `.`.
+pub(crate) fn shown(path: &Path) -> String {
+    let tidy: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
+    tidy.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}

@@ -1,0 +1,75 @@
+//! The shapes of data that several engines have in common.
+
+use serde_json::{Map, Value};
+
+use super::{Slot, variables};
+use crate::model::{Item, Server, Skill, Tool};
+
+/// A map of the pairs whose value is not null, in this order.
+pub(super) fn fields<const N: usize>(pairs: [(&str, Value); N]) -> Map<String, Value> {
+    pairs
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| (key.to_owned(), value))
+        .collect()
+}
+
+/// The values as a list, or null if there are none.
+pub(super) fn list_if_any(values: impl IntoIterator<Item = impl Into<Value>>) -> Value {
+    let values: Vec<_> = values.into_iter().map(Into::into).collect();
+    if values.is_empty() { Value::Null } else { values.into() }
+}
+
+/// The pairs as a map with each value passed through `write`, or null if there are none.
+pub(super) fn map_if_any(
+    pairs: &[(String, String)],
+    mut write: impl FnMut(&str) -> String,
+) -> Value {
+    if pairs.is_empty() {
+        return Value::Null;
+    }
+    pairs.iter().map(|(key, value)| (key.as_str(), write(value))).collect()
+}
+
+pub(super) fn tool_list(tools: Option<&[Tool]>) -> Value {
+    tools.map(|tools| tools.iter().map(Tool::as_str).collect::<Value>()).into()
+}
+
+/// The front matter of a `SKILL.md`.
+pub(super) fn skill_fields(skill: &Item<Skill>) -> Map<String, Value> {
+    let mut fields = fields([
+        ("name", skill.name.as_str().into()),
+        ("description", skill.description.as_str().into()),
+        ("allowed-tools", tool_list(skill.allowed_tools.as_deref())),
+        ("disallowed-tools", tool_list(skill.disallowed_tools.as_deref())),
+    ]);
+    fields.extend(skill.extra.clone());
+    fields
+}
+
+pub(super) fn mcp_slot(name: &str) -> Slot {
+    Slot::Key(vec!["mcpServers".to_owned(), name.to_owned()])
+}
+
+/// A server under `mcpServers`, with its variable references as `${NAME}`.
+pub(super) fn mcp_server(server: &Server) -> Value {
+    let write = variables::braced;
+    Value::Object(match server {
+        Server::Local { command, args, env } => fields([
+            ("command", write(command).into()),
+            ("args", list_if_any(args.iter().map(|arg| write(arg)))),
+            ("env", map_if_any(env, write)),
+        ]),
+        Server::Remote { transport, url, headers } => fields([
+            ("type", transport.name().into()),
+            ("url", write(url).into()),
+            ("headers", map_if_any(headers, write)),
+        ]),
+    })
+}
+
+/// A hook's handler. `timeout` is in the engine's own unit.
+pub(super) fn command_handler(command: String, timeout: Option<u32>) -> Value {
+    fields([("type", "command".into()), ("command", command.into()), ("timeout", timeout.into())])
+        .into()
+}

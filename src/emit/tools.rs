@@ -1,0 +1,161 @@
+//! Translates neutral tool names into an engine's own, in lists and in hook matchers.
+
+use super::output::Output;
+use crate::{
+    diagnostic::{Code, quoted},
+    model::{Hook, Item, Subagent, Tool},
+    text::is_word_char,
+};
+
+/// One engine's names for tools.
+pub(super) struct Vocabulary {
+    /// Each neutral name, and the engine's tools that do its work.
+    pub built_in: &'static [(&'static str, &'static [&'static str])],
+    /// What goes before the server's name, and between that and the tool's, in an MCP tool's name.
+    pub mcp: (&'static str, &'static str),
+}
+
+impl Vocabulary {
+    /// The engine's names for `tool`, whatever its scope. Empty if it has no such tool.
+    pub fn names(&self, tool: &Tool) -> Vec<String> {
+        if let Some((server, name)) = tool.mcp() {
+            let (before, between) = self.mcp;
+            return vec![[before, server, between, name.unwrap_or("*")].concat()];
+        }
+        let known = self.built_in.iter().find(|(neutral, _)| *neutral == tool.name());
+        known.map_or(&[][..], |(_, names)| names).iter().map(|&name| name.to_owned()).collect()
+    }
+
+    /// The allow-list of a subagent in an engine that has no deny-list and no scopes.
+    ///
+    /// A tool that cannot be granted exactly is left out, so no restriction weakens unannounced.
+    pub fn allow_list(
+        &self,
+        subagent: &Item<Subagent>,
+        out: &mut Output<'_>,
+    ) -> Option<Vec<String>> {
+        let denied = &subagent.disallowed_tools;
+        let Some(tools) = &subagent.tools else {
+            if !denied.is_empty() {
+                let problem = format!(
+                    "does not enforce `disallowed-tools`: {subagent} can still use {}",
+                    quoted(denied)
+                );
+                out.warn(
+                    Code::UnenforcedRestriction,
+                    &problem,
+                    "list what the subagent may use under `tools`",
+                );
+            }
+            return None;
+        };
+
+        let (mut granted, mut lost) = (Vec::new(), Vec::new());
+        for tool in tools {
+            let denials: Vec<_> = denied.iter().filter(|denial| denial.overlaps(tool)).collect();
+            if denials.iter().any(|denial| denial.covers(tool)) {
+                continue;
+            }
+            let names = self.names(tool);
+            if names.is_empty() || tool.scope().is_some() || !denials.is_empty() {
+                lost.push(tool);
+            } else {
+                granted.extend(names);
+            }
+        }
+        if !lost.is_empty() {
+            let problem =
+                format!("cannot grant exactly {}, so {subagent} goes without", quoted(lost));
+            let hint = "this engine grants a tool whole or not at all, and only one that it has";
+            out.warn(Code::UnsupportedTool, &problem, hint);
+        }
+        Some(distinct(granted))
+    }
+
+    /// A tool matcher in the engine's names. `None` if it could match none of its tools.
+    pub fn matcher(
+        &self,
+        hook: &Item<Hook>,
+        matcher: &str,
+        out: &mut Output<'_>,
+    ) -> Option<String> {
+        let is_list = matcher.chars().all(|c| is_word_char(c) || "|-, ".contains(c));
+        let mut unknown = Vec::new();
+        let mut translate = |word| {
+            let names = self.pattern_names(word);
+            if names.is_empty() {
+                unknown.push(word);
+            }
+            names
+        };
+
+        let translated = if is_list {
+            let words = matcher.split(['|', ',']).map(str::trim).filter(|word| !word.is_empty());
+            distinct(words.flat_map(&mut translate).collect()).join("|")
+        } else {
+            let piece = |piece| match piece {
+                Piece::Other(text) => text.to_owned(),
+                Piece::Word(word) => match translate(word).as_slice() {
+                    [] => word.to_owned(),
+                    [name] => name.clone(),
+                    names => format!("(?:{})", names.join("|")),
+                },
+            };
+            pieces(matcher).map(piece).collect()
+        };
+
+        if !unknown.is_empty() {
+            let effect = if translated.is_empty() { "is left out" } else { "does not run for it" };
+            let problem = format!("has no tool {}, so {hook} {effect}", quoted(unknown));
+            out.warn(
+                Code::UnsupportedMatcher,
+                &problem,
+                "match whole tool names that every target has",
+            );
+        }
+        Some(translated).filter(|translated| !translated.is_empty())
+    }
+
+    /// Like [`names`](Self::names), but an MCP name may stop anywhere, as in `mcp__docs__.*`.
+    fn pattern_names(&self, word: &str) -> Vec<String> {
+        let (before, between) = self.mcp;
+        match word.strip_prefix("mcp__") {
+            Some(rest) => vec![[before, &rest.replacen("__", between, 1)].concat()],
+            None => match word.strip_prefix("__") {
+                Some(tool) => vec![[between, tool].concat()],
+                None => self.names(&Tool::new(word)),
+            },
+        }
+    }
+}
+
+fn distinct(mut names: Vec<String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    names.retain(|name| seen.insert(name.clone()));
+    names
+}
+
+enum Piece<'a> {
+    Word(&'a str),
+    Other(&'a str),
+}
+
+/// Splits a regular expression into the words that could name a tool, and all else.
+fn pieces(mut pattern: &str) -> impl Iterator<Item = Piece<'_>> {
+    std::iter::from_fn(move || {
+        let first = pattern.chars().next()?;
+        let is_word =
+            first.is_ascii_uppercase() || pattern.starts_with("mcp__") || pattern.starts_with("__");
+        let length = match first {
+            '\\' => 1 + pattern[1..].chars().next().map_or(0, char::len_utf8),
+            '[' => pattern.find(']').map_or(pattern.len(), |at| at + 1),
+            _ if is_word_char(first) => {
+                pattern.find(|c| !is_word_char(c) && c != '-').unwrap_or(pattern.len())
+            }
+            _ => first.len_utf8(),
+        };
+        let piece;
+        (piece, pattern) = pattern.split_at(length);
+        Some(if is_word { Piece::Word(piece) } else { Piece::Other(piece) })
+    })
+}

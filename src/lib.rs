@@ -1,0 +1,55 @@
+//! Compiles a team's context for coding agents.
+//!
+//! A team writes rules, skills, subagents, MCP servers and hooks once, in layers pinned in git.
+//! A [`Compiler`] turns them into each engine's own files in a [`Place`], byte for byte the same
+//! on every machine, and never overwrites what a person wrote.
+//!
+//! ```
+//! use agent_ctx::{Compiler, Place, Settings};
+//! # let directory = tempfile::tempdir()?;
+//! # let root = directory.path();
+//! # std::fs::create_dir(root.join(".agent"))?;
+//!
+//! std::fs::write(root.join(".agent/manifest.yaml"), "targets: [claude]")?;
+//! std::fs::write(root.join(".agent/money.md"), "Amounts are integers, in cents.")?;
+//!
+//! let place = Place::open(root)?;
+//! let mut compiler = Compiler::new(Settings::default());
+//! assert!(compiler.resolve(&place)?.is_empty());
+//!
+//! let composition = compiler.compose(&place)?;
+//! let items: Vec<_> = composition.items().map(|item| (item.layer, item.name)).collect();
+//! assert_eq!(items, [("repo", "money.md")]);
+//!
+//! let report = compiler.build(&place)?;
+//! let written: Vec<_> = report.changes().iter().map(|change| change.path()).collect();
+//! assert_eq!(written, [".agent/build.lock", "CLAUDE.md"]);
+//! assert!(compiler.check(&place)?.changes().is_empty());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod apply;
+#[doc(hidden)]
+pub mod cli;
+mod compiler;
+mod compose;
+mod diagnostic;
+mod disk;
+mod emit;
+mod load;
+mod manifest;
+mod model;
+mod place;
+mod settings;
+mod source;
+#[cfg(test)]
+mod testing;
+mod text;
+
+pub use apply::{Cause, Change};
+pub use compiler::{Compiler, Report};
+pub use compose::{Composition, ItemSummary};
+pub use diagnostic::{Diagnostic, Error, Severity};
+pub use place::Place;
+pub use settings::Settings;
+pub use source::ResolvedSource;

@@ -1,0 +1,299 @@
+//! The files of one layer. A symbolic link is followed only while it stays inside the layer.
+
+use std::{
+    io,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use crate::{
+    diagnostic::{Code, Diagnostic, Diagnostics, Location},
+    disk::{Blob, Kind},
+    emit,
+    model::{LayerId, Origin},
+    source::Tree,
+    text::{TextFile, name},
+};
+
+/// The largest document or YAML file.
+const MAX_TEXT_BYTES: usize = 8 << 20;
+/// The most entries and the most levels below one folder.
+const MAX_ENTRIES: usize = 20_000;
+const MAX_DEPTH: usize = 32;
+const MAX_LINKS: usize = 32;
+
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
+/// Whether a system or a tool drops this file beside people's own. Such files are rarely
+/// committed, so compiling them would make two clones disagree.
+pub(super) fn is_litter(name: &str) -> bool {
+    matches!(name, ".DS_Store" | "Thumbs.db" | "desktop.ini" | "__pycache__" | ".git")
+        || name.starts_with("._")
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Entry {
+    pub name: String,
+    /// From the root of the layer, as people see it.
+    pub path: String,
+    /// From the root of the tree, with no link above it.
+    real: String,
+    kind: Kind,
+}
+
+impl Entry {
+    pub fn is_readme(&self) -> bool {
+        self.name.eq_ignore_ascii_case("README.md")
+    }
+}
+
+/// The entries of a folder, in the byte order of their names.
+#[derive(Debug, Default)]
+pub(super) struct Listing {
+    entries: Vec<Entry>,
+    /// What goes before an entry's path in a message.
+    layer: Option<Arc<LayerId>>,
+}
+
+impl Listing {
+    pub fn all(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter()
+    }
+
+    pub fn visible(&self) -> impl Iterator<Item = &Entry> {
+        self.all().filter(|entry| !entry.name.starts_with('.'))
+    }
+
+    /// The entry with one of these names, in any letter case. Two of them are an error.
+    pub fn named(&self, names: &[&str], found: &mut Diagnostics) -> Option<&Entry> {
+        let mut matches = self
+            .all()
+            .filter(|entry| names.iter().any(|name| entry.name.eq_ignore_ascii_case(name)));
+        let first = matches.next()?;
+        if let (Some(second), Some(layer)) = (matches.next(), &self.layer) {
+            let message =
+                format!("`{}` and `{}` stand for the same thing", first.path, second.path);
+            let file = format!("{}{}", layer.prefix, second.path);
+            found.push(
+                Diagnostic::new(Code::NameClash, message)
+                    .in_file(file)
+                    .with_hint("keep one of the two"),
+            );
+        }
+        Some(first)
+    }
+}
+
+pub(super) struct Files<'a> {
+    tree: &'a Tree,
+    root: &'a str,
+    layer: Arc<LayerId>,
+    linked: Mutex<Vec<String>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(tree: &'a Tree, root: &'a str, layer: &Arc<LayerId>) -> Self {
+        Self { tree, root, layer: Arc::clone(layer), linked: Mutex::default() }
+    }
+
+    /// The paths in the tree that links led to.
+    pub fn into_linked(self) -> Vec<String> {
+        self.linked.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn origin(&self, entry: &Entry) -> Origin {
+        Origin { layer: Arc::clone(&self.layer), path: entry.path.as_str().into() }
+    }
+
+    fn show(&self, entry: &Entry) -> String {
+        [self.layer.prefix.as_str(), &entry.path].concat()
+    }
+
+    pub fn complain(&self, entry: &Entry, code: Code, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(code, message).in_file(self.show(entry))
+    }
+
+    fn unreadable(&self, entry: &Entry, error: &io::Error) -> Diagnostic {
+        Diagnostic::io("read", self.show(entry), error)
+    }
+
+    pub fn top(&self, found: &mut Diagnostics) -> Listing {
+        let root = Entry {
+            name: String::new(),
+            path: String::new(),
+            real: self.root.into(),
+            kind: Kind::Folder,
+        };
+        self.list_if_folder(&root, found)
+    }
+
+    /// The entries of `entry`, and none if it is a file.
+    pub fn list_if_folder(&self, entry: &Entry, found: &mut Diagnostics) -> Listing {
+        found.keep(self.list(entry)).flatten().unwrap_or_default()
+    }
+
+    /// The entries of `entry`, or `None` if it is a file.
+    pub fn list(&self, entry: &Entry) -> Result<Option<Listing>, Diagnostic> {
+        let (real, Kind::Folder) = self.resolve(entry)? else { return Ok(None) };
+        let listed = self.tree.list(&real).map_err(|error| self.unreadable(entry, &error))?;
+        let mut entries: Vec<_> = listed
+            .into_iter()
+            .map(|(name, kind)| {
+                (name.into_string().unwrap_or_else(|raw| raw.to_string_lossy().into_owned()), kind)
+            })
+            .filter(|(stored, _)| !is_litter(stored))
+            .map(|(stored, kind)| {
+                let name = name::composed(&stored).into_owned();
+                Entry {
+                    path: name::join(&entry.path, &name),
+                    real: name::join(&real, &stored),
+                    name,
+                    kind,
+                }
+            })
+            .collect();
+        entries.sort_unstable_by(|a, b| (&a.name, &a.real).cmp(&(&b.name, &b.real)));
+        Ok(Some(Listing { entries, layer: Some(Arc::clone(&self.layer)) }))
+    }
+
+    /// Every file at or below `entries`, in the order of a sorted walk.
+    pub fn walk(
+        &self,
+        entries: impl Iterator<Item = Entry>,
+        found: &mut Diagnostics,
+    ) -> Vec<Entry> {
+        let mut pending: Vec<_> = entries.map(|entry| (entry, 1)).collect();
+        pending.reverse();
+        let (mut files, mut seen) = (Vec::new(), 0);
+        while let Some((entry, depth)) = pending.pop() {
+            seen += 1;
+            if seen > MAX_ENTRIES || depth > MAX_DEPTH {
+                let hint = format!(
+                    "keep a folder under {MAX_ENTRIES} entries and {MAX_DEPTH} levels, and look for a link that loops"
+                );
+                found.push(
+                    self.complain(&entry, Code::Limit, "too many files or too many levels")
+                        .with_hint(hint),
+                );
+                return Vec::new();
+            }
+            match found.keep(self.list(&entry)) {
+                Some(Some(listing)) => pending
+                    .extend(listing.entries.into_iter().rev().map(|below| (below, depth + 1))),
+                Some(None) => files.push(entry),
+                None => {}
+            }
+        }
+        files
+    }
+
+    /// Whether a file below `entry` has one of `extensions`.
+    pub fn holds(&self, entry: &Entry, extensions: &[&str]) -> bool {
+        let below = self.walk([entry.clone()].into_iter(), &mut Diagnostics::default());
+        below
+            .iter()
+            .any(|file| file.path != entry.path && name::stem(&file.name, extensions).is_some())
+    }
+
+    /// Whether `entry` is a folder, or a link to one.
+    pub fn is_folder(&self, entry: &Entry) -> bool {
+        matches!(self.resolve(entry), Ok((_, Kind::Folder)))
+    }
+
+    pub fn read(&self, entry: &Entry) -> Result<Blob, Diagnostic> {
+        if entry.path.contains(char::REPLACEMENT_CHARACTER) {
+            let error = self.complain(entry, Code::InvalidName, "this file's name is not UTF-8");
+            return Err(error.with_hint(name::ADVICE));
+        }
+        let (real, _) = self.resolve(entry)?;
+        let blob = self.tree.read(&real).map_err(|error| self.unreadable(entry, &error))?;
+        if blob.bytes.starts_with(LFS_POINTER) {
+            return Err(Diagnostic::new(
+                Code::NotContent,
+                "this is a Git LFS pointer, not the file's content",
+            )
+            .at(Location::line(self.show(entry), 1))
+            .with_hint("take the file out of LFS in `.gitattributes` and commit it again"));
+        }
+        Ok(blob)
+    }
+
+    pub fn text(&self, entry: &Entry) -> Result<TextFile, Diagnostic> {
+        let bytes = self.read(entry)?.bytes;
+        if bytes.len() > MAX_TEXT_BYTES {
+            let message = format!("this file is over the limit of {} MiB", MAX_TEXT_BYTES >> 20);
+            return Err(self
+                .complain(entry, Code::Limit, message)
+                .with_hint("split it, or make it an asset of a skill"));
+        }
+        TextFile::decode(self.show(entry), bytes)
+    }
+
+    /// The path in the tree that `entry` stands for, and whether that is a file or a folder.
+    fn resolve(&self, entry: &Entry) -> Result<(String, Kind), Diagnostic> {
+        let (real, kind) = match entry.kind {
+            Kind::Link => self.follow(entry)?,
+            kind => (entry.real.clone(), kind),
+        };
+        if kind == Kind::Other {
+            let message =
+                "this is a git submodule or a special file, so it has no content to compile";
+            return Err(self
+                .complain(entry, Code::NotContent, message)
+                .with_hint("put the files themselves in the layer"));
+        }
+        Ok((real, kind))
+    }
+
+    /// Follows a link one component at a time, so that a folder and a commit behave alike.
+    fn follow(&self, entry: &Entry) -> Result<(String, Kind), Diagnostic> {
+        let bad = |problem: &str| {
+            self.complain(entry, Code::BadLink, format!("this symbolic link {problem}"))
+                .with_hint("replace it with a copy, or with a relative link to a source file in the same layer")
+        };
+        let outside = || bad("leads out of the layer");
+
+        let (mut at, mut kind) = (name::parent(&entry.real).to_owned(), Kind::Folder);
+        let mut steps = vec![entry.real[at.len()..].trim_start_matches('/').to_owned()];
+        let mut links = 0;
+        while let Some(step) = steps.pop() {
+            match step.as_str() {
+                "" | "." => continue,
+                ".." if at.is_empty() => return Err(outside()),
+                ".." => (at, kind) = (name::parent(&at).to_owned(), Kind::Folder),
+                _ => {
+                    let next = name::join(&at, &step);
+                    match self.tree.kind(&next).map_err(|error| self.unreadable(entry, &error))? {
+                        None if name::below(&next, self.root).is_none() => return Err(outside()),
+                        None => return Err(bad("leads to nothing")),
+                        Some(Kind::Link) => {
+                            let target = self
+                                .tree
+                                .read_link(&next)
+                                .map_err(|error| self.unreadable(entry, &error))?;
+                            if target.starts_with('/') || target.contains([':', '\\']) {
+                                return Err(outside());
+                            }
+                            steps.extend(target.rsplit('/').map(str::to_owned));
+                            links += 1;
+                        }
+                        Some(found) => (at, kind) = (next, found),
+                    }
+                }
+            }
+            if links > MAX_LINKS {
+                return Err(bad("loops"));
+            }
+        }
+
+        if at == self.root || name::below(&entry.real, &at).is_some() {
+            return Err(if at.len() < self.root.len() { outside() } else { bad("loops") });
+        }
+        // A layer that is also a place has its artifacts, and git's own files, at its top.
+        let inside = name::below(&at, self.root).ok_or_else(outside)?;
+        if inside.starts_with('.') || emit::is_generated_name(inside) {
+            return Err(bad("leads to a generated or hidden file"));
+        }
+        self.linked.lock().unwrap_or_else(PoisonError::into_inner).push(at.clone());
+        Ok((at, kind))
+    }
+}

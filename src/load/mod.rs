@@ -1,0 +1,187 @@
+//! Turns the files of one layer into the model.
+//!
+//! Only the names that a layer is defined to hold are read, never a generated one, and nothing
+//! outside the layer. The result does not depend on the order in which the disk lists files.
+
+mod document;
+mod files;
+mod hook;
+mod server;
+mod skill;
+mod subagent;
+
+use std::{collections::HashMap, sync::Arc};
+
+use rayon::prelude::*;
+
+use files::{Entry, Files, Listing};
+
+use crate::{
+    diagnostic::{Code, Diagnostic, Diagnostics, Result},
+    model::{Item, Items, Kind, Layer, LayerId, LayerKind, Tool, split_tool_list},
+    source::Tree,
+    text::{
+        name,
+        yaml::{Fields, Value, Yaml},
+    },
+};
+
+const YAML: &[&str] = &["yaml", "yml"];
+const FOLDERS: [&str; 4] = ["skills", "subagents", "mcp", "hooks"];
+/// Parts of the layer format that this version cannot compile.
+const UNSUPPORTED: [&str; 5] =
+    ["commands", "library", "permissions.yaml", "routes.yaml", "opencontext.yaml"];
+
+/// Loads the layer in the folder `root` of `tree`.
+pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> Result<Layer> {
+    let prefix =
+        if root.is_empty() { tree.prefix.clone() } else { format!("{}{root}/", tree.prefix) };
+    let id = Arc::new(LayerId { kind, label, prefix });
+    let files = Files::new(tree, root, &id);
+    let mut found = Diagnostics::default();
+    let top = files.top(&mut found);
+    refuse_unsupported(&files, &top, &mut found);
+
+    let [skills, subagents, servers, hooks] = FOLDERS.map(|folder| {
+        top.named(&[folder], &mut found)
+            .map(|entry| files.list_if_folder(entry, &mut found))
+            .unwrap_or_default()
+    });
+    let items = Items {
+        documents: document::all(&files, &top, &mut found),
+        skills: gather(skills.visible(), &mut found, |entry, found| {
+            skill::load(&files, entry, found)
+        }),
+        subagents: yaml_items(&files, &subagents, &mut found, subagent::read),
+        servers: yaml_items(&files, &servers, &mut found, server::read),
+        hooks: yaml_items(&files, &hooks, &mut found, hook::read),
+    };
+    found.checkpoint()?;
+    Ok(Layer { linked: files.into_linked(), id, items, warnings: found.into_iter().collect() })
+}
+
+/// Whether a file at `path` in a layer would be compiled, judged by its name alone.
+pub(crate) fn is_source(path: &str) -> bool {
+    match path.split_once('/') {
+        None => document::is_document(path),
+        Some((top, rest)) if top.eq_ignore_ascii_case(FOLDERS[0]) => {
+            !rest.split('/').any(files::is_litter)
+        }
+        Some((top, rest)) => {
+            FOLDERS.iter().any(|folder| top.eq_ignore_ascii_case(folder))
+                && name::stem(rest, YAML).is_some()
+        }
+    }
+}
+
+/// The folders of a layer in which [`is_source`] can hold. Documents lie beside them.
+pub(crate) fn source_folders() -> impl Iterator<Item = &'static str> {
+    FOLDERS.into_iter()
+}
+
+fn refuse_unsupported(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) {
+    for reserved in UNSUPPORTED {
+        let Some(entry) = top.named(&[reserved, &reserved.replace(".yaml", ".yml")], found) else {
+            continue;
+        };
+        if reserved.contains('.') || files.holds(entry, &["md"]) {
+            let message = format!("`{reserved}` is not supported by this version of agent-ctx");
+            let hint =
+                "move it out of the layer: it is refused so that it cannot be silently ignored";
+            found.push(files.complain(entry, Code::Unsupported, message).with_hint(hint));
+        }
+    }
+}
+
+/// Loads entries side by side, and refuses two items that would share a name on any system.
+fn gather<'a, T: Kind + Send + Sync>(
+    entries: impl Iterator<Item = &'a Entry>,
+    found: &mut Diagnostics,
+    load: impl Fn(&Entry, &mut Diagnostics) -> Option<Item<T>> + Sync,
+) -> Vec<Arc<Item<T>>> {
+    let loaded: Vec<_> = entries
+        .collect::<Vec<_>>()
+        .into_par_iter()
+        .map(|entry| {
+            let mut found = Diagnostics::default();
+            (load(entry, &mut found).map(Arc::new), found)
+        })
+        .collect();
+
+    let mut items = Vec::with_capacity(loaded.len());
+    for (item, diagnostics) in loaded {
+        items.extend(item);
+        found.extend(diagnostics);
+    }
+    let mut names = HashMap::with_capacity(items.len());
+    for item in &items {
+        if let Some(other) = names.insert(name::folded(&item.name), item) {
+            found.push(item.clash_with(other));
+        }
+    }
+    items
+}
+
+/// Loads a folder that holds one YAML file for each item.
+fn yaml_items<T: Kind + Send + Sync>(
+    files: &Files<'_>,
+    folder: &Listing,
+    found: &mut Diagnostics,
+    read: fn(&mut Fields<'_>) -> Option<T>,
+) -> Vec<Arc<Item<T>>> {
+    gather(folder.visible(), found, |entry, found| {
+        let Some(stem) = name::stem(&entry.name, YAML) else {
+            warn_if_meant_as_item::<T>(files, entry, found);
+            return None;
+        };
+        let file = found.keep(files.text(entry))?;
+        let yaml = found.keep(Yaml::parse(&file))?;
+        let item = yaml.fields().and_then(|mut fields| {
+            let name = item_name(&mut fields, stem, &file.name, found);
+            let spec = read(&mut fields);
+            fields.refuse_unsupported(crate::emit::RESERVED_KEYS.iter().copied());
+            fields.deny_unknown();
+            Some(Item { name: name?, origin: files.origin(entry), spec: spec? })
+        });
+        found.extend(yaml.into_diagnostics());
+        item
+    })
+}
+
+/// Scripts and a README may lie beside items. An item in the wrong format or depth must not.
+fn warn_if_meant_as_item<T: Kind>(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) {
+    let wrong_format =
+        name::stem(&entry.name, &["md", "json", "toml"]).is_some() && !entry.is_readme();
+    if wrong_format || files.holds(entry, YAML) {
+        let folder = name::parent(&entry.path);
+        let message = format!("`{}` is not compiled", entry.path);
+        let hint = format!("each {} is one file, `{folder}/<name>.yaml`", T::NOUN);
+        found.push(files.complain(entry, Code::IgnoredFile, message).with_hint(hint));
+    }
+}
+
+/// The item's `name`, which defaults to the name of its `file` or folder.
+fn item_name(
+    fields: &mut Fields<'_>,
+    default: &str,
+    file: &str,
+    found: &mut Diagnostics,
+) -> Option<String> {
+    let written = match fields.get("name") {
+        Some(value) => value.name()?,
+        None => found.keep(name::check_visible(default).map(|()| default).map_err(|why| {
+            Diagnostic::new(Code::InvalidName, format!("`{default}` cannot be a name: {why}"))
+                .in_file(file)
+                .with_hint(name::ADVICE)
+        }))?,
+    };
+    Some(name::composed(written).into_owned())
+}
+
+/// A list of tools, written as a list or as one text.
+fn tools(value: Value<'_>) -> Option<Vec<Tool>> {
+    match value.as_text() {
+        Some(text) => Some(split_tool_list(text)),
+        None => Some(value.each(|tool| tool.filled_text().map(split_tool_list))?.concat()),
+    }
+}

@@ -1,0 +1,24 @@
+//! `subagents/<name>.yaml`.
+
+use crate::{
+    model::Subagent,
+    text::{
+        front_matter::trim_blank_lines,
+        yaml::{Fields, Value},
+    },
+};
+
+pub(super) fn read(fields: &mut Fields<'_>) -> Option<Subagent> {
+    let tools = fields.get("tools").and_then(super::tools);
+    let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
+    let model = fields.get("model").and_then(Value::filled_text);
+    let description = fields.require("description").and_then(Value::sentence);
+    let prompt = fields.require("prompt").and_then(Value::sentence);
+    Some(Subagent {
+        description: description?.trim().to_owned(),
+        prompt: trim_blank_lines(prompt?).to_owned(),
+        tools,
+        disallowed_tools: disallowed_tools.unwrap_or_default(),
+        model: model.map(|model| model.trim().to_owned()),
+    })
+}

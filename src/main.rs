@@ -1,0 +1,5 @@
+//! The `agent-ctx` command.
+
+fn main() -> std::process::ExitCode {
+    agent_ctx::cli::main()
+}

@@ -1,0 +1,197 @@
+//! The two values of a manifest that reach git's command line. Both are checked on creation.
+
+use std::{fmt, net::IpAddr, path::Path, str::FromStr};
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum RemoteError {
+    #[error("`repo` holds credentials, which would be committed with the manifest")]
+    Credentials,
+    #[error("`repo` must be an https or ssh URL, or the path of a repository")]
+    Unusable,
+    #[error("`repo` must be encrypted on its way, since a layer can run commands")]
+    Unencrypted,
+}
+
+/// Where a git repository is. It holds no secret, so it may be shown and stored.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Remote {
+    text: String,
+    kind: Kind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Path,
+    Url,
+    /// `http` or `git` to this machine.
+    Loopback,
+}
+
+impl Remote {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// The same repository from anywhere: a relative path is taken from `place`.
+    pub fn anchored(&self, place: &Path) -> Self {
+        if self.kind != Kind::Path || self.text.starts_with('~') {
+            return self.clone();
+        }
+        let path = place.join(&self.text);
+        let path = crate::disk::real_path(&path).unwrap_or(path);
+        Self { text: path.to_string_lossy().into_owned(), kind: Kind::Path }
+    }
+
+    /// The protocols that git may use for it.
+    pub fn protocols(&self) -> &'static str {
+        match self.kind {
+            Kind::Path | Kind::Url => "https:ssh:file",
+            Kind::Loopback => "https:ssh:file:http:git",
+        }
+    }
+}
+
+impl FromStr for Remote {
+    type Err = RemoteError;
+
+    fn from_str(text: &str) -> Result<Self, RemoteError> {
+        let text = text.trim();
+        let kind = if let Some((scheme, rest)) = text.split_once("://") {
+            url_kind(scheme, rest)?
+        } else {
+            match text.split_once(':') {
+                // Git reads a colon before any slash as `host:path`, but for a drive letter.
+                Some((host, path)) if host.len() > 1 && !host.contains(['/', '\\']) => {
+                    if path.starts_with(':') {
+                        return Err(RemoteError::Unusable);
+                    } else if path.split('/').next().is_some_and(|start| start.contains('@')) {
+                        return Err(RemoteError::Credentials);
+                    }
+                    Kind::Url
+                }
+                _ => Kind::Path,
+            }
+        };
+        if text.is_empty() || text.starts_with('-') || text.contains(char::is_control) {
+            return Err(RemoteError::Unusable);
+        }
+        Ok(Self { text: text.to_owned(), kind })
+    }
+}
+
+fn url_kind(scheme: &str, rest: &str) -> Result<Kind, RemoteError> {
+    let authority = rest.split('/').next().unwrap_or_default();
+    match scheme {
+        "file" => Ok(Kind::Url),
+        "ssh" | "git+ssh" => match rest.rsplit_once('@') {
+            Some((user, _)) if user.contains(':') => Err(RemoteError::Credentials),
+            _ => Ok(Kind::Url),
+        },
+        // A lone user name is how tokens are passed, and a password may hold a slash.
+        _ if rest.contains(['@', '?']) => Err(RemoteError::Credentials),
+        "https" => Ok(Kind::Url),
+        "http" | "git" if is_loopback(authority) => Ok(Kind::Loopback),
+        "http" | "git" => Err(RemoteError::Unencrypted),
+        _ => Err(RemoteError::Unusable),
+    }
+}
+
+fn is_loopback(authority: &str) -> bool {
+    let host = match authority.strip_prefix('[') {
+        Some(rest) => rest.split(']').next(),
+        None => authority.split(':').next(),
+    };
+    host.is_some_and(|host| {
+        host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    })
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{0}` is not the name of a tag or a branch, nor a full commit SHA")]
+pub(crate) struct InvalidReference(String);
+
+/// A tag, a branch or a full SHA, which git can take neither for an option nor for a pattern.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Reference(String);
+
+impl Reference {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_hex(&self) -> bool {
+        self.0.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+}
+
+impl FromStr for Reference {
+    type Err = InvalidReference;
+
+    /// The rules are those of `git check-ref-format`, which a cached build must not start.
+    fn from_str(text: &str) -> Result<Self, InvalidReference> {
+        let text = text.trim();
+        let bad_part = |part: &str| {
+            part.is_empty() || part.starts_with('.') || part.strip_suffix(".lock").is_some()
+        };
+        let invalid = text.starts_with(['-', '+'])
+            || text.ends_with('.')
+            || text.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
+            || text.contains("..")
+            || text.contains("@{")
+            || text.split('/').any(bad_part);
+        if invalid {
+            return Err(InvalidReference(text.to_owned()));
+        }
+        Ok(Self(text.to_owned()))
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn remotes_are_told_apart() {
+        for (text, expected) in [
+            ("https://example.com/a.git", Ok(Kind::Url)),
+            ("ssh://git@example.com:22/a.git", Ok(Kind::Url)),
+            ("git@example.com:acme/a.git", Ok(Kind::Url)),
+            ("../a b", Ok(Kind::Path)),
+            ("C:\\repos\\a", Ok(Kind::Path)),
+            ("http://127.0.0.1:8000/a", Ok(Kind::Loopback)),
+            ("http://localhost.example.com/a", Err(RemoteError::Unencrypted)),
+            ("https://token@example.com/a", Err(RemoteError::Credentials)),
+            ("https://me:a/b@example.com/a", Err(RemoteError::Credentials)),
+            ("https://example.com/a?token=x", Err(RemoteError::Credentials)),
+            ("ssh://me:secret@example.com/a", Err(RemoteError::Credentials)),
+            ("me:secret@example.com/a", Err(RemoteError::Credentials)),
+            ("ext::sh -c id", Err(RemoteError::Unusable)),
+            ("--upload-pack=id", Err(RemoteError::Unusable)),
+        ] {
+            assert_eq!(text.parse::<Remote>().map(|remote| remote.kind), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_reference_is_never_an_option_or_a_pattern() {
+        for text in ["v1.2", "feature/é", "refs/tags/v1"] {
+            assert!(text.parse::<Reference>().is_ok(), "{text}");
+        }
+        for text in ["", "--upload-pack=id", "+a", "a:b", "v*", "a..b", "a^", "a b", "a/", "a.lock"]
+        {
+            assert!(text.parse::<Reference>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Hooks, and the neutral names of their events.
+
+use super::Kind;
+
+/// The events that a hook may name. Emitters translate them.
+#[rustfmt::skip]
+pub(crate) const EVENTS: &[&str] = &[
+    "SessionStart", "SessionEnd", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop",
+    "SubagentStart", "SubagentStop", "PreCompact", "PostCompact", "Notification",
+    "ConfigChange", "CwdChanged", "DirectoryAdded", "Elicitation", "ElicitationResult",
+    "FileChanged", "InstructionsLoaded", "Interrupt", "MessageDisplay", "PermissionDenied",
+    "PermissionRequest", "PostModelSwitch", "PostToolBatch", "PostToolUseFailure",
+    "PreModelSwitch", "PreSkillShellCommand", "Setup", "StopFailure", "TaskCompleted",
+    "TaskCreated", "TeammateIdle", "UserPromptExpansion", "WorktreeCreate", "WorktreeRemove",
+];
+
+#[derive(Debug)]
+pub(crate) struct Hook {
+    /// One of [`EVENTS`].
+    pub event: &'static str,
+    /// A regular expression over tool names, or over the event's causes.
+    pub matcher: Option<String>,
+    pub command: String,
+    /// In seconds.
+    pub timeout: Option<u32>,
+}
+
+impl Hook {
+    /// The command as one target runs it.
+    pub fn command_for(&self, target: &str) -> String {
+        self.command.replace("{{engine}}", target)
+    }
+
+    /// The matcher, unless it matches everything.
+    pub fn selective_matcher(&self) -> Option<&str> {
+        self.matcher.as_deref().filter(|matcher| !matches!(*matcher, "*" | ".*"))
+    }
+
+    /// Whether the matcher is about the name of a tool.
+    pub fn matches_tools(&self) -> bool {
+        matches!(self.event, "PreToolUse" | "PostToolUse")
+    }
+}
+
+impl Kind for Hook {
+    const NOUN: &'static str = "hook";
+}

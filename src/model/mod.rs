@@ -1,0 +1,256 @@
+//! The one model of a team's context. `load` fills it, and every later stage only reads it.
+
+mod hook;
+mod tool;
+
+use std::{fmt, ops::Deref, sync::Arc};
+
+use serde_json::{Map, Value};
+
+pub(crate) use hook::{EVENTS, Hook};
+pub(crate) use tool::{Tool, split_tool_list};
+
+use crate::{
+    diagnostic::{Code, Diagnostic, Location},
+    text::digest::Digest,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum LayerKind {
+    Org,
+    Solution,
+    Repo,
+}
+
+impl LayerKind {
+    /// In the default order of precedence, highest first.
+    pub const ALL: [Self; 3] = [Self::Repo, Self::Solution, Self::Org];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Org => "org",
+            Self::Solution => "solution",
+            Self::Repo => "repo",
+        }
+    }
+}
+
+/// Which layer something belongs to.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct LayerId {
+    pub kind: LayerKind,
+    /// `org:acme`, `solution:billing` or `repo`. The same on every machine, so artifacts use it.
+    pub label: String,
+    /// What goes before a path in the layer to show it in a message. Never in an artifact.
+    pub prefix: String,
+}
+
+/// A file in a layer. Displays as a path that a person can find.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub layer: Arc<LayerId>,
+    pub path: Arc<str>,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.layer.prefix, self.path)
+    }
+}
+
+/// Everything that one layer holds, each kind in its final order.
+#[derive(Debug)]
+pub(crate) struct Layer {
+    pub id: Arc<LayerId>,
+    pub items: Items,
+    /// The paths in the source that its symbolic links lead to.
+    pub linked: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Items {
+    pub documents: Vec<Arc<Item<Document>>>,
+    pub skills: Vec<Arc<Item<Skill>>>,
+    pub subagents: Vec<Arc<Item<Subagent>>>,
+    pub servers: Vec<Arc<Item<Server>>>,
+    pub hooks: Vec<Arc<Item<Hook>>>,
+}
+
+/// A kind of item.
+pub(crate) trait Kind {
+    /// What messages call it.
+    const NOUN: &'static str;
+}
+
+/// What every kind of item has, around what its own kind adds.
+#[derive(Debug)]
+pub(crate) struct Item<T> {
+    pub name: String,
+    pub origin: Origin,
+    pub spec: T,
+}
+
+impl<T: Kind> Item<T> {
+    /// The error for two items whose names are equal, or equal but for letter case.
+    pub fn clash_with(&self, other: &Self) -> Diagnostic {
+        let (message, hint) = if self.name == other.name {
+            (
+                format!("{self} is also defined in `{}`", other.origin),
+                "within a layer, give each a name of its own",
+            )
+        } else {
+            (
+                format!("{self} differs only by case from `{}` in `{}`", other.name, other.origin),
+                "rename one: on macOS and Windows they would be the same file",
+            )
+        };
+        Diagnostic::new(Code::NameClash, message).in_file(&self.origin).with_hint(hint)
+    }
+}
+
+impl<T> Deref for Item<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.spec
+    }
+}
+
+impl<T: Kind> fmt::Display for Item<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} `{}`", T::NOUN, self.name)
+    }
+}
+
+/// Markdown from a source file, with no blank lines around it and no last newline.
+#[derive(Debug)]
+pub(crate) struct Prose {
+    pub text: String,
+    pub origin: Origin,
+    /// The line of the file on which `text` starts.
+    pub first_line: usize,
+}
+
+impl Prose {
+    /// The line of the source file that holds the byte at `offset`.
+    pub fn locate(&self, offset: usize) -> Location {
+        self.line(memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset]).count())
+    }
+
+    /// The line of the source file that has `before` lines of the text above it.
+    pub fn line(&self, before: usize) -> Location {
+        Location::line(&self.origin, self.first_line + before)
+    }
+}
+
+/// A context document. Its item's name is its file's name.
+#[derive(Debug)]
+pub(crate) struct Document {
+    /// The `id` that its front matter declares.
+    pub id: Option<String>,
+    /// `None` unless its front matter says so.
+    pub delivery: Option<Delivery>,
+    pub body: Prose,
+}
+
+impl Kind for Document {
+    const NOUN: &'static str = "document";
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Delivery {
+    Always,
+    Never,
+}
+
+#[derive(Debug)]
+pub(crate) struct Skill {
+    pub description: String,
+    pub allowed_tools: Option<Vec<Tool>>,
+    pub disallowed_tools: Option<Vec<Tool>>,
+    /// Keys that go to `SKILL.md` unread, in the order of the source.
+    pub extra: Map<String, Value>,
+    pub body: Prose,
+    pub assets: Vec<Asset>,
+}
+
+impl Kind for Skill {
+    const NOUN: &'static str = "skill";
+}
+
+#[derive(Debug)]
+pub(crate) struct Asset {
+    /// Relative to the compiled skill's folder.
+    pub path: String,
+    pub origin: Origin,
+    pub content: Arc<Content>,
+    /// Unknown when it was read on a system that has no execute bit.
+    pub executable: Option<bool>,
+}
+
+/// The bytes of a file, hashed once however many artifacts hold them.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Content {
+    pub bytes: Vec<u8>,
+    pub digest: Digest,
+}
+
+impl Content {
+    pub fn new(bytes: impl Into<Vec<u8>>) -> Arc<Self> {
+        let bytes = bytes.into();
+        Arc::new(Self { digest: Digest::of(&bytes), bytes })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Subagent {
+    pub description: String,
+    pub prompt: String,
+    /// `None` grants every tool, and an empty list none.
+    pub tools: Option<Vec<Tool>>,
+    pub disallowed_tools: Vec<Tool>,
+    pub model: Option<String>,
+}
+
+impl Kind for Subagent {
+    const NOUN: &'static str = "subagent";
+}
+
+/// An MCP server. Its values may hold `${VAR}` references, which are never expanded.
+#[derive(Debug)]
+pub(crate) enum Server {
+    Local { command: String, args: Vec<String>, env: Vec<(String, String)> },
+    Remote { transport: Transport, url: String, headers: Vec<(String, String)> },
+}
+
+impl Server {
+    /// Every value that may hold a path or a variable reference.
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        let (first, list, pairs) = match self {
+            Self::Local { command, args, env } => (command, args.as_slice(), env),
+            Self::Remote { url, headers, .. } => (url, [].as_slice(), headers),
+        };
+        let values = pairs.iter().map(|(_, value)| value);
+        [first].into_iter().chain(list).chain(values).map(String::as_str)
+    }
+}
+
+impl Kind for Server {
+    const NOUN: &'static str = "MCP server";
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Transport {
+    Http,
+    Sse,
+}
+
+impl Transport {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Http => "http",
+            Self::Sse => "sse",
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Tools under their neutral names, such as `Read`, `Bash(git log:*)` and `mcp__docs__search`.
+
+use std::fmt;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Tool(String);
+
+impl Tool {
+    pub fn new(written: &str) -> Self {
+        Self(written.trim().to_owned())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The name without any scope.
+    pub fn name(&self) -> &str {
+        self.0.split_once('(').map_or(&self.0, |(name, _)| name.trim_end())
+    }
+
+    /// What the parentheses limit the tool to, unless that is everything.
+    pub fn scope(&self) -> Option<&str> {
+        let (_, rest) = self.0.split_once('(')?;
+        Some(rest.strip_suffix(')').unwrap_or(rest)).filter(|scope| !matches!(*scope, "" | "*"))
+    }
+
+    /// The server and the tool of an MCP name. The tool is `None` for a whole server.
+    pub fn mcp(&self) -> Option<(&str, Option<&str>)> {
+        let rest = self.name().strip_prefix("mcp__")?;
+        Some(match rest.split_once("__") {
+            Some((server, "*")) => (server, None),
+            Some((server, tool)) => (server, Some(tool)),
+            None => (rest, None),
+        })
+    }
+
+    /// Whether every call of `other` is also one of this tool.
+    pub fn covers(&self, other: &Self) -> bool {
+        let narrower = matches!((self.mcp(), other.mcp()), (Some((_, Some(_))), Some((_, None))));
+        self.overlaps(other)
+            && !narrower
+            && (self.scope().is_none() || self.scope() == other.scope())
+    }
+
+    /// Whether some call could be both of this tool and of `other`.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        match (self.mcp(), other.mcp()) {
+            (Some((a, x)), Some((b, y))) => a == b && (x.is_none() || y.is_none() || x == y),
+            _ => self.name() == other.name(),
+        }
+    }
+}
+
+impl fmt::Display for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Splits a list written with commas or spaces, but never inside parentheses.
+pub(crate) fn split_tool_list(list: &str) -> Vec<Tool> {
+    let mut depth = 0_usize;
+    list.split(|c: char| {
+        match c {
+            '(' => depth += 1,
+            ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth == 0 && (c == ',' || c.is_whitespace())
+    })
+    .filter(|word| !word.is_empty())
+    .map(Tool::new)
+    .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_is_never_split_inside_parentheses() {
+        let tools = split_tool_list("Read, Bash(git log:*, x) mcp__docs");
+        let names: Vec<_> = tools.iter().map(Tool::as_str).collect();
+        assert_eq!(names, ["Read", "Bash(git log:*, x)", "mcp__docs"]);
+        assert_eq!((tools[1].name(), tools[1].scope()), ("Bash", Some("git log:*, x")));
+        assert!(tools[2].overlaps(&Tool::new("mcp__docs__search")));
+    }
+}

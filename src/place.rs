@@ -1,0 +1,141 @@
+//! Places: the directories that hold `.agent/manifest.yaml`, and how they are found.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    diagnostic::{Code, Diagnostic, Error},
+    disk,
+    text::name,
+};
+
+/// The folder of the repo layer, and the two files in it that are not part of that layer.
+pub(crate) const LAYER: &str = ".agent";
+pub(crate) const MANIFEST: &str = ".agent/manifest.yaml";
+pub(crate) const LOCK: &str = ".agent/build.lock";
+
+/// A directory that holds `.agent/manifest.yaml`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    root: PathBuf,
+    /// How messages name the directory. Empty for the working directory.
+    shown: String,
+}
+
+impl Place {
+    /// The place at exactly `directory`.
+    ///
+    /// # Errors
+    ///
+    /// If the directory holds no manifest.
+    pub fn open(directory: impl AsRef<Path>) -> Result<Self, Error> {
+        let directory = directory.as_ref();
+        if !holds_manifest(directory) {
+            return Err(no_place(directory, "in").into());
+        }
+        Ok(Self { root: real_path(directory)?, shown: disk::shown(directory) })
+    }
+
+    /// The nearest place at or above `directory`, never past the root of its git repository.
+    ///
+    /// # Errors
+    ///
+    /// If there is none.
+    pub fn find(directory: impl AsRef<Path>) -> Result<Self, Error> {
+        let directory = directory.as_ref();
+        let mut shown = directory.to_owned();
+        for root in real_path(directory)?.ancestors() {
+            if holds_manifest(root) {
+                return Ok(Self { root: root.to_owned(), shown: disk::shown(&shown) });
+            }
+            if root.join(".git").symlink_metadata().is_ok() {
+                break;
+            }
+            shown.push("..");
+        }
+        Err(no_place(directory, "at or above").into())
+    }
+
+    /// Every place at or below `directory` that no `.gitignore` hides, sorted by path.
+    pub(crate) fn all(directory: &Path) -> Result<Vec<Self>, Error> {
+        // Only committed rules count, so that every clone finds the same places.
+        let walk = ignore::WalkBuilder::new(directory)
+            .standard_filters(false)
+            .git_ignore(true)
+            .parents(true)
+            .require_git(real_path(directory)?.ancestors().any(|above| above.join(".git").exists()))
+            .filter_entry(|entry| {
+                entry.file_type().is_some_and(|kind| kind.is_dir())
+                    && !is_private(entry.file_name())
+            })
+            .sort_by_file_name(Ord::cmp)
+            .build();
+
+        let mut places = Vec::new();
+        for entry in walk {
+            match entry {
+                Ok(entry) if holds_manifest(entry.path()) => places.push(Self::open(entry.path())?),
+                Ok(_) => {}
+                // A pattern that git cannot parse ignores nothing, there as here.
+                Err(error) => {
+                    if let Some(cause) = error.io_error() {
+                        return Err(Diagnostic::io("search", directory.display(), cause).into());
+                    }
+                }
+            }
+        }
+        if places.is_empty() {
+            return Err(no_place(directory, "at or below").into());
+        }
+        Ok(places)
+    }
+
+    /// The directory, as an absolute path.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// How messages name `path`, which is relative to this place unless it is absolute.
+    pub(crate) fn show(&self, path: &str) -> String {
+        if Path::new(path).is_absolute() { path.to_owned() } else { name::join(&self.shown, path) }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.shown.is_empty() { "." } else { &self.shown })
+    }
+}
+
+/// Whether a folder belongs to git, to a layer or to an engine. A manifest in one is an asset.
+fn is_private(folder: &std::ffi::OsStr) -> bool {
+    folder == ".git"
+        || folder == LAYER
+        || folder.to_str().is_some_and(crate::emit::is_engine_folder)
+}
+
+fn holds_manifest(directory: &Path) -> bool {
+    directory.join(MANIFEST).symlink_metadata().is_ok()
+}
+
+fn real_path(directory: &Path) -> Result<PathBuf, Diagnostic> {
+    disk::real_path(directory).map_err(|error| Diagnostic::io("open", directory.display(), &error))
+}
+
+fn no_place(directory: &Path, relation: &str) -> Diagnostic {
+    let entries = directory.join(LAYER).read_dir().into_iter().flatten().flatten();
+    let misnamed = entries
+        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        .filter(|file| file.to_lowercase().starts_with("manifest."))
+        .min();
+    let hint = match misnamed {
+        Some(file) => format!("rename `{LAYER}/{file}` to `{MANIFEST}`"),
+        None => {
+            format!("create `{MANIFEST}`, which may be empty, and put your rules in `{LAYER}/*.md`")
+        }
+    };
+    let message = format!("there is no `{MANIFEST}` {relation} `{}`", directory.display());
+    Diagnostic::new(Code::NoPlace, message).with_hint(hint)
+}

@@ -1,0 +1,122 @@
+//! The repository that holds a place: its worktrees, and the index of a commit under way.
+
+use std::path::{Path, PathBuf};
+
+use super::{Error, process};
+use crate::disk;
+
+fn text(output: &[u8]) -> String {
+    String::from_utf8_lossy(output).into_owned()
+}
+
+fn top_level(output: &[u8]) -> PathBuf {
+    let path = PathBuf::from(text(output).trim_end_matches(['\r', '\n']));
+    disk::real_path(&path).unwrap_or(path)
+}
+
+/// Where `directory` would be in each other worktree of its repository that still exists.
+pub(crate) fn counterparts(directory: &Path) -> Result<Vec<PathBuf>, Error> {
+    let git = |args: &[&str]| process::run(process::detached().arg("-C").arg(directory).args(args));
+    let top = top_level(&git(&["rev-parse", "--show-toplevel"])?);
+    let inside = directory.strip_prefix(&top).unwrap_or(Path::new(""));
+
+    let listing = text(&git(&["worktree", "list", "--porcelain", "-z"])?);
+    let roots = listing
+        .split("\0\0")
+        .filter(|record| !record.split('\0').any(|field| field == "bare"))
+        .filter_map(|record| record.split('\0').next()?.strip_prefix("worktree "))
+        .filter_map(|root| disk::real_path(Path::new(root)).ok());
+    Ok(roots
+        .filter(|root| *root != top)
+        .map(|root| root.join(inside).components().collect())
+        .collect())
+}
+
+/// How one path stands between the last commit, the index and the disk.
+#[derive(Debug)]
+pub(crate) struct Difference {
+    /// From the top of the repository.
+    pub path: String,
+    pub staged: bool,
+    /// Also true of an untracked or an ignored file.
+    pub unstaged: bool,
+    pub ignored: bool,
+}
+
+/// The index that the working directory's git would commit, inside a hook too.
+#[derive(Debug)]
+pub(crate) struct Index {
+    top: PathBuf,
+}
+
+impl Index {
+    pub fn open() -> Result<Self, Error> {
+        let output = process::run(process::inherited().args(["rev-parse", "--show-toplevel"]))?;
+        Ok(Self { top: top_level(&output) })
+    }
+
+    /// The name that git has for `directory`, if that is in this repository.
+    pub fn name_of(&self, directory: &Path) -> Option<String> {
+        directory.strip_prefix(&self.top).ok().map(disk::shown)
+    }
+
+    fn git(&self) -> std::process::Command {
+        // A hook starts at the top, so its relative `GIT_INDEX_FILE` keeps its meaning.
+        let mut git = process::inherited();
+        git.current_dir(&self.top).args(["--no-optional-locks"]);
+        git
+    }
+
+    /// The files at or below `paths` that differ in any way. Each path is a git pathspec.
+    pub fn differences(&self, paths: &[String]) -> Result<Vec<Difference>, Error> {
+        let mut git = self.git();
+        git.env_remove("GIT_LITERAL_PATHSPECS");
+        git.args([
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignored",
+            "--",
+        ]);
+        let listing = text(&process::run(git.args(paths))?);
+        let records = listing.split_terminator('\0').filter_map(|record| {
+            let (&[index, disk, _], path) = (record.as_bytes().first_chunk()?, record.get(3..)?);
+            Some(Difference {
+                path: path.to_owned(),
+                staged: !b" ?!".contains(&index),
+                unstaged: disk != b' ',
+                ignored: disk == b'!',
+            })
+        });
+        Ok(records.collect())
+    }
+
+    /// The staged bytes of a file, if it is staged.
+    pub fn read(&self, path: &str) -> Option<Vec<u8>> {
+        process::run(self.git().args(["cat-file", "blob", &format!(":0:{path}")])).ok()
+    }
+
+    /// Stages these files as they are on disk, as deleted if they are gone.
+    pub fn stage(&self, paths: &[&str]) -> Result<(), Error> {
+        self.update(&[], paths)
+    }
+
+    /// Stages files as executable, which git cannot see where the disk has no execute bit.
+    pub fn stage_executable(&self, paths: &[&str]) -> Result<(), Error> {
+        self.update(&["--chmod=+x"], paths)
+    }
+
+    fn update(&self, options: &[&str], paths: &[&str]) -> Result<(), Error> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let mut git = self.git();
+        git.args(["update-index", "--add", "--remove", "--replace"])
+            .args(options)
+            .args(["-z", "--stdin"]);
+        process::feed(&mut git, (paths.join("\0") + "\0").as_bytes())?;
+        process::run(&mut git).map(drop)
+    }
+}

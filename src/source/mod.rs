@@ -1,0 +1,184 @@
+//! Finds the files of an org: in a registry, at a path, or at a git commit kept in the cache.
+//!
+//! A commit that the cache holds is opened with no git process and no network.
+
+mod cache;
+pub(crate) mod git;
+mod snapshot;
+mod tree;
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub(crate) use cache::Cache;
+pub(crate) use git::Commit;
+pub(crate) use tree::Tree;
+
+use crate::{
+    Place, Settings,
+    diagnostic::{Code, Diagnostic, Location},
+    disk,
+    manifest::{Manifest, Org, Reference, Remote, Source, Written},
+};
+
+/// A git source at one commit, as the lock records it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Pin {
+    /// As the manifest writes them.
+    pub repo: String,
+    pub reference: String,
+    pub commit: Commit,
+}
+
+/// The source of an org, ready to be read.
+#[derive(Debug, Clone)]
+pub struct ResolvedSource {
+    pub(crate) key: String,
+    pub(crate) tree: Arc<Tree>,
+    /// For a git source. Under a registry, the pin that the lock keeps without using it.
+    pub(crate) pin: Option<Pin>,
+    /// Whether a registry stands in for the manifest's source.
+    pub(crate) overridden: bool,
+}
+
+impl ResolvedSource {
+    /// Its key in the manifest, such as `org:acme`.
+    pub fn name(&self) -> &str {
+        &self.key
+    }
+
+    /// The SHA of the commit that is read. `None` if the files come from a local folder.
+    pub fn commit(&self) -> Option<&str> {
+        self.pin.as_ref().filter(|_| !self.overridden).map(|pin| pin.commit.as_str())
+    }
+}
+
+type Fetched = Result<(Commit, Arc<Tree>), git::Error>;
+
+/// Resolves sources, and remembers each answer so that many places cost one look-up.
+#[derive(Debug)]
+pub(crate) struct Resolver {
+    settings: Settings,
+    folders: HashMap<PathBuf, Arc<Tree>>,
+    commits: HashMap<(Remote, Commit), Fetched>,
+    tips: HashMap<(Remote, Reference), Result<git::Tip, git::Error>>,
+}
+
+impl Resolver {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, folders: HashMap::new(), commits: HashMap::new(), tips: HashMap::new() }
+    }
+
+    /// The source of `org`. A git source stays at `locked`, if that is given.
+    pub fn resolve(
+        &mut self,
+        place: &Place,
+        manifest: &Manifest,
+        org: &Org,
+        locked: Option<Pin>,
+    ) -> Result<ResolvedSource, Diagnostic> {
+        let key = org.key();
+        let overridden = self.settings.registry.is_some();
+        let (tree, pin) = match (self.settings.registry.clone(), &org.source) {
+            (Some(registry), _) => {
+                let plain = registry.join(&org.name.value);
+                let nested = plain.join("agent-context");
+                let root = if nested.is_dir() { nested } else { plain };
+                let hint = "create that folder, or correct `--registry` or `AGENT_REGISTRY`";
+                (self.folder(&root, &disk::shown(&root), manifest.locate(&org.name), hint)?, locked)
+            }
+            (None, Some(Source::Path(path))) => {
+                let shown = place.show(&disk::shown(Path::new(&path.value)));
+                let hint = "`path` is relative to the folder that holds `.agent/`";
+                (
+                    self.folder(
+                        &place.root().join(&path.value),
+                        &shown,
+                        manifest.locate(path),
+                        hint,
+                    )?,
+                    None,
+                )
+            }
+            (None, Some(Source::Git { repo, reference })) => {
+                let (commit, tree) =
+                    self.git(place, &key, &repo.value, &reference.value, locked)
+                        .map_err(|error| explain(&error, &key, manifest, repo, reference))?;
+                let (repo, reference) = (repo.value.to_string(), reference.value.to_string());
+                (tree, Some(Pin { repo, reference, commit }))
+            }
+            (None, None) => {
+                return Err(Diagnostic::new(Code::NoSource, format!("`{key}` has no source"))
+                    .at(manifest.locate(&org.name))
+                    .with_hint(format!(
+                        "add `{key}` under `sources`, with `repo` and `ref` or with `path`; or pass `--registry`"
+                    )));
+            }
+        };
+        Ok(ResolvedSource { key, tree, pin, overridden })
+    }
+
+    fn folder(
+        &mut self,
+        root: &Path,
+        shown: &str,
+        at: Location,
+        hint: &str,
+    ) -> Result<Arc<Tree>, Diagnostic> {
+        let Some(root) = disk::real_path(root).ok().filter(|root| root.is_dir()) else {
+            let message = format!("the source `{shown}` is not a folder");
+            return Err(Diagnostic::new(Code::NoSource, message).at(at).with_hint(hint));
+        };
+        let tree =
+            self.folders.entry(root).or_insert_with_key(|root| Arc::new(Tree::local(root, shown)));
+        Ok(Arc::clone(tree))
+    }
+
+    fn git(
+        &mut self,
+        place: &Place,
+        key: &str,
+        repo: &Remote,
+        reference: &Reference,
+        locked: Option<Pin>,
+    ) -> Fetched {
+        let remote = repo.anchored(place.root());
+        let (wanted, name) = if let Some(pin) = locked {
+            (pin.commit, None)
+        } else {
+            let tip = self.tip(&remote, reference)?;
+            (tip.commit, tip.name)
+        };
+        let settings = &self.settings;
+        let fetch = |(remote, wanted): &(Remote, Commit)| {
+            let (commit, snapshot) = Cache::new(settings)?.get(remote, wanted, name.as_deref())?;
+            let tree = Tree::committed(snapshot, &format!("{key}@{}", commit.short()));
+            Ok((commit, Arc::new(tree)))
+        };
+        self.commits.entry((remote, wanted)).or_insert_with_key(fetch).clone()
+    }
+
+    /// Where `reference` points now. `remote` must be anchored.
+    pub fn tip(&mut self, remote: &Remote, reference: &Reference) -> Result<git::Tip, git::Error> {
+        let settings = &self.settings;
+        let ask = || git::tip(settings, remote, reference);
+        self.tips.entry((remote.clone(), reference.clone())).or_insert_with(ask).clone()
+    }
+}
+
+/// A failure to get a git source, located at the value of the manifest that it is about.
+pub(crate) fn explain(
+    error: &git::Error,
+    key: &str,
+    manifest: &Manifest,
+    repo: &Written<Remote>,
+    reference: &Written<Reference>,
+) -> Diagnostic {
+    let code = if matches!(error, git::Error::Cache(_)) { Code::Cache } else { Code::Git };
+    let at =
+        if error.is_about_the_ref() { manifest.locate(reference) } else { manifest.locate(repo) };
+    Diagnostic::new(code, format!("cannot get `{key}`: {error}")).at(at).with_hint(error.hint())
+}

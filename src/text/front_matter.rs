@@ -1,0 +1,96 @@
+//! YAML front matter: a block between two `---` lines at the top of a Markdown file.
+
+use serde_json::{Map, Value};
+
+use super::{
+    TextFile,
+    yaml::{self, Yaml},
+};
+use crate::diagnostic::{Code, Diagnostic};
+
+/// A Markdown file, split after its front matter.
+pub(crate) struct Page<'a> {
+    /// Empty if the file has none.
+    pub front_matter: Yaml<'a>,
+    /// The rest, without the blank lines around it.
+    pub body: &'a str,
+    /// Where `body` starts in the file.
+    pub body_start: usize,
+}
+
+impl<'a> Page<'a> {
+    /// All of `file` as the body, whatever it starts with.
+    pub fn whole(file: &'a TextFile) -> Self {
+        Self::after(file, Yaml::empty(file), 0)
+    }
+
+    fn after(file: &'a TextFile, front_matter: Yaml<'a>, end: usize) -> Self {
+        let rest = trim_blank_lines_before(&file.text[end..]);
+        Self {
+            front_matter,
+            body: trim_blank_lines(rest),
+            body_start: file.text.len() - rest.len(),
+        }
+    }
+}
+
+pub(crate) fn split(file: &TextFile) -> Result<Page<'_>, Diagnostic> {
+    let text = file.text.as_str();
+    let opening = text.len() - trim_blank_lines_before(text).len();
+    let mut lines = text[opening..].split_inclusive('\n');
+    let Some(first) = lines.next().filter(|line| is_delimiter(line)) else {
+        return Ok(Page::whole(file));
+    };
+    let block: usize = lines.take_while(|line| !is_delimiter(line)).map(str::len).sum();
+    let closing = opening + first.len() + block;
+    let Some(last) = text[closing..].split_inclusive('\n').next() else {
+        return Err(Diagnostic::new(Code::Syntax, "this front matter is never closed")
+            .at(file.locate(opening..opening + 3))
+            .with_hint("end it with a `---` line, or write a horizontal rule as `***`"));
+    };
+    Ok(Page::after(file, Yaml::parse_prefix(file, closing)?, closing + last.len()))
+}
+
+fn is_delimiter(line: &str) -> bool {
+    line.trim_end() == "---"
+}
+
+fn trim_blank_lines_before(text: &str) -> &str {
+    let blank = &text[..text.len() - text.trim_start().len()];
+    &text[blank.rfind('\n').map_or(0, |at| at + 1)..]
+}
+
+/// `text` without the blank lines around it and without its last newline.
+pub(crate) fn trim_blank_lines(text: &str) -> &str {
+    let text = trim_blank_lines_before(text);
+    let end = text.trim_end().len();
+    let kept = if end == 0 { 0 } else { text[end..].find('\n').map_or(text.len(), |at| end + at) };
+    &text[..kept]
+}
+
+/// The front matter block of `fields`, closed by a one-line `comment`.
+pub(crate) fn render(fields: &Map<String, Value>, comment: &str) -> String {
+    format!("---\n{}# {comment}\n---\n", yaml::to_string(fields))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn body(text: &str) -> Result<String, Diagnostic> {
+        let file = TextFile { name: "a.md".into(), text: text.into() };
+        split(&file).map(|page| page.body.to_owned())
+    }
+
+    #[test]
+    fn only_the_first_closing_line_ends_the_block() {
+        assert_eq!(body("---\na: 1\n--- \n\n  x\n---\ny  \n\n").unwrap(), "  x\n---\ny  ");
+        assert_eq!(body("\n---\n---").unwrap(), "");
+        assert_eq!(body("x\n---\na: 1\n---\n").unwrap(), "x\n---\na: 1\n---");
+    }
+
+    #[test]
+    fn an_open_block_is_an_error() {
+        assert_eq!(body("---\ndelivery: never\n").unwrap_err().line(), Some(1));
+    }
+}

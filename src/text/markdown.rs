@@ -1,0 +1,166 @@
+//! The structure of a Markdown text, as CommonMark reads it.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+
+#[derive(Debug, Default)]
+pub(crate) struct Outline {
+    pub headings: Vec<Heading>,
+    /// Every code span and code block, in order.
+    pub code: Vec<CodeRange>,
+    /// A fence or comment that is still open at the end, and would swallow any text after it.
+    pub unclosed: Option<Unclosed>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Heading {
+    pub level: usize,
+    /// The bytes of its text, without the `#` signs or the underline.
+    pub text: Range<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct CodeRange {
+    pub kind: CodeKind,
+    /// Its bytes, delimiters included.
+    pub range: Range<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CodeKind {
+    /// A span or a fence.
+    Backticks,
+    Tildes,
+    Indented,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Unclosed {
+    pub start: usize,
+    /// The line that would close it.
+    pub closer: String,
+}
+
+impl Outline {
+    pub fn of(text: &str) -> Self {
+        let mut outline = Self::default();
+        let mut heading: Option<Heading> = None;
+        let mut depth = 0;
+        for (event, range) in Parser::new(text).into_offset_iter() {
+            if let Event::End(TagEnd::Heading(_)) = event {
+                outline.headings.extend(heading.take().filter(|found| !found.text.is_empty()));
+            } else if let Some(Heading { text: span, .. }) = &mut heading {
+                // An escaped first character leaves its backslash out of the event.
+                let escaped = usize::from(text[..range.start].ends_with('\\'));
+                let start = if (*span).is_empty() { range.start - escaped } else { span.start };
+                *span = start..range.end.max(span.end);
+            }
+
+            let ends_the_text = depth == 0 && range.end == text.len();
+            match &event {
+                Event::Start(Tag::Heading { level, .. }) => {
+                    heading = Some(Heading { level: *level as usize, text: 0..0 });
+                }
+                Event::Code(_) => outline.code.push(CodeRange { kind: CodeKind::Backticks, range }),
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)) => {
+                    outline.code.push(CodeRange { kind: CodeKind::Indented, range });
+                }
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                    let block = &text[range.clone()];
+                    let fence = opening_fence(block);
+                    if ends_the_text && !is_closed(block, fence) {
+                        outline.unclosed =
+                            Some(Unclosed { start: range.start, closer: fence.into() });
+                    }
+                    let tildes = fence.starts_with('~');
+                    let kind = if tildes { CodeKind::Tildes } else { CodeKind::Backticks };
+                    outline.code.push(CodeRange { kind, range });
+                }
+                Event::Start(Tag::HtmlBlock) if ends_the_text => {
+                    let block = text[range.clone()].trim_start();
+                    if block.starts_with("<!--") && !block.contains("-->") {
+                        outline.unclosed =
+                            Some(Unclosed { start: range.start, closer: "-->".into() });
+                    }
+                }
+                _ => {}
+            }
+            match event {
+                Event::Start(_) => depth += 1,
+                Event::End(_) => depth -= 1,
+                _ => {}
+            }
+        }
+        outline
+    }
+
+    /// The code that holds the byte at `offset`.
+    pub fn code_at(&self, offset: usize) -> Option<&CodeRange> {
+        let index = self.code.partition_point(|code| code.range.end <= offset);
+        self.code.get(index).filter(|code| code.range.contains(&offset))
+    }
+}
+
+/// The run of backticks or tildes with which a fenced `block` starts.
+pub(crate) fn opening_fence(block: &str) -> &str {
+    let block = block.trim_start();
+    let sign = if block.starts_with('~') { '~' } else { '`' };
+    &block[..block.len() - block.trim_start_matches(sign).len()]
+}
+
+fn is_closed(block: &str, fence: &str) -> bool {
+    block.trim_end().rsplit_once('\n').is_some_and(|(_, last)| {
+        let run = last.trim_start_matches(' ');
+        last.len() - run.len() < 4 && run.starts_with(fence) && opening_fence(run) == run
+    })
+}
+
+/// Makes `text` inert inside a one-line comment of Markdown, YAML or TOML.
+///
+/// What could end the comment or the front matter, start an import or open a code span is
+/// percent-encoded.
+pub(crate) fn inert(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        let breaks_line = c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+        if breaks_line || "%<>@`".contains(c) || (c == '-' && safe.ends_with('-')) {
+            for byte in c.encode_utf8(&mut [0; 4]).bytes() {
+                safe.push('%');
+                safe.push_str(&hex::encode_upper([byte]));
+            }
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn headings_inside_code_are_not_headings() {
+        let text = "# One *a* `b` #\n```\n# no\n```\n    # no\n\nTwo\n---\n#\n## \\# x";
+        let outline = Outline::of(text);
+        let found: Vec<_> =
+            outline.headings.iter().map(|h| (h.level, &text[h.text.clone()])).collect();
+        assert_eq!(found, [(1, "One *a* `b`"), (2, "Two"), (2, "\\# x")]);
+    }
+
+    #[test]
+    fn an_open_fence_or_comment_is_found() {
+        let closer = |text| Outline::of(text).unclosed.map(|open| open.closer);
+        assert_eq!(closer("````\n```").as_deref(), Some("````"));
+        assert_eq!(closer("a\n\n~~~").as_deref(), Some("~~~"));
+        assert_eq!(closer("<!-- a\n\nb").as_deref(), Some("-->"));
+        assert_eq!(closer("```\na\n````"), None);
+        assert_eq!(closer("> ```\n> a"), None);
+    }
+
+    #[test]
+    fn inert_text_cannot_leave_a_comment() {
+        assert_eq!(inert("a --> @b `c`\n---"), "a -%2D%3E %40b %60c%60%0A-%2D-");
+    }
+}

@@ -1,0 +1,75 @@
+//! Text formats, free of any meaning that agent-ctx gives them. Nothing here touches the disk.
+
+pub(crate) mod diff;
+pub(crate) mod digest;
+mod file;
+pub(crate) mod front_matter;
+pub(crate) mod markdown;
+pub(crate) mod merge;
+pub(crate) mod name;
+pub(crate) mod yaml;
+
+use std::borrow::Cow;
+
+pub(crate) use file::TextFile;
+
+pub(crate) const BOM: char = '\u{feff}';
+
+/// The text in `bytes`, if they are UTF-8 with no NUL. All else counts as binary.
+pub(crate) fn as_text(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|_| memchr::memchr(0, bytes).is_none())
+}
+
+/// The one newline rule for hashing and comparing: in text, CRLF counts as LF.
+pub(crate) fn with_lf(bytes: &[u8]) -> Cow<'_, [u8]> {
+    match memchr::memchr(b'\r', bytes).and_then(|_| as_text(bytes)) {
+        Some(text) => Cow::Owned(text.replace("\r\n", "\n").into_bytes()),
+        None => Cow::Borrowed(bytes),
+    }
+}
+
+/// Spells out the characters with which text could steer a terminal or hide part of itself.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    let hides = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(hides) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if hides(c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// Whether `word`, which is not empty, could be the name of an environment variable.
+pub(crate) fn is_identifier(word: &str) -> bool {
+    word.starts_with(|c: char| !c.is_ascii_digit()) && word.chars().all(is_word_char)
+}
+
+pub(crate) fn is_word_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_text_has_its_line_ends_folded() {
+        assert_eq!(*with_lf(b"a\r\nb\r"), *b"a\nb\r");
+        assert_eq!(*with_lf(b"\x89PNG\r\n"), *b"\x89PNG\r\n");
+        assert_eq!(*with_lf(b"a\0\r\n"), *b"a\0\r\n");
+    }
+
+    #[test]
+    fn terminal_escapes_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2K\rb\n"), "a\\u{1b}[2K\\rb\n");
+    }
+}
