@@ -174,14 +174,7 @@ fn first_difference(old: &[u8], new: &[u8], skip_header: bool) -> (usize, usize)
 
 /// The removal of each file that earlier builds own and this one does not write.
 fn orphans(site: &Site<'_>, files: &[File], result: &mut Comparison) -> BTreeMap<String, Change> {
-    let is_wanted =
-        |path: &str| files.binary_search_by(|file| file.path.as_str().cmp(path)).is_ok();
-    let paths: BTreeSet<_> = site
-        .ledger
-        .files()
-        .map(|record| record.path.as_str())
-        .filter(|path| !is_wanted(path))
-        .collect();
+    let paths = site.ledger.paths_beyond(&files.iter().map(|file| file.path.as_str()));
 
     let mut orphans = BTreeMap::new();
     for path in paths {

@@ -123,6 +123,24 @@ impl Ledger {
         self.locks().flat_map(|lock| &lock.files)
     }
 
+    /// The recorded paths that are not among `wanted`, which is sorted.
+    pub fn paths_beyond<'a>(
+        &self,
+        wanted: &(impl Iterator<Item = &'a str> + Clone),
+    ) -> BTreeSet<&str> {
+        let mut beyond = BTreeSet::new();
+        for lock in self.locks() {
+            let mut wanted = wanted.clone().peekable();
+            for path in lock.files.iter().map(|file| file.path.as_str()) {
+                while wanted.next_if(|&other| other < path).is_some() {}
+                if wanted.peek() != Some(&path) {
+                    beyond.insert(path);
+                }
+            }
+        }
+        beyond
+    }
+
     /// Whether both sides of a conflict changed `path`, so that git may have made a third text.
     pub fn is_contested(&self, path: &str) -> bool {
         let digests = self.sides.iter().flat_map(|lock| lock.file(path)).map(|file| file.digest);

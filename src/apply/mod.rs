@@ -18,7 +18,7 @@ pub(crate) use lock::Lock;
 
 use crate::{
     Place, ResolvedSource, Settings,
-    diagnostic::{Diagnostics, Result},
+    diagnostic::{Diagnostic, Diagnostics, Result},
     disk::{Folder, HAS_EXECUTE_BIT},
     emit::Artifacts,
     model::Content,
@@ -87,17 +87,18 @@ impl Plan {
         self.changes.insert(position, change);
     }
 
-    /// Carries the plan out, or refuses before any write if work would be lost.
+    /// Carries the plan out, or refuses before any write if work would be lost. Returns a note for
+    /// each file whose old bytes were saved.
     pub fn apply(
         &self,
         site: &Site<'_>,
         settings: &Settings,
         force: bool,
-        found: &mut Diagnostics,
-    ) -> Result<()> {
+    ) -> Result<Vec<Diagnostic>> {
         if self.changes.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
+        let mut found = Diagnostics::default();
         let objections =
             self.changes.iter().filter_map(|change| Some((change, change.objection.as_deref()?)));
         for (change, objection) in
@@ -107,16 +108,15 @@ impl Plan {
             let diagnostic = objection.diagnostic.clone();
             found.push(if diff.is_empty() { diagnostic } else { diagnostic.with_diff(diff) });
         }
-        write::check_access(site, &self.changes, found);
+        write::check_access(site, &self.changes, &mut found);
         found.checkpoint()?;
 
         let to_save = self.changes.iter().filter(|change| change.is_precious);
-        found.extend(
-            to_save
-                .map(|change| backup::save(site.place, settings, change))
-                .collect::<Result<Vec<_>, _>>()?,
-        );
-        Ok(write::commit(site, self)?)
+        let notes = to_save
+            .map(|change| backup::save(site.place, settings, change))
+            .collect::<Result<_, _>>()?;
+        write::commit(site, self)?;
+        Ok(notes)
     }
 
     fn changes_lock(&self) -> bool {

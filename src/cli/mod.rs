@@ -6,7 +6,7 @@ mod console;
 mod refresh;
 mod status;
 
-use std::process::ExitCode;
+use std::{mem::ManuallyDrop, process::ExitCode, thread};
 
 use clap::Parser;
 use serde_json::{Value, json};
@@ -81,7 +81,9 @@ fn for_each<T: Outcome>(
     console: &Console,
     mut command: impl FnMut(&mut Compiler, &Place) -> Result<T>,
 ) -> Exit {
-    let mut compiler = Compiler::new(settings);
+    start_threads();
+    // The process ends right after this, which frees the loaded layers faster than a drop.
+    let mut compiler = ManuallyDrop::new(Compiler::new(settings));
     let (mut worst, mut reports) = (Exit::Fine, Vec::new());
     for place in places {
         let outcome = command(&mut compiler, place);
@@ -115,6 +117,14 @@ fn for_each<T: Outcome>(
     }
     console.json(|| json!({ "ok": worst == Exit::Fine, "places": reports, "diagnostics": [] }));
     worst
+}
+
+/// Makes this thread one of the workers, and starts no more of them than a build can keep busy.
+fn start_threads() {
+    let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+    // If this fails, rayon falls back to a pool of its own on first use.
+    let _ =
+        rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global();
 }
 
 /// The last line about a place: `summary`, after the place's name unless it is right here.

@@ -8,9 +8,9 @@ use super::{Exit, Outcome, args, build::Built, console::Console, for_each};
 use crate::{
     Diagnostic, Place, Settings,
     apply::{Action, EntryChange},
-    compiler::{Request, WriteOptions, git_source_key},
+    compiler::{Request, WriteOptions, read_manifest},
     diagnostic::{Code, Result, suggest},
-    manifest::Reference,
+    manifest::{Reference, Source},
 };
 
 pub(super) fn refresh(args: &args::Refresh, settings: Settings, console: &Console) -> Result<Exit> {
@@ -54,6 +54,11 @@ fn check_refs(refs: &[(String, Reference)], places: &[Place], settings: &Setting
     )
     .with_hint(hint)
     .into())
+}
+
+fn git_source_key(place: &Place) -> Result<Option<String>> {
+    let org = read_manifest(place)?.org;
+    Ok(org.filter(|org| matches!(org.source, Some(Source::Git { .. }))).map(|org| org.key()))
 }
 
 struct Refreshed(Built);

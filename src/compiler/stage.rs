@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use super::layers::Mount;
 use crate::{
     Place,
     apply::{
@@ -17,12 +18,9 @@ use crate::{
     load,
     model::Layer,
     place::{LOCK, MANIFEST},
-    source::{
-        Tree,
-        git::{
-            self,
-            work_tree::{Difference, Index},
-        },
+    source::git::{
+        self,
+        work_tree::{Difference, Index},
     },
     text::name,
 };
@@ -38,10 +36,7 @@ pub(super) struct Commit<'a> {
 }
 
 impl<'a> Commit<'a> {
-    pub fn open(
-        place: &'a Place,
-        layers: &[(Arc<Tree>, String, Arc<Layer>)],
-    ) -> Result<Self, Diagnostic> {
+    pub fn open(place: &'a Place, layers: &[(Mount, Arc<Layer>)]) -> Result<Self, Diagnostic> {
         let index = Index::open().map_err(failed)?;
         let Some(root) = index.name_of(place.root()) else {
             let message =
@@ -52,7 +47,7 @@ impl<'a> Commit<'a> {
 
         let mut named = vec![name::join(&root, MANIFEST)];
         let mut folders = Vec::new();
-        for (tree, folder, layer) in layers {
+        for (Mount { tree, root: folder, .. }, layer) in layers {
             if let Some(top) = tree.local_root().and_then(|root| index.name_of(root)) {
                 folders.push(name::join(&top, folder));
                 named.extend(layer.linked.iter().map(|path| name::join(&top, path)));

@@ -97,7 +97,7 @@ fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<
 
 impl Compiler {
     pub(crate) fn status(&mut self, place: &Place) -> Result<Status> {
-        let opened = self.open(place, Access::Read)?;
+        let opened = Opened::new(place, Access::Read, &self.settings)?;
         let sources =
             opened.manifest.org.iter().map(|org| self.source_status(place, &opened, org)).collect();
         drop(opened);
@@ -116,7 +116,7 @@ impl Compiler {
         Ok(Status { sources, artifacts, changes, worktrees, diagnostics })
     }
 
-    fn source_status(&mut self, place: &Place, opened: &Opened, org: &Org) -> SourceStatus {
+    fn source_status(&mut self, place: &Place, opened: &Opened<'_>, org: &Org) -> SourceStatus {
         let built = opened.ledger.pin(org).ok().flatten().map(|pin| pin.commit);
         let mut status = SourceStatus {
             name: org.key(),

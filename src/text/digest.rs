@@ -28,9 +28,7 @@ impl Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut digits = [0; 64];
-        hex::encode_to_slice(self.0, &mut digits).map_err(|_| fmt::Error)?;
-        f.write_str(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
+        f.write_str(hex::Buffer::<32>::new().format(&self.0))
     }
 }
 
@@ -38,9 +36,7 @@ impl FromStr for Digest {
     type Err = hex::FromHexError;
 
     fn from_str(digits: &str) -> Result<Self, Self::Err> {
-        let mut bytes = [0; 32];
-        hex::decode_to_slice(digits, &mut bytes)?;
-        Ok(Self(bytes))
+        hex::decode_to_array(digits).map(Self)
     }
 }
 

@@ -1,0 +1,134 @@
+//! From a manifest to its sources, its layers and their composition.
+
+use std::{collections::HashMap, sync::Arc};
+
+use rayon::prelude::*;
+
+use super::{Compiler, Opened};
+use crate::{
+    Place, ResolvedSource,
+    compose::{self, Composition},
+    diagnostic::{Code, Diagnostic, Diagnostics, Result, suggest},
+    disk::Kind,
+    load,
+    manifest::{Manifest, Org},
+    model::{Layer, LayerKind},
+    place::LAYER,
+    source::Tree,
+    text::name,
+};
+
+/// Loaded layers, by the address of a tree that the resolver keeps alive and the layer's label.
+pub(super) type Memo = HashMap<(usize, String), Result<Arc<Layer>>>;
+
+/// Where a layer is found.
+pub(super) struct Mount {
+    pub tree: Arc<Tree>,
+    /// Its folder in the tree.
+    pub root: String,
+    kind: LayerKind,
+    label: String,
+}
+
+impl Mount {
+    pub fn repo(place: &Place) -> Self {
+        let (tree, kind) = (Arc::new(Tree::local(place.root(), &place.show(""))), LayerKind::Repo);
+        Self { tree, root: LAYER.to_owned(), kind, label: kind.name().to_owned() }
+    }
+
+    pub fn load(&self) -> Result<Arc<Layer>> {
+        load::layer(&self.tree, &self.root, self.kind, self.label.clone()).map(Arc::new)
+    }
+
+    /// `None` for the repo layer, which no other place shares.
+    fn key(&self) -> Option<(usize, String)> {
+        (self.kind != LayerKind::Repo).then(|| (Arc::as_ptr(&self.tree).addr(), self.label.clone()))
+    }
+}
+
+/// A place's sources, and all that is derived from them.
+pub(super) struct Compiled {
+    pub sources: Vec<ResolvedSource>,
+    pub layers: Vec<(Mount, Arc<Layer>)>,
+    pub composition: Composition,
+}
+
+impl Compiler {
+    pub(super) fn source(
+        &mut self,
+        opened: &Opened<'_>,
+        org: &Org,
+        refresh: bool,
+    ) -> Result<ResolvedSource, Diagnostic> {
+        // Under a registry no git runs, so there is nothing to refresh a pin from.
+        let keeps_pin = !refresh || self.settings.registry.is_some();
+        let locked = if keeps_pin { opened.ledger.pin(org)? } else { None };
+        self.resolver.resolve(opened.place, &opened.manifest, org, locked)
+    }
+
+    pub(super) fn compile(&mut self, opened: &Opened<'_>, refresh: bool) -> Result<Compiled> {
+        let mut found = Diagnostics::default();
+        let (mut sources, mut mounts) = (Vec::new(), Vec::new());
+        if let Some(org) = &opened.manifest.org
+            && let Some(source) = found.keep(self.source(opened, org, refresh))
+        {
+            let mount =
+                |kind, root, label| Mount { tree: Arc::clone(&source.tree), root, kind, label };
+            mounts.push(mount(LayerKind::Org, String::new(), org.key()));
+            let solution = found.keep(solution(&opened.manifest, org, &source.tree)).flatten();
+            mounts.extend(solution.map(|(root, label)| mount(LayerKind::Solution, root, label)));
+            sources.push(source);
+        }
+        mounts.push(Mount::repo(opened.place));
+
+        let remembered = |mount: &Mount| self.layers.get(&mount.key()?).cloned();
+        let loaded: Vec<_> = mounts
+            .par_iter()
+            .map(|mount| remembered(mount).unwrap_or_else(|| mount.load()))
+            .collect();
+        let mut layers = Vec::new();
+        for (mount, layer) in mounts.into_iter().zip(loaded) {
+            self.layers.extend(mount.key().map(|key| (key, layer.clone())));
+            layers.extend(found.keep(layer).map(|layer| (mount, layer)));
+        }
+        found.checkpoint()?;
+
+        let plain: Vec<_> = layers.iter().map(|(_, layer)| Arc::clone(layer)).collect();
+        Ok(Compiled { sources, layers, composition: compose::compose(&opened.manifest, &plain)? })
+    }
+}
+
+/// The folder and the label of the solution that `org` extends, if it extends one.
+fn solution(
+    manifest: &Manifest,
+    org: &Org,
+    tree: &Tree,
+) -> Result<Option<(String, String)>, Diagnostic> {
+    const FOLDER: &str = "solutions";
+    let Some(wanted) = &org.solution else { return Ok(None) };
+
+    // The listing decides, since asking for the path would ignore letter case on some systems.
+    let is_folder = matches!(tree.kind(FOLDER), Ok(Some(Kind::Folder)));
+    let listed = if is_folder { tree.list(FOLDER).unwrap_or_default() } else { Vec::new() };
+    let mut names: Vec<_> = listed
+        .iter()
+        .filter(|(_, kind)| *kind == Kind::Folder)
+        .filter_map(|(name, _)| name.to_str())
+        .collect();
+    names.sort_unstable();
+    let composed = name::composed(&wanted.value);
+    if let Some(stored) = names.iter().find(|stored| name::composed(stored) == composed) {
+        return Ok(Some((name::join(FOLDER, stored), format!("solution:{composed}"))));
+    }
+    let hint = if names.is_empty() {
+        format!("create the folder `{FOLDER}/{composed}/` in the org's source")
+    } else {
+        suggest(&composed, &names)
+    };
+    let message = format!(
+        "`{}` has no solution `{composed}`: there is no folder `{}{FOLDER}/{composed}`",
+        org.key(),
+        tree.prefix
+    );
+    Err(Diagnostic::new(Code::MissingFile, message).at(manifest.locate(wanted)).with_hint(hint))
+}

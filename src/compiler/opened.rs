@@ -1,0 +1,85 @@
+//! A place whose manifest and lock have been read, and which no other build can change meanwhile.
+
+use super::layers::Mount;
+use crate::{
+    Place, Settings,
+    apply::{Ledger, Site},
+    diagnostic::{Code, Diagnostic, Diagnostics, Result},
+    disk::{Access, Folder, Found, Guard},
+    manifest::{Manifest, Reference},
+    place::{LAYER, MANIFEST},
+    text::TextFile,
+};
+
+pub(super) struct Opened<'a> {
+    pub place: &'a Place,
+    pub folder: Folder,
+    pub manifest: Manifest,
+    /// The manifest as it is saved, and as it is to be saved if a `ref` has moved.
+    pub manifest_bytes: Vec<u8>,
+    pub edited_manifest: Option<Vec<u8>>,
+    pub ledger: Ledger,
+    _guard: Guard,
+}
+
+impl<'a> Opened<'a> {
+    pub fn new(place: &'a Place, access: Access, settings: &Settings) -> Result<Self> {
+        let folder = Folder::open(place.root());
+        let waiting = || settings.announce(&format!("waiting for another agent-ctx in {place}"));
+        let guard = Guard::acquire(&folder.join(LAYER), access, waiting)
+            .map_err(|error| Diagnostic::io("lock", place.show(LAYER), &error))?;
+
+        let mut found = Diagnostics::default();
+        let manifest_bytes = saved_manifest(place, &folder)?;
+        let manifest = found.keep(parse_manifest(place, &manifest_bytes));
+        let ledger = found.keep(Ledger::read(place, &folder));
+        if manifest.is_none() {
+            // The repo layer does not depend on the manifest, so its errors can be told now.
+            found.keep(Mount::repo(place).load());
+        }
+        let (manifest, ledger) = found.finish(manifest.zip(ledger))?;
+        Ok(Self {
+            place,
+            folder,
+            manifest,
+            manifest_bytes,
+            edited_manifest: None,
+            ledger,
+            _guard: guard,
+        })
+    }
+
+    pub fn site(&self) -> Site<'_> {
+        Site { place: self.place, folder: &self.folder, ledger: &self.ledger }
+    }
+
+    /// Goes on as if the source `key` had a new `ref`, if the place has that source.
+    pub fn move_ref(&mut self, key: &str, reference: &Reference) -> Result<()> {
+        let current = self.edited_manifest.as_ref().unwrap_or(&self.manifest_bytes);
+        if let Some(bytes) = self.manifest.with_ref(current, key, reference)? {
+            self.manifest = parse_manifest(self.place, &bytes)?;
+            self.edited_manifest = Some(bytes).filter(|bytes| *bytes != self.manifest_bytes);
+        }
+        Ok(())
+    }
+}
+
+/// The manifest of `place`, for a command that needs no more of it.
+pub(crate) fn read_manifest(place: &Place) -> Result<Manifest> {
+    parse_manifest(place, &saved_manifest(place, &Folder::open(place.root()))?)
+}
+
+fn saved_manifest(place: &Place, folder: &Folder) -> Result<Vec<u8>, Diagnostic> {
+    let shown = place.show(MANIFEST);
+    match folder.read(MANIFEST).map_err(|error| Diagnostic::io("read", &shown, &error))? {
+        Found::File(blob) => Ok(blob.bytes),
+        Found::Missing => Err(Diagnostic::io("read", shown, &std::io::ErrorKind::NotFound.into())),
+        Found::Blocked { at, .. } => Err(Diagnostic::new(Code::BadLink, format!("`{at}` is a symbolic link or the wrong kind of file"))
+            .in_file(place.show(&at))
+            .with_hint("a place needs a `.agent/` folder and a manifest of its own; share context through `extends`")),
+    }
+}
+
+fn parse_manifest(place: &Place, bytes: &[u8]) -> Result<Manifest> {
+    Manifest::parse(TextFile::decode(place.show(MANIFEST), bytes.to_vec())?)
+}
