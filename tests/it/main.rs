@@ -1,0 +1,23 @@
+//! Tests that run the binary on real folders and real git repositories. One module for each topic.
+
+mod support;
+#[path = "../../src/testing.rs"]
+mod testing;
+
+mod bad_input;
+mod cache;
+mod check;
+mod cli;
+mod compose;
+mod crashes;
+mod emit;
+mod invariants;
+mod merges;
+mod ownership;
+mod peer_faults;
+mod properties;
+mod refresh;
+mod saved_forms;
+mod sources;
+mod status;
+mod templates;
