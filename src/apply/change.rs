@@ -5,7 +5,12 @@ use std::{fmt, sync::Arc};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{diagnostic::Diagnostic, emit::Slot, model::Content, text::diff};
+use crate::{
+    diagnostic::Diagnostic,
+    emit::Slot,
+    model::Content,
+    text::{diff, name},
+};
 
 /// Why a file differs from what a build would write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -147,6 +152,19 @@ impl Change {
             return format!("diff --git a/{path} b/{path}\nold mode 100{old}\nnew mode 100{new}\n");
         }
         diff::unified(path, self.old.as_deref(), self.new.as_ref().map(|new| new.bytes.as_slice()))
+    }
+
+    /// Whether the new file is something that a hook or a server could run.
+    pub(crate) fn writes_script(&self) -> bool {
+        const SCRIPTS: &[&str] = &[
+            "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat",
+            "cmd",
+        ];
+        self.new.as_ref().is_some_and(|new| {
+            self.executable
+                || new.bytes.starts_with(b"#!")
+                || name::stem(&self.path, SCRIPTS).is_some()
+        })
     }
 
     pub(crate) fn action(&self) -> Action {

@@ -12,6 +12,7 @@ use crate::{
     diagnostic::{Code, Diagnostic, Location},
     disk::{self, Blob, Found, Kind},
     emit::{File, Target, header},
+    model::Origin,
     text::{as_text, merge, name, with_lf},
 };
 
@@ -128,13 +129,11 @@ fn replacement(site: &Site<'_>, file: &File, blob: Blob) -> Change {
                 first_difference(&with_lf(old), &file.content.bytes, Target::is_context_file(path));
             let source = file
                 .origin_of(offset)
-                .map_or_else(|| site.place.show(".agent/"), ToString::to_string);
+                .map_or_else(|| format!("`{}`", site.place.show(".agent/")), Origin::to_edit);
             change(Cause::Edited).needs_force(
                 Diagnostic::new(Code::Edited, format!("`{path}` was edited by hand"))
                     .at(Location::line(shown, line))
-                    .with_hint(format!(
-                        "make the edit in `{source}` and delete this file; {FORCE}"
-                    )),
+                    .with_hint(format!("make the edit in {source} and delete this file; {FORCE}")),
             )
         }
         Author::Writer => {

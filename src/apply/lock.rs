@@ -4,6 +4,7 @@
 //! agent-ctx-lock  1
 //! entry   <file>  <slot as JSON>  <sha256>
 //! file    <path>  <sha256>  [executable]
+//! pins
 //! source  <key>   <commit>  <repo>  <ref>  [overridden]
 //! source  <key>   local     [overridden]
 //! ```
@@ -21,6 +22,9 @@ use crate::{
 const PREAMBLE: &str = "# Written by `agent-ctx build`. Commit it, and do not edit it.\n";
 const FORMAT: &str = "agent-ctx-lock";
 const VERSION: &str = "1";
+/// Git takes changes to neighbouring lines for one conflict. This line keeps a pin that only one
+/// branch moved out of the conflict over the context file's hash, which every branch changes.
+const DIVIDER: &str = "pins";
 
 /// What one build recorded. Its paths are as untrusted as any input.
 #[derive(Debug, Default)]
@@ -80,7 +84,7 @@ impl Lock {
                 return Err(invalid(number, "this is not a lock of agent-ctx", restore));
             }
         }
-        for (number, line) in lines {
+        for (number, line) in lines.filter(|&(_, line)| line != DIVIDER) {
             lock.add(line)
                 .ok_or_else(|| invalid(number, "this line of the lock is damaged", restore))?;
         }
@@ -157,6 +161,7 @@ pub(super) fn render(
             flag(executable, "\texecutable")
         );
     }
+    let _ = writeln!(text, "{DIVIDER}");
     for source in sources {
         let pin = source.pin.as_ref().map_or("local".to_owned(), |pin| {
             format!("{}\t{}\t{}", pin.commit, pin.repo, pin.reference)

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Compiler, Diagnostic, Place, Settings,
+    compiler::has_warnings,
     diagnostic::{Code, Result, count},
     source::Cache,
 };
@@ -88,7 +89,7 @@ fn for_each<T: Outcome>(
     for place in places {
         let outcome = command(&mut compiler, place);
         let (exit, diagnostics) = match &outcome {
-            Ok(outcome) if args.strict && crate::compiler::has_warnings(outcome.diagnostics()) => {
+            Ok(outcome) if args.strict && has_warnings(outcome.diagnostics()) => {
                 (Exit::Findings, outcome.diagnostics())
             }
             Ok(outcome) => (outcome.exit(), outcome.diagnostics()),
@@ -103,6 +104,9 @@ fn for_each<T: Outcome>(
             Ok(outcome) => console.text(|| outcome.text(place)),
             Err(_) if args.all => console.text(|| format!("{place}: failed\n")),
             Err(_) => {}
+        }
+        if exit == Exit::Findings && args.strict && has_warnings(diagnostics) {
+            console.text(|| verdict(place, "failed by `--strict`: mend the warnings, or list their codes in `allow_warnings`"));
         }
         if console.is_json() {
             let mut report = json!({ "place": place.to_string(), "ok": exit == Exit::Fine });

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Exit, Outcome, args, build::Built, console::Console, for_each};
 use crate::{
     Diagnostic, Place, Settings,
-    apply::{Action, EntryChange},
+    apply::{Change, EntryChange},
     compiler::{Request, WriteOptions, read_manifest},
     diagnostic::{Code, Result, suggest},
     manifest::{Reference, Source},
@@ -72,15 +72,16 @@ impl Refreshed {
             .changes
             .iter()
             .flat_map(|change| change.entries.iter().map(|entry| (change.path(), entry)));
-        entries.filter(|(_, entry)| entry.old.iter().chain(&entry.new).any(Value::is_object))
+        let mut commands: Vec<_> = entries
+            .filter(|(_, entry)| entry.old.iter().chain(&entry.new).any(Value::is_object))
+            .collect();
+        commands.sort_by_key(|&(path, entry)| (path, &entry.slot));
+        commands.into_iter()
     }
 
     /// The scripts that were added or changed. A command can change its meaning through one.
     fn scripts(&self) -> impl Iterator<Item = &str> {
-        let changes = self.0.report.changes.iter();
-        changes
-            .filter(|change| change.executable && change.action() != Action::Remove)
-            .map(crate::Change::path)
+        self.0.report.changes.iter().filter(|change| change.writes_script()).map(Change::path)
     }
 }
 

@@ -88,17 +88,20 @@ impl Compiler {
         if let Some(options) =
             request.write.filter(|options| !(options.strict && has_warnings(&diagnostics)))
         {
+            let apply =
+                |opened: &Opened<'_>| plan.apply(&opened.site(), &self.settings, options.force);
             let commit =
                 options.stage.then(|| Commit::open(place, &compiled.layers)).transpose()?;
-            if let Some(note) = commit.as_ref().map(Commit::unstaged_sources).transpose()?.flatten()
-            {
-                diagnostics.push(note);
-            } else {
-                diagnostics.extend(plan.apply(&opened.site(), &self.settings, options.force)?);
-                if let Some(commit) = commit {
-                    commit.stage(&mut opened.ledger, &artifacts)?;
+            let unstaged = commit.as_ref().map(Commit::unstaged_sources).transpose()?.flatten();
+            applied = unstaged.is_none();
+            match (unstaged, commit) {
+                (Some(note), _) => diagnostics.push(note),
+                (None, None) => diagnostics.extend(apply(&opened)?),
+                (None, Some(commit)) => {
+                    let shared = commit.shared_files(&mut opened.ledger, &artifacts)?;
+                    diagnostics.extend(apply(&opened)?);
+                    commit.stage(&opened.ledger, &artifacts, &shared)?;
                 }
-                applied = true;
             }
         }
 

@@ -121,42 +121,70 @@ impl<'a> Commit<'a> {
             && self.index.read(&self.name(LOCK)) != std::fs::read(self.place.root().join(LOCK)).ok()
     }
 
-    /// Stages what builds wrote or removed, and nothing that a person wrote.
-    pub fn stage(&self, ledger: &mut Ledger, artifacts: &Artifacts) -> Result<(), Diagnostic> {
-        // An earlier build may have pruned a file that only the staged lock still lists.
+    /// The shared files that are to be staged. Refuses if that would take a person's unstaged
+    /// settings along. A build leaves those as they are, so this is known before it writes.
+    pub fn shared_files(
+        &self,
+        ledger: &mut Ledger,
+        artifacts: &Artifacts,
+    ) -> Result<Vec<String>, Diagnostic> {
+        // An earlier build may have pruned what only the staged lock still lists.
         let staged_lock = self.index.read(&self.name(LOCK)).unwrap_or_default();
         if let Ok(lock) = Lock::parse(LOCK, &String::from_utf8_lossy(&staged_lock)) {
             ledger.admit(lock);
         }
-        let written: HashSet<_> =
-            artifacts.files.iter().map(|file| file.path.as_str()).chain([LOCK]).collect();
+        let versions = |path: &str| {
+            [self.index.read(&self.name(path)), std::fs::read(self.place.root().join(path)).ok()]
+        };
+        let ignored: HashSet<_> = self
+            .outputs()?
+            .into_iter()
+            .filter(|output| output.ignored)
+            .map(|output| output.path)
+            .collect();
 
-        let outputs = self.outputs()?;
-        let mut paths = Vec::new();
-        for output in outputs.iter().filter(|output| output.unstaged && !output.ignored) {
-            let Some(path) = self.inside(&output.path) else { continue };
-            let on_disk = self.place.root().join(path);
-            let versions = || [self.index.read(&output.path), std::fs::read(&on_disk).ok()];
-            let is_ours = match shared::compare_staged(ledger, artifacts, path, versions) {
-                Some(Staged::Diverged) => {
+        let mut behind = Vec::new();
+        for (path, staged) in shared::compare_staged(ledger, artifacts, versions) {
+            match staged {
+                _ if ignored.contains(&self.name(path)) => {}
+                Staged::Current => {}
+                Staged::Behind => behind.push(self.name(path)),
+                Staged::Diverged => {
                     let message = format!(
                         "`{path}` needs generated entries, but also holds changes of yours that are not staged"
                     );
                     let hint = "stage the file with `git add`, or set your changes aside";
                     return Err(Diagnostic::new(Code::Unstaged, message)
-                        .in_file(&output.path)
+                        .in_file(self.name(path))
                         .with_hint(hint));
                 }
-                Some(staged) => staged == Staged::Behind,
-                None => {
-                    written.contains(path)
-                        || (ledger.file(path).next().is_some() && !on_disk.is_file())
-                }
-            };
-            if is_ours {
-                paths.push(output.path.as_str());
             }
         }
+        Ok(behind)
+    }
+
+    /// Stages `shared` and the files that builds wrote or removed, and nothing that a person wrote.
+    pub fn stage(
+        &self,
+        ledger: &Ledger,
+        artifacts: &Artifacts,
+        shared: &[String],
+    ) -> Result<(), Diagnostic> {
+        let written: HashSet<_> =
+            artifacts.files.iter().map(|file| file.path.as_str()).chain([LOCK]).collect();
+        let was_pruned = |path: &str| {
+            ledger.file(path).next().is_some() && !self.place.root().join(path).is_file()
+        };
+        let is_ours = |path: &String| {
+            shared.contains(path)
+                || self.inside(path).is_some_and(|path| written.contains(path) || was_pruned(path))
+        };
+
+        let outputs = self.outputs()?;
+        let outputs = outputs
+            .iter()
+            .filter(|output| output.unstaged && !output.ignored && is_ours(&output.path));
+        let mut paths: Vec<_> = outputs.map(|output| output.path.as_str()).collect();
         self.index.stage(&paths).map_err(failed)?;
 
         if !HAS_EXECUTE_BIT {

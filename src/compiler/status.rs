@@ -34,7 +34,7 @@ pub(crate) struct SourceStatus {
     pub built: Option<Commit>,
     pub live: Option<Commit>,
     pub state: SourceState,
-    /// Why it is unreachable.
+    /// Why it is unreachable, or why the lock has no single commit.
     pub reason: Option<String>,
 }
 
@@ -117,7 +117,12 @@ impl Compiler {
     }
 
     fn source_status(&mut self, place: &Place, opened: &Opened<'_>, org: &Org) -> SourceStatus {
-        let built = opened.ledger.pin(org).ok().flatten().map(|pin| pin.commit);
+        let (built, reason) = match opened.ledger.pin(org) {
+            Ok(pin) => (pin.map(|pin| pin.commit), None),
+            Err(conflict) => {
+                (None, Some(format!("{}; run `agent-ctx refresh`", conflict.message())))
+            }
+        };
         let mut status = SourceStatus {
             name: org.key(),
             repo: None,
@@ -125,7 +130,7 @@ impl Compiler {
             built,
             live: None,
             state: SourceState::Local,
-            reason: None,
+            reason,
         };
         let Some(Source::Git { repo, reference }) = &org.source else { return status };
         (status.repo, status.reference) =
@@ -143,7 +148,9 @@ impl Compiler {
                     Some(_) if tip.is_tag() => SourceState::TagMoved,
                     Some(_) => SourceState::Behind,
                 };
-                status.live = Some(tip.commit);
+                // A SHA cannot move, but it may be that of a tag and not of the commit itself.
+                status.live =
+                    status.built.clone().filter(|_| tip.name.is_none()).or(Some(tip.commit));
             }
             Err(error) => {
                 (status.state, status.reason) = (SourceState::Unreachable, Some(error.to_string()));

@@ -36,7 +36,9 @@ pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Diagnost
 
     let mut search = Search { excluded, folders: Target::skill_folders().collect(), found };
     for hook in &items.hooks {
-        search.values(hook, "the command of", [hook.command.as_str()]);
+        let commands: Vec<_> =
+            manifest.targets.iter().map(|target| hook.command_for(target.name)).collect();
+        search.values(hook, "the command of", commands.iter().map(String::as_str));
     }
     for server in &items.servers {
         search.values(server, "the command of", server.values());

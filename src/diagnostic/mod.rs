@@ -53,9 +53,8 @@ impl Diagnostic {
             io::ErrorKind::FileTooLarge => "make the file smaller, or keep it outside the layer",
             _ => "check the path and run the command again",
         };
-        Self::new(Code::Io, format!("cannot {verb} `{file}`: {error}"))
-            .in_file(file)
-            .with_hint(hint)
+        let code = if error.kind() == io::ErrorKind::FileTooLarge { Code::Limit } else { Code::Io };
+        Self::new(code, format!("cannot {verb} `{file}`: {error}")).in_file(file).with_hint(hint)
     }
 
     pub(crate) fn at(mut self, location: Location) -> Self {

@@ -26,7 +26,7 @@ use crate::{
     ResolvedSource,
     compose::Composition,
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
-    model::{Item, Items},
+    model::{Item, Items, Kind, Origin},
     text::name,
 };
 use engine::Engine;
@@ -78,7 +78,7 @@ pub(crate) fn emit(
 }
 
 /// Hands every item to every target.
-fn each<T: Send + Sync>(
+fn each<T: Kind + Send + Sync>(
     items: &[Arc<Item<T>>],
     targets: &[Target],
     emit: impl Fn(&dyn Engine, &Item<T>, &mut Output<'_>) + Sync,
@@ -86,7 +86,7 @@ fn each<T: Send + Sync>(
     let for_all_targets = |item: &Arc<Item<T>>| {
         let mut emitted = Emitted::default();
         for &target in targets {
-            emit(target.engine(), item, &mut Output::new(target, &item.origin, &mut emitted));
+            emit(target.engine(), item, &mut Output::new(target, item, &mut emitted));
         }
         emitted
     };
@@ -127,11 +127,7 @@ fn distinct_entries(mut entries: Vec<Entry>, found: &mut Diagnostics) -> Vec<Ent
     entries
 }
 
-fn clash(
-    artifact: &str,
-    one: Option<&crate::model::Origin>,
-    other: Option<&crate::model::Origin>,
-) -> Diagnostic {
+fn clash(artifact: &str, one: Option<&Origin>, other: Option<&Origin>) -> Diagnostic {
     let [one, other] =
         [one, other].map(|origin| origin.map(ToString::to_string).unwrap_or_default());
     Diagnostic::new(

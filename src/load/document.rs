@@ -24,7 +24,7 @@ const DESCRIPTIVE: [&str; 5] = ["title", "summary", "type", "owner", "language"]
 /// Keys for scoping, routing and governance. Ignoring one could publish what it holds back.
 #[rustfmt::skip]
 const UNSUPPORTED: &[&str] = &[
-    "paths", "source", "zones", "commands", "depends_on", "priority", "targets",
+    "paths", "source", "zones", "commands", "depends_on", "priority",
     "applies_to", "approval", "authority", "canonical_source", "classification", "confidence",
     "conflicts_with", "content", "content_type", "content_uri", "created", "durability", "expires",
     "extensions", "layer", "permissions", "redact", "references", "review", "sources", "status",
@@ -105,7 +105,7 @@ fn check_other_keys(fields: &mut Fields<'_>) {
         fields.get(key).map(Value::text);
     }
     fields.get("tags").map(Value::texts);
-    fields.refuse_unsupported(UNSUPPORTED.iter().copied());
+    fields.refuse_unsupported(UNSUPPORTED.iter().chain(emit::RESERVED_KEYS).copied());
 }
 
 fn refuse_section_markers(body: &Prose, found: &mut Diagnostics) {

@@ -1,6 +1,9 @@
 //! `hooks/<name>.yaml`.
 
+use regex_syntax::ast::{ErrorKind, parse::Parser};
+
 use crate::{
+    diagnostic::Code,
     model::{EVENTS, Hook},
     text::yaml::{Fields, Value},
 };
@@ -9,7 +12,7 @@ use crate::{
 const MAX_TIMEOUT: u32 = 86_400;
 
 pub(super) fn read(fields: &mut Fields<'_>) -> Option<Hook> {
-    let matcher = fields.get("matcher").and_then(Value::text).map(str::trim);
+    let matcher = fields.get("matcher").and_then(matcher);
     let timeout = fields.get("timeout").and_then(|value| value.positive(MAX_TIMEOUT, "seconds"));
     let event =
         fields.require("event").and_then(|value| value.one_of("event", EVENTS, |name| name));
@@ -20,4 +23,20 @@ pub(super) fn read(fields: &mut Fields<'_>) -> Option<Hook> {
         command: command?.trim().to_owned(),
         timeout,
     })
+}
+
+/// Engines have more syntax than this parser, so only what none of them could read is refused.
+fn matcher(value: Value<'_>) -> Option<&str> {
+    let text = value.text()?.trim();
+    let error = text.contains(['(', ')', '[']).then(|| Parser::new().parse(text).err()).flatten();
+    match error.as_ref().map(regex_syntax::ast::Error::kind) {
+        Some(
+            kind @ (ErrorKind::GroupUnclosed | ErrorKind::GroupUnopened | ErrorKind::ClassUnclosed),
+        ) => value.reject(
+            Code::InvalidValue,
+            format!("`matcher` is not a regular expression: {kind}"),
+            "write tool names with `|` between them, as in `Edit|Write`",
+        ),
+        _ => Some(text),
+    }
 }

@@ -36,7 +36,7 @@ const UNSUPPORTED: [&str; 5] =
 pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> Result<Layer> {
     let prefix =
         if root.is_empty() { tree.prefix.clone() } else { format!("{}{root}/", tree.prefix) };
-    let id = Arc::new(LayerId { kind, label, prefix });
+    let id = Arc::new(LayerId { kind, label, prefix, is_pinned: tree.local_root().is_none() });
     let files = Files::new(tree, root, &id);
     let mut found = Diagnostics::default();
     let top = files.top(&mut found);

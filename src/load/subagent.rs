@@ -9,7 +9,8 @@ use crate::{
 };
 
 pub(super) fn read(fields: &mut Fields<'_>) -> Option<Subagent> {
-    let tools = fields.get("tools").and_then(super::tools);
+    // A key without a value is an error here, since its absence grants every tool.
+    let tools = fields.get_even_empty("tools").and_then(super::tools);
     let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
     let model = fields.get("model").and_then(Value::filled_text);
     let description = fields.require("description").and_then(Value::sentence);

@@ -1,6 +1,11 @@
 //! The two values of a manifest that reach git's command line. Both are checked on creation.
 
-use std::{fmt, net::IpAddr, path::Path, str::FromStr};
+use std::{
+    fmt,
+    net::IpAddr,
+    path::{Component, Path, PathBuf},
+    str::FromStr,
+};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum RemoteError {
@@ -37,8 +42,15 @@ impl Remote {
         if self.kind != Kind::Path || self.text.starts_with('~') {
             return self.clone();
         }
-        let path = place.join(&self.text);
-        let path = crate::disk::real_path(&path).unwrap_or(path);
+        // By name alone, so that the cache still knows a repository that is out of reach.
+        let mut path = PathBuf::new();
+        for part in place.join(&self.text).components() {
+            match part {
+                Component::ParentDir => drop(path.pop()),
+                Component::CurDir => {}
+                other => path.push(other),
+            }
+        }
         Self { text: path.to_string_lossy().into_owned(), kind: Kind::Path }
     }
 

@@ -43,6 +43,8 @@ pub(crate) struct LayerId {
     pub label: String,
     /// What goes before a path in the layer to show it in a message. Never in an artifact.
     pub prefix: String,
+    /// Whether it is read from a commit, and not from a folder.
+    pub is_pinned: bool,
 }
 
 /// A file in a layer. Displays as a path that a person can find.
@@ -50,6 +52,18 @@ pub(crate) struct LayerId {
 pub(crate) struct Origin {
     pub layer: Arc<LayerId>,
     pub path: Arc<str>,
+}
+
+impl Origin {
+    /// The file in backticks, for a hint that sends a person there to edit it.
+    pub fn to_edit(&self) -> String {
+        let upstream = if self.layer.is_pinned {
+            " (push it there, then run `agent-ctx refresh`)"
+        } else {
+            ""
+        };
+        format!("`{self}`{upstream}")
+    }
 }
 
 impl fmt::Display for Origin {

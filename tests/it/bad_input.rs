@@ -2,10 +2,7 @@
 
 use std::fs::File;
 
-use crate::{
-    cli::diagnostics,
-    support::{Folder, LAYERED, Sandbox, pinned},
-};
+use crate::support::{Folder, LAYERED, Sandbox, diagnostics, pinned};
 
 const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 9\n";
 
@@ -217,7 +214,6 @@ fn targets_or_a_block_for_one_engine_are_refused_on_a_capability() {
 }
 
 #[test]
-#[ignore = "BUG: a document's block for one engine is ignored"]
 fn a_block_for_one_engine_is_refused_on_a_document() {
     assert_refused("a.md", "---\nclaude: {color: red}\n---\nText.\n", "unsupported", 2);
 }
@@ -409,7 +405,6 @@ fn assets_nested_past_the_limit_are_refused() {
 }
 
 #[test]
-#[ignore = "BUG: an asset over 128 MiB has the code `io`, not `limit`"]
 fn an_asset_past_the_size_limit_is_refused() {
     let asset = ".agent/skills/a/files/big";
     let sandbox = Sandbox::new();
@@ -481,4 +476,13 @@ fn an_error_in_the_manifest_does_not_hide_one_in_the_repo_layer() {
         errors(&place),
         ["invalid-value .agent/manifest.yaml:1", "syntax .agent/mcp/a.yaml:1"]
     );
+}
+
+#[test]
+fn a_value_that_would_quietly_do_something_else_is_refused() {
+    #[rustfmt::skip]
+    assert_each_refused("invalid-value", &[
+        ("subagents/a.yaml", "description: d\nprompt: p\ntools:\n", 3),
+        ("hooks/a.yaml", "event: PreToolUse\nmatcher: (Bash\ncommand: c\n", 2),
+    ]);
 }

@@ -2,10 +2,7 @@
 
 use std::thread;
 
-use crate::{
-    sources::publish,
-    support::{Folder, Node, Sandbox, pinned},
-};
+use crate::support::{Folder, Node, Sandbox, pinned, publish};
 
 /// A place that was built from the org's one commit, which is now in the cache.
 fn built(sandbox: &Sandbox) -> Folder<'_> {

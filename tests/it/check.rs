@@ -1,9 +1,6 @@
 //! `check`: it gives each difference a cause, and writes nothing.
 
-use crate::{
-    sources::publish,
-    support::{Folder, Sandbox, pinned},
-};
+use crate::support::{Folder, Sandbox, pinned, publish};
 
 const LOCK: &str = ".agent/build.lock";
 const ASSET: &str = ".claude/skills/a/run.sh";

@@ -4,24 +4,7 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Folder, Run, Sandbox, pinned};
-
-/// Every diagnostic of a run with `--format json`, as `code file:line`.
-#[track_caller]
-pub fn diagnostics(run: &Run) -> Vec<String> {
-    let report = run.json();
-    let holders = report["places"].as_array().unwrap().iter().chain([&report]);
-    let all = holders.flat_map(|holder| holder["diagnostics"].as_array().unwrap());
-    all.map(|found| {
-        let (code, at) = (found["code"].as_str().unwrap(), &found["location"]);
-        match (at["file"].as_str(), at["line"].as_u64()) {
-            (Some(file), Some(line)) => format!("{code} {file}:{line}"),
-            (Some(file), None) => format!("{code} {file}"),
-            (None, _) => code.to_owned(),
-        }
-    })
-    .collect()
-}
+use crate::support::{BINARY, Folder, Run, Sandbox, diagnostics, pinned};
 
 /// Makes each of `places` a place below `root`.
 fn add_places(root: &Folder, places: &[&str]) {

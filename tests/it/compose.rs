@@ -2,10 +2,7 @@
 
 use serde_json::json;
 
-use crate::{
-    cli::diagnostics,
-    support::{Folder, LAYERED, Node, Sandbox},
-};
+use crate::support::{Folder, LAYERED, Node, Sandbox, diagnostics};
 
 /// The folder of each layer as seen from the place, lowest precedence first.
 const LAYERS: [(&str, &str); 3] =
@@ -400,7 +397,6 @@ fn a_longer_name_a_bare_name_and_text_that_is_not_compiled_are_no_reference() {
 }
 
 #[test]
-#[ignore = "BUG: a hook command is searched before `{{engine}}` is replaced"]
 fn a_hook_that_names_an_excluded_skill_through_the_engines_name_is_a_warning() {
     let sandbox = Sandbox::new();
     let place = excluding_deploy(&sandbox);

@@ -1,9 +1,6 @@
 //! The six invariants of `CONTRACTS.md`, one test each.
 
-use crate::{
-    cli::diagnostics,
-    support::{Folder, Node, Sandbox, pinned},
-};
+use crate::support::{Folder, Node, Sandbox, diagnostics, pinned};
 
 /// The paths of the files below `folder` that hold `text`.
 fn files_holding(folder: &Folder, text: &str) -> Vec<String> {

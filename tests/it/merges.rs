@@ -1,10 +1,6 @@
 //! Committed artifacts under real git: merges, rebases, and checkouts that change line ends.
 
-use crate::{
-    ownership::{hook_commands, saved},
-    sources::publish,
-    support::{Folder, Node, Sandbox, pinned},
-};
+use crate::support::{Folder, Node, Sandbox, hook_commands, pinned, publish, saved};
 
 const LOCK: &str = ".agent/build.lock";
 const SETTINGS: &str = ".claude/settings.json";
@@ -239,4 +235,22 @@ fn a_clone_with_autocrlf_is_fresh_and_builds_the_same_lock() {
     clone.write(".agent/a.md", "Changed.\r\n").remove(".agent/mcp").build();
     place.write(".agent/a.md", "Changed.\n").remove(".agent/mcp").build();
     assert_eq!(clone.read(LOCK), place.read(LOCK));
+}
+
+#[test]
+fn a_pin_that_only_one_branch_moved_merges_cleanly() {
+    let sandbox = Sandbox::new();
+    let org = sandbox.repository("org");
+    publish(&org, "Old.");
+    let place = committed(&sandbox, &pinned("main"));
+    let new = publish(&org, "New.");
+    diverge(&place, |branch| match branch {
+        "topic" => drop(place.run("refresh").exits(0)),
+        _ => add_prose_and_skill(&place, branch),
+    });
+    conflict(&place, "merge", LOCK);
+
+    place.build();
+
+    assert!(place.read("CLAUDE.md").contains(&new));
 }

@@ -5,7 +5,7 @@ use std::thread;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::{Folder, Sandbox};
+use crate::support::{Folder, Sandbox, hook_commands, saved};
 
 const LOCK: &str = ".agent/build.lock";
 const SETTINGS: &str = ".claude/settings.json";
@@ -27,16 +27,6 @@ fn built(sandbox: &Sandbox) -> Folder<'_> {
     place
 }
 
-/// Each copy of `path` that builds have saved under the state directory.
-pub fn saved(sandbox: &Sandbox, path: &str) -> Vec<String> {
-    let state = sandbox.folder("state");
-    let names = state.tree().into_keys();
-    let copies = names.filter(|name| name.starts_with("saved/") && name.ends_with(path));
-    let mut copies: Vec<_> = copies.map(|name| state.read(&name)).collect();
-    copies.sort();
-    copies
-}
-
 /// Every file and folder of `place` that starts with `prefix`, less that prefix.
 fn below(place: &Folder<'_>, prefix: &str) -> Vec<String> {
     place.tree().keys().filter_map(|path| Some(path.strip_prefix(prefix)?.to_owned())).collect()
@@ -49,16 +39,6 @@ fn settings_with(hooks: &[(&str, &str)]) -> String {
         json!({ "matcher": matcher, "hooks": [hook] })
     };
     json!({ "hooks": { "PreToolUse": hooks.iter().map(group).collect::<Value>() } }).to_string()
-}
-
-/// The sorted commands of Claude Code's `PreToolUse` hooks.
-pub fn hook_commands(place: &Folder<'_>) -> Vec<String> {
-    let settings = place.json(SETTINGS);
-    let groups = settings["hooks"]["PreToolUse"].as_array().unwrap();
-    let hooks = groups.iter().flat_map(|group| group["hooks"].as_array().unwrap());
-    let mut commands: Vec<_> = hooks.map(|hook| hook["command"].as_str().unwrap().into()).collect();
-    commands.sort();
-    commands
 }
 
 #[test]

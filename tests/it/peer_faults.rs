@@ -2,11 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    cli::diagnostics,
-    emit::{gemini_command, page},
-    support::{Folder, Sandbox, pinned},
-};
+use crate::support::{Folder, Sandbox, diagnostics, gemini_command, page, pinned};
 
 const HOOK: &str = "event: Stop\ncommand: ours\n";
 

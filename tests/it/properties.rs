@@ -6,8 +6,7 @@ use proptest::{collection::btree_map, prelude::*, sample::select};
 use serde_json::json;
 
 use crate::{
-    emit::{gemini_command, page},
-    support::{Folder, Sandbox},
+    support::{Folder, Sandbox, gemini_command, page},
     testing::{awkward_text, seeded},
 };
 

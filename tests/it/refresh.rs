@@ -2,11 +2,7 @@
 
 use serde_json::json;
 
-use crate::{
-    ownership::saved,
-    sources::publish,
-    support::{Folder, Sandbox, pinned},
-};
+use crate::support::{Folder, Sandbox, pinned, publish, saved};
 
 const MANIFEST: &str = ".agent/manifest.yaml";
 
@@ -82,8 +78,8 @@ fn every_changed_command_is_listed_before_the_diff() {
         [
             "  - .claude/settings.json  hooks.PreToolUse[Bash]: guard --old",
             "  + .claude/settings.json  hooks.PreToolUse[Bash]: guard --new",
-            "  - .mcp.json  mcpServers.gone: gone",
             "  + .mcp.json  mcpServers.added: npx added --write",
+            "  - .mcp.json  mcpServers.gone: gone",
         ]
     );
 }
@@ -103,8 +99,8 @@ fn json_gives_the_old_and_the_new_value_of_each_command() {
         json!([
             { "path": settings, "entry": entry, "old": hook("guard --old"), "new": null },
             { "path": settings, "entry": entry, "old": null, "new": hook("guard --new") },
-            { "path": ".mcp.json", "entry": "mcpServers.gone", "old": gone, "new": null },
             { "path": ".mcp.json", "entry": "mcpServers.added", "old": null, "new": added },
+            { "path": ".mcp.json", "entry": "mcpServers.gone", "old": gone, "new": null },
         ])
     );
 }
@@ -133,7 +129,6 @@ fn a_changed_executable_is_listed() {
 }
 
 #[test]
-#[ignore = "BUG: only files with an execute bit are listed as scripts"]
 fn a_changed_script_that_a_hook_hands_to_an_interpreter_is_listed() {
     let script = ".claude/skills/a/guard.sh";
 

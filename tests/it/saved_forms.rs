@@ -121,7 +121,6 @@ fn the_extension_yml_changes_nothing() {
 }
 
 #[test]
-#[ignore = "BUG: the notice in a skill or subagent spells its source's path as it was saved"]
 fn the_spelling_of_a_path_that_an_artifact_names_changes_nothing() {
     assert_renamed_builds_as_clean(&[("subagents/a.yaml", "subagents/a.yml")]);
     assert_renamed_builds_as_clean(&[("skills/", "Skills/"), ("subagents/", "Subagents/")]);

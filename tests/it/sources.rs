@@ -3,18 +3,12 @@
 use std::{
     fs,
     io::{BufRead, BufReader, ErrorKind, Write},
-    net::TcpListener,
     thread,
 };
 
 use serde_json::json;
 
-use crate::support::{Folder, Node, Sandbox, pinned};
-
-/// Commits `text` as the org's one document, and returns the commit's SHA.
-pub fn publish(org: &Folder<'_>, text: &str) -> String {
-    org.write("rules.md", text).commit()
-}
+use crate::support::{Folder, Node, Sandbox, listen, pinned, publish};
 
 /// The manifest of a place that extends `acme` from the branch `main` of `repo`.
 fn from_repo(repo: &str) -> String {
@@ -41,13 +35,6 @@ fn commit_entry(org: &Folder<'_>, mode: &str, path: &str, content: &str) {
     let id = org.git(&["hash-object", "-w", ".git/blob"]);
     org.git(&["update-index", "--add", "--cacheinfo", &format!("{mode},{id},{path}")]);
     org.git(&["commit", "--quiet", "--message", "Add an entry"]);
-}
-
-/// A loopback listener and its address. Left alone, it takes connections and answers none.
-pub fn listen() -> (TcpListener, String) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    (listener, address)
 }
 
 #[test]
@@ -178,7 +165,6 @@ fn a_cached_commit_builds_with_no_git_on_the_path() {
 }
 
 #[test]
-#[ignore = "BUG: the cache key of a relative `repo` changes once its folder is gone"]
 fn a_cached_commit_builds_while_its_repository_is_out_of_reach() {
     let sandbox = Sandbox::new();
     let org = sandbox.repository("org");

@@ -4,10 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::{
-    sources::publish,
-    support::{Folder, Sandbox, pinned},
-};
+use crate::support::{Folder, Sandbox, pinned, publish};
 
 /// The report on `place`, which must exit 0 and touch nothing.
 #[track_caller]

@@ -4,10 +4,7 @@ use std::fs::File;
 
 use serde_json::Value;
 
-use crate::{
-    sources::listen,
-    support::{Run, Sandbox},
-};
+use crate::support::{Run, Sandbox, listen};
 
 const ATTRIBUTES: &str = include_str!("../../templates/gitattributes.sample");
 const WORKFLOW: &str = include_str!("../../templates/ci-snippet.yaml");
@@ -107,10 +104,7 @@ fn the_workflow_gives_its_token_to_git_for_the_org_repository_alone() {
 
 #[cfg(unix)]
 mod pre_commit {
-    use crate::{
-        sources::publish,
-        support::{Folder, Run, Sandbox, pinned},
-    };
+    use crate::support::{Folder, Run, Sandbox, pinned, publish};
 
     const HOOK: &str = include_str!("../../templates/pre-commit.sample");
     const SETTINGS: &str = ".claude/settings.json";
@@ -323,7 +317,6 @@ mod pre_commit {
     }
 
     #[test]
-    #[ignore = "BUG: the artifacts and the lock are written before `--stage` refuses"]
     fn a_refusal_over_unstaged_settings_changes_nothing() {
         let sandbox = Sandbox::new();
         let root = committed(&sandbox);

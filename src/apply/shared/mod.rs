@@ -163,26 +163,29 @@ pub(crate) enum Staged {
     Diverged,
 }
 
-/// Compares two versions of the shared file at `path`. `None` if that is no shared file.
+/// Compares the staged and the present bytes of each shared file, which `versions` gives.
 pub(crate) fn compare_staged(
     ledger: &Ledger,
     artifacts: &Artifacts,
-    path: &str,
-    versions: impl FnOnce() -> [Option<Vec<u8>>; 2],
-) -> Option<Staged> {
-    let (file, claims) =
-        claims(ledger, artifacts, |_| {}).into_iter().find(|(file, _)| file.path == path)?;
-    let parsed = versions().map(|bytes| Document::parse(path, &bytes.unwrap_or_default(), &claims));
-    let [Ok(staged), Ok(on_disk)] = parsed else { return Some(Staged::Diverged) };
-    Some(if claims.reconcile(ledger, file, &staged.data).entries.is_empty() {
-        Staged::Current
-    } else if claims.foreign(&staged.data) == claims.foreign(&on_disk.data)
-        && staged.comments() == on_disk.comments()
-    {
-        Staged::Behind
-    } else {
-        Staged::Diverged
-    })
+    versions: impl Fn(&str) -> [Option<Vec<u8>>; 2],
+) -> Vec<(&'static str, Staged)> {
+    let compare = |file: &SharedFile, claims: &Claims<'_>| {
+        let parsed =
+            versions(file.path).map(|bytes| open(file.path, &bytes.unwrap_or_default(), claims));
+        let [Ok((staged, conflicted)), Ok((on_disk, _))] = parsed else { return Staged::Diverged };
+        if !conflicted && claims.reconcile(ledger, file, &staged.data).entries.is_empty() {
+            Staged::Current
+        } else if claims.foreign(&staged.data) == claims.foreign(&on_disk.data)
+            && staged.comments() == on_disk.comments()
+        {
+            Staged::Behind
+        } else {
+            Staged::Diverged
+        }
+    };
+    let files = claims(ledger, artifacts, |_| {}).into_iter();
+    let files = files.filter(|(_, claims)| claims.slots().next().is_some());
+    files.map(|(file, claims)| (file.path, compare(file, &claims))).collect()
 }
 
 /// The entries of a new file, as data.

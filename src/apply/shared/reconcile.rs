@@ -153,7 +153,10 @@ pub(super) fn objection(file: &SharedFile, objections: &[Objection<'_>]) -> Opti
         if first.was_ours { (Code::Edited, "edited") } else { (Code::InTheWay, "written") };
     let advice = match sources.as_slice() {
         [] => "its source is gone: move it into `.agent/` to keep it, or delete it".to_owned(),
-        sources => format!("make the edit in {} and delete the entry", quoted(sources)),
+        sources => format!(
+            "make the edit in {} and delete the entry",
+            sources.iter().map(|origin| origin.to_edit()).collect::<Vec<_>>().join(", ")
+        ),
     };
     let kept = if objections.iter().any(|objection| objection.slot.is_list()) {
         ", and keeps your hook beside the generated one"

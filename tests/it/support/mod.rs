@@ -1,15 +1,18 @@
 //! A sandbox in which a test reads as input, then command, then outcome.
 
+mod inspect;
 mod run;
 
 use std::{
     collections::BTreeMap,
     env, fs,
+    net::TcpListener,
     path::{Path, PathBuf},
     process::Command,
     time::SystemTime,
 };
 
+pub use inspect::{diagnostics, gemini_command, hook_commands, page, saved};
 pub use run::Run;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_agent-ctx");
@@ -235,4 +238,16 @@ fn is_executable(metadata: &fs::Metadata) -> bool {
 #[cfg(not(unix))]
 fn is_executable(_: &fs::Metadata) -> bool {
     false
+}
+
+/// Commits `text` as the org's one document, and returns the commit's SHA.
+pub fn publish(org: &Folder<'_>, text: &str) -> String {
+    org.write("rules.md", text).commit()
+}
+
+/// A loopback listener and its address. Left alone, it takes connections and answers none.
+pub fn listen() -> (TcpListener, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    (listener, address)
 }
