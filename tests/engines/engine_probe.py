@@ -1,0 +1,460 @@
+#!/usr/bin/env python3
+"""Show what a real coding agent sends to its model when started in a project.
+
+The project is copied to a temporary git repository. The engine runs there once, headless, with
+an empty HOME, a scrubbed environment and a fake key, in a network namespace that has loopback
+only, against a mock model server. The project's hooks and MCP servers do run, and the file
+system is not confined: probe only projects whose commands you would run yourself.
+
+Prints one JSON object: engine, exit_code, stdout, stderr, requests [{path, body}].
+Look for canaries under "requests" only, because an engine's error text can quote a file that it
+rejected. Exit status: 0 the engine succeeded and called the model, 1 it did not, 2 bad usage or
+no isolation. Needs Linux, unshare, ip and git, and node on PATH for engines launched by node.
+"""
+
+import argparse
+import contextlib
+import hashlib
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+KEY = "fake-key-for-engine-probe"
+MODEL = "probe-model"
+REPLY = "ok"
+INSIDE = "ENGINE_PROBE_INSIDE"
+
+Json = dict[str, Any]
+Launch = tuple[list[str], dict[str, str]]
+
+
+class Call(NamedTuple):
+    """A tool call for the mock to make. `arguments` is JSON text."""
+
+    tool: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Options:
+    """The command line."""
+
+    engine: str
+    project: Path
+    bin: str
+    prompt: str
+    call: list[list[str]]
+    cwd: str
+    git_root: str
+    trusted: bool
+    stock: bool
+    env: list[str]
+    arg: list[str]
+    timeout: float
+
+
+def die(message: object) -> NoReturn:
+    print(f"engine-probe: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def write(path: Path, content: str | Json) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+# Engines. Each one seeds the temporary HOME and returns (arguments, environment).
+
+
+def claude(url: str, home: Path, root: Path, args: Options) -> Launch:
+    if args.trusted:
+        write(home / ".claude.json", {"projects": {str(root): {"hasTrustDialogAccepted": True}}})
+    env = {
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": KEY,
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_TELEMETRY": "1",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+    if not args.stock:  # Otherwise MCP tools are sent by name only.
+        env["ENABLE_TOOL_SEARCH"] = "false"
+    return ["-p", args.prompt], env
+
+
+def gemini(url: str, home: Path, root: Path, args: Options) -> Launch:
+    write(
+        home / ".gemini/settings.json",
+        {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        },
+    )
+    if args.trusted:
+        write(home / ".gemini/trustedFolders.json", {str(root): "TRUST_FOLDER"})
+    if args.trusted and not args.stock:  # A subagent stays hidden until its hash is accepted.
+        accepted: dict[str, dict[str, str]] = {}
+        for path in filter(Path.is_file, root.glob("**/.gemini/agents/*.md")):
+            text = path.read_bytes()
+            if name := re.search(rb"""(?m)^["']?name["']?:\s*["']?([\w-]+)""", text):
+                hashes = accepted.setdefault(str(path.parents[2]), {})
+                hashes[name[1].decode()] = hashlib.sha256(text).hexdigest()
+        write(home / ".gemini/acknowledgments/agents.json", accepted)
+    # A named model skips the routing request that "auto" would send first.
+    env = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": KEY, "GEMINI_MODEL": "gemini-2.5-pro"}
+    # Without --yolo a headless run drops every tool that would ask first, MCP tools included.
+    return ["-p", args.prompt, *([] if args.stock else ["--yolo"])], env
+
+
+def codex(url: str, home: Path, root: Path, args: Options) -> Launch:
+    # With a model from its own catalog, Codex keeps MCP tools out of the first request.
+    config = [
+        f'model = "{MODEL}"',
+        'model_provider = "probe"',
+        "check_for_update_on_startup = false",
+        "analytics.enabled = false",
+        *([] if args.stock else ["features.omit_skill_descriptions = false"]),
+        "features.plugins = false",
+        "[model_providers.probe]",
+        'name = "probe"',
+        f'base_url = "{url}/v1"',
+        'env_key = "PROBE_KEY"',
+        'wire_api = "responses"',
+    ]
+    if args.trusted:
+        config += [f"[projects.{json.dumps(str(root))}]", 'trust_level = "trusted"']
+    write(home / ".codex/config.toml", "\n".join(config) + "\n")
+    hook_trust = ["--dangerously-bypass-hook-trust"] if args.trusted and not args.stock else []
+    return ["exec", *hook_trust, args.prompt], {"PROBE_KEY": KEY}
+
+
+def copilot(url: str, home: Path, root: Path, args: Options) -> Launch:
+    if args.trusted:
+        write(home / ".copilot/config.json", {"trustedFolders": [str(root)]})
+    env = {
+        "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+        "COPILOT_PROVIDER_API_KEY": KEY,
+        "COPILOT_MODEL": MODEL,
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_AUTO_UPDATE": "false",
+    }
+    return ["-p", args.prompt], env
+
+
+def opencode(url: str, home: Path, root: Path, args: Options) -> Launch:
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "models": {MODEL: {}},
+        "options": {"baseURL": f"{url}/v1", "apiKey": KEY},
+    }
+    write(
+        home / ".config/opencode/opencode.json",
+        {"provider": {"probe": provider}, "model": f"probe/{MODEL}", "share": "disabled"},
+    )
+    env = {
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+        "npm_config_offline": "true",
+    }
+    return ["run", "--title", "probe", args.prompt], env
+
+
+ENGINES = {engine.__name__: engine for engine in (claude, gemini, codex, copilot, opencode)}
+
+# Wire formats. Each one returns the stream events of a turn: the tool call, or else REPLY.
+
+
+def anthropic_turn(call: Call | None, uid: int) -> list[Json]:
+    block: Json = {"type": "text", "text": ""}
+    delta = {"type": "text_delta", "text": REPLY}
+    if call:
+        block = {"type": "tool_use", "id": f"toolu_{uid}", "name": call.tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": call.arguments}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {
+        "id": f"msg_{uid}",
+        "type": "message",
+        "role": "assistant",
+        "model": MODEL,
+        "content": [],
+        "usage": usage,
+    }
+    return [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {
+            "type": "message_delta",
+            "usage": usage,
+            "delta": {"stop_reason": "tool_use" if call else "end_turn"},
+        },
+        {"type": "message_stop"},
+    ]
+
+
+def gemini_turn(call: Call | None, uid: int) -> list[Json]:
+    part: Json = {"text": REPLY}
+    if call:
+        part = {"functionCall": {"name": call.tool, "args": json.loads(call.arguments)}}
+    return [
+        {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+    ]
+
+
+def responses_turn(call: Call | None, uid: int) -> list[Json]:
+    item: Json = {
+        "type": "message",
+        "role": "assistant",
+        "content": [{"type": "output_text", "text": REPLY}],
+    }
+    if call:
+        namespace, _, name = call.tool.rpartition(".")
+        item = {
+            "type": "function_call",
+            "call_id": f"call_{uid}",
+            "name": name,
+            "namespace": namespace or None,
+            "arguments": call.arguments,
+        }
+    return [
+        {"type": "response.created", "response": {"id": f"resp_{uid}"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": f"resp_{uid}"}},
+    ]
+
+
+def chat_turn(call: Call | None, uid: int) -> list[Json]:
+    delta: Json = {"role": "assistant", "content": REPLY}
+    if call:
+        delta = {
+            "role": "assistant",
+            "tool_calls": [
+                {
+                    "index": 0,
+                    "id": f"call_{uid}",
+                    "type": "function",
+                    "function": {"name": call.tool, "arguments": call.arguments},
+                }
+            ],
+        }
+    steps: list[tuple[Json, str | None]] = [(delta, None), ({}, "tool_calls" if call else "stop")]
+    return [
+        {
+            "id": f"chat_{uid}",
+            "object": "chat.completion.chunk",
+            "created": 0,
+            "model": MODEL,
+            "choices": [{"index": 0, "delta": step, "finish_reason": reason}],
+        }
+        for step, reason in steps
+    ]
+
+
+TURNS: dict[str, Callable[[Call | None, int], list[Json]]] = {
+    "/messages": anthropic_turn,
+    ":streamGenerateContent": gemini_turn,
+    "/responses": responses_turn,
+    "/chat/completions": chat_turn,
+}
+
+
+class MockServer(ThreadingHTTPServer):
+    """A model on loopback that records each request and makes `calls` in order."""
+
+    def __init__(self, calls: list[Call]) -> None:
+        super().__init__(("127.0.0.1", 0), Mock)
+        self.calls = calls
+        self.lock = threading.Lock()
+        self.requests: list[Json] = []
+        self.turns = 0
+
+
+class Mock(BaseHTTPRequestHandler):
+    server: MockServer
+
+    def do_POST(self) -> None:
+        text = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(errors="replace")
+        try:
+            body = json.loads(text)
+        except ValueError:
+            body = text
+        path = self.path.partition("?")[0]
+        turn = next((turn for suffix, turn in TURNS.items() if path.endswith(suffix)), None)
+        server = self.server
+        with server.lock:
+            server.requests.append({"path": path, "body": body})
+            if turn is None or not isinstance(body, dict):
+                self.send_error(404)
+                return
+            server.turns += 1
+            call = server.calls.pop(0) if server.calls and body.get("tools") else None
+            events = turn(call, server.turns)
+        stream = "".join(
+            (f"event: {event['type']}\n" if "type" in event else "")
+            + f"data: {json.dumps(event)}\n\n"
+            for event in events
+        )
+        payload = (stream + ("data: [DONE]\n\n" if turn is chat_turn else "")).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Length", str(len(payload)))
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def isolate() -> None:
+    """Re-execute in a fresh network namespace; return only once inside it."""
+    for tool in ("unshare", "ip", "git"):
+        if not shutil.which(tool):
+            die(f"{tool} is not on PATH")
+    if not os.environ.get(INSIDE):
+        unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
+        if subprocess.run([*unshare, "true"]).returncode:
+            die("cannot create a network namespace; the engine was not started")
+        os.execvpe("unshare", [*unshare, sys.executable, *sys.argv], {**os.environ, INSIDE: "1"})
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        die("the namespace has more than loopback; the engine was not started")
+    if subprocess.run(["ip", "link", "set", "lo", "up"]).returncode:
+        die("cannot bring loopback up")
+
+
+def run(
+    command: list[str], cwd: Path, env: dict[str, str], timeout: float
+) -> tuple[int | str, str, str]:
+    """Return (exit code or "timeout", stdout, stderr), and end the engine's process group."""
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        child = subprocess.Popen(
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+            start_new_session=True,
+        )
+        try:
+            code: int | str = child.wait(timeout)
+        except subprocess.TimeoutExpired:
+            code = "timeout"
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+        out.seek(0)
+        err.seek(0)
+        return code, out.read().decode(errors="replace"), err.read().decode(errors="replace")
+
+
+def probe(args: Options, scratch: Path) -> int:
+    root, home, tmp = scratch / "project", scratch / "home", scratch / "tmp"
+    shutil.copytree(args.project, root, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    home.mkdir()
+    tmp.mkdir()
+    cwd, repo = (root / args.cwd).resolve(), (root / args.git_root).resolve()
+    if not (cwd.is_dir() and cwd.is_relative_to(repo) and repo.is_relative_to(root)):
+        die("--cwd must be a directory at or below --git-root, and both inside the project")
+    tools = filter(None, map(shutil.which, ("node", "python3", "git", "rg")))
+    path = dict.fromkeys([*map(os.path.dirname, tools), "/usr/bin", "/bin"])
+    env = {
+        "HOME": str(home),
+        "TMPDIR": str(tmp),
+        "PATH": os.pathsep.join(path),
+        "LANG": "C.UTF-8",
+        "NO_COLOR": "1",
+        "DO_NOT_TRACK": "1",
+    }
+    subprocess.run(["git", "init", "-q"], cwd=repo, env=env, check=True, capture_output=True)
+
+    server = MockServer([Call(name, text.replace("{root}", str(root))) for name, text in args.call])
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}"
+    argv, engine_env = ENGINES[args.engine](url, home, repo, args)
+    env = {**env, **engine_env, **dict(pair.split("=", 1) for pair in args.env)}
+    code, out, err = run([args.bin, *argv, *args.arg], cwd, env, args.timeout)
+    server.shutdown()
+
+    print(
+        json.dumps(
+            {
+                "engine": args.engine,
+                "exit_code": code,
+                "stdout": out,
+                "stderr": err,
+                "requests": server.requests,
+            },
+            indent=1,
+        )
+    )
+    if code == 0 and server.turns:
+        return 0
+    print(
+        f"engine-probe: {args.engine} failed: exit {code}, {server.turns} model turns",
+        file=sys.stderr,
+    )
+    return 1
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("engine", choices=ENGINES)
+    add("project", type=Path, metavar="PROJECT_DIR")
+    add("--bin", required=True, type=os.path.abspath, metavar="PATH", help="engine executable")
+    add("--prompt", default="Say ok.", help="the prompt, or a /command with its arguments")
+    add(
+        "--call",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("TOOL", "JSON"),
+        help="make the mock call a tool, one per turn; {root} is the copy's path (repeatable)",
+    )
+    add("--cwd", default=".", metavar="DIR", help="start in this subdirectory")
+    add("--git-root", default=".", metavar="DIR", help="put the repository root here")
+    add("--untrusted", action="store_false", dest="trusted", help="do not trust the project")
+    add("--stock", action="store_true", help="keep the engine defaults that hide loaded artifacts")
+    add("--env", action="append", default=[], metavar="NAME=VALUE", help="repeatable")
+    add("--arg", action="append", default=[], help="extra engine argument, as --arg=-x")
+    add("--timeout", type=float, default=120, metavar="SECONDS")
+    args = Options(**vars(parser.parse_args()))
+    if not args.project.is_dir():
+        die(f"{args.project} is not a directory")
+    if not (os.path.isfile(args.bin) and os.access(args.bin, os.X_OK)):
+        die(f"{args.bin} is not an executable file")
+    if not all("=" in pair[1:] for pair in args.env):
+        die("--env takes NAME=VALUE")
+    for name, text in args.call:
+        try:
+            json.loads(text)
+        except ValueError as error:
+            die(f"--call {name}: {error}")
+    isolate()
+    with tempfile.TemporaryDirectory(prefix="engine-probe-", ignore_cleanup_errors=True) as scratch:
+        try:
+            return probe(args, Path(scratch).resolve())
+        except (OSError, subprocess.CalledProcessError) as error:
+            die(error)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
