@@ -2,9 +2,9 @@
 """Time agent-ctx beside cp, diff and ruler, and print the figures and targets as Markdown.
 
 All commands take turns in one run on a warm page cache, and each figure is a median. "The built
-tree" that cp and diff get is only what a build writes, without the sources. Every cold build and
-copy goes to a new folder, and nothing is deleted until the end, since file systems are slower to
-create files just after deletions. All three sizes need about 2 GB.
+tree" that cp and diff get is the whole place after a build, its `.agent/` included. Every cold
+build and copy goes to a new folder, and nothing is deleted until the end, since file systems are
+slower to create files just after deletions. All three sizes need about 2 GB.
 
 Exit status: 0 every measured target is met, 1 one is missed, 2 could not run.
 """
@@ -109,9 +109,7 @@ class Workload:
         runner.seconds(self.agent_ctx("build", place))
 
         built, copy = root / "built", root / "copy"
-        shutil.copytree(place, built, ignore=shutil.ignore_patterns(".agent"))
-        (built / ".agent").mkdir()
-        shutil.copy(place / ".agent/build.lock", built / ".agent")
+        shutil.copytree(place, built)
         shutil.copytree(built, copy)
         self.files = sum(path.is_file() for path in built.rglob("*"))
 
