@@ -123,12 +123,11 @@ fn for_each<T: Outcome>(
     worst
 }
 
-/// Makes this thread one of the workers, and starts no more of them than a build can keep busy.
+/// Starts no more threads than a build can keep busy.
 fn start_threads() {
     let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
     // If this fails, rayon falls back to a pool of its own on first use.
-    let _ =
-        rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global();
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
 }
 
 /// The last line about a place: `summary`, after the place's name unless it is right here.
