@@ -29,15 +29,18 @@
 //! ```
 
 mod apply;
+mod backend;
 #[doc(hidden)]
 pub mod cli;
 mod compiler;
 mod compose;
+mod decisions;
 mod diagnostic;
 mod disk;
 mod emit;
 mod load;
 mod manifest;
+mod mirror;
 mod model;
 mod place;
 mod settings;
@@ -49,7 +52,9 @@ mod text;
 pub use apply::{Cause, Change};
 pub use compiler::{Compiler, Report};
 pub use compose::{Composition, ItemSummary};
+pub use decisions::{Decision, DecisionQuery, DecisionsCache};
 pub use diagnostic::{Diagnostic, Error, Severity};
+pub use mirror::Mirror;
 pub use place::Place;
 pub use settings::Settings;
 pub use source::ResolvedSource;

@@ -36,4 +36,5 @@ jobs:
           GIT_CONFIG_COUNT: 1
           GIT_CONFIG_KEY_0: credential.${{ env.CONTEXT_REPO }}.helper
           GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$CONTEXT_TOKEN"; }; f'
-        run: agent-ctx build --check --all --diff
+        # CI has no mirror, so it takes the committed decisions as they are.
+        run: agent-ctx build --check --all --diff --keep-decisions

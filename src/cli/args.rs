@@ -4,7 +4,13 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::{Place, Settings, diagnostic::Result, manifest::Reference};
+use crate::{
+    Place, Settings,
+    compiler::DecisionOptions,
+    diagnostic::{Result, suggest},
+    emit::{Envelope, Target},
+    manifest::Reference,
+};
 
 /// Compiles a team's layered, git-pinned context into each coding agent's own files.
 #[derive(Debug, Parser)]
@@ -34,6 +40,15 @@ pub(super) enum Command {
     /// Move the pins to where their refs point now, rebuild, and show the diff
     #[command(after_help = "Example:\n  agent-ctx refresh --ref org:acme=v2")]
     Refresh(Refresh),
+    /// Copy the org's decisions, activity and knowledge from its backend
+    #[command(after_help = "Example:\n  NOTION_TOKEN=... agent-ctx mirror")]
+    Mirror(Mirror),
+    /// Print what has changed since the build, for an agent that is starting. Always exits 0
+    #[command(after_help = "Example:\n  agent-ctx recall --search refund window")]
+    Recall(Recall),
+    /// Check the decision log for contradictions and broken links. Repairs nothing
+    #[command(after_help = "Example:\n  agent-ctx mirror && agent-ctx audit")]
+    Audit(Org),
     /// Manage the cache of fetched commits
     #[command(subcommand)]
     Cache(CacheCommand),
@@ -57,7 +72,7 @@ pub(super) struct Global {
     /// Where fetched commits are kept [default: `$AGENT_CACHE`]
     #[arg(long, global = true, value_name = "DIR")]
     cache_dir: Option<PathBuf>,
-    /// Where replaced bytes are saved [default: `$AGENT_STATE`]
+    /// Where mirrors and replaced bytes are kept [default: `$AGENT_STATE`]
     #[arg(long, global = true, value_name = "DIR")]
     state_dir: Option<PathBuf>,
 }
@@ -118,6 +133,18 @@ pub(super) struct Check {
     /// Show the diff of each file that differs
     #[arg(long)]
     pub diff: bool,
+    /// Compile the org's Active decisions, whatever the manifest says
+    #[arg(long)]
+    decisions_cache: bool,
+    /// Carry the committed decisions over untouched. For CI and people who have no mirror
+    #[arg(long)]
+    keep_decisions: bool,
+}
+
+impl Check {
+    pub fn decisions(&self) -> DecisionOptions {
+        DecisionOptions { wanted: self.decisions_cache, keep: self.keep_decisions }
+    }
 }
 
 #[derive(Debug, Args)]
@@ -142,6 +169,12 @@ pub(super) struct Refresh {
     /// Change a source's ref in the manifest first, as in org:acme=v2
     #[arg(long = "ref", value_name = "SOURCE=REF", value_parser = source_and_ref)]
     pub refs: Vec<(String, Reference)>,
+    /// Compile the org's Active decisions, whatever the manifest says
+    #[arg(long)]
+    pub decisions_cache: bool,
+    /// Carry the committed decisions over untouched. For people who have no mirror
+    #[arg(long)]
+    pub keep_decisions: bool,
     /// Replace files that were written or edited by hand, after saving their bytes
     #[arg(long)]
     pub force: bool,
@@ -150,4 +183,49 @@ pub(super) struct Refresh {
 fn source_and_ref(text: &str) -> Result<(String, Reference), String> {
     let (key, reference) = text.split_once('=').ok_or("expected SOURCE=REF, as in org:acme=v2")?;
     Ok((key.to_owned(), reference.parse::<Reference>().map_err(|error| error.to_string())?))
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Org {
+    /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
+    pub place: Option<PathBuf>,
+    /// The org [default: the one that the place extends]
+    #[arg(long)]
+    pub org: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Mirror {
+    #[command(flatten)]
+    pub org: Org,
+    /// Pull every record, which is the only way to see deletions
+    #[arg(long)]
+    pub full: bool,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Recall {
+    #[command(flatten)]
+    pub org: Org,
+    /// The scope [default: the place's solution]
+    #[arg(long)]
+    pub scope: Option<String>,
+    /// The most activity records, or search results, to print
+    #[arg(long, default_value_t = 10)]
+    pub limit: u32,
+    /// Print in the form, and within the size, that this engine takes from a start-up hook
+    #[arg(long, value_name = "ENGINE", value_parser = envelope)]
+    pub hook: Option<Envelope>,
+    /// Search decisions, activity and knowledge for records that hold all of these words
+    #[arg(long, value_name = "WORDS", num_args = 1..)]
+    pub search: Vec<String>,
+}
+
+fn envelope(engine: &str) -> Result<Envelope, String> {
+    let able = || Target::all().filter_map(|target| Some((target.name, target.envelope?)));
+    let names = || able().map(|(name, _)| name).collect::<Vec<_>>();
+    able()
+        .find(|(name, _)| *name == engine)
+        .map(|(_, envelope)| envelope)
+        .ok_or_else(|| suggest(engine, &names()))
 }

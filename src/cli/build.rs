@@ -18,7 +18,7 @@ const MAX_LISTED: usize = 40;
 pub(super) fn build(args: &args::Build, settings: Settings, console: &Console) -> Result<Exit> {
     let (places, diff) = (&args.common.places, args.common.diff);
     let write = Some(WriteOptions { force: args.force, strict: places.strict, stage: args.stage });
-    let request = Request { write, ..Request::default() };
+    let request = Request { write, decisions: args.common.decisions(), ..Request::default() };
     Ok(for_each(&places.find()?, places, settings, console, |compiler, place| {
         Ok(Built { report: compiler.run(place, &request)?, diff })
     }))
@@ -26,7 +26,11 @@ pub(super) fn build(args: &args::Build, settings: Settings, console: &Console) -
 
 pub(super) fn check(args: &args::Check, settings: Settings, console: &Console) -> Result<Exit> {
     Ok(for_each(&args.places.find()?, &args.places, settings, console, |compiler, place| {
-        Ok(Checked(Built { report: compiler.check(place)?, diff: args.diff }))
+        Ok(Checked(Built {
+            report: compiler
+                .run(place, &Request { decisions: args.decisions(), ..Request::default() })?,
+            diff: args.diff,
+        }))
     }))
 }
 

@@ -61,7 +61,7 @@ impl Console {
         }
     }
 
-    fn print(&self, data: &str) {
+    pub fn print(&self, data: &str) {
         show(&self.progress, "");
         let mut stdout = io::stdout().lock();
         let written = stdout.write_all(data.as_bytes()).and_then(|()| stdout.flush());

@@ -1,8 +1,11 @@
 //! The command line: arguments in, text or JSON and an exit code out. Not part of the library's API.
 
 mod args;
+mod audit;
 mod build;
 mod console;
+mod mirror;
+mod recall;
 mod refresh;
 mod status;
 
@@ -32,26 +35,32 @@ enum Exit {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let Cli { command, global } = Cli::parse();
+    let Cli { command, global } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && recall::was_asked_for() => {
+            return recall::give_up(error.to_string().lines().next().unwrap_or_default());
+        }
+        Err(error) => error.exit(),
+    };
     let console = Console::new(global.format);
     let settings = console.attend(global.settings());
-    let exit = run(command, settings, &console).unwrap_or_else(|error| {
+    let result = match command {
+        Command::Recall(args) => return recall::recall(&args, &settings, &console),
+        Command::Build(args) if args.check => build::check(&args.common, settings, &console),
+        Command::Build(args) => build::build(&args, settings, &console),
+        Command::Check(args) => build::check(&args, settings, &console),
+        Command::Status(args) => status::status(&args, settings, &console),
+        Command::Refresh(args) => refresh::refresh(&args, settings, &console),
+        Command::Mirror(args) => mirror::mirror(&args, settings, &console),
+        Command::Audit(args) => audit::audit(&args, &settings, &console),
+        Command::Cache(CacheCommand::Clear) => clear_cache(&settings, &console),
+    };
+    let exit = result.unwrap_or_else(|error| {
         console.diagnostics(error.diagnostics());
         console.json(|| json!({ "ok": false, "places": [], "diagnostics": error.diagnostics() }));
         Exit::Failed
     });
     ExitCode::from(console.finish(exit) as u8)
-}
-
-fn run(command: Command, settings: Settings, console: &Console) -> Result<Exit> {
-    match command {
-        Command::Build(args) if args.check => build::check(&args.common, settings, console),
-        Command::Build(args) => build::build(&args, settings, console),
-        Command::Check(args) => build::check(&args, settings, console),
-        Command::Status(args) => status::status(&args, settings, console),
-        Command::Refresh(args) => refresh::refresh(&args, settings, console),
-        Command::Cache(CacheCommand::Clear) => clear_cache(&settings, console),
-    }
 }
 
 fn clear_cache(settings: &Settings, console: &Console) -> Result<Exit> {

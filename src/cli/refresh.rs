@@ -8,7 +8,7 @@ use super::{Exit, Outcome, args, build::Built, console::Console, for_each};
 use crate::{
     Diagnostic, Place, Settings,
     apply::{Change, EntryChange},
-    compiler::{Request, WriteOptions, read_manifest},
+    compiler::{DecisionOptions, Request, WriteOptions, read_manifest},
     diagnostic::{Code, Result, suggest},
     manifest::{Reference, Source},
 };
@@ -17,7 +17,12 @@ pub(super) fn refresh(args: &args::Refresh, settings: Settings, console: &Consol
     let places = args.places.find()?;
     check_refs(&args.refs, &places, &settings)?;
     let write = Some(WriteOptions { force: args.force, strict: args.places.strict, stage: false });
-    let request = Request { write, refresh: true, new_refs: args.refs.clone() };
+    let request = Request {
+        write,
+        refresh: true,
+        new_refs: args.refs.clone(),
+        decisions: DecisionOptions { wanted: args.decisions_cache, keep: args.keep_decisions },
+    };
     Ok(for_each(&places, &args.places, settings, console, |compiler, place| {
         Ok(Refreshed(Built { report: compiler.run(place, &request)?, diff: true }))
     }))

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use rayon::prelude::*;
 
-use super::{Compiler, Opened};
+use super::{Compiler, Opened, Request};
 use crate::{
     Place, ResolvedSource,
     compose::{self, Composition},
@@ -36,12 +36,16 @@ impl Mount {
         Self { tree, root: LAYER.to_owned(), kind, label: kind.name().to_owned() }
     }
 
+    pub fn org(tree: Arc<Tree>, label: String) -> Self {
+        Self { tree, root: String::new(), kind: LayerKind::Org, label }
+    }
+
     pub fn load(&self) -> Result<Arc<Layer>> {
         load::layer(&self.tree, &self.root, self.kind, self.label.clone()).map(Arc::new)
     }
 
     /// `None` for the repo layer, which no other place shares.
-    fn key(&self) -> Option<(usize, String)> {
+    pub fn key(&self) -> Option<(usize, String)> {
         (self.kind != LayerKind::Repo).then(|| (Arc::as_ptr(&self.tree).addr(), self.label.clone()))
     }
 }
@@ -66,15 +70,15 @@ impl Compiler {
         self.resolver.resolve(opened.place, &opened.manifest, org, locked)
     }
 
-    pub(super) fn compile(&mut self, opened: &Opened<'_>, refresh: bool) -> Result<Compiled> {
+    pub(super) fn compile(&mut self, opened: &Opened<'_>, request: &Request) -> Result<Compiled> {
         let mut found = Diagnostics::default();
         let (mut sources, mut mounts) = (Vec::new(), Vec::new());
         if let Some(org) = &opened.manifest.org
-            && let Some(source) = found.keep(self.source(opened, org, refresh))
+            && let Some(source) = found.keep(self.source(opened, org, request.refresh))
         {
             let mount =
                 |kind, root, label| Mount { tree: Arc::clone(&source.tree), root, kind, label };
-            mounts.push(mount(LayerKind::Org, String::new(), org.key()));
+            mounts.push(Mount::org(Arc::clone(&source.tree), org.key()));
             let solution = found.keep(solution(&opened.manifest, org, &source.tree)).flatten();
             mounts.extend(solution.map(|(root, label)| mount(LayerKind::Solution, root, label)));
             sources.push(source);
@@ -94,7 +98,10 @@ impl Compiler {
         found.checkpoint()?;
 
         let plain: Vec<_> = layers.iter().map(|(_, layer)| Arc::clone(layer)).collect();
-        Ok(Compiled { sources, layers, composition: compose::compose(&opened.manifest, &plain)? })
+        let decisions = self.decisions_block(opened, &layers, request.decisions, &mut found)?;
+        let mut composition = compose::compose(&opened.manifest, &plain, decisions.as_ref())?;
+        composition.diagnostics.extend(found);
+        Ok(Compiled { sources, layers, composition })
     }
 }
 

@@ -1,11 +1,13 @@
 //! Runs the stages in order for a place: manifest, source, load, compose, emit, apply.
 
+mod decisions;
 mod layers;
 mod opened;
 mod run;
 mod stage;
 pub(crate) mod status;
 
+pub(crate) use decisions::{DecisionOptions, committed_block};
 pub(crate) use opened::read_manifest;
 pub use run::Report;
 pub(crate) use run::{Request, WriteOptions, has_warnings};
@@ -20,12 +22,18 @@ pub struct Compiler {
     settings: Settings,
     resolver: Resolver,
     layers: layers::Memo,
+    snapshots: decisions::Memo,
 }
 
 impl Compiler {
     /// A compiler that has loaded nothing yet.
     pub fn new(settings: Settings) -> Self {
-        Self { resolver: Resolver::new(settings.clone()), settings, layers: layers::Memo::new() }
+        Self {
+            resolver: Resolver::new(settings.clone()),
+            settings,
+            layers: layers::Memo::new(),
+            snapshots: decisions::Memo::new(),
+        }
     }
 
     /// The sources of `place`, at their locked commits. Those that the cache lacks are fetched.
@@ -46,7 +54,7 @@ impl Compiler {
     /// As [`resolve`](Self::resolve), and if a layer is invalid.
     pub fn compose(&mut self, place: &Place) -> Result<Composition, Error> {
         let opened = Opened::new(place, Access::Read, &self.settings)?;
-        Ok(self.compile(&opened, false)?.composition)
+        Ok(self.compile(&opened, &Request::default())?.composition)
     }
 
     /// Compares `place` with what a build would write, by content. Writes nothing in the place.

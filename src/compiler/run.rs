@@ -1,6 +1,6 @@
 //! One build, check or refresh of one place.
 
-use super::{Compiler, Opened, stage::Commit};
+use super::{Compiler, DecisionOptions, Opened, stage::Commit};
 use crate::{
     Place, ResolvedSource,
     apply::{Change, Plan},
@@ -46,6 +46,7 @@ pub(crate) struct Request {
     pub write: Option<WriteOptions>,
     /// Resolve each ref again, in place of keeping its locked commit.
     pub refresh: bool,
+    pub decisions: DecisionOptions,
     /// A new `ref` for the source of each key, in the places that have it.
     pub new_refs: Vec<(String, Reference)>,
 }
@@ -66,7 +67,7 @@ impl Compiler {
         for (key, reference) in &request.new_refs {
             opened.move_ref(key, reference)?;
         }
-        let compiled = self.compile(&opened, request.refresh)?;
+        let compiled = self.compile(&opened, request)?;
         let artifacts =
             emit::emit(&compiled.composition, &opened.manifest.targets, &compiled.sources)?;
 

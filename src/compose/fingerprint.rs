@@ -18,8 +18,11 @@ impl Composition {
     pub(crate) fn source_hash(&self) -> Digest {
         let Items { documents, skills, subagents, servers, hooks } = &self.items;
         let mut all = Hasher::default();
+        // Decisions have a snapshot of their own, and may come from outside any source.
+        let documents: Vec<_> =
+            documents.iter().filter(|document| !document.is_decisions).cloned().collect();
         let kinds = [
-            digests(documents),
+            digests(&documents),
             digests(skills),
             digests(subagents),
             digests(servers),

@@ -11,9 +11,10 @@ use std::{
 };
 
 use crate::{
+    DecisionsCache,
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
     manifest::Manifest,
-    model::{Delivery, Document, Item, Items, Kind, Layer},
+    model::{Delivery, Document, Item, Items, Kind, Layer, LayerKind, Origin, Prose},
     text::name,
 };
 
@@ -67,7 +68,11 @@ impl Composition {
     }
 }
 
-pub(crate) fn compose(manifest: &Manifest, layers: &[Arc<Layer>]) -> Result<Composition> {
+pub(crate) fn compose(
+    manifest: &Manifest,
+    layers: &[Arc<Layer>],
+    decisions: Option<&DecisionsCache>,
+) -> Result<Composition> {
     let by_kind = |kind| layers.iter().find(|layer| layer.id.kind == kind);
     let rising: Vec<&Layer> = manifest
         .precedence
@@ -80,7 +85,7 @@ pub(crate) fn compose(manifest: &Manifest, layers: &[Arc<Layer>]) -> Result<Comp
     let mut found = Diagnostics::default();
     found.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));
     let mut items = Items {
-        documents: documents(manifest, &rising, &mut found),
+        documents: documents(manifest, &rising, decisions, &mut found),
         skills: winners(&rising, |items| &items.skills, &mut found),
         subagents: winners(&rising, |items| &items.subagents, &mut found),
         servers: winners(&rising, |items| &items.servers, &mut found),
@@ -95,10 +100,21 @@ pub(crate) fn compose(manifest: &Manifest, layers: &[Arc<Layer>]) -> Result<Comp
 fn documents(
     manifest: &Manifest,
     rising: &[&Layer],
+    decisions: Option<&DecisionsCache>,
     found: &mut Diagnostics,
 ) -> Vec<Arc<Item<Document>>> {
+    let org = rising.iter().find(|layer| layer.id.kind == LayerKind::Org);
+    let decisions = org.zip(decisions).map(|(org, block)| decisions_document(org, block));
     let speaking = rising.iter().filter(|layer| manifest.context.contains(&layer.id.kind));
-    let all: Vec<_> = speaking.flat_map(|layer| &layer.items.documents).collect();
+    let all: Vec<_> = speaking
+        .flat_map(|layer| {
+            layer
+                .items
+                .documents
+                .iter()
+                .chain(decisions.iter().filter(|_| layer.id.kind == LayerKind::Org))
+        })
+        .collect();
     let last_with_id: HashMap<_, _> =
         all.iter().filter_map(|&document| Some((document.id.as_ref()?, document))).collect();
 
@@ -121,6 +137,14 @@ fn documents(
         }
     }
     delivered
+}
+
+fn decisions_document(org: &Layer, block: &DecisionsCache) -> Arc<Item<Document>> {
+    const NAME: &str = "decisions";
+    let origin = Origin { layer: Arc::clone(&org.id), path: NAME.into() };
+    let body = Prose { text: block.text().to_owned(), origin: origin.clone(), first_line: 1 };
+    let spec = Document { id: None, delivery: Some(Delivery::Always), is_decisions: true, body };
+    Arc::new(Item { name: NAME.to_owned(), origin, spec })
 }
 
 fn winners<T: Kind>(

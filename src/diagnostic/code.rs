@@ -71,6 +71,8 @@ codes! {
         Edited = "edited",
         ReadOnly = "read-only",
         Unstaged = "unstaged",
+        Backend = "backend",
+        Mirror = "mirror",
     }
     Warning {
         ProjectDocument = "project-document",
@@ -91,6 +93,15 @@ codes! {
         UnenforcedRestriction = "unenforced-restriction",
         SettingsComments = "settings-comments",
         ForeignLockLine = "foreign-lock-line",
+        NoMirror = "no-mirror",
+        KeptDecisions = "kept-decisions",
+        EncodingLost = "encoding-lost",
+        MissingField = "missing-field",
+        UnreadableDate = "unreadable-date",
+        ArchivedRows = "archived-rows",
+        PinnedRecords = "pinned-records",
+        MirrorReplaced = "mirror-replaced",
+        StaleStatus = "stale-status",
     }
     Note {
         Shadowed = "shadowed",

@@ -25,6 +25,16 @@ pub(crate) struct Guard {
 }
 
 impl Guard {
+    /// Creates `folder` if need be and locks it for writing. Its last holder may remove it.
+    pub fn create(folder: &Path, waiting: impl Fn()) -> io::Result<Self> {
+        loop {
+            std::fs::create_dir_all(folder)?;
+            if let Some(guard) = super::if_exists(Self::acquire(folder, Access::Write, &waiting))? {
+                return Ok(guard);
+            }
+        }
+    }
+
     /// Locks `folder`, and calls `waiting` once if that takes a while.
     pub fn acquire(folder: &Path, access: Access, waiting: impl FnOnce()) -> io::Result<Self> {
         let started = Instant::now();

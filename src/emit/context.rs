@@ -10,7 +10,7 @@ use super::{
     output::Emitted,
 };
 use crate::{
-    ResolvedSource,
+    DecisionsCache, ResolvedSource,
     compose::Composition,
     diagnostic::{Code, Diagnostic},
     model::{Content, Document, Item, LayerKind},
@@ -104,7 +104,7 @@ fn section(document: &Item<Document>, policy: Policy, indexed: bool) -> Section<
     let has_markup =
         memchr::memchr3(b'`', b'~', b'<', bytes).or_else(|| memchr::memchr(b'@', bytes)).is_some();
     let outline = if indexed || has_markup { Outline::of(&body.text) } else { Outline::default() };
-    let contents = if indexed { contents(document, &outline, policy) } else { String::new() };
+    let contents = if indexed { contents(document, &outline) } else { String::new() };
 
     let mut warnings = Vec::new();
     let (mut text, mut outline) = (Cow::Borrowed(body.text.as_str()), outline);
@@ -125,22 +125,23 @@ fn section(document: &Item<Document>, policy: Policy, indexed: bool) -> Section<
     let may_import = document.origin.layer.kind == LayerKind::Repo;
     let protected = mentions::protect(&text, &outline, policy, may_import);
     warnings.extend(protected.findings.iter().map(|finding| finding.explain(document)));
-    Section { text: protected.text.map_or(text, Cow::Owned), contents, warnings }
+    let mut text = protected.text.map_or(text, Cow::Owned);
+    // Only the real block may start a line with its marker.
+    let marker = DecisionsCache::MARKER;
+    if has_markup && !document.is_decisions && text.contains(marker) {
+        let lines = text
+            .split_inclusive('\n')
+            .flat_map(|line| [if line.starts_with(marker) { " " } else { "" }, line]);
+        text = Cow::Owned(lines.collect());
+    }
+    Section { text, contents, warnings }
 }
 
 /// Every `#` and `##` heading. One that has no `#` above it names its file and layer.
-fn contents(document: &Item<Document>, outline: &Outline, policy: Policy) -> String {
+fn contents(document: &Item<Document>, outline: &Outline) -> String {
     let (mut lines, mut nested) = (String::new(), false);
     for heading in outline.headings.iter().filter(|heading| heading.level <= 2) {
-        let words: Vec<_> = document.body.text[heading.text.clone()].split_whitespace().collect();
-        let title = words.join(" ");
-        let title = if title.contains(['@', '`']) {
-            mentions::protect(&title, &Outline::of(&title), policy, false)
-                .text
-                .map_or(title, |text| text.replace("\n\n", " "))
-        } else {
-            title
-        };
+        let title = mentions::inert_line(&document.body.text[heading.text.clone()]);
         let _ = if nested && heading.level == 2 {
             writeln!(lines, "  - {title}")
         } else {

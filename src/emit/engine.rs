@@ -33,6 +33,16 @@ pub(crate) struct Profile {
     /// The other folders that it writes to, each with the ending of the files in it.
     pub folders: &'static [(&'static str, &'static str)],
     pub shared: &'static [&'static SharedFile],
+    /// How a hook adds context as a session starts, if one can.
+    pub envelope: Option<Envelope>,
+}
+
+/// What an engine accepts from a hook as context.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Envelope {
+    pub wrap: fn(&str) -> serde_json::Value,
+    /// The most that it takes whole.
+    pub max_bytes: usize,
 }
 
 /// What an engine makes of `@word` in its context file.

@@ -4,7 +4,7 @@
 //! [every word](Imports::EveryWord) knows no Markdown: to it, code is whatever lies between two
 //! equal runs of backticks, anywhere in the file.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use super::{Target, engine::Imports};
 use crate::{
@@ -133,6 +133,45 @@ pub(super) fn protect(
         }
     }
     Protected { text: changed, findings }
+}
+
+/// Untrusted `text` as part of one line. It opens no comment, closes none, leaves no backtick
+/// unpaired and imports nothing, whatever the targets.
+pub(crate) fn inert_line(text: &str) -> Cow<'_, str> {
+    let is_plain =
+        |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'<' | b'>' | b'@' | b'`');
+    if text.as_bytes().iter().fold(true, |plain, byte| plain & is_plain(byte)) {
+        return Cow::Borrowed(text);
+    }
+    let words: Vec<_> = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let line = words
+        .join(" ")
+        .replace("<!--", "&lt;!--")
+        .replace("-->", "--&gt;")
+        .replace("--!>", "--!&gt;");
+    // A word in front keeps the text from starting a block.
+    let attempt = |line: &str| {
+        let text = format!("a {line}");
+        let protected = protect(
+            &text,
+            &Outline::of(&text),
+            Policy::for_targets(&Target::all().collect::<Vec<_>>()),
+            false,
+        );
+        let is_misread =
+            protected.findings.iter().any(|finding| matches!(finding.problem, Problem::Misread(_)));
+        let text = protected.text.unwrap_or(text);
+        (!is_misread && !text.contains('\n')).then(|| text[2..].to_owned())
+    };
+    let unpaired = || line.replace('`', "&#96;");
+    Cow::Owned(
+        attempt(&line)
+            .or_else(|| attempt(&unpaired()))
+            .unwrap_or_else(|| unpaired().replace('@', "&#64;")),
+    )
 }
 
 /// An `@` and what follows it, without the punctuation after that.

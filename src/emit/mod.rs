@@ -20,7 +20,8 @@ use std::{collections::HashMap, sync::Arc};
 use rayon::prelude::*;
 
 pub(crate) use artifact::{Artifacts, Entry, File, SharedFile, Slot};
-pub(crate) use engine::{Target, is_engine_folder, is_generated_name};
+pub(crate) use engine::{Envelope, Target, is_engine_folder, is_generated_name};
+pub(crate) use mentions::inert_line;
 
 use crate::{
     ResolvedSource,

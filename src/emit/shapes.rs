@@ -73,3 +73,8 @@ pub(super) fn command_handler(command: String, timeout: Option<u32>) -> Value {
     fields([("type", "command".into()), ("command", command.into()), ("timeout", timeout.into())])
         .into()
 }
+
+/// The output of a `SessionStart` hook that adds `context`. Some engines drop it for any other key.
+pub(super) fn session_context(context: &str) -> Value {
+    serde_json::json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context } })
+}

@@ -6,7 +6,7 @@ use super::files::{Entry, Files, Listing};
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics},
     emit,
-    model::{Delivery, Document, Item, Origin, Prose},
+    model::{Delivery, Document, Item, Origin, Prose, SCHEMA},
     text::{
         TextFile,
         front_matter::{self, Page},
@@ -15,7 +15,6 @@ use crate::{
     },
 };
 
-const SCHEMA: &str = "_schema.md";
 const SECTION_MARKER: &str = "<!-- agent-ctx:on-demand";
 
 /// Keys that describe a document and have no bearing on a standing one.
@@ -75,7 +74,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
             check_other_keys(&mut fields);
             refuse_section_markers(&body, found);
         }
-        Document { id, delivery, body }
+        Document { id, delivery, is_decisions: false, body }
     });
     found.extend(page.front_matter.into_diagnostics());
     Some(Item { name: entry.name.clone(), origin, spec: spec? })

@@ -161,14 +161,23 @@ impl<'a> Files<'a> {
         entries: impl Iterator<Item = Entry>,
         found: &mut Diagnostics,
     ) -> Vec<Entry> {
+        self.walk_up_to(MAX_ENTRIES, entries, found)
+    }
+
+    pub fn walk_up_to(
+        &self,
+        limit: usize,
+        entries: impl Iterator<Item = Entry>,
+        found: &mut Diagnostics,
+    ) -> Vec<Entry> {
         let mut pending: Vec<_> = entries.map(|entry| (entry, 1)).collect();
         pending.reverse();
         let (mut files, mut seen) = (Vec::new(), 0);
         while let Some((entry, depth)) = pending.pop() {
             seen += 1;
-            if seen > MAX_ENTRIES || depth > MAX_DEPTH {
+            if seen > limit || depth > MAX_DEPTH {
                 let hint = format!(
-                    "keep a folder under {MAX_ENTRIES} entries and {MAX_DEPTH} levels, and look for a link that loops"
+                    "keep a folder under {limit} entries and {MAX_DEPTH} levels, and look for a link that loops"
                 );
                 found.push(
                     self.complain(&entry, Code::Limit, "too many files or too many levels")

@@ -18,14 +18,16 @@ use files::{Entry, Files, Listing};
 
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
-    model::{Item, Items, Kind, Layer, LayerId, LayerKind, Tool, split_tool_list},
+    model::{Item, Items, Kind, Layer, LayerId, LayerKind, SCHEMA, Tool, split_tool_list},
     source::Tree,
     text::{
-        name,
+        TextFile, name,
         yaml::{Fields, Value, Yaml},
     },
 };
 
+/// The most entries in a folder of records.
+const MAX_PAGES: usize = 1_000_000;
 const YAML: &[&str] = &["yaml", "yml"];
 const FOLDERS: [&str; 4] = ["skills", "subagents", "mcp", "hooks"];
 /// Parts of the layer format that this version cannot compile.
@@ -58,6 +60,58 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
     };
     found.checkpoint()?;
     Ok(Layer { linked: files.into_linked(), id, items, warnings: found.into_iter().collect() })
+}
+
+/// Reads the text files that `wanted` accepts by name, anywhere below `folder` in the source of
+/// `org`. `read` gets each one's path, and the results keep the order of a sorted walk.
+pub(crate) fn pages<T: Send>(
+    tree: &Tree,
+    org: &Layer,
+    folder: &str,
+    found: &mut Diagnostics,
+    wanted: fn(&str) -> bool,
+    read: impl Fn(&str, &TextFile, &mut Diagnostics) -> Option<T> + Sync,
+) -> Vec<T> {
+    let files = Files::new(tree, "", &org.id);
+    let mut listing = files.top(found);
+    for part in folder.split('/') {
+        let below =
+            listing.named(&[part], found).and_then(|entry| found.keep(files.list(entry))).flatten();
+        let Some(below) = below else {
+            let message = format!("`{}` has no folder `{folder}`", org.id.label);
+            let hint = "create it, or correct `path` under `## Pattern bindings`";
+            found.push(
+                Diagnostic::new(Code::MissingFile, message)
+                    .in_file(format!("{}{SCHEMA}", org.id.prefix))
+                    .with_hint(hint),
+            );
+            return Vec::new();
+        };
+        listing = below;
+    }
+    let entries = files.walk_up_to(MAX_PAGES, listing.visible().cloned(), found);
+    side_by_side(entries.iter().filter(|entry| wanted(&entry.name)), found, |entry, found| {
+        // The folder may be spelled in another letter case.
+        let inside = entry.path.splitn(folder.split('/').count() + 1, '/').last()?;
+        read(&name::join(folder, inside), &found.keep(files.text(entry))?, found)
+    })
+}
+
+fn side_by_side<'a, T: Send>(
+    entries: impl Iterator<Item = &'a Entry>,
+    found: &mut Diagnostics,
+    load: impl Fn(&Entry, &mut Diagnostics) -> Option<T> + Sync,
+) -> Vec<T> {
+    let load = |entry| {
+        let mut found = Diagnostics::default();
+        (load(entry, &mut found), found)
+    };
+    let loaded: Vec<_> = entries.collect::<Vec<_>>().into_par_iter().map(load).collect();
+    let keep = |(item, diagnostics)| {
+        found.extend(diagnostics);
+        item
+    };
+    loaded.into_iter().filter_map(keep).collect()
 }
 
 /// Whether a file at `path` in a layer would be compiled, judged by its name alone.
@@ -99,20 +153,7 @@ fn gather<'a, T: Kind + Send + Sync>(
     found: &mut Diagnostics,
     load: impl Fn(&Entry, &mut Diagnostics) -> Option<Item<T>> + Sync,
 ) -> Vec<Arc<Item<T>>> {
-    let loaded: Vec<_> = entries
-        .collect::<Vec<_>>()
-        .into_par_iter()
-        .map(|entry| {
-            let mut found = Diagnostics::default();
-            (load(entry, &mut found).map(Arc::new), found)
-        })
-        .collect();
-
-    let mut items = Vec::with_capacity(loaded.len());
-    for (item, diagnostics) in loaded {
-        items.extend(item);
-        found.extend(diagnostics);
-    }
+    let items = side_by_side(entries, found, |entry, found| load(entry, found).map(Arc::new));
     let mut names = HashMap::with_capacity(items.len());
     for item in &items {
         if let Some(other) = names.insert(name::folded(&item.name), item) {

@@ -11,7 +11,7 @@ pub(crate) use remote::{Reference, Remote};
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Location, Result},
     emit::Target,
-    model::LayerKind,
+    model::{GENERAL, LayerKind},
     text::{BOM, TextFile, yaml},
 };
 
@@ -30,6 +30,7 @@ pub(crate) struct Manifest {
     /// In the order of the registry, whatever the order in the file.
     pub targets: Vec<Target>,
     pub allowed_warnings: Vec<Code>,
+    pub decisions_cache: bool,
 }
 
 /// A value and the bytes of the manifest that it was read from.
@@ -69,6 +70,20 @@ impl Manifest {
         let mut found = Diagnostics::default();
         let manifest = parse::manifest(file, &mut found);
         found.finish(manifest)
+    }
+
+    /// The scope whose decisions the place sees: its solution.
+    pub fn scope(&self) -> &str {
+        let solution = self.org.as_ref().and_then(|org| org.solution.as_ref());
+        solution.map_or(GENERAL, |solution| &solution.value)
+    }
+
+    /// Tells apart the sources that places can follow for one org.
+    pub fn source_label(&self) -> String {
+        match self.org.as_ref().and_then(|org| org.source.as_ref()) {
+            Some(Source::Git { reference, .. }) => format!("ref {}", reference.value),
+            _ => "local".to_owned(),
+        }
     }
 
     pub fn locate<T>(&self, written: &Written<T>) -> Location {

@@ -24,13 +24,14 @@ pub(super) fn manifest(file: TextFile, found: &mut Diagnostics) -> Option<Manife
         let compose = compose(fields.get("compose"), org.as_ref());
         let targets = fields.get("targets").and_then(targets);
         let allowed = fields.get("allow_warnings").and_then(|value| value.each(warning_code));
+        let cache = fields.get("decisions_cache").and_then(Value::boolean);
         unsupported(&mut fields);
         fields.deny_unknown();
-        Some((org, compose, targets, allowed))
+        Some((org, compose, targets, allowed, cache))
     });
     found.extend(yaml.into_diagnostics());
 
-    let (org, compose, targets, allowed) = parts?;
+    let (org, compose, targets, allowed, cache) = parts?;
     Some(Manifest {
         file,
         org,
@@ -39,6 +40,7 @@ pub(super) fn manifest(file: TextFile, found: &mut Diagnostics) -> Option<Manife
         excluded_skills: compose.excluded_skills,
         targets: targets.unwrap_or_else(Target::defaults),
         allowed_warnings: allowed.unwrap_or_default(),
+        decisions_cache: cache.unwrap_or(false),
     })
 }
 
@@ -60,7 +62,7 @@ fn version(value: Option<Value<'_>>) -> Option<()> {
 
 /// Accepts the default of each key that this version cannot honour, and refuses all else.
 fn unsupported(fields: &mut Fields<'_>) {
-    for (key, default) in [("decisions_cache", "false"), ("store", "repo"), ("serve", "false")] {
+    for (key, default) in [("store", "repo"), ("serve", "false")] {
         if let Some(value) = fields.get(key).filter(|value| value.as_text() != Some(default)) {
             let message = format!("this version of agent-ctx supports only `{key}: {default}`");
             value.reject::<()>(Code::Unsupported, message, "remove the key");

@@ -1,6 +1,7 @@
 //! The one model of a team's context. `load` fills it, and every later stage only reads it.
 
 mod hook;
+mod record;
 mod tool;
 
 use std::{fmt, ops::Deref, sync::Arc};
@@ -8,6 +9,9 @@ use std::{fmt, ops::Deref, sync::Arc};
 use serde_json::{Map, Value};
 
 pub(crate) use hook::{EVENTS, Hook};
+pub(crate) use record::{
+    Field, GENERAL, Record, Role, Status, day_of, is_same_field, iso_date, sees,
+};
 pub(crate) use tool::{Tool, split_tool_list};
 
 use crate::{
@@ -80,6 +84,19 @@ pub(crate) struct Layer {
     /// The paths in the source that its symbolic links lead to.
     pub linked: Vec<String>,
     pub warnings: Vec<Diagnostic>,
+}
+
+/// The document that leads a layer. The org's also binds its backend.
+pub(crate) const SCHEMA: &str = "_schema.md";
+
+impl Layer {
+    pub fn schema(&self) -> Option<&Item<Document>> {
+        self.items
+            .documents
+            .first()
+            .map(AsRef::as_ref)
+            .filter(|first| first.name.eq_ignore_ascii_case(SCHEMA))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -165,6 +182,8 @@ pub(crate) struct Document {
     pub id: Option<String>,
     /// `None` unless its front matter says so.
     pub delivery: Option<Delivery>,
+    /// Whether it is the decisions block, which comes from records and not from a file.
+    pub is_decisions: bool,
     pub body: Prose,
 }
 

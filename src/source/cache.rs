@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Settings,
-    disk::{Access, Guard, if_exists},
+    disk::{Guard, if_exists},
     manifest::Remote,
     text::digest::Digest,
 };
@@ -68,15 +68,9 @@ impl<'a> Cache<'a> {
     }
 
     fn lock(&self, folder: &Path) -> io::Result<Guard> {
-        loop {
-            // `clear` may remove the folder at any moment before the lock is held.
-            fs::create_dir_all(folder)?;
-            let waiting =
-                || self.settings.announce("waiting for another process to finish with the cache");
-            if let Some(guard) = if_exists(Guard::acquire(folder, Access::Write, waiting))? {
-                return Ok(guard);
-            }
-        }
+        Guard::create(folder, || {
+            self.settings.announce("waiting for another process to finish with the cache");
+        })
     }
 
     /// Removes every snapshot and nothing that agent-ctx did not write. Returns how many went.

@@ -19,7 +19,7 @@ pub(crate) use tree::Tree;
 
 use crate::{
     Place, Settings,
-    diagnostic::{Code, Diagnostic, Location},
+    diagnostic::{Code, Diagnostic},
     disk,
     manifest::{Manifest, Org, Reference, Remote, Source, Written},
 };
@@ -82,26 +82,15 @@ impl Resolver {
     ) -> Result<ResolvedSource, Diagnostic> {
         let key = org.key();
         let overridden = self.settings.registry.is_some();
-        let (tree, pin) = match (self.settings.registry.clone(), &org.source) {
-            (Some(registry), _) => {
-                let plain = registry.join(&org.name.value);
-                let nested = plain.join("agent-context");
-                let root = if nested.is_dir() { nested } else { plain };
-                let hint = "create that folder, or correct `--registry` or `AGENT_REGISTRY`";
-                (self.folder(&root, &disk::shown(&root), manifest.locate(&org.name), hint)?, locked)
+        let (tree, pin) = match (self.registered(&org.name.value), &org.source) {
+            (Some(tree), _) => {
+                (tree.map_err(|error| error.at(manifest.locate(&org.name)))?, locked)
             }
             (None, Some(Source::Path(path))) => {
                 let shown = place.show(&disk::shown(Path::new(&path.value)));
                 let hint = "`path` is relative to the folder that holds `.agent/`";
-                (
-                    self.folder(
-                        &place.root().join(&path.value),
-                        &shown,
-                        manifest.locate(path),
-                        hint,
-                    )?,
-                    None,
-                )
+                let tree = self.folder(&place.root().join(&path.value), &shown, hint);
+                (tree.map_err(|error| error.at(manifest.locate(path)))?, None)
             }
             (None, Some(Source::Git { repo, reference })) => {
                 let (commit, tree) =
@@ -121,16 +110,19 @@ impl Resolver {
         Ok(ResolvedSource { key, tree, pin, overridden })
     }
 
-    fn folder(
-        &mut self,
-        root: &Path,
-        shown: &str,
-        at: Location,
-        hint: &str,
-    ) -> Result<Arc<Tree>, Diagnostic> {
+    /// The files of the org `name` in the registry, if there is a registry.
+    pub fn registered(&mut self, name: &str) -> Option<Result<Arc<Tree>, Diagnostic>> {
+        let plain = self.settings.registry.as_ref()?.join(name);
+        let nested = plain.join("agent-context");
+        let root = if nested.is_dir() { nested } else { plain };
+        let hint = "create that folder, or correct `--registry` or `AGENT_REGISTRY`";
+        Some(self.folder(&root, &disk::shown(&root), hint))
+    }
+
+    fn folder(&mut self, root: &Path, shown: &str, hint: &str) -> Result<Arc<Tree>, Diagnostic> {
         let Some(root) = disk::real_path(root).ok().filter(|root| root.is_dir()) else {
             let message = format!("the source `{shown}` is not a folder");
-            return Err(Diagnostic::new(Code::NoSource, message).at(at).with_hint(hint));
+            return Err(Diagnostic::new(Code::NoSource, message).with_hint(hint));
         };
         let tree =
             self.folders.entry(root).or_insert_with_key(|root| Arc::new(Tree::local(root, shown)));

@@ -168,7 +168,6 @@ fn what_is_reserved_is_refused_and_never_ignored() {
         ("manifest.yaml", "version: 2\nnew_key: 1\n", 1),
         ("manifest.yaml", "budget: {bytes: 24000}\n", 1),
         ("manifest.yaml", "compose:\n  role: engineering\n", 2),
-        ("manifest.yaml", "decisions_cache: true\n", 1),
         ("manifest.yaml", "store: home\n", 1),
         ("manifest.yaml", "serve: true\n", 1),
         ("permissions.yaml", "deny: [Bash]\n", NO_LINE),

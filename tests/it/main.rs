@@ -4,18 +4,23 @@ mod support;
 #[path = "../../src/testing.rs"]
 mod testing;
 
+mod audit;
 mod bad_input;
 mod cache;
 mod check;
 mod cli;
 mod compose;
 mod crashes;
+mod decisions;
 mod emit;
 mod invariants;
 mod merges;
+mod notion;
 mod ownership;
 mod peer_faults;
 mod properties;
+mod recall;
+mod records;
 mod refresh;
 mod saved_forms;
 mod sources;

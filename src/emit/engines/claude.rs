@@ -4,9 +4,11 @@ use crate::{
     diagnostic::Code,
     emit::{
         SharedFile, Slot,
-        engine::{Engine, Imports, Profile},
+        engine::{Engine, Envelope, Imports, Profile},
         output::Output,
-        shapes::{command_handler, fields, list_if_any, mcp_server, mcp_slot, tool_list},
+        shapes::{
+            command_handler, fields, list_if_any, mcp_server, mcp_slot, session_context, tool_list,
+        },
     },
     model::{Hook, Item, Server, Skill, Subagent, Tool},
 };
@@ -27,6 +29,7 @@ static PROFILE: Profile = Profile {
     skills: ".claude/skills",
     folders: &[(AGENTS, ".md")],
     shared: &[&MCP, &SETTINGS],
+    envelope: Some(Envelope { wrap: session_context, max_bytes: 9_000 }),
 };
 
 pub(super) struct Claude;

@@ -6,9 +6,9 @@ use crate::{
     diagnostic::{Code, quoted},
     emit::{
         SharedFile, Slot,
-        engine::{Engine, Imports, Profile},
+        engine::{Engine, Envelope, Imports, Profile},
         output::Output,
-        shapes::{command_handler, fields, mcp_server, mcp_slot},
+        shapes::{command_handler, fields, mcp_server, mcp_slot, session_context},
         tools::Vocabulary,
     },
     model::{Hook, Item, Server, Skill, Subagent},
@@ -33,6 +33,7 @@ static PROFILE: Profile = Profile {
     skills: ".agents/skills",
     folders: &[(AGENTS, ".md"), (COMMANDS, ".toml")],
     shared: &[&SETTINGS],
+    envelope: Some(Envelope { wrap: session_context, max_bytes: 60_000 }),
 };
 
 const TOOLS: Vocabulary = Vocabulary {

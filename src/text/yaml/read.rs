@@ -123,6 +123,10 @@ impl<'a> Value<'a> {
         self.yaml.file.text.get(self.span()).unwrap_or_default()
     }
 
+    pub fn is_empty(self) -> bool {
+        matches!(self.node.kind, Kind::Null)
+    }
+
     /// The value as text if it is a scalar, with no error if it is not.
     pub fn as_text(self) -> Option<&'a str> {
         match &self.node.kind {
@@ -270,6 +274,10 @@ impl<'a> Fields<'a> {
         Value { yaml: self.map.yaml, key: Some(key), node }
     }
 
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
     /// Takes `key`, even if it has no value, and never offers it as a suggestion.
     pub fn take(&mut self, key: &str) -> Option<Value<'a>> {
         let mut first = None;
@@ -287,7 +295,7 @@ impl<'a> Fields<'a> {
 
     /// Takes `key`. One without a value counts as absent.
     pub fn get(&mut self, key: &'static str) -> Option<Value<'a>> {
-        self.get_even_empty(key).filter(|value| !matches!(value.node.kind, Kind::Null))
+        self.get_even_empty(key).filter(|value| !value.is_empty())
     }
 
     pub fn get_even_empty(&mut self, key: &'static str) -> Option<Value<'a>> {

@@ -1,0 +1,179 @@
+//! The `files` backend: Markdown records in the org's source, with our fields as front matter.
+
+use jiff::Timestamp;
+
+use super::{Backend, Collections, Pulled, Update, adr, bindings::Collection};
+use crate::{
+    diagnostic::{Code, Diagnostic, Diagnostics, Result},
+    load,
+    model::{Field, Layer, Record, Role, is_same_field, iso_date},
+    source::Tree,
+    text::{TextFile, front_matter, name, yaml::Value},
+};
+
+/// The snapshot of a log in which no decision has a date.
+const EPOCH: &str = "1970-01-01";
+
+pub(crate) struct Files<'a> {
+    tree: &'a Tree,
+    org: &'a Layer,
+    folders: &'a Collections<String>,
+    newest: String,
+    warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(tree: &'a Tree, org: &'a Layer, folders: &'a Collections<String>) -> Self {
+        Self { tree, org, folders, newest: EPOCH.to_owned(), warnings: Vec::new() }
+    }
+
+    /// The day of the newest decision that was read.
+    pub fn newest_day(&self) -> &str {
+        &self.newest
+    }
+
+    /// Every record of `role`, in the order of their paths.
+    pub fn read(&mut self, role: Role) -> Result<Vec<Record>> {
+        let Some(folder) = self.folders.get(&role) else { return Ok(Vec::new()) };
+        let mut found = Diagnostics::default();
+        let records = load::pages(
+            self.tree,
+            self.org,
+            &folder.address,
+            &mut found,
+            is_record,
+            |path, file, found| self.record(role, folder, path, file, found),
+        );
+
+        let mut seen = std::collections::HashMap::new();
+        for record in &records {
+            if let Some(other) = seen.insert(&record.id, &record.location) {
+                let message =
+                    format!("`{other}` and `{}` both have the id `{}`", record.location, record.id);
+                let file = format!("{}{}", self.tree.prefix, record.location);
+                found.push(
+                    Diagnostic::new(Code::NameClash, message)
+                        .in_file(file)
+                        .with_hint("give each record an `id` of its own"),
+                );
+            }
+        }
+        found.checkpoint()?;
+        self.warnings.extend(found);
+        if role == Role::Decisions {
+            records
+                .iter()
+                .map(Record::day)
+                .max()
+                .filter(|day| !day.is_empty())
+                .unwrap_or(EPOCH)
+                .clone_into(&mut self.newest);
+        }
+        Ok(records)
+    }
+
+    fn record(
+        &self,
+        role: Role,
+        folder: &Collection<String>,
+        path: &str,
+        file: &TextFile,
+        found: &mut Diagnostics,
+    ) -> Option<Record> {
+        let page = found.keep(front_matter::split(file))?;
+        let inside = name::stem(name::below(path, &folder.address)?, &["md"])?;
+        let mut record = Record::new(inside.to_owned(), path.to_owned());
+        for entry in
+            page.front_matter.fields().into_iter().flat_map(crate::text::yaml::Fields::rest)
+        {
+            if entry.key().eq_ignore_ascii_case("id") {
+                record.id = entry.filled_text().map_or(record.id, |id| id.trim().to_owned());
+            }
+            for &field in role
+                .fields()
+                .iter()
+                .filter(|&&field| is_same_field(folder.name_of(field), entry.key()))
+            {
+                record.set(field, &values(field, entry));
+            }
+        }
+        let stem = inside.rsplit('/').next().unwrap_or(inside);
+        found.extend(adr::complete(&mut record, role, stem, &page, file));
+        found.extend(page.front_matter.into_diagnostics());
+
+        record.aliases =
+            [path, stem].into_iter().chain(adr::number(stem)).collect::<Vec<_>>().join("\n");
+        let source = record[Field::Source].lines().next().unwrap_or_default();
+        let is_bound = |folder: &Collection<String>| name::below(source, &folder.address).is_some();
+        record.has_inner_source =
+            self.folders.values().any(is_bound) || adr::names_a_record(source);
+        Some(record)
+    }
+}
+
+/// An ADR folder also holds its index and its template.
+fn is_record(file: &str) -> bool {
+    name::stem(file, &["md"]).map(str::to_ascii_lowercase).is_some_and(|stem| {
+        let bare = stem.trim_start_matches(|c: char| !c.is_alphabetic()).trim_start_matches("adr-");
+        !stem.starts_with(['.', '_'])
+            && !["readme", "index", "toc"].contains(&stem.as_str())
+            && bare != "template"
+            && !stem.starts_with("adr-template")
+    })
+}
+
+fn values(field: Field, value: Value<'_>) -> Vec<String> {
+    let values = match value.as_text() {
+        Some(text) => vec![text.to_owned()],
+        None if value.is_empty() => Vec::new(),
+        None => value.texts().unwrap_or_default(),
+    };
+    if field == Field::Date
+        && values.iter().any(|date| !date.is_empty() && iso_date(date.trim()).is_none())
+    {
+        value.reject::<()>(
+            Code::UnreadableDate,
+            "this date cannot be read, so the record has none",
+            adr::DATE_ADVICE,
+        );
+    }
+    if field.is_link() {
+        values.iter().flat_map(|text| adr::link_targets(text)).collect()
+    } else {
+        values
+    }
+}
+
+impl Backend for Files<'_> {
+    fn roles(&self) -> Vec<Role> {
+        self.folders.keys().copied().collect()
+    }
+
+    fn is_incremental(&self) -> bool {
+        false
+    }
+
+    fn pull(
+        &mut self,
+        role: Role,
+        _: Option<&Pulled>,
+        sink: &mut dyn FnMut(Update) -> Result<()>,
+    ) -> Result<Pulled> {
+        let records = self.read(role)?;
+        // Files have no schema, so a field is lacking if no record has it.
+        let lacks = |field: &Field| {
+            !records.is_empty() && records.iter().all(|record| record[*field].is_empty())
+        };
+        let missing = role.fields().iter().copied().filter(lacks).collect();
+        records.into_iter().try_for_each(|record| sink(Update::Put(Box::new(record))))?;
+        Ok(Pulled { bookmark: String::new(), missing })
+    }
+
+    fn snapshot_day(&self, _: Timestamp) -> String {
+        self.newest.clone()
+    }
+
+    fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.warnings)
+    }
+}

@@ -1,0 +1,259 @@
+//! The `notion` backend: a database for each role.
+
+mod client;
+mod id;
+mod property;
+mod query;
+mod row;
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub(crate) use client::Access;
+use client::{Client, Error};
+pub(crate) use id::Id;
+use query::Query;
+
+use super::{
+    Backend, Collections, Pulled, Update,
+    bindings::{Collection, Database},
+};
+use crate::{
+    Settings,
+    diagnostic::{Code, Diagnostic, Result, quoted, suggest},
+    model::{Field, Role, is_same_field},
+};
+
+/// Edit times are rounded down to the minute, and may take a moment to show in queries.
+const MARGIN_SECONDS: i64 = 120;
+
+pub(crate) struct Notion<'a> {
+    client: Client<'a>,
+    settings: &'a Settings,
+    databases: &'a Collections<Database>,
+    /// The titles of the pages that stand for a scope or a topic.
+    titles: HashMap<String, String>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// All that a later pass needs in order to ask for changes with its first request.
+#[derive(Debug, Serialize, Deserialize)]
+struct Bookmark {
+    data_source: Id,
+    /// The id of each field's property, which survives a rename.
+    properties: BTreeMap<String, String>,
+    includes_archived: bool,
+    edited_since: Option<String>,
+}
+
+impl<'a> Notion<'a> {
+    pub fn new(
+        databases: &'a Collections<Database>,
+        access: Access,
+        settings: &'a Settings,
+    ) -> Result<Self, Diagnostic> {
+        Ok(Self {
+            client: Client::new(access, settings)?,
+            settings,
+            databases,
+            titles: HashMap::new(),
+            warnings: Vec::new(),
+        })
+    }
+
+    /// The id and the schema of the data source that `database` means.
+    fn data_source(&mut self, role: Role, database: &Database) -> Result<(Id, Value), Diagnostic> {
+        let failed = |error| failure(role, &error);
+        let chosen = database.data_source.as_deref();
+        let id = match (chosen.and_then(Id::parse), &database.id) {
+            (Some(id), _) => id,
+            (None, None) => return Err(failed(Error::Malformed("names no database".into()))),
+            (None, Some(id)) => match self.client.get(&format!("databases/{id}")) {
+                Ok(found) => choose(role, &found, chosen)?,
+                // People paste the ids of data sources too.
+                Err(error) if error.status() == Some(404) => id.clone(),
+                Err(error) => return Err(failed(error)),
+            },
+        };
+        let schema = self.client.get(&format!("data_sources/{id}")).map_err(failed)?;
+        if !schema["properties"].is_object() {
+            return Err(failed(Error::Malformed("has no properties".into())));
+        }
+        Ok((id, schema))
+    }
+
+    /// Finds the data source and its properties, for a full pass.
+    fn survey(
+        &mut self,
+        role: Role,
+        binding: &Collection<Database>,
+    ) -> Result<(Bookmark, Vec<Field>), Diagnostic> {
+        let (data_source, schema) = self.data_source(role, &binding.address)?;
+        let (mut properties, mut missing) = (BTreeMap::new(), Vec::new());
+        for &field in role.fields() {
+            match find_property(&schema, binding, field) {
+                Some(property) => properties.extend(
+                    property["id"].as_str().map(|id| (field.name().to_owned(), id.to_owned())),
+                ),
+                None => missing.push(field),
+            }
+        }
+
+        let names: Vec<_> = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| name.as_str())
+            .collect();
+        for &field in missing
+            .iter()
+            .filter(|field| binding.aliases.contains_key(field) || **field == Field::Status)
+        {
+            let name = binding.name_of(field);
+            let message = format!(
+                "the database of `{}` has no property `{name}` for the field {}",
+                role.name(),
+                field.name()
+            );
+            let hint = format!(
+                "name it under `fields`, and share any database that it relates to; {}",
+                suggest(name, &names)
+            );
+            self.warnings.push(Diagnostic::new(Code::MissingField, message).with_hint(hint));
+        }
+        Ok((
+            Bookmark { data_source, properties, includes_archived: true, edited_since: None },
+            missing,
+        ))
+    }
+}
+
+/// The property for `field` among those of a schema or a page.
+fn find_property<'v>(
+    holder: &'v Value,
+    binding: &Collection<Database>,
+    field: Field,
+) -> Option<&'v Value> {
+    let (properties, wanted) = (holder["properties"].as_object()?, binding.name_of(field));
+    let alike = || {
+        properties
+            .iter()
+            .find(|(name, _)| is_same_field(name, wanted))
+            .map(|(_, property)| property)
+    };
+    let title = || {
+        properties.values().find(|property| field == Field::Title && property["type"] == "title")
+    };
+    properties.get(wanted).or_else(alike).or_else(title)
+}
+
+/// The one data source of a database, or the one that the binding names.
+fn choose(role: Role, database: &Value, chosen: Option<&str>) -> Result<Id, Diagnostic> {
+    let sources = database["data_sources"].as_array().into_iter().flatten();
+    let all: Vec<_> = sources
+        .filter_map(|source| {
+            Some((source["name"].as_str().unwrap_or_default(), Id::parse(source["id"].as_str()?)?))
+        })
+        .collect();
+    let fitting: Vec<_> = all
+        .iter()
+        .filter(|(name, _)| chosen.is_none_or(|chosen| is_same_field(name, chosen)))
+        .collect();
+    if let [(_, id)] = fitting.as_slice() {
+        return Ok(id.clone());
+    }
+    let listed = quoted(all.iter().map(|(name, id)| format!("{name}: {id}")));
+    let (problem, hint) = match chosen {
+        _ if all.is_empty() => (
+            "has no data source".to_owned(),
+            "bind the original database, not a linked view of it".to_owned(),
+        ),
+        Some(chosen) => (
+            format!("has no single data source `{chosen}`"),
+            format!("set `data_source` to one of {listed}"),
+        ),
+        None => (
+            "has several data sources".to_owned(),
+            format!("add `data_source` to the binding, with one of {listed}"),
+        ),
+    };
+    Err(Diagnostic::new(Code::Backend, format!("the database of `{}` {problem}", role.name()))
+        .with_hint(hint))
+}
+
+fn failure(role: Role, error: &Error) -> Diagnostic {
+    Diagnostic::new(Code::Backend, format!("cannot read `{}`: {error}", role.name()))
+        .with_hint(error.hint())
+}
+
+impl Backend for Notion<'_> {
+    fn roles(&self) -> Vec<Role> {
+        self.databases.keys().copied().collect()
+    }
+
+    fn is_incremental(&self) -> bool {
+        true
+    }
+
+    fn pull(
+        &mut self,
+        role: Role,
+        resume: Option<&Pulled>,
+        sink: &mut dyn FnMut(Update) -> Result<()>,
+    ) -> Result<Pulled> {
+        let started = Timestamp::now().as_second();
+        let Some(binding) = self.databases.get(&role) else { return Ok(Pulled::default()) };
+        let resumed = resume.and_then(|last| {
+            Some((serde_json::from_str(&last.bookmark).ok()?, last.missing.clone()))
+        });
+        let (mut bookmark, missing): (Bookmark, _) = match resumed {
+            Some(resumed) => resumed,
+            None => self.survey(role, binding)?,
+        };
+
+        let failed = |error| failure(role, &error);
+        let mut query = Query::new(
+            &bookmark.data_source,
+            bookmark.edited_since.take(),
+            bookmark.includes_archived,
+        );
+        let mut count = 0;
+        while let Some(rows) = query.next_page(&mut self.client).map_err(failed)? {
+            count += rows.len();
+            for row in rows {
+                if let Some(update) =
+                    self.read_row(role, binding, &bookmark, row).map_err(failed)?
+                {
+                    sink(update)?;
+                }
+            }
+            self.settings.announce(&format!("mirroring {}: {count} rows", role.name()));
+        }
+
+        if bookmark.includes_archived && !query.includes_archived {
+            let message = format!(
+                "Notion would not list the archived rows of `{}`, so they count as deleted",
+                role.name()
+            );
+            self.warnings.push(
+                Diagnostic::new(Code::ArchivedRows, message)
+                    .with_hint("unarchive any row that agents or links still need"),
+            );
+        }
+        let since = (started - self.client.clock_lead.max(0)) / 60 * 60 - MARGIN_SECONDS;
+        bookmark.edited_since = Timestamp::from_second(since).ok().map(|since| since.to_string());
+        bookmark.includes_archived = query.includes_archived;
+        Ok(Pulled { bookmark: serde_json::to_string(&bookmark).unwrap_or_default(), missing })
+    }
+
+    fn snapshot_day(&self, started: Timestamp) -> String {
+        started.strftime("%Y-%m-%d").to_string()
+    }
+
+    fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.warnings)
+    }
+}

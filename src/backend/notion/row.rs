@@ -1,0 +1,147 @@
+//! Turns one row of a query into a record, asking Notion for whatever the row leaves out.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{Bookmark, Error, Id, Notion, find_property, property, query};
+use crate::{
+    backend::{
+        Update,
+        bindings::{Collection, Database},
+    },
+    model::{Field, Record, Role},
+};
+
+impl Notion<'_> {
+    /// `None` for a result that is no page, as a wiki has.
+    pub(super) fn read_row(
+        &mut self,
+        role: Role,
+        binding: &Collection<Database>,
+        bookmark: &Bookmark,
+        mut row: Value,
+    ) -> Result<Option<Update>, Error> {
+        if row["object"].as_str().is_some_and(|object| object != "page") {
+            return Ok(None);
+        }
+        let id = row["id"]
+            .as_str()
+            .and_then(Id::parse)
+            .ok_or_else(|| Error::Malformed("has a row with no id".into()))?;
+        if !row["properties"].is_object() && row["in_trash"] != true {
+            row = self.page(&id)?.unwrap_or_else(|| json!({ "in_trash": true }));
+        }
+        if row["in_trash"] == true {
+            return Ok(Some(Update::Delete(id.to_string())));
+        }
+
+        let properties =
+            || row["properties"].as_object().into_iter().flat_map(serde_json::Map::values);
+        let mut record =
+            Record::new(id.to_string(), row["url"].as_str().unwrap_or_default().to_owned());
+        record.created = row["created_time"]
+            .as_str()
+            .and_then(|time| time.parse().ok())
+            .map_or(0, Timestamp::as_second);
+        let numbers = properties()
+            .filter(|property| property["type"] == "unique_id")
+            .flat_map(property::values);
+        record.aliases = numbers.collect::<Vec<_>>().join("\n");
+
+        for &field in role.fields() {
+            let renamed = || {
+                let id = bookmark.properties.get(field.name())?;
+                properties().find(|property| property["id"] == **id)
+            };
+            let Some(property) = row["properties"]
+                .get(binding.name_of(field))
+                .or_else(renamed)
+                .or_else(|| find_property(&row, binding, field))
+            else {
+                continue;
+            };
+            let whole = property::may_be_cut(property)
+                .then(|| self.whole_property(&id, property))
+                .transpose()?;
+            let property = whole.as_ref().unwrap_or(property);
+            record.set(field, &self.field_values(field, property)?);
+            if field == Field::Source {
+                // A link may lead to any page. A relation, or a bare id, is meant to lead to a record.
+                let is_id = |value: &String| !value.contains('/') && Id::parse(value).is_some();
+                record.has_inner_source = property::values(property).iter().any(is_id);
+            }
+        }
+        Ok(Some(Update::Put(Box::new(record))))
+    }
+
+    fn field_values(&mut self, field: Field, property: &Value) -> Result<Vec<String>, Error> {
+        match (field, property::payload(property)) {
+            (Field::Status, ("checkbox", checked)) => {
+                Ok(vec![if *checked == true { "Active" } else { "Inactive" }.to_owned()])
+            }
+            (Field::Status | Field::Scope | Field::Topic | Field::Kind, ("relation", _)) => {
+                property::values(property).into_iter().map(|page| self.title(page)).collect()
+            }
+            _ if field.is_link() => Ok(property::references(property)),
+            _ => Ok(property::values(property)),
+        }
+    }
+
+    /// A page, unless it is gone or not shared.
+    fn page(&mut self, id: &Id) -> Result<Option<Value>, Error> {
+        match self.client.get(&format!("pages/{id}")) {
+            Err(error) if error.status() == Some(404) => Ok(None),
+            page => page.map(Some),
+        }
+    }
+
+    /// The title of a related page, or else its id.
+    fn title(&mut self, page: String) -> Result<String, Error> {
+        if let Some(title) = self.titles.get(&page) {
+            return Ok(title.clone());
+        }
+        let found =
+            Id::parse(&page).map(|id| self.page(&id)).transpose()?.flatten().unwrap_or_default();
+        let properties =
+            found["properties"].as_object().into_iter().flat_map(serde_json::Map::values);
+        let title = properties
+            .filter(|property| property["type"] == "title")
+            .flat_map(property::values)
+            .next();
+        Ok(self
+            .titles
+            .entry(page)
+            .or_insert_with_key(|id| title.unwrap_or_else(|| id.clone()))
+            .clone())
+    }
+
+    /// `property` with all of its elements, which come one to a result and from the first.
+    fn whole_property(&mut self, page: &Id, property: &Value) -> Result<Value, Error> {
+        let (kind, _) = property::payload(property);
+        // The id arrives percent-encoded. Only what would end the path segment is encoded here.
+        let id = property["id"]
+            .as_str()
+            .unwrap_or_default()
+            .replace('/', "%2F")
+            .replace('\\', "%5C")
+            .replace('?', "%3F")
+            .replace('#', "%23");
+        let (mut elements, mut seen, mut cursor) = (Vec::new(), HashSet::new(), None);
+        loop {
+            let mut query = form_urlencoded::Serializer::new(String::new());
+            query
+                .append_pair("page_size", "100")
+                .extend_pairs(cursor.iter().map(|cursor: &String| ("start_cursor", cursor)));
+            let mut reply =
+                self.client.get(&format!("pages/{page}/properties/{id}?{}", query.finish()))?;
+            let results;
+            (results, cursor) = query::list(&mut reply, &mut seen)?;
+            elements.extend(results.iter().map(|item| item[kind].clone()));
+            if cursor.is_none() {
+                return Ok(json!({ "type": kind, kind: elements }));
+            }
+        }
+    }
+}

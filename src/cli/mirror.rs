@@ -1,0 +1,113 @@
+//! `mirror`, and what it shares with `recall` and `audit`: finding the org, and a mirror's age.
+
+use std::fmt::Write;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{
+    Exit,
+    args::{self, variable},
+    console::Console,
+};
+use crate::{
+    Compiler, Mirror, Place, Settings,
+    backend::notion::Access,
+    compiler::read_manifest,
+    diagnostic::{Code, Diagnostic, Result, count},
+    manifest::Manifest,
+};
+
+/// An org, and the place that extends it, if the command is run for one.
+pub(super) struct Subject {
+    pub org: String,
+    pub place: Option<(Place, Manifest)>,
+}
+
+impl Subject {
+    pub fn find(args: &args::Org) -> Result<Self> {
+        let place = args.place.as_ref().map_or_else(|| Place::find("."), Place::open);
+        let place = place
+            .and_then(|place| Ok((read_manifest(&place)?, place)))
+            .map(|(manifest, place)| (place, manifest));
+        let extended =
+            |manifest: &Manifest| manifest.org.as_ref().map(|org| org.name.value.clone());
+        if let Some(org) = &args.org {
+            // With the org given, only a place that was asked for by name must be sound.
+            let place = if args.place.is_some() { Some(place?) } else { place.ok() };
+            let org = org.strip_prefix("org:").unwrap_or(org).to_owned();
+            return Ok(Self {
+                place: place.filter(|(_, manifest)| extended(manifest).as_ref() == Some(&org)),
+                org,
+            });
+        }
+        let (place, manifest) = place?;
+        let org = extended(&manifest).ok_or_else(|| {
+            Diagnostic::new(Code::NoSource, "this place extends no org")
+                .with_hint("add `- org: <name>` to `extends`, or pass `--org`")
+        })?;
+        Ok(Self { org, place: Some((place, manifest)) })
+    }
+}
+
+pub(super) fn mirror(args: &args::Mirror, settings: Settings, console: &Console) -> Result<Exit> {
+    let Subject { org, place } = Subject::find(&args.org)?;
+    let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
+    let access = Access {
+        token: text("NOTION_TOKEN"),
+        url: text("NOTION_API_URL"),
+        rate: text("NOTION_RATE").and_then(|rate| rate.parse().ok()),
+    };
+    let synced = Compiler::new(settings).mirror(
+        place.as_ref().map(|(place, _)| place),
+        &org,
+        access,
+        args.full,
+    )?;
+
+    console.diagnostics(&synced.diagnostics);
+    console.text(|| {
+        let mut text = String::new();
+        for (role, pulled, held) in &synced.counts {
+            let _ = writeln!(text, "{:12}  {pulled} pulled, {held} held", role.name());
+        }
+        let pass = synced
+            .full
+            .map_or("changes only".to_owned(), |reason| format!("a full pass: {reason}"));
+        format!("{text}mirrored {org} to {} ({pass})\n", synced.path.display())
+    });
+    console.json(|| {
+        let roles = synced.counts.iter().map(
+            |(role, pulled, held)| json!({ "role": role.name(), "pulled": pulled, "held": held }),
+        );
+        json!({
+            "ok": true,
+            "org": org,
+            "path": synced.path.to_string_lossy(),
+            "full": synced.full.is_some(),
+            "as_of": synced.snapshot_day,
+            "roles": roles.collect::<Value>(),
+            "diagnostics": synced.diagnostics,
+        })
+    });
+    Ok(Exit::Fine)
+}
+
+fn age_in_seconds(mirror: &Mirror) -> usize {
+    usize::try_from(Timestamp::now().as_second().saturating_sub(mirror.state.synced_at))
+        .unwrap_or(0)
+}
+
+/// How long ago the mirror was synced, as in "3 hours ago".
+pub(super) fn age(mirror: &Mirror) -> String {
+    let seconds = age_in_seconds(mirror);
+    let (unit, noun) = [(86_400, "day"), (3_600, "hour"), (60, "minute")]
+        .into_iter()
+        .find(|(unit, _)| seconds >= *unit)
+        .unwrap_or((1, "second"));
+    format!("{} ago", count(seconds / unit, noun))
+}
+
+pub(super) fn mirror_json(mirror: &Mirror) -> Value {
+    json!({ "as_of": mirror.state.snapshot_day, "age_seconds": age_in_seconds(mirror) })
+}

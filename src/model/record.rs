@@ -1,0 +1,301 @@
+//! Records: the decisions, activity and knowledge that an org keeps in a backend.
+
+use std::ops::{Index, IndexMut};
+
+use jiff::{Timestamp, civil::Date};
+
+use crate::text::{digest::Hasher, name};
+
+/// What a collection of records is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    Decisions,
+    Activity,
+    Knowledge,
+}
+
+impl Role {
+    pub const ALL: [Self; 3] = [Self::Decisions, Self::Activity, Self::Knowledge];
+
+    /// Its key in the bindings.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Decisions => "decision-log",
+            Self::Activity => "activity-log",
+            Self::Knowledge => "knowledge",
+        }
+    }
+
+    pub fn fields(self) -> &'static [Field] {
+        use Field::{
+            Artifacts, Commits, Date, Decision, EncodedIn, Kind, Rationale, Scope, Source, Status,
+            Summary, SupersededBy, Supersedes, Title, Topic,
+        };
+        match self {
+            Self::Decisions => &[
+                Title,
+                Date,
+                Status,
+                Scope,
+                Topic,
+                Decision,
+                Rationale,
+                Supersedes,
+                SupersededBy,
+                Kind,
+                Source,
+                Artifacts,
+                Commits,
+                EncodedIn,
+            ],
+            Self::Activity => &[Title, Date, Scope, Summary],
+            Self::Knowledge => &[Title, Date, Scope, Summary, Kind, Source],
+        }
+    }
+
+    /// The field that holds what a record says.
+    pub fn body(self) -> Field {
+        if self == Self::Decisions { Field::Decision } else { Field::Summary }
+    }
+}
+
+macro_rules! fields {
+    ($($field:ident = $column:literal,)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) enum Field {
+            $($field,)*
+        }
+
+        impl Field {
+            const COUNT: usize = [$($column,)*].len();
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$field => stringify!($field),)*
+                }
+            }
+
+            /// Its name in the mirror and in JSON.
+            pub fn column(self) -> &'static str {
+                match self {
+                    $(Self::$field => $column,)*
+                }
+            }
+        }
+    };
+}
+
+fields! {
+    Title = "title",
+    Date = "date",
+    Status = "status",
+    Scope = "scope",
+    Topic = "topic",
+    Decision = "decision",
+    Rationale = "rationale",
+    Supersedes = "supersedes",
+    SupersededBy = "superseded_by",
+    Kind = "kind",
+    Source = "source",
+    Artifacts = "artifacts",
+    Commits = "commits",
+    EncodedIn = "encoded_in",
+    Summary = "summary",
+}
+
+impl Field {
+    /// Whether its values can name other records.
+    pub fn is_link(self) -> bool {
+        matches!(self, Self::Supersedes | Self::SupersededBy | Self::Source)
+    }
+}
+
+/// Whether two names of a field are one, so that `Superseded by` finds `SupersededBy`.
+pub(crate) fn is_same_field(a: &str, b: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|c| !matches!(c, ' ' | '_' | '-')).flat_map(char::to_lowercase)
+    }
+    letters(&name::composed(a)).eq(letters(&name::composed(b)))
+}
+
+/// The scope whose records every scope sees.
+pub(crate) const GENERAL: &str = "general";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Active,
+    Superseded,
+    /// Proposed, rejected, deprecated, or not given.
+    Other,
+}
+
+/// One row or file of a backend. Indexing by a field gives its text, with a line for each value.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Record {
+    pub id: String,
+    /// Where a person finds it: a URL, or a path in the org's source.
+    pub location: String,
+    /// Other names by which records refer to it, a line each.
+    pub aliases: String,
+    /// Whether `Source` names a record, as opposed to something outside the backend.
+    pub has_inner_source: bool,
+    /// When it was created, in Unix seconds, which orders a record that has no date.
+    pub created: i64,
+    values: [String; Field::COUNT],
+}
+
+impl Index<Field> for Record {
+    type Output = String;
+
+    fn index(&self, field: Field) -> &String {
+        &self.values[field as usize]
+    }
+}
+
+impl IndexMut<Field> for Record {
+    fn index_mut(&mut self, field: Field) -> &mut String {
+        &mut self.values[field as usize]
+    }
+}
+
+impl Record {
+    pub fn new(id: String, location: String) -> Self {
+        Self { id, location, ..Self::default() }
+    }
+
+    /// Stores what a backend holds for `field`. A date that cannot be read is stored as none.
+    pub fn set(&mut self, field: Field, values: &[String]) {
+        let values = values.iter().map(|value| value.trim()).filter(|value| !value.is_empty());
+        self[field] = match field {
+            Field::Date => values.into_iter().find_map(iso_date).unwrap_or_default(),
+            // Text holds several values with commas between them. So may a title that is linked to.
+            Field::Scope | Field::EncodedIn | Field::Supersedes | Field::SupersededBy => {
+                let split = |value| -> Vec<&str> {
+                    let parts: Vec<_> = str::split(value, [',', '\n']).map(str::trim).collect();
+                    let is_title = field.is_link() && parts.iter().any(|part| part.contains(' '));
+                    if is_title { value.lines().collect() } else { parts }
+                };
+                values
+                    .flat_map(split)
+                    .filter(|value| !value.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            }
+            _ => values.collect::<Vec<_>>().join("\n"),
+        };
+    }
+
+    pub fn status(&self) -> Status {
+        // People put signs around the word, as in "✅ Active".
+        let mut words =
+            self[Field::Status].split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+        match words.next().map(str::to_lowercase).as_deref() {
+            Some("active" | "accepted") => Status::Active,
+            Some("superseded" | "superceded") => Status::Superseded,
+            _ => Status::Other,
+        }
+    }
+
+    /// Its day as written, as `YYYY-MM-DD`, or empty.
+    pub fn day(&self) -> &str {
+        day_of(&self[Field::Date])
+    }
+
+    fn instant(&self) -> Option<Timestamp> {
+        Some(&self[Field::Date]).filter(|date| date.len() > DAY_LENGTH)?.parse().ok()
+    }
+
+    /// Whether it is known to be older than `other`.
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        match (self.instant(), other.instant()) {
+            (Some(this), Some(other)) => this < other,
+            _ => !self.day().is_empty() && self.day() < other.day(),
+        }
+    }
+
+    /// Its place in time, in Unix seconds.
+    pub fn moment(&self) -> i64 {
+        let midnight = || format!("{}T00:00Z", self.day()).parse().ok();
+        self.instant().or_else(midnight).map_or(self.created, Timestamp::as_second)
+    }
+
+    /// The scopes that see it, a line each in a fixed form. Empty if all do.
+    pub fn audience(&self) -> String {
+        let mut scopes: Vec<_> = self[Field::Scope].lines().map(name::folded).collect();
+        if scopes.iter().any(|scope| scope == GENERAL) {
+            return String::new();
+        }
+        scopes.sort();
+        scopes.dedup();
+        scopes.join("\n")
+    }
+
+    /// A short hash of all that an agent is told of a decision.
+    pub fn hash(&self) -> String {
+        let mut hasher = Hasher::default();
+        hasher
+            .field(&self[Field::Title])
+            .field(self.day())
+            .field(&self[Field::Decision])
+            .field(&self[Field::Rationale]);
+        hasher.finish().short()[..8].to_owned()
+    }
+}
+
+/// Whether `scope`, which is folded, is in an [audience](Record::audience).
+pub(crate) fn sees(scope: &str, audience: &str) -> bool {
+    audience.is_empty() || audience.lines().any(|member| member == scope)
+}
+
+const DAY_LENGTH: usize = "YYYY-MM-DD".len();
+
+/// The day of a date as a record stores it.
+pub(crate) fn day_of(date: &str) -> &str {
+    date.get(..DAY_LENGTH).unwrap_or_default()
+}
+
+/// A date in ISO 8601, if `text` is one that can be read in only one way.
+pub(crate) fn iso_date(text: &str) -> Option<String> {
+    const FORMATS: [&str; 7] =
+        ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y"];
+    let day = |text: &str| {
+        let dates = FORMATS.iter().filter_map(|format| Date::strptime(format, text).ok());
+        dates.into_iter().find(|date| date.year() >= 1000).map(|date| date.to_string())
+    };
+    match text.split_at_checked(DAY_LENGTH) {
+        Some((start, time)) if time.starts_with(['T', ' ']) && start.as_bytes()[4] == b'-' => {
+            day(start).map(|day| day + time)
+        }
+        _ => day(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn dated(date: &str) -> Record {
+        let mut record = Record::default();
+        record.set(Field::Date, &[date.to_owned()]);
+        record
+    }
+
+    #[test]
+    fn the_day_is_the_written_one_and_order_follows_the_instant() {
+        let (late, early) =
+            (dated("2026-06-27T23:30:00.000-05:00"), dated("2026-06-28T01:00:00+02:00"));
+        assert_eq!((late.day(), early.day()), ("2026-06-27", "2026-06-28"));
+        assert!(early.is_older_than(&late) && early.moment() < late.moment());
+        assert!(!dated("2026-06-27").is_older_than(&late) && !dated("").is_older_than(&late));
+    }
+
+    #[test]
+    fn only_an_unambiguous_date_is_read() {
+        for text in ["2026-6-7", "2026/06/07", "June 7, 2026", "7 Jun 2026", "2026-06-07 10:00"] {
+            assert_eq!(dated(text).day(), "2026-06-07", "{text}");
+        }
+        for text in ["07/06/2026", "07/06/26", "soon", "2026-13-01", "éééééé"] {
+            assert_eq!(dated(text).day(), "", "{text}");
+        }
+    }
+}
