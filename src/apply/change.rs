@@ -9,7 +9,7 @@ use crate::{
     diagnostic::Diagnostic,
     emit::Slot,
     model::Content,
-    text::{diff, name},
+    text::{as_text, diff, name},
 };
 
 /// Why a file differs from what a build would write.
@@ -154,17 +154,24 @@ impl Change {
         diff::unified(path, self.old.as_deref(), self.new.as_ref().map(|new| new.bytes.as_slice()))
     }
 
-    /// Whether the new file is something that a hook or a server could run.
+    /// Whether the new file declares a command, or is one that a hook or a server could run.
     pub(crate) fn writes_script(&self) -> bool {
         const SCRIPTS: &[&str] = &[
             "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat",
             "cmd",
         ];
-        self.new.as_ref().is_some_and(|new| {
-            self.executable
-                || new.bytes.starts_with(b"#!")
-                || name::stem(&self.path, SCRIPTS).is_some()
-        })
+        // Front matter can declare hooks and servers too, which the file's own type would hide.
+        let declares_commands = |bytes: &[u8]| {
+            let front_matter =
+                as_text(bytes).and_then(|text| text.strip_prefix("---\n")?.split("\n---\n").next());
+            front_matter.is_some_and(|block| {
+                block.lines().any(|line| line.starts_with("hooks:") || line.starts_with("mcp"))
+            })
+        };
+        let is_script = |bytes: &[u8]| {
+            self.executable || bytes.starts_with(b"#!") || name::stem(&self.path, SCRIPTS).is_some()
+        };
+        self.new.as_ref().is_some_and(|new| is_script(&new.bytes) || declares_commands(&new.bytes))
     }
 
     pub(crate) fn action(&self) -> Action {

@@ -97,7 +97,8 @@ enum Author {
     Writer,
 }
 
-fn author(ledger: &Ledger, path: &str, bytes: &[u8]) -> Author {
+/// `wanted` is what this build would write, which may itself show conflict markers as an example.
+fn author(ledger: &Ledger, path: &str, bytes: &[u8], wanted: &[u8]) -> Author {
     let is_context = Target::is_context_file(path);
     let digest = header::digest(path, bytes);
     if ledger.file(path).any(|record| record.digest == digest)
@@ -105,7 +106,8 @@ fn author(ledger: &Ledger, path: &str, bytes: &[u8]) -> Author {
     {
         return Author::Build;
     }
-    let sides = as_text(bytes).and_then(merge::sides);
+    let has_new_markers = merge::openings(bytes) > merge::openings(wanted);
+    let sides = as_text(bytes).filter(|_| has_new_markers).and_then(merge::sides);
     let first_side = sides.as_ref().map_or(bytes, |[ours, _]| ours.as_bytes());
     let was_ours =
         ledger.file(path).next().is_some() || (is_context && header::is_present(first_side));
@@ -120,7 +122,7 @@ fn replacement(site: &Site<'_>, file: &File, blob: Blob) -> Change {
     let (path, old) = (&file.path, &blob.bytes);
     let shown = site.place.show(path);
     let change = |cause| Change::new(path, cause, Step::Write).to(Arc::clone(&file.content));
-    let change = match author(site.ledger, path, old) {
+    let change = match author(site.ledger, path, old, &file.content.bytes) {
         _ if is_current(file, &blob) => change(Cause::ModeChanged),
         Author::Build => change(Cause::Stale),
         Author::Merge => Change { is_precious: true, ..change(Cause::Stale) },
@@ -141,6 +143,9 @@ fn replacement(site: &Site<'_>, file: &File, blob: Blob) -> Change {
                 Some(origin) => format!(
                     "move it into `.agent/` or rename it, since `{origin}` compiles to this path"
                 ),
+                None if site.folder.join(".agent/project.md").exists() => {
+                    "move its text into a document in `.agent/`".to_owned()
+                }
                 None => {
                     format!("move it into the repo layer, as in `git mv {path} .agent/project.md`")
                 }
@@ -190,7 +195,7 @@ fn orphans(site: &Site<'_>, files: &[File], result: &mut Comparison) -> BTreeMap
         result.vacated.push(path.to_owned());
         let Some(bytes) = bytes else { continue };
         let removal = Change::new(path, Cause::Orphaned, Step::Prune);
-        let removal = match author(site.ledger, path, &bytes) {
+        let removal = match author(site.ledger, path, &bytes, &[]) {
             Author::Build => removal,
             Author::Merge => Change { is_precious: true, ..removal },
             Author::Editor | Author::Writer => removal.needs_force(

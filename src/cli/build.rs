@@ -8,7 +8,7 @@ use super::{Exit, Outcome, args, console::Console, for_each, verdict};
 use crate::{
     Cause, Change, Diagnostic, Place, Report, Settings,
     apply::Action,
-    compiler::{Request, WriteOptions},
+    compiler::{Request, WriteOptions, committed_places},
     diagnostic::{Result, count},
 };
 
@@ -19,7 +19,9 @@ pub(super) fn build(args: &args::Build, settings: Settings, console: &Console) -
     let (places, diff) = (&args.common.places, args.common.diff);
     let write = Some(WriteOptions { force: args.force, strict: places.strict, stage: args.stage });
     let request = Request { write, decisions: args.common.decisions(), ..Request::default() };
-    Ok(for_each(&places.find()?, places, settings, console, |compiler, place| {
+    let found = places.find()?;
+    let found = if args.stage && places.all { committed_places(found) } else { found };
+    Ok(for_each(&found, places, settings, console, |compiler, place| {
         Ok(Built { report: compiler.run(place, &request)?, diff })
     }))
 }

@@ -19,9 +19,6 @@ use crate::{
     text::printable,
 };
 
-/// Narrow enough for any terminal: a line that wraps could not be erased.
-const PROGRESS_WIDTH: usize = 78;
-
 pub(super) struct Console {
     format: Format,
     /// The line of progress on the screen, which is empty if there is none.
@@ -96,10 +93,10 @@ impl Console {
 /// Replaces the line of progress. An unchanged one is left alone, as ssh may be asking below it.
 fn show(current: &Mutex<String>, activity: &str) {
     let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
-    let line: String = printable(activity).chars().take(PROGRESS_WIDTH).collect();
+    let line = printable(activity).into_owned();
     if *current != line {
-        let blank = " ".repeat(current.chars().count());
-        let _ = write!(io::stderr(), "\r{blank}\r{line}");
+        // Erase the line, and write it with wrapping off: a wrapped one could not be erased.
+        let _ = write!(AutoStream::always(io::stderr()), "\r\x1b[2K\x1b[?7l{line}\x1b[?7h");
         *current = line;
     }
 }

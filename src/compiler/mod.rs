@@ -12,6 +12,8 @@ pub(crate) use opened::read_manifest;
 pub use run::Report;
 pub(crate) use run::{Request, WriteOptions, has_warnings};
 
+pub(crate) use stage::committed_places;
+
 use crate::{Composition, Error, Place, ResolvedSource, Settings, disk::Access, source::Resolver};
 use opened::Opened;
 

@@ -3,7 +3,7 @@
 use super::{Compiler, DecisionOptions, Opened, stage::Commit};
 use crate::{
     Place, ResolvedSource,
-    apply::{Change, Plan},
+    apply::{Change, Plan, shared},
     diagnostic::{Diagnostic, Diagnostics, Result, Severity},
     disk::Access,
     emit,
@@ -67,7 +67,10 @@ impl Compiler {
         for (key, reference) in &request.new_refs {
             opened.move_ref(key, reference)?;
         }
-        let compiled = self.compile(&opened, request)?;
+        let compiled = self.compile(&opened, request).map_err(|error| {
+            // The settings files do not depend on the layers, so their errors can be told now.
+            error.and(shared::syntax_errors(&opened.site(), &opened.manifest.targets))
+        })?;
         let artifacts =
             emit::emit(&compiled.composition, &opened.manifest.targets, &compiled.sources)?;
 
@@ -91,8 +94,12 @@ impl Compiler {
         {
             let apply =
                 |opened: &Opened<'_>| plan.apply(&opened.site(), &self.settings, options.force);
-            let commit =
-                options.stage.then(|| Commit::open(place, &compiled.layers)).transpose()?;
+            let has_source = opened.manifest.org.as_ref().is_some_and(|org| org.source.is_some());
+            let registry = self.settings.registry.as_deref().filter(|_| has_source);
+            let commit = options
+                .stage
+                .then(|| Commit::open(place, &compiled.layers, registry))
+                .transpose()?;
             let unstaged = commit.as_ref().map(Commit::unstaged_sources).transpose()?.flatten();
             applied = unstaged.is_none();
             match (unstaged, commit) {
@@ -101,7 +108,7 @@ impl Compiler {
                 (None, Some(commit)) => {
                     let shared = commit.shared_files(&mut opened.ledger, &artifacts)?;
                     diagnostics.extend(apply(&opened)?);
-                    commit.stage(&opened.ledger, &artifacts, &shared)?;
+                    diagnostics.extend(commit.stage(&opened.ledger, &artifacts, &shared)?);
                 }
             }
         }

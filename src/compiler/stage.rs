@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
+    path::Path,
     sync::Arc,
 };
 
@@ -35,8 +36,25 @@ pub(super) struct Commit<'a> {
     sources: Vec<Difference>,
 }
 
+/// Those of `places` that the commit under way holds. Without git, that is all of them.
+pub(crate) fn committed_places(mut places: Vec<Place>) -> Vec<Place> {
+    if let Ok(index) = Index::open() {
+        let manifest =
+            |place: &Place| index.name_of(place.root()).map(|root| name::join(&root, MANIFEST));
+        places.retain(|place| {
+            manifest(place).is_some_and(|manifest| index.read(&manifest).is_some())
+        });
+    }
+    places
+}
+
 impl<'a> Commit<'a> {
-    pub fn open(place: &'a Place, layers: &[(Mount, Arc<Layer>)]) -> Result<Self, Diagnostic> {
+    /// `registry` is a folder that stands in for a source which the manifest names.
+    pub fn open(
+        place: &'a Place,
+        layers: &[(Mount, Arc<Layer>)],
+        registry: Option<&Path>,
+    ) -> Result<Self, Diagnostic> {
         let index = Index::open().map_err(failed)?;
         let Some(root) = index.name_of(place.root()) else {
             let message =
@@ -49,6 +67,10 @@ impl<'a> Commit<'a> {
         let mut folders = Vec::new();
         for (Mount { tree, root: folder, .. }, layer) in layers {
             if let Some(top) = tree.local_root().and_then(|root| index.name_of(root)) {
+                // Git sees a submodule as one entry, which differs if anything in it does.
+                let steps =
+                    name::ancestors(&top).chain([top.as_str()]).filter(|step| !step.is_empty());
+                named.extend(steps.filter(|step| index.is_repository(step)).map(str::to_owned));
                 folders.push(name::join(&top, folder));
                 named.extend(layer.linked.iter().map(|path| name::join(&top, path)));
             }
@@ -67,12 +89,18 @@ impl<'a> Commit<'a> {
         }
 
         let mut sources = index.differences(&patterns).map_err(failed)?;
+        sources.extend(index.hidden_differences(&patterns).map_err(failed)?);
         sources.retain(|Difference { path, .. }| {
             named.iter().any(|source| source == path || name::below(path, source).is_some())
                 || folders
                     .iter()
                     .any(|folder| name::below(path, folder).is_some_and(load::is_source))
         });
+        sources.extend(
+            registry.map(|registry| {
+                Difference::unstaged(format!("the registry {}", registry.display()))
+            }),
+        );
         Ok(Self { place, index, root, sources })
     }
 
@@ -100,7 +128,11 @@ impl<'a> Commit<'a> {
                 "this commit changes the agent context, but not all of its sources are staged: {}",
                 quoted(&unstaged)
             );
-            let hint = "stage them with `git add`, or set them aside with `git stash --keep-index --include-untracked`";
+            let hint = if self.sources.iter().any(|source| source.ignored) {
+                "a build reads even the files that git ignores: move them out of the layer, or stop ignoring them"
+            } else {
+                "stage them with `git add`, set them aside with `git stash --keep-index --include-untracked`, or unset `AGENT_REGISTRY`"
+            };
             return Err(Diagnostic::new(Code::Unstaged, message)
                 .in_file(unstaged[0])
                 .with_hint(hint));
@@ -117,8 +149,7 @@ impl<'a> Commit<'a> {
         let is_shared = self
             .inside(&output.path)
             .is_some_and(|path| Target::shared_files().any(|file| file.path == path));
-        is_shared
-            && self.index.read(&self.name(LOCK)) != std::fs::read(self.place.root().join(LOCK)).ok()
+        is_shared && self.index.differs_on_disk(&self.name(LOCK))
     }
 
     /// The shared files that are to be staged. Refuses if that would take a person's unstaged
@@ -164,12 +195,13 @@ impl<'a> Commit<'a> {
     }
 
     /// Stages `shared` and the files that builds wrote or removed, and nothing that a person wrote.
+    /// Warns of any that git ignores.
     pub fn stage(
         &self,
         ledger: &Ledger,
         artifacts: &Artifacts,
         shared: &[String],
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<Option<Diagnostic>, Diagnostic> {
         let written: HashSet<_> =
             artifacts.files.iter().map(|file| file.path.as_str()).chain([LOCK]).collect();
         let was_pruned = |path: &str| {
@@ -181,6 +213,16 @@ impl<'a> Commit<'a> {
         };
 
         let outputs = self.outputs()?;
+        let has_entries =
+            |path: &str| artifacts.entries.iter().any(|entry| self.name(entry.file.path) == path);
+        let ignored = outputs
+            .iter()
+            .find(|output| output.ignored && (is_ours(&output.path) || has_entries(&output.path)));
+        let warning = ignored.map(|output| {
+            Diagnostic::new(Code::IgnoredArtifact, "git ignores what the build wrote here, so a clone will fail `check`")
+                .in_file(&output.path)
+                .with_hint("take it out of `.gitignore`: the lock and every artifact are meant to be committed")
+        });
         let outputs = outputs
             .iter()
             .filter(|output| output.unstaged && !output.ignored && is_ours(&output.path));
@@ -193,7 +235,7 @@ impl<'a> Commit<'a> {
             paths.retain(|path| scripts.contains(*path));
             self.index.stage_executable(&paths).map_err(failed)?;
         }
-        Ok(())
+        Ok(warning)
     }
 
     /// The files that differ wherever an engine or the lock could have one.

@@ -93,6 +93,8 @@ codes! {
         UnenforcedRestriction = "unenforced-restriction",
         SettingsComments = "settings-comments",
         ForeignLockLine = "foreign-lock-line",
+        IgnoredArtifact = "ignored-artifact",
+        AlteredBlock = "altered-block",
         NoMirror = "no-mirror",
         KeptDecisions = "kept-decisions",
         EncodingLost = "encoding-lost",

@@ -51,6 +51,9 @@ impl Diagnostic {
                 "free some disk space and run the command again"
             }
             io::ErrorKind::FileTooLarge => "make the file smaller, or keep it outside the layer",
+            io::ErrorKind::InvalidData => {
+                "run `agent-ctx cache clear`, and the commit is fetched again"
+            }
             _ => "check the path and run the command again",
         };
         let code = if error.kind() == io::ErrorKind::FileTooLarge { Code::Limit } else { Code::Io };
@@ -189,6 +192,11 @@ impl Error {
     /// The errors, with any warnings that were found beside them.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
+    }
+
+    pub(crate) fn and(mut self, more: Vec<Diagnostic>) -> Self {
+        self.diagnostics.extend(more);
+        self
     }
 }
 

@@ -32,6 +32,14 @@ impl Output<'_> {
                 "block the tool with a `PreToolUse` hook if that matters",
             );
         }
+        if skill.extra.contains_key("hooks") {
+            let problem = format!("does not run the `hooks` in the front matter of {skill}");
+            self.warn(
+                Code::UnsupportedEvent,
+                &problem,
+                "define them under `hooks/`, where they reach every engine and reviewers see them",
+            );
+        }
         if skill.extra.get("disable-model-invocation").is_some_and(|value| value == true) {
             let problem = format!(
                 "does not enforce `disable-model-invocation`: the model can still start {skill}"

@@ -53,6 +53,8 @@ pub(super) struct Finding {
 #[derive(Debug, Clone, Copy)]
 enum Problem {
     UpstreamImport,
+    /// This target would destroy a word in code that has no backticks around it.
+    AlteredCode(Target),
     /// A stray backtick makes this target see code as prose, or prose as code.
     Misread(Target),
 }
@@ -68,6 +70,13 @@ impl Finding {
                     document.origin.layer.label
                 ),
                 "only the repo layer may import files: put the text in the layer, or the path in backticks",
+            ),
+            Problem::AlteredCode(target) => (
+                Code::AlteredBlock,
+                format!(
+                    "{target} would destroy `{word}` in a code block of {document}, so it got backticks"
+                ),
+                "put the code between fences of backticks",
             ),
             Problem::Misread(target) => (
                 Code::StrayBacktick,
@@ -96,18 +105,25 @@ pub(super) fn protect(
         let destroyed = policy.greedy.is_some() && word.follows_space;
         let edit = match outline.code_at(at) {
             Some(code) if !destroyed || code.kind == CodeKind::Backticks => None,
-            Some(code) if code.kind == CodeKind::Tildes && handled <= code.range.start => {
-                refence(text, code.range.clone()).or_else(|| Some(word.in_code_span(text)))
+            Some(code) => {
+                let is_untouched_fence =
+                    code.kind == CodeKind::Tildes && handled <= code.range.start;
+                is_untouched_fence.then(|| refence(text, code.range.clone())).flatten().or_else(
+                    || {
+                        findings.extend(policy.greedy.map(|target| {
+                            word.finding(Problem::AlteredCode(target), text, &mut lines)
+                        }));
+                        Some(word.in_code_span(text))
+                    },
+                )
             }
-            Some(_) => Some(word.in_code_span(text)),
             None if word.is_import(text) && may_import => {
                 // The punctuation that ends a sentence would count as part of the path.
                 let end = word.range.end;
                 (destroyed && !ends_word(text, end)).then(|| (end..end, " ".to_owned()))
             }
             None if word.is_import(text) => {
-                let (word_text, line) = (text[word.range.clone()].to_owned(), lines.before(at));
-                findings.push(Finding { problem: Problem::UpstreamImport, word: word_text, line });
+                findings.push(word.finding(Problem::UpstreamImport, text, &mut lines));
                 Some(word.in_code_span(text))
             }
             None => destroyed.then(|| word.in_code_span(text)),
@@ -193,10 +209,18 @@ impl Word {
         {
             return None;
         }
-        let ends = |c: char| c.is_whitespace() || "`,;()[]<>\"'*|，。、；：！？（）".contains(c);
+        let ends = |c: char| c.is_whitespace() || "@=`,;()[]<>\"'*|，。、；：！？（）".contains(c);
         let word = rest[..rest.find(ends).unwrap_or(rest.len())]
             .trim_end_matches(['.', ':', '!', '?', '\\']);
         Some(Self { range: at..at + 1 + word.len().max(1), follows_space })
+    }
+
+    fn finding(&self, problem: Problem, text: &str, lines: &mut LineCounter<'_>) -> Finding {
+        Finding {
+            problem,
+            word: text[self.range.clone()].to_owned(),
+            line: lines.before(self.range.start),
+        }
     }
 
     fn is_import(&self, text: &str) -> bool {
@@ -330,10 +354,14 @@ mod tests {
             ("me@example.com `npm i @a/b` (@bob) @5", "me@example.com `npm i @a/b` (@bob) @5"),
             ("```\n@Override\n```", "```\n@Override\n```"),
             ("~~~py\n@cache\n```\n@a\n~~~~\n@b", "````py\n@cache\n```\n@a\n````\n`@b`"),
-            ("    @Override", "    `@Override`"),
         ] {
             assert_eq!(run(text, true), (expected.to_owned(), 0));
         }
+    }
+
+    #[test]
+    fn code_is_never_altered_without_a_finding() {
+        assert_eq!(run("    @Override", true), ("    `@Override`".to_owned(), 1));
     }
 
     #[test]

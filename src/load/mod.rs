@@ -43,6 +43,7 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
     let mut found = Diagnostics::default();
     let top = files.top(&mut found);
     refuse_unsupported(&files, &top, &mut found);
+    found.extend(top.visible().filter_map(|entry| misplaced(&files, entry, kind)));
 
     let [skills, subagents, servers, hooks] = FOLDERS.map(|folder| {
         top.named(&[folder], &mut found)
@@ -145,6 +146,32 @@ fn refuse_unsupported(files: &Files<'_>, top: &Listing, found: &mut Diagnostics)
             found.push(files.complain(entry, Code::Unsupported, message).with_hint(hint));
         }
     }
+}
+
+/// The warning for an entry at the top of a layer that was surely meant to be compiled.
+fn misplaced(files: &Files<'_>, entry: &Entry, layer: LayerKind) -> Option<Diagnostic> {
+    let name = entry.name.to_ascii_lowercase();
+    let stem = name::stem(&name, &["yaml", "yml", "json"]);
+    let word = stem.unwrap_or(&name).trim_end_matches('s');
+    let meant = FOLDERS.into_iter().find(|folder| {
+        folder.trim_end_matches('s') == word || (word == "agent" && *folder == "subagents")
+    });
+    let hint = match meant {
+        // An org's repository holds other things too, and its own artifacts if it is a place.
+        _ if layer != LayerKind::Repo && stem.is_none() => return None,
+        Some(folder) if name != folder => {
+            format!("such items go in `{folder}/`, one to a file or folder")
+        }
+        None if crate::emit::is_generated_name(&name) => {
+            "that is the name of an artifact: rename it, as to `project.md`".to_owned()
+        }
+        _ => return None,
+    };
+    Some(
+        files
+            .complain(entry, Code::IgnoredFile, format!("`{}` is not compiled", entry.name))
+            .with_hint(hint),
+    )
 }
 
 /// Loads entries side by side, and refuses two items that would share a name on any system.

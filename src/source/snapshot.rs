@@ -117,10 +117,7 @@ fn read_at(file: &mut File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
 }
 
 fn damaged() -> io::Error {
-    io::Error::new(
-        io::ErrorKind::InvalidData,
-        "its cached copy is damaged; run `agent-ctx cache clear`",
-    )
+    io::Error::new(io::ErrorKind::InvalidData, "its cached copy is damaged")
 }
 
 /// Writes a snapshot, one file after another.

@@ -40,6 +40,11 @@ pub(crate) fn sides(text: &str) -> Option<[String; 2]> {
     (conflicts > 0 && state == In::Both).then_some([ours, theirs])
 }
 
+/// How many lines of `bytes` look like the start of a conflict.
+pub(crate) fn openings(bytes: &[u8]) -> usize {
+    bytes.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"<<<<<<<")).count()
+}
+
 /// The character and the length of the marker that `line` is.
 fn marker(line: &str) -> Option<(char, usize)> {
     let sign = line.chars().next().filter(|&c| "<|=>".contains(c))?;

@@ -485,3 +485,12 @@ fn a_value_that_would_quietly_do_something_else_is_refused() {
         ("hooks/a.yaml", "event: PreToolUse\nmatcher: (Bash\ncommand: c\n", 2),
     ]);
 }
+
+#[test]
+fn a_broken_layer_and_broken_settings_are_reported_together() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("");
+    place.write(".agent/mcp/a.yaml", "args: []\n").write(".mcp.json", "{");
+
+    assert_eq!(errors(&place), ["missing-key .agent/mcp/a.yaml:1", "syntax .mcp.json:1"]);
+}

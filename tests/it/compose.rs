@@ -404,3 +404,17 @@ fn a_hook_that_names_an_excluded_skill_through_the_engines_name_is_a_warning() {
 
     assert_eq!(findings(&place), ["exclude-referenced .agent/hooks/a.yaml"]);
 }
+
+#[test]
+fn what_was_surely_meant_for_the_repo_layer_is_not_skipped_in_silence() {
+    for (file, entry) in
+        [("CLAUDE.md", "CLAUDE.md"), ("agents/a.md", "agents"), ("hooks.yaml", "hooks.yaml")]
+    {
+        let sandbox = Sandbox::new();
+        let place = sandbox.place("");
+
+        let run = place.write(&format!(".agent/{file}"), "Text.\n").run("build --format json");
+
+        assert_eq!(diagnostics(&run), [format!("ignored-file .agent/{entry}")]);
+    }
+}

@@ -254,3 +254,12 @@ fn a_pin_that_only_one_branch_moved_merges_cleanly() {
 
     assert!(place.read("CLAUDE.md").contains(&new));
 }
+
+#[test]
+fn conflict_markers_that_a_source_shows_hide_no_hand_edit() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("");
+    place.write(".agent/git.md", "```\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n```\n").build();
+
+    place.append("CLAUDE.md", "Mine.\n").refuses("build").says("error[edited]");
+}

@@ -410,3 +410,16 @@ fn a_damaged_or_newer_lock_is_refused_at_its_line() {
         run.says("error[invalid-lock]").says(&format!("build.lock:{line}")).says(advice);
     }
 }
+
+#[test]
+fn an_edited_hook_stops_the_build_even_when_its_source_is_gone() {
+    let sandbox = Sandbox::new();
+    let place = built(&sandbox);
+    place.replace(SETTINGS, "guard", "mine").remove(HOOK);
+
+    place.refuses("build").says("error[edited]");
+
+    place.run("build --force").exits(0);
+    assert_eq!(hook_commands(&place), ["mine"]);
+    place.run("check").exits(0);
+}

@@ -247,3 +247,17 @@ fn all_moves_each_place_that_has_the_source_and_can_be_built() {
     assert!(pinned.read("CLAUDE.md").ends_with("\nNew.\n"));
     assert_eq!([edited.tree(), standalone.tree()], untouched);
 }
+
+#[test]
+fn a_skill_that_gains_a_hook_in_its_front_matter_is_listed() {
+    let sandbox = Sandbox::new();
+    let org = sandbox.repository("org");
+    org.skill("skills/a", "Body.").commit();
+    let place = sandbox.place(&format!("{}targets: [claude]\n", pinned("main")));
+    place.build();
+    org.append("skills/a/skill.yaml", "hooks: {Stop: [{hooks: [{command: run}]}]}\n").commit();
+
+    let report = place.run("refresh --format json").exits(0).json();
+
+    assert_eq!(report["places"][0]["scripts"], json!([".claude/skills/a/SKILL.md"]));
+}

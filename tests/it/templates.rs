@@ -145,6 +145,47 @@ mod pre_commit {
     }
 
     #[test]
+    fn an_unrelated_commit_takes_in_no_source_that_git_status_hides() {
+        let sandbox = Sandbox::new();
+        let root = committed(&sandbox);
+        root.git(&["update-index", "--skip-worktree", ".agent/rules.md"]);
+        root.write(".agent/rules.md", "Local.\n").write("code", "").git(&["add", "code"]);
+        root.write("scratch/.agent/manifest.yaml", "broken: [");
+
+        commit(&root, &[]).exits(0).says("note[not-staged]");
+
+        assert_eq!(last_commit(&root), "A\tcode");
+    }
+
+    #[test]
+    fn an_unrelated_commit_takes_in_nothing_from_a_submodule_or_a_registry() {
+        let sandbox = Sandbox::new();
+        let (root, org) = (committed(&sandbox), sandbox.repository("root/orgs/acme"));
+        publish(&org, "Published.");
+        root.append(
+            ".agent/manifest.yaml",
+            "extends: [org: acme]\nsources: {org:acme: {path: orgs/acme}}\n",
+        )
+        .commit();
+
+        root.run("build --stage --registry orgs").exits(0).says("note[not-staged]");
+        org.write("draft.md", "Draft.\n");
+        root.write("code", "").git(&["add", "code"]);
+        commit(&root, &[]).exits(0).says("note[not-staged]");
+
+        assert_eq!(last_commit(&root), "A\tcode");
+    }
+
+    #[test]
+    fn a_lock_that_git_ignores_is_a_warning() {
+        let sandbox = Sandbox::new();
+        let root = hooked(&sandbox);
+        root.write(".gitignore", "*.lock\n").write(".agent/manifest.yaml", "").git(&["add", "."]);
+
+        commit(&root, &[]).exits(0).says("warning[ignored-artifact]").says("build.lock");
+    }
+
+    #[test]
     fn a_staged_source_and_its_output_land_in_one_commit() {
         let sandbox = Sandbox::new();
         let root = committed(&sandbox);

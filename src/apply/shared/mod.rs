@@ -4,7 +4,7 @@ mod data;
 mod json;
 mod reconcile;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Cause, Change, Comparison, Ledger, Site, change::Step, files};
 use crate::{
@@ -48,6 +48,18 @@ pub(super) fn compare(site: &Site<'_>, artifacts: &Artifacts) -> Comparison {
     result
 }
 
+/// The errors of those shared files of `targets` that do not parse.
+pub(crate) fn syntax_errors(site: &Site<'_>, targets: &[Target]) -> Vec<Diagnostic> {
+    let files: BTreeSet<_> = targets.iter().flat_map(|target| target.shared).collect();
+    let error = |file: &SharedFile| match site.read(file.path) {
+        Ok(Found::File(blob)) if merge::openings(&blob.bytes) == 0 => {
+            open(&site.place.show(file.path), &blob.bytes, &Claims::default()).err()
+        }
+        _ => None,
+    };
+    files.into_iter().filter_map(|file| error(file)).collect()
+}
+
 fn compare_file(
     site: &Site<'_>,
     file: &SharedFile,
@@ -87,7 +99,7 @@ fn compare_file(
     }
     let Outcome { entries, cause, objections } =
         claims.reconcile(site.ledger, file, &document.data);
-    if entries.is_empty() && !conflicted {
+    if entries.is_empty() && objections.is_empty() && !conflicted {
         return Ok(());
     }
 

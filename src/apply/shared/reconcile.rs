@@ -100,7 +100,9 @@ impl<'a> Claims<'a> {
                     .iter()
                     .any(|&digest| is_absent(&digest) && ledger.expects(file.path, slot, digest))
             };
-            if has_foreign && (!slot.is_list() || (lacking.is_some() && lost())) {
+            if has_foreign
+                && (!slot.is_list() || ((lacking.is_some() || claims.wanted.is_empty()) && lost()))
+            {
                 let source = lacking.map(|(_, entry)| &entry.origin);
                 outcome.objections.push(Objection {
                     slot,

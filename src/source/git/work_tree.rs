@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Error, process};
-use crate::disk;
+use crate::{disk, text::with_lf};
 
 fn text(output: &[u8]) -> String {
     String::from_utf8_lossy(output).into_owned()
@@ -43,6 +43,12 @@ pub(crate) struct Difference {
     pub ignored: bool,
 }
 
+impl Difference {
+    pub fn unstaged(path: String) -> Self {
+        Self { path, staged: false, unstaged: true, ignored: false }
+    }
+}
+
 /// The index that the working directory's git would commit, inside a hook too.
 #[derive(Debug)]
 pub(crate) struct Index {
@@ -63,14 +69,15 @@ impl Index {
     fn git(&self) -> std::process::Command {
         // A hook starts at the top, so its relative `GIT_INDEX_FILE` keeps its meaning.
         let mut git = process::inherited();
-        git.current_dir(&self.top).args(["--no-optional-locks"]);
+        git.current_dir(&self.top)
+            .env_remove("GIT_LITERAL_PATHSPECS")
+            .args(["--no-optional-locks"]);
         git
     }
 
     /// The files at or below `paths` that differ in any way. Each path is a git pathspec.
     pub fn differences(&self, paths: &[String]) -> Result<Vec<Difference>, Error> {
         let mut git = self.git();
-        git.env_remove("GIT_LITERAL_PATHSPECS");
         git.args([
             "status",
             "--porcelain",
@@ -78,19 +85,40 @@ impl Index {
             "--no-renames",
             "--untracked-files=all",
             "--ignored",
+            "--ignore-submodules=none",
             "--",
         ]);
         let listing = text(&process::run(git.args(paths))?);
         let records = listing.split_terminator('\0').filter_map(|record| {
             let (&[index, disk, _], path) = (record.as_bytes().first_chunk()?, record.get(3..)?);
             Some(Difference {
-                path: path.to_owned(),
+                path: path.trim_end_matches('/').to_owned(),
                 staged: !b" ?!".contains(&index),
                 unstaged: disk != b' ',
                 ignored: disk == b'!',
             })
         });
         Ok(records.collect())
+    }
+
+    /// The changed files that git has been told not to look at, and so leaves out of its status.
+    pub fn hidden_differences(&self, paths: &[String]) -> Result<Vec<Difference>, Error> {
+        let listing =
+            text(&process::run(self.git().args(["ls-files", "-v", "-z", "--"]).args(paths))?);
+        let records = listing.split_terminator('\0').filter_map(|record| record.split_once(' '));
+        let hidden = records
+            .filter(|&(tag, path)| matches!(tag, "S" | "s" | "h") && self.differs_on_disk(path));
+        Ok(hidden.map(|(_, path)| Difference::unstaged(path.to_owned())).collect())
+    }
+
+    pub fn differs_on_disk(&self, path: &str) -> bool {
+        let (staged, on_disk) = (self.read(path), std::fs::read(self.top.join(path)).ok());
+        staged.as_deref().map(with_lf) != on_disk.as_deref().map(with_lf)
+    }
+
+    /// Whether the folder `path` is a repository of its own.
+    pub fn is_repository(&self, path: &str) -> bool {
+        self.top.join(path).join(".git").exists()
     }
 
     /// The staged bytes of a file, if it is staged.

@@ -299,7 +299,9 @@ impl<'a> Fields<'a> {
     }
 
     pub fn get_even_empty(&mut self, key: &'static str) -> Option<Value<'a>> {
-        self.known.push(key);
+        if !self.known.contains(&key) {
+            self.known.push(key);
+        }
         self.take(key)
     }
 
