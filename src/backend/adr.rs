@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::{
     diagnostic::{Code, Diagnostic},
-    model::{Field, Record, Role, Status},
+    model::{Field, Record, Role, Status, is_blank},
     text::{TextFile, front_matter::Page, markdown::Outline},
 };
 
@@ -34,7 +34,8 @@ fn sections(body: &str) -> Vec<Section<'_>> {
         }
         sections.push(Section {
             level: heading.level,
-            title: &body[heading.text],
+            // MADR's template marks headings with `<!-- optional -->`, and people leave that in.
+            title: body[heading.text].split("<!--").next().unwrap_or_default().trim_end(),
             text: body[start..].trim(),
         });
     }
@@ -69,6 +70,23 @@ fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
         .then(|| rest.trim_start_matches(['*', '_', ':', ' ']).trim_end())
 }
 
+/// Whether `line` is `label`, a colon and a value, and not a sentence that starts with that word.
+fn is_field_line(line: &str, label: &str) -> bool {
+    line.split_once(':').is_some_and(|(start, _)| labelled(start, label) == Some(""))
+}
+
+/// The lines of a status without what is struck out, and with "Accepted, superseded by" as two.
+fn status_lines(status: &str) -> String {
+    let standing: String = status.split("~~").step_by(2).collect();
+    let lines = standing.lines().flat_map(|line| {
+        let rest =
+            ["accepted", "active", "deprecated"].iter().find_map(|word| labelled(line, word));
+        let rest = rest.map(|rest| rest.trim_start_matches(|c: char| !c.is_alphanumeric()));
+        [line.trim()].into_iter().chain(rest)
+    });
+    lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
 /// Fills in the fields that the front matter left empty. Warns of what cannot be read.
 pub(super) fn complete(
     record: &mut Record,
@@ -81,9 +99,7 @@ pub(super) fn complete(
     let title =
         sections.get(1).filter(|first| first.level == 1).map(|first| without_number(first.title));
     let intro = if title.is_some() { sections.remove(1).text } else { sections[0].text };
-    let is_header = |line: &&str| {
-        ["date", "status"].iter().any(|label| labelled(line, label).is_some() && line.contains(':'))
-    };
+    let is_header = |line: &&str| ["date", "status"].iter().any(|label| is_field_line(line, label));
     let header = |label| intro.lines().filter(is_header).find_map(|line| labelled(line, label));
     let mut supply = |field: Field, value: Option<&str>| {
         if record[field].is_empty() && role.fields().contains(&field) {
@@ -96,10 +112,8 @@ pub(super) fn complete(
     supply(Field::Date, date.as_deref().or(stem.get(..10)));
     let status =
         section(&sections, &["Status"]).or(header("status").map(str::to_owned)).unwrap_or_default();
-    supply(
-        Field::Status,
-        status.lines().find(|line| !line.is_empty() && labelled(line, "supersedes").is_none()),
-    );
+    let status = status_lines(&status);
+    supply(Field::Status, status.lines().find(|line| labelled(line, "supersedes").is_none()));
     supply(Field::Rationale, section(&sections, &["Rationale"]).as_deref());
     let body = section(&sections, &["Decision", "Decision Outcome"])
         .filter(|_| role == Role::Decisions)
@@ -126,7 +140,11 @@ pub(super) fn complete(
     }
     if role == Role::Decisions {
         let links = section(&sections, &["Links"]).unwrap_or_default();
-        follow_links(record, &[&record[Field::Status], &status, intro, &links].join("\n"));
+        follow_links(
+            record,
+            &[status_lines(&record[Field::Status]), status, links].join("\n"),
+            intro,
+        );
         if record[Field::Status].is_empty() {
             let warning = Diagnostic::new(
                 Code::MissingField,
@@ -142,8 +160,9 @@ pub(super) fn complete(
     warnings
 }
 
-/// Takes "Supersedes" and "Superseded by" from `text`. Older adr-tools spelled them with a c.
-fn follow_links(record: &mut Record, text: &str) {
+/// Takes "Supersedes" and "Superseded by" from `text`, and from those lines of `prose` that are
+/// plainly links. Older adr-tools spelled them with a c.
+fn follow_links(record: &mut Record, text: &str, prose: &str) {
     let phrases = [
         (Field::Supersedes, "supersedes"),
         (Field::Supersedes, "supercedes"),
@@ -153,7 +172,13 @@ fn follow_links(record: &mut Record, text: &str) {
     for (field, phrase) in phrases {
         let mut links: Vec<_> = record[field].lines().map(str::to_owned).collect();
         let known = links.len();
-        links.extend(text.lines().filter_map(|line| labelled(line, phrase)).flat_map(link_targets));
+        let is_link = |line: &&str| {
+            let is_name = |rest: &str| rest.starts_with('[') || names_a_record(rest);
+            is_field_line(line, phrase) || labelled(line, phrase).is_some_and(is_name)
+        };
+        let said = text.lines().chain(prose.lines().filter(is_link));
+        let targets = said.filter_map(|line| labelled(line, phrase)).flat_map(link_targets);
+        links.extend(targets.filter(|target| !is_blank(target)));
         if links.len() > known {
             links.sort();
             links.dedup();

@@ -54,7 +54,12 @@ impl Bindings {
         let yaml = Yaml::parse(&file)?;
         let bindings = yaml.fields().and_then(read);
         let mut found = Diagnostics::default();
-        found.extend(yaml.into_diagnostics());
+        // What concerns the whole block is reported at the file's top, far above it.
+        let start = file.text.len() - file.text.trim_start().len();
+        found.extend(yaml.into_diagnostics().into_iter().map(|problem| match problem.line() {
+            Some(1) => problem.at(file.locate(start..start)),
+            _ => problem,
+        }));
         found.finish(bindings).map(Some)
     }
 

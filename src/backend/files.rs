@@ -8,7 +8,10 @@ use crate::{
     load,
     model::{Field, Layer, Record, Role, is_same_field, iso_date},
     source::Tree,
-    text::{TextFile, front_matter, name, yaml::Value},
+    text::{
+        TextFile, front_matter, name,
+        yaml::{Value, Yaml},
+    },
 };
 
 /// The snapshot of a log in which no decision has a date.
@@ -80,7 +83,14 @@ impl<'a> Files<'a> {
         file: &TextFile,
         found: &mut Diagnostics,
     ) -> Option<Record> {
-        let page = found.keep(front_matter::split(file))?;
+        let mended;
+        let (page, file) = match front_matter::split(file) {
+            Ok(page) => (page, file),
+            Err(error) => {
+                mended = with_quotes(file);
+                (found.keep(front_matter::split(&mended).map_err(|_| error))?, &mended)
+            }
+        };
         let inside = name::stem(name::below(path, &folder.address)?, &["md"])?;
         let mut record = Record::new(inside.to_owned(), path.to_owned());
         for entry in
@@ -122,6 +132,29 @@ fn is_record(file: &str) -> bool {
     })
 }
 
+/// `file` with quotes around each value of its front matter that is plain text to a person and an
+/// error to YAML, as in `supersedes: [ADR-1](0001-a.md)` or `deciders: @ann`.
+fn with_quotes(file: &TextFile) -> TextFile {
+    let quoted = |line: &str| {
+        let (start, value) = match line.trim_start().strip_prefix("- ") {
+            Some(item) => (line.strip_suffix(item)?, item),
+            None => line.split_at(line.find(": ")? + 2),
+        };
+        let value = value.trim();
+        // A list or a quote that is left open is a mistake, and no text.
+        let is_text = !value.starts_with(['[', '{', '"', '\'']) || value.contains("](");
+        let alone = TextFile { name: String::new(), text: line.to_owned() };
+        (is_text && Yaml::parse(&alone).is_err())
+            .then(|| format!("{start}{}\n", serde_json::Value::from(value)))
+    };
+    let mut delimiters = 0;
+    let lines = file.text.split_inclusive('\n').map(|line| {
+        delimiters += usize::from(line.trim_end() == "---");
+        (delimiters == 1).then(|| quoted(line)).flatten().unwrap_or_else(|| line.to_owned())
+    });
+    TextFile { name: file.name.clone(), text: lines.collect() }
+}
+
 fn values(field: Field, value: Value<'_>) -> Vec<String> {
     let values = match value.as_text() {
         Some(text) => vec![text.to_owned()],
@@ -160,9 +193,16 @@ impl Backend for Files<'_> {
         sink: &mut dyn FnMut(Update) -> Result<()>,
     ) -> Result<Pulled> {
         let records = self.read(role)?;
-        // Files have no schema, so a field is lacking if no record has it.
+        // Files have no schema, so a field is lacking if it is expected and no record has it. A log
+        // with no link, scope or source at all says just that, and can be checked in full.
+        let is_expected = |field: &Field| {
+            matches!(field, Field::Date | Field::Status | Field::Topic)
+                || self.folders.get(&role).is_some_and(|folder| folder.aliases.contains_key(field))
+        };
         let lacks = |field: &Field| {
-            !records.is_empty() && records.iter().all(|record| record[*field].is_empty())
+            is_expected(field)
+                && !records.is_empty()
+                && records.iter().all(|record| record[*field].is_empty())
         };
         let missing = role.fields().iter().copied().filter(lacks).collect();
         records.into_iter().try_for_each(|record| sink(Update::Put(Box::new(record))))?;

@@ -21,6 +21,7 @@ use crate::{
     diagnostic::Result,
     disk::Folder,
     emit::inert_line,
+    mirror::Lag,
     model::GENERAL,
     text::{name, printable},
 };
@@ -65,26 +66,26 @@ fn run(args: &args::Recall, settings: &Settings, console: &Console) -> Result<()
     let mirror = Mirror::require(settings, &org)?;
     let own_scope = place.as_ref().map_or(GENERAL, |(_, manifest)| manifest.scope());
     let scope = args.scope.as_deref().unwrap_or(own_scope);
-    let mut is_mirror_behind = false;
+    let mut lag = Lag::None;
     let block = place.as_ref().filter(|_| args.search.is_empty()).and_then(|(place, manifest)| {
         let (block, file) = committed_block(&Folder::open(place.root()), manifest)?;
-        is_mirror_behind =
-            mirror.is_behind(&block, &manifest.source_label(), &place.root().join(file));
+        lag = mirror.lag(&block, &manifest.source_label(), &place.root().join(file));
         Some(block)
     });
     let is_own_scope = name::folded(scope) == name::folded(own_scope);
     let question = Question {
         scope,
         block: block.as_ref().map(|block| (block, is_own_scope)),
-        is_mirror_behind,
+        lag,
         limit: args.limit,
     };
 
     let subject = inert_line(&format!("{org}, scope {scope}")).into_owned();
-    let (title, recalled) = match &block {
-        _ if !args.search.is_empty() => {
-            (format!("Search of {subject}"), question.search(&mirror, &args.search.join(" "))?)
-        }
+    let (title, (recalled, is_mirror_behind)) = match &block {
+        _ if !args.search.is_empty() => (
+            format!("Search of {subject}"),
+            (question.search(&mirror, &args.search.join(" "))?, false),
+        ),
         Some(block) => (
             format!("Recall for {subject}: changes since {}", block.as_of()),
             question.recall(&mirror)?,
@@ -107,7 +108,7 @@ fn run(args: &args::Recall, settings: &Settings, console: &Console) -> Result<()
         }
         None if console.is_json() => console.json(|| {
             let since = block.as_ref().map(crate::DecisionsCache::as_of);
-            json!({ "ok": true, "org": org, "scope": scope, "since": since, "mirror": mirror_json(&mirror), "items": recalled })
+            json!({ "ok": true, "org": org, "scope": scope, "since": since, "mirror": mirror_json(&mirror), "behind": is_mirror_behind, "items": recalled })
         }),
         None => console.print(&render(&title, &recalled, &footer, usize::MAX, |_| 0)),
     }

@@ -13,11 +13,11 @@ use crate::{
     decisions::{self, Decision, Log},
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
     disk::{self, Folder, Found},
-    emit::Target,
+    emit::{Target, header},
     manifest::Manifest,
     mirror::{self, Synced},
     model::{Field, Layer, LayerKind, Role},
-    text::{as_text, name, with_lf},
+    text::{as_text, merge, name, with_lf},
 };
 
 /// How a run comes by its decisions block, beside what the manifest says.
@@ -68,11 +68,7 @@ impl Compiler {
         if !manifest.context.contains(&LayerKind::Org) {
             return Ok(None);
         }
-        let kept = options
-            .keep
-            .then(|| committed_block(&opened.folder, manifest))
-            .flatten()
-            .map(|(block, _)| block);
+        let kept = options.keep.then(|| kept_block(opened, found)).flatten();
         // Records in the source need no mirror, so they can be compared with what is kept.
         if !wanted
             || (options.keep && !matches!(Bindings::of(&loaded.1)?, Some(Bindings::Files(_))))
@@ -145,12 +141,16 @@ impl Compiler {
         full: bool,
     ) -> Result<Synced> {
         let mut warnings = Vec::new();
-        let (mut mount, mut layer) = self.org_layer(place, org, false)?;
+        let ((mut mount, mut layer), pinned) = self.org_layer(place, org, false)?;
+        let mut commits = Vec::from_iter(pinned);
         let mut bindings = bindings_of(&layer)?;
         // The mirror is there to be newer than a build, so files are read where the ref is now.
         if matches!(bindings, Bindings::Files(_)) && layer.id.is_pinned {
             match self.org_layer(place, org, true) {
-                Ok(live) => (bindings, (mount, layer)) = (bindings_of(&live.1)?, live),
+                Ok((live, commit)) => {
+                    (bindings, (mount, layer)) = (bindings_of(&live.1)?, live);
+                    commits.extend(commit);
+                }
                 Err(error) if mirror::path(&self.settings, org)?.exists() => return Err(error),
                 Err(_) => warnings.push(
                     Diagnostic::new(
@@ -172,21 +172,34 @@ impl Compiler {
             .filter(|_| matches!(bindings, Bindings::Files(_)))
             .map(super::read_manifest)
             .transpose()?;
-        let source = manifest.as_ref().map(Manifest::source_label).unwrap_or_default();
+        let source = manifest
+            .map(|manifest| [vec![manifest.source_label()], commits].concat().join("\n"))
+            .unwrap_or_default();
         let mut synced =
             mirror::sync(&self.settings, org, (bindings.digest(), source), &mut *backend, full)?;
         synced.diagnostics.extend(warnings);
         Ok(synced)
     }
 
-    fn org_layer(&mut self, place: Option<&Place>, name: &str, refresh: bool) -> Result<Loaded> {
+    /// The org's layer, and its commit if it comes from git.
+    fn org_layer(
+        &mut self,
+        place: Option<&Place>,
+        name: &str,
+        refresh: bool,
+    ) -> Result<(Loaded, Option<String>)> {
         let opened = place
             .map(|place| Opened::new(place, disk::Access::Read, &self.settings))
             .transpose()?;
         let extended =
             opened.as_ref().and_then(|opened| Some((opened, opened.manifest.org.as_ref()?)));
+        let mut commit = None;
         let tree = match extended.filter(|(_, org)| org.name.value == name) {
-            Some((opened, org)) => self.source(opened, org, refresh)?.tree,
+            Some((opened, org)) => {
+                let source = self.source(opened, org, refresh)?;
+                commit = source.commit().map(str::to_owned);
+                source.tree
+            }
             None => self.resolver.registered(name).ok_or_else(|| {
                 Diagnostic::new(Code::NoSource, format!("no source is known for the org `{name}`"))
                     .with_hint("run this in a place that extends it, or pass `--registry`")
@@ -194,7 +207,7 @@ impl Compiler {
         };
         let mount = Mount::org(tree, format!("org:{name}"));
         let layer = mount.load()?;
-        Ok((mount, layer))
+        Ok(((mount, layer), commit))
     }
 }
 
@@ -220,6 +233,21 @@ pub(crate) fn committed_block(
         _ => None,
     })?;
     Some((DecisionsCache::find(as_text(&with_lf(&bytes))?)?, name))
+}
+
+/// The block to carry over. An edit inside it cannot be told from one elsewhere in the file, and
+/// `--force` would seal it in, so either is warned of.
+fn kept_block(opened: &Opened<'_>, found: &mut Diagnostics) -> Option<DecisionsCache> {
+    let (block, name) = committed_block(&opened.folder, &opened.manifest)?;
+    if let Ok(Found::File(blob)) = opened.folder.read(name)
+        && !header::is_intact(&blob.bytes)
+        && as_text(&with_lf(&blob.bytes)).and_then(merge::sides).is_none()
+    {
+        let message = "this file has been edited, and any edit to its decisions is kept with them";
+        let hint = "restore the file from git, or build without `--keep-decisions`";
+        found.push(Diagnostic::new(Code::KeptDecisions, message).in_file(name).with_hint(hint));
+    }
+    Some(block)
 }
 
 /// A warning for each file that is said to state `decision`, and that no layer has.

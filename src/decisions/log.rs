@@ -106,8 +106,11 @@ pub(super) fn spellings(link: &str) -> impl Iterator<Item = &str> {
     let file = link.split('#').next().and_then(|path| path.rsplit('/').next()).unwrap_or(link);
     let stem = name::stem(file, &["md"]).unwrap_or(file);
     let is_uuid = link.len() == 36 && link.matches('-').count() == 4;
+    // The number in a URL is that of an issue, or of another log's record.
+    let is_foreign =
+        move |name: &str| link.contains("://") && name.bytes().all(|byte| byte.is_ascii_digit());
     [link, stem]
         .into_iter()
         .chain(adr_number(stem).filter(|_| !is_uuid))
-        .filter(|name| !name.is_empty())
+        .filter(move |name| !name.is_empty() && !is_foreign(name))
 }

@@ -9,7 +9,7 @@ use crate::{
     Mirror,
     diagnostic::{Result, count},
     emit::inert_line,
-    mirror::Glance,
+    mirror::{Glance, Lag},
     model::{Field, Record, Role, Status, sees},
     text::{markdown::inert, name},
 };
@@ -70,21 +70,31 @@ pub(crate) struct Question<'a> {
     pub scope: &'a str,
     /// The block that the agent already has, and whether it was built for this same scope.
     pub block: Option<(&'a DecisionsCache, bool)>,
-    pub is_mirror_behind: bool,
+    pub lag: Lag,
     pub limit: u32,
 }
 
 impl Question<'_> {
-    pub fn recall(&self, mirror: &Mirror) -> Result<Vec<Recalled>> {
+    /// What to tell, and whether the mirror is too old to tell of decisions.
+    pub fn recall(&self, mirror: &Mirror) -> Result<(Vec<Recalled>, bool)> {
         let scope = name::folded(self.scope);
+        let mut recalled = self.decisions(mirror, &scope)?;
+        // The block lacks another scope's decisions however new it is.
+        let is_own_scope = self.block.is_some_and(|(_, own)| own);
+        let differs = |item: &Recalled| {
+            item.reason < Reason::New || (item.reason == Reason::New && is_own_scope)
+        };
+        let is_behind = self.lag == Lag::Certain
+            || (self.lag == Lag::IfDifferent && recalled.iter().any(differs));
         // A mirror that is behind would bring back the very rules that have been reversed.
-        let mut recalled =
-            if self.is_mirror_behind { Vec::new() } else { self.decisions(mirror, &scope)? };
+        if is_behind {
+            recalled.clear();
+        }
         for record in mirror.recent_activity(&scope, self.limit)? {
             let text = entry(Role::Activity, &record);
             recalled.push(Recalled::new(Reason::Activity, Role::Activity, record, text));
         }
-        Ok(recalled)
+        Ok((recalled, is_behind))
     }
 
     fn decisions(&self, mirror: &Mirror, scope: &str) -> Result<Vec<Recalled>> {

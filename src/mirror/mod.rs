@@ -7,6 +7,8 @@ mod sync;
 
 use std::{
     collections::BTreeMap,
+    fs::File,
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -56,7 +58,8 @@ pub(crate) struct State {
     /// The day as of which its decisions are true.
     pub snapshot_day: String,
     bindings: String,
-    /// The org source whose files it copied, as a manifest names it. Empty for any other backend.
+    /// The org source whose files it copied, as a manifest names it, then a line for each commit
+    /// that it is known to be no older than. Empty for any other backend.
     source: String,
     /// The roles that are bound.
     pub roles: BTreeMap<Role, Pulled>,
@@ -109,6 +112,15 @@ impl State {
         put("source", &self.source)?;
         put("bindings", &self.bindings)
     }
+}
+
+/// Whether a mirror is older than a decisions block.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lag {
+    None,
+    /// The block was built later, so where the two differ it is the mirror that is out of date.
+    IfDifferent,
+    Certain,
 }
 
 /// What `recall` needs to know of a decision before it reads any more of it.
@@ -222,14 +234,30 @@ impl Mirror {
         Ok(DecisionsCache::new(&self.state.snapshot_day, &decisions))
     }
 
-    /// Whether it may know less than `block`, as after a colleague's newer build.
+    /// Whether it knows less than `block`, as after a colleague's newer build.
     ///
-    /// The date of record files falls when the newest is deleted, so a mirror of the place's own
-    /// `source` is current as long as it was synced after the block was `written`.
-    pub(crate) fn is_behind(&self, block: &DecisionsCache, source: &str, written: &Path) -> bool {
+    /// The date of record files falls when the newest is deleted, and stays when one is edited. So
+    /// it also counts whether the mirror was synced after the block was `written`, and from which
+    /// `source` and commits.
+    pub(crate) fn lag(&self, block: &DecisionsCache, source: &str, written: &Path) -> Lag {
         let modified = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
-        block.as_of() > self.state.snapshot_day.as_str()
-            && !(self.state.source == source && modified(&self.path) > modified(written))
+        let is_synced_later = || modified(&self.path) > modified(written);
+        let mut lines = self.state.source.lines();
+        let (own_source, commits) = (lines.next(), lines.collect::<Vec<_>>());
+        let day = self.state.snapshot_day.as_str();
+        if block.as_of() > day && !(own_source == Some(source) && is_synced_later()) {
+            return Lag::Certain;
+        }
+        // A block of an earlier day comes from an earlier pin, where there are pins.
+        if own_source.is_none() || (block.as_of() < day && !commits.is_empty()) || is_synced_later()
+        {
+            return Lag::None;
+        }
+        let header =
+            File::open(written).ok().and_then(|file| BufReader::new(file).lines().next()?.ok());
+        let is_known =
+            header.is_some_and(|header| commits.iter().any(|commit| header.contains(commit)));
+        if is_known { Lag::None } else { Lag::IfDifferent }
     }
 
     fn attempt<T>(

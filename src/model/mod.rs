@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use hook::{EVENTS, Hook};
 pub(crate) use record::{
-    Field, GENERAL, Record, Role, Status, day_of, is_same_field, iso_date, sees,
+    Field, GENERAL, Record, Role, Status, day_of, is_blank, is_same_field, iso_date, sees,
 };
 pub(crate) use tool::{Tool, split_tool_list};
 

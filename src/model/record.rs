@@ -118,6 +118,12 @@ pub(crate) fn is_same_field(a: &str, b: &str) -> bool {
     letters(&name::composed(a)).eq(letters(&name::composed(b)))
 }
 
+/// Whether `value` is how people fill in a list that has nothing in it.
+pub(crate) fn is_blank(value: &str) -> bool {
+    let value = value.trim_matches(['-', '–', '—', '(', ')', '*', '_', '.', ' ']);
+    ["", "none", "n/a", "nothing"].iter().any(|blank| value.eq_ignore_ascii_case(blank))
+}
+
 /// The scope whose records every scope sees.
 pub(crate) const GENERAL: &str = "general";
 
@@ -177,7 +183,7 @@ impl Record {
                 };
                 values
                     .flat_map(split)
-                    .filter(|value| !value.is_empty())
+                    .filter(|value| !is_blank(value))
                     .collect::<Vec<_>>()
                     .join("\n")
             }
