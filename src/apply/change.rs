@@ -164,9 +164,12 @@ impl Change {
         let declares_commands = |bytes: &[u8]| {
             let front_matter =
                 as_text(bytes).and_then(|text| text.strip_prefix("---\n")?.split("\n---\n").next());
-            front_matter.is_some_and(|block| {
-                block.lines().any(|line| line.starts_with("hooks:") || line.starts_with("mcp"))
-            })
+            let is_hook = name::stem(&self.path, &["json"]).is_some()
+                && name::parent(&self.path).ends_with("/hooks");
+            is_hook
+                || front_matter.is_some_and(|block| {
+                    block.lines().any(|line| line.starts_with("hooks:") || line.starts_with("mcp"))
+                })
         };
         let is_script = |bytes: &[u8]| {
             self.executable || bytes.starts_with(b"#!") || name::stem(&self.path, SCRIPTS).is_some()

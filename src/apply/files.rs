@@ -321,7 +321,7 @@ mod tests {
     #[test]
     fn without_an_execute_bit_the_lock_counts() {
         let root = tempfile::tempdir().unwrap();
-        let path = format!("{}/a/run.sh", Target::defaults()[0].skills);
+        let path = format!("{}/a/run.sh", Target::skill_folders().next().unwrap());
         let content = Content::new("echo\n");
         let lock = format!("agent-ctx-lock\t1\nfile\t{path}\t{}\texecutable\n", content.digest);
         for (file, text) in

@@ -224,8 +224,9 @@ pub(super) struct Recall {
 fn envelope(engine: &str) -> Result<Envelope, String> {
     let able = || Target::all().filter_map(|target| Some((target.name, target.envelope?)));
     let names = || able().map(|(name, _)| name).collect::<Vec<_>>();
-    able()
-        .find(|(name, _)| *name == engine)
-        .map(|(_, envelope)| envelope)
-        .ok_or_else(|| suggest(engine, &names()))
+    let (_, given) =
+        able().find(|(name, _)| *name == engine).ok_or_else(|| suggest(engine, &names()))?;
+    // An engine may run the hook that was written for another, and wants its own envelope.
+    let is_caller = |envelope: &Envelope| envelope.variable.and_then(variable).is_some();
+    Ok(able().map(|(_, envelope)| envelope).find(is_caller).unwrap_or(given))
 }

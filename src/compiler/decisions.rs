@@ -226,8 +226,7 @@ pub(crate) fn committed_block(
     manifest: &Manifest,
 ) -> Option<(DecisionsCache, &'static str)> {
     // A target that was just added has no file yet, and one that was just dropped still has.
-    let mut names =
-        manifest.targets.iter().copied().chain(Target::all()).map(|target| target.context_file);
+    let mut names = manifest.targets.iter().copied().chain(Target::all()).map(Target::context_file);
     let (bytes, name) = names.find_map(|name| match folder.read(name) {
         Ok(Found::File(blob)) => Some((blob.bytes, name)),
         _ => None,

@@ -3,7 +3,7 @@
 use super::{Compiler, DecisionOptions, Opened, stage::Commit};
 use crate::{
     Place, ResolvedSource,
-    apply::{Change, Plan, shared},
+    apply::{Action, Change, Plan, shared},
     diagnostic::{Diagnostic, Diagnostics, Result, Severity},
     disk::Access,
     emit,
@@ -112,6 +112,10 @@ impl Compiler {
                 }
             }
         }
+
+        let written =
+            plan.changes.iter().filter(|change| applied && change.action() != Action::Remove);
+        diagnostics.extend(emit::approvals(&opened.manifest.targets, &written.map(Change::path)));
 
         let (changes, sources) = (plan.changes, compiled.sources);
         // Freeing a large context takes a while, and a process that is about to exit need not wait.

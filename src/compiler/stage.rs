@@ -83,7 +83,7 @@ impl<'a> Commit<'a> {
                 .collect();
             patterns.push(format!(":(glob,icase){}", name::join(&escaped, "*.md")));
             patterns.extend(
-                load::source_folders()
+                load::source_paths()
                     .map(|kind| format!(":(literal,icase){}", name::join(folder, kind))),
             );
         }

@@ -49,6 +49,9 @@ pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Diagnost
     for skill in &items.skills {
         search.prose(skill, "the body of", &skill.body);
     }
+    for command in &items.commands {
+        search.prose(command, "the body of", &command.body);
+    }
     for document in &items.documents {
         search.prose(document, "the text of", &document.body);
     }

@@ -10,13 +10,16 @@ use rayon::prelude::*;
 
 use super::Composition;
 use crate::{
-    model::{Document, Hook, Item, Items, Kind, Server, Skill, Subagent, Tool},
+    model::{
+        Command, Document, Hook, Item, Items, Kind, Permissions, Server, Skill, Subagent, Tool,
+    },
     text::digest::{Digest, Hasher},
 };
 
 impl Composition {
     pub(crate) fn source_hash(&self) -> Digest {
-        let Items { documents, skills, subagents, servers, hooks } = &self.items;
+        let Items { documents, skills, commands, subagents, servers, hooks, permissions } =
+            &self.items;
         let mut all = Hasher::default();
         // Decisions have a snapshot of their own, and may come from outside any source.
         let documents: Vec<_> =
@@ -24,9 +27,11 @@ impl Composition {
         let kinds = [
             digests(&documents),
             digests(skills),
+            digests(commands),
             digests(subagents),
             digests(servers),
             digests(hooks),
+            digests(permissions),
         ];
         for digest in kinds.iter().flatten() {
             all.field(digest);
@@ -39,6 +44,14 @@ fn digests<T: Fingerprint>(items: &[Arc<Item<T>>]) -> Vec<Digest> {
     let digest = |item: &Arc<Item<T>>| {
         let mut hasher = Hasher::default();
         hasher.field(T::NOUN).field(&item.origin.layer.label).field(&item.name);
+        labelled(
+            &mut hasher,
+            "targets",
+            item.reach.targets.as_ref().map(|targets| targets.join(" ")),
+        );
+        for (target, block) in &item.reach.blocks {
+            extra(hasher.field(target), block);
+        }
         item.feed(&mut hasher);
         hasher.finish()
     };
@@ -64,6 +77,14 @@ fn tools(hasher: &mut Hasher, label: &str, tools: Option<&[Tool]>) {
     );
 }
 
+fn extra(hasher: &mut Hasher, keys: &serde_json::Map<String, serde_json::Value>) {
+    labelled(
+        hasher,
+        "extra",
+        keys.iter().flat_map(|(key, value)| [key.clone(), value.to_string()]),
+    );
+}
+
 fn pairs(hasher: &mut Hasher, label: &str, pairs: &[(String, String)]) {
     labelled(hasher, label, pairs.iter().flat_map(|(key, value)| [key, value]));
 }
@@ -79,11 +100,7 @@ impl Fingerprint for Skill {
         hasher.field(&self.description).field(&self.body.text);
         tools(hasher, "allowed", self.allowed_tools.as_deref());
         tools(hasher, "disallowed", self.disallowed_tools.as_deref());
-        labelled(
-            hasher,
-            "extra",
-            self.extra.iter().flat_map(|(key, value)| [key.clone(), value.to_string()]),
-        );
+        extra(hasher, &self.extra);
         for asset in &self.assets {
             hasher.field("asset").field(&asset.path).field(asset.content.digest);
         }
@@ -120,5 +137,23 @@ impl Fingerprint for Hook {
         hasher.field(self.event).field(&self.command);
         labelled(hasher, "matcher", &self.matcher);
         labelled(hasher, "timeout", self.timeout.map(u32::to_le_bytes));
+    }
+}
+
+impl Fingerprint for Command {
+    fn feed(&self, hasher: &mut Hasher) {
+        hasher.field(&self.body.text);
+        labelled(hasher, "description", &self.description);
+        tools(hasher, "allowed", self.allowed_tools.as_deref());
+        tools(hasher, "disallowed", self.disallowed_tools.as_deref());
+        extra(hasher, &self.extra);
+    }
+}
+
+impl Fingerprint for Permissions {
+    fn feed(&self, hasher: &mut Hasher) {
+        for (verdict, tool) in &self.rules {
+            hasher.field(verdict.name()).field(tool.as_str());
+        }
     }
 }

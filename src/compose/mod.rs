@@ -14,7 +14,7 @@ use crate::{
     DecisionsCache,
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
     manifest::Manifest,
-    model::{Delivery, Document, Item, Items, Kind, Layer, LayerKind, Origin, Prose},
+    model::{Delivery, Document, Item, Items, Kind, Layer, LayerKind, Origin, Prose, Reach},
     text::name,
 };
 
@@ -54,12 +54,15 @@ impl Composition {
                 file: &item.origin.path,
             })
         }
-        let Items { documents, skills, subagents, servers, hooks } = &self.items;
+        let Items { documents, skills, commands, subagents, servers, hooks, permissions } =
+            &self.items;
         summaries(documents)
             .chain(summaries(skills))
+            .chain(summaries(commands))
             .chain(summaries(subagents))
             .chain(summaries(servers))
             .chain(summaries(hooks))
+            .chain(summaries(permissions))
     }
 
     /// The warnings and notes of loading and composing.
@@ -87,9 +90,11 @@ pub(crate) fn compose(
     let mut items = Items {
         documents: documents(manifest, &rising, decisions, &mut found),
         skills: winners(&rising, |items| &items.skills, &mut found),
+        commands: winners(&rising, |items| &items.commands, &mut found),
         subagents: winners(&rising, |items| &items.subagents, &mut found),
         servers: winners(&rising, |items| &items.servers, &mut found),
         hooks: winners(&rising, |items| &items.hooks, &mut found),
+        permissions: rising.iter().flat_map(|layer| layer.items.permissions.clone()).collect(),
     };
     exclude::apply(manifest, &mut items, &mut found);
     found.checkpoint()?;
@@ -144,7 +149,7 @@ fn decisions_document(org: &Layer, block: &DecisionsCache) -> Arc<Item<Document>
     let origin = Origin { layer: Arc::clone(&org.id), path: NAME.into() };
     let body = Prose { text: block.text().to_owned(), origin: origin.clone(), first_line: 1 };
     let spec = Document { id: None, delivery: Some(Delivery::Always), is_decisions: true, body };
-    Arc::new(Item { name: NAME.to_owned(), origin, spec })
+    Arc::new(Item { name: NAME.to_owned(), origin, reach: Reach::default(), spec })
 }
 
 fn winners<T: Kind>(

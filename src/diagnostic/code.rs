@@ -83,6 +83,13 @@ codes! {
         ExcludeReferenced = "exclude-referenced",
         UpstreamImport = "upstream-import",
         StrayBacktick = "stray-backtick",
+        UnsupportedKind = "unsupported-kind",
+        UnsupportedKey = "unsupported-key",
+        UnsupportedImport = "unsupported-import",
+        OverCeiling = "over-ceiling",
+        Duplicated = "duplicated",
+        Leaked = "leaked",
+        BorrowedHook = "borrowed-hook",
         UnsupportedTool = "unsupported-tool",
         UnsupportedEvent = "unsupported-event",
         UnsupportedMatcher = "unsupported-matcher",
@@ -107,6 +114,7 @@ codes! {
     }
     Note {
         Shadowed = "shadowed",
+        NeedsApproval = "needs-approval",
         Saved = "saved",
         NotStaged = "not-staged",
     }

@@ -25,6 +25,9 @@ pub struct Diagnostic {
     message: String,
     location: Option<Box<Location>>,
     hint: Option<String>,
+    /// The engine that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<String>,
 }
@@ -37,6 +40,7 @@ impl Diagnostic {
             message: redact(message.into()),
             location: None,
             hint: None,
+            target: None,
             diff: None,
         }
     }
@@ -71,6 +75,11 @@ impl Diagnostic {
 
     pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(redact(hint.into()));
+        self
+    }
+
+    pub(crate) fn for_target(mut self, target: &'static str) -> Self {
+        self.target = Some(target);
         self
     }
 

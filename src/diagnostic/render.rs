@@ -7,6 +7,9 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::{Diagnostic, Severity, count};
 use crate::text::printable;
 
+/// How many lines a group gets.
+const MAX_LISTED: usize = 12;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Style {
     Plain,
@@ -27,7 +30,9 @@ pub(crate) fn render(diagnostics: &[Diagnostic], style: Style) -> String {
     for diagnostic in diagnostics {
         let position = match diagnostic.severity {
             Severity::Error => groups.len(),
-            _ => *positions.entry((diagnostic.code, &diagnostic.hint)).or_insert(groups.len()),
+            _ => *positions
+                .entry((diagnostic.code, diagnostic.target, &diagnostic.hint))
+                .or_insert(groups.len()),
         };
         match groups.get_mut(position) {
             Some(group) => group.push(diagnostic),
@@ -81,7 +86,7 @@ fn single(diagnostic: &Diagnostic) -> Group<'_> {
 
 fn several<'a>(group: &[&'a Diagnostic]) -> Group<'a> {
     let noun = if group[0].severity == Severity::Note { "note" } else { "warning" };
-    let lines = group.iter().map(|diagnostic| {
+    let lines = group.iter().take(MAX_LISTED).map(|diagnostic| {
         let line = match (diagnostic.file(), diagnostic.line()) {
             (Some(file), Some(line)) => format!("{file}:{line}: {}", diagnostic.message),
             (Some(file), None) => format!("{file}: {}", diagnostic.message),
@@ -89,5 +94,9 @@ fn several<'a>(group: &[&'a Diagnostic]) -> Group<'a> {
         };
         Level::NOTE.no_name().message(printable(&line).into_owned())
     });
-    titled(group[0], format!("{} of this kind", count(group.len(), noun))).elements(lines)
+    titled(group[0], format!("{} of this kind", count(group.len(), noun))).elements(lines).elements(
+        group.len().checked_sub(MAX_LISTED).filter(|&more| more > 0).map(|more| {
+            Level::NOTE.no_name().message(format!("and {more} more, which `--format json` lists"))
+        }),
+    )
 }

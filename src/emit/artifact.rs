@@ -46,8 +46,33 @@ pub(crate) struct SharedFile {
     pub path: &'static str,
     /// The top-level keys below which entries go.
     pub keys: &'static [&'static str],
-    /// Whether its engine still reads it when it has comments.
-    pub allows_comments: bool,
+    pub syntax: Syntax,
+    /// A key that the file must have, and that is nobody's: it comes and goes with the file.
+    pub preamble: Option<(&'static str, u32)>,
+    /// A top-level number for which a person's higher value will do.
+    pub floor: Option<&'static str>,
+    /// The key of a map of verdicts in which the last match wins.
+    pub ordered: Option<&'static str>,
+}
+
+impl SharedFile {
+    pub const fn new(path: &'static str, syntax: Syntax, keys: &'static [&'static str]) -> Self {
+        Self { path, keys, syntax, preamble: None, floor: None, ordered: None }
+    }
+
+    pub fn is_ordered(&self, slot: &Slot) -> bool {
+        self.ordered.is_some() && slot.keys().first() == self.ordered.as_ref()
+    }
+}
+
+/// What an engine can parse.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Syntax {
+    Json,
+    JsonWithComments,
+    /// With comments and trailing commas.
+    Jsonc,
+    Toml,
 }
 
 #[derive(Debug)]
@@ -74,15 +99,25 @@ impl Entry {
 pub(crate) enum Slot {
     /// The value at this path of keys.
     Key(Vec<String>),
+    /// One element of the list at this path of keys.
+    Element(Vec<String>),
     /// One handler of an event, in a group with this matcher: `hooks.<event>[].hooks[]`.
     Hook(String, Option<String>),
 }
 
 impl Slot {
+    pub fn key<const N: usize>(keys: [&str; N]) -> Self {
+        Self::Key(keys.map(str::to_owned).into())
+    }
+
+    pub fn element<const N: usize>(keys: [&str; N]) -> Self {
+        Self::Element(keys.map(str::to_owned).into())
+    }
+
     /// The keys that lead to the value, or to the list that holds it.
     pub fn keys(&self) -> Vec<&str> {
         match self {
-            Self::Key(keys) => keys.iter().map(String::as_str).collect(),
+            Self::Key(keys) | Self::Element(keys) => keys.iter().map(String::as_str).collect(),
             Self::Hook(event, _) => vec!["hooks", event],
         }
     }

@@ -1,20 +1,25 @@
 //! The context file: a header, an index if it is long, and every document in order.
 
-use std::{borrow::Cow, fmt::Write, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, fmt::Write, sync::Arc};
 
 use rayon::prelude::*;
 
 use super::{
-    File, Target, header,
+    File, Target,
+    engine::Imports,
+    header,
     mentions::{self, Policy},
-    output::Emitted,
+    output::{Emitted, Output, Setting, warning},
 };
 use crate::{
     DecisionsCache, ResolvedSource,
     compose::Composition,
-    diagnostic::{Code, Diagnostic},
-    model::{Content, Document, Item, LayerKind},
-    text::markdown::{Outline, inert},
+    diagnostic::{Code, Diagnostic, quoted},
+    model::{Content, Document, Item, LayerKind, Origin},
+    text::{
+        digest::Digest,
+        markdown::{Outline, inert},
+    },
 };
 
 /// Prose of more lines than this opens with an index.
@@ -30,19 +35,30 @@ struct Section<'a> {
     /// Its lines of the index.
     contents: String,
     warnings: Vec<Diagnostic>,
+    /// The first file that it imports.
+    import: Option<String>,
 }
 
 pub(super) fn emit(
     composition: &Composition,
-    targets: &[Target],
+    setting: &Setting<'_>,
     sources: &[ResolvedSource],
 ) -> Emitted {
-    let documents = &composition.items.documents;
-    let lines = |document: &Arc<Item<Document>>| {
-        memchr::memchr_iter(b'\n', document.body.text.as_bytes()).count() + 1
+    let (documents, targets) = (&composition.items.documents, setting.targets);
+    let owners = owners(targets);
+    let is_in = |document: &Item<Document>, file: &str| {
+        owners[file].iter().any(|target| document.reach.includes(target.name))
     };
-    let indexed = documents.iter().map(lines).sum::<usize>() > CONTENTS_THRESHOLD;
-    let policy = Policy::for_targets(targets);
+    let is_indexed = |file: &str| {
+        let texts = documents
+            .iter()
+            .filter(|document| is_in(document, file))
+            .map(|document| document.body.text.as_bytes());
+        texts.map(|text| memchr::memchr_iter(b'\n', text).count() + 1).sum::<usize>()
+            > CONTENTS_THRESHOLD
+    };
+    let (policy, indexed) =
+        (Policy::for_targets(targets), owners.keys().any(|file| is_indexed(file)));
     let (sections, source_hash): (Vec<_>, _) = rayon::join(
         || {
             documents
@@ -54,48 +70,179 @@ pub(super) fn emit(
         || composition.source_hash(),
     );
 
-    let size: usize =
-        sections.iter().map(|section| section.text.len() + section.contents.len() + 100).sum();
-    let mut body = String::with_capacity(size + 1000);
-    body.push_str(NOTICE);
-    if indexed {
-        body.push_str("\n## Contents\n\n");
-        body.extend(sections.iter().map(|section| section.contents.as_str()));
-    }
     let mut emitted = Emitted::default();
-    let mut starts = Vec::with_capacity(documents.len());
-    for (document, section) in documents.iter().zip(sections) {
-        starts.push((body.len(), &document.origin));
-        let _ = write!(
-            body,
-            "\n<!-- {}: {} -->\n\n{}\n",
-            inert(&document.origin.layer.label),
-            inert(&document.name),
-            section.text
+    let mut texts: Vec<(Vec<bool>, usize)> = Vec::new();
+    for &file in owners.keys() {
+        let chosen: Vec<_> = documents.iter().map(|document| is_in(document, file)).collect();
+        let same = texts
+            .iter()
+            .find(|(other, _)| *other == chosen)
+            .map(|&(_, index)| &emitted.files[index]);
+        let (content, origins) = same.map_or_else(
+            || {
+                let parts =
+                    documents.iter().zip(&sections).filter(|(document, _)| is_in(document, file));
+                join(file, &parts.collect::<Vec<_>>(), is_indexed(file), source_hash, sources)
+            },
+            |same| (Arc::clone(&same.content), same.origins.clone()),
         );
-        emitted.diagnostics.extend(section.warnings);
-    }
-
-    let header = header::render(source_hash, sources, &body);
-    let origins: Vec<_> =
-        starts.into_iter().map(|(start, origin)| (header.len() + start, origin.clone())).collect();
-    body.insert_str(0, &header);
-    let mut content = None;
-    for target in targets {
-        let path = target.context_file;
-        let content = content.get_or_insert_with(|| {
-            let bytes = std::mem::take(&mut body).into_bytes();
-            Arc::new(Content { digest: header::digest(path, &bytes), bytes })
-        });
-        let (content, origins) = (Arc::clone(content), origins.clone());
+        texts.push((chosen, emitted.files.len()));
         emitted.files.push(File {
-            path: path.to_owned(),
+            path: file.to_owned(),
             content,
             executable: Some(false),
             origins,
         });
     }
+
+    for (document, section) in documents.iter().zip(&sections) {
+        let files: Vec<_> = owners.keys().copied().filter(|file| is_in(document, file)).collect();
+        if !files.is_empty() {
+            emitted.diagnostics.extend(section.warnings.iter().cloned());
+        }
+        for &target in targets {
+            let mut out = Output::new(target, setting, document, &mut emitted);
+            warn_of_document(document, section, &files, &mut out);
+            out.finish();
+        }
+    }
+    if let Some(last) = documents.last() {
+        let has_imports = sections.iter().any(|section| section.import.is_some());
+        for &target in targets {
+            check_files(has_imports, &mut Output::new(target, setting, last, &mut emitted));
+        }
+    }
     emitted
+}
+
+/// Each context file that is written, with the targets that it is written for.
+fn owners(targets: &[Target]) -> BTreeMap<&'static str, Vec<Target>> {
+    let is_needed = |file: &&str| {
+        targets
+            .iter()
+            .any(|target| target.context.file == *file && target.context.substitute.is_none())
+    };
+    let mut owners = BTreeMap::<_, Vec<_>>::new();
+    for &target in targets {
+        let own = target.context.file;
+        owners
+            .entry(
+                target
+                    .context
+                    .substitute
+                    .filter(is_needed)
+                    .filter(|_| !is_needed(&own))
+                    .unwrap_or(own),
+            )
+            .or_default()
+            .push(target);
+    }
+    owners
+}
+
+/// The text of a context file, and where each document starts in it.
+fn join(
+    file: &str,
+    parts: &[(&Arc<Item<Document>>, &Section<'_>)],
+    is_indexed: bool,
+    source_hash: Digest,
+    sources: &[ResolvedSource],
+) -> (Arc<Content>, Vec<(usize, Origin)>) {
+    let size: usize =
+        parts.iter().map(|(_, section)| section.text.len() + section.contents.len() + 100).sum();
+    let mut body = String::with_capacity(size + 1000);
+    body.push_str(NOTICE);
+    if is_indexed {
+        body.push_str("\n## Contents\n\n");
+        body.extend(parts.iter().map(|(_, section)| section.contents.as_str()));
+    }
+    let mut starts = Vec::with_capacity(parts.len());
+    for (document, section) in parts {
+        starts.push((body.len(), &document.origin));
+        let (layer, name) = (inert(&document.origin.layer.label), inert(&document.name));
+        let _ = write!(body, "\n<!-- {layer}: {name} -->\n\n{}\n", section.text);
+    }
+
+    let header = header::render(source_hash, sources, &body);
+    let origins =
+        starts.into_iter().map(|(start, origin)| (header.len() + start, origin.clone())).collect();
+    body.insert_str(0, &header);
+    let bytes = body.into_bytes();
+    (Arc::new(Content { digest: header::digest(file, &bytes), bytes }), origins)
+}
+
+/// Warns if one engine reads `document`, which is in `files`, in a way that was not meant.
+fn warn_of_document(
+    document: &Item<Document>,
+    section: &Section<'_>,
+    files: &[&str],
+    out: &mut Output<'_>,
+) {
+    let target = out.target;
+    if !document.reach.includes(target.name) {
+        if let Some(file) = files.iter().find(|file| target.reads(file)) {
+            let problem =
+                format!("gets {document} though that is not for it, as it reads `{file}`");
+            out.warn(
+                Code::Leaked,
+                &problem,
+                "add the engine to the item's `targets`, or accept this warning",
+            );
+        }
+    } else if let Some(import) =
+        section.import.as_ref().filter(|_| target.context.imports == Imports::None)
+    {
+        let problem =
+            format!("does not import files, so it gets `{import}` in {document} as plain text");
+        out.warn(
+            Code::UnsupportedImport,
+            &problem,
+            "put the text in the layer, or tell the agent in words to read the file",
+        );
+    }
+}
+
+/// Warns if one engine cuts a context file, or sends the prose of several.
+fn check_files(has_imports: bool, out: &mut Output<'_>) {
+    let target = out.target;
+    let read: Vec<_> = out
+        .emitted
+        .files
+        .iter()
+        .filter(|file| target.reads(&file.path))
+        .map(|file| (file.path.clone(), Arc::clone(&file.content)))
+        .collect();
+    let Some((path, bytes)) = read
+        .iter()
+        .map(|(path, content)| (path, content.bytes.len()))
+        .max_by_key(|&(_, bytes)| bytes)
+    else {
+        return;
+    };
+    target.engine().context(bytes, out);
+    if let Some(ceiling) = target.context.ceiling.filter(|&ceiling| bytes > ceiling) {
+        out.warn_of_size(&format!("cuts `{path}` at {ceiling} of its {bytes} bytes"));
+    }
+
+    // Copies stop being equal once imports are followed in one and not in another.
+    let imports_of = |path: &str| {
+        Target::all().find(|owner| owner.context.file == path).map(|owner| owner.context.imports)
+    };
+    let follows_unevenly =
+        has_imports && read.iter().any(|(path, _)| imports_of(path) == Some(Imports::EveryWord));
+    let are_merged = target.context.merges_copies
+        && !follows_unevenly
+        && read.iter().all(|(_, content)| Arc::ptr_eq(content, &read[0].1));
+    if read.len() > 1 && !are_merged {
+        let problem = format!(
+            "may send the prose more than once, as it reads {}",
+            quoted(read.iter().map(|(path, _)| path))
+        );
+        let hint = "other targets need those files: accept this warning, or drop a target";
+        out.emitted
+            .diagnostics
+            .push(warning(target, Code::Duplicated, &problem, hint).in_file(path));
+    }
 }
 
 fn section(document: &Item<Document>, policy: Policy, indexed: bool) -> Section<'_> {
@@ -134,7 +281,7 @@ fn section(document: &Item<Document>, policy: Policy, indexed: bool) -> Section<
             .flat_map(|line| [if line.starts_with(marker) { " " } else { "" }, line]);
         text = Cow::Owned(lines.collect());
     }
-    Section { text, contents, warnings }
+    Section { text, contents, warnings, import: protected.import }
 }
 
 /// Every `#` and `##` heading. One that has no `#` above it names its file and layer.

@@ -2,19 +2,49 @@
 
 use std::{fmt, ops::Deref};
 
-use super::{SharedFile, Slot, engines::REGISTRY, output::Output};
+use super::{SharedFile, Slot, engines::REGISTRY, output::Output, rules::Rule};
 use crate::{
-    model::{Hook, Item, Server, Skill, Subagent},
+    model::{Command, Hook, Item, Server, Skill, Subagent},
     text::{name, yaml::Value},
 };
 
-/// One coding agent. Each method writes one item in its format, or warns that it cannot.
+/// One coding agent. Each method writes one item in its format; the default warns that it cannot.
 pub(super) trait Engine: Sync {
     fn profile(&self) -> &'static Profile;
-    fn skill(&self, skill: &Item<Skill>, out: &mut Output<'_>);
-    fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>);
-    fn server(&self, server: &Item<Server>, out: &mut Output<'_>);
-    fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>);
+
+    /// Called once, with the size of its context file.
+    fn context(&self, _bytes: usize, _out: &mut Output<'_>) {}
+
+    fn skill(&self, skill: &Item<Skill>, out: &mut Output<'_>) {
+        out.skill(skill);
+        out.warn_of_skill_limits(skill);
+    }
+
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        out.warn_of_kind(command);
+    }
+
+    fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
+        out.warn_of_kind(subagent);
+    }
+
+    fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
+        out.warn_of_kind(server);
+    }
+
+    fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
+        out.warn_of_kind(hook);
+    }
+
+    /// The rules of all layers, weakest verdict first.
+    fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
+        for rule in rules {
+            out.warn_of_rule(rule);
+        }
+    }
+
+    /// Takes the engine's block of one `permissions.yaml`, if it has settings beside rules.
+    fn permission_settings(&self, _out: &mut Output<'_>) {}
 }
 
 /// The facts about an engine that stages other than its own module need.
@@ -26,15 +56,80 @@ pub(crate) struct Profile {
     pub title: &'static str,
     /// Whether a manifest that names no targets builds for it.
     pub is_default: bool,
-    pub context_file: &'static str,
-    pub(super) imports: Imports,
-    /// Where its compiled skills go.
-    pub skills: &'static str,
+    pub(super) context: Context,
+    pub(super) skills: Skills,
     /// The other folders that it writes to, each with the ending of the files in it.
     pub folders: &'static [(&'static str, &'static str)],
     pub shared: &'static [&'static SharedFile],
+    /// Files and folders of other engines that it reads too. A `/*` means that level alone.
+    pub(super) borrows: &'static [&'static str],
+    /// What each person must accept by hand, after a change at or below this path.
+    pub approvals: &'static [(&'static str, &'static str)],
     /// How a hook adds context as a session starts, if one can.
     pub envelope: Option<Envelope>,
+    /// The kinds that it gets in the form of something else.
+    #[cfg_attr(not(test), expect(dead_code, reason = "for the table in docs/engines.md"))]
+    pub(super) emulated: &'static [&'static str],
+    /// The version that the checks in `tests/engines` run, if they can run it.
+    #[cfg_attr(not(test), expect(dead_code, reason = "for the table in docs/engines.md"))]
+    pub(super) probed: Option<&'static str>,
+}
+
+/// How an engine reads prose.
+#[derive(Debug)]
+pub(super) struct Context {
+    pub file: &'static str,
+    /// Another engine's file that serves as well, so that it needs none of its own.
+    pub substitute: Option<&'static str>,
+    /// Whether it sends files of equal text once, when it reads several.
+    pub merges_copies: bool,
+    pub imports: Imports,
+    /// The bytes after which it cuts the file, for good.
+    pub ceiling: Option<usize>,
+}
+
+impl Context {
+    pub const fn new(file: &'static str, imports: Imports) -> Self {
+        Self { file, substitute: None, merges_copies: false, imports, ceiling: None }
+    }
+}
+
+/// What an engine makes of `@word` in its context file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Imports {
+    None,
+    /// It imports a file that exists, and leaves any other word alone.
+    Existing,
+    /// It takes every word for an import, and destroys the ones that are not.
+    EveryWord,
+}
+
+/// The folder of the Agent Skills standard, which most engines read.
+pub(super) const COMMON_SKILLS: &str = ".agents/skills";
+
+/// Where an engine reads skills, and what it makes of them.
+#[derive(Debug)]
+pub(super) struct Skills {
+    pub reads_common: bool,
+    pub own: Option<&'static str>,
+    /// Whether it lists a name once, when that is in several of its folders.
+    pub merges_copies: bool,
+    /// The most characters of a description, and what happens past that.
+    pub description_ceiling: Option<(usize, &'static str)>,
+    /// The most characters of a name, past which it drops the skill.
+    pub name_ceiling: Option<usize>,
+    pub honours_manual_only: bool,
+}
+
+impl Skills {
+    pub const COMMON: Self = Self {
+        reads_common: true,
+        own: None,
+        merges_copies: false,
+        description_ceiling: None,
+        name_ceiling: None,
+        honours_manual_only: false,
+    };
 }
 
 /// What an engine accepts from a hook as context.
@@ -43,15 +138,8 @@ pub(crate) struct Envelope {
     pub wrap: fn(&str) -> serde_json::Value,
     /// The most that it takes whole.
     pub max_bytes: usize,
-}
-
-/// What an engine makes of `@word` in its context file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Imports {
-    /// It imports a file that exists, and leaves any other word alone.
-    Existing,
-    /// It takes every word for an import, and destroys the ones that are not.
-    EveryWord,
+    /// A variable that it sets for hooks alone, also for those that it borrows from another engine.
+    pub variable: Option<&'static str>,
 }
 
 /// An engine of the registry.
@@ -80,8 +168,16 @@ impl Target {
         REGISTRY[self.0]
     }
 
+    pub fn context_file(self) -> &'static str {
+        self.engine().profile().context.file
+    }
+
+    fn own_skill_folders(self) -> impl Iterator<Item = &'static str> {
+        self.skills.reads_common.then_some(COMMON_SKILLS).into_iter().chain(self.skills.own)
+    }
+
     pub fn skill_folders() -> impl Iterator<Item = &'static str> {
-        Self::all().map(|target| target.skills)
+        Self::all().flat_map(Self::own_skill_folders)
     }
 
     pub fn shared_files() -> impl Iterator<Item = &'static SharedFile> {
@@ -91,34 +187,50 @@ impl Target {
     /// The files and folders at or below which all of its artifacts lie.
     pub fn paths(self) -> impl Iterator<Item = &'static str> {
         let folders = self.folders.iter().map(|&(folder, _)| folder);
-        [self.context_file, self.skills]
+        let shared = self.shared.iter().map(|file| file.path);
+        [self.context_file()]
             .into_iter()
+            .chain(self.own_skill_folders())
             .chain(folders)
-            .chain(self.shared.iter().map(|file| file.path))
+            .chain(shared)
+    }
+
+    /// Whether the engine loads the file at `path`, whoever it was written for.
+    pub(super) fn reads(self, path: &str) -> bool {
+        self.paths().chain(self.borrows.iter().copied()).any(|place| {
+            match place.strip_suffix("/*") {
+                Some(folder) => name::parent(path) == folder,
+                None => place == path || name::below(path, place).is_some(),
+            }
+        })
     }
 
     pub fn is_context_file(path: &str) -> bool {
-        Self::all().any(|target| target.context_file == path)
+        Self::all().any(|target| target.context_file() == path)
     }
 
     /// Whether some engine could have been given a file at `path`. Nothing else is ever pruned.
     pub fn could_write(path: &str) -> bool {
-        let writes = |target: Self| {
-            let ends = |&(folder, ending): &(&str, &str)| {
-                name::below(path, folder).is_some() && path.ends_with(ending)
-            };
-            target.context_file == path
-                || name::below(path, target.skills).is_some_and(|rest| rest.contains('/'))
-                || target.folders.iter().any(ends)
+        let ends = |&(folder, ending): &(&str, &str)| {
+            name::below(path, folder).is_some() && path.ends_with(ending)
         };
-        Self::all().any(writes) && path.split('/').all(|part| name::check(part).is_ok())
+        let is_known = Self::is_context_file(path)
+            || Self::skill_folders()
+                .any(|folder| name::below(path, folder).is_some_and(|rest| rest.contains('/')))
+            || Self::all().flat_map(|target| target.folders).any(ends);
+        is_known && path.split('/').all(|part| name::check(part).is_ok())
     }
 
     /// The shared file at `path`, if some engine could have been given an entry at `slot` in it.
     pub fn could_share(path: &str, slot: &Slot) -> Option<&'static SharedFile> {
-        let keys = slot.keys();
-        Self::shared_files()
-            .find(|file| file.path == path && keys.len() > 1 && file.keys.contains(&keys[0]))
+        Self::shared_files().find(|file| {
+            file.path == path
+                && match slot.keys().as_slice() {
+                    [] => false,
+                    [key] => file.floor == Some(key),
+                    [key, ..] => file.keys.contains(key),
+                }
+        })
     }
 }
 
@@ -136,7 +248,7 @@ impl fmt::Debug for Target {
     }
 }
 
-/// As warnings name an engine: `Gemini CLI (gemini)`.
+/// As warnings name an engine: its title, then its name in parentheses.
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.title, self.name)
@@ -146,8 +258,7 @@ impl fmt::Display for Target {
 /// Whether `file` is the name of a context file, or of its `.local` or `.override` form.
 pub(crate) fn is_generated_name(file: &str) -> bool {
     let file = file.to_ascii_lowercase().replace(".local.md", ".md").replace(".override.md", ".md");
-    file == "agents.md"
-        || Target::all().any(|target| target.context_file.eq_ignore_ascii_case(&file))
+    Target::all().any(|target| target.context_file().eq_ignore_ascii_case(&file))
 }
 
 /// Whether a folder of this name, at the top of a place, holds compiled skills.

@@ -80,7 +80,7 @@ mod tests {
         let file = render(Digest::of(""), &[], "text\n") + "text\n";
         let elsewhere =
             file.replace(env!("CARGO_PKG_VERSION"), "99.0.0-rc.1").replace('\n', "\r\n");
-        let path = Target::defaults()[0].context_file;
+        let path = Target::defaults()[0].context_file();
         assert!(is_intact(elsewhere.as_bytes()));
         assert_eq!(digest(path, elsewhere.as_bytes()), digest(path, file.as_bytes()));
         assert!(!is_intact(format!("{file}more\n").as_bytes()));

@@ -1,29 +1,62 @@
 //! The capability warnings that several engines have in common, so that all word them alike.
 
-use super::output::Output;
+use serde_json::{Map, Value};
+
+use super::{
+    output::{Output, warning},
+    skills::MANUAL_ONLY,
+    tools::Vocabulary,
+    variables::references,
+};
 use crate::{
     diagnostic::{Code, quoted},
-    model::{Hook, Item, Kind, Skill, Subagent},
+    model::{Command, Hook, Item, Kind, Server, Skill, Subagent, Tool},
     text::name,
 };
 
 impl Output<'_> {
     /// For an engine that reads no more of a skill's front matter than its name and description.
     pub fn warn_of_skill_limits(&mut self, skill: &Item<Skill>) {
-        if let Some(tools) = skill.allowed_tools.as_ref().filter(|tools| !tools.is_empty()) {
+        let tools = [skill.allowed_tools.as_deref(), skill.disallowed_tools.as_deref()];
+        self.warn_of_front_matter(skill, tools, &skill.extra, true);
+    }
+
+    /// The same for a command. `is_literal` if the engine fills in nothing but the arguments.
+    pub fn warn_of_command_limits(&mut self, command: &Item<Command>, is_literal: bool) {
+        let tools = [command.allowed_tools.as_deref(), command.disallowed_tools.as_deref()];
+        self.warn_of_front_matter(command, tools, &command.extra, false);
+        let runs_shell = command.body.text.contains("!`").then_some("!`command`");
+        if let Some(syntax) = runs_shell.or(command.positional()).filter(|_| is_literal) {
+            let problem = format!("leaves {syntax} in {command} as plain text");
+            self.warn(
+                Code::UnsupportedVariable,
+                &problem,
+                "use `$ARGUMENTS`, and ask the agent in words to run a command",
+            );
+        }
+    }
+
+    fn warn_of_front_matter<T: Kind>(
+        &mut self,
+        item: &Item<T>,
+        [allowed, denied]: [Option<&[Tool]>; 2],
+        extra: &Map<String, Value>,
+        is_skill: bool,
+    ) {
+        if let Some(tools) = allowed.filter(|tools| !tools.is_empty()) {
             let problem = format!(
-                "ignores `allowed-tools`: {skill} neither gains {} nor is limited to that",
+                "ignores `allowed-tools`: {item} neither gains {} nor is limited to that",
                 quoted(tools)
             );
             self.warn(
                 Code::UngrantedTools,
                 &problem,
-                "this engine asks for each tool as it does outside the skill",
+                "this engine asks for each tool as it does elsewhere",
             );
         }
-        if let Some(tools) = skill.disallowed_tools.as_ref().filter(|tools| !tools.is_empty()) {
+        if let Some(tools) = denied.filter(|tools| !tools.is_empty()) {
             let problem = format!(
-                "does not enforce `disallowed-tools`: {skill} can still use {}",
+                "does not enforce `disallowed-tools`: {item} can still use {}",
                 quoted(tools)
             );
             self.warn(
@@ -32,24 +65,139 @@ impl Output<'_> {
                 "block the tool with a `PreToolUse` hook if that matters",
             );
         }
-        if skill.extra.contains_key("hooks") {
-            let problem = format!("does not run the `hooks` in the front matter of {skill}");
+        if extra.contains_key("hooks") {
+            let problem = format!("does not run the `hooks` in the front matter of {item}");
             self.warn(
                 Code::UnsupportedEvent,
                 &problem,
                 "define them under `hooks/`, where they reach every engine and reviewers see them",
             );
         }
-        if skill.extra.get("disable-model-invocation").is_some_and(|value| value == true) {
-            let problem = format!(
-                "does not enforce `disable-model-invocation`: the model can still start {skill}"
-            );
+        if is_skill
+            && !self.target.skills.honours_manual_only
+            && extra.get(MANUAL_ONLY).is_some_and(|value| value == true)
+        {
+            let problem =
+                format!("does not enforce `{MANUAL_ONLY}`: the model can still start {item}");
             self.warn(
                 Code::UnenforcedRestriction,
                 &problem,
-                "say in the description that only a person starts it",
+                "say in the description that only a person starts it, or make it a command",
             );
         }
+    }
+
+    pub fn warn_of_kind<T: Kind>(&mut self, item: &Item<T>) {
+        let problem = format!("has no {}s, so {item} is left out", T::NOUN);
+        self.warn(
+            Code::UnsupportedKind,
+            &problem,
+            "limit the item with `targets`, or accept this warning",
+        );
+    }
+
+    /// For a context file that is over the engine's ceiling.
+    pub fn warn_of_size(&mut self, problem: &str) {
+        let hint = "move what agents need only at times into skills, or drop a layer's prose with `compose.context`";
+        let warning = warning(self.target, Code::OverCeiling, problem, hint);
+        self.emitted.diagnostics.push(warning.in_file(self.target.context_file()));
+    }
+
+    /// For the references of a server that the engine cannot fill in.
+    pub fn warn_of_variables(&mut self, server: &Item<Server>, lost: &[String], hint: &str) {
+        if !lost.is_empty() {
+            self.warn(
+                Code::UnsupportedVariable,
+                &format!("cannot fill in {} for {server}", quoted(lost)),
+                hint,
+            );
+        }
+    }
+
+    /// For an engine whose references have no default.
+    pub fn warn_of_defaults(&mut self, server: &Item<Server>) {
+        let with_default =
+            server.values().flat_map(references).filter(|variable| variable.default.is_some());
+        let names: Vec<_> = with_default.map(|variable| variable.name).collect();
+        if !names.is_empty() {
+            let problem = format!(
+                "has no defaults for variables, so {server} needs {} to be set",
+                quoted(names)
+            );
+            self.warn(
+                Code::UnsupportedVariable,
+                &problem,
+                "set the variable, or write the value itself",
+            );
+        }
+    }
+
+    /// For an engine that has no tool lists. Returns whether the subagent can be made read-only.
+    pub fn read_only_in_place_of_tools(&mut self, subagent: &Item<Subagent>) -> bool {
+        if subagent.tools.is_none() && subagent.disallowed_tools.is_empty() {
+            return false;
+        }
+        let may_use = |name: &str| {
+            let tool = Tool::new(name);
+            subagent
+                .tools
+                .as_ref()
+                .is_none_or(|tools| tools.iter().any(|granted| granted.overlaps(&tool)))
+                && !subagent.disallowed_tools.iter().any(|denied| denied.covers(&tool))
+        };
+        let is_read_only = !["Write", "Edit", "Bash"].into_iter().any(may_use);
+        let rest = if is_read_only {
+            "is made read-only, but can still use every other tool"
+        } else {
+            "can still use every tool"
+        };
+        let problem = format!("does not enforce `tools` or `disallowed-tools`: {subagent} {rest}");
+        self.warn(
+            Code::UnenforcedRestriction,
+            &problem,
+            "leave the engine out of the subagent's `targets` if that matters",
+        );
+        is_read_only
+    }
+
+    /// The event and the matcher of a hook, for an engine that matches tools but not causes.
+    /// `None` if it is left out, or if the engine already runs another's copy of it.
+    pub fn flat_hook(
+        &mut self,
+        hook: &Item<Hook>,
+        events: &[(&str, &'static str)],
+        tools: &Vocabulary,
+    ) -> Option<(&'static str, Option<String>)> {
+        let Some(&(_, event)) = events.iter().find(|(neutral, _)| *neutral == hook.event) else {
+            self.warn_of_event(hook);
+            return None;
+        };
+        if self.is_served() {
+            if hook.command_for("") != hook.command {
+                let problem = format!(
+                    "runs another engine's copy of {hook}, in which `{{{{engine}}}}` is that engine's name"
+                );
+                self.warn(Code::BorrowedHook, &problem, "a copy of its own would run the hook twice: let the command tell the engine from its environment");
+            }
+            return None;
+        }
+        if hook.matches_tools() {
+            return Some((event, tools.any_matcher(hook, self).kept()?));
+        }
+        // A session that starts or resumes is all that these engines report.
+        if let Some(matcher) = hook
+            .selective_matcher()
+            .filter(|matcher| !(matcher.contains("startup") && matcher.contains("resume")))
+        {
+            let problem =
+                format!("cannot limit `{}` to `{matcher}`, so {hook} runs every time", hook.event);
+            self.warn(
+                Code::UnsupportedMatcher,
+                &problem,
+                "let the command check the event on its standard input",
+            );
+        }
+        Some((event, None))
     }
 
     pub fn warn_of_event(&mut self, hook: &Item<Hook>) {
@@ -63,13 +211,18 @@ impl Output<'_> {
         subagent: &'s Item<Subagent>,
         has: fn(&str) -> bool,
     ) -> Option<&'s str> {
-        let model = subagent.model.as_deref()?;
+        let is_overridden =
+            self.reach.block(self.target.name).is_some_and(|block| block.contains_key("model"));
+        let model = subagent.model.as_deref().filter(|_| !is_overridden)?;
+        if model == "inherit" && !has(model) {
+            return None;
+        }
         if !has(model) {
             let problem = format!("has no model `{model}`, so {subagent} runs on the default one");
             self.warn(
                 Code::UnsupportedModel,
                 &problem,
-                "leave `model` out, or accept this warning",
+                "give it a `model` in the block named after the engine",
             );
             return None;
         }

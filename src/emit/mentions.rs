@@ -31,7 +31,12 @@ pub(super) struct Policy {
 
 impl Policy {
     pub fn for_targets(targets: &[Target]) -> Self {
-        Self { greedy: targets.iter().copied().find(|target| target.imports == Imports::EveryWord) }
+        Self {
+            greedy: targets
+                .iter()
+                .copied()
+                .find(|target| target.context.imports == Imports::EveryWord),
+        }
     }
 }
 
@@ -40,6 +45,8 @@ pub(super) struct Protected {
     /// `None` if the text needed no change.
     pub text: Option<String>,
     pub findings: Vec<Finding>,
+    /// The first import that was left standing.
+    pub import: Option<String>,
 }
 
 #[derive(Debug)]
@@ -99,7 +106,7 @@ pub(super) fn protect(
 ) -> Protected {
     let mut edits: Vec<(Range<usize>, String)> = Vec::new();
     let (mut findings, mut lines) = (Vec::new(), LineCounter::new(text));
-    let mut handled = 0;
+    let (mut handled, mut import) = (0, None);
     for at in memchr::memchr_iter(b'@', text.as_bytes()) {
         let Some(word) = (at >= handled).then(|| Word::at(text, at)).flatten() else { continue };
         let destroyed = policy.greedy.is_some() && word.follows_space;
@@ -118,6 +125,7 @@ pub(super) fn protect(
                 )
             }
             None if word.is_import(text) && may_import => {
+                import.get_or_insert_with(|| text[word.range.clone()].to_owned());
                 // The punctuation that ends a sentence would count as part of the path.
                 let end = word.range.end;
                 (destroyed && !ends_word(text, end)).then(|| (end..end, " ".to_owned()))
@@ -148,7 +156,7 @@ pub(super) fn protect(
             changed = Some(format!("{current}\n\n<!-- {} -->", "`".repeat(run)));
         }
     }
-    Protected { text: changed, findings }
+    Protected { text: changed, findings, import }
 }
 
 /// Untrusted `text` as part of one line. It opens no comment, closes none, leaves no backtick

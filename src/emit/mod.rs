@@ -10,8 +10,11 @@ mod engines;
 pub(crate) mod header;
 mod limits;
 mod mentions;
+mod once;
 mod output;
+mod rules;
 mod shapes;
+mod skills;
 mod tools;
 mod variables;
 
@@ -19,7 +22,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use rayon::prelude::*;
 
-pub(crate) use artifact::{Artifacts, Entry, File, SharedFile, Slot};
+pub(crate) use artifact::{Artifacts, Entry, File, SharedFile, Slot, Syntax};
 pub(crate) use engine::{Envelope, Target, is_engine_folder, is_generated_name};
 pub(crate) use mentions::inert_line;
 
@@ -31,35 +34,29 @@ use crate::{
     text::name,
 };
 use engine::Engine;
-use output::{Emitted, Output};
-
-/// Keys of an item that belong to the format, but that this version cannot honour.
-pub(crate) const RESERVED_KEYS: &[&str] = &[
-    "targets",
-    "claude",
-    "gemini",
-    "codex",
-    "copilot",
-    "cursor",
-    "opencode",
-    "antigravity",
-    "agents",
-];
+use output::{Emitted, Output, Setting};
 
 pub(crate) fn emit(
     composition: &Composition,
     targets: &[Target],
     sources: &[ResolvedSource],
 ) -> Result<Artifacts> {
-    let Items { skills, subagents, servers, hooks, .. } = &composition.items;
+    let Items { skills, commands, subagents, servers, hooks, permissions, .. } = &composition.items;
+    let setting = &Setting {
+        targets,
+        skill_names: skills.iter().map(|skill| skill.name.as_str()).collect(),
+        command_names: commands.iter().map(|command| command.name.as_str()).collect(),
+    };
     let (context, kinds) = rayon::join(
-        || context::emit(composition, targets, sources),
+        || context::emit(composition, setting, sources),
         || {
             [
-                each(skills, targets, |engine, item, out| engine.skill(item, out)),
-                each(subagents, targets, |engine, item, out| engine.subagent(item, out)),
-                each(servers, targets, |engine, item, out| engine.server(item, out)),
-                each(hooks, targets, |engine, item, out| engine.hook(item, out)),
+                each(skills, setting, |engine, item, out| engine.skill(item, out)),
+                each(commands, setting, |engine, item, out| engine.command(item, out)),
+                each(subagents, setting, |engine, item, out| engine.subagent(item, out)),
+                each(servers, setting, |engine, item, out| engine.server(item, out)),
+                each(hooks, setting, |engine, item, out| engine.hook(item, out)),
+                vec![rules::emit(permissions, setting)],
             ]
         },
     );
@@ -78,20 +75,40 @@ pub(crate) fn emit(
     Ok(Artifacts { files, entries, shared, diagnostics: found.into_iter().collect() })
 }
 
-/// Hands every item to every target.
+/// Hands every item to each of its targets.
 fn each<T: Kind + Send + Sync>(
     items: &[Arc<Item<T>>],
-    targets: &[Target],
+    setting: &Setting<'_>,
     emit: impl Fn(&dyn Engine, &Item<T>, &mut Output<'_>) + Sync,
 ) -> Vec<Emitted> {
     let for_all_targets = |item: &Arc<Item<T>>| {
         let mut emitted = Emitted::default();
-        for &target in targets {
-            emit(target.engine(), item, &mut Output::new(target, item, &mut emitted));
+        for &target in setting.targets.iter().filter(|target| item.reach.includes(target.name)) {
+            let mut out = Output::new(target, setting, item, &mut emitted);
+            emit(target.engine(), item, &mut out);
+            out.finish();
         }
+        once::check(item, setting.targets, &mut emitted);
         emitted
     };
     items.par_iter().with_min_len(8).map(for_all_targets).collect()
+}
+
+/// A note for each thing that people must accept in an engine, now that `paths` have been written.
+pub(crate) fn approvals<'a>(
+    targets: &[Target],
+    paths: &(impl Iterator<Item = &'a str> + Clone),
+) -> Vec<Diagnostic> {
+    let all = targets
+        .iter()
+        .flat_map(|target| target.approvals.iter().map(move |approval| (target, approval)));
+    all.filter(|(_, (place, _))| {
+        paths.clone().any(|path| path == *place || name::below(path, place).is_some())
+    })
+    .map(|(target, (_, what))| {
+        Diagnostic::new(Code::NeedsApproval, format!("{target} {what}")).for_target(target.name)
+    })
+    .collect()
 }
 
 /// Sorts by path. Targets may share a file, but two items may not.

@@ -1,43 +1,147 @@
 //! Where an engine puts the artifacts and the warnings of one item.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use serde_json::{Map, Value};
 
 use super::{Entry, File, SharedFile, Slot, Target};
 use crate::{
-    diagnostic::{Code, Diagnostic},
-    model::{Content, Item, Kind, Origin, Skill},
+    diagnostic::{Code, Diagnostic, quoted},
+    model::{Content, Item, Kind, Origin, Reach},
     text::{front_matter, markdown},
 };
 
+/// What holds for every item of a build.
+pub(super) struct Setting<'a> {
+    pub targets: &'a [Target],
+    pub skill_names: HashSet<&'a str>,
+    pub command_names: HashSet<&'a str>,
+}
+
+/// What all targets have made of one item so far.
 #[derive(Debug, Default)]
 pub(super) struct Emitted {
     pub files: Vec<File>,
     pub entries: Vec<Entry>,
     pub diagnostics: Vec<Diagnostic>,
-    /// The item's `SKILL.md` and where its body starts, rendered once for all engines.
-    skill_page: Option<(Arc<Content>, usize)>,
+    /// The item's `SKILL.md` with no engine's block, rendered once for all its folders.
+    pub plain_skill_page: Option<Arc<Content>>,
+}
+
+impl Emitted {
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files
+            .iter()
+            .map(|file| file.path.as_str())
+            .chain(self.entries.iter().map(|entry| entry.file.path))
+    }
 }
 
 pub(super) struct Output<'a> {
     /// The engine that is writing.
     pub target: Target,
+    pub setting: &'a Setting<'a>,
+    pub reach: &'a Reach,
+    pub origin: &'a Origin,
+    pub emitted: &'a mut Emitted,
     noun: &'static str,
     name: &'a str,
-    origin: &'a Origin,
-    emitted: &'a mut Emitted,
+    /// Whether the engine has looked at the block that is named after it.
+    took_block: bool,
 }
 
 impl<'a> Output<'a> {
-    pub fn new<T: Kind>(target: Target, item: &'a Item<T>, emitted: &'a mut Emitted) -> Self {
-        Self { target, noun: T::NOUN, name: &item.name, origin: &item.origin, emitted }
+    pub fn new<T: Kind>(
+        target: Target,
+        setting: &'a Setting<'a>,
+        item: &'a Item<T>,
+        emitted: &'a mut Emitted,
+    ) -> Self {
+        let Item { name, origin, reach, .. } = item;
+        Self { target, setting, reach, origin, emitted, noun: T::NOUN, name, took_block: false }
+    }
+
+    /// Warns if the item has a block for this engine that went nowhere.
+    pub fn finish(mut self) {
+        if let Some(block) = self.reach.block(self.target.name).filter(|_| !self.took_block) {
+            self.warn_of_keys(block.keys());
+        }
     }
 
     /// Warns at the item's file. `problem` goes on from the engine's name, and names the item.
     pub fn warn(&mut self, code: Code, problem: &str, hint: &str) {
-        let warning = Diagnostic::new(code, format!("{} {problem}", self.target));
-        self.emitted.diagnostics.push(warning.in_file(self.origin).with_hint(hint));
+        self.warn_at(self.origin, code, problem, hint);
+    }
+
+    pub fn warn_at(&mut self, origin: &Origin, code: Code, problem: &str, hint: &str) {
+        self.emitted.diagnostics.push(warning(self.target, code, problem, hint).in_file(origin));
+    }
+
+    fn warn_of_keys<'k>(&mut self, keys: impl IntoIterator<Item = &'k String>) {
+        let keys = quoted(keys);
+        if !keys.is_empty() {
+            let problem = format!(
+                "does not accept {keys} for {} `{}`, so that is left out",
+                self.noun, self.name
+            );
+            self.warn(Code::UnsupportedKey, &problem, "remove it from the engine's block");
+        }
+    }
+
+    /// The active targets that the item is for and that read `path`.
+    pub fn readers(&self, path: &str) -> impl Iterator<Item = Target> {
+        self.setting
+            .targets
+            .iter()
+            .copied()
+            .filter(move |target| self.reach.includes(target.name) && target.reads(path))
+    }
+
+    /// Whether the engine already gets the item from a file that was written for another.
+    pub fn is_served(&self) -> bool {
+        self.emitted.paths().any(|path| self.target.reads(path))
+    }
+
+    /// `fields` with the keys of this engine's block, which win.
+    pub fn with_block(&mut self, fields: Map<String, Value>) -> Map<String, Value> {
+        self.with_keys_of_block(fields, |_| true)
+    }
+
+    /// The same for an engine that rejects an item for one unknown key.
+    pub fn with_strict_block(
+        &mut self,
+        fields: Map<String, Value>,
+        accepted: &[&str],
+    ) -> Map<String, Value> {
+        self.with_keys_of_block(fields, |key| accepted.contains(&key))
+    }
+
+    fn with_keys_of_block(
+        &mut self,
+        mut fields: Map<String, Value>,
+        accepts: impl Fn(&str) -> bool,
+    ) -> Map<String, Value> {
+        self.took_block = true;
+        if let Some(block) = self.reach.block(self.target.name) {
+            fields.extend(
+                block
+                    .iter()
+                    .filter(|(key, _)| accepts(key))
+                    .map(|(key, value)| (key.clone(), value.clone())),
+            );
+            self.warn_of_keys(block.keys().filter(|key| !accepts(key)));
+        }
+        fields
+    }
+
+    /// The blocks of all the engines that share the file or folder `path` as their own.
+    pub fn blocks_for(&mut self, path: &str) -> Map<String, Value> {
+        self.took_block = true;
+        if self.reach.blocks.is_empty() {
+            return Map::new();
+        }
+        let owners = self.readers(path).filter(|target| target.paths().any(|own| own == path));
+        owners.filter_map(|target| self.reach.block(target.name)).flat_map(Map::clone).collect()
     }
 
     /// One line that says where the item comes from, for a comment in its artifact.
@@ -54,12 +158,11 @@ impl<'a> Output<'a> {
 
     /// A file whose text is to be edited in `origin`, rather than in the item's own file.
     pub fn file_from(&mut self, path: String, text: String, origin: Origin) {
-        let origins = vec![(0, origin)];
         self.emitted.files.push(File {
             path,
             content: Content::new(text),
             executable: Some(false),
-            origins,
+            origins: vec![(0, origin)],
         });
     }
 
@@ -69,36 +172,39 @@ impl<'a> Output<'a> {
         self.file(path, text);
     }
 
-    fn render_page(&self, fields: &Map<String, Value>, body: &str) -> String {
+    pub fn render_page(&self, fields: &Map<String, Value>, body: &str) -> String {
         let end = if body.is_empty() { "" } else { "\n" };
         [&front_matter::render(fields, &self.notice()), end, body, end].concat()
     }
 
-    /// The skill in the Agent Skills layout, in this engine's folder for skills.
-    ///
-    /// Every engine gets the same bytes, since some read each other's folders.
-    pub fn skill(&mut self, skill: &Item<Skill>) {
-        let (content, body_start) = self.emitted.skill_page.take().unwrap_or_else(|| {
-            let text = self.render_page(&super::shapes::skill_fields(skill), &skill.body.text);
-            let body_start = text.len() - skill.body.text.len() - 1;
-            (Content::new(text), body_start)
-        });
-        self.emitted.skill_page = Some((Arc::clone(&content), body_start));
-
-        let path = |file: &str| [self.target.skills, "/", &skill.name, "/", file].concat();
-        let origins = vec![(0, skill.origin.clone()), (body_start, skill.body.origin.clone())];
-        let page = File { path: path("SKILL.md"), content, executable: Some(false), origins };
-        let assets = skill.assets.iter().map(|asset| File {
-            path: path(&asset.path),
-            content: Arc::clone(&asset.content),
-            executable: asset.executable,
-            origins: vec![(0, asset.origin.clone())],
-        });
-        self.emitted.files.extend([page].into_iter().chain(assets));
+    /// A TOML file that opens with the notice.
+    pub fn render_toml(&self, fields: &Map<String, Value>) -> String {
+        format!("# {}\n{}", self.notice(), crate::text::toml::to_string(fields))
     }
 
-    pub fn entry(&mut self, file: &'static SharedFile, slot: Slot, value: Value) {
-        let (digest, origin) = (Entry::digest_of(&value), self.origin.clone());
-        self.emitted.entries.push(Entry { file, slot, value, digest, origin });
+    pub fn entry(&mut self, file: &'static SharedFile, slot: Slot, value: impl Into<Value>) {
+        self.entry_from(self.origin, file, slot, value);
     }
+
+    pub fn entry_from(
+        &mut self,
+        origin: &Origin,
+        file: &'static SharedFile,
+        slot: Slot,
+        value: impl Into<Value>,
+    ) {
+        let value = value.into();
+        self.emitted.entries.push(Entry {
+            file,
+            slot,
+            digest: Entry::digest_of(&value),
+            value,
+            origin: origin.clone(),
+        });
+    }
+}
+
+/// A capability warning. `problem` goes on from the engine's name.
+pub(super) fn warning(target: Target, code: Code, problem: &str, hint: &str) -> Diagnostic {
+    Diagnostic::new(code, format!("{target} {problem}")).for_target(target.name).with_hint(hint)
 }

@@ -2,8 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Slot, variables};
-use crate::model::{Item, Server, Skill, Tool};
+use crate::model::{Server, Tool};
 
 /// A map of the pairs whose value is not null, in this order.
 pub(super) fn fields<const N: usize>(pairs: [(&str, Value); N]) -> Map<String, Value> {
@@ -35,26 +34,9 @@ pub(super) fn tool_list(tools: Option<&[Tool]>) -> Value {
     tools.map(|tools| tools.iter().map(Tool::as_str).collect::<Value>()).into()
 }
 
-/// The front matter of a `SKILL.md`.
-pub(super) fn skill_fields(skill: &Item<Skill>) -> Map<String, Value> {
-    let mut fields = fields([
-        ("name", skill.name.as_str().into()),
-        ("description", skill.description.as_str().into()),
-        ("allowed-tools", tool_list(skill.allowed_tools.as_deref())),
-        ("disallowed-tools", tool_list(skill.disallowed_tools.as_deref())),
-    ]);
-    fields.extend(skill.extra.clone());
-    fields
-}
-
-pub(super) fn mcp_slot(name: &str) -> Slot {
-    Slot::Key(vec!["mcpServers".to_owned(), name.to_owned()])
-}
-
-/// A server under `mcpServers`, with its variable references as `${NAME}`.
-pub(super) fn mcp_server(server: &Server) -> Value {
-    let write = variables::braced;
-    Value::Object(match server {
+/// A server under `mcpServers`, with each value passed through `write`.
+pub(super) fn mcp_server(server: &Server, write: impl Fn(&str) -> String) -> Map<String, Value> {
+    match server {
         Server::Local { command, args, env } => fields([
             ("command", write(command).into()),
             ("args", list_if_any(args.iter().map(|arg| write(arg)))),
@@ -65,13 +47,12 @@ pub(super) fn mcp_server(server: &Server) -> Value {
             ("url", write(url).into()),
             ("headers", map_if_any(headers, write)),
         ]),
-    })
+    }
 }
 
 /// A hook's handler. `timeout` is in the engine's own unit.
-pub(super) fn command_handler(command: String, timeout: Option<u32>) -> Value {
+pub(super) fn command_handler(command: String, timeout: Option<u32>) -> Map<String, Value> {
     fields([("type", "command".into()), ("command", command.into()), ("timeout", timeout.into())])
-        .into()
 }
 
 /// The output of a `SessionStart` hook that adds `context`. Some engines drop it for any other key.

@@ -15,10 +15,52 @@ pub(super) struct Vocabulary {
     pub mcp: (&'static str, &'static str),
 }
 
+/// A hook's matcher for one engine.
+pub(super) enum Matcher {
+    Any,
+    Only(String),
+    /// It would match none of the engine's tools.
+    Nothing,
+}
+
+impl Matcher {
+    /// The matcher to write, unless the hook is left out.
+    #[expect(clippy::option_option, reason = "a hook may be kept with no matcher")]
+    pub fn kept(self) -> Option<Option<String>> {
+        match self {
+            Self::Any => Some(None),
+            Self::Only(matcher) => Some(Some(matcher)),
+            Self::Nothing => None,
+        }
+    }
+}
+
 impl Vocabulary {
+    /// For an engine whose names for MCP tools are not known.
+    pub const NO_MCP: (&'static str, &'static str) = ("", "");
+
+    /// Every built-in tool that none of `denied` touches.
+    pub fn all_but(&self, denied: &[Tool]) -> Vec<String> {
+        let denied: Vec<_> = denied.iter().flat_map(|tool| self.names(tool)).collect();
+        let all =
+            self.built_in.iter().flat_map(|(_, names)| names.iter().map(|&name| name.to_owned()));
+        distinct(all.filter(|name| !denied.contains(name)).collect())
+    }
+
+    /// The hook's matcher, translated if it is about tools.
+    pub fn any_matcher(&self, hook: &Item<Hook>, out: &mut Output<'_>) -> Matcher {
+        match hook.selective_matcher() {
+            None => Matcher::Any,
+            Some(matcher) if hook.matches_tools() => {
+                self.matcher(hook, matcher, out).map_or(Matcher::Nothing, Matcher::Only)
+            }
+            Some(matcher) => Matcher::Only(matcher.to_owned()),
+        }
+    }
+
     /// The engine's names for `tool`, whatever its scope. Empty if it has no such tool.
     pub fn names(&self, tool: &Tool) -> Vec<String> {
-        if let Some((server, name)) = tool.mcp() {
+        if let Some((server, name)) = tool.mcp().filter(|_| self.mcp != Self::NO_MCP) {
             let (before, between) = self.mcp;
             return vec![[before, server, between, name.unwrap_or("*")].concat()];
         }
@@ -120,6 +162,7 @@ impl Vocabulary {
     fn pattern_names(&self, word: &str) -> Vec<String> {
         let (before, between) = self.mcp;
         match word.strip_prefix("mcp__") {
+            _ if self.mcp == Self::NO_MCP => self.names(&Tool::new(word)),
             Some(rest) => vec![[before, &rest.replacen("__", between, 1)].concat()],
             None => match word.strip_prefix("__") {
                 Some(tool) => vec![[between, tool].concat()],

@@ -74,10 +74,10 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
             check_other_keys(&mut fields);
             refuse_section_markers(&body, found);
         }
-        Document { id, delivery, is_decisions: false, body }
+        (super::reach(&mut fields), Document { id, delivery, is_decisions: false, body })
     });
     found.extend(page.front_matter.into_diagnostics());
-    Some(Item { name: entry.name.clone(), origin, spec: spec? })
+    spec.map(|(reach, spec)| Item { name: entry.name.clone(), origin, reach, spec })
 }
 
 /// The body of `page`, which was split from `file`.
@@ -104,7 +104,7 @@ fn check_other_keys(fields: &mut Fields<'_>) {
         fields.get(key).map(Value::text);
     }
     fields.get("tags").map(Value::texts);
-    fields.refuse_unsupported(UNSUPPORTED.iter().chain(emit::RESERVED_KEYS).copied());
+    fields.refuse_unsupported(UNSUPPORTED.iter().copied());
 }
 
 fn refuse_section_markers(body: &Prose, found: &mut Diagnostics) {

@@ -3,9 +3,11 @@
 //! Only the names that a layer is defined to hold are read, never a generated one, and nothing
 //! outside the layer. The result does not depend on the order in which the disk lists files.
 
+mod command;
 mod document;
 mod files;
 mod hook;
+mod permissions;
 mod server;
 mod skill;
 mod subagent;
@@ -18,7 +20,8 @@ use files::{Entry, Files, Listing};
 
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
-    model::{Item, Items, Kind, Layer, LayerId, LayerKind, SCHEMA, Tool, split_tool_list},
+    emit::Target,
+    model::{Item, Items, Kind, Layer, LayerId, LayerKind, Reach, SCHEMA, Tool, split_tool_list},
     source::Tree,
     text::{
         TextFile, name,
@@ -29,10 +32,9 @@ use crate::{
 /// The most entries in a folder of records.
 const MAX_PAGES: usize = 1_000_000;
 const YAML: &[&str] = &["yaml", "yml"];
-const FOLDERS: [&str; 4] = ["skills", "subagents", "mcp", "hooks"];
+const FOLDERS: [&str; 5] = ["skills", "commands", "subagents", "mcp", "hooks"];
 /// Parts of the layer format that this version cannot compile.
-const UNSUPPORTED: [&str; 5] =
-    ["commands", "library", "permissions.yaml", "routes.yaml", "opencontext.yaml"];
+const UNSUPPORTED: [&str; 3] = ["library", "routes.yaml", "opencontext.yaml"];
 
 /// Loads the layer in the folder `root` of `tree`.
 pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> Result<Layer> {
@@ -45,7 +47,7 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
     refuse_unsupported(&files, &top, &mut found);
     found.extend(top.visible().filter_map(|entry| misplaced(&files, entry, kind)));
 
-    let [skills, subagents, servers, hooks] = FOLDERS.map(|folder| {
+    let [skills, commands, subagents, servers, hooks] = FOLDERS.map(|folder| {
         top.named(&[folder], &mut found)
             .map(|entry| files.list_if_folder(entry, &mut found))
             .unwrap_or_default()
@@ -55,9 +57,11 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
         skills: gather(skills.visible(), &mut found, |entry, found| {
             skill::load(&files, entry, found)
         }),
+        commands: command::all(&files, &commands, &mut found),
         subagents: yaml_items(&files, &subagents, &mut found, subagent::read),
         servers: yaml_items(&files, &servers, &mut found, server::read),
         hooks: yaml_items(&files, &hooks, &mut found, hook::read),
+        permissions: Vec::from_iter(permissions::load(&files, &top, &mut found)),
     };
     found.checkpoint()?;
     Ok(Layer { linked: files.into_linked(), id, items, warnings: found.into_iter().collect() })
@@ -118,7 +122,13 @@ fn side_by_side<'a, T: Send>(
 /// Whether a file at `path` in a layer would be compiled, judged by its name alone.
 pub(crate) fn is_source(path: &str) -> bool {
     match path.split_once('/') {
-        None => document::is_document(path),
+        None => {
+            document::is_document(path)
+                || permissions::FILES.iter().any(|file| path.eq_ignore_ascii_case(file))
+        }
+        Some((top, rest)) if top.eq_ignore_ascii_case(FOLDERS[1]) => {
+            name::stem(rest, &["md"]).is_some()
+        }
         Some((top, rest)) if top.eq_ignore_ascii_case(FOLDERS[0]) => {
             !rest.split('/').any(files::is_litter)
         }
@@ -129,9 +139,9 @@ pub(crate) fn is_source(path: &str) -> bool {
     }
 }
 
-/// The folders of a layer in which [`is_source`] can hold. Documents lie beside them.
-pub(crate) fn source_folders() -> impl Iterator<Item = &'static str> {
-    FOLDERS.into_iter()
+/// The files and folders of a layer for which [`is_source`] can hold, but for its documents.
+pub(crate) fn source_paths() -> impl Iterator<Item = &'static str> {
+    FOLDERS.into_iter().chain(permissions::FILES)
 }
 
 fn refuse_unsupported(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) {
@@ -207,9 +217,9 @@ fn yaml_items<T: Kind + Send + Sync>(
         let item = yaml.fields().and_then(|mut fields| {
             let name = item_name(&mut fields, stem, &file.name, found);
             let spec = read(&mut fields);
-            fields.refuse_unsupported(crate::emit::RESERVED_KEYS.iter().copied());
+            let reach = reach(&mut fields);
             fields.deny_unknown();
-            Some(Item { name: name?, origin: files.origin(entry), spec: spec? })
+            Some(Item { name: name?, origin: files.origin(entry), reach, spec: spec? })
         });
         found.extend(yaml.into_diagnostics());
         item
@@ -244,6 +254,19 @@ fn item_name(
         }))?,
     };
     Some(name::composed(written).into_owned())
+}
+
+/// Takes `targets`, and the block of each engine.
+fn reach(fields: &mut Fields<'_>) -> Reach {
+    let targets = fields.get_even_empty("targets").and_then(Target::list);
+    let block = |target: Target| {
+        let keys = fields.get(target.name)?.fields()?.rest();
+        Some((target.name, keys.map(|value| (value.key().to_owned(), value.to_json())).collect()))
+    };
+    Reach {
+        targets: targets.map(|targets| targets.iter().map(|target| target.name).collect()),
+        blocks: Target::all().filter_map(block).collect(),
+    }
 }
 
 /// A list of tools, written as a list or as one text.

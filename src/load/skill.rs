@@ -113,14 +113,14 @@ impl Loader<'_> {
             let allowed_tools = fields.get("allowed-tools").and_then(super::tools);
             let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
             let binary = fields.get("binary_assets").and_then(Value::boolean).unwrap_or(false);
-            fields.refuse_unsupported(crate::emit::RESERVED_KEYS.iter().copied());
+            let reach = super::reach(&mut fields);
             let extra =
                 fields.rest().map(|value| (value.key().to_owned(), value.to_json())).collect();
             let assets = self.assets(root, entries, binary, found);
             let description = description?.trim().to_owned();
             let spec =
                 Skill { description, allowed_tools, disallowed_tools, extra, body: body?, assets };
-            Some(Item { name: name?, origin, spec })
+            Some(Item { name: name?, origin, reach, spec })
         });
         found.extend(yaml.into_diagnostics());
         item

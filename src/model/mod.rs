@@ -1,6 +1,8 @@
 //! The one model of a team's context. `load` fills it, and every later stage only reads it.
 
+mod command;
 mod hook;
+mod reach;
 mod record;
 mod tool;
 
@@ -8,11 +10,13 @@ use std::{fmt, ops::Deref, sync::Arc};
 
 use serde_json::{Map, Value};
 
+pub(crate) use command::Command;
 pub(crate) use hook::{EVENTS, Hook};
+pub(crate) use reach::Reach;
 pub(crate) use record::{
     Field, GENERAL, Record, Role, Status, day_of, is_blank, is_same_field, iso_date, sees,
 };
-pub(crate) use tool::{Tool, split_tool_list};
+pub(crate) use tool::{Permissions, Tool, Verdict, split_tool_list};
 
 use crate::{
     diagnostic::{Code, Diagnostic, Location},
@@ -103,9 +107,12 @@ impl Layer {
 pub(crate) struct Items {
     pub documents: Vec<Arc<Item<Document>>>,
     pub skills: Vec<Arc<Item<Skill>>>,
+    pub commands: Vec<Arc<Item<Command>>>,
     pub subagents: Vec<Arc<Item<Subagent>>>,
     pub servers: Vec<Arc<Item<Server>>>,
     pub hooks: Vec<Arc<Item<Hook>>>,
+    /// One for each layer that has any.
+    pub permissions: Vec<Arc<Item<Permissions>>>,
 }
 
 /// A kind of item.
@@ -119,6 +126,7 @@ pub(crate) trait Kind {
 pub(crate) struct Item<T> {
     pub name: String,
     pub origin: Origin,
+    pub reach: Reach,
     pub spec: T,
 }
 

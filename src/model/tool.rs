@@ -35,12 +35,32 @@ impl Tool {
         })
     }
 
+    /// The words of a shell scope such as `git push *`, and whether more may follow them. `None`
+    /// for any other tool, and for a scope that words cannot express.
+    pub fn command_words(&self) -> Option<(Vec<&str>, bool)> {
+        let scope = self.scope().filter(|_| self.name() == "Bash")?;
+        let prefix = scope.strip_suffix(":*").or_else(|| scope.strip_suffix(" *"));
+        let words: Vec<_> = prefix.unwrap_or(scope).split_whitespace().collect();
+        let is_plain = |word: &&str| {
+            !word.contains(|c: char| c.is_control() || "*?\"'`$;&|<>()\\".contains(c))
+        };
+        (!words.is_empty() && words.iter().all(is_plain)).then_some((words, prefix.is_some()))
+    }
+
+    /// Like [`overlaps`](Self::overlaps), but two shell commands that start differently do not meet.
+    pub fn may_meet(&self, other: &Self) -> bool {
+        let words = self.command_words().zip(other.command_words());
+        self.overlaps(other)
+            && words.is_none_or(|((a, _), (b, _))| a.starts_with(&b) || b.starts_with(&a))
+    }
+
     /// Whether every call of `other` is also one of this tool.
     pub fn covers(&self, other: &Self) -> bool {
         let narrower = matches!((self.mcp(), other.mcp()), (Some((_, Some(_))), Some((_, None))));
+        let is_longer = || matches!((self.command_words(), other.command_words()), (Some((a, true)), Some((b, _))) if b.starts_with(&a));
         self.overlaps(other)
             && !narrower
-            && (self.scope().is_none() || self.scope() == other.scope())
+            && (self.scope().is_none() || self.scope() == other.scope() || is_longer())
     }
 
     /// Whether some call could be both of this tool and of `other`.
@@ -56,6 +76,36 @@ impl fmt::Display for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+/// What a permission rule says of a tool, weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Verdict {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl Verdict {
+    pub const ALL: [Self; 3] = [Self::Allow, Self::Ask, Self::Deny];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
+    }
+}
+
+/// One layer's `permissions.yaml`.
+#[derive(Debug)]
+pub(crate) struct Permissions {
+    pub rules: Vec<(Verdict, Tool)>,
+}
+
+impl super::Kind for Permissions {
+    const NOUN: &'static str = "permission file";
 }
 
 /// Splits a list written with commas or spaces, but never inside parentheses.

@@ -7,6 +7,7 @@ pub(crate) mod front_matter;
 pub(crate) mod markdown;
 pub(crate) mod merge;
 pub(crate) mod name;
+pub(crate) mod toml;
 pub(crate) mod yaml;
 
 use std::borrow::Cow;

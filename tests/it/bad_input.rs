@@ -170,7 +170,6 @@ fn what_is_reserved_is_refused_and_never_ignored() {
         ("manifest.yaml", "compose:\n  role: engineering\n", 2),
         ("manifest.yaml", "store: home\n", 1),
         ("manifest.yaml", "serve: true\n", 1),
-        ("permissions.yaml", "deny: [Bash]\n", NO_LINE),
         ("routes.yaml", "routes: []\n", NO_LINE),
         ("opencontext.yaml", "roles: {}\n", NO_LINE),
         ("a.md", "---\ndelivery: on-demand\n---\n", 2),
@@ -180,41 +179,20 @@ fn what_is_reserved_is_refused_and_never_ignored() {
 
 #[test]
 fn a_reserved_folder_is_refused() {
-    for folder in [".agent/commands", ".agent/library"] {
-        let sandbox = Sandbox::new();
-        let place = sandbox.place("");
-        place.write(&format!("{folder}/deep/a.md"), "Text.\n");
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("");
+    place.write(".agent/library/deep/a.md", "Text.\n");
 
-        assert_eq!(errors(&place), [format!("unsupported {folder}")]);
-    }
+    assert_eq!(errors(&place), ["unsupported .agent/library"]);
 }
 
 #[test]
 fn a_key_that_would_scope_route_or_govern_a_document_is_refused() {
-    let scoping = ["targets", "paths", "source", "zones", "commands", "depends_on", "priority"];
+    let scoping = ["paths", "source", "zones", "commands", "depends_on", "priority"];
     let governing = ["classification", "permissions", "approval", "status", "expires", "layer"];
     for key in scoping.into_iter().chain(governing) {
         assert_refused("a.md", format!("---\n{key}: x\n---\nText.\n"), "unsupported", 2);
     }
-}
-
-#[test]
-fn targets_or_a_block_for_one_engine_are_refused_on_a_capability() {
-    for (file, sound) in [
-        ("skills/a/skill.yaml", "description: d"),
-        ("subagents/a.yaml", "description: d\nprompt: p"),
-        ("mcp/a.yaml", "command: c"),
-        ("hooks/a.yaml", "event: Stop\ncommand: c"),
-    ] {
-        for reserved in ["targets: [claude]", "claude: {color: red}", "codex: {color: red}"] {
-            assert_refused(file, format!("{reserved}\n{sound}\n"), "unsupported", 1);
-        }
-    }
-}
-
-#[test]
-fn a_block_for_one_engine_is_refused_on_a_document() {
-    assert_refused("a.md", "---\nclaude: {color: red}\n---\nText.\n", "unsupported", 2);
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub(super) fn element(slot: &Slot, value: Value) -> Value {
     match slot {
         Slot::Hook(_, Some(matcher)) => json!({ MATCHER: matcher, HANDLERS: [value] }),
         Slot::Hook(_, None) => json!({ HANDLERS: [value] }),
-        Slot::Key(_) => value,
+        Slot::Key(_) | Slot::Element(_) => value,
     }
 }
 
@@ -43,6 +43,7 @@ pub(super) fn values<'a>(root: &'a Value, slot: &Slot) -> Vec<&'a Value> {
     let elements = |list: &'a Value| list.as_array().into_iter().flatten();
     match slot {
         Slot::Key(_) => vec![found],
+        Slot::Element(_) => elements(found).collect(),
         Slot::Hook(_, matcher) => {
             let groups = elements(found).filter(|group| is_group_for(group, matcher.as_deref()));
             groups.flat_map(|group| elements(&group[HANDLERS])).collect()
@@ -78,6 +79,7 @@ pub(super) fn remove(root: &mut Value, slot: &Slot, goes: impl Fn(&Value) -> boo
                 }
             }
             (None, Slot::Key(_), _) => return goes(value),
+            (None, Slot::Element(_), Value::Array(list)) => list.retain(|element| !goes(element)),
             (None, Slot::Hook(_, matcher), Value::Array(groups)) => groups.retain_mut(|group| {
                 if !is_group_for(group, matcher.as_deref()) {
                     return true;

@@ -1,27 +1,29 @@
-//! JSON settings files, edited so that comments, layout, line ends and a BOM stay as they are.
+//! JSON settings files.
 
 use std::{collections::HashSet, ops::Range};
 
 use jsonc_parser::{
     CollectOptions, CommentCollectionStrategy, ParseOptions, ast,
     common::Ranged,
-    cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode},
+    cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode},
     errors::ParseError,
 };
 use serde_json::Value;
 
 use super::{
     data::{self, HANDLERS},
+    document::REPAIR,
+    order,
     reconcile::Claims,
 };
 use crate::{
     apply::EntryChange,
-    diagnostic::{Code, Diagnostic, Location},
-    emit::{Entry, Slot},
-    text::BOM,
+    diagnostic::{Code, Diagnostic},
+    emit::{SharedFile, Slot, Syntax},
+    text::TextFile,
 };
 
-/// JSON with comments and no other liberty, since engines allow no other.
+/// JSON with comments and no other liberty, since most engines allow no other.
 const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_loose_object_property_names: false,
@@ -35,95 +37,62 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-const REPAIR: &str =
-    "mend the file by hand: it may hold your own settings, so agent-ctx will not replace it";
-
-/// A new file that holds `entries` alone.
-pub(super) fn render(entries: &[&Entry]) -> String {
-    format!("{:#}\n", super::fresh_data(entries))
+fn options(file: &SharedFile) -> ParseOptions {
+    ParseOptions { allow_trailing_commas: file.syntax == Syntax::Jsonc, ..SYNTAX }
 }
 
-pub(super) struct Document {
-    name: String,
-    has_bom: bool,
-    text: String,
-    comments: Vec<Range<usize>>,
-    pub data: Value,
-}
-
-impl Document {
-    /// Parses a file, and makes sure that it has room for the slots of `claims`.
-    pub fn parse(name: &str, bytes: &[u8], claims: &Claims<'_>) -> Result<Self, Diagnostic> {
-        let saved = str::from_utf8(bytes).map_err(|_| {
-            Diagnostic::new(Code::Encoding, "this file is not UTF-8 text")
-                .at(Location::line(name, 1))
-                .with_hint("save it with the UTF-8 encoding")
+/// The file's data, and where its comments are.
+pub(super) fn parse(
+    file: &SharedFile,
+    source: &TextFile,
+    claims: &Claims<'_>,
+) -> Result<(Value, Vec<Range<usize>>), Diagnostic> {
+    let collect = CollectOptions { comments: CommentCollectionStrategy::Separate, tokens: false };
+    let parsed = jsonc_parser::parse_to_ast(&source.text, &collect, &options(file))
+        .map_err(|error| invalid(source, &error))?;
+    if let Some(root) = &parsed.value {
+        check_shape(root, claims).map_err(|(message, at)| {
+            Diagnostic::new(Code::InvalidValue, message)
+                .at(source.locate(at.start..at.end))
+                .with_hint(REPAIR)
         })?;
-        let text = saved.trim_start_matches(BOM);
-        let collect =
-            CollectOptions { comments: CommentCollectionStrategy::Separate, tokens: false };
-        let parsed = jsonc_parser::parse_to_ast(text, &collect, &SYNTAX)
-            .map_err(|error| invalid(name, text, &error))?;
-
-        if let Some(root) = &parsed.value {
-            check_shape(root, claims).map_err(|(message, at)| {
-                Diagnostic::new(Code::InvalidValue, message)
-                    .at(Location::span(name, text, at.start..at.end))
-                    .with_hint(REPAIR)
-            })?;
-        }
-        let comments =
-            parsed.comments.iter().flat_map(|map| map.values()).flat_map(|list| list.iter());
-        let mut comments: Vec<_> = comments.map(|comment| comment.start()..comment.end()).collect();
-        comments.sort_by_key(|range| range.start);
-        comments.dedup();
-        let data = parsed.value.map_or_else(|| Value::Object(serde_json::Map::new()), Value::from);
-        Ok(Self {
-            name: name.to_owned(),
-            has_bom: text.len() < saved.len(),
-            text: text.to_owned(),
-            comments,
-            data,
-        })
     }
-
-    pub fn comments(&self) -> Vec<&str> {
-        self.comments.iter().map(|range| &self.text[range.clone()]).collect()
-    }
-
-    pub fn warn_of_comments(&self) -> Option<Diagnostic> {
-        let at = Location::span(&self.name, &self.text, self.comments.first()?.clone());
-        let message = "its engine skips this whole file because of its comments, the generated entries included";
-        Some(
-            Diagnostic::new(Code::SettingsComments, message)
-                .at(at)
-                .with_hint("remove the comments"),
-        )
-    }
-
-    pub fn edit(&self, changes: &[EntryChange]) -> Result<String, Diagnostic> {
-        let tree = CstRootNode::parse(&self.text, &SYNTAX)
-            .map_err(|error| invalid(&self.name, &self.text, &error))?;
-        let root = tree.object_value_or_set();
-        // Additions go first, so that a container that is only refilled keeps its place.
-        for EntryChange { slot, new, .. } in changes {
-            if let Some(new) = new {
-                add(&root, slot, new);
-            }
-        }
-        for EntryChange { slot, old, new } in changes {
-            if let (Some(old), None) = (old, new) {
-                remove(&root, &slot.keys(), slot, old);
-            }
-        }
-        Ok(if self.has_bom { format!("{BOM}{tree}") } else { tree.to_string() })
-    }
+    let comments = parsed.comments.iter().flat_map(|map| map.values()).flat_map(|list| list.iter());
+    let mut comments: Vec<_> = comments.map(|comment| comment.start()..comment.end()).collect();
+    comments.sort_by_key(|range| range.start);
+    comments.dedup();
+    Ok((parsed.value.map_or_else(|| Value::Object(serde_json::Map::new()), Value::from), comments))
 }
 
-fn invalid(name: &str, text: &str, error: &ParseError) -> Diagnostic {
+pub(super) fn edit(
+    file: &SharedFile,
+    source: &TextFile,
+    changes: &[EntryChange],
+) -> Result<String, Diagnostic> {
+    let tree = CstRootNode::parse(&source.text, &options(file))
+        .map_err(|error| invalid(source, &error))?;
+    let root = tree.object_value_or_set();
+    if let Some((key, value)) = file.preamble.filter(|(key, _)| root.get(key).is_none()) {
+        root.insert(0, key, value.into());
+    }
+    // Additions go first, so that a container that is only refilled keeps its place.
+    for EntryChange { slot, new, .. } in changes {
+        if let Some(new) = new {
+            add(&root, slot, new, file.is_ordered(slot));
+        }
+    }
+    for EntryChange { slot, old, new } in changes {
+        if let (Some(old), None) = (old, new) {
+            remove(&root, &slot.keys(), slot, old);
+        }
+    }
+    Ok(tree.to_string())
+}
+
+fn invalid(source: &TextFile, error: &ParseError) -> Diagnostic {
     let at = error.range();
     Diagnostic::new(Code::Syntax, format!("invalid JSON: {}", error.kind()))
-        .at(Location::span(name, text, at.start..at.end))
+        .at(source.locate(at.start..at.end))
         .with_hint(REPAIR)
 }
 
@@ -170,15 +139,24 @@ fn members<'a>(value: &'a ast::Value<'a>, name: &str) -> Result<&'a ast::Object<
     }
 }
 
-fn add(root: &CstObject, slot: &Slot, value: &Value) {
+fn add(root: &CstObject, slot: &Slot, new: &Value, is_ordered: bool) {
     let keys = slot.keys();
     let Some((key, parents)) = keys.split_last() else { return };
     let parent = parents.iter().fold(root.clone(), |object, key| object.object_value_or_set(key));
-    let value = input(&data::element(slot, value.clone()));
+    let value = input(&data::element(slot, new.clone()));
     if slot.is_list() {
         let list = parent.array_value_or_set(key);
         list.ensure_multiline();
         list.append(value);
+    } else if is_ordered {
+        if let Some(old) = parent.get(key) {
+            old.remove();
+        }
+        let member = |member: &CstObjectProp| {
+            (member.decoded_name().unwrap_or_default(), member.to_serde_value().unwrap_or_default())
+        };
+        let members: Vec<_> = parent.properties().iter().map(member).collect();
+        parent.insert(order::position(&members, key, new), key, value);
     } else if let Some(member) = parent.get(key) {
         member.set_value(value);
     } else {
@@ -195,6 +173,11 @@ fn remove(object: &CstObject, keys: &[&str], slot: &Slot, old: &Value) {
     };
     match (rest, slot) {
         ([], Slot::Key(_)) => return member.remove(),
+        ([], Slot::Element(_)) => {
+            member.array_value().inspect(|list| {
+                remove_from(list, old);
+            });
+        }
         ([], Slot::Hook(_, matcher)) => {
             for group in member.array_value().iter().flat_map(CstArray::elements) {
                 let is = |test: &dyn Fn(&Value) -> bool| {

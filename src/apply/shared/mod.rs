@@ -1,8 +1,11 @@
 //! Files that people write too. A build owns entries there, by value, and leaves all else as it is.
 
 mod data;
+mod document;
 mod json;
+mod order;
 mod reconcile;
+mod toml;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,11 +13,11 @@ use super::{Cause, Change, Comparison, Ledger, Site, change::Step, files};
 use crate::{
     diagnostic::{Code, Diagnostic},
     disk::{Found, Kind},
-    emit::{Artifacts, Entry, SharedFile, Target},
+    emit::{Artifacts, SharedFile, Slot, Target},
     model::Content,
     text::merge,
 };
-use json::Document;
+use document::Document;
 use reconcile::{Claims, Outcome};
 
 /// What the ledger and this build together have to say about each shared file.
@@ -51,9 +54,9 @@ pub(super) fn compare(site: &Site<'_>, artifacts: &Artifacts) -> Comparison {
 /// The errors of those shared files of `targets` that do not parse.
 pub(crate) fn syntax_errors(site: &Site<'_>, targets: &[Target]) -> Vec<Diagnostic> {
     let files: BTreeSet<_> = targets.iter().flat_map(|target| target.shared).collect();
-    let error = |file: &SharedFile| match site.read(file.path) {
+    let error = |file: &'static SharedFile| match site.read(file.path) {
         Ok(Found::File(blob)) if merge::openings(&blob.bytes) == 0 => {
-            open(&site.place.show(file.path), &blob.bytes, &Claims::default()).err()
+            open(file, &site.place.show(file.path), &blob.bytes, &Claims::default()).err()
         }
         _ => None,
     };
@@ -62,11 +65,11 @@ pub(crate) fn syntax_errors(site: &Site<'_>, targets: &[Target]) -> Vec<Diagnost
 
 fn compare_file(
     site: &Site<'_>,
-    file: &SharedFile,
+    file: &'static SharedFile,
     claims: &Claims<'_>,
     result: &mut Comparison,
 ) -> Result<(), Diagnostic> {
-    let fresh = (!claims.wanted.is_empty()).then(|| json::render(&claims.wanted));
+    let fresh = (!claims.wanted.is_empty()).then(|| document::render(file, &claims.wanted));
     let old = match site.read(file.path)? {
         Found::File(blob) if fresh.as_ref().is_some_and(|fresh| fresh.as_bytes() == blob.bytes) => {
             return Ok(());
@@ -92,14 +95,20 @@ fn compare_file(
     };
 
     let shown = site.place.show(file.path);
-    let (document, conflicted) = open(&shown, &old, claims)?;
+    let (document, conflicted) = open(file, &shown, &old, claims)?;
+    let overruled = |document: &Document| {
+        order::overruled(file, &document.data, claims)
+            .into_iter()
+            .map(|warning| warning.in_file(&shown))
+    };
     let comments = document.comments();
-    if !file.allows_comments && !claims.wanted.is_empty() {
+    if !claims.wanted.is_empty() {
         result.diagnostics.extend(document.warn_of_comments());
     }
     let Outcome { entries, cause, objections } =
         claims.reconcile(site.ledger, file, &document.data);
     if entries.is_empty() && objections.is_empty() && !conflicted {
+        result.diagnostics.extend(overruled(&document));
         return Ok(());
     }
 
@@ -107,11 +116,22 @@ fn compare_file(
     // the sources alone and not on the builds that came before.
     let mut rest = claims.foreign(&document.data);
     data::remove_all(&mut rest, &entries);
+    if let Some((key, value)) = file.preamble {
+        data::remove(&mut rest, &Slot::key([key]), |found| *found == value);
+    }
     let new = if comments.is_empty() && data::is_empty(&rest) {
         fresh
     } else {
         Some(document.edit(&entries)?)
     };
+    if let Some(new) = new.as_ref().filter(|_| file.ordered.is_some()) {
+        result.diagnostics.extend(overruled(&Document::parse(
+            file,
+            &shown,
+            new.as_bytes(),
+            claims,
+        )?));
+    }
     let loses_comments =
         new.as_ref().is_some_and(|new| comments.iter().any(|comment| !new.contains(comment)));
 
@@ -119,7 +139,7 @@ fn compare_file(
     let change = Change { cause, entries, is_precious: conflicted || loses_comments, ..change };
     let change = change.from(old).to(new.map(Content::new));
     result.changes.push(match reconcile::objection(file, &objections) {
-        Some(diagnostic) => change.needs_force(diagnostic.in_file(shown)),
+        Some(diagnostic) => change.needs_force(diagnostic.in_file(&shown)),
         None => change,
     });
     Ok(())
@@ -127,11 +147,16 @@ fn compare_file(
 
 /// Parses a file. One with conflict markers counts as its first side, if both agree on all that
 /// is not ours.
-fn open(name: &str, bytes: &[u8], claims: &Claims<'_>) -> Result<(Document, bool), Diagnostic> {
+fn open(
+    file: &'static SharedFile,
+    name: &str,
+    bytes: &[u8],
+    claims: &Claims<'_>,
+) -> Result<(Document, bool), Diagnostic> {
     let Some(sides) = str::from_utf8(bytes).ok().and_then(merge::sides) else {
-        return Ok((Document::parse(name, bytes, claims)?, false));
+        return Ok((Document::parse(file, name, bytes, claims)?, false));
     };
-    match sides.map(|side| Document::parse(name, side.as_bytes(), claims)) {
+    match sides.map(|side| Document::parse(file, name, side.as_bytes(), claims)) {
         [Ok(ours), Ok(theirs)]
             if claims.foreign(&ours.data) == claims.foreign(&theirs.data)
                 && ours.comments() == theirs.comments() =>
@@ -150,7 +175,7 @@ fn open(name: &str, bytes: &[u8], claims: &Claims<'_>) -> Result<(Document, bool
 }
 
 /// Replacing a link would cut the engine off from the settings behind it, so `--force` will not.
-fn make_way(site: &Site<'_>, file: &SharedFile, at: &str, kind: Kind) -> Option<Change> {
+fn make_way(site: &Site<'_>, file: &'static SharedFile, at: &str, kind: Kind) -> Option<Change> {
     if kind != Kind::Link || !site.folder.join(file.path).exists() {
         return files::make_way(site, at, kind, &mut BTreeMap::new());
     }
@@ -181,9 +206,9 @@ pub(crate) fn compare_staged(
     artifacts: &Artifacts,
     versions: impl Fn(&str) -> [Option<Vec<u8>>; 2],
 ) -> Vec<(&'static str, Staged)> {
-    let compare = |file: &SharedFile, claims: &Claims<'_>| {
-        let parsed =
-            versions(file.path).map(|bytes| open(file.path, &bytes.unwrap_or_default(), claims));
+    let compare = |file: &'static SharedFile, claims: &Claims<'_>| {
+        let parsed = versions(file.path)
+            .map(|bytes| open(file, file.path, &bytes.unwrap_or_default(), claims));
         let [Ok((staged, conflicted)), Ok((on_disk, _))] = parsed else { return Staged::Diverged };
         if !conflicted && claims.reconcile(ledger, file, &staged.data).entries.is_empty() {
             Staged::Current
@@ -198,13 +223,4 @@ pub(crate) fn compare_staged(
     let files = claims(ledger, artifacts, |_| {}).into_iter();
     let files = files.filter(|(_, claims)| claims.slots().next().is_some());
     files.map(|(file, claims)| (file.path, compare(file, &claims))).collect()
-}
-
-/// The entries of a new file, as data.
-fn fresh_data(entries: &[&Entry]) -> serde_json::Value {
-    let mut root = serde_json::json!({});
-    for entry in entries {
-        data::insert(&mut root, &entry.slot, entry.value.clone());
-    }
-    root
 }

@@ -90,7 +90,22 @@ impl<'a> Claims<'a> {
                 .iter()
                 .filter(|(digest, _)| is_absent(digest))
                 .min_by_key(|(digest, _)| **digest);
-            let has_foreign = values.iter().any(|&(digest, _)| !claims.is_ours(digest));
+            // A person's rule beside ours is just another rule, but a handler may be ours, edited.
+            let is_rival = |value: &Value| !slot.is_list() || value.is_object();
+            let foreign =
+                values.iter().find(|(digest, value)| !claims.is_ours(*digest) && is_rival(value));
+            let has_foreign = foreign.is_some();
+
+            let at_least = |entry: &Entry| {
+                foreign.and_then(|(_, theirs)| theirs.as_u64()) >= entry.value.as_u64()
+            };
+            if has_foreign
+                && file.floor.is_some_and(|key| slot.keys() == [key])
+                && claims.wanted.values().all(|entry| at_least(entry))
+            {
+                present.extend(claims.wanted.keys().map(|&digest| (slot, digest)));
+                continue;
+            }
 
             // In a list, nothing ties a person's value to ours. If ours is gone and theirs is
             // there, theirs is taken for an edit of ours.

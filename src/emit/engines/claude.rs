@@ -3,33 +3,42 @@
 use crate::{
     diagnostic::Code,
     emit::{
-        SharedFile, Slot,
-        engine::{Engine, Envelope, Imports, Profile},
+        SharedFile, Slot, Syntax,
+        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
         output::Output,
-        shapes::{
-            command_handler, fields, list_if_any, mcp_server, mcp_slot, session_context, tool_list,
-        },
+        rules::Rule,
+        shapes::{command_handler, fields, list_if_any, mcp_server, session_context, tool_list},
+        variables,
     },
-    model::{Hook, Item, Server, Skill, Subagent, Tool},
+    model::{Command, Hook, Item, Server, Skill, Subagent, Tool},
 };
 
 const AGENTS: &str = ".claude/agents";
+const COMMANDS: &str = ".claude/commands";
 
-static MCP: SharedFile =
-    SharedFile { path: ".mcp.json", keys: &["mcpServers"], allows_comments: false };
+pub(super) static MCP: SharedFile = SharedFile::new(".mcp.json", Syntax::Json, &["mcpServers"]);
 static SETTINGS: SharedFile =
-    SharedFile { path: ".claude/settings.json", keys: &["hooks"], allows_comments: false };
+    SharedFile::new(".claude/settings.json", Syntax::Json, &["hooks", "permissions"]);
 
 static PROFILE: Profile = Profile {
     name: "claude",
     title: "Claude Code",
     is_default: true,
-    context_file: "CLAUDE.md",
-    imports: Imports::Existing,
-    skills: ".claude/skills",
-    folders: &[(AGENTS, ".md")],
+    context: Context::new("CLAUDE.md", Imports::Existing),
+    skills: Skills {
+        reads_common: false,
+        own: Some(".claude/skills"),
+        description_ceiling: Some((1500, "cuts")),
+        honours_manual_only: true,
+        ..Skills::COMMON
+    },
+    folders: &[(AGENTS, ".md"), (COMMANDS, ".md")],
     shared: &[&MCP, &SETTINGS],
-    envelope: Some(Envelope { wrap: session_context, max_bytes: 9_000 }),
+    borrows: &[],
+    approvals: &[],
+    envelope: Some(Envelope { wrap: session_context, max_bytes: 9_000, variable: None }),
+    emulated: &[],
+    probed: Some("2.1.358"),
 };
 
 pub(super) struct Claude;
@@ -43,6 +52,21 @@ impl Engine for Claude {
         out.skill(skill);
     }
 
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        if out.setting.skill_names.contains(command.name.as_str()) {
+            let problem = format!("runs the skill of the same name in place of {command}");
+            out.warn(Code::UnsupportedName, &problem, "rename the command or the skill");
+        }
+        let mut fields = fields([
+            ("description", command.summary().into()),
+            ("allowed-tools", tool_list(command.allowed_tools.as_deref())),
+            ("disallowed-tools", tool_list(command.disallowed_tools.as_deref())),
+        ]);
+        fields.extend(command.extra.clone());
+        let fields = out.with_block(fields);
+        out.page(format!("{COMMANDS}/{}.md", command.name), &fields, &command.body.text);
+    }
+
     fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
         let fields = fields([
             ("name", subagent.name.as_str().into()),
@@ -51,22 +75,50 @@ impl Engine for Claude {
             ("disallowedTools", list_if_any(subagent.disallowed_tools.iter().map(Tool::as_str))),
             ("model", out.model(subagent, is_own_model).into()),
         ]);
+        let fields = out.with_block(fields);
         out.page(format!("{AGENTS}/{}.md", subagent.name), &fields, &subagent.prompt);
     }
 
     fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
-        if let Some(name) = server.values().find_map(crate::emit::variables::unbraced) {
+        if let Some(name) = server.values().find_map(variables::unbraced) {
             let problem =
                 format!("passes `${name}` to {server} as plain text, which other engines expand");
             out.warn(Code::UnsupportedVariable, &problem, "write a variable as `${NAME}`");
         }
-        out.entry(&MCP, mcp_slot(&server.name), mcp_server(server));
+        add_server(server, out);
     }
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
-        let handler = command_handler(hook.command_for(PROFILE.name), hook.timeout);
+        let handler = out.with_block(command_handler(hook.command_for(PROFILE.name), hook.timeout));
         out.entry(&SETTINGS, Slot::Hook(hook.event.to_owned(), hook.matcher.clone()), handler);
     }
+
+    fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
+        for rule in rules {
+            out.entry_from(
+                rule.origin,
+                &SETTINGS,
+                Slot::element(["permissions", rule.verdict.name()]),
+                rule.tool.as_str(),
+            );
+        }
+    }
+
+    fn permission_settings(&self, out: &mut Output<'_>) {
+        for (key, value) in out.with_strict_block(
+            serde_json::Map::new(),
+            &["defaultMode", "additionalDirectories", "disableBypassPermissionsMode"],
+        ) {
+            out.entry(&SETTINGS, Slot::key(["permissions", &key]), value);
+        }
+    }
+}
+
+/// A server in `.mcp.json`, with the blocks of all the engines that share that file.
+pub(super) fn add_server(server: &Item<Server>, out: &mut Output<'_>) {
+    let mut fields = mcp_server(server, variables::braced);
+    fields.extend(out.blocks_for(MCP.path));
+    out.entry(&MCP, Slot::key(["mcpServers", &server.name]), fields);
 }
 
 /// Gateways give Claude's models all sorts of names, so only those of other makers are known.

@@ -1,39 +1,45 @@
 //! Gemini CLI. It rejects a subagent for one unknown key or tool, and treats prompts as templates.
 
-use toml_edit::{DocumentMut, value};
-
 use crate::{
     diagnostic::{Code, quoted},
     emit::{
-        SharedFile, Slot,
-        engine::{Engine, Envelope, Imports, Profile},
+        SharedFile, Slot, Syntax,
+        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
         output::Output,
-        shapes::{command_handler, fields, mcp_server, mcp_slot, session_context},
+        rules::Rule,
+        shapes::{command_handler, fields, mcp_server, session_context},
         tools::Vocabulary,
+        variables,
     },
-    model::{Hook, Item, Server, Skill, Subagent},
+    model::{Command, Hook, Item, Server, Skill, Subagent, Verdict},
     text::is_word_char,
 };
 
 const AGENTS: &str = ".gemini/agents";
 const COMMANDS: &str = ".gemini/commands";
 
-static SETTINGS: SharedFile = SharedFile {
-    path: ".gemini/settings.json",
-    keys: &["mcpServers", "hooks"],
-    allows_comments: true,
-};
+/// What a command would run, inline or fill in.
+const TEMPLATE_SIGNS: [&str; 3] = ["!{", "@{", "{{args}}"];
+
+static SETTINGS: SharedFile = SharedFile::new(
+    ".gemini/settings.json",
+    Syntax::JsonWithComments,
+    &["mcpServers", "hooks", "tools"],
+);
 
 static PROFILE: Profile = Profile {
     name: "gemini",
     title: "Gemini CLI",
     is_default: true,
-    context_file: "GEMINI.md",
-    imports: Imports::EveryWord,
-    skills: ".agents/skills",
+    context: Context::new("GEMINI.md", Imports::EveryWord),
+    skills: Skills { own: Some(".gemini/skills"), merges_copies: true, ..Skills::COMMON },
     folders: &[(AGENTS, ".md"), (COMMANDS, ".toml")],
     shared: &[&SETTINGS],
-    envelope: Some(Envelope { wrap: session_context, max_bytes: 60_000 }),
+    borrows: &[],
+    approvals: &[(AGENTS, "hides a new or changed subagent until each person accepts it")],
+    envelope: Some(Envelope { wrap: session_context, max_bytes: 60_000, variable: None }),
+    emulated: &[],
+    probed: Some("0.72.0"),
 };
 
 const TOOLS: Vocabulary = Vocabulary {
@@ -81,11 +87,40 @@ impl Engine for Gemini {
         out.skill(skill);
         out.warn_of_skill_limits(skill);
 
-        let mut command = DocumentMut::new();
-        command["description"] = value(&skill.description);
-        command["prompt"] = value(command_prompt(skill));
-        let text = format!("# {}\n{command}", out.notice());
-        out.file_from(format!("{COMMANDS}/{}.toml", skill.name), text, skill.body.origin.clone());
+        if !out.setting.command_names.contains(skill.name.as_str()) {
+            let text = out.render_toml(&fields([
+                ("description", skill.description.as_str().into()),
+                ("prompt", command_prompt(skill).into()),
+            ]));
+            out.file_from(
+                format!("{COMMANDS}/{}.toml", skill.name),
+                text,
+                skill.body.origin.clone(),
+            );
+        }
+    }
+
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        out.warn_of_command_limits(command, true);
+        let mut prompt = command.body.text.clone();
+        for sign in TEMPLATE_SIGNS.into_iter().filter(|sign| {
+            command.body.text.contains(sign) && !command.reach.is_only_for(PROFILE.name)
+        }) {
+            let escaped = [&sign[..1], "\\", &sign[1..]].concat();
+            prompt = prompt.replace(sign, &escaped);
+            let problem = format!("would act on `{sign}` in {command}, so it gets `{escaped}`");
+            out.warn(
+                Code::UnsupportedVariable,
+                &problem,
+                "if that is meant, give the command `targets: [gemini]`",
+            );
+        }
+        let prompt = prompt.replace("$ARGUMENTS", "{{args}}") + "\n";
+        let fields = out.with_strict_block(
+            fields([("description", command.summary().into()), ("prompt", prompt.into())]),
+            &["description", "prompt"],
+        );
+        out.file(format!("{COMMANDS}/{}.toml", command.name), out.render_toml(&fields));
     }
 
     fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
@@ -100,6 +135,18 @@ impl Engine for Gemini {
                     .into(),
             ),
         ]);
+        let accepted = [
+            "description",
+            "tools",
+            "mcp_servers",
+            "kind",
+            "display_name",
+            "model",
+            "temperature",
+            "max_turns",
+            "timeout_mins",
+        ];
+        let fields = out.with_strict_block(fields, &accepted);
         let prompt = without_placeholders(subagent, out);
         out.page(format!("{AGENTS}/{name}.md"), &fields, &prompt);
     }
@@ -111,7 +158,8 @@ impl Engine for Gemini {
             );
             out.warn(Code::UnsupportedName, &problem, "use `-` in the server's name");
         }
-        out.entry(&SETTINGS, mcp_slot(&server.name), mcp_server(server));
+        let fields = out.with_block(mcp_server(server, variables::braced));
+        out.entry(&SETTINGS, Slot::key(["mcpServers", &server.name]), fields);
     }
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
@@ -127,9 +175,32 @@ impl Engine for Gemini {
             _ => vec![None],
         };
         let milliseconds = hook.timeout.map(|seconds| seconds * 1000);
+        let handler = out.with_block(command_handler(hook.command_for(PROFILE.name), milliseconds));
         for matcher in matchers {
-            let handler = command_handler(hook.command_for(PROFILE.name), milliseconds);
-            out.entry(&SETTINGS, Slot::Hook(event.to_owned(), matcher), handler);
+            out.entry(&SETTINGS, Slot::Hook(event.to_owned(), matcher), handler.clone());
+        }
+    }
+
+    /// It can exclude a whole tool, but excluding one shell command does not block that command.
+    fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
+        let translate = |rule: &Rule<'_>| {
+            let (names, tool) = (TOOLS.names(rule.tool), rule.tool);
+            let is_whole = tool.scope().is_none()
+                && !names.is_empty()
+                && tool.mcp().is_none_or(|(_, name)| name.is_some());
+            match (rule.verdict, tool.command_words()) {
+                (Verdict::Allow, Some((words, true))) => {
+                    Some(("allowed", vec![format!("{}({})", names.first()?, words.join(" "))]))
+                }
+                (Verdict::Allow, _) if is_whole => Some(("allowed", names)),
+                (Verdict::Deny, _) if is_whole => Some(("exclude", names)),
+                _ => None,
+            }
+        };
+        for (rule, (list, names)) in out.translated(rules, translate) {
+            for name in names {
+                out.entry_from(rule.origin, &SETTINGS, Slot::element(["tools", list]), name);
+            }
         }
     }
 }
@@ -137,8 +208,7 @@ impl Engine for Gemini {
 /// The body itself, unless it needs its folder or holds what a command would run or inline.
 fn command_prompt(skill: &Item<Skill>) -> String {
     let body = &skill.body.text;
-    let is_template =
-        body.contains('{') && ["!{", "@{", "{{args}}"].iter().any(|sign| body.contains(sign));
+    let is_template = body.contains('{') && TEMPLATE_SIGNS.iter().any(|sign| body.contains(sign));
     if skill.assets.is_empty() && !is_template && !body.is_empty() {
         return body.replace("$ARGUMENTS", "{{args}}") + "\n";
     }

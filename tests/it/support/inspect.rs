@@ -5,21 +5,22 @@ use toml_edit::DocumentMut;
 
 use super::{Folder, Run, Sandbox};
 
-/// Every diagnostic of a run with `--format json`, as `code file:line`.
+/// Every diagnostic of a run but the reminders of approvals, with `--format json`, as `code file:line`.
 #[track_caller]
 pub fn diagnostics(run: &Run) -> Vec<String> {
     let report = run.json();
     let holders = report["places"].as_array().unwrap().iter().chain([&report]);
     let all = holders.flat_map(|holder| holder["diagnostics"].as_array().unwrap());
-    all.map(|found| {
-        let (code, at) = (found["code"].as_str().unwrap(), &found["location"]);
-        match (at["file"].as_str(), at["line"].as_u64()) {
-            (Some(file), Some(line)) => format!("{code} {file}:{line}"),
-            (Some(file), None) => format!("{code} {file}"),
-            (None, _) => code.to_owned(),
-        }
-    })
-    .collect()
+    all.filter(|found| found["code"] != "needs-approval")
+        .map(|found| {
+            let (code, at) = (found["code"].as_str().unwrap(), &found["location"]);
+            match (at["file"].as_str(), at["line"].as_u64()) {
+                (Some(file), Some(line)) => format!("{code} {file}:{line}"),
+                (Some(file), None) => format!("{code} {file}"),
+                (None, _) => code.to_owned(),
+            }
+        })
+        .collect()
 }
 
 /// The front matter and the body of a Markdown artifact.

@@ -1,0 +1,124 @@
+//! TOML settings files. Their entries are keys; none is in a list.
+
+use std::ops::Range;
+
+use serde_json::Value;
+use toml_edit::{DocumentMut, Item, Table, TableLike, TomlError};
+use toml_parser::{Source, lexer::TokenKind};
+
+use super::{document::REPAIR, reconcile::Claims};
+use crate::{
+    apply::EntryChange,
+    diagnostic::{Code, Diagnostic},
+    emit::Entry,
+    text::{TextFile, toml},
+};
+
+pub(super) fn render(entries: &[&Entry]) -> String {
+    let mut document = DocumentMut::new();
+    for entry in entries {
+        set(document.as_table_mut(), &entry.slot.keys(), &entry.value);
+    }
+    document.to_string()
+}
+
+/// The file's data, and where its comments are.
+pub(super) fn parse(
+    source: &TextFile,
+    claims: &Claims<'_>,
+) -> Result<(Value, Vec<Range<usize>>), Diagnostic> {
+    let document = toml_edit::Document::parse(source.text.as_str())
+        .map_err(|error| invalid(source, &error))?;
+    for slot in claims.slots() {
+        if let [key, _, ..] = slot.keys()[..]
+            && let Some(item) = document.get(key).filter(|item| !item.is_table_like())
+        {
+            let error = Diagnostic::new(Code::InvalidValue, format!("`{key}` must be a table"));
+            return Err(error.at(source.locate(item.span().unwrap_or(0..0))).with_hint(REPAIR));
+        }
+    }
+    Ok((toml::data(document.as_item()), comments(&source.text).collect()))
+}
+
+fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let tokens = Source::new(text).lex().filter(|token| token.kind() == TokenKind::Comment);
+    tokens.map(|token| token.span().start()..token.span().end())
+}
+
+fn invalid(source: &TextFile, error: &TomlError) -> Diagnostic {
+    Diagnostic::new(Code::Syntax, format!("invalid TOML: {}", error.message().trim()))
+        .at(source.locate(error.span().unwrap_or(0..0)))
+        .with_hint(REPAIR)
+}
+
+pub(super) fn edit(source: &TextFile, changes: &[EntryChange]) -> Result<String, Diagnostic> {
+    let mut document: DocumentMut = source.text.parse().map_err(|error| invalid(source, &error))?;
+    for EntryChange { slot, new, .. } in changes {
+        match new {
+            Some(new) => set(document.as_table_mut(), &slot.keys(), new),
+            None => remove(document.as_table_mut(), &slot.keys()),
+        }
+    }
+
+    // A comment belongs to what follows it, and would go with an entry. It moves to the end.
+    let mut text = document.to_string();
+    for comment in comments(&source.text).map(|range| source.text[range].trim_end()) {
+        if !text.contains(comment) {
+            text.extend([comment, "\n"]);
+        }
+    }
+    Ok(if source.text.contains("\r\n") {
+        text.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        text
+    })
+}
+
+fn set(table: &mut dyn TableLike, keys: &[&str], value: &Value) {
+    match keys {
+        [] => {}
+        [key] => {
+            let Some(value) = toml::inline(value) else { return };
+            let mut item =
+                Item::Value(value).into_table().map_or_else(|scalar| scalar, Item::Table);
+            if let (Some(Item::Table(old)), Item::Table(new)) = (table.get(key), &mut item) {
+                new.decor_mut().clone_from(old.decor());
+                new.set_position(old.position());
+            }
+            match table.get_mut(key) {
+                Some(old) if old.is_value() => {
+                    *old = item.into_value().map_or_else(|other| other, Item::Value);
+                }
+                _ => drop(table.insert(key, item)),
+            }
+        }
+        [key, rest @ ..] => {
+            if !table.contains_key(key) {
+                let mut parent = Table::new();
+                parent.set_implicit(true);
+                table.insert(key, Item::Table(parent));
+            }
+            match table.get_mut(key) {
+                // An inline table can hold only values.
+                Some(Item::Value(toml_edit::Value::InlineTable(parent))) => parent.extend(
+                    rest.first().zip(toml::inline(value)).map(|(key, value)| (*key, value)),
+                ),
+                Some(Item::Table(parent)) => set(parent, rest, value),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn remove(table: &mut dyn TableLike, keys: &[&str]) {
+    let Some((key, rest)) = keys.split_first() else { return };
+    if let Some(child) =
+        table.get_mut(key).and_then(Item::as_table_like_mut).filter(|_| !rest.is_empty())
+    {
+        remove(child, rest);
+        if !child.is_empty() {
+            return;
+        }
+    }
+    table.remove(key);
+}

@@ -1,0 +1,142 @@
+//! Copilot CLI. It also reads most of what Claude Code does, and is given nothing of that again.
+
+use serde_json::{Value, json};
+
+use super::claude;
+use crate::{
+    diagnostic::Code,
+    emit::{
+        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        output::Output,
+        shapes::fields,
+        tools::Vocabulary,
+    },
+    model::{Command, Hook, Item, Server, Subagent},
+};
+
+const AGENTS: &str = ".github/agents";
+const HOOKS: &str = ".github/hooks";
+const SKILLS: &str = ".github/skills";
+
+static PROFILE: Profile = Profile {
+    name: "copilot",
+    title: "Copilot CLI",
+    is_default: false,
+    // Imports in `.github/copilot-instructions.md` would not be relative to the place.
+    context: Context { merges_copies: true, ..Context::new("AGENTS.md", Imports::Existing) },
+    skills: Skills {
+        own: Some(SKILLS),
+        merges_copies: true,
+        description_ceiling: Some((1024, "drops")),
+        name_ceiling: Some(64),
+        honours_manual_only: true,
+        ..Skills::COMMON
+    },
+    folders: &[(AGENTS, ".agent.md"), (HOOKS, ".json")],
+    shared: &[&claude::MCP],
+    borrows: &[
+        "CLAUDE.md",
+        "GEMINI.md",
+        ".claude/skills",
+        ".claude/agents",
+        ".claude/commands/*",
+        ".claude/settings.json",
+    ],
+    approvals: &[],
+    envelope: Some(Envelope {
+        wrap: |context| json!({ "additionalContext": context }),
+        max_bytes: 60_000,
+        variable: Some("COPILOT_PROJECT_DIR"),
+    }),
+    emulated: &["command"],
+    probed: Some("1.0.102"),
+};
+
+const BUILT_IN: &[(&str, &[&str])] = &[
+    ("Bash", &["bash"]),
+    ("Read", &["view"]),
+    ("Write", &["create"]),
+    ("Edit", &["edit"]),
+    ("MultiEdit", &["edit"]),
+    ("Grep", &["grep"]),
+    ("Glob", &["glob"]),
+    ("WebFetch", &["web_fetch"]),
+    ("WebSearch", &["web_search"]),
+    ("Skill", &["skill"]),
+    ("Agent", &["task"]),
+    ("Task", &["task"]),
+];
+const LISTED_TOOLS: Vocabulary = Vocabulary { built_in: BUILT_IN, mcp: ("", "/") };
+const MATCHED_TOOLS: Vocabulary = Vocabulary { built_in: BUILT_IN, mcp: ("", "-") };
+
+const EVENTS: &[(&str, &str)] = &[
+    ("SessionStart", "sessionStart"),
+    ("SessionEnd", "sessionEnd"),
+    ("UserPromptSubmit", "userPromptSubmitted"),
+    ("PreToolUse", "preToolUse"),
+    ("PostToolUse", "postToolUse"),
+    ("Stop", "agentStop"),
+    ("PreCompact", "preCompact"),
+    ("SubagentStop", "subagentStop"),
+    ("Notification", "notification"),
+];
+
+pub(super) struct Copilot;
+
+impl Engine for Copilot {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        out.warn_of_command_limits(command, true);
+        if !out.is_served() {
+            out.command_as_skill(command, SKILLS);
+        }
+    }
+
+    /// Written even where it could borrow one: its own file wins, and holds the limits it honours.
+    fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
+        let tools = LISTED_TOOLS.allow_list(subagent, out);
+        if tools.as_ref().is_some_and(|tools| {
+            tools.iter().any(|tool| tool == "edit") && !tools.iter().any(|tool| tool == "create")
+        }) {
+            let problem =
+                format!("grants `Write` along with `Edit`: {subagent} can still create files");
+            out.warn(Code::UnenforcedRestriction, &problem, "grant both or neither");
+        }
+        let fields = fields([
+            ("name", subagent.name.as_str().into()),
+            ("description", subagent.description.as_str().into()),
+            ("tools", tools.into()),
+            (
+                "model",
+                out.model(subagent, |model| {
+                    ["gpt-", "claude-", "gemini-"].iter().any(|maker| model.starts_with(maker))
+                })
+                .into(),
+            ),
+        ]);
+        let fields = out.with_block(fields);
+        out.page(format!("{AGENTS}/{}.agent.md", subagent.name), &fields, &subagent.prompt);
+    }
+
+    fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
+        claude::add_server(server, out);
+    }
+
+    fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
+        let Some((event, matcher)) = out.flat_hook(hook, EVENTS, &MATCHED_TOOLS) else { return };
+        let handler = fields([
+            ("type", "command".into()),
+            ("matcher", matcher.into()),
+            ("bash", hook.command_for(PROFILE.name).into()),
+            ("timeoutSec", hook.timeout.into()),
+        ]);
+        let handler = Value::from(out.with_block(handler));
+        out.file(
+            format!("{HOOKS}/{}.json", hook.name),
+            format!("{:#}\n", json!({ "version": 1, "hooks": { event: [handler] } })),
+        );
+    }
+}

@@ -1,0 +1,169 @@
+//! Cursor, from its documentation. It also reads the skills, subagents and hooks of other engines.
+
+use serde_json::json;
+
+use crate::{
+    emit::{
+        SharedFile, Slot, Syntax,
+        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        output::Output,
+        rules::Rule,
+        shapes::{fields, mcp_server},
+        tools::Vocabulary,
+        variables,
+    },
+    model::{Command, Hook, Item, Server, Subagent, Verdict},
+};
+
+const AGENTS: &str = ".cursor/agents";
+const COMMANDS: &str = ".cursor/commands";
+
+static MCP: SharedFile =
+    SharedFile::new(".cursor/mcp.json", Syntax::JsonWithComments, &["mcpServers"]);
+static HOOKS: SharedFile = SharedFile {
+    preamble: Some(("version", 1)),
+    ..SharedFile::new(".cursor/hooks.json", Syntax::JsonWithComments, &["hooks"])
+};
+static CLI: SharedFile = SharedFile::new(".cursor/cli.json", Syntax::Json, &["permissions"]);
+
+static PROFILE: Profile = Profile {
+    name: "cursor",
+    title: "Cursor",
+    is_default: false,
+    context: Context::new("AGENTS.md", Imports::None),
+    skills: Skills { own: Some(".cursor/skills"), honours_manual_only: true, ..Skills::COMMON },
+    folders: &[(AGENTS, ".md"), (COMMANDS, ".md")],
+    shared: &[&MCP, &HOOKS, &CLI],
+    borrows: &[
+        "CLAUDE.md",
+        ".claude/skills",
+        ".codex/skills",
+        ".claude/agents",
+        ".claude/settings.json",
+    ],
+    approvals: &[],
+    // Its ceiling is not documented, so this is the lowest of the other engines'.
+    envelope: Some(Envelope {
+        wrap: |context| json!({ "additional_context": context }),
+        max_bytes: 9_000,
+        variable: None,
+    }),
+    emulated: &[],
+    probed: None,
+};
+
+const TOOLS: Vocabulary = Vocabulary {
+    built_in: &[
+        ("Bash", &["Shell"]),
+        ("Read", &["Read"]),
+        ("Write", &["Write"]),
+        ("Edit", &["Write"]),
+        ("MultiEdit", &["Write"]),
+        ("Grep", &["Grep"]),
+        ("Agent", &["Task"]),
+        ("Task", &["Task"]),
+    ],
+    mcp: Vocabulary::NO_MCP,
+};
+
+const EVENTS: &[(&str, &str)] = &[
+    ("SessionStart", "sessionStart"),
+    ("SessionEnd", "sessionEnd"),
+    ("UserPromptSubmit", "beforeSubmitPrompt"),
+    ("PreToolUse", "preToolUse"),
+    ("PostToolUse", "postToolUse"),
+    ("Stop", "stop"),
+    ("PreCompact", "preCompact"),
+    ("SubagentStop", "subagentStop"),
+];
+
+pub(super) struct Cursor;
+
+impl Engine for Cursor {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        out.warn_of_command_limits(command, true);
+        if !out.is_served() {
+            let text =
+                format!("{}\n\n<!-- {} -->\n", command.with_arguments_in_words(), out.notice());
+            out.file(format!("{COMMANDS}/{}.md", command.name.replace('/', "-")), text);
+        }
+    }
+
+    fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
+        let fields = fields([
+            ("name", subagent.name.as_str().into()),
+            ("description", subagent.description.as_str().into()),
+            (
+                "model",
+                out.model(subagent, |model| model == "inherit" || model.contains('-')).into(),
+            ),
+            ("readonly", out.read_only_in_place_of_tools(subagent).then_some(true).into()),
+        ]);
+        let fields = out.with_block(fields);
+        out.page(format!("{AGENTS}/{}.md", subagent.name), &fields, &subagent.prompt);
+    }
+
+    fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
+        out.warn_of_defaults(server);
+        let mut fields = mcp_server(server, |text| {
+            variables::rewrite(text, |variable| format!("${{env:{}}}", variable.name))
+        });
+        match server.spec {
+            Server::Local { .. } => fields.shift_insert(0, "type".to_owned(), "stdio".into()),
+            Server::Remote { .. } => fields.shift_remove("type"),
+        };
+        let fields = out.with_block(fields);
+        out.entry(&MCP, Slot::key(["mcpServers", &server.name]), fields);
+    }
+
+    fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
+        let Some((event, matcher)) = out.flat_hook(hook, EVENTS, &TOOLS) else { return };
+        let handler = fields([
+            ("command", hook.command_for(PROFILE.name).into()),
+            ("matcher", matcher.into()),
+            ("timeout", hook.timeout.into()),
+        ]);
+        let handler = out.with_block(handler);
+        out.entry(&HOOKS, Slot::element(["hooks", event]), handler);
+    }
+
+    fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
+        for (rule, term) in out.translated(rules, permission) {
+            out.entry_from(
+                rule.origin,
+                &CLI,
+                Slot::element(["permissions", rule.verdict.name()]),
+                term,
+            );
+        }
+    }
+}
+
+fn permission(rule: &Rule<'_>) -> Option<String> {
+    let (tool, scope) = (rule.tool, rule.tool.scope());
+    let path = || scope.map_or("**", |path| path.trim_start_matches("./"));
+    Some(match (tool.name(), tool.mcp()) {
+        _ if rule.verdict == Verdict::Ask => return None,
+        (_, Some((server, name))) => format!("Mcp({server}:{})", name.unwrap_or("*")),
+        ("Bash", _) if scope.is_none() => "Shell(*)".to_owned(),
+        // A shell rule names a program, whatever its arguments.
+        ("Bash", _) => match tool.command_words()? {
+            (words, is_prefix)
+                if words.len() == 1 && (is_prefix || rule.verdict == Verdict::Deny) =>
+            {
+                format!("Shell({})", words[0])
+            }
+            _ => return None,
+        },
+        ("Read", _) => format!("Read({})", path()),
+        ("Write" | "Edit", _) => format!("Write({})", path()),
+        ("WebFetch", _) => {
+            format!("WebFetch({})", scope.map_or(Some("*"), |scope| scope.strip_prefix("domain:"))?)
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,253 @@
+//! opencode. Its hooks are plugins, and in its permissions the last rule that matches wins.
+
+use serde_json::{Map, Value};
+
+use crate::{
+    diagnostic::{Code, quoted},
+    emit::{
+        SharedFile, Slot, Syntax,
+        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        output::Output,
+        rules::Rule,
+        shapes::{fields, map_if_any, session_context},
+        tools::Vocabulary,
+        variables,
+    },
+    model::{Command, Hook, Item, Server, Subagent, Tool, Verdict},
+};
+
+const AGENTS: &str = ".opencode/agents";
+const COMMANDS: &str = ".opencode/commands";
+const PLUGINS: &str = ".opencode/plugins";
+const PERMISSION: &str = "permission";
+
+/// The plugin that runs one command hook.
+const PLUGIN: &str = include_str!("opencode.ts");
+
+static CONFIG: SharedFile = SharedFile {
+    ordered: Some(PERMISSION),
+    ..SharedFile::new("opencode.json", Syntax::Jsonc, &["mcp", PERMISSION])
+};
+
+static PROFILE: Profile = Profile {
+    name: "opencode",
+    title: "opencode",
+    is_default: false,
+    context: Context::new("AGENTS.md", Imports::None),
+    skills: Skills { own: Some(".opencode/skills"), merges_copies: true, ..Skills::COMMON },
+    folders: &[(AGENTS, ".md"), (COMMANDS, ".md"), (PLUGINS, ".ts")],
+    shared: &[&CONFIG],
+    borrows: &[".claude/skills"],
+    approvals: &[],
+    envelope: Some(Envelope { wrap: session_context, max_bytes: 60_000, variable: None }),
+    emulated: &["hook"],
+    probed: Some("1.19.5"),
+};
+
+const TOOLS: Vocabulary = Vocabulary {
+    built_in: &[
+        ("Bash", &["bash"]),
+        ("Read", &["read"]),
+        ("Write", &["write", "apply_patch"]),
+        ("Edit", &["edit", "apply_patch"]),
+        ("MultiEdit", &["edit"]),
+        ("Grep", &["grep"]),
+        ("Glob", &["glob"]),
+        ("WebFetch", &["webfetch"]),
+        ("WebSearch", &["websearch"]),
+        ("Skill", &["skill"]),
+        ("Agent", &["task"]),
+        ("Task", &["task"]),
+        ("TodoWrite", &["todowrite"]),
+    ],
+    mcp: ("", "_"),
+};
+
+pub(super) struct Opencode;
+
+impl Engine for Opencode {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        out.warn_of_command_limits(command, false);
+        if let Some(position) =
+            command.positional().filter(|_| !command.reach.is_only_for(PROFILE.name))
+        {
+            let problem = format!(
+                "replaces `{position}` in {command} with an argument, and counts those from 1, not from 0"
+            );
+            out.warn(
+                Code::UnsupportedVariable,
+                &problem,
+                "use `$ARGUMENTS`, and write an amount of money without the sign",
+            );
+        }
+        let fields = out.with_strict_block(
+            fields([("description", command.summary().into())]),
+            &["description", "agent", "model", "subtask"],
+        );
+        out.page(format!("{COMMANDS}/{}.md", command.name), &fields, &command.body.text);
+    }
+
+    fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
+        let fields = fields([
+            ("description", subagent.description.as_str().into()),
+            ("mode", "subagent".into()),
+            ("model", out.model(subagent, |model| model.contains('/')).into()),
+            (PERMISSION, Some(limits(subagent, out)).filter(|limits| !limits.is_empty()).into()),
+        ]);
+        // A `tools` key in another engine's form would keep it from starting at all.
+        let fields = out.with_strict_block(
+            fields,
+            &[
+                "description",
+                "mode",
+                "model",
+                "temperature",
+                "top_p",
+                "steps",
+                "hidden",
+                "color",
+                PERMISSION,
+            ],
+        );
+        out.page(format!("{AGENTS}/{}.md", subagent.name), &fields, &subagent.prompt);
+    }
+
+    fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
+        out.warn_of_defaults(server);
+        let write =
+            |text: &str| variables::rewrite(text, |variable| format!("{{env:{}}}", variable.name));
+        let fields = match &server.spec {
+            Server::Local { command, args, env } => fields([
+                ("type", "local".into()),
+                ("command", [command].into_iter().chain(args).map(|word| write(word)).collect()),
+                ("environment", map_if_any(env, write)),
+            ]),
+            Server::Remote { url, headers, .. } => fields([
+                ("type", "remote".into()),
+                ("url", write(url).into()),
+                ("headers", map_if_any(headers, write)),
+            ]),
+        };
+        let fields = out.with_strict_block(
+            fields,
+            &["command", "environment", "url", "headers", "enabled", "timeout", "oauth"],
+        );
+        out.entry(&CONFIG, Slot::key(["mcp", &server.name]), fields);
+    }
+
+    fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
+        let events = ["SessionStart", "PreToolUse", "PostToolUse"].map(|event| (event, event));
+        let Some((event, matcher)) = out.flat_hook(hook, &events, &TOOLS) else { return };
+        let data = fields([
+            ("event", event.into()),
+            ("matcher", matcher.into()),
+            ("command", hook.command_for(PROFILE.name).into()),
+            ("timeout", hook.timeout.into()),
+        ]);
+        let data = Value::from(out.with_strict_block(data, &["matcher", "command", "timeout"]));
+        let text =
+            format!("// {}\n{}", out.notice(), PLUGIN.replace("__HOOK__", &data.to_string()));
+        out.file(format!("{PLUGINS}/{}.ts", hook.name), text);
+    }
+
+    fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
+        // `Write` and `Edit` are one permission here, so the stricter of two rules for it counts.
+        let mut entries: Vec<(Vec<String>, Rule<'_>)> = Vec::new();
+        for (rule, keys) in out.translated(rules, |rule| {
+            permission_keys(rule.tool).filter(|_| {
+                rule.verdict != Verdict::Allow
+                    || rule.tool.name() == "Bash"
+                    || rule.tool.scope().is_none()
+            })
+        }) {
+            entries.retain(|(other, _)| *other != keys);
+            entries.push((keys, rule));
+        }
+        for (keys, rule) in entries {
+            out.entry_from(
+                rule.origin,
+                &CONFIG,
+                Slot::Key([vec![PERMISSION.to_owned()], keys].concat()),
+                rule.verdict.name(),
+            );
+        }
+    }
+}
+
+/// The keys under `permission` that stand for `tool`.
+fn permission_keys(tool: &Tool) -> Option<Vec<String>> {
+    let scope = tool.scope();
+    // A path is matched by its end, which is stricter than asked, so none is ever allowed.
+    let path = || {
+        scope.map_or("*".to_owned(), |path| {
+            format!(
+                "*{}",
+                path.trim_start_matches("./")
+                    .trim_start_matches(['/', '~', '*'])
+                    .replace("**", "*")
+            )
+        })
+    };
+    Some(match tool.name() {
+        "Bash" => vec![
+            "bash".to_owned(),
+            scope.map_or("*".to_owned(), |scope| {
+                scope.strip_suffix(":*").map_or(scope.to_owned(), |prefix| format!("{prefix} *"))
+            }),
+        ],
+        "Read" => vec!["read".to_owned(), path()],
+        "Write" | "Edit" | "MultiEdit" => vec!["edit".to_owned(), path()],
+        _ if scope.is_some() => return None,
+        _ => vec![TOOLS.names(tool).into_iter().next()?],
+    })
+}
+
+/// What a subagent may not do. It is never given an allowance, which would overrule a `deny`.
+fn limits(subagent: &Item<Subagent>, out: &mut Output<'_>) -> Map<String, Value> {
+    let deny = Verdict::Deny.name();
+    let mut limits = Value::Object(Map::new());
+    let mut unenforced = Vec::new();
+    if subagent.tools.is_some() {
+        let granted = TOOLS.allow_list(subagent, out).unwrap_or_default();
+        let has = |name: &str| granted.iter().any(|granted| granted == name);
+        let all = TOOLS.all_but(&[]);
+        for name in all
+            .iter()
+            .filter(|name| !has(name) && !["write", "edit", "apply_patch"].contains(&name.as_str()))
+        {
+            limits[name] = deny.into();
+        }
+        match (has("write"), has("edit")) {
+            (false, false) => limits["edit"] = deny.into(),
+            (true, true) => {}
+            (writes, _) => unenforced.push(if writes { "Edit" } else { "Write" }),
+        }
+        // An MCP tool's name has an underscore.
+        limits["*_*"] = deny.into();
+        for name in granted.iter().filter(|name| !all.contains(name)) {
+            limits[name] = Verdict::Allow.name().into();
+        }
+    } else {
+        for tool in &subagent.disallowed_tools {
+            match permission_keys(tool).as_deref() {
+                Some([name]) => limits[name] = deny.into(),
+                Some([name, pattern]) => limits[name][pattern] = deny.into(),
+                _ => unenforced.push(tool.as_str()),
+            }
+        }
+    }
+    if !unenforced.is_empty() {
+        let problem =
+            format!("cannot withhold {} alone: {subagent} can still use it", quoted(unenforced));
+        out.warn(
+            Code::UnenforcedRestriction,
+            &problem,
+            "grant or deny `Write` and `Edit` together, and other tools whole",
+        );
+    }
+    limits.as_object().cloned().unwrap_or_default()
+}

@@ -1,0 +1,66 @@
+//! `commands/**/*.md`.
+
+use std::sync::Arc;
+
+use super::{
+    document::prose,
+    files::{Entry, Files, Listing},
+};
+use crate::{
+    diagnostic::{Code, Diagnostics},
+    model::{Command, Item},
+    text::{front_matter, name, yaml::Value},
+};
+
+pub(super) fn all(
+    files: &Files<'_>,
+    folder: &Listing,
+    found: &mut Diagnostics,
+) -> Vec<Arc<Item<Command>>> {
+    let entries = files.walk(folder.visible().cloned(), found);
+    let entries = entries.iter().filter(|entry| !entry.is_readme() && !entry.path.contains("/."));
+    super::gather(entries, found, |entry, found| load(files, entry, found))
+}
+
+fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Item<Command>> {
+    let (_, inside) = entry.path.split_once('/')?;
+    let Some(path) = name::stem(inside, &["md"]) else {
+        // An org's repository may well have a folder of this name for its own code.
+        if name::stem(inside, &["toml", "yaml", "yml"]).is_some() {
+            let warning = files.complain(
+                entry,
+                Code::IgnoredFile,
+                format!("`{}` is not compiled", entry.path),
+            );
+            found
+                .push(warning.with_hint("each command is one Markdown file, `commands/<name>.md`"));
+        }
+        return None;
+    };
+    found.keep(path.split('/').try_for_each(name::check_visible).map_err(|why| {
+        files
+            .complain(entry, Code::InvalidName, format!("`{path}` cannot be a name: {why}"))
+            .with_hint(name::ADVICE)
+    }))?;
+
+    let file = found.keep(files.text(entry))?;
+    let page = found.keep(front_matter::split(&file))?;
+    let origin = files.origin(entry);
+    let body = prose(&file, &page, origin.clone());
+    let item = page.front_matter.fields().map(|mut fields| {
+        let description =
+            fields.get("description").and_then(Value::sentence).map(|text| text.trim().to_owned());
+        let allowed_tools = fields.get("allowed-tools").and_then(super::tools);
+        let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
+        let reach = super::reach(&mut fields);
+        let extra = fields.rest().map(|value| (value.key().to_owned(), value.to_json())).collect();
+        Item {
+            name: path.to_owned(),
+            origin,
+            reach,
+            spec: Command { description, allowed_tools, disallowed_tools, extra, body },
+        }
+    });
+    found.extend(page.front_matter.into_diagnostics());
+    item
+}

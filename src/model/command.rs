@@ -1,0 +1,43 @@
+//! Slash commands.
+
+use serde_json::{Map, Value};
+
+use super::{Kind, Prose, Tool};
+
+/// A prompt that a person starts by name. Its item's name is its path, as in `git/review`.
+#[derive(Debug)]
+pub(crate) struct Command {
+    pub description: Option<String>,
+    pub allowed_tools: Option<Vec<Tool>>,
+    pub disallowed_tools: Option<Vec<Tool>>,
+    /// The rest of its front matter, in the order of the source.
+    pub extra: Map<String, Value>,
+    pub body: Prose,
+}
+
+impl Command {
+    /// Its description, or else the start of its first line, since some engines need one.
+    pub fn summary(&self) -> String {
+        self.description.clone().unwrap_or_else(|| {
+            let mut lines = self.body.text.lines().map(|line| line.trim_start_matches('#').trim());
+            lines.find(|line| !line.is_empty()).unwrap_or("A command").chars().take(100).collect()
+        })
+    }
+
+    /// Its body for an engine that passes arguments along but fills in nothing.
+    pub fn with_arguments_in_words(&self) -> String {
+        self.body.text.replace("$ARGUMENTS", "(the arguments given with this command)")
+    }
+
+    /// The first `$0` to `$9` in its body.
+    pub fn positional(&self) -> Option<&str> {
+        let text = &self.body.text;
+        text.match_indices('$').find_map(|(at, _)| {
+            text.get(at..at + 2).filter(|sign| sign.ends_with(|c: char| c.is_ascii_digit()))
+        })
+    }
+}
+
+impl Kind for Command {
+    const NOUN: &'static str = "command";
+}

@@ -1,0 +1,26 @@
+//! Which engines an item is for, and what it says to one of them alone.
+
+use serde_json::{Map, Value};
+
+#[derive(Debug, Default)]
+pub(crate) struct Reach {
+    /// The names of its targets. `None` is all of them.
+    pub targets: Option<Vec<&'static str>>,
+    /// The keys under each target's name.
+    pub blocks: Vec<(&'static str, Map<String, Value>)>,
+}
+
+impl Reach {
+    pub fn includes(&self, target: &str) -> bool {
+        self.targets.as_ref().is_none_or(|targets| targets.contains(&target))
+    }
+
+    /// Whether it was written for `target` and no other, and so may use that engine's own syntax.
+    pub fn is_only_for(&self, target: &str) -> bool {
+        self.targets.as_ref().is_some_and(|targets| *targets == [target])
+    }
+
+    pub fn block(&self, target: &str) -> Option<&Map<String, Value>> {
+        self.blocks.iter().find(|(name, _)| *name == target).map(|(_, block)| block)
+    }
+}

@@ -1,0 +1,54 @@
+//! TOML to and from the data model that all settings share, which is JSON's.
+
+use serde_json::{Map, Value};
+use toml_edit::{DocumentMut, Item};
+
+pub(crate) fn to_string(fields: &Map<String, Value>) -> String {
+    let mut document = DocumentMut::new();
+    document.extend(fields.iter().filter_map(|(key, value)| Some((key, inline(value)?))));
+    document.to_string()
+}
+
+/// `value` as it is written on the right of `=`. TOML has no null.
+pub(crate) fn inline(value: &Value) -> Option<toml_edit::Value> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Bool(value) => (*value).into(),
+        Value::Number(number) => {
+            number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into)
+        }
+        Value::String(text) => text.into(),
+        Value::Array(values) => toml_edit::Value::Array(values.iter().filter_map(inline).collect()),
+        Value::Object(fields) => toml_edit::Value::InlineTable(
+            fields.iter().filter_map(|(key, value)| Some((key, inline(value)?))).collect(),
+        ),
+    })
+}
+
+pub(crate) fn data(item: &Item) -> Value {
+    match item {
+        Item::None => Value::Null,
+        Item::Value(value) => value_data(value),
+        Item::Table(table) => table_data(table),
+        Item::ArrayOfTables(tables) => tables.iter().map(table_data).collect(),
+    }
+}
+
+fn table_data(table: &toml_edit::Table) -> Value {
+    table.iter().map(|(key, item)| (key, data(item))).collect()
+}
+
+fn value_data(value: &toml_edit::Value) -> Value {
+    use toml_edit::Value as Toml;
+    match value {
+        Toml::String(text) => text.value().as_str().into(),
+        Toml::Integer(number) => (*number.value()).into(),
+        Toml::Float(number) => (*number.value()).into(),
+        Toml::Boolean(value) => (*value.value()).into(),
+        Toml::Datetime(time) => time.value().to_string().into(),
+        Toml::Array(values) => values.iter().map(value_data).collect(),
+        Toml::InlineTable(table) => {
+            table.iter().map(|(key, value)| (key, value_data(value))).collect()
+        }
+    }
+}
