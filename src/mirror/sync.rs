@@ -148,8 +148,10 @@ impl<'a> Draft<'a> {
             ));
         }
         db.execute_batch("BEGIN")?;
+        // An index that is made anew is empty, like a new column, until a full pass fills it.
+        let lacked_index = db.prepare("SELECT 1 FROM search").is_err();
         let (grew, state) = (schema::migrate(&db)?, State::read(&db)?);
-        Ok(Some((db, grew, state)))
+        Ok(Some((db, grew || lacked_index, state)))
     }
 
     fn fill(

@@ -33,6 +33,10 @@ const ATTEMPTS: u32 = 5;
 const TIMEOUT: Duration = Duration::from_secs(70);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const MAX_REPLY_BYTES: u64 = 64 << 20;
+const MAX_PAGE_SIZE: u32 = 100;
+/// Anything shorter is no token of Notion's, and masking it in records would garble their words.
+const SHORTEST_TOKEN: usize = 12;
+const MASK: &str = "***";
 
 /// How to reach Notion. It comes from the environment alone, so that no layer can redirect a token.
 #[derive(Default)]
@@ -100,8 +104,8 @@ pub(super) struct Client<'a> {
     settings: &'a Settings,
     interval: Duration,
     next_request: Instant,
-    /// How many rows to ask for. It shrinks when Notion finds a request too slow.
-    pub page_size: u32,
+    /// How many rows to ask for. It halves when Notion finds a request too slow, and creeps back.
+    page_size: u32,
     /// How far this machine's clock is ahead of Notion's, in seconds.
     pub clock_lead: i64,
 }
@@ -117,9 +121,8 @@ impl<'a> Client<'a> {
         let refuse =
             |message: &str, hint: &str| Diagnostic::new(Code::Backend, message).with_hint(hint);
         let url = Url::parse(access.url.as_deref().unwrap_or(DEFAULT_URL).trim()).ok();
-        let is_safe = |url: &Url| {
-            url.scheme() == "https" && !url.authority().contains('@') && url.query().is_none()
-        };
+        let is_safe =
+            |url: &Url| url.scheme() == "https" && !url.as_str().contains(['@', '?', '#']);
         let url = url.filter(is_safe).ok_or_else(|| {
             refuse("`NOTION_API_URL` must be a plain `https` URL", "correct it, or unset it")
         })?;
@@ -159,7 +162,7 @@ impl<'a> Client<'a> {
             interval: Duration::from_secs(1)
                 / access.rate.filter(|&rate| rate > 0).unwrap_or(DEFAULT_RATE),
             next_request: Instant::now(),
-            page_size: 100,
+            page_size: MAX_PAGE_SIZE,
             clock_lead: 0,
         })
     }
@@ -170,7 +173,9 @@ impl<'a> Client<'a> {
 
     /// One page of a query. A query only reads, so it is retried like any other request.
     pub fn query(&mut self, path: &str, body: Value) -> Result<Value, Error> {
-        self.send(path, Some(body))
+        let page = self.send(path, Some(body))?;
+        self.page_size = MAX_PAGE_SIZE.min(self.page_size + 1);
+        Ok(page)
     }
 
     fn send(&mut self, path: &str, mut body: Option<Value>) -> Result<Value, Error> {
@@ -217,8 +222,9 @@ impl<'a> Client<'a> {
             Some(date.as_second() - now.as_second())
         };
         self.clock_lead = header(header::DATE).and_then(seconds_until).map_or(0, |ahead| -ahead);
-        let wait = header(header::RETRY_AFTER)
-            .and_then(|wait| wait.trim().parse().ok().or_else(|| seconds_until(wait)));
+        let wait = header(header::RETRY_AFTER).and_then(|wait| {
+            wait.trim().parse().ok().or_else(|| Some(seconds_until(wait)? + self.clock_lead))
+        });
         let wait = wait.map(|seconds: i64| Duration::from_secs(seconds.try_into().unwrap_or(0)));
 
         let mut bytes = Vec::new();
@@ -228,13 +234,34 @@ impl<'a> Client<'a> {
             .map_err(|error| Error::Transport(error.to_string()))?;
         let body = serde_json::from_slice::<Value>(&bytes);
         if status.is_success() {
-            return body.map_err(|error| Error::Malformed(format!("is not JSON: {error}")));
+            let mut body =
+                body.map_err(|error| Error::Malformed(format!("is not JSON: {error}")))?;
+            if self.token.len() >= SHORTEST_TOKEN {
+                mask(&mut body, &self.token);
+            }
+            return Ok(body);
         }
         let body = body.unwrap_or_default();
         let said =
-            body["message"].as_str().unwrap_or("no reason was given").replace(&self.token, "***");
+            body["message"].as_str().unwrap_or("no reason was given").replace(&self.token, MASK);
         let is_final = body["additional_data"]["rate_limit_reason"] == "public_api_request_blocked";
         Err(Error::Refused { status, message: said.chars().take(500).collect(), wait, is_final })
+    }
+}
+
+/// Masks `token` in every text and key. Pasted into a record, it would end up in a committed file.
+fn mask(value: &mut Value, token: &str) {
+    match value {
+        Value::String(text) if text.contains(token) => *text = text.replace(token, MASK),
+        Value::Array(elements) => elements.iter_mut().for_each(|element| mask(element, token)),
+        Value::Object(entries) => {
+            if entries.keys().any(|key| key.contains(token)) {
+                let old = std::mem::take(entries).into_iter();
+                entries.extend(old.map(|(key, entry)| (key.replace(token, MASK), entry)));
+            }
+            entries.values_mut().for_each(|entry| mask(entry, token));
+        }
+        _ => {}
     }
 }
 

@@ -6,7 +6,7 @@ mod property;
 mod query;
 mod row;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -36,6 +36,8 @@ pub(crate) struct Notion<'a> {
     databases: &'a Collections<Database>,
     /// The titles of the pages that stand for a scope or a topic.
     titles: HashMap<String, String>,
+    /// The fields whose values Notion has declined to compute.
+    uncomputed: BTreeSet<(Role, Field)>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -49,6 +51,37 @@ struct Bookmark {
     edited_since: Option<String>,
 }
 
+impl Bookmark {
+    /// The property of `row` for `field`, even if it has been renamed since the survey.
+    fn property<'v>(
+        &self,
+        row: &'v Value,
+        binding: &Collection<Database>,
+        field: Field,
+    ) -> Option<&'v Value> {
+        let properties = row["properties"].as_object()?;
+        let renamed = || {
+            let id = self.properties.get(field.name())?;
+            properties.values().find(|property| property["id"] == **id)
+        };
+        properties
+            .get(binding.name_of(field))
+            .or_else(renamed)
+            .or_else(|| find_property(row, binding, field))
+    }
+
+    /// Whether `row` has gained or lost the property of a field since the survey.
+    fn is_outdated_by(&self, row: &Value, role: Role, binding: &Collection<Database>) -> bool {
+        let differs = |&field: &Field| {
+            self.property(row, binding, field).is_some()
+                != self.properties.contains_key(field.name())
+        };
+        row["object"] == "page"
+            && row["properties"].is_object()
+            && role.fields().iter().any(differs)
+    }
+}
+
 impl<'a> Notion<'a> {
     pub fn new(
         databases: &'a Collections<Database>,
@@ -60,6 +93,7 @@ impl<'a> Notion<'a> {
             settings,
             databases,
             titles: HashMap::new(),
+            uncomputed: BTreeSet::new(),
             warnings: Vec::new(),
         })
     }
@@ -128,6 +162,50 @@ impl<'a> Notion<'a> {
             Bookmark { data_source, properties, includes_archived: true, edited_since: None },
             missing,
         ))
+    }
+
+    /// Hands `sink` the rows that were edited since `bookmark`, and moves that on. Returns whether
+    /// a row had other fields than the survey found.
+    fn read_rows(
+        &mut self,
+        role: Role,
+        binding: &Collection<Database>,
+        bookmark: &mut Bookmark,
+        sink: &mut dyn FnMut(Update) -> Result<()>,
+    ) -> Result<bool> {
+        let started = Timestamp::now().as_second();
+        let failed = |error| failure(role, &error);
+        let mut query = Query::new(
+            &bookmark.data_source,
+            bookmark.edited_since.take(),
+            bookmark.includes_archived,
+        );
+        let (mut count, mut is_outdated) = (0, false);
+        while let Some(rows) = query.next_page(&mut self.client).map_err(failed)? {
+            count += rows.len();
+            for row in rows {
+                is_outdated |= bookmark.is_outdated_by(&row, role, binding);
+                if let Some(update) = self.read_row(role, binding, bookmark, row).map_err(failed)? {
+                    sink(update)?;
+                }
+            }
+            self.settings.announce(&format!("mirroring {}: {count} rows", role.name()));
+        }
+
+        if bookmark.includes_archived && !query.includes_archived {
+            let message = format!(
+                "Notion would not list the archived rows of `{}`, so they count as deleted",
+                role.name()
+            );
+            self.warnings.push(
+                Diagnostic::new(Code::ArchivedRows, message)
+                    .with_hint("unarchive any row that agents or links still need"),
+            );
+        }
+        let since = (started - self.client.clock_lead.max(0)) / 60 * 60 - MARGIN_SECONDS;
+        bookmark.edited_since = Timestamp::from_second(since).ok().map(|since| since.to_string());
+        bookmark.includes_archived = query.includes_archived;
+        Ok(is_outdated)
     }
 }
 
@@ -204,48 +282,23 @@ impl Backend for Notion<'_> {
         resume: Option<&Pulled>,
         sink: &mut dyn FnMut(Update) -> Result<()>,
     ) -> Result<Pulled> {
-        let started = Timestamp::now().as_second();
         let Some(binding) = self.databases.get(&role) else { return Ok(Pulled::default()) };
         let resumed = resume.and_then(|last| {
             Some((serde_json::from_str(&last.bookmark).ok()?, last.missing.clone()))
         });
-        let (mut bookmark, missing): (Bookmark, _) = match resumed {
+        let is_resumed = resumed.is_some();
+        let (mut bookmark, mut missing) = match resumed {
             Some(resumed) => resumed,
             None => self.survey(role, binding)?,
         };
-
-        let failed = |error| failure(role, &error);
-        let mut query = Query::new(
-            &bookmark.data_source,
-            bookmark.edited_since.take(),
-            bookmark.includes_archived,
-        );
-        let mut count = 0;
-        while let Some(rows) = query.next_page(&mut self.client).map_err(failed)? {
-            count += rows.len();
-            for row in rows {
-                if let Some(update) =
-                    self.read_row(role, binding, &bookmark, row).map_err(failed)?
-                {
-                    sink(update)?;
-                }
+        // Adding or deleting a property edits no row, so all rows are read again once one shows it.
+        if self.read_rows(role, binding, &mut bookmark, sink)? && is_resumed {
+            let surveyed = self.survey(role, binding)?;
+            if surveyed.1 != missing {
+                (bookmark, missing) = surveyed;
+                self.read_rows(role, binding, &mut bookmark, sink)?;
             }
-            self.settings.announce(&format!("mirroring {}: {count} rows", role.name()));
         }
-
-        if bookmark.includes_archived && !query.includes_archived {
-            let message = format!(
-                "Notion would not list the archived rows of `{}`, so they count as deleted",
-                role.name()
-            );
-            self.warnings.push(
-                Diagnostic::new(Code::ArchivedRows, message)
-                    .with_hint("unarchive any row that agents or links still need"),
-            );
-        }
-        let since = (started - self.client.clock_lead.max(0)) / 60 * 60 - MARGIN_SECONDS;
-        bookmark.edited_since = Timestamp::from_second(since).ok().map(|since| since.to_string());
-        bookmark.includes_archived = query.includes_archived;
         Ok(Pulled { bookmark: serde_json::to_string(&bookmark).unwrap_or_default(), missing })
     }
 

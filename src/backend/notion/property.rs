@@ -13,6 +13,15 @@ pub(super) fn payload(property: &Value) -> (&str, &Value) {
     (kind, &property[kind])
 }
 
+/// The type of the values in a property, which for a formula or a rollup is that of its result.
+pub(super) fn value_type(property: &Value) -> &str {
+    match payload(property) {
+        ("formula" | "rollup", result) => value_type(result),
+        ("array", results) => value_type(&results[0]),
+        (kind, _) => kind,
+    }
+}
+
 fn elements(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }

@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Bookmark, Error, Id, Notion, find_property, property, query};
+use super::{Bookmark, Error, Id, Notion, property, query};
 use crate::{
     backend::{
         Update,
         bindings::{Collection, Database},
     },
+    diagnostic::{Code, Diagnostic},
     model::{Field, Record, Role},
 };
 
@@ -37,31 +38,26 @@ impl Notion<'_> {
             return Ok(Some(Update::Delete(id.to_string())));
         }
 
-        let properties =
-            || row["properties"].as_object().into_iter().flat_map(serde_json::Map::values);
+        let properties = row["properties"]
+            .as_object()
+            .ok_or_else(|| Error::Malformed(format!("has no properties for the row {id}")))?;
         let mut record =
             Record::new(id.to_string(), row["url"].as_str().unwrap_or_default().to_owned());
         record.created = row["created_time"]
             .as_str()
             .and_then(|time| time.parse().ok())
             .map_or(0, Timestamp::as_second);
-        let numbers = properties()
+        let numbers = properties
+            .values()
             .filter(|property| property["type"] == "unique_id")
             .flat_map(property::values);
         record.aliases = numbers.collect::<Vec<_>>().join("\n");
 
         for &field in role.fields() {
-            let renamed = || {
-                let id = bookmark.properties.get(field.name())?;
-                properties().find(|property| property["id"] == **id)
-            };
-            let Some(property) = row["properties"]
-                .get(binding.name_of(field))
-                .or_else(renamed)
-                .or_else(|| find_property(&row, binding, field))
-            else {
-                continue;
-            };
+            let Some(property) = bookmark.property(&row, binding, field) else { continue };
+            if property::value_type(property) == "unsupported" {
+                self.warn_of_uncomputed(role, field, &record);
+            }
             let whole = property::may_be_cut(property)
                 .then(|| self.whole_property(&id, property))
                 .transpose()?;
@@ -76,12 +72,27 @@ impl Notion<'_> {
         Ok(Some(Update::Put(Box::new(record))))
     }
 
+    /// Such a value reads as none, and a decision with no scope goes to every scope.
+    fn warn_of_uncomputed(&mut self, role: Role, field: Field, record: &Record) {
+        if self.uncomputed.insert((role, field)) {
+            let message = format!(
+                "Notion did not compute the field {} of `{}`, so it counts as empty, first in {}",
+                field.name(),
+                role.name(),
+                record.location
+            );
+            let hint = "simplify the formula or rollup, or bind the field to a plain property";
+            self.warnings.push(Diagnostic::new(Code::MissingField, message).with_hint(hint));
+        }
+    }
+
     fn field_values(&mut self, field: Field, property: &Value) -> Result<Vec<String>, Error> {
-        match (field, property::payload(property)) {
-            (Field::Status, ("checkbox", checked)) => {
-                Ok(vec![if *checked == true { "Active" } else { "Inactive" }.to_owned()])
+        match (field, property::value_type(property)) {
+            (Field::Status, "checkbox" | "boolean") => {
+                let status = |checked| if checked == "true" { "Active" } else { "Inactive" };
+                Ok(property::values(property).into_iter().map(status).map(str::to_owned).collect())
             }
-            (Field::Status | Field::Scope | Field::Topic | Field::Kind, ("relation", _)) => {
+            (Field::Status | Field::Scope | Field::Topic | Field::Kind, "relation") => {
                 property::values(property).into_iter().map(|page| self.title(page)).collect()
             }
             _ if field.is_link() => Ok(property::references(property)),
