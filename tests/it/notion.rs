@@ -1,1 +1,16 @@
-//! Tests.
+//! `mirror` against a loopback imitation of Notion, and what reads the mirror that it leaves.
+//!
+//! macOS and Windows verify certificates themselves and ignore `SSL_CERT_FILE`, so whatever needs
+//! the server runs on Linux alone.
+#![cfg(target_os = "linux")]
+
+mod addresses;
+mod cache;
+mod faults;
+mod org;
+mod passes;
+mod recorded;
+mod rows;
+mod server;
+mod token;
+mod workspace;
