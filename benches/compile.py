@@ -12,22 +12,32 @@ Exit status: 0 every measured target is met, 1 one is missed, 2 could not run.
 import argparse
 import json
 import os
-import platform
-import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import make_workload
+from timing import (
+    TARGET,
+    BenchmarkError,
+    Command,
+    Row,
+    Runner,
+    Series,
+    argument_parser,
+    at_most,
+    measure,
+    memory_row,
+    milliseconds,
+    progress,
+    report,
+    run,
+    verdict,
+)
 
-TARGET = Path(os.environ.get("CARGO_TARGET_DIR") or Path(__file__).resolve().parents[1] / "target")
 TOOLS = Path(os.environ.get("AGENT_CTX_TOOLS") or TARGET / "tools")
 RULER_VERSION = "0.3.44"
 TURNS_PER_ROUND = {"usual": 5, "large": 2, "huge": 1}  # Short runs are noisier, so they get more.
@@ -37,66 +47,6 @@ OFFLINE_WRAPPERS = (
     ["unshare", "-rn"],
     ["sandbox-exec", "-p", "(version 1)(allow default)(deny network*)"],
 )
-
-Command = Sequence[str | Path]
-
-
-class BenchmarkError(Exception):
-    """A command that the benchmark needs is missing or failed."""
-
-
-class Runner:
-    """Runs commands with an empty HOME and none of the user's settings."""
-
-    def __init__(self, scratch: Path) -> None:
-        (scratch / "home").mkdir()
-        self.env = {"PATH": os.environ["PATH"], "HOME": str(scratch / "home"), "LC_ALL": "C"}
-        self.log = scratch / "stderr"
-
-    def seconds(self, command: Command) -> float:
-        """The wall time of `command`, which must succeed."""
-        argv = [str(word) for word in command]
-        program = shutil.which(argv[0])
-        if program is None:
-            raise BenchmarkError(f"cannot find {argv[0]}")
-        with open(os.devnull, "r+b") as null, self.log.open("wb") as log:
-            streams = enumerate((null, null, log))
-            actions = [(os.POSIX_SPAWN_DUP2, file.fileno(), number) for number, file in streams]
-            start = time.perf_counter()
-            _, status = os.waitpid(os.posix_spawn(program, argv, self.env, file_actions=actions), 0)
-            elapsed = time.perf_counter() - start
-        if code := os.waitstatus_to_exitcode(status):
-            raise BenchmarkError(f"exit {code}: {' '.join(argv)}\n{self.log.read_text()}")
-        return elapsed
-
-    def succeeds(self, command: Command) -> bool:
-        try:
-            self.seconds(command)
-        except BenchmarkError:
-            return False
-        return True
-
-    def megabytes(self, command: Command) -> float:
-        """Peak RSS. A child starts at its parent's peak, so the parent is time(1), not Python."""
-        if platform.system() == "Darwin":
-            flags, pattern, unit = ["-l"], r"(\d+)\s+maximum resident", 1
-        else:
-            flags, pattern, unit = ["-f", "peak %M"], r"peak (\d+)", 1024
-        self.seconds(["time", *flags, *command])
-        return int(re.findall(pattern, self.log.read_text())[-1]) * unit / 1e6
-
-
-@dataclass
-class Series:
-    """One command's timings. `prepare` does the untimed work, and returns the command."""
-
-    label: str
-    prepare: Callable[[], Command]
-    samples: list[float] = field(default_factory=list)
-
-    @property
-    def median(self) -> float:
-        return statistics.median(self.samples)
 
 
 class Workload:
@@ -152,20 +102,6 @@ class Ruler:
         return self.apply.median - self.wrapper.median
 
 
-class Row(NamedTuple):
-    size: str
-    what: str
-    figure: str
-    against: str
-    ratio: str
-    target: str
-    result: str
-
-
-def progress(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
 def installed_ruler() -> Path:
     prefix = TOOLS.absolute() / f"ruler-{RULER_VERSION}"
     program = prefix / "node_modules/.bin/ruler"
@@ -188,36 +124,6 @@ def set_up_ruler(program: Path | None, root: Path, runner: Runner) -> Ruler | st
     return Ruler((program or installed_ruler()).absolute(), offline, root, runner)
 
 
-def measure(groups: list[tuple[list[Series], int]], rounds: int, runner: Runner) -> None:
-    """Give each group its number of turns in every round, after one turn to warm up."""
-    for number in range(rounds + 1):
-        progress(f"Round {number} of {rounds}" if number else "Warming up")
-        for group, turns in groups:
-            for _ in range(turns if number else 1):
-                # The order alternates, so that no command always follows the same one.
-                for series in group[:: -1 if len(group[0].samples) % 2 else 1]:
-                    command = series.prepare()
-                    os.sync()  # No command pays for the writes of the one before.
-                    seconds = runner.seconds(command)
-                    if number:
-                        series.samples.append(seconds)
-
-
-def milliseconds(seconds: float) -> str:
-    return f"{seconds * 1000:,.1f} ms"
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
-
-
-def at_most(size: str, ours: Series, other: Series, limit: float, label: str = "") -> Row:
-    ratio = ours.median / other.median
-    against = f"{label or other.label} {milliseconds(other.median)}"
-    cells = milliseconds(ours.median), against, f"{ratio:.2f}x", f"at most {limit:g}x"
-    return Row(size, ours.label, *cells, verdict(ratio <= limit))
-
-
 def ruler_row(repeat: Series, ruler: Ruler | str) -> Row:
     start, target = ("usual", repeat.label, milliseconds(repeat.median)), "at least 50x faster"
     if isinstance(ruler, str):
@@ -225,14 +131,6 @@ def ruler_row(repeat: Series, ruler: Ruler | str) -> Row:
     ratio = ruler.median / repeat.median
     against = f"`ruler apply` {milliseconds(ruler.median)} (version {ruler.version})"
     return Row(*start, against, f"{ratio:.1f}x faster", target, verdict(ratio >= 50))
-
-
-def memory_row(size: str, series: Series, runner: Runner) -> Row:
-    start, target = (size, f"{series.label}, peak RSS"), f"under {MAX_MEGABYTES} MB"
-    if not shutil.which("time"):
-        return Row(*start, "", "", "", target, "not measured: needs the `time` program")
-    peak = max(runner.megabytes(series.prepare()) for _ in range(3))
-    return Row(*start, f"{peak:.1f} MB", "", "", target, verdict(peak < MAX_MEGABYTES))
 
 
 def results(workloads: dict[str, Workload], ruler: Ruler | str, runner: Runner) -> Iterator[Row]:
@@ -243,28 +141,10 @@ def results(workloads: dict[str, Workload], ruler: Ruler | str, runner: Runner) 
         if size == "usual":
             yield ruler_row(workload.repeat, ruler)
         elif size == "large":
-            yield from (memory_row(size, series, runner) for series in workload.ours)
+            yield from (memory_row(size, each, MAX_MEGABYTES, runner) for each in workload.ours)
         elif "large" in workloads:
             for huge, large in zip(workload.ours, workloads["large"].ours, strict=True):
                 yield at_most(size, huge, large, 12, "on large")
-
-
-def hardware(scratch: Path) -> str:
-    def output(*command: str) -> str:
-        if not shutil.which(command[0]):
-            return ""
-        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
-
-    if sys.platform == "linux":
-        models = re.findall(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
-        cpu, cores = "".join(models[:1]), len(os.sched_getaffinity(0))
-        disk = output("findmnt", "--noheadings", "-o", "FSTYPE", "--target", str(scratch))
-    else:
-        cpu, cores, disk = output("sysctl", "-n", "machdep.cpu.brand_string"), os.cpu_count(), ""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    system = f"{platform.system()} {platform.release()} {platform.machine()}"
-    parts = [cpu, f"{cores} cores", f"{memory:.0f} GiB", system, disk.rpartition("\n")[2]]
-    return ", ".join(filter(None, parts))
 
 
 def benchmark(args: argparse.Namespace, scratch: Path) -> int:
@@ -284,38 +164,20 @@ def benchmark(args: argparse.Namespace, scratch: Path) -> int:
     measure(groups, args.rounds, runner)
 
     rows = list(results(workloads, ruler, runner))
-    for cells in ([name.capitalize() for name in Row._fields], ["---"] * len(Row._fields), *rows):
-        print("|", " | ".join(cells), "|")
     counts = (
         f"{len(workload.cold.samples)} runs on {size} ({workload.files:,} files built)"
         for size, workload in workloads.items()
     )
-    print(f"\nMedians of {', '.join(counts)}.\nHardware: {hardware(scratch)}.")
-    return int(any(row.result == verdict(False) for row in rows))
+    return report(rows, ", ".join(counts), scratch)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argument_parser(__doc__)
     add, sizes = parser.add_argument, list(TURNS_PER_ROUND)
-    add("--binary", type=Path, default=TARGET / "release/agent-ctx", help="default: %(default)s")
     add("--sizes", nargs="+", choices=sizes, default=sizes, help="default: all")
-    add("--rounds", type=int, default=5, help="default: %(default)s")
     add("--ruler", type=Path, help=f"its executable (default: install {RULER_VERSION} with npm)")
     add("--no-ruler", action="store_true", help="leave out the comparison with ruler")
-    add("--scratch", type=Path, metavar="DIR", help="work here (default: the temporary folder)")
-    args = parser.parse_args()
-    if args.rounds < 1:
-        parser.error("--rounds must be at least 1")
-    if not args.binary.is_file():
-        parser.error(f"{args.binary} does not exist; run `cargo build --release` or pass --binary")
-    try:
-        with tempfile.TemporaryDirectory(prefix="agent-ctx-bench-", dir=args.scratch) as scratch:
-            return benchmark(args, Path(scratch).resolve())
-    except (BenchmarkError, OSError, subprocess.CalledProcessError) as error:
-        print(f"compile.py: {error}", file=sys.stderr)
-        return 2
+    return run(parser, benchmark)
 
 
 if __name__ == "__main__":
