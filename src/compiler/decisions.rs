@@ -17,7 +17,7 @@ use crate::{
     manifest::Manifest,
     mirror::{self, Synced},
     model::{Field, Layer, LayerKind, Role},
-    text::{as_text, merge, name, with_lf},
+    text::{TextFile, as_text, merge, name, with_lf},
 };
 
 /// How a run comes by its decisions block, beside what the manifest says.
@@ -231,7 +231,7 @@ pub(crate) fn committed_block(
         Ok(Found::File(blob)) => Some((blob.bytes, name)),
         _ => None,
     })?;
-    Some((DecisionsCache::find(as_text(&with_lf(&bytes))?)?, name))
+    Some((DecisionsCache::find(TextFile::decode(name.to_owned(), bytes).ok()?.text)?, name))
 }
 
 /// The block to carry over. An edit inside it cannot be told from one elsewhere in the file, and

@@ -62,18 +62,19 @@ impl DecisionsCache {
     }
 
     /// The block of a context file. Of the two in a merge conflict, the newer one.
-    pub(crate) fn find(context: &str) -> Option<Self> {
-        let within = |context: &str| {
+    pub(crate) fn find(context: String) -> Option<Self> {
+        let within = |mut text: String| {
             let find =
                 |text: &str, marker: &str| memchr::memmem::find(text.as_bytes(), marker.as_bytes());
-            let rest = &context[find(context, &format!("\n{}{DATED}", Self::MARKER))? + 1..];
-            let end = find(rest, &format!("\n{END}"))? + 1 + END.len();
-            Some(Self { text: rest[..end].to_owned() })
+            let start = find(&text, &format!("\n{}{DATED}", Self::MARKER))? + 1;
+            text.truncate(start + find(&text[start..], &format!("\n{END}"))? + 1 + END.len());
+            text.drain(..start);
+            Some(Self { text })
         };
-        match merge::sides(context) {
+        match merge::sides(&context) {
             Some([ours, theirs]) => [theirs, ours]
-                .iter()
-                .filter_map(|side| within(side))
+                .into_iter()
+                .filter_map(within)
                 .max_by(|a, b| a.as_of().cmp(b.as_of())),
             None => within(context),
         }
@@ -123,7 +124,7 @@ mod tests {
             }
             let block = DecisionsCache::new("2026-01-02", &[Decision(record.clone())]);
 
-            let found = DecisionsCache::find(&format!("above\n{}\nbelow", block.text())).unwrap();
+            let found = DecisionsCache::find(format!("above\n{}\nbelow", block.text())).unwrap();
             prop_assert_eq!(&found, &block);
             let listed: Vec<_> = found.listed().map(|entry| (entry.id.to_owned(), entry.hash.to_owned())).collect();
             prop_assert_eq!(listed, [(inert(&record.id), record.hash())]);

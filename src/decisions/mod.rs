@@ -102,12 +102,10 @@ fn heading(record: &Record) -> String {
 
 /// All that an agent is told of a record, on one line.
 fn entry(role: Role, record: &Record) -> String {
-    let mut line = heading(record);
-    for (lead, field) in [(": ", role.body()), (" Why: ", Field::Rationale)] {
-        if !record[field].is_empty() {
-            line.push_str(lead);
-            line.push_str(&inert_line(&record[field]));
-        }
-    }
-    line
+    let part = |lead, field| {
+        if record[field].is_empty() { ("", "".into()) } else { (lead, inert_line(&record[field])) }
+    };
+    let ((colon, body), (why, rationale)) =
+        (part(": ", role.body()), part(" Why: ", Field::Rationale));
+    [&heading(record), colon, &body, why, &rationale].concat()
 }

@@ -60,9 +60,9 @@ pub(crate) struct Recalled {
 }
 
 impl Recalled {
-    fn new(reason: Reason, role: Role, record: Record, text: String) -> Self {
+    fn new(reason: Reason, role: Role, record: &Record, text: String) -> Self {
         let date = Some(record.day().to_owned()).filter(|day| !day.is_empty());
-        Self { reason, role: role.name(), id: record.id, date, text }
+        Self { reason, role: role.name(), id: record.id.clone(), date, text }
     }
 }
 
@@ -92,7 +92,7 @@ impl Question<'_> {
         }
         for record in mirror.recent_activity(&scope, self.limit)? {
             let text = entry(Role::Activity, &record);
-            recalled.push(Recalled::new(Reason::Activity, Role::Activity, record, text));
+            recalled.push(Recalled::new(Reason::Activity, Role::Activity, &record, text));
         }
         Ok((recalled, is_behind))
     }
@@ -106,9 +106,12 @@ impl Question<'_> {
             .collect();
         let (as_of, is_own_scope) =
             self.block.map_or(("", false), |(block, own)| (block.as_of(), own));
-        let mut picked = mirror.pick_decisions(|decision: &Glance<'_>| {
-            let known =
-                listed.remove(decision.id).or_else(|| listed.remove(inert(decision.id).as_str()));
+        let wants = |decision: &Glance<'_>| {
+            let known = if listed.is_empty() {
+                None
+            } else {
+                listed.remove(decision.id).or_else(|| listed.remove(inert(decision.id).as_str()))
+            };
             let applies = sees(scope, decision.audience);
             match known {
                 Some(_) if !decision.in_force || (!applies && is_own_scope) => {
@@ -119,9 +122,21 @@ impl Question<'_> {
                 Some(known) if known.hash != decision.hash => Some(Reason::Changed),
                 Some(_) => (decision.day >= as_of).then_some(Reason::Confirmed),
             }
+        };
+        let mut picked = Vec::new();
+        mirror.pick_decisions(wants, |reason, record, moment| {
+            let text = match reason {
+                Reason::Withdrawn => format!("{}: {}", heading(record), fate(record)),
+                Reason::Confirmed => heading(record) + ": as in your context",
+                Reason::Changed => {
+                    entry(Role::Decisions, record) + " (This replaces the wording in your context.)"
+                }
+                _ => entry(Role::Decisions, record),
+            };
+            picked.push((moment, Recalled::new(reason, Role::Decisions, record, text)));
         })?;
-        picked.sort_by_cached_key(|(reason, record)| {
-            (*reason != Reason::Withdrawn, Reverse(record.moment()))
+        picked.sort_by_cached_key(|(moment, item)| {
+            (item.reason != Reason::Withdrawn, Reverse(*moment))
         });
 
         let mut gone: Vec<_> = listed.into_values().collect();
@@ -131,23 +146,11 @@ impl Question<'_> {
             Recalled::new(
                 Reason::Withdrawn,
                 Role::Decisions,
-                record,
+                &record,
                 format!("{}: deleted", entry.title()),
             )
         });
-        let present = picked.into_iter().map(|(reason, record)| {
-            let text = match reason {
-                Reason::Withdrawn => format!("{}: {}", heading(&record), fate(&record)),
-                Reason::Confirmed => format!("{}: as in your context", heading(&record)),
-                Reason::Changed => format!(
-                    "{} (This replaces the wording in your context.)",
-                    entry(Role::Decisions, &record)
-                ),
-                _ => entry(Role::Decisions, &record),
-            };
-            Recalled::new(reason, Role::Decisions, record, text)
-        });
-        Ok(gone.chain(present).collect())
+        Ok(gone.chain(picked.into_iter().map(|(_, item)| item)).collect())
     }
 
     pub fn search(&self, mirror: &Mirror, words: &str) -> Result<Vec<Recalled>> {
@@ -160,7 +163,7 @@ impl Question<'_> {
                 }
                 _ => entry(role, &record),
             };
-            Recalled::new(Reason::Match, role, record, format!("[{}] {text}", role.name()))
+            Recalled::new(Reason::Match, role, &record, format!("[{}] {text}", role.name()))
         };
         Ok(found.into_iter().map(describe).collect())
     }
@@ -189,6 +192,7 @@ pub(crate) fn render(
     const RESERVE: usize = 200;
 
     let mut text = format!("# {title}\n");
+    text.reserve(recalled.iter().map(|item| item.text.len() + 3).sum::<usize>().min(room) + 1000);
     room = room.saturating_sub(cost(&text) + cost(footer) + RESERVE);
     let (mut section, mut left_out) = ("", Vec::<(&str, usize)>::new());
     for item in recalled {

@@ -125,7 +125,6 @@ pub(crate) enum Lag {
 
 /// What `recall` needs to know of a decision before it reads any more of it.
 pub(crate) struct Glance<'a> {
-    pub number: i64,
     pub id: &'a str,
     pub hash: &'a str,
     pub day: &'a str,
@@ -185,8 +184,9 @@ impl Mirror {
         )
         .map_err(failed)?;
         db.busy_timeout(PATIENCE).map_err(failed)?;
-        // One read transaction saves locking the file again for each statement.
-        db.execute_batch("BEGIN").map_err(failed)?;
+        // Pages are read once, so a small cache saves touching new memory for each. One read
+        // transaction saves locking the file again for each statement.
+        db.execute_batch("PRAGMA cache_size = 16; BEGIN").map_err(failed)?;
         if schema::version(&db).map_err(failed)? > schema::VERSION {
             return Err(too_new(&path).into());
         }
@@ -279,31 +279,39 @@ impl Mirror {
         })
     }
 
-    /// Shows every decision to `wants`, and reads the ones that it asks for.
+    /// Shows every decision to `wants`, and each one that it asks for to `take`, with its moment.
+    /// That record has only what an agent is told, and is reused for the next.
     pub(crate) fn pick_decisions<T>(
         &self,
         mut wants: impl FnMut(&Glance<'_>) -> Option<T>,
-    ) -> Result<Vec<(T, Record)>, Diagnostic> {
+        mut take: impl FnMut(T, &Record, i64),
+    ) -> Result<(), Diagnostic> {
+        const TOLD: [Field; 5] =
+            [Field::Date, Field::Title, Field::Status, Field::Decision, Field::Rationale];
         self.attempt(|db| {
-            let mut statement = db.prepare("SELECT number, id, hash, date, audience, in_force, encoded_in != '' FROM decisions")?;
-            let (mut rows, mut picked) = (statement.query([])?, Vec::new());
-            let mut reader = Reader::new(db, Role::Decisions)?;
+            let told = TOLD.map(Field::column).join(", ");
+            let columns = format!("id, hash, audience, in_force, encoded_in != '', moment, {told}");
+            let mut statement = db.prepare(&format!("SELECT {columns} FROM decisions"))?;
+            let (mut rows, mut record) = (statement.query([])?, Record::default());
             while let Some(row) = rows.next()? {
                 let text = |index| Ok::<_, rusqlite::Error>(row.get_ref(index)?.as_str()?);
                 let glance = Glance {
-                    number: row.get(0)?,
-                    id: text(1)?,
-                    hash: text(2)?,
-                    day: day_of(text(3)?),
-                    audience: text(4)?,
-                    in_force: row.get(5)?,
-                    is_encoded: row.get(6)?,
+                    id: text(0)?,
+                    hash: text(1)?,
+                    audience: text(2)?,
+                    in_force: row.get(3)?,
+                    is_encoded: row.get(4)?,
+                    day: day_of(text(6)?),
                 };
                 if let Some(reason) = wants(&glance) {
-                    picked.push((reason, reader.read(glance.number)?.0));
+                    glance.id.clone_into(&mut record.id);
+                    for (index, field) in (6..).zip(TOLD) {
+                        text(index)?.clone_into(&mut record[field]);
+                    }
+                    take(reason, &record, row.get(5)?);
                 }
             }
-            Ok(picked)
+            Ok(())
         })
     }
 
@@ -356,7 +364,7 @@ impl Mirror {
                 && let Some(row) = rows.next()?
             {
                 let Some((role, number)) = schema::from_search_row(row.get(0)?) else { continue };
-                let (record, in_force) = Reader::new(db, role)?.read(number)?;
+                let (record, in_force) = numbered(db, role, number)?;
                 if sees(scope, &record.audience()) {
                     found.push((role, record, in_force));
                 }
@@ -387,20 +395,10 @@ fn records(
     select(db, role, clause)?.query_map(values, |row| record(role, row))?.collect()
 }
 
-/// Reads single rows by their numbers.
-struct Reader<'a>(Role, rusqlite::CachedStatement<'a>);
-
-impl<'a> Reader<'a> {
-    fn new(db: &'a Connection, role: Role) -> rusqlite::Result<Self> {
-        Ok(Self(role, select(db, role, "WHERE number = ?")?))
-    }
-
-    /// The record, and whether it is in force.
-    fn read(&mut self, number: i64) -> rusqlite::Result<(Record, bool)> {
-        self.1.query_row([number], |row| {
-            Ok((record(self.0, row)?, row.get(schema::FIELDS_START - 1)?))
-        })
-    }
+/// The record in row `number`, and whether it is in force.
+fn numbered(db: &Connection, role: Role, number: i64) -> rusqlite::Result<(Record, bool)> {
+    let read = |row: &Row<'_>| Ok((record(role, row)?, row.get(schema::FIELDS_START - 1)?));
+    select(db, role, "WHERE number = ?")?.query_row([number], read)
 }
 
 fn record(role: Role, row: &Row<'_>) -> rusqlite::Result<Record> {
