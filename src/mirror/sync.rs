@@ -1,6 +1,6 @@
 //! One sync: pull into a copy of the mirror, and rename that over it once all has succeeded.
 
-use std::{fs, io, path::Path};
+use std::{collections::HashSet, fs, io, path::Path};
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, ToSql};
@@ -12,7 +12,7 @@ use crate::{
     decisions::Log,
     diagnostic::{Code, Diagnostic, Result},
     disk::{Guard, if_exists},
-    model::{Field, Record, Role},
+    model::{Field, Record, Role, Status},
     text::digest::Digest,
 };
 
@@ -135,7 +135,7 @@ impl<'a> Draft<'a> {
         let db = Connection::open(draft)?;
         // The draft is thrown away after any failure, so it needs no journal.
         db.execute_batch(
-            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000",
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -6000",
         )?;
         if schema::version(&db)? > schema::VERSION {
             return Ok(None);
@@ -242,13 +242,40 @@ fn settle(db: &Connection) -> rusqlite::Result<()> {
         }
         Ok(record)
     };
-    let decisions = statement.query_map([], outline)?.collect::<rusqlite::Result<Vec<_>>>()?;
     let mut update =
         db.prepare("UPDATE decisions SET in_force = ?1 WHERE id = ?2 AND in_force != ?1")?;
+    // A record that no link touches stands by its status alone, and need not be held in memory.
+    let (linked, mut decisions) = (linked_ids(db)?, Vec::new());
+    for record in statement.query_map([], outline)? {
+        let record = record?;
+        if linked.as_ref().is_none_or(|linked| linked.contains(&record.id)) {
+            decisions.push(record);
+        } else {
+            update.execute((record.status() == Status::Active, &record.id))?;
+        }
+    }
+    drop(linked);
     for (record, in_force) in decisions.iter().zip(Log::new(&decisions).in_force()) {
         update.execute((in_force, &record.id))?;
     }
     Ok(())
+}
+
+/// The decisions at either end of a link. `None` if a link is no id, and so could name any of them.
+fn linked_ids(db: &Connection) -> rusqlite::Result<Option<HashSet<String>>> {
+    let mut find = db.prepare("SELECT 1 FROM decisions WHERE id = ?")?;
+    let mut statement = db.prepare("SELECT id, supersedes, superseded_by FROM decisions")?;
+    let (mut rows, mut linked) = (statement.query([])?, HashSet::new());
+    while let Some(row) = rows.next()? {
+        let links: [String; 2] = [row.get(1)?, row.get(2)?];
+        for link in links.iter().flat_map(|links| links.lines()) {
+            if !find.exists([link])? {
+                return Ok(None);
+            }
+            linked.extend([row.get(0)?, link.to_owned()]);
+        }
+    }
+    Ok(Some(linked))
 }
 
 /// Writes the rows of one role, and their words in the search index.

@@ -78,13 +78,18 @@ fn an_edited_row_is_searched_by_its_new_words_only() {
 }
 
 #[test]
-fn a_new_decision_takes_an_unedited_one_that_it_supersedes_out_of_force() {
-    let org = Org::with_rules(1);
-    org.notion().page(1).set("Supersedes", relation([]));
-    org.mirror();
-    org.notion().decide(2, "Rule 2").set("Supersedes", relation([1])).touch();
-    org.mirror().prints("1 pulled");
-    org.run("recall").prints("Rule 2").omits("Rule 1");
+fn an_unedited_decision_is_out_of_force_for_as_long_as_another_supersedes_it() {
+    for (link, none) in [(relation([1]), relation([])), (text("Rule 1"), text(""))] {
+        let org = Org::with_rules(1);
+        org.notion().page(1).set("Supersedes", none.clone());
+        org.mirror();
+        org.notion().decide(2, "Rule 2").set("Supersedes", link).touch();
+        org.mirror().prints("1 pulled");
+        org.run("recall").prints("Rule 2").omits("Rule 1");
+        org.notion().page(2).set("Supersedes", none).touch();
+        org.mirror().prints("1 pulled");
+        org.run("recall").prints("Rule 1");
+    }
 }
 
 #[test]
