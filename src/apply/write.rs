@@ -262,7 +262,7 @@ fn place_file(draft: &Path, target: &Path) -> io::Result<()> {
             let sibling = folder.join(SIBLING);
             if_exists(fs::remove_file(&sibling))?;
             fs::copy(draft, &sibling)?;
-            File::open(&sibling)?.sync_all()?;
+            File::options().write(true).open(&sibling)?.sync_all()?;
             fs::rename(&sibling, target)
         }
         done => done,

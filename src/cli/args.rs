@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use crate::{
     Place, Settings,
     compiler::DecisionOptions,
-    diagnostic::{Result, suggest},
+    diagnostic::{Code, Diagnostic, Result, suggest},
     emit::{Envelope, Target},
     manifest::Reference,
 };
@@ -78,24 +78,41 @@ pub(super) struct Global {
 }
 
 impl Global {
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self) -> Result<Settings> {
         let directory = |flag: &Option<PathBuf>, name| {
             flag.clone().or_else(|| variable(name).map(PathBuf::from))
         };
-        let seconds = variable("AGENT_GIT_TIMEOUT").and_then(|value| value.to_str()?.parse().ok());
-        Settings {
+        Ok(Settings {
             registry: directory(&self.registry, "AGENT_REGISTRY"),
             cache_dir: directory(&self.cache_dir, "AGENT_CACHE"),
             state_dir: directory(&self.state_dir, "AGENT_STATE"),
-            git_timeout: seconds.map(Duration::from_secs),
+            git_timeout: number("AGENT_GIT_TIMEOUT")?
+                .map(|seconds| Duration::from_secs(seconds.into())),
             ..Settings::default()
-        }
+        })
     }
 }
 
 /// An environment variable. An empty one counts as unset, which is how CI systems leave them.
 pub(super) fn variable(name: &str) -> Option<std::ffi::OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// An environment variable that holds a whole number above zero.
+pub(super) fn number(name: &str) -> Result<Option<u32>> {
+    let parse = |value: std::ffi::OsString| {
+        let number =
+            value.to_str().and_then(|text| text.trim().parse().ok()).filter(|&number| number > 0);
+        number.ok_or_else(|| {
+            Diagnostic::new(
+                Code::InvalidValue,
+                format!("`{name}` is not a whole number above zero"),
+            )
+            .with_hint("correct it, or unset it")
+            .into()
+        })
+    };
+    variable(name).map(parse).transpose()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -56,7 +56,7 @@ pub(super) fn mirror(args: &args::Mirror, settings: Settings, console: &Console)
     let access = Access {
         token: text("NOTION_TOKEN"),
         url: text("NOTION_API_URL"),
-        rate: text("NOTION_RATE").and_then(|rate| rate.parse().ok()),
+        rate: args::number("NOTION_RATE")?,
     };
     let synced = Compiler::new(settings).mirror(
         place.as_ref().map(|(place, _)| place),

@@ -43,19 +43,24 @@ pub fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     let console = Console::new(global.format);
-    let settings = console.attend(global.settings());
-    let result = match command {
-        Command::Recall(args) => return recall::recall(&args, &settings, &console),
-        Command::Build(args) if args.check => build::check(&args.common, settings, &console),
-        Command::Build(args) => build::build(&args, settings, &console),
-        Command::Check(args) => build::check(&args, settings, &console),
-        Command::Status(args) => status::status(&args, settings, &console),
-        Command::Refresh(args) => refresh::refresh(&args, settings, &console),
-        Command::Mirror(args) => mirror::mirror(&args, settings, &console),
-        Command::Audit(args) => audit::audit(&args, &settings, &console),
-        Command::Cache(CacheCommand::Clear) => clear_cache(&settings, &console),
+    let run = || {
+        let settings = console.attend(global.settings()?);
+        match &command {
+            Command::Build(args) if args.check => build::check(&args.common, settings, &console),
+            Command::Build(args) => build::build(args, settings, &console),
+            Command::Check(args) => build::check(args, settings, &console),
+            Command::Status(args) => status::status(args, settings, &console),
+            Command::Refresh(args) => refresh::refresh(args, settings, &console),
+            Command::Mirror(args) => mirror::mirror(args, settings, &console),
+            Command::Recall(args) => recall::recall(args, &settings, &console),
+            Command::Audit(args) => audit::audit(args, &settings, &console),
+            Command::Cache(CacheCommand::Clear) => clear_cache(&settings, &console),
+        }
     };
-    let exit = result.unwrap_or_else(|error| {
+    if matches!(command, Command::Recall(_)) {
+        return recall::fail_soft(run);
+    }
+    let exit = run().unwrap_or_else(|error| {
         console.diagnostics(error.diagnostics());
         console.json(|| json!({ "ok": false, "places": [], "diagnostics": error.diagnostics() }));
         Exit::Failed

@@ -10,6 +10,7 @@ use clap::CommandFactory;
 use serde_json::{Value, json};
 
 use super::{
+    Exit,
     args::{self, Cli},
     console::Console,
     mirror::{Subject, age, mirror_json},
@@ -45,10 +46,13 @@ pub(super) fn give_up(reason: &str) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console) -> ExitCode {
+/// Runs `command`, and turns any failure of it, a panic included, into a comment.
+pub(super) fn fail_soft(command: impl FnOnce() -> Result<Exit>) -> ExitCode {
     panic::set_hook(Box::new(|_| {}));
-    match panic::catch_unwind(AssertUnwindSafe(|| run(args, settings, console))) {
-        Ok(Ok(())) => ExitCode::SUCCESS,
+    let result = panic::catch_unwind(AssertUnwindSafe(command));
+    drop(panic::take_hook());
+    match result {
+        Ok(Ok(_)) => ExitCode::SUCCESS,
         Ok(Err(error)) => {
             let parts = error
                 .diagnostics()
@@ -61,7 +65,7 @@ pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console
     }
 }
 
-fn run(args: &args::Recall, settings: &Settings, console: &Console) -> Result<()> {
+pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console) -> Result<Exit> {
     let Subject { org, place } = Subject::find(&args.org)?;
     let mirror = Mirror::require(settings, &org)?;
     let own_scope = place.as_ref().map_or(GENERAL, |(_, manifest)| manifest.scope());
@@ -112,5 +116,15 @@ fn run(args: &args::Recall, settings: &Settings, console: &Console) -> Result<()
         }),
         None => console.print(&render(&title, &recalled, &footer, usize::MAX, |_| 0)),
     }
-    Ok(())
+    Ok(Exit::Fine)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_still_ends_in_success() {
+        assert_eq!(fail_soft(|| panic!("a bug")), ExitCode::SUCCESS);
+    }
 }

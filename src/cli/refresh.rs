@@ -1,6 +1,6 @@
 //! `refresh`.
 
-use std::fmt::Write;
+use std::{collections::HashSet, fmt::Write};
 
 use serde_json::{Value, json};
 
@@ -38,6 +38,12 @@ fn check_refs(refs: &[(String, Reference)], places: &[Place], settings: &Setting
             "`--ref` cannot move a pin while a registry stands in for the sources",
         );
         return Err(error.with_hint("leave out `--registry` and `AGENT_REGISTRY`").into());
+    }
+    let mut seen = HashSet::new();
+    if let Some((key, _)) = refs.iter().find(|(key, _)| !seen.insert(key)) {
+        return Err(Diagnostic::new(Code::InvalidValue, format!("`--ref` names `{key}` twice"))
+            .with_hint("keep one of the two")
+            .into());
     }
     let (keys, broken): (Vec<_>, Vec<_>) =
         places.iter().map(git_source_key).partition(Result::is_ok);

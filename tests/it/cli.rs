@@ -294,3 +294,12 @@ fn with_neither_flag_nor_variable_the_cache_and_the_state_are_the_systems() {
     let home = sandbox.folder("home");
     assert!(home.exists(".cache/agent-ctx") && home.exists(".local/state/agent-ctx/saved"));
 }
+
+#[test]
+fn a_setting_that_would_be_ignored_is_refused() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place(&pinned("main"));
+
+    place.run_with("build", &[("AGENT_GIT_TIMEOUT", "soon")]).exits(2).says("AGENT_GIT_TIMEOUT");
+    place.refuses("refresh --ref org:acme=v1 --ref org:acme=v2").says("twice");
+}
