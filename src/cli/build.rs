@@ -10,6 +10,7 @@ use crate::{
     apply::Action,
     compiler::{Request, WriteOptions, committed_places},
     diagnostic::{Result, count},
+    place::LOCK,
 };
 
 /// A build that changes more files than this only counts them.
@@ -43,7 +44,9 @@ pub(super) struct Built {
 
 impl Built {
     fn diffs(&self, place: &Place) -> String {
-        let changes = self.report.changes.iter().filter(|_| self.diff);
+        // The lock's hashes tell a reader nothing, but a check's diff must apply as a patch.
+        let is_telling = |change: &&Change| change.path() != LOCK || !self.report.applied;
+        let changes = self.report.changes.iter().filter(|change| self.diff && is_telling(change));
         changes.map(|change| change.diff_as(&place.show(change.path()))).collect()
     }
 }

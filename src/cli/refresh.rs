@@ -98,6 +98,9 @@ impl Refreshed {
 
 /// A hook's handler or a server on one line: what it runs or calls, then its other settings.
 fn describe(value: &Value) -> String {
+    if let Some([handler]) = value["hooks"].as_array().map(Vec::as_slice) {
+        return format!("{}  (matcher: {})", describe(handler), value["matcher"]);
+    }
     let word = |value: &Value| match value.as_str() {
         Some(text) => text.replace('\n', "\\n"),
         None => value.to_string(),

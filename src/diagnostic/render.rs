@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::{Diagnostic, Severity, count};
 use crate::text::printable;
 
-/// How many lines a group gets.
+/// How many lines a group gets for each engine.
 const MAX_LISTED: usize = 12;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,9 +30,7 @@ pub(crate) fn render(diagnostics: &[Diagnostic], style: Style) -> String {
     for diagnostic in diagnostics {
         let position = match diagnostic.severity {
             Severity::Error => groups.len(),
-            _ => *positions
-                .entry((diagnostic.code, diagnostic.target, &diagnostic.hint))
-                .or_insert(groups.len()),
+            _ => *positions.entry((diagnostic.code, &diagnostic.hint)).or_insert(groups.len()),
         };
         match groups.get_mut(position) {
             Some(group) => group.push(diagnostic),
@@ -86,7 +84,15 @@ fn single(diagnostic: &Diagnostic) -> Group<'_> {
 
 fn several<'a>(group: &[&'a Diagnostic]) -> Group<'a> {
     let noun = if group[0].severity == Severity::Note { "note" } else { "warning" };
-    let lines = group.iter().take(MAX_LISTED).map(|diagnostic| {
+    let mut seen = HashMap::<_, usize>::new();
+    let (listed, more): (Vec<&&Diagnostic>, Vec<_>) = group.iter().partition(|diagnostic| {
+        let number = seen.entry(diagnostic.target).or_default();
+        *number += 1;
+        *number <= MAX_LISTED
+    });
+    let more =
+        (!more.is_empty()).then(|| format!("and {} more, which `--format json` lists", more.len()));
+    let lines = listed.into_iter().map(|diagnostic| {
         let line = match (diagnostic.file(), diagnostic.line()) {
             (Some(file), Some(line)) => format!("{file}:{line}: {}", diagnostic.message),
             (Some(file), None) => format!("{file}: {}", diagnostic.message),
@@ -94,9 +100,7 @@ fn several<'a>(group: &[&'a Diagnostic]) -> Group<'a> {
         };
         Level::NOTE.no_name().message(printable(&line).into_owned())
     });
-    titled(group[0], format!("{} of this kind", count(group.len(), noun))).elements(lines).elements(
-        group.len().checked_sub(MAX_LISTED).filter(|&more| more > 0).map(|more| {
-            Level::NOTE.no_name().message(format!("and {more} more, which `--format json` lists"))
-        }),
-    )
+    titled(group[0], format!("{} of this kind", count(group.len(), noun)))
+        .elements(lines)
+        .elements(more.map(|more| Level::NOTE.no_name().message(more)))
 }
