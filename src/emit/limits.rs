@@ -73,8 +73,14 @@ impl Output<'_> {
                 "define them under `hooks/`, where they reach every engine and reviewers see them",
             );
         }
-        if is_skill
-            && !self.target.skills.honours_manual_only
+        if is_skill {
+            self.warn_of_manual_only(item, extra);
+        }
+    }
+
+    /// For an item that the engine gets as a skill, and that may ask to be started by people only.
+    pub fn warn_of_manual_only<T: Kind>(&mut self, item: &Item<T>, extra: &Map<String, Value>) {
+        if !self.target.skills.honours_manual_only
             && extra.get(MANUAL_ONLY).is_some_and(|value| value == true)
         {
             let problem =
@@ -82,7 +88,7 @@ impl Output<'_> {
             self.warn(
                 Code::UnenforcedRestriction,
                 &problem,
-                "say in the description that only a person starts it, or make it a command",
+                "say in the description that only a person starts it",
             );
         }
     }
@@ -179,6 +185,7 @@ impl Output<'_> {
                 );
                 self.warn(Code::BorrowedHook, &problem, "a copy of its own would run the hook twice: let the command tell the engine from its environment");
             }
+            self.warn_of_borrowed_blocks(hook);
             return None;
         }
         if hook.matches_tools() {
@@ -198,6 +205,32 @@ impl Output<'_> {
             );
         }
         Some((event, None))
+    }
+
+    /// For an engine that runs another's copy of a hook: that has the other's block, not its own.
+    fn warn_of_borrowed_blocks(&mut self, hook: &Item<Hook>) {
+        let own = self.with_block(Map::new());
+        let borrowed: Vec<_> =
+            self.emitted.paths().filter(|path| self.target.reads(path)).collect();
+        let lenders = self.setting.targets.iter();
+        let lenders = lenders.filter(|lender| lender.paths().any(|path| borrowed.contains(&path)));
+        let theirs = lenders.filter_map(|lender| hook.reach.block(lender.name));
+        let keys = quoted(theirs.flat_map(Map::keys));
+        let hint =
+            "a copy of its own would run the hook twice: accept this warning, or drop the block";
+        if !keys.is_empty() {
+            let problem = format!(
+                "runs another engine's copy of {hook}, with {keys} from that engine's block"
+            );
+            self.warn(Code::BorrowedHook, &problem, hint);
+        }
+        if !own.is_empty() {
+            let problem = format!(
+                "runs another engine's copy of {hook}, without {} from its own block",
+                quoted(own.keys())
+            );
+            self.warn(Code::BorrowedHook, &problem, hint);
+        }
     }
 
     pub fn warn_of_event(&mut self, hook: &Item<Hook>) {

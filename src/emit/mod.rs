@@ -121,6 +121,13 @@ fn distinct_files(mut files: Vec<File>, found: &mut Diagnostics) -> Vec<File> {
         }
         same_path
     });
+    // Names that differ may be flattened into ones that only some systems tell apart.
+    let mut seen = HashMap::new();
+    for file in files.iter().filter(|file| once::skill_part(&file.path).is_none()) {
+        if let Some(first) = seen.insert(name::folded(&file.path), file) {
+            found.push(clash(&file.path, file.origin_of(0), first.origin_of(0)));
+        }
+    }
     files
 }
 

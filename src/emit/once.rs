@@ -48,7 +48,7 @@ pub(super) fn check<T: Kind>(item: &Item<T>, targets: &[Target], emitted: &mut E
 }
 
 /// The path of a file within its compiled skill, if it is in one.
-fn skill_part(path: &str) -> Option<&str> {
+pub(super) fn skill_part(path: &str) -> Option<&str> {
     Target::skill_folders()
         .find_map(|folder| name::below(path, folder)?.split_once('/'))
         .map(|(_, part)| part)

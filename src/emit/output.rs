@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use serde_json::{Map, Value};
 
-use super::{Entry, File, SharedFile, Slot, Target};
+use super::{Entry, File, SharedFile, Slot, Syntax, Target};
 use crate::{
     diagnostic::{Code, Diagnostic, quoted},
     model::{Content, Item, Kind, Origin, Reach},
@@ -140,8 +140,26 @@ impl<'a> Output<'a> {
         if self.reach.blocks.is_empty() {
             return Map::new();
         }
-        let owners = self.readers(path).filter(|target| target.paths().any(|own| own == path));
-        owners.filter_map(|target| self.reach.block(target.name)).flat_map(Map::clone).collect()
+        let owners: Vec<_> =
+            self.readers(path).filter(|target| target.paths().any(|own| own == path)).collect();
+        let blocks: Vec<_> = owners
+            .into_iter()
+            .filter_map(|owner| Some((owner, self.reach.block(owner.name)?)))
+            .collect();
+        let target = self.target;
+        for (owner, block) in
+            blocks.iter().filter(|(owner, block)| *owner != target && !block.is_empty())
+        {
+            let problem = format!(
+                "gets {} from the `{}` block of {} `{}`, as both read `{path}`",
+                quoted(block.keys()),
+                owner.name,
+                self.noun,
+                self.name
+            );
+            self.warn(Code::Leaked, &problem, "accept this warning if the keys do no harm there");
+        }
+        blocks.into_iter().flat_map(|(_, block)| block.clone()).collect()
     }
 
     /// One line that says where the item comes from, for a comment in its artifact.
@@ -193,7 +211,11 @@ impl<'a> Output<'a> {
         slot: Slot,
         value: impl Into<Value>,
     ) {
-        let value = value.into();
+        let mut value = value.into();
+        // An entry is known by its value, which must be the one that the file will give back.
+        if file.syntax == Syntax::Toml {
+            value = crate::text::toml::as_stored(&value);
+        }
         self.emitted.entries.push(Entry {
             file,
             slot,

@@ -92,13 +92,16 @@ impl Vocabulary {
             return None;
         };
 
+        // Two neutral names may be one tool here.
+        let withheld: Vec<_> = denied.iter().flat_map(|tool| self.names(tool)).collect();
         let (mut granted, mut lost) = (Vec::new(), Vec::new());
         for tool in tools {
             let denials: Vec<_> = denied.iter().filter(|denial| denial.overlaps(tool)).collect();
             if denials.iter().any(|denial| denial.covers(tool)) {
                 continue;
             }
-            let names = self.names(tool);
+            let mut names = self.names(tool);
+            names.retain(|name| !withheld.contains(name));
             if names.is_empty() || tool.scope().is_some() || !denials.is_empty() {
                 lost.push(tool);
             } else {

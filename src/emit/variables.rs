@@ -13,17 +13,26 @@ pub(super) struct Variable<'a> {
 }
 
 pub(super) fn references(text: &str) -> impl Iterator<Item = Variable<'_>> {
-    let mut start = 0;
-    text.split_inclusive('}').filter_map(move |piece| {
-        let (piece_start, end) = (start, start + piece.len());
-        start = end;
-        let open = piece.rfind("${")?;
-        let inner = piece[open + 2..].strip_suffix('}')?;
-        let (name, default) =
-            inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
-        let name = name.strip_prefix("env:").unwrap_or(name);
-        is_identifier(name).then_some(Variable { name, default, range: piece_start + open..end })
-    })
+    let (mut openings, mut found) = (Vec::new(), Vec::<Variable<'_>>::new());
+    for (at, sign) in text.match_indices(['$', '}']) {
+        if sign == "$" {
+            openings.extend(text[at..].starts_with("${").then_some(at));
+        } else if let Some(variable) = openings.pop().and_then(|open| read(text, open..at + 1)) {
+            // A reference inside a default is part of that default.
+            found.truncate(found.partition_point(|other| other.range.start < variable.range.start));
+            found.push(variable);
+        }
+    }
+    found.into_iter()
+}
+
+/// The reference that `range` spans, if what is between its braces is one.
+fn read(text: &str, range: Range<usize>) -> Option<Variable<'_>> {
+    let inner = &text[range.start + 2..range.end - 1];
+    let inner = inner.strip_prefix("env:").filter(|rest| !rest.starts_with('-')).unwrap_or(inner);
+    let (name, rest) = inner.split_at(inner.find(|c| !is_word_char(c)).unwrap_or(inner.len()));
+    let default = if rest.is_empty() { None } else { Some(rest.strip_prefix(":-")?) };
+    is_identifier(name).then_some(Variable { name, default, range })
 }
 
 /// `text` with each reference as `write` spells it.
@@ -61,6 +70,7 @@ mod tests {
     #[test]
     fn references_are_respelled_and_all_else_is_kept() {
         assert_eq!(braced("a ${env:T} ${U:-é} {x} ${1} ${ $V"), "a ${T} ${U:-é} {x} ${1} ${ $V");
+        assert_eq!(rewrite("${A:-${B}}/${ ${C}}", |found| found.name.to_owned()), "A/${ C}");
         assert_eq!(unbraced("${T} $5 $V_1/x"), Some("V_1"));
     }
 }

@@ -26,7 +26,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
     let (_, inside) = entry.path.split_once('/')?;
     let Some(path) = name::stem(inside, &["md"]) else {
         // An org's repository may well have a folder of this name for its own code.
-        if name::stem(inside, &["toml", "yaml", "yml"]).is_some() {
+        if name::stem(inside, &["toml", "yaml", "yml", "markdown"]).is_some() {
             let warning = files.complain(
                 entry,
                 Code::IgnoredFile,
@@ -53,14 +53,34 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
         let allowed_tools = fields.get("allowed-tools").and_then(super::tools);
         let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
         let reach = super::reach(&mut fields);
-        let extra = fields.rest().map(|value| (value.key().to_owned(), value.to_json())).collect();
+        let extra = fields.rest().inspect(|value| refuse_slip(*value));
+        let extra = extra.map(|value| (value.key().to_owned(), value.to_json())).collect();
         Item {
-            name: path.to_owned(),
+            name: name::composed(path).into_owned(),
             origin,
             reach,
             spec: Command { description, allowed_tools, disallowed_tools, extra, body },
         }
     });
     found.extend(page.front_matter.into_diagnostics());
+    // An engine's block may hold the prompt.
+    if item.as_ref().is_some_and(|item| item.body.text.is_empty() && item.reach.blocks.is_empty()) {
+        let message = format!("`{}` has no prompt, and is not compiled", entry.path);
+        let hint = "write what the agent is to do, below any front matter";
+        found.push(files.complain(entry, Code::IgnoredFile, message).with_hint(hint));
+        return None;
+    }
     item
+}
+
+/// Other keys pass unread, so a misspelled limit would limit nothing.
+fn refuse_slip(value: Value<'_>) {
+    let bare = |key: &str| {
+        key.to_ascii_lowercase().replace(['-', '_', ' '], "").trim_end_matches('s').to_owned()
+    };
+    let limits = ["allowed-tools", "disallowed-tools", "targets"];
+    if let Some(meant) = limits.into_iter().find(|limit| bare(limit) == bare(value.key())) {
+        let message = format!("unknown key `{}`", value.key());
+        value.reject_key(Code::UnknownKey, message, format!("did you mean `{meant}`?"));
+    }
 }

@@ -5,11 +5,16 @@ use std::sync::Arc;
 use super::files::{Files, Listing};
 use crate::{
     diagnostic::{Code, Diagnostics},
-    model::{Item, Permissions, Tool, Verdict},
+    model::{Item, Permissions, Tool, Verdict, split_tool_list},
     text::yaml::{Value, Yaml},
 };
 
 pub(super) const FILES: [&str; 2] = ["permissions.yaml", "permissions.yml"];
+
+/// Names count letter for letter, so one of these in another case is a slip and no new tool.
+#[rustfmt::skip]
+const COMMON_TOOLS: [&str; 10] =
+    ["Bash", "Read", "Write", "Edit", "Grep", "Glob", "WebFetch", "WebSearch", "Skill", "Agent"];
 
 pub(super) fn load(
     files: &Files<'_>,
@@ -45,10 +50,17 @@ fn rule(value: Value<'_>) -> Option<Tool> {
         let is_word = name.chars().all(|c| c.is_alphanumeric() || "_-*.".contains(c));
         is_word && (name.starts_with(char::is_uppercase) || name.starts_with("mcp__"))
     };
-    if is_name(tool.name()) && (tool.as_str() == tool.name() || tool.as_str().ends_with(')')) {
+    let is_one = split_tool_list(tool.as_str()).len() == 1;
+    let is_closed = tool.as_str() == tool.name() || tool.as_str().ends_with(')');
+    let meant = COMMON_TOOLS
+        .into_iter()
+        .find(|known| *known != tool.name() && known.eq_ignore_ascii_case(tool.name()));
+    if is_name(tool.name()) && is_one && is_closed && meant.is_none() {
         return Some(tool);
     }
-    let hint =
-        "write `Tool` or `Tool(scope)`, as in `WebFetch`, `Bash(git push *)` or `Read(./.env)`";
+    let hint = meant.map_or_else(
+        || "write each rule on its own, as `Tool` or `Tool(scope)`: `WebFetch`, `Bash(git push *)`, `Read(./.env)`".to_owned(),
+        |meant| format!("did you mean `{meant}`?"),
+    );
     value.reject(Code::InvalidValue, format!("`{tool}` is not a permission rule"), hint)
 }

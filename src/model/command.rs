@@ -29,11 +29,16 @@ impl Command {
         self.body.text.replace("$ARGUMENTS", "(the arguments given with this command)")
     }
 
-    /// The first `$0` to `$9` in its body.
+    /// The first reference to a single argument in its body: `$0` to `$9`, or `$ARGUMENTS[0]`.
     pub fn positional(&self) -> Option<&str> {
         let text = &self.body.text;
         text.match_indices('$').find_map(|(at, _)| {
-            text.get(at..at + 2).filter(|sign| sign.ends_with(|c: char| c.is_ascii_digit()))
+            let is_digit = |c: char| c.is_ascii_digit();
+            let Some(index) = text[at..].strip_prefix("$ARGUMENTS[") else {
+                return text.get(at..at + 2).filter(|sign| sign.ends_with(is_digit));
+            };
+            let after = index.strip_prefix(is_digit)?.trim_start_matches(is_digit);
+            Some(&text[at..text.len() - after.strip_prefix(']')?.len()])
         })
     }
 }

@@ -56,7 +56,9 @@ impl Tool {
 
     /// Whether every call of `other` is also one of this tool.
     pub fn covers(&self, other: &Self) -> bool {
-        let narrower = matches!((self.mcp(), other.mcp()), (Some((_, Some(_))), Some((_, None))));
+        let narrower = self.mcp().zip(other.mcp()).is_some_and(|((a, x), (b, y))| {
+            !includes(a, b) || !includes(x.unwrap_or("*"), y.unwrap_or("*"))
+        });
         let is_longer = || matches!((self.command_words(), other.command_words()), (Some((a, true)), Some((b, _))) if b.starts_with(&a));
         self.overlaps(other)
             && !narrower
@@ -65,11 +67,17 @@ impl Tool {
 
     /// Whether some call could be both of this tool and of `other`.
     pub fn overlaps(&self, other: &Self) -> bool {
+        let meet = |a, b| includes(a, b) || includes(b, a);
         match (self.mcp(), other.mcp()) {
-            (Some((a, x)), Some((b, y))) => a == b && (x.is_none() || y.is_none() || x == y),
+            (Some((a, x)), Some((b, y))) => meet(a, b) && meet(x.unwrap_or("*"), y.unwrap_or("*")),
             _ => self.name() == other.name(),
         }
     }
+}
+
+/// Whether `pattern`, which may end in `*`, stands for all that `name` does.
+fn includes(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
 }
 
 impl fmt::Display for Tool {

@@ -25,6 +25,11 @@ pub(crate) fn inline(value: &Value) -> Option<toml_edit::Value> {
     })
 }
 
+/// `value` as it reads after it has been written.
+pub(crate) fn as_stored(value: &Value) -> Value {
+    inline(value).as_ref().map_or(Value::Null, value_data)
+}
+
 pub(crate) fn data(item: &Item) -> Value {
     match item {
         Item::None => Value::Null,

@@ -20,6 +20,7 @@ use crate::{
     apply::EntryChange,
     diagnostic::{Code, Diagnostic},
     emit::{SharedFile, Slot, Syntax},
+    model::Verdict,
     text::TextFile,
 };
 
@@ -52,9 +53,16 @@ pub(super) fn parse(
         .map_err(|error| invalid(source, &error))?;
     if let Some(root) = &parsed.value {
         check_shape(root, claims).map_err(|(message, at)| {
+            let written = &source.text[at.start..at.end];
+            let is_verdict = Verdict::ALL.iter().any(|verdict| written == format!("\"{}\"", verdict.name()));
+            let hint = if is_verdict && file.ordered.is_some() {
+                format!("write it as `{{\"*\": {written}}}`, which means the same and has room for more rules")
+            } else {
+                REPAIR.to_owned()
+            };
             Diagnostic::new(Code::InvalidValue, message)
                 .at(source.locate(at.start..at.end))
-                .with_hint(REPAIR)
+                .with_hint(hint)
         })?;
     }
     let comments = parsed.comments.iter().flat_map(|map| map.values()).flat_map(|list| list.iter());

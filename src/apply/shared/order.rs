@@ -26,8 +26,9 @@ pub(super) fn position(members: &[(String, Value)], key: &str, value: &Value) ->
 
 /// A warning for each of our restrictions that a later and weaker rule in `root` overrules.
 pub(super) fn overruled(file: &SharedFile, root: &Value, claims: &Claims<'_>) -> Vec<Diagnostic> {
-    let literal =
-        |pattern: &'_ str| pattern.split('*').next().unwrap_or_default().trim_end().to_owned();
+    let literal = |pattern: &'_ str| {
+        pattern.split(['*', '?']).next().unwrap_or_default().trim_end().to_owned()
+    };
     let may_meet = |a: &str, b: &str| {
         let (a, b) = (literal(a), literal(b));
         a.starts_with(&b) || b.starts_with(&a)

@@ -62,9 +62,13 @@ pub(super) fn edit(source: &TextFile, changes: &[EntryChange]) -> Result<String,
 
     // A comment belongs to what follows it, and would go with an entry. It moves to the end.
     let mut text = document.to_string();
+    let mut kept: Vec<_> = comments(&text).map(|range| text[range].trim_end().to_owned()).collect();
     for comment in comments(&source.text).map(|range| source.text[range].trim_end()) {
-        if !text.contains(comment) {
-            text.extend([comment, "\n"]);
+        if let Some(index) = kept.iter().position(|other| other == comment) {
+            kept.swap_remove(index);
+        } else {
+            let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+            text.extend([gap, comment, "\n"]);
         }
     }
     Ok(if source.text.contains("\r\n") {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    diagnostic::Code,
+    diagnostic::{Code, quoted},
     emit::{
         SharedFile, Slot, Syntax,
         engine::{COMMON_SKILLS, Context, Engine, Envelope, Imports, Profile, Skills},
@@ -75,7 +75,9 @@ impl Engine for Antigravity {
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
         out.warn_of_command_limits(command, true);
         if out.sharers().all(|target| target == out.target) {
-            out.command_as_skill(command, COMMON_SKILLS);
+            if out.command_as_skill(command, COMMON_SKILLS).is_some() {
+                out.warn_of_manual_only(command, &command.extra);
+            }
             return;
         }
         let fields = out.with_block(fields([
@@ -94,6 +96,7 @@ impl Engine for Antigravity {
         let tools = if subagent.tools.is_some() {
             TOOLS.allow_list(subagent, out)
         } else {
+            warn_of_denials(subagent, out);
             Some(TOOLS.all_but(&subagent.disallowed_tools))
         };
         let fields = fields([
@@ -162,5 +165,24 @@ impl Engine for Antigravity {
             handler
         };
         out.entry(&HOOKS, Slot::element([GROUP, event]), element);
+    }
+}
+
+/// For the `disallowed-tools` that leaving whole tools off a list does not express.
+fn warn_of_denials(subagent: &Item<Subagent>, out: &mut Output<'_>) {
+    let denied = || subagent.disallowed_tools.iter();
+    let scoped =
+        quoted(denied().filter(|tool| tool.scope().is_some() && !TOOLS.names(tool).is_empty()));
+    if !scoped.is_empty() {
+        let problem =
+            format!("cannot withhold exactly {scoped}, so {subagent} goes without the whole tool");
+        out.warn(Code::UnsupportedTool, &problem, "this engine grants a tool whole or not at all");
+    }
+    let served = quoted(denied().filter(|tool| tool.mcp().is_some()));
+    if !served.is_empty() {
+        let problem =
+            format!("does not enforce `disallowed-tools`: {subagent} may still use {served}");
+        let hint = "leave the engine out of the subagent's `targets` if that matters";
+        out.warn(Code::UnenforcedRestriction, &problem, hint);
     }
 }

@@ -132,7 +132,16 @@ impl Engine for Cursor {
     }
 
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
-        for (rule, term) in out.translated(rules, permission) {
+        // `Write` and `Edit` are one permission here, so allowing one would answer for the other.
+        let writes = |rule: &Rule<'_>| ["Write", "Edit", "MultiEdit"].contains(&rule.tool.name());
+        let limits_writing = rules.iter().any(|rule| {
+            rule.verdict != Verdict::Allow && writes(rule) && permission(rule).is_none()
+        });
+        let translate = |rule: &Rule<'_>| {
+            permission(rule)
+                .filter(|_| !(limits_writing && rule.verdict == Verdict::Allow && writes(rule)))
+        };
+        for (rule, term) in out.translated(rules, translate) {
             out.entry_from(
                 rule.origin,
                 &CLI,
@@ -145,9 +154,15 @@ impl Engine for Cursor {
 
 fn permission(rule: &Rule<'_>) -> Option<String> {
     let (tool, scope) = (rule.tool, rule.tool.scope());
-    let path = || scope.map_or("**", |path| path.trim_start_matches("./"));
+    // In a source, one slash starts at the project and two start at the root of the disk.
+    let path = || match scope {
+        None => Some("**"),
+        Some(path) if path.starts_with('~') => None,
+        Some(path) => Some(path.strip_prefix('/').unwrap_or(path).trim_start_matches("./")),
+    };
     Some(match (tool.name(), tool.mcp()) {
         _ if rule.verdict == Verdict::Ask => return None,
+        (_, Some(_)) if scope.is_some() => return None,
         (_, Some((server, name))) => format!("Mcp({server}:{})", name.unwrap_or("*")),
         ("Bash", _) if scope.is_none() => "Shell(*)".to_owned(),
         // A shell rule names a program, whatever its arguments.
@@ -159,8 +174,8 @@ fn permission(rule: &Rule<'_>) -> Option<String> {
             }
             _ => return None,
         },
-        ("Read", _) => format!("Read({})", path()),
-        ("Write" | "Edit", _) => format!("Write({})", path()),
+        ("Read", _) => format!("Read({})", path()?),
+        ("Write" | "Edit", _) => format!("Write({})", path()?),
         ("WebFetch", _) => {
             format!("WebFetch({})", scope.map_or(Some("*"), |scope| scope.strip_prefix("domain:"))?)
         }
