@@ -53,8 +53,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
         let allowed_tools = fields.get("allowed-tools").and_then(super::tools);
         let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
         let reach = super::reach(&mut fields);
-        let extra = fields.rest().inspect(|value| refuse_slip(*value));
-        let extra = extra.map(|value| (value.key().to_owned(), value.to_json())).collect();
+        let extra = super::unread(fields, Code::UnknownKey);
         Item {
             name: name::composed(path).into_owned(),
             origin,
@@ -71,16 +70,4 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
         return None;
     }
     item
-}
-
-/// Other keys pass unread, so a misspelled limit would limit nothing.
-fn refuse_slip(value: Value<'_>) {
-    let bare = |key: &str| {
-        key.to_ascii_lowercase().replace(['-', '_', ' '], "").trim_end_matches('s').to_owned()
-    };
-    let limits = ["allowed-tools", "disallowed-tools", "targets"];
-    if let Some(meant) = limits.into_iter().find(|limit| bare(limit) == bare(value.key())) {
-        let message = format!("unknown key `{}`", value.key());
-        value.reject_key(Code::UnknownKey, message, format!("did you mean `{meant}`?"));
-    }
 }

@@ -269,6 +269,25 @@ fn reach(fields: &mut Fields<'_>) -> Reach {
     }
 }
 
+/// The keys that are passed on unread. A misspelled limit would limit nothing, and gets `code`.
+fn unread(fields: Fields<'_>, code: Code) -> serde_json::Map<String, serde_json::Value> {
+    let bare = |key: &str| {
+        key.to_ascii_lowercase().replace(['-', '_', ' '], "").trim_end_matches('s').to_owned()
+    };
+    let pass_on = |value: Value<'_>| {
+        let (key, limits) = (value.key(), ["allowed-tools", "disallowed-tools", "targets"]);
+        if let Some(meant) = limits.into_iter().find(|limit| bare(limit) == bare(key)) {
+            value.reject_key(
+                code,
+                format!("unknown key `{key}`"),
+                format!("did you mean `{meant}`?"),
+            );
+        }
+        (key.to_owned(), value.to_json())
+    };
+    fields.rest().map(pass_on).collect()
+}
+
 /// A list of tools, written as a list or as one text.
 fn tools(value: Value<'_>) -> Option<Vec<Tool>> {
     match value.as_text() {

@@ -114,8 +114,8 @@ impl Loader<'_> {
             let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
             let binary = fields.get("binary_assets").and_then(Value::boolean).unwrap_or(false);
             let reach = super::reach(&mut fields);
-            let extra =
-                fields.rest().map(|value| (value.key().to_owned(), value.to_json())).collect();
+            // Skills are often vendored, so a slip in one is no reason to stop.
+            let extra = super::unread(fields, Code::UnsupportedKey);
             let assets = self.assets(root, entries, binary, found);
             let description = description?.trim().to_owned();
             let spec =

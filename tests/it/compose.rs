@@ -418,3 +418,14 @@ fn what_was_surely_meant_for_the_repo_layer_is_not_skipped_in_silence() {
         assert_eq!(diagnostics(&run), [format!("ignored-file .agent/{entry}")]);
     }
 }
+
+#[test]
+fn a_misspelled_limit_on_a_skill_is_a_warning() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("");
+    place
+        .skill(".agent/skills/a", "Body.")
+        .append(".agent/skills/a/skill.yaml", "disallowedTools: Bash\n");
+
+    place.build().says("warning[unsupported-key]").says("did you mean `disallowed-tools`?");
+}
