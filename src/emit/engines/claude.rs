@@ -10,7 +10,7 @@ use crate::{
         shapes::{command_handler, fields, list_if_any, mcp_server, session_context, tool_list},
         variables,
     },
-    model::{Command, Hook, Item, Server, Skill, Subagent, Tool},
+    model::{Command, Hook, Item, Reach, Server, Skill, Subagent, Tool},
 };
 
 const AGENTS: &str = ".claude/agents";
@@ -119,6 +119,46 @@ pub(super) fn add_server(server: &Item<Server>, out: &mut Output<'_>) {
     let mut fields = mcp_server(server, variables::braced);
     fields.extend(out.blocks_for(MCP.path));
     out.entry(&MCP, Slot::key(["mcpServers", &server.name]), fields);
+}
+
+/// The alternatives of a matcher, leaving those in brackets together.
+pub(super) fn alternatives(matcher: &str) -> impl Iterator<Item = &str> {
+    let (mut depth, mut is_escaped) = (0, false);
+    matcher.split(move |c| {
+        let is_plain = !std::mem::take(&mut is_escaped);
+        match c {
+            '\\' => is_escaped = is_plain,
+            '(' | '[' if is_plain => depth += 1,
+            ')' | ']' if is_plain => depth -= 1,
+            _ => {}
+        }
+        c == '|' && is_plain && depth == 0
+    })
+}
+
+/// `hook` with `any_mcp` for each `mcp__.*` in its matcher. In an engine whose MCP tools have no
+/// prefix, that would be left as `.*` and match every tool.
+pub(super) fn with_any_mcp(hook: &Item<Hook>, any_mcp: &str) -> Item<Hook> {
+    let spell_out = |matcher: &String| {
+        let parts = matcher.split('|').map(|part| {
+            match part.trim_matches(['^', '$', '(', ')', '?', ':']) {
+                all @ ("mcp__.*" | "mcp__.+") => part.replace(all, any_mcp),
+                _ => part.to_owned(),
+            }
+        });
+        parts.collect::<Vec<_>>().join("|")
+    };
+    Item {
+        name: hook.name.clone(),
+        origin: hook.origin.clone(),
+        // The output holds the real one.
+        reach: Reach::default(),
+        spec: Hook {
+            matcher: hook.matcher.as_ref().map(spell_out),
+            command: hook.command.clone(),
+            ..hook.spec
+        },
+    }
 }
 
 /// Gateways give Claude's models all sorts of names, so only those of other makers are known.

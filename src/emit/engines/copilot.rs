@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::claude;
 use crate::{
-    diagnostic::Code,
+    diagnostic::{Code, quoted},
     emit::{
         engine::{Context, Engine, Envelope, Imports, Profile, Skills},
         output::Output,
@@ -12,6 +12,7 @@ use crate::{
         tools::Vocabulary,
     },
     model::{Command, Hook, Item, Server, Subagent},
+    text::name,
 };
 
 const AGENTS: &str = ".github/agents";
@@ -69,15 +70,16 @@ const BUILT_IN: &[(&str, &[&str])] = &[
 const LISTED_TOOLS: Vocabulary = Vocabulary { built_in: BUILT_IN, mcp: ("", "/") };
 const MATCHED_TOOLS: Vocabulary = Vocabulary { built_in: BUILT_IN, mcp: ("", "-") };
 
+/// Under a capitalised name, a hook gets its event in Claude Code's form, as sources expect.
 const EVENTS: &[(&str, &str)] = &[
-    ("SessionStart", "sessionStart"),
-    ("SessionEnd", "sessionEnd"),
-    ("UserPromptSubmit", "userPromptSubmitted"),
-    ("PreToolUse", "preToolUse"),
-    ("PostToolUse", "postToolUse"),
-    ("Stop", "agentStop"),
+    ("SessionStart", "SessionStart"),
+    ("SessionEnd", "SessionEnd"),
+    ("UserPromptSubmit", "UserPromptSubmit"),
+    ("PreToolUse", "PreToolUse"),
+    ("PostToolUse", "PostToolUse"),
+    ("Stop", "Stop"),
     ("PreCompact", "preCompact"),
-    ("SubagentStop", "subagentStop"),
+    ("SubagentStop", "SubagentStop"),
     ("Notification", "notification"),
 ];
 
@@ -90,7 +92,10 @@ impl Engine for Copilot {
 
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
         out.warn_of_command_limits(command, true);
-        if !out.is_served() {
+        // It leaves `$ARGUMENTS` as it is in a borrowed command, which a skill of its name replaces.
+        let needs_words =
+            command.body.text.contains("$ARGUMENTS") && name::slug(&command.name) == command.name;
+        if needs_words || !out.is_served() {
             out.command_as_skill(command, SKILLS);
         }
     }
@@ -126,7 +131,11 @@ impl Engine for Copilot {
     }
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
-        let Some((event, matcher)) = out.flat_hook(hook, EVENTS, &MATCHED_TOOLS) else { return };
+        let hook = &claude::with_any_mcp(hook, "mcp__.+__.+");
+        let own = out.flat_hook(hook, EVENTS, &MATCHED_TOOLS);
+        let Some((event, matcher)) = own.or_else(|| missed_by_borrowed_copy(hook, out)) else {
+            return;
+        };
         let handler = fields([
             ("type", "command".into()),
             ("matcher", matcher.into()),
@@ -139,4 +148,24 @@ impl Engine for Copilot {
             format!("{:#}\n", json!({ "version": 1, "hooks": { event: [handler] } })),
         );
     }
+}
+
+/// The event and the matcher for the MCP tools of a borrowed hook. Copilot knows Claude Code's
+/// names for built-in tools but not for those, so the borrowed copy never runs for them.
+fn missed_by_borrowed_copy(
+    hook: &Item<Hook>,
+    out: &mut Output<'_>,
+) -> Option<(&'static str, Option<String>)> {
+    let matcher = hook.selective_matcher().filter(|_| hook.matches_tools() && out.is_served())?;
+    let (plain, nested): (Vec<_>, Vec<_>) = claude::alternatives(matcher)
+        .filter(|part| part.contains("mcp__"))
+        .partition(|part| part.trim_start_matches('^').starts_with("mcp__"));
+    if !nested.is_empty() {
+        let problem = format!(
+            "runs another engine's copy of {hook}, which misses the MCP tools in {}",
+            quoted(nested)
+        );
+        out.warn(Code::UnsupportedMatcher, &problem, "write the matcher as `A|B`, with no group");
+    }
+    Some((hook.event, Some(MATCHED_TOOLS.matcher(hook, &plain.join("|"), out)?)))
 }

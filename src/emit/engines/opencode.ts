@@ -2,11 +2,14 @@ import { spawnSync } from "node:child_process";
 
 type Hook = { event: string; matcher?: string; command: string; timeout?: number };
 type Call = { tool: string; sessionID: string; args?: unknown };
+type Client = {
+  session: { get(options: { path: { id: string } }): Promise<{ data?: { parentID?: string } }> };
+};
 
 const hook: Hook = __HOOK__;
 
 // Runs one command hook as other engines do: the event as JSON on stdin, and exit 2 to block.
-export default async ({ directory }: { directory: string }) => {
+export default async ({ client, directory }: { client: Client; directory: string }) => {
   const run = (fields: object) =>
     spawnSync(hook.command, {
       shell: true,
@@ -27,7 +30,14 @@ export default async ({ directory }: { directory: string }) => {
       return output;
     }
   };
-  const contexts = new Map<string | undefined, string>();
+  // A subagent has a session of its own here, but other engines report no start for it.
+  const start = async (id?: string): Promise<string> => {
+    const session = id ? await client.session.get({ path: { id } }).catch(() => {}) : undefined;
+    if (session?.data?.parentID) return "";
+    const result = run({ session_id: id, source: "startup" });
+    return result.status === 0 ? contextOf(result.stdout) : "";
+  };
+  const contexts = new Map<string | undefined, Promise<string>>();
 
   switch (hook.event) {
     case "PreToolUse":
@@ -51,11 +61,8 @@ export default async ({ directory }: { directory: string }) => {
           { sessionID }: { sessionID?: string },
           output: { system: string[] },
         ) => {
-          if (!contexts.has(sessionID)) {
-            const result = run({ session_id: sessionID, source: "startup" });
-            contexts.set(sessionID, result.status === 0 ? contextOf(result.stdout) : "");
-          }
-          const context = contexts.get(sessionID);
+          if (!contexts.has(sessionID)) contexts.set(sessionID, start(sessionID));
+          const context = await contexts.get(sessionID);
           if (context) output.system.push(context);
         },
       };
