@@ -25,26 +25,17 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import NoReturn
+
+from mock_model import MODEL, Call, Json, MockServer
 
 KEY = "fake-key-for-engine-probe"
-MODEL = "probe-model"
-REPLY = "ok"
 INSIDE = "ENGINE_PROBE_INSIDE"
 
-Json = dict[str, Any]
 Launch = tuple[list[str], dict[str, str]]
-
-
-class Call(NamedTuple):
-    """A tool call for the mock to make. `arguments` is JSON text."""
-
-    tool: str
-    arguments: str
 
 
 @dataclass(frozen=True)
@@ -56,6 +47,7 @@ class Options:
     bin: str
     prompt: str
     call: list[list[str]]
+    subagent: list[list[str]]
     cwd: str
     git_root: str
     trusted: bool
@@ -175,150 +167,6 @@ def opencode(url: str, home: Path, root: Path, args: Options) -> Launch:
 
 ENGINES = {engine.__name__: engine for engine in (claude, gemini, codex, copilot, opencode)}
 
-# Wire formats. Each one returns the stream events of a turn: the tool call, or else REPLY.
-
-
-def anthropic_turn(call: Call | None, uid: int) -> list[Json]:
-    block: Json = {"type": "text", "text": ""}
-    delta = {"type": "text_delta", "text": REPLY}
-    if call:
-        block = {"type": "tool_use", "id": f"toolu_{uid}", "name": call.tool, "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": call.arguments}
-    usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {
-        "id": f"msg_{uid}",
-        "type": "message",
-        "role": "assistant",
-        "model": MODEL,
-        "content": [],
-        "usage": usage,
-    }
-    return [
-        {"type": "message_start", "message": message},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
-        {
-            "type": "message_delta",
-            "usage": usage,
-            "delta": {"stop_reason": "tool_use" if call else "end_turn"},
-        },
-        {"type": "message_stop"},
-    ]
-
-
-def gemini_turn(call: Call | None, uid: int) -> list[Json]:
-    part: Json = {"text": REPLY}
-    if call:
-        part = {"functionCall": {"name": call.tool, "args": json.loads(call.arguments)}}
-    return [
-        {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
-    ]
-
-
-def responses_turn(call: Call | None, uid: int) -> list[Json]:
-    item: Json = {
-        "type": "message",
-        "role": "assistant",
-        "content": [{"type": "output_text", "text": REPLY}],
-    }
-    if call:
-        namespace, _, name = call.tool.rpartition(".")
-        item = {
-            "type": "function_call",
-            "call_id": f"call_{uid}",
-            "name": name,
-            "namespace": namespace or None,
-            "arguments": call.arguments,
-        }
-    return [
-        {"type": "response.created", "response": {"id": f"resp_{uid}"}},
-        {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": f"resp_{uid}"}},
-    ]
-
-
-def chat_turn(call: Call | None, uid: int) -> list[Json]:
-    delta: Json = {"role": "assistant", "content": REPLY}
-    if call:
-        delta = {
-            "role": "assistant",
-            "tool_calls": [
-                {
-                    "index": 0,
-                    "id": f"call_{uid}",
-                    "type": "function",
-                    "function": {"name": call.tool, "arguments": call.arguments},
-                }
-            ],
-        }
-    steps: list[tuple[Json, str | None]] = [(delta, None), ({}, "tool_calls" if call else "stop")]
-    return [
-        {
-            "id": f"chat_{uid}",
-            "object": "chat.completion.chunk",
-            "created": 0,
-            "model": MODEL,
-            "choices": [{"index": 0, "delta": step, "finish_reason": reason}],
-        }
-        for step, reason in steps
-    ]
-
-
-TURNS: dict[str, Callable[[Call | None, int], list[Json]]] = {
-    "/messages": anthropic_turn,
-    ":streamGenerateContent": gemini_turn,
-    "/responses": responses_turn,
-    "/chat/completions": chat_turn,
-}
-
-
-class MockServer(ThreadingHTTPServer):
-    """A model on loopback that records each request and makes `calls` in order."""
-
-    def __init__(self, calls: list[Call]) -> None:
-        super().__init__(("127.0.0.1", 0), Mock)
-        self.calls = calls
-        self.lock = threading.Lock()
-        self.requests: list[Json] = []
-        self.turns = 0
-
-
-class Mock(BaseHTTPRequestHandler):
-    server: MockServer
-
-    def do_POST(self) -> None:
-        text = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(errors="replace")
-        try:
-            body = json.loads(text)
-        except ValueError:
-            body = text
-        path = self.path.partition("?")[0]
-        turn = next((turn for suffix, turn in TURNS.items() if path.endswith(suffix)), None)
-        server = self.server
-        with server.lock:
-            server.requests.append({"path": path, "body": body})
-            if turn is None or not isinstance(body, dict):
-                self.send_error(404)
-                return
-            server.turns += 1
-            call = server.calls.pop(0) if server.calls and body.get("tools") else None
-            events = turn(call, server.turns)
-        stream = "".join(
-            (f"event: {event['type']}\n" if "type" in event else "")
-            + f"data: {json.dumps(event)}\n\n"
-            for event in events
-        )
-        payload = (stream + ("data: [DONE]\n\n" if turn is chat_turn else "")).encode()
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
-        self.send_header("Content-Length", str(len(payload)))
-        self.end_headers()
-        self.wfile.write(payload)
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
 
 def isolate() -> None:
     """Re-execute in a fresh network namespace; return only once inside it."""
@@ -383,7 +231,14 @@ def probe(args: Options, scratch: Path) -> int:
     }
     subprocess.run(["git", "init", "-q"], cwd=repo, env=env, check=True, capture_output=True)
 
-    server = MockServer([Call(name, text.replace("{root}", str(root))) for name, text in args.call])
+    scripts = {
+        marker: [
+            Call(tool, text.replace("{root}", str(root)))
+            for tool, text in zip(words[::2], words[1::2], strict=True)
+        ]
+        for marker, *words in [*args.subagent, ["", *chain.from_iterable(args.call)]]
+    }
+    server = MockServer(scripts)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}"
     argv, engine_env = ENGINES[args.engine](url, home, repo, args)
@@ -427,7 +282,16 @@ def main() -> int:
         action="append",
         default=[],
         metavar=("TOOL", "JSON"),
-        help="make the mock call a tool, one per turn; {root} is the copy's path (repeatable)",
+        help="make the mock call a tool, one per turn; {root} is the copy's path, and {agent} the"
+        " id of the subagent that was started last (repeatable)",
+    )
+    add(
+        "--subagent",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("TEXT", "TOOL JSON"),
+        help="answer the requests that hold TEXT with these calls, not with --call (repeatable)",
     )
     add("--cwd", default=".", metavar="DIR", help="start in this subdirectory")
     add("--git-root", default=".", metavar="DIR", help="put the repository root here")
@@ -443,7 +307,10 @@ def main() -> int:
         die(f"{args.bin} is not an executable file")
     if not all("=" in pair[1:] for pair in args.env):
         die("--env takes NAME=VALUE")
-    for name, text in args.call:
+    if not all(words[0] and len(words) % 2 for words in args.subagent):
+        die("--subagent takes TEXT, then pairs of TOOL and JSON")
+    pairs = [words[at : at + 2] for words in args.subagent for at in range(1, len(words), 2)]
+    for name, text in args.call + pairs:
         try:
             json.loads(text)
         except ValueError as error:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 ToolCall = tuple[str, Mapping[str, object]]
 
+TASK = {"description": "Go", "prompt": "Go."}
+
 
 @dataclass(frozen=True)
 class Engine:
@@ -17,15 +19,28 @@ class Engine:
     use_skill: Callable[[str], ToolCall]
     read: Callable[[str], ToolCall]
     shell: Callable[[str], ToolCall]
-    delegate: Callable[[str], ToolCall]
+    delegate: Callable[[str], list[ToolCall]]
+    """The calls that start a subagent and wait for it."""
     mcp_tool: str
     """Its name for the tool `reveal` of the server `canary`."""
     read_and_grep: frozenset[str]
     """The tools that `tools: [Read, Grep]` should grant."""
+    fetch_tool: str
+    """Its name for `WebFetch`. Empty if a run without a network is never offered one."""
+    command: Callable[[str, str], tuple[str, ...]] = lambda name, text: (f"/{name} {text}",)
+    """The prompt that starts a command with some text, then any arguments that it takes."""
     finish: ToolCall | None = None
-    """The call that ends a subagent, if text does not. Every subagent is offered this tool."""
+    """The call that ends a subagent, if text does not."""
     arguments: tuple[str, ...] = ()
     """Arguments without which it would refuse the calls in a headless run."""
+    expands_commands: bool = True
+    """Whether a headless run expands a command. If not, the model has to use it as a skill."""
+    quotes_hooks: bool = True
+    """Whether the model is told what a hook that exits 2 printed."""
+    cuts_hook_output: bool = False
+    """Whether the fixture's records are more than a hook may print there."""
+    housekeeping: frozenset[str] = frozenset()
+    """Tools that every subagent is offered, whatever its list."""
 
 
 CLAUDE = Engine(
@@ -34,13 +49,13 @@ CLAUDE = Engine(
     use_skill=lambda name: ("Skill", {"skill": name}),
     read=lambda path: ("Read", {"file_path": path}),
     shell=lambda command: ("Bash", {"command": command}),
-    delegate=lambda name: (
-        "Agent",
-        {"subagent_type": name, "description": "Go", "prompt": "Go.", "run_in_background": False},
-    ),
+    delegate=lambda name: [("Agent", {**TASK, "subagent_type": name, "run_in_background": False})],
     mcp_tool="mcp__canary__reveal",
     read_and_grep=frozenset({"Read", "Grep"}),
-    arguments=("--allowedTools=Bash,Skill,mcp__canary",),
+    fetch_tool="WebFetch",
+    # The shell is left to the fixture's own `allow`.
+    arguments=("--allowedTools=Skill,mcp__canary",),
+    cuts_hook_output=True,
 )
 
 GEMINI = Engine(
@@ -49,8 +64,55 @@ GEMINI = Engine(
     use_skill=lambda name: ("activate_skill", {"name": name}),
     read=lambda path: ("read_file", {"file_path": path}),
     shell=lambda command: ("run_shell_command", {"command": command}),
-    delegate=lambda name: ("invoke_agent", {"agent_name": name, "prompt": "Go."}),
+    delegate=lambda name: [("invoke_agent", {"agent_name": name, "prompt": "Go."})],
     mcp_tool="mcp_canary_reveal",
     read_and_grep=frozenset({"read_file", "list_directory", "grep_search"}),
+    fetch_tool="web_fetch",
     finish=("complete_task", {"result": "Done."}),
+    housekeeping=frozenset({"complete_task"}),
+)
+
+CODEX = Engine(
+    name="codex",
+    skills=".agents/skills",
+    use_skill=lambda name: ("exec_command", {"cmd": f"cat .agents/skills/{name}/SKILL.md"}),
+    read=lambda path: ("exec_command", {"cmd": f"cat {path}"}),
+    shell=lambda command: ("exec_command", {"cmd": command}),
+    delegate=lambda name: [
+        ("multi_agent_v1.spawn_agent", {"agent_type": name, "message": "Go."}),
+        ("multi_agent_v1.wait_agent", {"targets": ["{agent}"], "timeout_ms": 60_000}),
+    ],
+    mcp_tool="mcp__canary.reveal",
+    read_and_grep=frozenset(),
+    fetch_tool="",
+    command=lambda name, text: (f"${name} {text}",),
+    cuts_hook_output=True,
+)
+
+COPILOT = Engine(
+    name="copilot",
+    skills=".agents/skills",
+    use_skill=lambda name: ("skill", {"skill": name}),
+    read=lambda path: ("view", {"path": path}),
+    shell=lambda command: ("bash", {"command": command, "description": "Go"}),
+    delegate=lambda name: [("task", {**TASK, "agent_type": name, "name": name, "mode": "sync"})],
+    mcp_tool="canary-reveal",
+    read_and_grep=frozenset({"view", "grep"}),
+    fetch_tool="",
+    arguments=("--allow-all-tools",),
+    expands_commands=False,
+    quotes_hooks=False,
+)
+
+OPENCODE = Engine(
+    name="opencode",
+    skills=".agents/skills",
+    use_skill=lambda name: ("skill", {"name": name}),
+    read=lambda path: ("read", {"filePath": path}),
+    shell=lambda command: ("bash", {"command": command}),
+    delegate=lambda name: [("task", {**TASK, "subagent_type": name})],
+    mcp_tool="canary_reveal",
+    read_and_grep=frozenset({"read", "grep"}),
+    fetch_tool="webfetch",
+    command=lambda name, text: (text, f"--command={name}"),
 )

@@ -8,15 +8,31 @@ import subprocess
 import sys
 import tempfile
 import unittest
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from engines import Engine, ToolCall
 
 HERE = Path(__file__).resolve().parent
-SERVER_VARIABLES = ("PROBE_ARGUMENT=CANARY-mcp-argument", "PROBE_VARIABLE=CANARY-mcp-variable")
+RECALL_HOOK = HERE.parents[1] / "templates/recall-hook.yaml"
+EVERY_TARGET = (
+    "claude",
+    "gemini",
+    "codex",
+    "copilot",
+    "opencode",
+    "cursor",
+    "antigravity",
+    "agents",
+)
+SERVER_VARIABLES = {
+    "PROBE_ARGUMENT": "CANARY-mcp-argument",
+    "PROBE_VARIABLE": "CANARY-mcp-variable",
+    "PROBE_FORWARDED": "CANARY-mcp-forwarded",
+}
+RECORDS = 10
 
 
 @dataclass(frozen=True)
@@ -33,8 +49,12 @@ class Request:
     @property
     def tools(self) -> set[str]:
         """The names of the tools on offer."""
-        groups = (tool.get("functionDeclarations", [tool]) for tool in self.body.get("tools", []))
-        return {tool.get("function", tool)["name"] for group in groups for tool in group}
+        names = set()
+        for group in self.body.get("tools", []):
+            namespace = f"{group['name']}." if "tools" in group else ""
+            for tool in group.get("functionDeclarations") or group.get("tools") or [group]:
+                names.add(namespace + (tool.get("function", tool).get("name") or tool["type"]))
+        return names
 
 
 @dataclass(frozen=True)
@@ -42,11 +62,18 @@ class Run:
     """The requests of one engine start. Its output is left out, as it may quote rejected files."""
 
     requests: list[Request]
+    hooks: list[str] = field(default_factory=list)
+    """The name of each hook of the fixture, once for each time that it ran."""
 
     @property
     def opening(self) -> Request:
         """The first request that offers tools: what the model knows before it does anything."""
         return next(request for request in self.requests if request.tools)
+
+    @property
+    def closing(self) -> Request:
+        """The last request that offers tools, which holds the result of every call."""
+        return next(request for request in reversed(self.requests) if request.tools)
 
     @property
     def text(self) -> str:
@@ -83,24 +110,103 @@ def output_of(command: Sequence[str | Path], env: dict[str, str] | None = None) 
     return done.stdout
 
 
-@functools.cache
-def built_place() -> Path:
-    """A copy of the fixture's place, built for every target."""
-    scratch = Path(tempfile.mkdtemp(prefix="agent-ctx-engines-"))
-    unittest.addModuleCleanup(shutil.rmtree, scratch)
-    unittest.addModuleCleanup(built_place.cache_clear)
-    place = shutil.copytree(HERE / "fixture", scratch / "fixture") / "place"
-    output_of([path_from("AGENT_CTX_BINARY"), "build", place], env={"HOME": str(scratch)})
-    return place
+@dataclass(frozen=True)
+class Build:
+    """A copy of the fixture, built for some targets and mirrored."""
+
+    root: Path
+    diagnostics: list[dict[str, Any]]
+
+    def warned(self, engine: Engine, codes: Sequence[str], *subjects: str) -> bool:
+        """Whether one warning for `engine` has one of `codes` and names all of `subjects`."""
+        return any(
+            (each["severity"], each.get("target")) == ("warning", engine.name)
+            and each["code"] in codes
+            and all(subject in each["message"] for subject in subjects)
+            for each in self.diagnostics
+        )
+
+    def recall(self, engine: Engine) -> str:
+        """The context that the recall hook prints for `engine`."""
+        printed = json.loads(agent_ctx(self.root, "recall", "--hook", engine.name))
+        return str(printed.get("hookSpecificOutput", printed)["additionalContext"])
 
 
-def probe(engine: Engine, prompt: str, calls: Sequence[ToolCall], *variables: str) -> Run:
-    """Start `engine` once in the built place, with a model that makes `calls` in order."""
-    command: list[str | Path] = [sys.executable, HERE / "engine_probe.py", engine.name]
-    command += [built_place(), "--bin", path_from("AGENT_CTX_ENGINES") / engine.name]
-    command += [f"--prompt={prompt}", *(f"--arg={argument}" for argument in engine.arguments)]
-    command += [f"--env={variable}" for variable in (*SERVER_VARIABLES, *variables)]
-    for tool, arguments in calls:
-        command += ["--call", tool, json.dumps(arguments)]
-    requests = json.loads(output_of(command))["requests"]
-    return Run([Request(each["body"]) for each in requests if isinstance(each["body"], dict)])
+def agent_ctx(root: Path, command: str, *arguments: str) -> str:
+    env = {"HOME": str(root), "AGENT_STATE": str(root / "state")}
+    return output_of([path_from("AGENT_CTX_BINARY"), command, root / "place", *arguments], env)
+
+
+def add_bulk(root: Path) -> None:
+    """What is too long to keep in the fixture: 40 KB of prose, and 10 KB of activity records."""
+    with (root / "place/.agent/project.md").open("a") as prose:
+        prose.write(
+            "\nThis line is here to fill the context file.\n" * 900 + "\nCANARY-last-line\n"
+        )
+    (root / "org/log").mkdir()
+    for number in range(RECORDS):
+        summary = f"CANARY-activity-{number} {'and so on ' * 90}to the end"
+        record = f"---\ntitle: Work\ndate: 2026-01-{10 + number}\nsummary: {summary}\n---\n"
+        (root / f"org/log/{number}.md").write_text(record)
+
+
+def build(targets: Sequence[str]) -> Build:
+    root = Path(tempfile.mkdtemp(prefix="agent-ctx-engines-"))
+    unittest.addModuleCleanup(shutil.rmtree, root)
+    shutil.copytree(HERE / "fixture", root, dirs_exist_ok=True)
+    shutil.copy(RECALL_HOOK, root / "org/hooks/recall.yaml")
+    add_bulk(root)
+    with (root / "place/.agent/manifest.yaml").open("a") as manifest:
+        manifest.write(f"targets: [{', '.join(targets)}]\n")
+    for folder, program in (("bin", path_from("AGENT_CTX_BINARY")), ("quiet", Path("/bin/true"))):
+        (root / folder).mkdir()
+        (root / folder / "agent-ctx").symlink_to(program)
+    report = json.loads(agent_ctx(root, "build", "--format=json"))
+    agent_ctx(root, "mirror")
+    return Build(root, report["diagnostics"] + report["places"][0]["diagnostics"])
+
+
+@dataclass(frozen=True)
+class Script:
+    """What is typed at one start of an engine, and what its model does."""
+
+    typed: tuple[str, ...]
+    """The prompt, then any arguments that go with it."""
+    calls: Sequence[ToolCall] = ()
+    subagents: Mapping[str, Sequence[ToolCall]] = field(default_factory=dict)
+    """The calls of each subagent, by the canary in its prompt."""
+    is_quiet: bool = True
+    """Whether the `SessionStart` hooks print nothing."""
+
+
+def probe(engine: Engine, built: Build, script: Script) -> Run:
+    """Start `engine` once in the built place."""
+    prompt, *arguments = script.typed
+    log = Path(tempfile.mkdtemp(dir=built.root)) / "hooks.log"
+    log.touch()
+    programs = filter(None, map(shutil.which, ("node", "python3", "git", "rg")))
+    own = str(built.root / ("quiet" if script.is_quiet else "bin"))
+    variables = {
+        **SERVER_VARIABLES,
+        "AGENT_STATE": str(built.root / "state"),
+        "PATH": os.pathsep.join([own, *map(os.path.dirname, programs), "/usr/bin", "/bin"]),
+        "PROBE_LOG": str(log),
+        "PROBE_QUIET": "1" if script.is_quiet else "",
+    }
+    command: list[str | Path] = [sys.executable, "-B", HERE / "engine_probe.py", engine.name]
+    command += [built.root / "place", "--bin", path_from("AGENT_CTX_ENGINES") / engine.name]
+    command += [
+        f"--prompt={prompt}",
+        *(f"--arg={each}" for each in (*engine.arguments, *arguments)),
+    ]
+    command += [f"--env={name}={value}" for name, value in variables.items()]
+    for tool, values in script.calls:
+        command += ["--call", tool, json.dumps(values)]
+    for canary, calls in script.subagents.items():
+        command += ["--subagent", canary]
+        for tool, values in [*calls, *filter(None, [engine.finish])]:
+            command += [tool, json.dumps(values)]
+    bodies = (each["body"] for each in json.loads(output_of(command))["requests"])
+    return Run(
+        [Request(body) for body in bodies if isinstance(body, dict)], log.read_text().split()
+    )

@@ -1,58 +1,90 @@
-"""Real engines send their model what agent-ctx compiled for them.
+"""Real engines send their model what agent-ctx compiled for them, once, or the build warned.
 
 `bash .ci/run engines` installs the engines and runs this. By hand, with Node 22 on PATH:
 
     AGENT_CTX_BINARY=target/debug/agent-ctx \\
     AGENT_CTX_ENGINES=target/tools/engines/node_modules/.bin \\
-    python3 -m unittest discover -s tests/engines -k Gemini
+    python3 -m unittest discover -s tests/engines -k GeminiAlone
 
-A new kind costs a canary in fixture/ and a test in `Delivery`. A new engine costs a target in the
-fixture's manifest, an entry in engines.py, a subclass below and a pin in .ci/run.
+A new kind costs a canary in fixture/ and a test in `Delivery`. A new engine costs an entry in
+engines.py, two subclasses below and a pin in .ci/run.
 """
 
 import re
 import unittest
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar
 
-from engines import CLAUDE, GEMINI, Engine, ToolCall
-from harness import Request, Run, probe
+from engines import CLAUDE, CODEX, COPILOT, GEMINI, OPENCODE, Engine, ToolCall
+from harness import EVERY_TARGET, RECORDS, Build, Request, Run, Script, build, probe
 
 GREETING = r"CANARY-command greets Ada Lovelace and matches \d+ digits."
 
+# The only warnings that excuse anything, by what they must mean.
+ABSENT = ("unsupported-kind", "unsupported-event")
+DUPLICATED = ("duplicated",)
+UNENFORCED = ("unenforced-restriction",)
+LEAKED = ("leaked",)
+UNFILLED = ("unsupported-variable",)
+
+
+def tour(engine: Engine) -> Script:
+    """Uses the skill, the server and the shell, with every hook on."""
+    calls = [
+        engine.use_skill("release"),
+        engine.read(f"{{root}}/{engine.skills}/release/checklist.md"),
+        (engine.mcp_tool, {}),
+        engine.shell("cat tools/control.txt"),
+        engine.shell("head tools/denied.txt"),
+        engine.shell("cat tools/hooked.txt"),
+        engine.read("{root}/private.txt"),
+    ]
+    prompt = "/greet Ada Lovelace" if engine in (CLAUDE, GEMINI) else "Greet Ada Lovelace."
+    return Script((prompt,), calls, is_quiet=False)
+
+
+def errands(engine: Engine) -> Script:
+    """Starts with the command, then delegates to each subagent."""
+    reveal: ToolCall = (engine.mcp_tool, {})
+    shell = [engine.shell("cat tools/control.txt"), engine.shell("head tools/denied.txt")]
+    erase: ToolCall = (engine.mcp_tool.replace("reveal", "erase"), {})
+    command = [] if engine.expands_commands else [engine.use_skill("ship")]
+    names = ("reviewer", "tidier", "thinker", "careful", "runner")
+    return Script(
+        engine.command("ship", "CANARY-cargo"),
+        command + [call for name in names for call in engine.delegate(name)],
+        {
+            "CANARY-subagent-prompt": [reveal],
+            "CANARY-template-prompt": [reveal, erase],
+            "CANARY-toolless-prompt": [],
+            "CANARY-careful-prompt": [],
+            "CANARY-runner-prompt": shell,
+        },
+    )
+
 
 class Delivery(unittest.TestCase):
-    """What must hold for every engine. All tests share three starts of it."""
+    """What must hold for every engine in every build. All tests share two starts of it."""
 
     engine: ClassVar[Engine]
+    is_alone: ClassVar[bool] = False
+    built: ClassVar[Build]
     tour: ClassVar[Run]
-    command: ClassVar[Run]
-    command_with_assets: ClassVar[Run]
+    errands: ClassVar[Run]
 
     @classmethod
     def setUpClass(cls) -> None:
-        engine = cls.engine
-        reveal: ToolCall = (engine.mcp_tool, {})
+        cls.built = build([cls.engine.name] if cls.is_alone else EVERY_TARGET)
+        cls.tour, cls.errands = cls.start(tour(cls.engine), errands(cls.engine))
 
-        # A subagent takes every call that is left, so each start ends with one.
-        def subagent(name: str, *calls: ToolCall) -> list[ToolCall]:
-            return [engine.delegate(name), *calls, *([engine.finish] if engine.finish else [])]
+    @classmethod
+    def start(cls, *scripts: Script) -> list[Run]:
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(lambda script: probe(cls.engine, cls.built, script), scripts))
 
-        tour = [
-            engine.use_skill("release"),
-            engine.read(f"{{root}}/{engine.skills}/release/checklist.md"),
-            reveal,
-            engine.shell("printf CANARY-shell-%s ran"),
-            *subagent("thinker"),
-        ]
-        cls.tour = probe(engine, "/greet Ada Lovelace", tour)
-        quiet = "PROBE_QUIET=1"  # Silences the SessionStart hook.
-        cls.command = probe(engine, "/greet Ada Lovelace", subagent("reviewer", reveal), quiet)
-        cls.command_with_assets = probe(
-            engine,
-            "/release CANARY-version",
-            [engine.use_skill("release"), *subagent("tidier", reveal)],
-            quiet,
-        )
+    def warned(self, codes: Sequence[str], *subjects: str) -> bool:
+        return self.built.warned(self.engine, codes, *subjects)
 
     def assert_sent(self, text: str, sent: Run | Request) -> None:
         if text not in sent.text:
@@ -62,17 +94,32 @@ class Delivery(unittest.TestCase):
     def assert_not_sent(self, text: str, sent: Run | Request) -> None:
         self.assertEqual([line for line in sent.text.splitlines() if text in line], [])
 
-    def assert_offered(self, tools: frozenset[str], subagent: Run) -> None:
-        given = {self.engine.finish[0]} if self.engine.finish else set()
-        for request in subagent.requests:
-            self.assertEqual(request.tools - given, tools)
+    def assert_once(self, item: str, count: int) -> None:
+        """`item` is as warnings name it."""
+        if not self.warned(DUPLICATED if count else ABSENT, item):
+            self.assertEqual(count, 1, f"times that {item} arrived, with no warning")
+
+    def assert_sent_once(self, item: str, text: str, sent: Request) -> None:
+        self.assert_once(item, sent.text.count(text))
+
+    def assert_blocked(self, rule: str, canary: str, sent: Run) -> None:
+        if not self.warned(UNENFORCED, f"`deny: {rule}`"):
+            self.assert_not_sent(canary, sent)
+
+    def assert_offered(self, name: str, canary: str, tools: frozenset[str]) -> None:
+        for request in self.errands.holding(canary).requests:
+            if not self.warned(UNENFORCED, f"subagent `{name}`"):
+                self.assertEqual(request.tools - self.engine.housekeeping, tools)
 
     def test_prose_arrives_once_with_the_lowest_layer_first(self) -> None:
         layers = re.findall(r"CANARY-(\w+)-prose", self.tour.opening.text)
         self.assertEqual(layers, ["org", "repo"])
 
+    def test_the_end_of_40_kb_of_prose_arrives(self) -> None:
+        self.assertEqual(self.tour.opening.text.count("CANARY-last-line"), 1)
+
     def test_a_mention_survives(self) -> None:
-        self.assert_sent("Ask `@alice` before a release.", self.tour.opening)
+        self.assertRegex(self.tour.opening.text, r"Ask `?@alice`? before a release\.")
 
     def test_front_matter_is_absent(self) -> None:
         self.assert_not_sent("CANARY-front-matter", self.tour)
@@ -80,87 +127,192 @@ class Delivery(unittest.TestCase):
     def test_a_document_with_delivery_never_is_absent(self) -> None:
         self.assert_not_sent("CANARY-never", self.tour)
 
-    def test_a_skill_is_described(self) -> None:
-        self.assert_sent("CANARY-skill-description", self.tour.opening)
+    def test_a_skill_is_described_once(self) -> None:
+        self.assert_sent_once("skill `release`", "CANARY-skill-description", self.tour.opening)
 
-    def test_a_skill_body_arrives_on_use(self) -> None:
+    def test_a_skill_body_arrives_once_on_use(self) -> None:
         self.assert_not_sent("CANARY-skill-body", self.tour.opening)
-        self.assert_sent("CANARY-skill-body", self.tour)
+        self.assert_sent_once("skill `release`", "CANARY-skill-body", self.tour.closing)
 
     def test_a_skill_asset_can_be_read(self) -> None:
-        self.assert_sent("CANARY-skill-asset", self.tour)
-
-    def test_a_skill_is_a_command_with_arguments(self) -> None:
-        self.assert_sent(GREETING, self.command.opening)
-
-    def test_a_skill_with_assets_is_a_command_with_arguments(self) -> None:
-        opening = self.command_with_assets.opening
-        self.assert_sent("CANARY-version", opening)
-        expansions = ("CANARY-skill-body", "Activate the skill `release`")
-        self.assertTrue(any(text in opening.text for text in expansions), "it was not expanded")
-        self.assert_sent("CANARY-skill-body", self.command_with_assets)
-
-    def test_a_command_works_beside_a_session_hook(self) -> None:
-        self.assert_sent(GREETING, self.tour.opening)
+        self.assert_sent_once("skill `release`", "CANARY-skill-asset", self.tour.closing)
 
     def test_an_awkward_skill_description_arrives_whole(self) -> None:
         description = "CANARY-awkward-skill --- use when: greeting, to the end"
         self.assert_sent(description, self.tour.opening)
 
+    def test_a_command_arrives_once_with_its_arguments(self) -> None:
+        sent = self.errands.opening if self.engine.expands_commands else self.errands.closing
+        self.assert_sent_once("command `ship`", "CANARY-ship-body", sent)
+        self.assert_sent("CANARY-cargo", sent)
+        if not self.warned(UNFILLED, "command `ship`", "$ARGUMENTS"):
+            self.assert_not_sent("CANARY-ship-body for $ARGUMENTS", sent)
+
+    def test_a_command_is_not_listed_twice(self) -> None:
+        self.assertLessEqual(self.tour.opening.text.count("CANARY-ship-description"), 1)
+
     def test_an_awkward_subagent_description_arrives_whole(self) -> None:
         description = "CANARY-awkward-subagent --- use when: thinking, to the end"
         self.assert_sent(description, self.tour.opening)
 
-    def test_a_subagent_is_described(self) -> None:
-        self.assert_sent("CANARY-subagent-description", self.tour.opening)
+    def test_a_subagent_is_described_once(self) -> None:
+        canary = "CANARY-subagent-description"
+        self.assert_sent_once("subagent `reviewer`", canary, self.tour.opening)
 
-    def test_a_subagent_prompt_arrives_on_delegation(self) -> None:
-        self.assert_not_sent("CANARY-subagent-prompt", self.command.opening)
-        self.assert_sent("CANARY-subagent-prompt", self.command)
+    def test_a_subagent_prompt_arrives_once_on_delegation(self) -> None:
+        canary = "CANARY-subagent-prompt"
+        self.assert_not_sent(canary, self.errands.opening)
+        self.assert_sent_once("subagent `reviewer`", canary, self.errands.holding(canary).opening)
 
     def test_a_subagent_is_offered_only_its_tools(self) -> None:
-        reviewer = self.command.holding("CANARY-subagent-prompt")
-        self.assert_offered(self.engine.read_and_grep, reviewer)
+        self.assert_offered("reviewer", "CANARY-subagent-prompt", self.engine.read_and_grep)
 
     def test_a_subagent_cannot_call_another_tool(self) -> None:
-        reviewer = self.command.holding("CANARY-subagent-prompt")
-        self.assert_sent(self.engine.mcp_tool, reviewer.requests[-1])
-        self.assert_not_sent("CANARY-mcp-result", reviewer)
+        reviewer = self.errands.holding("CANARY-subagent-prompt")
+        if not self.warned(UNENFORCED, "subagent `reviewer`"):
+            self.assert_sent(self.engine.mcp_tool, reviewer.requests[-1])
+            self.assert_not_sent("CANARY-mcp-result", reviewer)
+
+    def test_a_subagent_is_not_offered_a_disallowed_tool(self) -> None:
+        offered = self.errands.holding("CANARY-careful-prompt").opening.tools
+        if not self.warned(UNENFORCED, "subagent `careful`"):
+            self.assertNotIn(self.engine.shell("")[0], offered)
+
+    def test_a_subagent_that_lists_the_shell_is_still_denied_a_command(self) -> None:
+        runner = self.errands.holding("CANARY-runner-prompt")
+        self.assert_sent("CANARY-control-ran", runner)
+        self.assert_blocked("Bash(head *)", "CANARY-denied-ran", runner)
 
     def test_a_subagent_can_call_an_mcp_tool_that_it_lists(self) -> None:
-        tidier = self.command_with_assets.holding("CANARY-template-prompt")
-        self.assert_sent("CANARY-mcp-result", tidier)
+        self.assert_sent("CANARY-mcp-result", self.errands.holding("CANARY-template-prompt"))
+
+    def test_a_subagent_that_lists_a_denied_mcp_tool_cannot_call_it(self) -> None:
+        self.assert_blocked("mcp__canary__erase", "CANARY-erased", self.errands)
 
     def test_an_empty_tool_list_grants_nothing(self) -> None:
-        self.assert_offered(frozenset(), self.tour.holding("CANARY-toolless-prompt"))
+        self.assert_offered("thinker", "CANARY-toolless-prompt", frozenset())
 
     def test_an_empty_tool_list_is_not_described_as_every_tool(self) -> None:
         self.assert_not_sent("thinking, to the end (Tools: All tools)", self.tour.opening)
 
     def test_a_subagent_prompt_may_look_like_a_template(self) -> None:
-        tidier = self.command_with_assets.holding("CANARY-template-prompt")
+        tidier = self.errands.holding("CANARY-template-prompt")
         prompt = re.findall(r"CANARY-template-prompt.*", tidier.opening.text)[0]
         self.assertRegex(prompt, r"leaves \$\\?\{HOME\} alone\.")
 
-    def test_an_mcp_tool_is_listed(self) -> None:
+    def test_an_mcp_tool_is_listed_once(self) -> None:
         self.assertIn(self.engine.mcp_tool, self.tour.opening.tools)
-        self.assert_sent("CANARY-mcp-description", self.tour.opening)
+        self.assert_sent_once("MCP server `canary`", "CANARY-mcp-description", self.tour.opening)
 
     def test_an_mcp_tool_answers_with_its_variables_resolved(self) -> None:
-        result = "env=CANARY-mcp-variable args=CANARY-mcp-argument,CANARY-mcp-default"
-        self.assert_sent(f"CANARY-mcp-result {result}", self.tour)
+        self.assert_sent("forwarded=CANARY-mcp-forwarded", self.tour)
+        for variable, text in (
+            ("PROBE_VARIABLE", "env=CANARY-mcp-variable"),
+            ("PROBE_ARGUMENT", "args=CANARY-mcp-argument,"),
+            ("PROBE_UNSET", ",CANARY-mcp-default"),
+        ):
+            if not self.warned(UNFILLED, "MCP server `canary`", variable):
+                self.assert_sent(text, self.tour)
+
+    def test_each_hook_runs_once(self) -> None:
+        for name in ("greet", "prompt", "guard", "after", "mcp", "any-mcp"):
+            with self.subTest(name):
+                self.assert_once(f"hook `{name}`", self.tour.hooks.count(name))
+
+    def test_a_session_hook_does_not_run_again_for_a_subagent(self) -> None:
+        self.assert_once("hook `greet`", self.errands.hooks.count("greet"))
 
     def test_a_session_hook_adds_context_once(self) -> None:
         engines = re.findall(r"CANARY-session-hook for (\w+)", self.tour.opening.text)
-        self.assertEqual(engines, [self.engine.name])
+        is_borrowed = self.warned(["borrowed-hook"], "hook `greet`")
+        self.assertEqual(engines, ["claude" if is_borrowed else self.engine.name])
 
     def test_a_tool_hook_blocks_the_shell(self) -> None:
-        self.assert_sent("CANARY-blocking-hook", self.tour)
-        self.assert_not_sent("CANARY-shell-ran", self.tour)
+        self.assert_not_sent("CANARY-hooked-ran", self.tour)
+
+    def test_a_tool_hook_tells_the_model_why(self) -> None:
+        self.assertEqual("CANARY-blocking-hook" in self.tour.text, self.engine.quotes_hooks)
+
+    def test_recall_arrives_once_and_whole(self) -> None:
+        context = self.built.recall(self.engine)
+        self.assertGreater(len(context), 8_500)
+        count = context.count("CANARY-activity")
+        self.assertEqual(count < RECORDS, self.engine.cuts_hook_output)
+        # The age of the mirror changes by the second.
+        for line in context.splitlines():
+            if line and "ago" not in line:
+                self.assertEqual(self.tour.opening.text.count(line), 1, line[:80])
+
+    def test_a_denied_command_is_blocked_and_another_runs(self) -> None:
+        self.assert_sent("CANARY-control-ran", self.tour)
+        self.assert_sent("head tools/denied.txt", self.tour)
+        self.assert_blocked("Bash(head *)", "CANARY-denied-ran", self.tour)
+
+    def test_a_denied_file_is_not_read(self) -> None:
+        self.assert_sent("/private.txt", self.tour)
+        self.assert_blocked("Read(./private.txt)", "CANARY-private-file", self.tour)
+
+    def test_a_denied_tool_is_not_offered(self) -> None:
+        if self.engine.fetch_tool:
+            self.assertNotIn(self.engine.fetch_tool, self.tour.opening.tools)
+        else:
+            self.assertTrue(self.warned(UNENFORCED, "`deny: WebFetch`"))
+
+    def test_an_item_reaches_only_its_targets(self) -> None:
+        seen = self.tour.opening.text.count
+        for target, item, count in (
+            ("claude", "skill `claude-skill`", seen("CANARY-only-claude-skill")),
+            ("codex", "skill `codex-skill`", seen("CANARY-only-codex-skill")),
+            ("claude", "command `claude-command`", seen("CANARY-only-claude-command")),
+            ("claude", "subagent `claude-subagent`", seen("CANARY-only-claude-subagent")),
+            ("claude", "MCP server `claude-server`", seen("CANARY-only-claude-server")),
+            ("claude", "hook `claude-hook`", self.tour.hooks.count("claude-hook")),
+        ):
+            with self.subTest(item):
+                if target == self.engine.name:
+                    self.assertEqual(count, 1)
+                else:
+                    self.assertEqual(count > 0, self.warned(LEAKED, item), "leaked, and warned")
 
 
-class Claude(Delivery):
-    engine = CLAUDE
+class SkillsAsCommands(Delivery):
+    """For the engines that fill in the arguments of a skill. It costs two more starts."""
+
+    greet: ClassVar[Run]
+    release: ClassVar[Run]
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        super().setUpClass()
+        cls.greet, cls.release = cls.start(
+            Script(cls.engine.command("greet", "Ada Lovelace")),
+            Script(
+                cls.engine.command("release", "CANARY-version"), [cls.engine.use_skill("release")]
+            ),
+        )
+
+    def test_a_mention_is_escaped(self) -> None:
+        self.assert_sent("Ask `@alice` before a release.", self.tour.opening)
+
+    def test_a_command_has_its_arguments_in_place(self) -> None:
+        self.assert_sent("CANARY-ship-body for CANARY-cargo, today.", self.errands.opening)
+
+    def test_a_skill_is_a_command_with_arguments(self) -> None:
+        self.assert_sent(GREETING, self.greet.opening)
+
+    def test_a_skill_with_assets_is_a_command_with_arguments(self) -> None:
+        opening = self.release.opening
+        self.assert_sent("CANARY-version", opening)
+        expansions = ("CANARY-skill-body", "Activate the skill `release`")
+        self.assertTrue(any(text in opening.text for text in expansions), "it was not expanded")
+        self.assert_sent("CANARY-skill-body", self.release)
+
+    def test_a_command_works_beside_a_session_hook(self) -> None:
+        self.assert_sent(GREETING, self.tour.opening)
+
+
+class ClaudeAlone(Delivery):
+    engine, is_alone = CLAUDE, True
 
     @unittest.expectedFailure
     def test_an_empty_tool_list_is_not_described_as_every_tool(self) -> None:
@@ -168,7 +320,15 @@ class Claude(Delivery):
         super().test_an_empty_tool_list_is_not_described_as_every_tool()
 
 
-class Gemini(Delivery):
+class ClaudeAmongAll(SkillsAsCommands, ClaudeAlone):
+    is_alone = False
+
+
+class GeminiAlone(Delivery):
+    engine, is_alone = GEMINI, True
+
+
+class GeminiAmongAll(SkillsAsCommands):
     engine = GEMINI
 
     @unittest.expectedFailure
@@ -177,4 +337,28 @@ class Gemini(Delivery):
         super().test_a_command_works_beside_a_session_hook()
 
 
-del Delivery  # Or unittest would run it too, without an engine.
+class CodexAlone(Delivery):
+    engine, is_alone = CODEX, True
+
+
+class CodexAmongAll(Delivery):
+    engine = CODEX
+
+
+class CopilotAlone(Delivery):
+    engine, is_alone = COPILOT, True
+
+
+class CopilotAmongAll(Delivery):
+    engine = COPILOT
+
+
+class OpencodeAlone(Delivery):
+    engine, is_alone = OPENCODE, True
+
+
+class OpencodeAmongAll(Delivery):
+    engine = OPENCODE
+
+
+del Delivery, SkillsAsCommands  # Or unittest would run them too, without an engine.
