@@ -155,7 +155,7 @@ impl Engine for Opencode {
     }
 
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
-        guard_denied_mcp_tools(rules, out);
+        guard_mcp_tools(rules, out);
         // `Write` and `Edit` are one permission here, so the stricter of two rules for it counts.
         let mut entries: Vec<(Vec<String>, Rule<'_>)> = Vec::new();
         for (rule, keys) in out.translated(rules, |rule| {
@@ -183,13 +183,18 @@ fn plugin(notice: &str, hook: &Value) -> String {
     format!("// {notice}\n{}", PLUGIN.replace("__HOOK__", &hook.to_string()))
 }
 
-/// A subagent that lists an MCP tool is allowed it, and that overrules the project's `deny`.
-/// A plugin has the last word.
-fn guard_denied_mcp_tools(rules: &[Rule<'_>], out: &mut Output<'_>) {
-    let denied: Vec<_> = rules
-        .iter()
-        .filter(|rule| rule.verdict == Verdict::Deny && rule.tool.mcp().is_some())
-        .collect();
+/// A subagent that lists an MCP tool is allowed it, and that overrules the project's rule.
+/// A plugin has the last word on a `deny`, but cannot ask.
+fn guard_mcp_tools(rules: &[Rule<'_>], out: &mut Output<'_>) {
+    let with = |verdict| {
+        rules.iter().filter(move |rule| rule.verdict == verdict && rule.tool.mcp().is_some())
+    };
+    for rule in with(Verdict::Ask) {
+        let problem = format!("does not enforce `ask: {}` in a subagent that lists it", rule.tool);
+        let hint = "keep it out of every subagent's `tools`, then accept this warning";
+        out.warn_at(rule.origin, Code::UnenforcedRestriction, &problem, hint);
+    }
+    let denied: Vec<_> = with(Verdict::Deny).collect();
     let Some(first) = denied.first() else { return };
     let names = denied.iter().flat_map(|rule| TOOLS.names(rule.tool));
     // In a tool's name, opencode writes `_` for any character but these.
