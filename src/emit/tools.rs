@@ -124,6 +124,7 @@ impl Vocabulary {
         matcher: &str,
         out: &mut Output<'_>,
     ) -> Option<String> {
+        let matcher = &self.with_any_mcp(matcher);
         let is_list = matcher.chars().all(|c| is_word_char(c) || "|-, ".contains(c));
         let mut unknown = Vec::new();
         let mut translate = |word| {
@@ -159,6 +160,20 @@ impl Vocabulary {
             );
         }
         Some(translated).filter(|translated| !translated.is_empty())
+    }
+
+    /// `matcher` with each `mcp__.*` spelled out, for an engine whose MCP tools have no prefix.
+    /// There it would be left as `.*`, and match every tool.
+    fn with_any_mcp(&self, matcher: &str) -> String {
+        let ("", between @ ("_" | "-" | "/")) = self.mcp else { return matcher.to_owned() };
+        let lookalikes = self.all_but(&[]).into_iter().filter(|name| name.contains(between));
+        let any: String =
+            lookalikes.flat_map(|name| ["(?!".to_owned(), name, "$)".to_owned()]).collect();
+        let spell_out = |part: &str| match part.trim_matches(['^', '$', '(', ')', '?', ':']) {
+            all @ ("mcp__.*" | "mcp__.+") => part.replace(all, &format!("{any}mcp__.+__.+")),
+            _ => part.to_owned(),
+        };
+        matcher.split('|').map(spell_out).collect::<Vec<_>>().join("|")
     }
 
     /// Like [`names`](Self::names), but an MCP name may stop anywhere, as in `mcp__docs__.*`.

@@ -87,7 +87,6 @@ fn backslashes_and_quotes_survive_in_a_toml_command() {
 }
 
 #[test]
-#[ignore = "BUG: in Gemini, `@$ARGUMENTS` becomes `@{{args}}` and `!$ARGUMENTS` becomes `!{{args}}`"]
 fn filling_in_arguments_never_makes_gemini_run_or_inline_them() {
     let sandbox = Sandbox::new();
     let place = place_for(&sandbox, "gemini");

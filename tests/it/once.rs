@@ -17,7 +17,7 @@ const READS: [(&str, &str); 8] = [
     ("antigravity", "AGENTS.md GEMINI.md .agents/skills/ .agents/rules/ .agents/agents/ .agents/mcp_config.json .agents/hooks.json"),
     ("agents", "AGENTS.md .agents/skills/"),
     ("codex", "AGENTS.md .agents/skills/ .codex/skills/ .codex/agents/ .codex/config.toml .codex/hooks.json"),
-    ("copilot", "AGENTS.md+CLAUDE.md+GEMINI.md .github/skills/+.agents/skills/+.claude/skills/ .claude/commands/* .github/agents/+.claude/agents/ .mcp.json .github/hooks/ .claude/settings.json"),
+    ("copilot", "AGENTS.md+CLAUDE.md+GEMINI.md .github/skills/+.agents/skills/+.claude/skills/+.claude/commands/* .github/agents/+.claude/agents/ .mcp.json .github/hooks/ .claude/settings.json"),
     ("opencode", "AGENTS.md .opencode/skills/+.agents/skills/+.claude/skills/ .opencode/commands/ .opencode/agents/ opencode.json .opencode/plugins/"),
     ("cursor", "AGENTS.md CLAUDE.md .cursor/skills/ .agents/skills/ .claude/skills/ .codex/skills/ .cursor/commands/ .cursor/agents/+.claude/agents/ .cursor/mcp.json .cursor/hooks.json .claude/settings.json"),
 ];

@@ -169,7 +169,6 @@ fn a_later_rule_of_a_person_that_overrules_a_deny_is_a_warning() {
 }
 
 #[test]
-#[ignore = "BUG: for opencode `src/**/*.key` becomes `*src/*/*.key`, which misses `src/a.key`"]
 fn a_denied_glob_also_covers_the_top_of_its_folder_in_opencode() {
     let sandbox = Sandbox::new();
     let place = place_for(&sandbox, "opencode");
@@ -180,15 +179,16 @@ fn a_denied_glob_also_covers_the_top_of_its_folder_in_opencode() {
 }
 
 #[test]
-#[ignore = "BUG: an opencode subagent is given `allow` for an MCP tool that the project denies"]
 fn a_subagents_tools_do_not_overrule_a_deny_in_opencode() {
     let sandbox = Sandbox::new();
     let place = place_for(&sandbox, "opencode");
     place.write(SOURCE, "deny: [mcp__db__drop]");
     place.write(".agent/subagents/a.yaml", "description: A.\nprompt: Go.\ntools: [mcp__db__drop]");
-    let found = warnings(&place);
-    let fields = page(&place, ".opencode/agents/a.md").0;
-    assert!(fields["permission"]["db_drop"] != "allow" || !found.is_empty(), "{fields}");
+
+    place.build();
+
+    let guard = place.read(".opencode/plugins/agent-ctx-permissions.ts");
+    assert!(guard.contains(r#""matcher":"db_drop""#), "{guard}");
 }
 
 #[test]

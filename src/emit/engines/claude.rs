@@ -10,7 +10,7 @@ use crate::{
         shapes::{command_handler, fields, list_if_any, mcp_server, session_context, tool_list},
         variables,
     },
-    model::{Command, Hook, Item, Reach, Server, Skill, Subagent, Tool},
+    model::{Command, Hook, Item, Server, Skill, Subagent, Tool},
 };
 
 const AGENTS: &str = ".claude/agents";
@@ -134,31 +134,6 @@ pub(super) fn alternatives(matcher: &str) -> impl Iterator<Item = &str> {
         }
         c == '|' && is_plain && depth == 0
     })
-}
-
-/// `hook` with `any_mcp` for each `mcp__.*` in its matcher. In an engine whose MCP tools have no
-/// prefix, that would be left as `.*` and match every tool.
-pub(super) fn with_any_mcp(hook: &Item<Hook>, any_mcp: &str) -> Item<Hook> {
-    let spell_out = |matcher: &String| {
-        let parts = matcher.split('|').map(|part| {
-            match part.trim_matches(['^', '$', '(', ')', '?', ':']) {
-                all @ ("mcp__.*" | "mcp__.+") => part.replace(all, any_mcp),
-                _ => part.to_owned(),
-            }
-        });
-        parts.collect::<Vec<_>>().join("|")
-    };
-    Item {
-        name: hook.name.clone(),
-        origin: hook.origin.clone(),
-        // The output holds the real one.
-        reach: Reach::default(),
-        spec: Hook {
-            matcher: hook.matcher.as_ref().map(spell_out),
-            command: hook.command.clone(),
-            ..hook.spec
-        },
-    }
 }
 
 /// Gateways give Claude's models all sorts of names, so only those of other makers are known.

@@ -91,8 +91,8 @@ impl Engine for Codex {
         if bytes <= CEILING {
             return;
         }
-        // One budget covers nested context files too, so they keep the default's worth of room.
-        let raised = bytes.next_multiple_of(CEILING) + CEILING;
+        // In steps, so that it seldom changes, and small ones, so that a person's own value will do.
+        let raised = bytes.next_multiple_of(CEILING / 2);
         out.entry(&CONFIG, Slot::key([CEILING_KEY]), raised);
         let problem = format!(
             "cuts `{}` at {CEILING} of its {bytes} bytes in an untrusted project; in a trusted one `{CEILING_KEY}` is raised to fit",

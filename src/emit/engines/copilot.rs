@@ -131,7 +131,6 @@ impl Engine for Copilot {
     }
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
-        let hook = &claude::with_any_mcp(hook, "mcp__.+__.+");
         let own = out.flat_hook(hook, EVENTS, &MATCHED_TOOLS);
         let Some((event, matcher)) = own.or_else(|| missed_by_borrowed_copy(hook, out)) else {
             return;

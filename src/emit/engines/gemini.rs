@@ -115,7 +115,7 @@ impl Engine for Gemini {
                 "if that is meant, give the command `targets: [gemini]`",
             );
         }
-        let prompt = prompt.replace("$ARGUMENTS", "{{args}}") + "\n";
+        let prompt = with_arguments(&prompt);
         let fields = out.with_strict_block(
             fields([("description", command.summary().into()), ("prompt", prompt.into())]),
             &["description", "prompt"],
@@ -187,7 +187,7 @@ impl Engine for Gemini {
             let (names, tool) = (TOOLS.names(rule.tool), rule.tool);
             let is_whole = tool.scope().is_none()
                 && !names.is_empty()
-                && tool.mcp().is_none_or(|(_, name)| name.is_some());
+                && !names.iter().any(|name| name.contains('*'));
             match (rule.verdict, tool.command_words()) {
                 (Verdict::Allow, Some((words, true))) => {
                     Some(("allowed", vec![format!("{}({})", names.first()?, words.join(" "))]))
@@ -205,12 +205,20 @@ impl Engine for Gemini {
     }
 }
 
+/// A command's prompt. Right after `@` or `!`, the placeholder would inline or run the arguments.
+fn with_arguments(body: &str) -> String {
+    body.replace("@$ARGUMENTS", "@ $ARGUMENTS")
+        .replace("!$ARGUMENTS", "! $ARGUMENTS")
+        .replace("$ARGUMENTS", "{{args}}")
+        + "\n"
+}
+
 /// The body itself, unless it needs its folder or holds what a command would run or inline.
 fn command_prompt(skill: &Item<Skill>) -> String {
     let body = &skill.body.text;
     let is_template = body.contains('{') && TEMPLATE_SIGNS.iter().any(|sign| body.contains(sign));
     if skill.assets.is_empty() && !is_template && !body.is_empty() {
-        return body.replace("$ARGUMENTS", "{{args}}") + "\n";
+        return with_arguments(body);
     }
     // The name is spaced out where it would itself be a template.
     let name = skill.name.replace('{', " { ");

@@ -2,7 +2,6 @@
 
 use serde_json::{Map, Value, json};
 
-use super::claude;
 use crate::{
     diagnostic::{Code, quoted},
     emit::{
@@ -32,7 +31,7 @@ static CONFIG: SharedFile = SharedFile {
 
 static PROFILE: Profile = Profile {
     name: "opencode",
-    title: "opencode",
+    title: "OpenCode",
     is_default: false,
     context: Context::new("AGENTS.md", Imports::None),
     skills: Skills { own: Some(".opencode/skills"), merges_copies: true, ..Skills::COMMON },
@@ -142,7 +141,6 @@ impl Engine for Opencode {
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
         let events = ["SessionStart", "PreToolUse", "PostToolUse"].map(|event| (event, event));
-        let hook = &claude::with_any_mcp(hook, "(?!apply_patch$)mcp__.+__.+");
         let Some((event, matcher)) = out.flat_hook(hook, &events, &TOOLS) else { return };
         let data = fields([
             ("event", event.into()),
@@ -223,6 +221,7 @@ fn permission_keys(tool: &Tool) -> Option<Vec<String>> {
                 "*{}",
                 path.trim_start_matches("./")
                     .trim_start_matches(['/', '~', '*'])
+                    .replace("**/", "*")
                     .replace("**", "*")
             )
         })

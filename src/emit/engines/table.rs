@@ -12,7 +12,12 @@ const KINDS: [(&str, &str, &str, &str); 7] = [
     ("Subagent", "subagent", "subagents/x.yaml", "description: d\nprompt: p"),
     ("MCP server", "server", "mcp/x.yaml", "command: c"),
     ("Hook", "hook", "hooks/x.yaml", "event: PostToolUse\ncommand: c"),
-    ("Permissions", "permissions", "permissions.yaml", "deny: [Bash(rm *), WebFetch]"),
+    (
+        "Permissions",
+        "permissions",
+        "permissions.yaml",
+        "deny: [Bash(rm *), WebFetch]\nask: [WebFetch(domain:example.com), WebSearch(x)]",
+    ),
 ];
 
 fn cell(target: Target, (_, kind, file, text): (&str, &str, &str, &str)) -> String {
