@@ -74,6 +74,8 @@ pub struct Change {
     pub(super) old: Option<Vec<u8>>,
     pub(super) new: Option<Arc<Content>>,
     pub(crate) executable: bool,
+    /// The command of the hook that the new file stands for.
+    pub(crate) runs: Option<String>,
     /// Whether the old bytes may hold a person's work, and so are saved first.
     pub(super) is_precious: bool,
     pub(super) objection: Option<Box<Objection>>,
@@ -105,6 +107,7 @@ impl Change {
             old: None,
             new: None,
             executable: false,
+            runs: None,
             is_precious: false,
             objection: None,
             entries: Vec::new(),
@@ -164,15 +167,15 @@ impl Change {
         let declares_commands = |bytes: &[u8]| {
             let front_matter =
                 as_text(bytes).and_then(|text| text.strip_prefix("---\n")?.split("\n---\n").next());
-            let is_hook = name::stem(&self.path, &["json"]).is_some()
-                && name::parent(&self.path).ends_with("/hooks");
-            is_hook
-                || front_matter.is_some_and(|block| {
-                    block.lines().any(|line| line.starts_with("hooks:") || line.starts_with("mcp"))
-                })
+            front_matter.is_some_and(|block| {
+                block.lines().any(|line| line.starts_with("hooks:") || line.starts_with("mcp"))
+            })
         };
         let is_script = |bytes: &[u8]| {
-            self.executable || bytes.starts_with(b"#!") || name::stem(&self.path, SCRIPTS).is_some()
+            self.executable
+                || self.runs.is_some()
+                || bytes.starts_with(b"#!")
+                || name::stem(&self.path, SCRIPTS).is_some()
         };
         self.new.as_ref().is_some_and(|new| is_script(&new.bytes) || declares_commands(&new.bytes))
     }

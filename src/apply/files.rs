@@ -61,7 +61,7 @@ pub(super) fn compare(
             }
             None => continue,
         };
-        result.changes.push(Change { executable, ..change });
+        result.changes.push(Change { executable, runs: file.runs.clone(), ..change });
     }
     respell(files, executable, &mut orphans, &mut result.changes);
     align_context_files(site, files, &mut result.changes);
@@ -334,7 +334,7 @@ mod tests {
         let ledger = Ledger::read(&place, &folder).unwrap();
         let site = Site { place: &place, folder: &folder, ledger: &ledger };
 
-        let files = [File { path, content, executable: None, origins: Vec::new() }];
+        let files = [File { path, content, executable: None, origins: Vec::new(), runs: None }];
         let bits = execute_bits(&files, &ledger);
         assert_eq!(bits, [true]);
         assert!(compare(&site, &files, &bits, false).changes.is_empty());

@@ -91,8 +91,8 @@ impl Refreshed {
     }
 
     /// The scripts that were added or changed. A command can change its meaning through one.
-    fn scripts(&self) -> impl Iterator<Item = &str> {
-        self.0.report.changes.iter().filter(|change| change.writes_script()).map(Change::path)
+    fn scripts(&self) -> impl Iterator<Item = &Change> {
+        self.0.report.changes.iter().filter(|change| change.writes_script())
     }
 }
 
@@ -147,7 +147,9 @@ impl Outcome for Refreshed {
             }
         }
         for script in self.scripts() {
-            let _ = writeln!(text, "  ~ {}", place.show(script));
+            let runs =
+                script.runs.as_ref().map(|command| format!(": {}", command.replace('\n', "\\n")));
+            let _ = writeln!(text, "  ~ {}{}", place.show(script.path()), runs.unwrap_or_default());
         }
         if !text.is_empty() {
             text = format!(
@@ -176,7 +178,7 @@ impl Outcome for Refreshed {
         });
         let mut value = self.0.json();
         value["commands"] = commands.collect();
-        value["scripts"] = self.scripts().collect();
+        value["scripts"] = self.scripts().map(Change::path).collect();
         value
     }
 }

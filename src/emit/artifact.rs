@@ -31,6 +31,8 @@ pub(crate) struct File {
     pub executable: Option<bool>,
     /// The source of the text from each of these byte offsets on, in rising order.
     pub origins: Vec<(usize, Origin)>,
+    /// The command that it makes an engine run, if it stands for a hook.
+    pub runs: Option<String>,
 }
 
 impl File {

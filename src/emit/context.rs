@@ -92,6 +92,7 @@ pub(super) fn emit(
             content,
             executable: Some(false),
             origins,
+            runs: None,
         });
     }
 

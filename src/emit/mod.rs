@@ -55,7 +55,13 @@ pub(crate) fn emit(
                 each(commands, setting, |engine, item, out| engine.command(item, out)),
                 each(subagents, setting, |engine, item, out| engine.subagent(item, out)),
                 each(servers, setting, |engine, item, out| engine.server(item, out)),
-                each(hooks, setting, |engine, item, out| engine.hook(item, out)),
+                each(hooks, setting, |engine, item, out| {
+                    let before = out.emitted.files.len();
+                    engine.hook(item, out);
+                    for file in &mut out.emitted.files[before..] {
+                        file.runs = Some(item.command_for(out.target.name));
+                    }
+                }),
                 vec![rules::emit(permissions, setting)],
             ]
         },

@@ -181,6 +181,7 @@ impl<'a> Output<'a> {
             content: Content::new(text),
             executable: Some(false),
             origins: vec![(0, origin)],
+            runs: None,
         });
     }
 

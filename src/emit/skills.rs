@@ -68,12 +68,19 @@ impl Output<'_> {
         };
         let body_start = content.bytes.len() - skill.body.text.len() - 1;
         let origins = vec![(0, skill.origin.clone()), (body_start, skill.body.origin.clone())];
-        self.emitted.files.push(File { path: page, content, executable: Some(false), origins });
+        self.emitted.files.push(File {
+            path: page,
+            content,
+            executable: Some(false),
+            origins,
+            runs: None,
+        });
         self.emitted.files.extend(skill.assets.iter().map(|asset| File {
             path: path(&asset.path),
             content: Arc::clone(&asset.content),
             executable: asset.executable,
             origins: vec![(0, asset.origin.clone())],
+            runs: None,
         }));
     }
 

@@ -423,3 +423,11 @@ fn an_edited_hook_stops_the_build_even_when_its_source_is_gone() {
     assert_eq!(hook_commands(&place), ["mine"]);
     place.run("check").exits(0);
 }
+
+#[test]
+fn a_hook_whose_matcher_was_edited_is_not_added_again() {
+    let sandbox = Sandbox::new();
+    let place = built(&sandbox);
+
+    place.replace(SETTINGS, "Bash", "Bash|Edit").refuses("build").says("error[edited]");
+}

@@ -261,3 +261,16 @@ fn a_skill_that_gains_a_hook_in_its_front_matter_is_listed() {
 
     assert_eq!(report["places"][0]["scripts"], json!([".claude/skills/a/SKILL.md"]));
 }
+
+#[test]
+fn a_hook_that_is_a_file_of_its_own_is_listed_with_its_command() {
+    let sandbox = Sandbox::new();
+    let org = sandbox.repository("org");
+    org.write("hooks/a.yaml", "event: PreToolUse\ncommand: guard --old\n").commit();
+    let place = sandbox.place(&format!("{}targets: [copilot, opencode]\n", pinned("main")));
+    place.build();
+    org.replace("hooks/a.yaml", "old", "new").commit();
+
+    let listed = "  ~ .github/hooks/a.json: guard --new\n  ~ .opencode/plugins/a.ts: guard --new\n";
+    place.run("refresh").exits(0).prints(listed);
+}

@@ -51,6 +51,19 @@ pub(super) fn values<'a>(root: &'a Value, slot: &Slot) -> Vec<&'a Value> {
     }
 }
 
+/// The handlers of the event of a hook's `slot`, each with its own slot.
+pub(super) fn siblings<'a>(root: &'a Value, slot: &Slot) -> Vec<(Slot, &'a Value)> {
+    let Slot::Hook(event, _) = slot else { return Vec::new() };
+    let groups = root["hooks"][event].as_array().into_iter().flatten();
+    let handlers = groups.flat_map(|group| {
+        let matcher = group[MATCHER].as_str().filter(|matcher| !matcher.is_empty());
+        let handlers = group[HANDLERS].as_array().into_iter().flatten();
+        handlers
+            .map(move |handler| (Slot::Hook(event.clone(), matcher.map(str::to_owned)), handler))
+    });
+    handlers.collect()
+}
+
 /// Adds a value to data that holds only what this function put there.
 pub(super) fn insert(root: &mut Value, slot: &Slot, value: Value) {
     let target = slot.keys().into_iter().fold(root, |parent, key| &mut parent[key]);

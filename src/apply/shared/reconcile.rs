@@ -78,7 +78,8 @@ impl<'a> Claims<'a> {
         let mut present = HashSet::new();
         let mut replaced = HashMap::new();
 
-        for (slot, claims) in self.by_slot() {
+        let slots = self.by_slot();
+        for (&slot, claims) in &slots {
             let values: Vec<_> = data::values(root, slot)
                 .into_iter()
                 .map(|value| (Entry::digest_of(value), value))
@@ -115,9 +116,18 @@ impl<'a> Claims<'a> {
                     .iter()
                     .any(|&digest| is_absent(&digest) && ledger.expects(file.path, slot, digest))
             };
-            if has_foreign
-                && (!slot.is_list() || ((lacking.is_some() || claims.wanted.is_empty()) && lost()))
-            {
+            // So is the very same handler under a matcher that is not ours.
+            let has_moved = || {
+                data::siblings(root, slot).into_iter().any(|(other, handler)| {
+                    let digest = Entry::digest_of(handler);
+                    claims.owned.contains(&digest)
+                        && is_absent(&digest)
+                        && !slots.get(&other).is_some_and(|other| other.is_ours(digest))
+                })
+            };
+            let is_undone =
+                (lacking.is_some() || claims.wanted.is_empty()) && slot.is_list() && lost();
+            if (has_foreign && !slot.is_list()) || (is_undone && (has_foreign || has_moved())) {
                 let source = lacking.map(|(_, entry)| &entry.origin);
                 outcome.objections.push(Objection {
                     slot,
