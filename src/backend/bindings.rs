@@ -9,6 +9,7 @@ use crate::{
     text::{
         TextFile,
         digest::{Digest, Hasher},
+        line_breaks,
         markdown::{CodeKind, Outline, opening_fence},
         name,
         yaml::{Fields, Value, Yaml},
@@ -117,7 +118,7 @@ fn block(schema: &Prose) -> Result<Option<TextFile>, Diagnostic> {
         .at(schema.locate(heading.text.start))
         .with_hint("add a fenced `yaml` block with `backend` and the roles"));
     };
-    let above = schema.first_line + text[..start].matches('\n').count();
+    let above = schema.first_line + line_breaks(&text[..start]);
     Ok(Some(TextFile { name: schema.origin.to_string(), text: "\n".repeat(above) + content }))
 }
 

@@ -10,6 +10,7 @@ use std::{fmt, io, ops::Range};
 
 use serde::Serialize;
 
+use crate::text::line_breaks;
 pub(crate) use code::Code;
 pub use code::Severity;
 use redact::redact;
@@ -177,7 +178,7 @@ impl Location {
 
         Self {
             file: file.to_string(),
-            line: Some(memchr::memchr_iter(b'\n', &text.as_bytes()[..start]).count() + 1),
+            line: Some(line_breaks(&text[..start]) + 1),
             column: Some(text[line_start..start].chars().count() + 1),
             excerpt: Some(line[from..to].to_owned()),
             marked: within(marked.start)..within(marked.end),

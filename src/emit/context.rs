@@ -18,6 +18,7 @@ use crate::{
     model::{Content, Document, Item, LayerKind, Origin},
     text::{
         digest::Digest,
+        line_breaks,
         markdown::{Outline, inert},
     },
 };
@@ -54,8 +55,7 @@ pub(super) fn emit(
             .iter()
             .filter(|document| is_in(document, file))
             .map(|document| document.body.text.as_bytes());
-        texts.map(|text| memchr::memchr_iter(b'\n', text).count() + 1).sum::<usize>()
-            > CONTENTS_THRESHOLD
+        texts.map(|text| line_breaks(text) + 1).sum::<usize>() > CONTENTS_THRESHOLD
     };
     let (policy, indexed) =
         (Policy::for_targets(targets), owners.keys().any(|file| is_indexed(file)));

@@ -189,7 +189,7 @@ impl Output<'_> {
             return None;
         }
         if hook.matches_tools() {
-            return Some((event, tools.any_matcher(hook, self).kept()?));
+            return Some((event, tools.any_matcher(hook, self)?));
         }
         // A session that starts or resumes is all that these engines report.
         if let Some(matcher) = hook

@@ -10,7 +10,10 @@ use super::{Target, engine::Imports};
 use crate::{
     diagnostic::{Code, Diagnostic},
     model::{Document, Item},
-    text::markdown::{CodeKind, Outline, opening_fence},
+    text::{
+        line_breaks,
+        markdown::{CodeKind, Outline, opening_fence},
+    },
 };
 
 /// With no slash in it, a word is a file only by one of these, so `@jane.doe` stays a person.
@@ -335,7 +338,7 @@ impl<'a> LineCounter<'a> {
     }
 
     fn before(&mut self, offset: usize) -> usize {
-        self.lines += self.text[self.offset..offset].matches('\n').count();
+        self.lines += line_breaks(&self.text[self.offset..offset]);
         self.offset = offset;
         self.lines
     }

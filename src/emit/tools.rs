@@ -15,26 +15,6 @@ pub(super) struct Vocabulary {
     pub mcp: (&'static str, &'static str),
 }
 
-/// A hook's matcher for one engine.
-pub(super) enum Matcher {
-    Any,
-    Only(String),
-    /// It would match none of the engine's tools.
-    Nothing,
-}
-
-impl Matcher {
-    /// The matcher to write, unless the hook is left out.
-    #[expect(clippy::option_option, reason = "a hook may be kept with no matcher")]
-    pub fn kept(self) -> Option<Option<String>> {
-        match self {
-            Self::Any => Some(None),
-            Self::Only(matcher) => Some(Some(matcher)),
-            Self::Nothing => None,
-        }
-    }
-}
-
 impl Vocabulary {
     /// For an engine whose names for MCP tools are not known.
     pub const NO_MCP: (&'static str, &'static str) = ("", "");
@@ -47,14 +27,12 @@ impl Vocabulary {
         distinct(all.filter(|name| !denied.contains(name)).collect())
     }
 
-    /// The hook's matcher, translated if it is about tools.
-    pub fn any_matcher(&self, hook: &Item<Hook>, out: &mut Output<'_>) -> Matcher {
+    /// The hook's matcher, translated if it is about tools. `None` if the hook is left out.
+    #[expect(clippy::option_option, reason = "a hook may be kept with no matcher")]
+    pub fn any_matcher(&self, hook: &Item<Hook>, out: &mut Output<'_>) -> Option<Option<String>> {
         match hook.selective_matcher() {
-            None => Matcher::Any,
-            Some(matcher) if hook.matches_tools() => {
-                self.matcher(hook, matcher, out).map_or(Matcher::Nothing, Matcher::Only)
-            }
-            Some(matcher) => Matcher::Only(matcher.to_owned()),
+            Some(matcher) if hook.matches_tools() => self.matcher(hook, matcher, out).map(Some),
+            other => Some(other.map(str::to_owned)),
         }
     }
 

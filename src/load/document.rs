@@ -10,7 +10,7 @@ use crate::{
     text::{
         TextFile,
         front_matter::{self, Page},
-        name,
+        line_breaks, name,
         yaml::{Fields, Value},
     },
 };
@@ -82,7 +82,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
 
 /// The body of `page`, which was split from `file`.
 pub(super) fn prose(file: &TextFile, page: &Page<'_>, origin: Origin) -> Prose {
-    let first_line = file.text[..page.body_start].matches('\n').count() + 1;
+    let first_line = line_breaks(&file.text[..page.body_start]) + 1;
     Prose { text: page.body.to_owned(), origin, first_line }
 }
 

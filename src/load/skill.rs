@@ -10,7 +10,7 @@ use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Location},
     model::{Asset, Content, Item, Prose, Skill},
     text::{
-        front_matter, name,
+        front_matter, line_breaks, name,
         yaml::{Value, Yaml},
     },
 };
@@ -162,7 +162,7 @@ impl Loader<'_> {
         let blob = self.files.read(entry)?;
         let origin = self.files.origin(entry);
         if let (false, Err(error)) = (allow_binary, str::from_utf8(&blob.bytes)) {
-            let line = memchr::memchr_iter(b'\n', &blob.bytes[..error.valid_up_to()]).count() + 1;
+            let line = line_breaks(&blob.bytes[..error.valid_up_to()]) + 1;
             let message =
                 format!("asset `{path}` of skill `{}` is not UTF-8 text", self.folder.name);
             return Err(Diagnostic::new(Code::BinaryAsset, message)

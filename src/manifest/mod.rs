@@ -12,7 +12,7 @@ use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Location, Result},
     emit::Target,
     model::{GENERAL, LayerKind},
-    text::{BOM, TextFile, yaml},
+    text::{BOM, TextFile, line_breaks, yaml},
 };
 
 /// The newest format that this release reads. A manifest that names none is at version 1.
@@ -108,7 +108,7 @@ impl Manifest {
         let column = before.len() - before.rfind('\n').map_or(0, |at| at + 1);
         let edited = str::from_utf8(saved).ok().and_then(|saved| {
             let text = saved.trim_start_matches(BOM);
-            let lines = text.split_inclusive('\n').take(before.matches('\n').count());
+            let lines = text.split_inclusive('\n').take(line_breaks(before));
             let start = saved.len() - text.len() + lines.map(str::len).sum::<usize>() + column;
             let after = saved.get(start..)?.strip_prefix(old)?;
             let spelled = match old.strip_suffix(['"', '\'']).and_then(|old| old.chars().next()) {

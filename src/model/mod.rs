@@ -20,7 +20,7 @@ pub(crate) use tool::{Permissions, Tool, Verdict, split_tool_list};
 
 use crate::{
     diagnostic::{Code, Diagnostic, Location},
-    text::digest::Digest,
+    text::{digest::Digest, line_breaks},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -174,7 +174,7 @@ pub(crate) struct Prose {
 impl Prose {
     /// The line of the source file that holds the byte at `offset`.
     pub fn locate(&self, offset: usize) -> Location {
-        self.line(memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset]).count())
+        self.line(line_breaks(&self.text.as_bytes()[..offset]))
     }
 
     /// The line of the source file that has `before` lines of the text above it.

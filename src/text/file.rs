@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::BOM;
+use super::{BOM, line_breaks};
 use crate::diagnostic::{Code, Diagnostic, Location};
 
 /// Text with no byte order mark and LF line ends, and the name under which to report it.
@@ -20,11 +20,7 @@ impl TextFile {
             [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
             _ => utf8(bytes),
         };
-        let mut text = decoded.map_err(|line| {
-            Diagnostic::new(Code::Encoding, "this file is not UTF-8 text")
-                .at(Location::line(&name, line))
-                .with_hint("save it with the UTF-8 encoding")
-        })?;
+        let mut text = decoded.map_err(|line| not_utf8(&name, line))?;
         if text.starts_with(BOM) {
             text = text.trim_start_matches(BOM).to_owned();
         }
@@ -39,9 +35,16 @@ impl TextFile {
     }
 }
 
+/// The error for the file `name`, which stops being text on `line`.
+pub(crate) fn not_utf8(name: &str, line: usize) -> Diagnostic {
+    Diagnostic::new(Code::Encoding, "this file is not UTF-8 text")
+        .at(Location::line(name, line))
+        .with_hint("save it with the UTF-8 encoding")
+}
+
 /// The text, or the line on which it stops being text.
 fn utf8(bytes: Vec<u8>) -> Result<String, usize> {
-    let line_at = |bytes: &[u8], at: usize| memchr::memchr_iter(b'\n', &bytes[..at]).count() + 1;
+    let line_at = |bytes: &[u8], at: usize| line_breaks(&bytes[..at]) + 1;
     if let Some(at) = memchr::memchr(0, &bytes) {
         return Err(line_at(&bytes, at));
     }

@@ -12,13 +12,18 @@ pub(crate) mod yaml;
 
 use std::borrow::Cow;
 
-pub(crate) use file::TextFile;
+pub(crate) use file::{TextFile, not_utf8};
 
 pub(crate) const BOM: char = '\u{feff}';
 
 /// The text in `bytes`, if they are UTF-8 with no NUL. All else counts as binary.
 pub(crate) fn as_text(bytes: &[u8]) -> Option<&str> {
     str::from_utf8(bytes).ok().filter(|_| memchr::memchr(0, bytes).is_none())
+}
+
+/// How many lines end in `text`, which is how many lie above whatever follows it.
+pub(crate) fn line_breaks(text: impl AsRef<[u8]>) -> usize {
+    memchr::memchr_iter(b'\n', text.as_ref()).count()
 }
 
 /// The one newline rule for hashing and comparing: in text, CRLF counts as LF.

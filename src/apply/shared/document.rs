@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::{data, json, reconcile::Claims, toml};
 use crate::{
     apply::EntryChange,
-    diagnostic::{Code, Diagnostic, Location},
+    diagnostic::{Code, Diagnostic},
     emit::{Entry, SharedFile, Syntax},
-    text::{BOM, TextFile},
+    text::{BOM, TextFile, not_utf8},
 };
 
 pub(super) const REPAIR: &str =
@@ -44,11 +44,7 @@ impl Document {
         bytes: &[u8],
         claims: &Claims<'_>,
     ) -> Result<Self, Diagnostic> {
-        let saved = str::from_utf8(bytes).map_err(|_| {
-            Diagnostic::new(Code::Encoding, "this file is not UTF-8 text")
-                .at(Location::line(name, 1))
-                .with_hint("save it with the UTF-8 encoding")
-        })?;
+        let saved = str::from_utf8(bytes).map_err(|_| not_utf8(name, 1))?;
         let source =
             TextFile { name: name.to_owned(), text: saved.trim_start_matches(BOM).to_owned() };
         let (data, comments) = match file.syntax {

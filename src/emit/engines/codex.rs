@@ -160,7 +160,7 @@ impl Engine for Codex {
         if !EVENTS.contains(&hook.event) {
             return out.warn_of_event(hook);
         }
-        let Some(matcher) = TOOLS.any_matcher(hook, out).kept() else { return };
+        let Some(matcher) = TOOLS.any_matcher(hook, out) else { return };
         let handler = command_handler(hook.command_for(PROFILE.name), hook.timeout);
         let handler = out.with_strict_block(
             handler,
