@@ -38,6 +38,8 @@ mod decisions;
 mod diagnostic;
 mod disk;
 mod emit;
+mod explain;
+mod import;
 mod load;
 mod manifest;
 mod mirror;

@@ -38,6 +38,25 @@ impl Place {
         Ok(Self { root: real_path(directory)?, shown: disk::shown(directory) })
     }
 
+    /// `directory` as a place, whether or not it has a manifest yet.
+    pub(crate) fn at(directory: &Path) -> Result<Self, Error> {
+        let root = real_path(directory)?;
+        if !root.is_dir() {
+            let error = Diagnostic::new(
+                Code::NoPlace,
+                format!("`{}` is not a directory", directory.display()),
+            );
+            return Err(error
+                .with_hint("name the directory that holds the repository's files")
+                .into());
+        }
+        Ok(Self { root, shown: disk::shown(directory) })
+    }
+
+    pub(crate) fn has_manifest(&self) -> bool {
+        holds_manifest(&self.root)
+    }
+
     /// The nearest place at or above `directory`, never past the root of its git repository.
     ///
     /// # Errors
@@ -133,7 +152,9 @@ fn no_place(directory: &Path, relation: &str) -> Diagnostic {
     let hint = match misnamed {
         Some(file) => format!("rename `{LAYER}/{file}` to `{MANIFEST}`"),
         None => {
-            format!("create `{MANIFEST}`, which may be empty, and put your rules in `{LAYER}/*.md`")
+            format!(
+                "run `agent-ctx import`; or create `{MANIFEST}`, which may be empty, and put your rules in `{LAYER}/*.md`"
+            )
         }
     };
     let message = format!("there is no `{MANIFEST}` {relation} `{}`", directory.display());

@@ -13,7 +13,7 @@ use crate::{
     disk::{self, Blob, Found, Kind},
     emit::{File, Target, header},
     model::Origin,
-    text::{as_text, merge, name, with_lf},
+    text::{as_text, digest::Digest, merge, name, with_lf},
 };
 
 pub(super) const FORCE: &str = "`--force` saves the old bytes and goes on";
@@ -63,6 +63,14 @@ pub(super) fn compare(
         };
         result.changes.push(Change { executable, runs: file.runs.clone(), ..change });
     }
+    let unused =
+        site.ledger.links().map(|(path, _)| path).filter(|path| !obstacles.contains(*path));
+    for path in unused.filter(|path| !Target::shared_files().any(|file| file.path == *path)) {
+        if let Some(removal) = site.adopted_link(path) {
+            result.vacated.push(path.clone());
+            result.changes.push(removal);
+        }
+    }
     respell(files, executable, &mut orphans, &mut result.changes);
     align_context_files(site, files, &mut result.changes);
     result.changes.extend(orphans.into_values());
@@ -70,11 +78,26 @@ pub(super) fn compare(
 }
 
 impl Site<'_> {
+    /// The removal of the link at `path`, if `import` adopted it as it stands.
+    pub(super) fn adopted_link(&self, path: &str) -> Option<Change> {
+        let stands =
+            || matches!(self.read(path), Ok(Found::Blocked { at, kind: Kind::Link }) if at == path);
+        let target = (Target::could_follow(path) && stands())
+            .then(|| self.folder.link_target(path).ok())??;
+        let is_adopted =
+            self.ledger.links().any(|link| *link == (path.to_owned(), Digest::of(&target)));
+        is_adopted.then(|| Change::new(path, Cause::Orphaned, Step::Clear).from(link_text(&target)))
+    }
+
     pub(super) fn read(&self, path: &str) -> Result<Found, Diagnostic> {
         self.folder
             .read(path)
             .map_err(|error| Diagnostic::io("read", self.place.show(path), &error))
     }
+}
+
+fn link_text(target: &str) -> Vec<u8> {
+    format!("a symbolic link to {target}\n").into_bytes()
 }
 
 fn is_current(file: &File, blob: &Blob) -> bool {
@@ -132,23 +155,25 @@ fn replacement(site: &Site<'_>, file: &File, blob: Blob) -> Change {
             let source = file
                 .origin_of(offset)
                 .map_or_else(|| format!("`{}`", site.place.show(".agent/")), Origin::to_edit);
+            let added = if Target::is_context_file(path) {
+                "`agent-ctx import` keeps added lines; or "
+            } else {
+                ""
+            };
             change(Cause::Edited).needs_force(
                 Diagnostic::new(Code::Edited, format!("`{path}` was edited by hand"))
                     .at(Location::line(shown, line))
-                    .with_hint(format!("make the edit in {source} and delete this file; {FORCE}")),
+                    .with_hint(format!(
+                        "{added}make the edit in {source} and delete this file; {FORCE}"
+                    )),
             )
         }
         Author::Writer => {
             let advice = match file.origin_of(0) {
                 Some(origin) => format!(
-                    "move it into `.agent/` or rename it, since `{origin}` compiles to this path"
+                    "adopt it with `agent-ctx import`, or rename it, since `{origin}` compiles to this path"
                 ),
-                None if site.folder.join(".agent/project.md").exists() => {
-                    "move its text into a document in `.agent/`".to_owned()
-                }
-                None => {
-                    format!("move it into the repo layer, as in `git mv {path} .agent/project.md`")
-                }
+                None => "run `agent-ctx import`, which moves its text into `.agent/`".to_owned(),
             };
             change(Cause::Edited).needs_force(
                 Diagnostic::new(
@@ -244,9 +269,11 @@ pub(super) fn make_way(
             })
         }
         Kind::Link => {
-            let target = std::fs::read_link(site.folder.join(at)).unwrap_or_default();
-            let hint = "agent-ctx never writes through a link: remove it; `--force` replaces the link and leaves its target alone";
-            let old = format!("a symbolic link to {}\n", target.display()).into_bytes();
+            if let Some(removal) = site.adopted_link(at) {
+                return Some(removal);
+            }
+            let hint = "agent-ctx never writes through a link: `agent-ctx import` adopts what it leads to; `--force` replaces the link and leaves its target alone";
+            let old = link_text(&site.folder.link_target(at).unwrap_or_default());
             Some(clearing.from(old).needs_force(in_the_way("a symbolic link", hint.to_owned())))
         }
         Kind::Folder => {
@@ -334,7 +361,7 @@ mod tests {
         let ledger = Ledger::read(&place, &folder).unwrap();
         let site = Site { place: &place, folder: &folder, ledger: &ledger };
 
-        let files = [File { path, content, executable: None, origins: Vec::new(), runs: None }];
+        let files = [File { path, content, executable: None, stretches: Vec::new(), runs: None }];
         let bits = execute_bits(&files, &ledger);
         assert_eq!(bits, [true]);
         assert!(compare(&site, &files, &bits, false).changes.is_empty());

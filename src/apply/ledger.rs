@@ -70,6 +70,21 @@ impl Ledger {
         self.claims.push(lock);
     }
 
+    /// The one lock, which may be empty. `None` after a merge or a kill that no build has healed.
+    pub fn settled(&self) -> Option<Lock> {
+        (self.sides.len() < 2 && self.claims.is_empty())
+            .then(|| self.sides.first().cloned().unwrap_or_default())
+    }
+
+    /// Goes on as if `lock` were the one on disk.
+    pub fn suppose(&mut self, lock: Lock) {
+        (self.saved, self.sides) = (Some(lock.to_text().into_bytes()), vec![lock]);
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = &(String, Digest)> {
+        self.locks().flat_map(|lock| &lock.links)
+    }
+
     fn locks(&self) -> impl Iterator<Item = &Lock> {
         self.sides.iter().chain(&self.claims)
     }

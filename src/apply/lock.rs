@@ -4,6 +4,7 @@
 //! agent-ctx-lock  1
 //! entry   <file>  <slot as JSON>  <sha256>
 //! file    <path>  <sha256>  [executable]
+//! link    <path>  <sha256 of its target>
 //! pins
 //! source  <key>   <commit>  <repo>  <ref>  [overridden]
 //! source  <key>   local     [overridden]
@@ -27,29 +28,31 @@ const VERSION: &str = "1";
 const DIVIDER: &str = "pins";
 
 /// What one build recorded. Its paths are as untrusted as any input.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub(crate) struct Lock {
     pub sources: Vec<LockedSource>,
     /// Sorted by path.
     pub files: Vec<LockedFile>,
     pub entries: BTreeSet<LockedEntry>,
+    /// The symbolic links that `import` adopted, which the next build removes.
+    pub links: BTreeSet<(String, Digest)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct LockedSource {
     pub key: String,
     pub pin: Option<Pin>,
     pub overridden: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct LockedFile {
     pub path: String,
     pub digest: Digest,
     pub executable: bool,
 }
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct LockedEntry {
     pub file: String,
     pub slot: Slot,
@@ -103,6 +106,7 @@ impl Lock {
                 let executable = flag(fields.next(), "executable")?;
                 self.files.push(LockedFile { path: name, digest: third.parse().ok()?, executable });
             }
+            "link" => drop(self.links.insert((name, third.parse().ok()?))),
             "entry" => {
                 let (slot, digest) =
                     (serde_json::from_str(third).ok()?, fields.next()?.parse().ok()?);
@@ -133,6 +137,27 @@ impl Lock {
         let start = self.files.partition_point(|file| file.path.as_str() < path);
         self.files[start..].iter().take_while(move |file| file.path == path)
     }
+
+    /// Adds what `other` lists. Its record of a file replaces the one that is here.
+    pub fn absorb(&mut self, mut other: Self) {
+        other.files.append(&mut self.files);
+        other.files.sort_by(|a, b| a.path.cmp(&b.path));
+        other.files.dedup_by(|a, b| a.path == b.path);
+        self.files = other.files;
+        self.entries.append(&mut other.entries);
+        self.links.append(&mut other.links);
+    }
+
+    pub fn to_text(&self) -> String {
+        text(
+            self.entries.iter().map(|entry| (entry.file.as_str(), &entry.slot, entry.digest)),
+            self.files.iter().map(|file| (file.path.as_str(), file.digest, file.executable)),
+            &self.links,
+            self.sources
+                .iter()
+                .map(|source| (source.key.as_str(), source.pin.as_ref(), source.overridden)),
+        )
+    }
 }
 
 /// The lock of a build. `executable` has the bit of each of the files.
@@ -141,37 +166,42 @@ pub(super) fn render(
     artifacts: &Artifacts,
     executable: &[bool],
 ) -> String {
+    let files = artifacts.files.iter().zip(executable);
+    text(
+        artifacts.entries.iter().map(|entry| (entry.file.path, &entry.slot, entry.digest)),
+        files.map(|(file, &executable)| (file.path.as_str(), file.content.digest, executable)),
+        &BTreeSet::new(),
+        sources.iter().map(|source| (source.key.as_str(), source.pin.as_ref(), source.overridden)),
+    )
+}
+
+fn text<'a>(
+    entries: impl Iterator<Item = (&'a str, &'a Slot, Digest)>,
+    files: impl Iterator<Item = (&'a str, Digest, bool)>,
+    links: &BTreeSet<(String, Digest)>,
+    sources: impl Iterator<Item = (&'a str, Option<&'a Pin>, bool)>,
+) -> String {
     let flag = |set: bool, flag: &'static str| if set { flag } else { "" };
-    let mut text =
-        String::with_capacity(128 * (artifacts.files.len() + artifacts.entries.len() + 4));
+    let mut text = String::with_capacity(128 * (files.size_hint().0 + entries.size_hint().0 + 4));
     let _ = writeln!(text, "{PREAMBLE}{FORMAT}\t{VERSION}");
 
-    let entries = artifacts.entries.iter().map(|entry| {
-        let slot = serde_json::to_string(&entry.slot).expect("a slot is made of text");
-        format!("entry\t{}\t{slot}\t{}\n", entry.file.path, entry.digest)
+    let entries = entries.map(|(file, slot, digest)| {
+        let slot = serde_json::to_string(slot).expect("a slot is made of text");
+        format!("entry\t{file}\t{slot}\t{digest}\n")
     });
     text.extend(entries.collect::<BTreeSet<_>>());
-
-    for (file, &executable) in artifacts.files.iter().zip(executable) {
-        let _ = writeln!(
-            text,
-            "file\t{}\t{}{}",
-            file.path,
-            file.content.digest,
-            flag(executable, "\texecutable")
-        );
+    for (path, digest, executable) in files {
+        let _ = writeln!(text, "file\t{path}\t{digest}{}", flag(executable, "\texecutable"));
+    }
+    for (path, digest) in links {
+        let _ = writeln!(text, "link\t{path}\t{digest}");
     }
     let _ = writeln!(text, "{DIVIDER}");
-    for source in sources {
-        let pin = source.pin.as_ref().map_or("local".to_owned(), |pin| {
+    for (key, pin, overridden) in sources {
+        let pin = pin.map_or("local".to_owned(), |pin| {
             format!("{}\t{}\t{}", pin.commit, pin.repo, pin.reference)
         });
-        let _ = writeln!(
-            text,
-            "source\t{}\t{pin}{}",
-            source.key,
-            flag(source.overridden, "\toverridden")
-        );
+        let _ = writeln!(text, "source\t{key}\t{pin}{}", flag(overridden, "\toverridden"));
     }
     text
 }

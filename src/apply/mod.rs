@@ -9,12 +9,14 @@ mod files;
 mod ledger;
 mod lock;
 pub(crate) mod shared;
+pub(crate) mod store;
 mod write;
 
 pub(crate) use change::{Action, EntryChange};
 pub use change::{Cause, Change};
 pub(crate) use ledger::Ledger;
-pub(crate) use lock::Lock;
+pub(crate) use lock::{Lock, LockedEntry, LockedFile};
+pub(crate) use write::add_sources;
 
 use crate::{
     Place, ResolvedSource, Settings,
@@ -113,10 +115,25 @@ impl Plan {
 
         let to_save = self.changes.iter().filter(|change| change.is_precious);
         let notes = to_save
-            .map(|change| backup::save(site.place, settings, change))
+            .map(|Change { path, old, .. }| {
+                backup::save(
+                    settings,
+                    site.place.root(),
+                    path,
+                    &site.place.show(path),
+                    old.as_deref().unwrap_or_default(),
+                )
+            })
             .collect::<Result<_, _>>()?;
         write::commit(site, self)?;
         Ok(notes)
+    }
+
+    /// Each path at which a build would stop, and why.
+    pub fn objections(&self) -> impl Iterator<Item = (&str, &Diagnostic)> {
+        self.changes
+            .iter()
+            .filter_map(|change| Some((change.path(), &change.objection.as_ref()?.diagnostic)))
     }
 
     fn changes_lock(&self) -> bool {

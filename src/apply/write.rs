@@ -8,7 +8,7 @@
 //! A folder that the place lacks arrives in one rename, with all that is in it.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io::{self, Write},
     path::Path,
@@ -16,14 +16,17 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Change, Plan, STAGING, Site, change::Step, ledger::CLAIM};
+use super::{Cause, Change, Plan, STAGING, Site, change::Step, ledger::CLAIM};
 use crate::{
-    diagnostic::{Code, Diagnostic, Diagnostics},
-    disk::{Kind, if_exists},
-    place::LOCK,
+    diagnostic::{Code, Diagnostic, Diagnostics, Result},
+    disk::{Blob, Kind, if_exists},
+    model::Content,
+    place::{LAYER, LOCK},
     text::name,
 };
 
+/// Stands in for the staging folder while the place has no layer to hold that.
+const FIRST_STAGING: &str = ".agent.staging";
 /// Below the staging folder: the new files, at their paths in the place.
 const DRAFTS: &str = "drafts";
 /// The name of a draft that is copied beside its target, when that is on another file system.
@@ -135,6 +138,52 @@ pub(super) fn commit(site: &Site<'_>, plan: &Plan) -> Result<(), Diagnostic> {
         writer.at(LOCK, || fs::rename(&claim, site.folder.join(LOCK)))?;
     }
     writer.at(STAGING, || fs::remove_dir_all(&staging))
+}
+
+/// Writes files of the repo layer, and then the lock that gives their originals to the next build.
+///
+/// No claim is staked: until every source is in place, no build may take an original for its own.
+/// A layer that is new arrives in one rename.
+pub(crate) fn add_sources(
+    site: &Site<'_>,
+    sources: &BTreeMap<String, Blob>,
+    lock: &str,
+) -> Result<()> {
+    let change = |path: &str, bytes: &[u8], executable| Change {
+        executable,
+        ..Change::new(path, Cause::Missing, Step::Write).to(Content::new(bytes))
+    };
+    let sources =
+        sources.iter().map(|(path, blob)| change(path, &blob.bytes, blob.executable == Some(true)));
+    let changes: Vec<_> = sources.chain([change(LOCK, lock.as_bytes(), false)]).collect();
+    let mut found = Diagnostics::default();
+    check_access(site, &changes, &mut found);
+    found.checkpoint()?;
+
+    let writer = Writer { site };
+    let is_new = !site.folder.join(LAYER).exists();
+    let staging = if is_new { FIRST_STAGING } else { STAGING };
+    let (folder, tree) = (site.folder.join(staging), site.folder.join(staging).join(DRAFTS));
+    let write = || {
+        writer.at(staging, || if_exists(fs::remove_dir_all(&folder)))?;
+        writer.draft_tree(&tree, &changes.iter().collect::<Vec<_>>())?;
+        // These become the only copy of people's work, once a build has replaced the originals.
+        changes.par_iter().try_for_each(|change| {
+            writer.at(&change.path, || {
+                File::options().write(true).open(tree.join(&change.path))?.sync_all()
+            })
+        })?;
+        if is_new {
+            return writer.graft(&tree, "");
+        }
+        let last = folder.join("lock");
+        writer.at(LOCK, || fs::rename(tree.join(LOCK), &last))?;
+        writer.graft(&tree, "")?;
+        writer.at(LOCK, || fs::rename(&last, site.folder.join(LOCK)))
+    };
+    let written = write();
+    let tidied = writer.at(staging, || if_exists(fs::remove_dir_all(&folder)));
+    Ok(written.and(tidied.map(drop))?)
 }
 
 struct Writer<'a> {

@@ -1,9 +1,16 @@
 //! The command line, as clap reads it.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{
+    Args, Parser, Subcommand, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 
+use super::Policy;
 use crate::{
     Place, Settings,
     compiler::DecisionOptions,
@@ -40,6 +47,17 @@ pub(super) enum Command {
     /// Move the pins to where their refs point now, rebuild, and show the diff
     #[command(after_help = "Example:\n  agent-ctx refresh --ref org:acme=v2")]
     Refresh(Refresh),
+    /// Adopt the files that were written for engines by hand into .agent/, losing nothing
+    #[command(after_help = "Example:\n  agent-ctx import && agent-ctx build")]
+    Import(Import),
+    /// Install, verify or export the documents that agents read on demand
+    #[command(subcommand)]
+    Store(StoreCommand),
+    /// Show what each engine loads at start, or where a line of an artifact comes from
+    #[command(
+        after_help = "Examples:\n  agent-ctx explain\n  agent-ctx explain .agents/context/money.md:12"
+    )]
+    Explain(Explain),
     /// Copy the org's decisions, activity and knowledge from its backend
     #[command(after_help = "Example:\n  NOTION_TOKEN=... agent-ctx mirror")]
     Mirror(Mirror),
@@ -55,6 +73,38 @@ pub(super) enum Command {
 }
 
 #[derive(Debug, Subcommand)]
+pub(super) enum StoreCommand {
+    /// Write the store of a place with `store: home` to ~/.agent-ctx/system-context/
+    #[command(after_help = "Example:\n  agent-ctx store install --all")]
+    Install {
+        #[command(flatten)]
+        places: Places,
+        /// Keep the bytes under the state directory, and put links in the store
+        #[arg(long)]
+        link: bool,
+    },
+    /// Exit 1 if a file of the store is missing or altered
+    #[command(after_help = "Example:\n  agent-ctx store verify || agent-ctx store install")]
+    Verify(Places),
+    /// Print each file of the store as a drawer for a memory server
+    #[command(after_help = "Example:\n  agent-ctx store export --format mempalace")]
+    Export {
+        /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
+        place: Option<PathBuf>,
+        /// How to print the files
+        #[arg(long, value_parser = formats(&[Format::Mempalace, Format::Json]))]
+        format: Option<Format>,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Explain {
+    /// A place, or an artifact as FILE or <FILE:LINE> [default: the nearest place at or above here]
+    #[arg(value_name = "PLACE|FILE[:LINE]")]
+    pub subject: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
 pub(super) enum CacheCommand {
     /// Remove every fetched commit, and nothing else in the cache directory
     Clear,
@@ -63,9 +113,9 @@ pub(super) enum CacheCommand {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Global options")]
 pub(super) struct Global {
-    /// How to print results
-    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
-    pub format: Format,
+    /// How to print results [default: text]
+    #[arg(long, global = true, value_parser = formats(&[Format::Text, Format::Json]))]
+    pub format: Option<Format>,
     /// Read orgs from DIR/<org>/ in place of their sources. No git runs [default: `$AGENT_REGISTRY`]
     #[arg(long, global = true, value_name = "DIR")]
     registry: Option<PathBuf>,
@@ -119,6 +169,18 @@ pub(super) fn number(name: &str) -> Result<Option<u32>> {
 pub(super) enum Format {
     Text,
     Json,
+    Mempalace,
+}
+
+/// Accepts these formats. A command that has others declares a `--format` of its own with them.
+pub(super) fn formats(allowed: &[Format]) -> impl TypedValueParser<Value = Format> + use<> {
+    PossibleValuesParser::new(allowed.iter().filter_map(Format::to_possible_value))
+        .try_map(|name| Format::from_str(&name, false))
+}
+
+/// The place at `directory`, or else the nearest at or above the working directory.
+pub(super) fn find(directory: Option<&Path>) -> Result<Place> {
+    directory.map_or_else(|| Place::find("."), Place::open)
 }
 
 #[derive(Debug, Args)]
@@ -134,11 +196,15 @@ pub(super) struct Places {
 }
 
 impl Places {
+    pub fn policy(&self) -> Policy {
+        Policy { strict: self.strict, names_failures: self.all }
+    }
+
     pub fn find(&self) -> Result<Vec<Place>> {
-        match (&self.place, self.all) {
-            (directory, true) => Place::all(directory.as_deref().unwrap_or(".".as_ref())),
-            (Some(directory), false) => Ok(vec![Place::open(directory)?]),
-            (None, false) => Ok(vec![Place::find(".")?]),
+        if self.all {
+            Place::all(self.place.as_deref().unwrap_or(".".as_ref()))
+        } else {
+            Ok(vec![find(self.place.as_deref())?])
         }
     }
 }
@@ -200,6 +266,15 @@ pub(super) struct Refresh {
 fn source_and_ref(text: &str) -> Result<(String, Reference), String> {
     let (key, reference) = text.split_once('=').ok_or("expected SOURCE=REF, as in org:acme=v2")?;
     Ok((key.to_owned(), reference.parse::<Reference>().map_err(|error| error.to_string())?))
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Import {
+    /// The top of the repository [default: here]
+    pub place: Option<PathBuf>,
+    /// Report what would be imported, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Debug, Args)]

@@ -22,19 +22,25 @@ pub(super) fn build(args: &args::Build, settings: Settings, console: &Console) -
     let request = Request { write, decisions: args.common.decisions(), ..Request::default() };
     let found = places.find()?;
     let found = if args.stage && places.all { committed_places(found) } else { found };
-    Ok(for_each(&found, places, settings, console, |compiler, place| {
+    Ok(for_each(&found, places.policy(), settings, console, |compiler, place| {
         Ok(Built { report: compiler.run(place, &request)?, diff })
     }))
 }
 
 pub(super) fn check(args: &args::Check, settings: Settings, console: &Console) -> Result<Exit> {
-    Ok(for_each(&args.places.find()?, &args.places, settings, console, |compiler, place| {
-        Ok(Checked(Built {
-            report: compiler
-                .run(place, &Request { decisions: args.decisions(), ..Request::default() })?,
-            diff: args.diff,
-        }))
-    }))
+    Ok(for_each(
+        &args.places.find()?,
+        args.places.policy(),
+        settings,
+        console,
+        |compiler, place| {
+            Ok(Checked(Built {
+                report: compiler
+                    .run(place, &Request { decisions: args.decisions(), ..Request::default() })?,
+                diff: args.diff,
+            }))
+        },
+    ))
 }
 
 pub(super) struct Built {
@@ -52,10 +58,6 @@ impl Built {
 }
 
 impl Outcome for Built {
-    fn exit(&self) -> Exit {
-        Exit::Fine
-    }
-
     fn diagnostics(&self) -> &[Diagnostic] {
         &self.report.diagnostics
     }
@@ -127,10 +129,6 @@ impl Outcome for Checked {
 
     fn diagnostics(&self) -> &[Diagnostic] {
         self.0.diagnostics()
-    }
-
-    fn shows_notes(&self) -> bool {
-        false
     }
 
     fn text(&self, place: &Place) -> String {

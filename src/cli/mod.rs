@@ -4,10 +4,13 @@ mod args;
 mod audit;
 mod build;
 mod console;
+mod explain;
+mod import;
 mod mirror;
 mod recall;
 mod refresh;
 mod status;
+mod store;
 
 use std::{mem::ManuallyDrop, process::ExitCode, thread};
 
@@ -20,7 +23,7 @@ use crate::{
     diagnostic::{Code, Result, count},
     source::Cache,
 };
-use args::{CacheCommand, Cli, Command, Places};
+use args::{CacheCommand, Cli, Command, Format};
 use console::Console;
 
 /// How a command ends. Over several places, the worst counts.
@@ -42,7 +45,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    let console = Console::new(global.format);
+    let console = Console::new(global.format.unwrap_or(Format::Text));
     let run = || {
         let settings = console.attend(global.settings()?);
         match &command {
@@ -51,6 +54,9 @@ pub fn main() -> ExitCode {
             Command::Check(args) => build::check(args, settings, &console),
             Command::Status(args) => status::status(args, settings, &console),
             Command::Refresh(args) => refresh::refresh(args, settings, &console),
+            Command::Import(args) => import::import(args, settings, &console),
+            Command::Store(command) => store::store(command, settings, &console),
+            Command::Explain(args) => explain::explain(args, settings, &console),
             Command::Mirror(args) => mirror::mirror(args, settings, &console),
             Command::Recall(args) => recall::recall(args, &settings, &console),
             Command::Audit(args) => audit::audit(args, &settings, &console),
@@ -79,19 +85,34 @@ fn clear_cache(settings: &Settings, console: &Console) -> Result<Exit> {
 
 /// What a command found in one place.
 trait Outcome {
-    fn exit(&self) -> Exit;
-    fn diagnostics(&self) -> &[Diagnostic];
+    fn exit(&self) -> Exit {
+        Exit::Fine
+    }
+    fn diagnostics(&self) -> &[Diagnostic] {
+        &[]
+    }
     /// Whether its notes are worth a person's attention this time.
-    fn shows_notes(&self) -> bool;
+    fn shows_notes(&self) -> bool {
+        false
+    }
     fn text(&self, place: &Place) -> String;
     /// The fields that the command adds to the place's object.
     fn json(&self) -> Value;
 }
 
+/// How the outcomes of a command are judged and told.
+#[derive(Debug, Default, Clone, Copy)]
+struct Policy {
+    /// Whether a warning fails a place.
+    strict: bool,
+    /// Whether there may be many places, so that one which fails needs a line too.
+    names_failures: bool,
+}
+
 /// Runs a command in each of `places`. One that fails does not stop the others.
 fn for_each<T: Outcome>(
     places: &[Place],
-    args: &Places,
+    policy: Policy,
     settings: Settings,
     console: &Console,
     mut command: impl FnMut(&mut Compiler, &Place) -> Result<T>,
@@ -103,7 +124,7 @@ fn for_each<T: Outcome>(
     for place in places {
         let outcome = command(&mut compiler, place);
         let (exit, diagnostics) = match &outcome {
-            Ok(outcome) if args.strict && has_warnings(outcome.diagnostics()) => {
+            Ok(outcome) if policy.strict && has_warnings(outcome.diagnostics()) => {
                 (Exit::Findings, outcome.diagnostics())
             }
             Ok(outcome) => (outcome.exit(), outcome.diagnostics()),
@@ -112,14 +133,16 @@ fn for_each<T: Outcome>(
         worst = worst.max(exit);
 
         let shows_notes = outcome.as_ref().is_ok_and(Outcome::shows_notes);
-        let matters = |found: &&Diagnostic| shows_notes || found.kind() != Code::Shadowed;
+        let matters = |found: &&Diagnostic| {
+            shows_notes || !matches!(found.kind(), Code::Shadowed | Code::Moved)
+        };
         console.diagnostics(&diagnostics.iter().filter(matters).cloned().collect::<Vec<_>>());
         match &outcome {
             Ok(outcome) => console.text(|| outcome.text(place)),
-            Err(_) if args.all => console.text(|| format!("{place}: failed\n")),
+            Err(_) if policy.names_failures => console.text(|| format!("{place}: failed\n")),
             Err(_) => {}
         }
-        if exit == Exit::Findings && args.strict && has_warnings(diagnostics) {
+        if exit == Exit::Findings && policy.strict && has_warnings(diagnostics) {
             console.text(|| verdict(place, "failed by `--strict`: mend the warnings, or list their codes in `allow_warnings`"));
         }
         if console.is_json() {

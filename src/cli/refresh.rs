@@ -23,7 +23,7 @@ pub(super) fn refresh(args: &args::Refresh, settings: Settings, console: &Consol
         new_refs: args.refs.clone(),
         decisions: DecisionOptions { wanted: args.decisions_cache, keep: args.keep_decisions },
     };
-    Ok(for_each(&places, &args.places, settings, console, |compiler, place| {
+    Ok(for_each(&places, args.places.policy(), settings, console, |compiler, place| {
         Ok(Refreshed(Built { report: compiler.run(place, &request)?, diff: true }))
     }))
 }
@@ -118,10 +118,6 @@ fn describe(value: &Value) -> String {
 }
 
 impl Outcome for Refreshed {
-    fn exit(&self) -> Exit {
-        Exit::Fine
-    }
-
     fn diagnostics(&self) -> &[Diagnostic] {
         self.0.diagnostics()
     }

@@ -13,14 +13,10 @@ use crate::{
 };
 
 pub(super) fn status(args: &Places, settings: Settings, console: &Console) -> Result<Exit> {
-    Ok(for_each(&args.find()?, args, settings, console, Compiler::status))
+    Ok(for_each(&args.find()?, args.policy(), settings, console, Compiler::status))
 }
 
 impl Outcome for Status {
-    fn exit(&self) -> Exit {
-        Exit::Fine
-    }
-
     fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }

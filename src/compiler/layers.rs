@@ -1,6 +1,9 @@
 //! From a manifest to its sources, its layers and their composition.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use rayon::prelude::*;
 
@@ -9,7 +12,8 @@ use crate::{
     Place, ResolvedSource,
     compose::{self, Composition},
     diagnostic::{Code, Diagnostic, Diagnostics, Result, suggest},
-    disk::Kind,
+    disk::{Access, Blob, Kind},
+    emit::{self, Artifacts},
     load,
     manifest::{Manifest, Org},
     model::{Layer, LayerKind},
@@ -31,8 +35,9 @@ pub(super) struct Mount {
 }
 
 impl Mount {
-    pub fn repo(place: &Place) -> Self {
-        let (tree, kind) = (Arc::new(Tree::local(place.root(), &place.show(""))), LayerKind::Repo);
+    pub fn repo(place: &Place, supposed: &BTreeMap<String, Blob>) -> Self {
+        let (tree, kind) =
+            (Arc::new(Tree::local(place.root(), &place.show("")).with(supposed)), LayerKind::Repo);
         Self { tree, root: LAYER.to_owned(), kind, label: kind.name().to_owned() }
     }
 
@@ -70,6 +75,22 @@ impl Compiler {
         self.resolver.resolve(opened.place, &opened.manifest, org, locked)
     }
 
+    /// A place as a build would see it, for a command that writes no artifact.
+    pub(super) fn preview<'a>(
+        &mut self,
+        place: &'a Place,
+    ) -> Result<(Opened<'a>, Compiled, Artifacts)> {
+        let opened = Opened::new(place, Access::Read, &self.settings)?;
+        let (compiled, artifacts) = self.render(&opened)?;
+        Ok((opened, compiled, artifacts))
+    }
+
+    pub(super) fn render(&mut self, opened: &Opened<'_>) -> Result<(Compiled, Artifacts)> {
+        let compiled = self.compile(opened, &Request::default())?;
+        let artifacts = emit::emit(&compiled.composition, &opened.manifest, &compiled.sources)?;
+        Ok((compiled, artifacts))
+    }
+
     pub(super) fn compile(&mut self, opened: &Opened<'_>, request: &Request) -> Result<Compiled> {
         let mut found = Diagnostics::default();
         let (mut sources, mut mounts) = (Vec::new(), Vec::new());
@@ -83,7 +104,7 @@ impl Compiler {
             mounts.extend(solution.map(|(root, label)| mount(LayerKind::Solution, root, label)));
             sources.push(source);
         }
-        mounts.push(Mount::repo(opened.place));
+        mounts.push(Mount::repo(opened.place, &opened.supposed));
 
         let remembered = |mount: &Mount| self.layers.get(&mount.key()?).cloned();
         let loaded: Vec<_> = mounts

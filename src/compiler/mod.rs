@@ -1,11 +1,14 @@
 //! Runs the stages in order for a place: manifest, source, load, compose, emit, apply.
 
 mod decisions;
+pub(crate) mod explain;
+pub(crate) mod import;
 mod layers;
 mod opened;
 mod run;
 mod stage;
 pub(crate) mod status;
+pub(crate) mod store;
 
 pub(crate) use decisions::{DecisionOptions, committed_block};
 pub(crate) use opened::read_manifest;

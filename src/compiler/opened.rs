@@ -1,11 +1,13 @@
 //! A place whose manifest and lock have been read, and which no other build can change meanwhile.
 
+use std::collections::BTreeMap;
+
 use super::layers::Mount;
 use crate::{
     Place, Settings,
     apply::{Ledger, Site},
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
-    disk::{Access, Folder, Found, Guard},
+    disk::{Access, Blob, Folder, Found, Guard},
     manifest::{Manifest, Reference},
     place::{LAYER, MANIFEST},
     text::TextFile,
@@ -19,7 +21,9 @@ pub(super) struct Opened<'a> {
     pub manifest_bytes: Vec<u8>,
     pub edited_manifest: Option<Vec<u8>>,
     pub ledger: Ledger,
-    _guard: Guard,
+    /// Files that are taken to be in the place, for a trial.
+    pub supposed: BTreeMap<String, Blob>,
+    _guard: Option<Guard>,
 }
 
 impl<'a> Opened<'a> {
@@ -35,7 +39,7 @@ impl<'a> Opened<'a> {
         let ledger = found.keep(Ledger::read(place, &folder));
         if manifest.is_none() {
             // The repo layer does not depend on the manifest, so its errors can be told now.
-            found.keep(Mount::repo(place).load());
+            found.keep(Mount::repo(place, &BTreeMap::new()).load());
         }
         let (manifest, ledger) = found.finish(manifest.zip(ledger))?;
         Ok(Self {
@@ -45,7 +49,22 @@ impl<'a> Opened<'a> {
             manifest_bytes,
             edited_manifest: None,
             ledger,
-            _guard: guard,
+            supposed: BTreeMap::new(),
+            _guard: Some(guard),
+        })
+    }
+
+    /// A place that has no manifest yet, as it would be with `manifest`. The caller holds its lock.
+    pub fn supposing(place: &'a Place, manifest: &[u8]) -> Result<Self> {
+        Ok(Self {
+            place,
+            folder: Folder::open(place.root()),
+            manifest: parse_manifest(place, manifest)?,
+            manifest_bytes: manifest.to_vec(),
+            edited_manifest: None,
+            ledger: Ledger::default(),
+            supposed: BTreeMap::new(),
+            _guard: None,
         })
     }
 
@@ -81,5 +100,5 @@ fn saved_manifest(place: &Place, folder: &Folder) -> Result<Vec<u8>, Diagnostic>
 }
 
 fn parse_manifest(place: &Place, bytes: &[u8]) -> Result<Manifest> {
-    Manifest::parse(TextFile::decode(place.show(MANIFEST), bytes.to_vec())?)
+    Manifest::parse(&TextFile::decode(place.show(MANIFEST), bytes.to_vec())?)
 }

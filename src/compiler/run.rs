@@ -71,8 +71,7 @@ impl Compiler {
             // The settings files do not depend on the layers, so their errors can be told now.
             error.and(shared::syntax_errors(&opened.site(), &opened.manifest.targets))
         })?;
-        let artifacts =
-            emit::emit(&compiled.composition, &opened.manifest.targets, &compiled.sources)?;
+        let artifacts = emit::emit(&compiled.composition, &opened.manifest, &compiled.sources)?;
 
         let mut found = Diagnostics::default();
         found

@@ -15,7 +15,7 @@ use crate::{
     },
     diagnostic::{Code, Diagnostic, Result, quoted},
     disk::HAS_EXECUTE_BIT,
-    emit::{Artifacts, Target},
+    emit::{self, Artifacts, Target},
     load,
     model::Layer,
     place::{LOCK, MANIFEST},
@@ -242,7 +242,8 @@ impl<'a> Commit<'a> {
     fn outputs(&self) -> Result<Vec<Difference>, Diagnostic> {
         let paths: BTreeSet<_> = Target::all()
             .flat_map(Target::paths)
-            .chain([LOCK])
+            .chain(Target::inputs().map(|input| input.path))
+            .chain([LOCK, emit::STORE])
             .map(|path| literal(&self.name(path)))
             .collect();
         self.index.differences(&Vec::from_iter(paths)).map_err(failed)

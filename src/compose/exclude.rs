@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::{Findings, Why};
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Location, nearest},
     emit::Target,
@@ -9,7 +10,7 @@ use crate::{
     model::{Item, Items, Kind, Prose},
 };
 
-pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Diagnostics) {
+pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Findings) {
     if manifest.excluded_skills.is_empty() {
         return;
     }
@@ -32,9 +33,15 @@ pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Diagnost
                 .with_hint(hint),
         );
     }
-    items.skills.retain(|skill| !excluded.contains(skill.name.as_str()));
+    for skill in items.skills.extract_if(.., |skill| excluded.contains(skill.name.as_str())) {
+        found.drop(&skill, Why::Excluded("compose.skills.exclude"));
+    }
 
-    let mut search = Search { excluded, folders: Target::skill_folders().collect(), found };
+    let mut search = Search {
+        excluded,
+        folders: Target::skill_folders().collect(),
+        found: &mut found.diagnostics,
+    };
     for hook in &items.hooks {
         let commands: Vec<_> =
             manifest.targets.iter().map(|target| hook.command_for(target.name)).collect();

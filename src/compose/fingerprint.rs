@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use super::Composition;
 use crate::{
     model::{
-        Command, Document, Hook, Item, Items, Kind, Permissions, Server, Skill, Subagent, Tool,
+        Command, Delivery, Document, Hook, Item, Items, Kind, Permissions, Server, Skill, Subagent,
+        Tool,
     },
     text::digest::{Digest, Hasher},
 };
@@ -92,6 +93,11 @@ fn pairs(hasher: &mut Hasher, label: &str, pairs: &[(String, String)]) {
 impl Fingerprint for Document {
     fn feed(&self, hasher: &mut Hasher) {
         hasher.field(&self.body.text);
+        if self.delivery == Delivery::OnDemand {
+            hasher.field(self.delivery.name()).field(&self.id);
+            labelled(hasher, "when", self.summary.as_ref().or(self.title.as_ref()));
+            labelled(hasher, "path", &self.paths);
+        }
     }
 }
 
@@ -101,6 +107,7 @@ impl Fingerprint for Skill {
         tools(hasher, "allowed", self.allowed_tools.as_deref());
         tools(hasher, "disallowed", self.disallowed_tools.as_deref());
         extra(hasher, &self.extra);
+        labelled(hasher, "to", self.home.into_iter().chain(self.compile_to.as_deref()));
         for asset in &self.assets {
             hasher.field("asset").field(&asset.path).field(asset.content.digest);
         }
@@ -113,6 +120,7 @@ impl Fingerprint for Subagent {
         tools(hasher, "tools", self.tools.as_deref());
         labelled(hasher, "disallowed", self.disallowed_tools.iter().map(Tool::as_str));
         labelled(hasher, "model", &self.model);
+        labelled(hasher, "to", &self.compile_to);
     }
 }
 
@@ -152,8 +160,9 @@ impl Fingerprint for Command {
 
 impl Fingerprint for Permissions {
     fn feed(&self, hasher: &mut Hasher) {
-        for (verdict, tool) in &self.rules {
+        for (verdict, tool, only) in &self.rules {
             hasher.field(verdict.name()).field(tool.as_str());
+            labelled(hasher, "only", only);
         }
     }
 }

@@ -2,31 +2,73 @@
 //!
 //! Pure: the result depends on the manifest and the layers alone.
 
+mod documents;
 mod exclude;
 mod fingerprint;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     DecisionsCache,
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
     manifest::Manifest,
-    model::{Delivery, Document, Item, Items, Kind, Layer, LayerKind, Origin, Prose, Reach},
+    model::{Item, Items, Kind, Layer, Origin},
     text::name,
 };
-
-/// Files that a repository keeps for people, and that are rarely meant for agents.
-const PROJECT_DOCUMENTS: [&str; 3] = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"];
 
 /// What a place gives its agents, before it is written for any engine.
 #[derive(Debug)]
 pub struct Composition {
     /// Documents in the order of the context file, and every other kind by name.
     pub(crate) items: Items,
+    pub(crate) dropped: Vec<Dropped>,
     pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+/// An item of a layer that the composition does not have.
+#[derive(Debug)]
+pub(crate) struct Dropped {
+    pub kind: &'static str,
+    pub name: String,
+    pub origin: Origin,
+    pub why: Why,
+}
+
+#[derive(Debug)]
+pub(crate) enum Why {
+    /// By the item in this file.
+    Shadowed(Origin),
+    /// By this key, of the manifest or of its own front matter.
+    Excluded(&'static str),
+}
+
+/// What composing finds beside its items.
+#[derive(Default)]
+struct Findings {
+    dropped: Vec<Dropped>,
+    diagnostics: Diagnostics,
+}
+
+impl Findings {
+    fn push(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
+    }
+
+    fn drop<T: Kind>(&mut self, item: &Item<T>, why: Why) {
+        self.dropped.push(Dropped {
+            kind: T::NOUN,
+            name: item.name.clone(),
+            origin: item.origin.clone(),
+            why,
+        });
+    }
+
+    fn shadow<T: Kind>(&mut self, winner: &Item<T>, shadowed: &Item<T>) {
+        let (higher, lower) = (&winner.origin.layer.label, &shadowed.origin.layer.label);
+        let message = format!("{winner} of {higher} shadows `{}` of {lower}", shadowed.origin.path);
+        self.push(Diagnostic::new(Code::Shadowed, message).in_file(&winner.origin));
+        self.drop(shadowed, Why::Shadowed(winner.origin.clone()));
+    }
 }
 
 /// One item of a [`Composition`].
@@ -85,10 +127,10 @@ pub(crate) fn compose(
         .map(AsRef::as_ref)
         .collect();
 
-    let mut found = Diagnostics::default();
-    found.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));
+    let mut found = Findings::default();
+    found.diagnostics.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));
     let mut items = Items {
-        documents: documents(manifest, &rising, decisions, &mut found),
+        documents: documents::compose(manifest, &rising, decisions, &mut found),
         skills: winners(&rising, |items| &items.skills, &mut found),
         commands: winners(&rising, |items| &items.commands, &mut found),
         subagents: winners(&rising, |items| &items.subagents, &mut found),
@@ -97,79 +139,31 @@ pub(crate) fn compose(
         permissions: rising.iter().flat_map(|layer| layer.items.permissions.clone()).collect(),
     };
     exclude::apply(manifest, &mut items, &mut found);
-    found.checkpoint()?;
-    Ok(Composition { items, diagnostics: found.into_iter().collect() })
-}
-
-/// Lowest precedence first, so that the highest has the last word.
-fn documents(
-    manifest: &Manifest,
-    rising: &[&Layer],
-    decisions: Option<&DecisionsCache>,
-    found: &mut Diagnostics,
-) -> Vec<Arc<Item<Document>>> {
-    let org = rising.iter().find(|layer| layer.id.kind == LayerKind::Org);
-    let decisions = org.zip(decisions).map(|(org, block)| decisions_document(org, block));
-    let speaking = rising.iter().filter(|layer| manifest.context.contains(&layer.id.kind));
-    let all: Vec<_> = speaking
-        .flat_map(|layer| {
-            layer
-                .items
-                .documents
-                .iter()
-                .chain(decisions.iter().filter(|_| layer.id.kind == LayerKind::Org))
-        })
-        .collect();
-    let last_with_id: HashMap<_, _> =
-        all.iter().filter_map(|&document| Some((document.id.as_ref()?, document))).collect();
-
-    let mut delivered = Vec::with_capacity(all.len());
-    for document in all {
-        let winner = document.id.as_ref().and_then(|id| last_with_id.get(id));
-        if let Some(winner) = winner.filter(|winner| !Arc::ptr_eq(winner, document)) {
-            found.push(shadowing(winner, document));
-        } else if document.delivery != Some(Delivery::Never) && !document.body.text.is_empty() {
-            if document.delivery.is_none()
-                && PROJECT_DOCUMENTS.iter().any(|name| document.name.eq_ignore_ascii_case(name))
-            {
-                found.push(
-                    Diagnostic::new(Code::ProjectDocument, format!("`{}` is compiled into every agent's context", document.name))
-                        .in_file(&document.origin)
-                        .with_hint("give it the front matter `delivery: never`, or `delivery: always` if agents should read it"),
-                );
-            }
-            delivered.push(Arc::clone(document));
-        }
-    }
-    delivered
-}
-
-fn decisions_document(org: &Layer, block: &DecisionsCache) -> Arc<Item<Document>> {
-    const NAME: &str = "decisions";
-    let origin = Origin { layer: Arc::clone(&org.id), path: NAME.into() };
-    let body = Prose { text: block.text().to_owned(), origin: origin.clone(), first_line: 1 };
-    let spec = Document { id: None, delivery: Some(Delivery::Always), is_decisions: true, body };
-    Arc::new(Item { name: NAME.to_owned(), origin, reach: Reach::default(), spec })
+    found.diagnostics.checkpoint()?;
+    Ok(Composition {
+        items,
+        dropped: found.dropped,
+        diagnostics: found.diagnostics.into_iter().collect(),
+    })
 }
 
 fn winners<T: Kind>(
     rising: &[&Layer],
     of_kind: impl Fn(&Items) -> &Vec<Arc<Item<T>>>,
-    found: &mut Diagnostics,
+    found: &mut Findings,
 ) -> Vec<Arc<Item<T>>> {
-    let mut by_name = BTreeMap::new();
+    // One layer may have several of a name, each for other engines.
+    let mut by_name = BTreeMap::<_, Vec<&Arc<Item<T>>>>::new();
     for item in rising.iter().flat_map(|layer| of_kind(&layer.items)) {
-        match by_name.insert(name::folded(&item.name), item) {
-            Some(lower) if lower.name == item.name => found.push(shadowing(item, lower)),
-            Some(lower) => found.push(item.clash_with(lower)),
-            None => {}
+        let namesakes = by_name.entry(name::folded(&item.name)).or_default();
+        for lower in namesakes.extract_if(.., |other| other.origin.layer != item.origin.layer) {
+            if lower.name == item.name {
+                found.shadow(item, lower);
+            } else {
+                found.push(item.clash_with(lower));
+            }
         }
+        namesakes.push(item);
     }
-    by_name.into_values().cloned().collect()
-}
-
-fn shadowing<T: Kind>(winner: &Item<T>, shadowed: &Item<T>) -> Diagnostic {
-    let (higher, lower) = (&winner.origin.layer.label, &shadowed.origin.layer.label);
-    let message = format!("{winner} of {higher} shadows `{}` of {lower}", shadowed.origin.path);
-    Diagnostic::new(Code::Shadowed, message).in_file(&winner.origin)
+    by_name.into_values().flatten().cloned().collect()
 }

@@ -73,6 +73,7 @@ codes! {
         Unstaged = "unstaged",
         Backend = "backend",
         Mirror = "mirror",
+        OverBudget = "over-budget",
     }
     Warning {
         ProjectDocument = "project-document",
@@ -111,11 +112,18 @@ codes! {
         PinnedRecords = "pinned-records",
         MirrorReplaced = "mirror-replaced",
         StaleStatus = "stale-status",
+        OutsideWorkspace = "outside-workspace",
+        UnreadContext = "unread-context",
+        NotImported = "not-imported",
+        NotCarried = "not-carried",
+        Secret = "secret",
+        BuildBlocked = "build-blocked",
     }
     Note {
         Shadowed = "shadowed",
         NeedsApproval = "needs-approval",
         Saved = "saved",
+        Moved = "moved",
         NotStaged = "not-staged",
     }
 }

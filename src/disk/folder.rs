@@ -110,6 +110,11 @@ impl Folder {
         Ok(if_exists(fs::symlink_metadata(self.join(path)))?.map(|found| found.file_type().into()))
     }
 
+    /// The target of a symbolic link, with `/` between its parts.
+    pub fn link_target(&self, path: &str) -> io::Result<String> {
+        Ok(super::shown(&fs::read_link(self.join(path))?))
+    }
+
     fn read_step_by_step(&self, path: &str) -> io::Result<Found> {
         let steps = name::ancestors(path).map(|above| (above, Kind::Folder));
         for (step, expected) in steps.chain([(path, Kind::File)]) {

@@ -6,7 +6,8 @@ mod guard;
 mod linux;
 
 use std::{
-    io,
+    fs,
+    io::{self, Write},
     path::{Component, Path, PathBuf},
 };
 
@@ -38,4 +39,26 @@ pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
 pub(crate) fn shown(path: &Path) -> String {
     let tidy: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
     tidy.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Puts `bytes` at `path` in one rename, once they are on disk. Creates the folders above it.
+///
+/// The file is private to its owner unless `is_public`. A link at `path` is replaced.
+pub(crate) fn replace(path: &Path, bytes: &[u8], is_public: bool) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if is_public {
+        0o666
+    } else {
+        0o600
+    }));
+    #[cfg(not(unix))]
+    let _ = is_public;
+    let mut draft = builder.prefix(".agent-ctx-").tempfile_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
 }

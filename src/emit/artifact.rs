@@ -5,9 +5,10 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Stored;
 use crate::{
     diagnostic::Diagnostic,
-    model::{Content, Origin},
+    model::{Content, Origin, Prose},
     text::digest::Digest,
 };
 
@@ -19,6 +20,8 @@ pub(crate) struct Artifacts {
     pub entries: Vec<Entry>,
     /// The shared files that the targets read, whether or not they get an entry.
     pub shared: BTreeSet<&'static SharedFile>,
+    /// What is read on demand. With `store: repo`, each is among `files` too.
+    pub store: Vec<Stored>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -29,16 +32,47 @@ pub(crate) struct File {
     pub content: Arc<Content>,
     /// Unknown if its source was read on a system that has no execute bit.
     pub executable: Option<bool>,
-    /// The source of the text from each of these byte offsets on, in rising order.
-    pub origins: Vec<(usize, Origin)>,
+    /// Where its text comes from, in rising order.
+    pub stretches: Vec<Stretch>,
     /// The command that it makes an engine run, if it stands for a hook.
     pub runs: Option<String>,
 }
 
 impl File {
+    /// A file that is no program.
+    pub fn new(path: String, content: Arc<Content>, stretches: Vec<Stretch>) -> Self {
+        Self { path, content, executable: Some(false), stretches, runs: None }
+    }
+
+    pub fn stretch_at(&self, offset: usize) -> Option<&Stretch> {
+        self.stretches.iter().rfind(|stretch| stretch.start <= offset)
+    }
+
     /// The source file of the byte at `offset`. A context file's header has none.
     pub fn origin_of(&self, offset: usize) -> Option<&Origin> {
-        self.origins.iter().rfind(|(start, _)| *start <= offset).map(|(_, origin)| origin)
+        self.stretch_at(offset)?.origin.as_ref()
+    }
+}
+
+/// The bytes of a file from `start` up to the next stretch.
+#[derive(Debug, Clone)]
+pub(crate) struct Stretch {
+    pub start: usize,
+    /// `None` for agent-ctx's own words.
+    pub origin: Option<Origin>,
+    /// The source's line at `start`, if the text follows it line by line.
+    pub line: Option<usize>,
+}
+
+impl Stretch {
+    /// Text that is made from `origin`, and is not a copy of it.
+    pub fn made(start: usize, origin: &Origin) -> Self {
+        Self { start, origin: Some(origin.clone()), line: None }
+    }
+
+    /// A copy of `prose`, less its first `skipped` lines.
+    pub fn copied(start: usize, prose: &Prose, skipped: usize) -> Self {
+        Self { line: Some(prose.first_line + skipped), ..Self::made(start, &prose.origin) }
     }
 }
 
@@ -55,11 +89,26 @@ pub(crate) struct SharedFile {
     pub floor: Option<&'static str>,
     /// The key of a map of verdicts in which the last match wins.
     pub ordered: Option<&'static str>,
+    /// The paths of keys at which people may name other context files than the usual one.
+    pub names_context: &'static [&'static [&'static str]],
 }
 
 impl SharedFile {
     pub const fn new(path: &'static str, syntax: Syntax, keys: &'static [&'static str]) -> Self {
-        Self { path, keys, syntax, preamble: None, floor: None, ordered: None }
+        Self { path, keys, syntax, preamble: None, floor: None, ordered: None, names_context: &[] }
+    }
+
+    /// The context files that the file's data names, if it names any.
+    pub fn context_files(&self, root: &Value) -> Option<Vec<String>> {
+        let at = |keys: &&[&str]| keys.iter().try_fold(root, |value, key| value.get(key));
+        let names = self.names_context.iter().find_map(at)?;
+        let names = names.as_array().map_or(std::slice::from_ref(names), Vec::as_slice);
+        Some(
+            names
+                .iter()
+                .filter_map(|path| crate::text::name::resolve("", path.as_str()?))
+                .collect(),
+        )
     }
 
     pub fn is_ordered(&self, slot: &Slot) -> bool {

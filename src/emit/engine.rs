@@ -2,9 +2,9 @@
 
 use std::{fmt, ops::Deref};
 
-use super::{SharedFile, Slot, engines::REGISTRY, output::Output, rules::Rule};
+use super::{Input, STORE, SharedFile, Slot, engines::REGISTRY, output::Output, rules::Rule};
 use crate::{
-    model::{Command, Hook, Item, Server, Skill, Subagent},
+    model::{Command, Document, Hook, Item, Server, Skill, Subagent},
     text::{name, yaml::Value},
 };
 
@@ -14,6 +14,9 @@ pub(super) trait Engine: Sync {
 
     /// Called once, with the size of its context file.
     fn context(&self, _bytes: usize, _out: &mut Output<'_>) {}
+
+    /// A document with `paths`, as a rule of its own. Without one, it has the store's index.
+    fn scoped(&self, _document: &Item<Document>, _out: &mut Output<'_>) {}
 
     fn skill(&self, skill: &Item<Skill>, out: &mut Output<'_>) {
         out.skill(skill);
@@ -56,15 +59,19 @@ pub(crate) struct Profile {
     pub title: &'static str,
     /// Whether a manifest that names no targets builds for it.
     pub is_default: bool,
-    pub(super) context: Context,
-    pub(super) skills: Skills,
+    pub context: Context,
+    pub skills: Skills,
     /// The other folders that it writes to, each with the ending of the files in it.
     pub folders: &'static [(&'static str, &'static str)],
     pub shared: &'static [&'static SharedFile],
+    /// What people write for it by hand, and `import` adopts.
+    pub inputs: &'static [Input],
     /// Files and folders of other engines that it reads too. A `/*` means that level alone.
     pub(super) borrows: &'static [&'static str],
     /// What each person must accept by hand, after a change at or below this path.
     pub approvals: &'static [(&'static str, &'static str)],
+    /// The variables that it sets for a hook, and some other engine does not.
+    pub hook_variables: &'static [&'static str],
     /// How a hook adds context as a session starts, if one can.
     pub envelope: Option<Envelope>,
     /// The kinds that it gets in the form of something else.
@@ -77,7 +84,7 @@ pub(crate) struct Profile {
 
 /// How an engine reads prose.
 #[derive(Debug)]
-pub(super) struct Context {
+pub(crate) struct Context {
     pub file: &'static str,
     /// Another engine's file that serves as well, so that it needs none of its own.
     pub substitute: Option<&'static str>,
@@ -86,17 +93,32 @@ pub(super) struct Context {
     pub imports: Imports,
     /// The bytes after which it cuts the file, for good.
     pub ceiling: Option<usize>,
+    /// The same, unless the project's settings are trusted, which a build has raise it.
+    pub default_ceiling: Option<usize>,
+    /// Whether it also loads the context files of folders above the git repository.
+    pub reads_past_git_root: bool,
+    /// Whether it opens a file outside the workspace without being allowed to first.
+    pub reads_outside: bool,
 }
 
 impl Context {
     pub const fn new(file: &'static str, imports: Imports) -> Self {
-        Self { file, substitute: None, merges_copies: false, imports, ceiling: None }
+        Self {
+            file,
+            substitute: None,
+            merges_copies: false,
+            imports,
+            ceiling: None,
+            default_ceiling: None,
+            reads_past_git_root: false,
+            reads_outside: false,
+        }
     }
 }
 
 /// What an engine makes of `@word` in its context file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Imports {
+pub(crate) enum Imports {
     None,
     /// It imports a file that exists, and leaves any other word alone.
     Existing,
@@ -109,7 +131,8 @@ pub(super) const COMMON_SKILLS: &str = ".agents/skills";
 
 /// Where an engine reads skills, and what it makes of them.
 #[derive(Debug)]
-pub(super) struct Skills {
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
+pub(crate) struct Skills {
     pub reads_common: bool,
     pub own: Option<&'static str>,
     /// Whether it lists a name once, when that is in several of its folders.
@@ -119,6 +142,10 @@ pub(super) struct Skills {
     /// The most characters of a name, past which it drops the skill.
     pub name_ceiling: Option<usize>,
     pub honours_manual_only: bool,
+    /// Whether it finds a skill in a folder of folders.
+    pub nests: bool,
+    /// Whether the model is sent each description, and not just each name.
+    pub sends_descriptions: bool,
 }
 
 impl Skills {
@@ -129,6 +156,8 @@ impl Skills {
         description_ceiling: None,
         name_ceiling: None,
         honours_manual_only: false,
+        nests: false,
+        sends_descriptions: true,
     };
 }
 
@@ -180,6 +209,13 @@ impl Target {
         Self::all().flat_map(Self::own_skill_folders)
     }
 
+    /// The folders of skills that their engine can do without, as it reads the common one too.
+    pub fn movable_skill_folders() -> impl Iterator<Item = &'static str> {
+        Self::all()
+            .filter(|target| target.skills.reads_common)
+            .filter_map(|target| target.skills.own)
+    }
+
     pub fn shared_files() -> impl Iterator<Item = &'static SharedFile> {
         Self::all().flat_map(|target| target.shared).copied()
     }
@@ -196,7 +232,7 @@ impl Target {
     }
 
     /// Whether the engine loads the file at `path`, whoever it was written for.
-    pub(super) fn reads(self, path: &str) -> bool {
+    pub fn reads(self, path: &str) -> bool {
         self.paths().chain(self.borrows.iter().copied()).any(|place| {
             match place.strip_suffix("/*") {
                 Some(folder) => name::parent(path) == folder,
@@ -209,7 +245,8 @@ impl Target {
         Self::all().any(|target| target.context_file() == path)
     }
 
-    /// Whether some engine could have been given a file at `path`. Nothing else is ever pruned.
+    /// Whether some engine could have been given a file at `path`, by a build or in a form that
+    /// `import` replaces. Nothing else is ever pruned.
     pub fn could_write(path: &str) -> bool {
         let ends = |&(folder, ending): &(&str, &str)| {
             name::below(path, folder).is_some() && path.ends_with(ending)
@@ -217,8 +254,37 @@ impl Target {
         let is_known = Self::is_context_file(path)
             || Self::skill_folders()
                 .any(|folder| name::below(path, folder).is_some_and(|rest| rest.contains('/')))
-            || Self::all().flat_map(|target| target.folders).any(ends);
+            || Self::all().flat_map(|target| target.folders).chain([&(STORE, ".md")]).any(ends)
+            || Self::inputs().any(|input| input.is_replaced(path));
         is_known && path.split('/').all(|part| name::check(part).is_ok())
+    }
+
+    pub fn inputs() -> impl Iterator<Item = &'static Input> {
+        Self::all().flat_map(|target| target.inputs)
+    }
+
+    /// Whether a link at `path` could lead an engine to its files. No other link is ever removed.
+    pub fn could_follow(path: &str) -> bool {
+        let meets =
+            |own: &str| own == path || name::below(path, own).or(name::below(own, path)).is_some();
+        Self::inputs().map(|input| input.path).chain(Self::all().flat_map(Self::paths)).any(meets)
+            && path.split('/').all(|part| name::check(part).is_ok())
+    }
+
+    /// Whether it stands for the open standards alone, which other engines read too.
+    pub fn is_standard(self) -> bool {
+        self.folders.is_empty() && self.shared.is_empty()
+    }
+
+    /// Whether a build for it writes the file at `path`, if it has something to put there.
+    pub fn owns(self, path: &str) -> bool {
+        let is_substituted = self.context.substitute.is_some() && path == self.context.file;
+        !is_substituted && self.paths().any(|own| own == path || name::below(path, own).is_some())
+    }
+
+    /// Whether it needs an import to look like a path.
+    pub fn imports_every_word(self) -> bool {
+        self.context.imports == Imports::EveryWord
     }
 
     /// The shared file at `path`, if some engine could have been given an entry at `slot` in it.

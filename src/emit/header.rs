@@ -56,6 +56,12 @@ pub(crate) fn digest(path: &str, bytes: &[u8]) -> Digest {
     Digest::of(unversioned(bytes).filter(|_| Target::is_context_file(path)).unwrap_or(bytes))
 }
 
+/// What follows, in `text`, the context file that had `digest`.
+pub(crate) fn appended(text: &str, digest: Digest) -> Option<&str> {
+    let hashed = unversioned(text.as_bytes()).unwrap_or(text.as_bytes());
+    text.get(text.len() - hashed.len() + digest.prefix_of(hashed)?..)
+}
+
 /// Whether `bytes` start as a context file that some build wrote.
 pub(crate) fn is_present(bytes: &[u8]) -> bool {
     unversioned(bytes).is_some()

@@ -14,7 +14,7 @@ use crate::{
     text::name,
 };
 
-impl Output<'_> {
+impl<'a> Output<'a> {
     /// For an engine that reads no more of a skill's front matter than its name and description.
     pub fn warn_of_skill_limits(&mut self, skill: &Item<Skill>) {
         let tools = [skill.allowed_tools.as_deref(), skill.disallowed_tools.as_deref()];
@@ -104,7 +104,7 @@ impl Output<'_> {
 
     /// For a context file that is over the engine's ceiling.
     pub fn warn_of_size(&mut self, problem: &str) {
-        let hint = "move what agents need only at times into skills, or drop a layer's prose with `compose.context`";
+        let hint = "put `budget: {bytes: <the ceiling>, overflow: store}` in the manifest, and what is over is read on demand; `agent-ctx explain` shows what is large";
         let warning = warning(self.target, Code::OverCeiling, problem, hint);
         self.emitted.diagnostics.push(warning.in_file(self.target.context_file()));
     }
@@ -173,8 +173,11 @@ impl Output<'_> {
         hook: &Item<Hook>,
         events: &[(&str, &'static str)],
         tools: &Vocabulary,
-    ) -> Option<(&'static str, Option<String>)> {
-        let Some(&(_, event)) = events.iter().find(|(neutral, _)| *neutral == hook.event) else {
+    ) -> Option<(&'a str, Option<String>)> {
+        let [own_event, own_matcher] = self.own_trigger();
+        let translated =
+            || events.iter().find(|(neutral, _)| *neutral == hook.event).map(|&(_, event)| event);
+        let Some(event) = own_event.or_else(translated) else {
             self.warn_of_event(hook);
             return None;
         };
@@ -188,7 +191,7 @@ impl Output<'_> {
             self.warn_of_borrowed_blocks(hook);
             return None;
         }
-        if hook.matches_tools() {
+        if own_matcher.is_some() || hook.matches_tools() {
             return Some((event, tools.any_matcher(hook, self)?));
         }
         // A session that starts or resumes is all that these engines report.
@@ -209,7 +212,8 @@ impl Output<'_> {
 
     /// For an engine that runs another's copy of a hook: that has the other's block, not its own.
     fn warn_of_borrowed_blocks(&mut self, hook: &Item<Hook>) {
-        let own = self.with_block(Map::new());
+        self.with_block(Map::new());
+        let own = hook.reach.block(self.target.name).cloned().unwrap_or_default();
         let borrowed: Vec<_> =
             self.emitted.paths().filter(|path| self.target.reads(path)).collect();
         let lenders = self.setting.targets.iter();
@@ -262,9 +266,15 @@ impl Output<'_> {
         Some(model)
     }
 
-    /// The item's name in `a-z`, `0-9`, `_` and `-`. `None` if nothing is left of it.
+    /// The item's name in `a-z`, `0-9`, `_` and `-`. A server's may have capitals too.
+    /// `None` if nothing is left of it.
     pub fn plain_name<T: Kind>(&mut self, item: &Item<T>) -> Option<String> {
-        if item.name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_' | '-')) {
+        let is_plain = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '_' | '-');
+        if item
+            .name
+            .chars()
+            .all(|c| is_plain(c) || (T::NOUN == Server::NOUN && c.is_ascii_uppercase()))
+        {
             return Some(item.name.clone());
         }
         let slug = Some(name::slug(&item.name)).filter(|slug| name::check(slug).is_ok());

@@ -8,10 +8,10 @@ use std::{borrow::Cow, ops::Range};
 
 use super::{Target, engine::Imports};
 use crate::{
-    diagnostic::{Code, Diagnostic},
+    diagnostic::{Code, Diagnostic, Location},
     model::{Document, Item},
     text::{
-        line_breaks,
+        LineCounter, edited,
         markdown::{CodeKind, Outline, opening_fence},
     },
 };
@@ -26,7 +26,7 @@ const EXTENSIONS: &[&str] = &[
 ];
 
 /// What the targets together ask of prose.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Policy {
     /// A target that takes every word for an import.
     greedy: Option<Target>,
@@ -70,7 +70,12 @@ enum Problem {
 }
 
 impl Finding {
-    pub fn explain(&self, document: &Item<Document>) -> Diagnostic {
+    /// `locate` gives the source of the line that has so many lines above it.
+    pub fn explain(
+        &self,
+        document: &Item<Document>,
+        locate: impl Fn(usize) -> Location,
+    ) -> Diagnostic {
         let word = &self.word;
         let (code, message, hint) = match self.problem {
             Problem::UpstreamImport => (
@@ -96,7 +101,7 @@ impl Finding {
                 "pair that backtick, or write it as `&#96;`",
             ),
         };
-        Diagnostic::new(code, message).at(document.body.line(self.line)).with_hint(hint)
+        Diagnostic::new(code, message).at(locate(self.line)).with_hint(hint)
     }
 }
 
@@ -143,7 +148,7 @@ pub(super) fn protect(
         edits.extend(edit);
     }
 
-    let mut changed = (!edits.is_empty()).then(|| apply(text, &edits));
+    let mut changed = (!edits.is_empty()).then(|| edited(text, &edits));
     if let Some(target) = policy.greedy {
         let current = changed.as_deref().unwrap_or(text);
         let (regions, open) = paired_backticks(current);
@@ -160,6 +165,17 @@ pub(super) fn protect(
         }
     }
     Protected { text: changed, findings, import }
+}
+
+/// The path of each `@word` outside code, without its `@`, and whether it is plainly a file.
+pub(crate) fn mentions(text: &str) -> Vec<(Range<usize>, bool)> {
+    let words = memchr::memchr_iter(b'@', text.as_bytes()).filter_map(|at| Word::at(text, at));
+    let mut words: Vec<_> = words.collect();
+    if !words.is_empty() {
+        let outline = Outline::of(text);
+        words.retain(|word| outline.code_at(word.range.start).is_none());
+    }
+    words.iter().map(|word| (word.range.start + 1..word.range.end, word.is_import(text))).collect()
 }
 
 /// Untrusted `text` as part of one line. It opens no comment, closes none, leaves no backtick
@@ -276,16 +292,6 @@ fn refence(text: &str, range: Range<usize>) -> Option<(Range<usize>, String)> {
     (!info.contains('`')).then(|| (range, [indent, &fence, inner, &fence, after].concat()))
 }
 
-fn apply(text: &str, edits: &[(Range<usize>, String)]) -> String {
-    let (mut out, mut copied) = (String::with_capacity(text.len() + 2 * edits.len()), 0);
-    for (range, replacement) in edits {
-        out.push_str(&text[copied..range.start.max(copied)]);
-        out.push_str(replacement);
-        copied = range.end;
-    }
-    out + &text[copied..]
-}
-
 /// What lies between equal runs of backticks, and the length of a last run that stays open.
 fn paired_backticks(text: &str) -> (Vec<Range<usize>>, Option<usize>) {
     let (mut regions, mut from) = (Vec::new(), 0);
@@ -323,25 +329,6 @@ fn misread(text: &str, regions: &[Range<usize>], may_import: bool) -> Vec<(Strin
         .filter(disagree)
         .map(|word| (text[word.range.clone()].to_owned(), lines.before(word.range.start)))
         .collect()
-}
-
-/// Counts lines up to rising offsets in one pass.
-struct LineCounter<'a> {
-    text: &'a str,
-    offset: usize,
-    lines: usize,
-}
-
-impl<'a> LineCounter<'a> {
-    fn new(text: &'a str) -> Self {
-        Self { text, offset: 0, lines: 0 }
-    }
-
-    fn before(&mut self, offset: usize) -> usize {
-        self.lines += line_breaks(&self.text[self.offset..offset]);
-        self.offset = offset;
-        self.lines
-    }
 }
 
 #[cfg(test)]

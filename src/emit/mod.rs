@@ -8,13 +8,16 @@ mod context;
 mod engine;
 mod engines;
 pub(crate) mod header;
+pub(crate) mod input;
 mod limits;
 mod mentions;
 mod once;
 mod output;
 mod rules;
+mod scoped;
 mod shapes;
 mod skills;
+mod store;
 mod tools;
 mod variables;
 
@@ -22,14 +25,17 @@ use std::{collections::HashMap, sync::Arc};
 
 use rayon::prelude::*;
 
-pub(crate) use artifact::{Artifacts, Entry, File, SharedFile, Slot, Syntax};
+pub(crate) use artifact::{Artifacts, Entry, File, SharedFile, Slot, Stretch, Syntax};
 pub(crate) use engine::{Envelope, Target, is_engine_folder, is_generated_name};
-pub(crate) use mentions::inert_line;
+pub(crate) use input::Input;
+pub(crate) use mentions::{inert_line, mentions};
+pub(crate) use store::{Reason, STORE, Stored};
 
 use crate::{
     ResolvedSource,
     compose::Composition,
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
+    manifest::Manifest,
     model::{Item, Items, Kind, Origin},
     text::name,
 };
@@ -38,19 +44,24 @@ use output::{Emitted, Output, Setting};
 
 pub(crate) fn emit(
     composition: &Composition,
-    targets: &[Target],
+    manifest: &Manifest,
     sources: &[ResolvedSource],
 ) -> Result<Artifacts> {
-    let Items { skills, commands, subagents, servers, hooks, permissions, .. } = &composition.items;
+    let Items { documents, skills, commands, subagents, servers, hooks, permissions } =
+        &composition.items;
+    let targets = &manifest.targets;
+    let scoped: Vec<_> =
+        documents.iter().filter(|document| document.is_scoped()).cloned().collect();
     let setting = &Setting {
         targets,
         skill_names: skills.iter().map(|skill| skill.name.as_str()).collect(),
         command_names: commands.iter().map(|command| command.name.as_str()).collect(),
     };
     let (context, kinds) = rayon::join(
-        || context::emit(composition, setting, sources),
+        || context::emit(composition, manifest, setting, sources),
         || {
             [
+                each(&scoped, setting, |engine, item, out| engine.scoped(item, out)),
                 each(skills, setting, |engine, item, out| engine.skill(item, out)),
                 each(commands, setting, |engine, item, out| engine.command(item, out)),
                 each(subagents, setting, |engine, item, out| engine.subagent(item, out)),
@@ -67,6 +78,7 @@ pub(crate) fn emit(
         },
     );
 
+    let (context, store) = context?;
     let (mut files, mut entries, mut found) = (Vec::new(), Vec::new(), Diagnostics::default());
     for emitted in [context].into_iter().chain(kinds.into_iter().flatten()) {
         files.extend(emitted.files);
@@ -78,7 +90,7 @@ pub(crate) fn emit(
     found.checkpoint()?;
 
     let shared = targets.iter().flat_map(|target| target.shared).copied().collect();
-    Ok(Artifacts { files, entries, shared, diagnostics: found.into_iter().collect() })
+    Ok(Artifacts { files, entries, shared, store, diagnostics: found.into_iter().collect() })
 }
 
 /// Hands every item to each of its targets.

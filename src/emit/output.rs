@@ -4,12 +4,14 @@ use std::{collections::HashSet, sync::Arc};
 
 use serde_json::{Map, Value};
 
-use super::{Entry, File, SharedFile, Slot, Syntax, Target};
+use super::{Entry, File, SharedFile, Slot, Stretch, Syntax, Target};
 use crate::{
     diagnostic::{Code, Diagnostic, quoted},
-    model::{Content, Item, Kind, Origin, Reach},
+    model::{Content, Hook, Item, Kind, Origin, Prose, Reach},
     text::{front_matter, markdown},
 };
+
+const TRIGGER: [&str; 2] = ["event", "matcher"];
 
 /// What holds for every item of a build.
 pub(super) struct Setting<'a> {
@@ -102,6 +104,11 @@ impl<'a> Output<'a> {
         self.emitted.paths().any(|path| self.target.reads(path))
     }
 
+    /// The event and the matcher that a hook's block gives in the engine's own words.
+    pub fn own_trigger(&self) -> [Option<&'a str>; 2] {
+        TRIGGER.map(|key| self.reach.block(self.target.name)?.get(key)?.as_str())
+    }
+
     /// `fields` with the keys of this engine's block, which win.
     pub fn with_block(&mut self, fields: Map<String, Value>) -> Map<String, Value> {
         self.with_keys_of_block(fields, |_| true)
@@ -123,13 +130,11 @@ impl<'a> Output<'a> {
     ) -> Map<String, Value> {
         self.took_block = true;
         if let Some(block) = self.reach.block(self.target.name) {
-            fields.extend(
-                block
-                    .iter()
-                    .filter(|(key, _)| accepts(key))
-                    .map(|(key, value)| (key.clone(), value.clone())),
-            );
-            self.warn_of_keys(block.keys().filter(|key| !accepts(key)));
+            let is_trigger = |key: &str| self.noun == Hook::NOUN && TRIGGER.contains(&key);
+            let keys = block.iter().filter(|(key, _)| !is_trigger(key));
+            let (taken, refused): (Vec<_>, Vec<_>) = keys.partition(|(key, _)| accepts(key));
+            fields.extend(taken.into_iter().map(|(key, value)| (key.clone(), value.clone())));
+            self.warn_of_keys(refused.into_iter().map(|(key, _)| key));
         }
         fields
     }
@@ -171,24 +176,38 @@ impl<'a> Output<'a> {
     }
 
     pub fn file(&mut self, path: String, text: String) {
-        self.file_from(path, text, self.origin.clone());
+        self.file_from(path, text, self.origin);
     }
 
     /// A file whose text is to be edited in `origin`, rather than in the item's own file.
-    pub fn file_from(&mut self, path: String, text: String, origin: Origin) {
-        self.emitted.files.push(File {
-            path,
-            content: Content::new(text),
-            executable: Some(false),
-            origins: vec![(0, origin)],
-            runs: None,
-        });
+    pub fn file_from(&mut self, path: String, text: String, origin: &Origin) {
+        let stretches = vec![Stretch::made(0, origin)];
+        self.emitted.files.push(File::new(path, Content::new(text), stretches));
     }
 
     /// A Markdown file with front matter.
     pub fn page(&mut self, path: String, fields: &Map<String, Value>, body: &str) {
         let text = self.render_page(fields, body);
         self.file(path, text);
+    }
+
+    /// The same with `text`, which follows `body` line by line.
+    pub fn page_of(&mut self, path: String, fields: &Map<String, Value>, text: &str, body: &Prose) {
+        let content = Content::new(self.render_page(fields, text));
+        self.finished_page(path, content, text.len(), body);
+    }
+
+    /// A rendered page that ends in `length` bytes from `body`, and a newline.
+    pub fn finished_page(
+        &mut self,
+        path: String,
+        content: Arc<Content>,
+        length: usize,
+        body: &Prose,
+    ) {
+        let start = content.bytes.len() - length - 1;
+        let stretches = vec![Stretch::made(0, self.origin), Stretch::copied(start, body, 0)];
+        self.emitted.files.push(File::new(path, content, stretches));
     }
 
     pub fn render_page(&self, fields: &Map<String, Value>, body: &str) -> String {

@@ -47,11 +47,11 @@ pub(super) fn emit(layers: &[Arc<Item<Permissions>>], setting: &Setting<'_>) -> 
 fn for_target(layers: &[Arc<Item<Permissions>>], target: Target) -> Vec<Rule<'_>> {
     let layers = layers.iter().filter(|layer| layer.reach.includes(target.name));
     let rules = layers.flat_map(|layer| {
-        layer.rules.iter().map(|(verdict, tool)| Rule {
-            verdict: *verdict,
-            tool,
-            origin: &layer.origin,
-        })
+        layer
+            .rules
+            .iter()
+            .filter(|(.., only)| only.is_none_or(|only| only == target.name))
+            .map(|(verdict, tool, _)| Rule { verdict: *verdict, tool, origin: &layer.origin })
     });
     let mut seen = HashSet::new();
     let mut rules: Vec<_> =

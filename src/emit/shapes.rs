@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use crate::model::{Server, Tool};
+use crate::{
+    model::{Server, Tool},
+    text::glob,
+};
 
 /// A map of the pairs whose value is not null, in this order.
 pub(super) fn fields<const N: usize>(pairs: [(&str, Value); N]) -> Map<String, Value> {
@@ -58,4 +61,9 @@ pub(super) fn command_handler(command: String, timeout: Option<u32>) -> Map<Stri
 /// The output of a `SessionStart` hook that adds `context`. Some engines drop it for any other key.
 pub(super) fn session_context(context: &str) -> Value {
     serde_json::json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context } })
+}
+
+/// Globs as one text, for an engine that splits it at every comma.
+pub(super) fn comma_globs(globs: &[String]) -> String {
+    globs.iter().flat_map(|pattern| glob::alternatives(pattern)).collect::<Vec<_>>().join(",")
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::{
-    File, Target,
+    File, Stretch, Target,
     engine::COMMON_SKILLS,
     output::Output,
     shapes::{fields, tool_list},
@@ -28,22 +28,34 @@ impl Output<'_> {
 
     /// The common folder, unless that would give an engine a skill or keys that are not for it.
     /// Each engine then uses its own, if all of them have one.
-    fn skill_folder(&self) -> &'static str {
+    fn skill_folder(&self, home: Option<&str>) -> &'static str {
         let is_for = |target: &Target| self.reach.includes(target.name);
-        let differs = self
-            .sharers()
-            .any(|target| !is_for(&target) || self.reach.block(target.name).is_some());
+        let differs = home.is_some_and(|home| home != COMMON_SKILLS)
+            || self
+                .sharers()
+                .any(|target| !is_for(&target) || self.reach.block(target.name).is_some());
         let all_have_own = self.sharers().filter(is_for).all(|target| target.skills.own.is_some());
         let is_private = !self.target.skills.reads_common
+            || self.target.skills.own == home
             || (differs && all_have_own && self.sharers().nth(1).is_some());
         self.target.skills.own.filter(|_| is_private).unwrap_or(COMMON_SKILLS)
     }
 
     pub fn skill(&mut self, skill: &Item<Skill>) {
         self.warn_of_ceilings(&skill.to_string(), &skill.name, &skill.description);
-        let folder = self.skill_folder();
+        let folder = self.skill_folder(skill.home);
         let blocks = self.blocks_for(folder);
-        let path = |file: &str| [folder, "/", &skill.name, "/", file].concat();
+        let inside = skill.compile_to.as_ref().unwrap_or(&skill.name);
+        if inside.contains('/') && !self.target.skills.nests {
+            let problem =
+                format!("does not list {skill}, as `compile_to` puts it a level too deep");
+            self.warn(
+                Code::UnsupportedName,
+                &problem,
+                "remove `compile_to`, and update what names the old path",
+            );
+        }
+        let path = |file: &str| [folder, "/", inside, "/", file].concat();
         let page = path(PAGE);
         // An engine that would list two copies makes do with one that it borrows.
         let borrows = !self.target.skills.merges_copies
@@ -66,20 +78,12 @@ impl Output<'_> {
                 content
             }
         };
-        let body_start = content.bytes.len() - skill.body.text.len() - 1;
-        let origins = vec![(0, skill.origin.clone()), (body_start, skill.body.origin.clone())];
-        self.emitted.files.push(File {
-            path: page,
-            content,
-            executable: Some(false),
-            origins,
-            runs: None,
-        });
+        self.finished_page(page, content, skill.body.text.len(), &skill.body);
         self.emitted.files.extend(skill.assets.iter().map(|asset| File {
             path: path(&asset.path),
             content: Arc::clone(&asset.content),
             executable: asset.executable,
-            origins: vec![(0, asset.origin.clone())],
+            stretches: vec![Stretch { line: Some(1), ..Stretch::made(0, &asset.origin) }],
             runs: None,
         }));
     }
@@ -106,7 +110,12 @@ impl Output<'_> {
             ("description", description.into()),
             (MANUAL_ONLY, manual),
         ]));
-        self.page(format!("{folder}/{name}/{PAGE}"), &fields, &command.with_arguments_in_words());
+        self.page_of(
+            format!("{folder}/{name}/{PAGE}"),
+            &fields,
+            &command.with_arguments_in_words(),
+            &command.body,
+        );
         Some(name)
     }
 

@@ -30,6 +30,9 @@ impl Vocabulary {
     /// The hook's matcher, translated if it is about tools. `None` if the hook is left out.
     #[expect(clippy::option_option, reason = "a hook may be kept with no matcher")]
     pub fn any_matcher(&self, hook: &Item<Hook>, out: &mut Output<'_>) -> Option<Option<String>> {
+        if let [_, Some(own)] = out.own_trigger() {
+            return Some(Some(own.to_owned()));
+        }
         match hook.selective_matcher() {
             Some(matcher) if hook.matches_tools() => self.matcher(hook, matcher, out).map(Some),
             other => Some(other.map(str::to_owned)),
@@ -44,6 +47,28 @@ impl Vocabulary {
         }
         let known = self.built_in.iter().find(|(neutral, _)| *neutral == tool.name());
         known.map_or(&[][..], |(_, names)| names).iter().map(|&name| name.to_owned()).collect()
+    }
+
+    /// The neutral tools that do the work of the engine's `names`, if it has a word for each.
+    /// With them comes whether they translate back to these very names.
+    pub fn neutral(&self, names: &[&str]) -> Option<(Vec<&'static str>, bool)> {
+        let (mut neutral, mut covered) = (Vec::new(), Vec::new());
+        for name in names {
+            let doing = || self.built_in.iter().filter(|(_, own)| own.contains(name));
+            let (_, first) = doing().next()?;
+            // `Write` and `Edit` may be one tool. The other namesakes are mere aliases.
+            for (tool, _) in doing()
+                .enumerate()
+                .filter(|(at, (tool, _))| *at == 0 || *tool == "Edit")
+                .map(|(_, pair)| pair)
+            {
+                if !neutral.contains(tool) {
+                    neutral.push(*tool);
+                }
+            }
+            covered.extend(*first);
+        }
+        Some((neutral, covered.iter().all(|name| names.contains(name))))
     }
 
     /// The allow-list of a subagent in an engine that has no deny-list and no scopes.

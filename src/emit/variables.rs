@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde_json::{Map, Value};
+
 use crate::text::{is_identifier, is_word_char};
 
 /// `${NAME}` or `${NAME:-default}`. The `${env:NAME}` of some editors is read as `${NAME}`.
@@ -52,6 +54,53 @@ pub(super) fn braced(text: &str) -> String {
         Some(default) => format!("${{{name}:-{default}}}"),
         None => format!("${{{name}}}"),
     })
+}
+
+/// Passes every text in `value` through `write`.
+pub(super) fn rewrite_all(value: &mut Value, write: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = write(text),
+        Value::Array(values) => values.iter_mut().for_each(|value| rewrite_all(value, write)),
+        Value::Object(fields) => fields.values_mut().for_each(|value| rewrite_all(value, write)),
+        _ => {}
+    }
+}
+
+/// `text` with braces around each `$NAME`.
+pub(super) fn with_braces(text: &str) -> String {
+    let mut pieces = text.split('$');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| {
+        let (name, rest) =
+            piece.split_at(piece.len() - piece.trim_start_matches(is_word_char).len());
+        if is_identifier(name) {
+            format!("{text}${{{name}}}{rest}")
+        } else {
+            format!("{text}${piece}")
+        }
+    })
+}
+
+/// Replaces the variables that only an editor fills in, or says which one has no equal.
+pub(super) fn from_editor(server: &mut Map<String, Value>) -> Result<(), String> {
+    let known = [
+        ("${workspaceFolder}", "."),
+        ("${userHome}", "${HOME}"),
+        ("${pathSeparator}", "/"),
+        ("${/}", "/"),
+    ];
+    let replace = |text: &str| {
+        known.iter().fold(text.to_owned(), |text, (own, neutral)| text.replace(own, neutral))
+    };
+    server.values_mut().for_each(|value| rewrite_all(value, &replace));
+    let text = Value::from(server.clone()).to_string();
+    match ["${input:", "${command:", "${config:", "${workspace"]
+        .into_iter()
+        .find(|sign| text.contains(sign))
+    {
+        Some(sign) => Err(format!("only the editor can fill in its `{sign}…}}`")),
+        None => Ok(()),
+    }
 }
 
 /// The first `$NAME` without braces, which is plain text in a source but not to every engine.

@@ -54,6 +54,8 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
         let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
         let reach = super::reach(&mut fields);
         let extra = super::unread(fields, Code::UnknownKey);
+        // Commands of one name for different engines are told apart as `review.<target>.md`.
+        let path = name::stem(path, reach.targets.as_deref().unwrap_or_default()).unwrap_or(path);
         Item {
             name: name::composed(path).into_owned(),
             origin,

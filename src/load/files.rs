@@ -25,7 +25,7 @@ const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 /// Whether a system or a tool drops this file beside people's own. Such files are rarely
 /// committed, so compiling them would make two clones disagree.
-pub(super) fn is_litter(name: &str) -> bool {
+pub(crate) fn is_litter(name: &str) -> bool {
     matches!(name, ".DS_Store" | "Thumbs.db" | "desktop.ini" | "__pycache__" | ".git")
         || name.starts_with("._")
 }
@@ -95,9 +95,33 @@ impl<'a> Files<'a> {
         Self { tree, root, layer: Arc::clone(layer), linked: Mutex::default() }
     }
 
-    /// The paths in the tree that links led to.
+    /// The paths in the tree that links and anchors led to.
     pub fn into_linked(self) -> Vec<String> {
         self.linked.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Counts paths of the tree outside the layer among its sources.
+    pub fn also_reads(&self, paths: impl IntoIterator<Item = String>) {
+        self.linked.lock().unwrap_or_else(PoisonError::into_inner).extend(paths);
+    }
+
+    /// All the files of the tree that holds the layer.
+    pub fn repository(&self) -> Self {
+        let layer = LayerId { prefix: self.tree.prefix.clone(), ..LayerId::clone(&self.layer) };
+        Self::new(self.tree, "", &Arc::new(layer))
+    }
+
+    /// The entry at `path`. Listings decide, so that letter case counts on every system.
+    pub fn find(&self, path: &str) -> Result<Option<Entry>, Diagnostic> {
+        let mut entry = self.root();
+        for part in path.split('/') {
+            let listing = self.list(&entry)?.unwrap_or_default();
+            match listing.entries.into_iter().find(|entry| entry.name == part) {
+                Some(below) => entry = below,
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(entry))
     }
 
     pub fn origin(&self, entry: &Entry) -> Origin {
@@ -116,14 +140,17 @@ impl<'a> Files<'a> {
         Diagnostic::io("read", self.show(entry), error)
     }
 
-    pub fn top(&self, found: &mut Diagnostics) -> Listing {
-        let root = Entry {
+    fn root(&self) -> Entry {
+        Entry {
             name: String::new(),
             path: String::new(),
             real: self.root.into(),
             kind: Kind::Folder,
-        };
-        self.list_if_folder(&root, found)
+        }
+    }
+
+    pub fn top(&self, found: &mut Diagnostics) -> Listing {
+        self.list_if_folder(&self.root(), found)
     }
 
     /// The entries of `entry`, and none if it is a file.
@@ -302,7 +329,7 @@ impl<'a> Files<'a> {
         if inside.starts_with('.') || emit::is_generated_name(inside) {
             return Err(bad("leads to a generated or hidden file"));
         }
-        self.linked.lock().unwrap_or_else(PoisonError::into_inner).push(at.clone());
+        self.also_reads([at.clone()]);
         Ok((at, kind))
     }
 }

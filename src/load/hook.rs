@@ -8,12 +8,10 @@ use crate::{
     text::yaml::{Fields, Value},
 };
 
-/// One day, in seconds.
-const MAX_TIMEOUT: u32 = 86_400;
-
 pub(super) fn read(fields: &mut Fields<'_>) -> Option<Hook> {
     let matcher = fields.get("matcher").and_then(matcher);
-    let timeout = fields.get("timeout").and_then(|value| value.positive(MAX_TIMEOUT, "seconds"));
+    let timeout =
+        fields.get("timeout").and_then(|value| value.positive(Hook::MAX_TIMEOUT, "seconds"));
     let event =
         fields.require("event").and_then(|value| value.one_of("event", EVENTS, |name| name));
     let command = fields.require("command").and_then(Value::sentence);

@@ -3,6 +3,7 @@
 //! Only the names that a layer is defined to hold are read, never a generated one, and nothing
 //! outside the layer. The result does not depend on the order in which the disk lists files.
 
+mod anchor;
 mod command;
 mod document;
 mod files;
@@ -16,6 +17,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use rayon::prelude::*;
 
+pub(crate) use document::is_document_key;
+pub(crate) use files::is_litter;
 use files::{Entry, Files, Listing};
 
 use crate::{
@@ -29,12 +32,12 @@ use crate::{
     },
 };
 
-/// The most entries in a folder of records.
+/// The most entries in a library or a folder of records.
 const MAX_PAGES: usize = 1_000_000;
 const YAML: &[&str] = &["yaml", "yml"];
-const FOLDERS: [&str; 5] = ["skills", "commands", "subagents", "mcp", "hooks"];
+const FOLDERS: [&str; 6] = ["skills", "commands", "library", "subagents", "mcp", "hooks"];
 /// Parts of the layer format that this version cannot compile.
-const UNSUPPORTED: [&str; 3] = ["library", "routes.yaml", "opencontext.yaml"];
+const UNSUPPORTED: [&str; 2] = ["routes.yaml", "opencontext.yaml"];
 
 /// Loads the layer in the folder `root` of `tree`.
 pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> Result<Layer> {
@@ -47,13 +50,13 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
     refuse_unsupported(&files, &top, &mut found);
     found.extend(top.visible().filter_map(|entry| misplaced(&files, entry, kind)));
 
-    let [skills, commands, subagents, servers, hooks] = FOLDERS.map(|folder| {
+    let [skills, commands, library, subagents, servers, hooks] = FOLDERS.map(|folder| {
         top.named(&[folder], &mut found)
             .map(|entry| files.list_if_folder(entry, &mut found))
             .unwrap_or_default()
     });
     let items = Items {
-        documents: document::all(&files, &top, &mut found),
+        documents: document::all(&files, &top, &library, &mut found),
         skills: gather(skills.visible(), &mut found, |entry, found| {
             skill::load(&files, entry, found)
         }),
@@ -126,11 +129,13 @@ pub(crate) fn is_source(path: &str) -> bool {
             document::is_document(path)
                 || permissions::FILES.iter().any(|file| path.eq_ignore_ascii_case(file))
         }
-        Some((top, rest)) if top.eq_ignore_ascii_case(FOLDERS[1]) => {
+        Some((top, rest))
+            if FOLDERS[1..3].iter().any(|folder| top.eq_ignore_ascii_case(folder)) =>
+        {
             name::stem(rest, &["md"]).is_some()
         }
         Some((top, rest)) if top.eq_ignore_ascii_case(FOLDERS[0]) => {
-            !rest.split('/').any(files::is_litter)
+            !rest.split('/').any(is_litter)
         }
         Some((top, rest)) => {
             FOLDERS.iter().any(|folder| top.eq_ignore_ascii_case(folder))
@@ -149,12 +154,9 @@ fn refuse_unsupported(files: &Files<'_>, top: &Listing, found: &mut Diagnostics)
         let Some(entry) = top.named(&[reserved, &reserved.replace(".yaml", ".yml")], found) else {
             continue;
         };
-        if reserved.contains('.') || files.holds(entry, &["md"]) {
-            let message = format!("`{reserved}` is not supported by this version of agent-ctx");
-            let hint =
-                "move it out of the layer: it is refused so that it cannot be silently ignored";
-            found.push(files.complain(entry, Code::Unsupported, message).with_hint(hint));
-        }
+        let message = format!("`{reserved}` is not supported by this version of agent-ctx");
+        let hint = "move it out of the layer: it is refused so that it cannot be silently ignored";
+        found.push(files.complain(entry, Code::Unsupported, message).with_hint(hint));
     }
 }
 
@@ -184,17 +186,21 @@ fn misplaced(files: &Files<'_>, entry: &Entry, layer: LayerKind) -> Option<Diagn
     )
 }
 
-/// Loads entries side by side, and refuses two items that would share a name on any system.
+/// Loads entries side by side, and refuses two items that would share a name in any one engine.
 fn gather<'a, T: Kind + Send + Sync>(
     entries: impl Iterator<Item = &'a Entry>,
     found: &mut Diagnostics,
     load: impl Fn(&Entry, &mut Diagnostics) -> Option<Item<T>> + Sync,
 ) -> Vec<Arc<Item<T>>> {
     let items = side_by_side(entries, found, |entry, found| load(entry, found).map(Arc::new));
-    let mut names = HashMap::with_capacity(items.len());
+    let mut names = HashMap::<_, Vec<&Item<T>>>::with_capacity(items.len());
     for item in &items {
-        if let Some(other) = names.insert(name::folded(&item.name), item) {
-            found.push(item.clash_with(other));
+        let namesakes = names.entry(name::folded(&item.name)).or_default();
+        let clashes =
+            |other: &&&Item<T>| other.name != item.name || !other.reach.is_apart_from(&item.reach);
+        match namesakes.iter().find(clashes) {
+            Some(other) => found.push(item.clash_with(other)),
+            None => namesakes.push(item),
         }
     }
     items
@@ -254,6 +260,18 @@ fn item_name(
         }))?,
     };
     Some(name::composed(written).into_owned())
+}
+
+/// A relative path whose every part could be a name.
+fn portable_path(value: Value<'_>, path: &str) -> Option<String> {
+    match path.split('/').try_for_each(name::check_visible) {
+        Ok(()) => Some(name::composed(path).into_owned()),
+        Err(why) => value.reject(
+            Code::InvalidName,
+            format!("`{path}` cannot be a path: {why}"),
+            name::ADVICE,
+        ),
+    }
 }
 
 /// Takes `targets`, and the block of each engine.

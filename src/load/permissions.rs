@@ -5,16 +5,12 @@ use std::sync::Arc;
 use super::files::{Files, Listing};
 use crate::{
     diagnostic::{Code, Diagnostics},
-    model::{Item, Permissions, Tool, Verdict, split_tool_list},
-    text::yaml::{Value, Yaml},
+    emit::Target,
+    model::{Item, Permissions, Tool, Verdict},
+    text::yaml::{Fields, Value, Yaml},
 };
 
 pub(super) const FILES: [&str; 2] = ["permissions.yaml", "permissions.yml"];
-
-/// Names count letter for letter, so one of these in another case is a slip and no new tool.
-#[rustfmt::skip]
-const COMMON_TOOLS: [&str; 10] =
-    ["Bash", "Read", "Write", "Edit", "Grep", "Glob", "WebFetch", "WebSearch", "Skill", "Agent"];
 
 pub(super) fn load(
     files: &Files<'_>,
@@ -25,12 +21,19 @@ pub(super) fn load(
     let file = found.keep(files.text(entry))?;
     let yaml = found.keep(Yaml::parse(&file))?;
     let item = yaml.fields().map(|mut fields| {
-        let mut rules = Vec::new();
-        for verdict in Verdict::ALL {
-            let tools = fields.get(verdict.name()).and_then(|list| list.each(rule));
-            rules.extend(tools.into_iter().flatten().map(|tool| (verdict, tool)));
+        let mut rules = lists(&mut fields, None);
+        for target in Target::all() {
+            let block = fields.get(target.name).and_then(Value::fields);
+            rules.extend(
+                block.into_iter().flat_map(|mut block| lists(&mut block, Some(target.name))),
+            );
         }
-        let reach = super::reach(&mut fields);
+        let mut reach = super::reach(&mut fields);
+        for (_, block) in &mut reach.blocks {
+            block.retain(|key, _| {
+                !Verdict::ALL.iter().any(|verdict| key.eq_ignore_ascii_case(verdict.name()))
+            });
+        }
         fields.deny_unknown();
         Item {
             name: FILES[0].to_owned(),
@@ -43,22 +46,24 @@ pub(super) fn load(
     item.map(Arc::new)
 }
 
+fn lists(
+    fields: &mut Fields<'_>,
+    target: Option<&'static str>,
+) -> Vec<(Verdict, Tool, Option<&'static str>)> {
+    let list = |verdict: Verdict| {
+        let tools = fields.get(verdict.name()).and_then(|list| list.each(rule));
+        tools.into_iter().flatten().map(move |tool| (verdict, tool, target))
+    };
+    Verdict::ALL.into_iter().flat_map(list).collect()
+}
+
 /// A rule that is not quite a tool would match nothing, and so forbid nothing.
 fn rule(value: Value<'_>) -> Option<Tool> {
     let tool = Tool::new(value.filled_text()?);
-    let is_name = |name: &str| {
-        let is_word = name.chars().all(|c| c.is_alphanumeric() || "_-*.".contains(c));
-        is_word && (name.starts_with(char::is_uppercase) || name.starts_with("mcp__"))
-    };
-    let is_one = split_tool_list(tool.as_str()).len() == 1;
-    let is_closed = tool.as_str() == tool.name() || tool.as_str().ends_with(')');
-    let meant = COMMON_TOOLS
-        .into_iter()
-        .find(|known| *known != tool.name() && known.eq_ignore_ascii_case(tool.name()));
-    if is_name(tool.name()) && is_one && is_closed && meant.is_none() {
+    if tool.is_rule() {
         return Some(tool);
     }
-    let hint = meant.map_or_else(
+    let hint = tool.slip().map_or_else(
         || "write each rule on its own, as `Tool` or `Tool(scope)`: `WebFetch`, `Bash(git push *)`, `Read(./.env)`".to_owned(),
         |meant| format!("did you mean `{meant}`?"),
     );

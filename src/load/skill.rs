@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Location},
+    emit::Target,
     model::{Asset, Content, Item, Prose, Skill},
     text::{
         front_matter, line_breaks, name,
@@ -45,6 +46,14 @@ pub(super) fn load(
     let message = format!("skill `{}` {message}", folder.name);
     found.push(files.complain(folder, code, message).with_hint(LAYOUTS));
     None
+}
+
+/// `compile_to`: the skill's folder, perhaps after an engine's folder of skills.
+fn destination(value: Value<'_>) -> Option<(Option<&'static str>, String)> {
+    let text = value.text()?;
+    let (home, path) =
+        Target::skill_folders().find_map(|home| Some((home, name::below(text, home)?))).unzip();
+    Some((home, super::portable_path(value, path.unwrap_or(text))?))
 }
 
 struct Loader<'a> {
@@ -113,13 +122,22 @@ impl Loader<'_> {
             let allowed_tools = fields.get("allowed-tools").and_then(super::tools);
             let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
             let binary = fields.get("binary_assets").and_then(Value::boolean).unwrap_or(false);
+            let (home, compile_to) = fields.get("compile_to").and_then(destination).unzip();
             let reach = super::reach(&mut fields);
             // Skills are often vendored, so a slip in one is no reason to stop.
             let extra = super::unread(fields, Code::UnsupportedKey);
             let assets = self.assets(root, entries, binary, found);
             let description = description?.trim().to_owned();
-            let spec =
-                Skill { description, allowed_tools, disallowed_tools, extra, body: body?, assets };
+            let spec = Skill {
+                description,
+                allowed_tools,
+                disallowed_tools,
+                extra,
+                body: body?,
+                assets,
+                compile_to,
+                home: home.flatten(),
+            };
             Some(Item { name: name?, origin, reach, spec })
         });
         found.extend(yaml.into_diagnostics());

@@ -31,6 +31,24 @@ pub(crate) struct Manifest {
     pub targets: Vec<Target>,
     pub allowed_warnings: Vec<Code>,
     pub decisions_cache: bool,
+    pub budget: Option<Written<Budget>>,
+    pub store: Store,
+}
+
+/// The most that a context file may hold.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Budget {
+    pub bytes: usize,
+    /// Whether what is over goes to the store, rather than stopping the build.
+    pub overflows: bool,
+}
+
+/// Where the documents that are read on demand are kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Store {
+    Repo,
+    Home,
 }
 
 /// A value and the bytes of the manifest that it was read from.
@@ -66,7 +84,7 @@ pub(crate) enum Source {
 }
 
 impl Manifest {
-    pub fn parse(file: TextFile) -> Result<Self> {
+    pub fn parse(file: &TextFile) -> Result<Self> {
         let mut found = Diagnostics::default();
         let manifest = parse::manifest(file, &mut found);
         found.finish(manifest)
@@ -76,6 +94,17 @@ impl Manifest {
     pub fn scope(&self) -> &str {
         let solution = self.org.as_ref().and_then(|org| org.solution.as_ref());
         solution.map_or(GENERAL, |solution| &solution.value)
+    }
+
+    /// The label of its layer of this kind, if it has one.
+    pub fn label(&self, kind: LayerKind) -> Option<String> {
+        match kind {
+            LayerKind::Org => self.org.as_ref().map(Org::key),
+            LayerKind::Solution => {
+                Some(format!("solution:{}", self.org.as_ref()?.solution.as_ref()?.value))
+            }
+            LayerKind::Repo => Some(kind.name().to_owned()),
+        }
     }
 
     /// Tells apart the sources that places can follow for one org.
@@ -120,7 +149,7 @@ impl Manifest {
 
         let holds_the_ref = |bytes: &Vec<u8>| {
             let file = TextFile::decode(self.file.name.clone(), bytes.clone()).ok();
-            let source = file.and_then(|file| Self::parse(file).ok()?.org?.source);
+            let source = file.and_then(|file| Self::parse(&file).ok()?.org?.source);
             matches!(source, Some(Source::Git { reference, .. }) if reference.value == *new)
         };
         match edited.filter(holds_the_ref) {
@@ -139,7 +168,7 @@ mod tests {
 
     fn moved(saved: &str, to: &str) -> String {
         let manifest =
-            Manifest::parse(TextFile::decode("m".into(), saved.into()).unwrap()).unwrap();
+            Manifest::parse(&TextFile::decode("m".into(), saved.into()).unwrap()).unwrap();
         let edited = manifest.with_ref(saved.as_bytes(), "org:a", &to.parse().unwrap());
         String::from_utf8(edited.unwrap().unwrap()).unwrap()
     }

@@ -1,6 +1,8 @@
 //! Reads and validates a manifest, reporting every error that it holds.
 
-use super::{Manifest, Org, Reference, Remote, Source, VERSION, Written, remote::RemoteError};
+use super::{
+    Budget, Manifest, Org, Reference, Remote, Source, Store, VERSION, Written, remote::RemoteError,
+};
 use crate::{
     diagnostic::{Code, Diagnostics, Severity, quoted, suggest},
     emit::Target,
@@ -13,35 +15,56 @@ use crate::{
 
 const PERSONAL: &str = "personal";
 
-pub(super) fn manifest(file: TextFile, found: &mut Diagnostics) -> Option<Manifest> {
-    let yaml = found.keep(Yaml::parse(&file))?;
-    let parts = yaml.fields().and_then(|mut fields| {
+pub(super) fn manifest(file: &TextFile, found: &mut Diagnostics) -> Option<Manifest> {
+    let yaml = found.keep(Yaml::parse(file))?;
+    let manifest = yaml.fields().and_then(|mut fields| {
         version(fields.get("version"))?;
         let mut org = fields.get("extends").and_then(extends);
         if let Some(value) = fields.get("sources") {
             sources(value, org.as_mut());
         }
         let compose = compose(fields.get("compose"), org.as_ref());
-        let targets = fields.get("targets").and_then(targets);
-        let allowed = fields.get("allow_warnings").and_then(|value| value.each(warning_code));
-        let cache = fields.get("decisions_cache").and_then(Value::boolean);
+        let manifest = Manifest {
+            file: file.clone(),
+            org,
+            context: compose.context.unwrap_or_else(|| compose.precedence.clone()),
+            precedence: compose.precedence,
+            excluded_skills: compose.excluded_skills,
+            targets: fields.get("targets").and_then(targets).unwrap_or_else(Target::defaults),
+            allowed_warnings: fields
+                .get("allow_warnings")
+                .and_then(|value| value.each(warning_code))
+                .unwrap_or_default(),
+            decisions_cache: fields
+                .get("decisions_cache")
+                .and_then(Value::boolean)
+                .unwrap_or(false),
+            budget: fields.get("budget").and_then(budget),
+            store: fields.get("store").and_then(store).unwrap_or(Store::Repo),
+        };
         unsupported(&mut fields);
         fields.deny_unknown();
-        Some((org, compose, targets, allowed, cache))
+        Some(manifest)
     });
     found.extend(yaml.into_diagnostics());
+    manifest
+}
 
-    let (org, compose, targets, allowed, cache) = parts?;
-    Some(Manifest {
-        file,
-        org,
-        context: compose.context.unwrap_or_else(|| compose.precedence.clone()),
-        precedence: compose.precedence,
-        excluded_skills: compose.excluded_skills,
-        targets: targets.unwrap_or_else(Target::defaults),
-        allowed_warnings: allowed.unwrap_or_default(),
-        decisions_cache: cache.unwrap_or(false),
-    })
+fn budget(value: Value<'_>) -> Option<Written<Budget>> {
+    let mut fields = value.fields()?;
+    let choices = [("fail", false), ("store", true)];
+    let overflow = fields
+        .get("overflow")
+        .and_then(|value| value.one_of("overflow", &choices, |(name, _)| name));
+    let limit = fields.require("bytes");
+    fields.deny_unknown();
+    let bytes = usize::try_from(limit?.positive(u32::MAX, "bytes")?).ok()?;
+    Some(written(Budget { bytes, overflows: overflow.is_some_and(|(_, moves)| moves) }, limit?))
+}
+
+fn store(value: Value<'_>) -> Option<Store> {
+    let choices = [("repo", Store::Repo), ("home", Store::Home)];
+    Some(value.one_of("store", &choices, |(name, _)| name)?.1)
 }
 
 fn written<T>(value: T, at: Value<'_>) -> Written<T> {
@@ -60,15 +83,11 @@ fn version(value: Option<Value<'_>>) -> Option<()> {
     }
 }
 
-/// Accepts the default of each key that this version cannot honour, and refuses all else.
 fn unsupported(fields: &mut Fields<'_>) {
-    for (key, default) in [("store", "repo"), ("serve", "false")] {
-        if let Some(value) = fields.get(key).filter(|value| value.as_text() != Some(default)) {
-            let message = format!("this version of agent-ctx supports only `{key}: {default}`");
-            value.reject::<()>(Code::Unsupported, message, "remove the key");
-        }
+    if let Some(value) = fields.get("serve").filter(|value| value.as_text() != Some("false")) {
+        let message = "this version of agent-ctx supports only `serve: false`";
+        value.reject::<()>(Code::Unsupported, message, "remove the key");
     }
-    fields.refuse_unsupported(["budget"]);
 }
 
 fn refuse_personal(value: Value<'_>, in_key: bool) {

@@ -18,10 +18,8 @@ pub(crate) struct Command {
 impl Command {
     /// Its description, or else the start of its first line, since some engines need one.
     pub fn summary(&self) -> String {
-        self.description.clone().unwrap_or_else(|| {
-            let mut lines = self.body.text.lines().map(|line| line.trim_start_matches('#').trim());
-            lines.find(|line| !line.is_empty()).unwrap_or("A command").chars().take(100).collect()
-        })
+        let opening = || Prose::opening_words(&self.body.text);
+        self.description.clone().or_else(opening).unwrap_or_else(|| "A command".to_owned())
     }
 
     /// Its body for an engine that passes arguments along but fills in nothing.

@@ -26,6 +26,9 @@ pub(crate) struct Hook {
 }
 
 impl Hook {
+    /// One day, in seconds.
+    pub const MAX_TIMEOUT: u32 = 86_400;
+
     /// The command as one target runs it.
     pub fn command_for(&self, target: &str) -> String {
         self.command.replace("{{engine}}", target)
@@ -38,7 +41,11 @@ impl Hook {
 
     /// Whether the matcher is about the name of a tool.
     pub fn matches_tools(&self) -> bool {
-        matches!(self.event, "PreToolUse" | "PostToolUse")
+        Self::is_about_tools(self.event)
+    }
+
+    pub fn is_about_tools(event: &str) -> bool {
+        matches!(event, "PreToolUse" | "PostToolUse")
     }
 }
 

@@ -1,6 +1,7 @@
 //! The one model of a team's context. `load` fills it, and every later stage only reads it.
 
 mod command;
+mod document;
 mod hook;
 mod reach;
 mod record;
@@ -11,6 +12,7 @@ use std::{fmt, ops::Deref, sync::Arc};
 use serde_json::{Map, Value};
 
 pub(crate) use command::Command;
+pub(crate) use document::{Delivery, Document, Marked, derived_id, is_id, segment};
 pub(crate) use hook::{EVENTS, Hook};
 pub(crate) use reach::Reach;
 pub(crate) use record::{
@@ -44,7 +46,7 @@ impl LayerKind {
 }
 
 /// Which layer something belongs to.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct LayerId {
     pub kind: LayerKind,
     /// `org:acme`, `solution:billing` or `repo`. The same on every machine, so artifacts use it.
@@ -85,7 +87,7 @@ impl fmt::Display for Origin {
 pub(crate) struct Layer {
     pub id: Arc<LayerId>,
     pub items: Items,
-    /// The paths in the source that its symbolic links lead to.
+    /// The paths in the source that its symbolic links and its documents' `source` lead to.
     pub linked: Vec<String>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -122,7 +124,7 @@ pub(crate) trait Kind {
 }
 
 /// What every kind of item has, around what its own kind adds.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Item<T> {
     pub name: String,
     pub origin: Origin,
@@ -136,7 +138,7 @@ impl<T: Kind> Item<T> {
         let (message, hint) = if self.name == other.name {
             (
                 format!("{self} is also defined in `{}`", other.origin),
-                "within a layer, give each a name of its own",
+                "within a layer, give each a name of its own, or `targets` that have no engine in common",
             )
         } else {
             (
@@ -163,7 +165,7 @@ impl<T: Kind> fmt::Display for Item<T> {
 }
 
 /// Markdown from a source file, with no blank lines around it and no last newline.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Prose {
     pub text: String,
     pub origin: Origin,
@@ -172,6 +174,12 @@ pub(crate) struct Prose {
 }
 
 impl Prose {
+    /// The start of its first line, for where a description is needed and none is given.
+    pub fn opening_words(text: &str) -> Option<String> {
+        let mut lines = text.lines().map(|line| line.trim_start_matches('#').trim());
+        Some(lines.find(|line| !line.is_empty())?.chars().take(100).collect())
+    }
+
     /// The line of the source file that holds the byte at `offset`.
     pub fn locate(&self, offset: usize) -> Location {
         self.line(line_breaks(&self.text.as_bytes()[..offset]))
@@ -183,28 +191,6 @@ impl Prose {
     }
 }
 
-/// A context document. Its item's name is its file's name.
-#[derive(Debug)]
-pub(crate) struct Document {
-    /// The `id` that its front matter declares.
-    pub id: Option<String>,
-    /// `None` unless its front matter says so.
-    pub delivery: Option<Delivery>,
-    /// Whether it is the decisions block, which comes from records and not from a file.
-    pub is_decisions: bool,
-    pub body: Prose,
-}
-
-impl Kind for Document {
-    const NOUN: &'static str = "document";
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Delivery {
-    Always,
-    Never,
-}
-
 #[derive(Debug)]
 pub(crate) struct Skill {
     pub description: String,
@@ -214,6 +200,10 @@ pub(crate) struct Skill {
     pub extra: Map<String, Value>,
     pub body: Prose,
     pub assets: Vec<Asset>,
+    /// Its folder below an engine's skills, if that is not its name.
+    pub compile_to: Option<String>,
+    /// An engine's own folder of skills, in which it stays because something names it there.
+    pub home: Option<&'static str>,
 }
 
 impl Kind for Skill {
@@ -252,6 +242,15 @@ pub(crate) struct Subagent {
     pub tools: Option<Vec<Tool>>,
     pub disallowed_tools: Vec<Tool>,
     pub model: Option<String>,
+    /// Its file below an engine's subagents, less the ending, if that is not its name.
+    pub compile_to: Option<String>,
+}
+
+impl Subagent {
+    /// Its file, for an engine that calls it `name` and looks in no subfolder.
+    pub fn flat_file<'a>(&'a self, name: &'a str) -> &'a str {
+        self.compile_to.as_deref().filter(|path| !path.contains('/')).unwrap_or(name)
+    }
 }
 
 impl Kind for Subagent {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub(crate) struct Reach {
     /// The names of its targets. `None` is all of them.
     pub targets: Option<Vec<&'static str>>,
@@ -18,6 +18,12 @@ impl Reach {
     /// Whether it was written for `target` and no other, and so may use that engine's own syntax.
     pub fn is_only_for(&self, target: &str) -> bool {
         self.targets.as_ref().is_some_and(|targets| *targets == [target])
+    }
+
+    /// Whether no engine is a target of both.
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        let targets = self.targets.as_ref().filter(|_| other.targets.is_some());
+        targets.is_some_and(|targets| !targets.iter().any(|target| other.includes(target)))
     }
 
     pub fn block(&self, target: &str) -> Option<&Map<String, Value>> {

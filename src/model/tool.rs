@@ -14,6 +14,35 @@ impl Tool {
         &self.0
     }
 
+    /// Whether it has the form of one permission rule.
+    pub fn is_rule(&self) -> bool {
+        let name = self.name();
+        name.chars().all(|c| c.is_alphanumeric() || "_-*.".contains(c))
+            && (name.starts_with(char::is_uppercase) || name.starts_with("mcp__"))
+            && split_tool_list(&self.0).len() == 1
+            && (self.0 == name || self.0.ends_with(')'))
+            && self.slip().is_none()
+    }
+
+    /// The common tool whose name this is in another letter case. Names count letter for letter.
+    pub fn slip(&self) -> Option<&'static str> {
+        let common = [
+            "Bash",
+            "Read",
+            "Write",
+            "Edit",
+            "Grep",
+            "Glob",
+            "WebFetch",
+            "WebSearch",
+            "Skill",
+            "Agent",
+        ];
+        common
+            .into_iter()
+            .find(|known| *known != self.name() && known.eq_ignore_ascii_case(self.name()))
+    }
+
     /// The name without any scope.
     pub fn name(&self) -> &str {
         self.0.split_once('(').map_or(&self.0, |(name, _)| name.trim_end())
@@ -97,6 +126,10 @@ pub(crate) enum Verdict {
 impl Verdict {
     pub const ALL: [Self; 3] = [Self::Allow, Self::Ask, Self::Deny];
 
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|verdict| verdict.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Allow => "allow",
@@ -109,7 +142,8 @@ impl Verdict {
 /// One layer's `permissions.yaml`.
 #[derive(Debug)]
 pub(crate) struct Permissions {
-    pub rules: Vec<(Verdict, Tool)>,
+    /// Each with the one target that it is for, if it stands in that target's block.
+    pub rules: Vec<(Verdict, Tool, Option<&'static str>)>,
 }
 
 impl super::Kind for Permissions {

@@ -1,9 +1,12 @@
 //! One view of a source's files, whether they lie in a folder or in a commit.
 
-use std::{ffi::OsString, fs, io, path::Path};
+use std::{collections::BTreeMap, ffi::OsString, io, path::Path};
 
 use super::snapshot::Snapshot;
-use crate::disk::{Blob, Folder, Found, Kind};
+use crate::{
+    disk::{Blob, Folder, Found, Kind, if_exists},
+    text::name,
+};
 
 /// Files under relative paths with `/`. No method follows a symbolic link.
 #[derive(Debug)]
@@ -15,7 +18,8 @@ pub(crate) struct Tree {
 
 #[derive(Debug)]
 enum Files {
-    Local(Folder),
+    /// A folder, and files that are taken to be in it.
+    Local(Folder, BTreeMap<String, Blob>),
     Committed(Snapshot),
 }
 
@@ -26,7 +30,15 @@ impl Tree {
         } else {
             format!("{}/", shown.trim_end_matches('/'))
         };
-        Self { files: Files::Local(Folder::open(root)), prefix }
+        Self { files: Files::Local(Folder::open(root), BTreeMap::new()), prefix }
+    }
+
+    /// The folder as it would be with these `files` in it.
+    pub fn with(mut self, files: &BTreeMap<String, Blob>) -> Self {
+        if let Files::Local(_, supposed) = &mut self.files {
+            supposed.clone_from(files);
+        }
+        self
     }
 
     pub(super) fn committed(snapshot: Snapshot, shown: &str) -> Self {
@@ -36,7 +48,7 @@ impl Tree {
     /// The folder that holds the files, unless a commit does.
     pub fn local_root(&self) -> Option<&Path> {
         match &self.files {
-            Files::Local(folder) => Some(folder.path()),
+            Files::Local(folder, _) => Some(folder.path()),
             Files::Committed(_) => None,
         }
     }
@@ -44,21 +56,35 @@ impl Tree {
     /// The entries of a folder, in no particular order.
     pub fn list(&self, path: &str) -> io::Result<Vec<(OsString, Kind)>> {
         match &self.files {
-            Files::Local(folder) => folder.list(path),
+            Files::Local(folder, supposed) if supposed.is_empty() => folder.list(path),
+            Files::Local(folder, supposed) => {
+                let mut entries: BTreeMap<_, _> =
+                    if_exists(folder.list(path))?.into_iter().flatten().collect();
+                let start = if path.is_empty() { String::new() } else { format!("{path}/") };
+                for below in supposed.range(start..).map_while(|(file, _)| name::below(file, path))
+                {
+                    let (child, kind) = below
+                        .split_once('/')
+                        .map_or((below, Kind::File), |(child, _)| (child, Kind::Folder));
+                    entries.insert(child.into(), kind);
+                }
+                Ok(entries.into_iter().collect())
+            }
             Files::Committed(snapshot) => Ok(snapshot.list(path)),
         }
     }
 
     pub fn kind(&self, path: &str) -> io::Result<Option<Kind>> {
         match &self.files {
-            Files::Local(folder) => folder.kind(path),
+            Files::Local(folder, _) => folder.kind(path),
             Files::Committed(snapshot) => Ok(snapshot.kind(path)),
         }
     }
 
     pub fn read(&self, path: &str) -> io::Result<Blob> {
         match &self.files {
-            Files::Local(folder) => match folder.read(path)? {
+            Files::Local(_, supposed) if supposed.contains_key(path) => Ok(supposed[path].clone()),
+            Files::Local(folder, _) => match folder.read(path)? {
                 Found::File(blob) => Ok(blob),
                 Found::Missing => Err(io::ErrorKind::NotFound.into()),
                 Found::Blocked { .. } => Err(io::Error::other("it is not a regular file")),
@@ -70,7 +96,7 @@ impl Tree {
     /// The target of a symbolic link, with `/` between its parts.
     pub fn read_link(&self, path: &str) -> io::Result<String> {
         Ok(match &self.files {
-            Files::Local(folder) => crate::disk::shown(&fs::read_link(folder.join(path))?),
+            Files::Local(folder, _) => folder.link_target(path)?,
             Files::Committed(snapshot) => {
                 String::from_utf8_lossy(&snapshot.read(path)?.bytes).into_owned()
             }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use similar::TextDiff;
+use similar::{DiffOp, TextDiff};
 
 use super::{as_text, with_lf};
 
@@ -27,4 +27,14 @@ pub(crate) fn unified(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> Str
             .to_string(),
         _ => format!("Binary files {old_label} and {new_label} differ\n"),
     }
+}
+
+/// For each line of `new`, counted from 0, the line of `old` that it is. `None` for one that is new.
+pub(crate) fn line_origins(old: &str, new: &str) -> Vec<Option<usize>> {
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    let origins = |op: &DiffOp| {
+        let start = matches!(op, DiffOp::Equal { .. }).then(|| op.old_range().start);
+        (0..op.new_range().len()).map(move |offset| start.map(|start| start + offset))
+    };
+    diff.ops().iter().flat_map(origins).collect()
 }

@@ -20,6 +20,19 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
+    /// The length of the lines at the start of `bytes` that have this digest, with or without
+    /// their last newline.
+    pub fn prefix_of(self, bytes: &[u8]) -> Option<usize> {
+        let (mut hasher, mut length) = (Sha256::new(), 0);
+        let lines = bytes.split_inclusive(|&byte| byte == b'\n');
+        let mut pieces = lines.flat_map(|line| <[_; 2]>::from(line.split_at(line.len() - 1)));
+        pieces.find_map(|piece| {
+            hasher.update(piece);
+            length += piece.len();
+            (Self(hasher.clone().finalize().into()) == self).then_some(length)
+        })
+    }
+
     /// The first twelve hex digits, for names and headers.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..6])

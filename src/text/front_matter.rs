@@ -1,5 +1,7 @@
 //! YAML front matter: a block between two `---` lines at the top of a Markdown file.
 
+use std::ops::Range;
+
 use serde_json::{Map, Value};
 
 use super::{
@@ -34,21 +36,39 @@ impl<'a> Page<'a> {
     }
 }
 
-pub(crate) fn split(file: &TextFile) -> Result<Page<'_>, Diagnostic> {
-    let text = file.text.as_str();
+/// Where a text has its front matter.
+pub(crate) enum Block {
+    Absent,
+    /// The offset of the line that opens it.
+    Unclosed(usize),
+    /// What lies between its two lines, and where the second of those ends.
+    Closed(Range<usize>, usize),
+}
+
+pub(crate) fn find(text: &str) -> Block {
     let opening = text.len() - trim_blank_lines_before(text).len();
     let mut lines = text[opening..].split_inclusive('\n');
-    let Some(first) = lines.next().filter(|line| is_delimiter(line)) else {
-        return Ok(Page::whole(file));
-    };
-    let block: usize = lines.take_while(|line| !is_delimiter(line)).map(str::len).sum();
-    let closing = opening + first.len() + block;
-    let Some(last) = text[closing..].split_inclusive('\n').next() else {
-        return Err(Diagnostic::new(Code::Syntax, "this front matter is never closed")
-            .at(file.locate(opening..opening + 3))
-            .with_hint("end it with a `---` line, or write a horizontal rule as `***`"));
-    };
-    Ok(Page::after(file, Yaml::parse_prefix(file, closing)?, closing + last.len()))
+    let Some(first) = lines.next().filter(|line| is_delimiter(line)) else { return Block::Absent };
+    let start = opening + first.len();
+    let closing = start + lines.take_while(|line| !is_delimiter(line)).map(str::len).sum::<usize>();
+    match text[closing..].split_inclusive('\n').next() {
+        Some(last) => Block::Closed(start..closing, closing + last.len()),
+        None => Block::Unclosed(opening),
+    }
+}
+
+pub(crate) fn split(file: &TextFile) -> Result<Page<'_>, Diagnostic> {
+    match find(&file.text) {
+        Block::Absent => Ok(Page::whole(file)),
+        Block::Closed(inside, end) => {
+            Ok(Page::after(file, Yaml::parse_prefix(file, inside.end)?, end))
+        }
+        Block::Unclosed(at) => {
+            Err(Diagnostic::new(Code::Syntax, "this front matter is never closed")
+                .at(file.locate(at..at + 3))
+                .with_hint("end it with a `---` line, or write a horizontal rule as `***`"))
+        }
+    }
 }
 
 fn is_delimiter(line: &str) -> bool {

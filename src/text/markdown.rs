@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
+use super::front_matter::trim_blank_lines;
+
 #[derive(Debug, Default)]
 pub(crate) struct Outline {
     pub headings: Vec<Heading>,
@@ -18,6 +20,21 @@ pub(crate) struct Heading {
     pub level: usize,
     /// The bytes of its text, without the `#` signs or the underline.
     pub text: Range<usize>,
+    /// Its whole lines, without the last newline. `None` inside a list or a quote, where it
+    /// starts no section.
+    pub lines: Option<Range<usize>>,
+}
+
+/// A heading with all that follows it, up to the next heading that is not below it.
+#[derive(Debug, Clone)]
+pub(crate) struct Section {
+    pub level: usize,
+    /// The text of its heading.
+    pub title: Range<usize>,
+    /// Where its heading's lines end.
+    pub body_start: usize,
+    /// All of it, without the blank lines at its end.
+    pub range: Range<usize>,
 }
 
 #[derive(Debug)]
@@ -67,7 +84,8 @@ impl Outline {
                 if !starts_a_word(title) || !title.ends_with(char::is_alphanumeric) {
                     return None;
                 }
-                outline.headings.push(Heading { level, text: end - title.len()..end });
+                let text = end - title.len()..end;
+                outline.headings.push(Heading { level, text, lines: Some(start..end) });
             } else if !line.is_empty() && !starts_a_word(line.strip_prefix("- ").unwrap_or(line)) {
                 return None;
             }
@@ -93,7 +111,10 @@ impl Outline {
             let ends_the_text = depth == 0 && range.end == text.len();
             match &event {
                 Event::Start(Tag::Heading { level, .. }) => {
-                    heading = Some(Heading { level: *level as usize, text: 0..0 });
+                    let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
+                    let end = text[..range.end].trim_end_matches('\n').len();
+                    let lines = (depth == 0).then_some(start..end);
+                    heading = Some(Heading { level: *level as usize, text: 0..0, lines });
                 }
                 Event::Code(_) => outline.code.push(CodeRange { kind: CodeKind::Backticks, range }),
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)) => {
@@ -128,11 +149,51 @@ impl Outline {
         outline
     }
 
+    /// The sections of `text`, in the order of their headings. One holds those of lower levels.
+    pub fn sections(&self, text: &str) -> Vec<Section> {
+        let (mut sections, mut open) = (Vec::<Section>::new(), Vec::<usize>::new());
+        for Heading { level, text: title, lines } in &self.headings {
+            let Some(lines) = lines else { continue };
+            while let Some(above) = open.pop_if(|above| sections[*above].level >= *level) {
+                let start = sections[above].range.start;
+                sections[above].range.end =
+                    start + trim_blank_lines(&text[start..lines.start]).len();
+            }
+            open.push(sections.len());
+            let (title, range) = (title.clone(), lines.start..text.len());
+            sections.push(Section { level: *level, title, body_start: lines.end, range });
+        }
+        sections
+    }
+
     /// The code that holds the byte at `offset`.
     pub fn code_at(&self, offset: usize) -> Option<&CodeRange> {
         let index = self.code.partition_point(|code| code.range.end <= offset);
         self.code.get(index).filter(|code| code.range.contains(&offset))
     }
+}
+
+/// Where each link and image of `text` is written to lead, in order.
+pub(crate) fn destinations(text: &str) -> Vec<Range<usize>> {
+    let within = |span: Range<usize>, after: &str, destination: &str| {
+        let start = span.start + text[span.clone()].rfind(after)?;
+        let start = start + text[start..span.end].find(destination)?;
+        Some(start..start + destination.len())
+    };
+    let parser = Parser::new(text).into_offset_iter();
+    let definitions = parser.reference_definitions().iter();
+    let mut found: Vec<_> = definitions
+        .filter_map(|(_, definition)| within(definition.span.clone(), "]:", &definition.dest))
+        .collect();
+    found.extend(parser.filter_map(|(event, span)| match event {
+        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+            within(span, "](", &dest_url)
+        }
+        _ => None,
+    }));
+    found.sort_by_key(|range| range.start);
+    found.dedup();
+    found
 }
 
 /// The run of backticks or tildes with which a fenced `block` starts.

@@ -4,13 +4,16 @@ pub(crate) mod diff;
 pub(crate) mod digest;
 mod file;
 pub(crate) mod front_matter;
+pub(crate) mod glob;
+pub(crate) mod json;
 pub(crate) mod markdown;
 pub(crate) mod merge;
 pub(crate) mod name;
+pub(crate) mod secret;
 pub(crate) mod toml;
 pub(crate) mod yaml;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 pub(crate) use file::{TextFile, not_utf8};
 
@@ -61,6 +64,36 @@ pub(crate) fn is_identifier(word: &str) -> bool {
 
 pub(crate) fn is_word_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// `text` with each range replaced. The ranges are in order.
+pub(crate) fn edited(text: &str, edits: &[(Range<usize>, String)]) -> String {
+    let (mut out, mut copied) = (String::with_capacity(text.len() + 2 * edits.len()), 0);
+    for (range, replacement) in edits {
+        out.push_str(&text[copied..range.start.max(copied)]);
+        out.push_str(replacement);
+        copied = range.end;
+    }
+    out + &text[copied..]
+}
+
+/// Counts the lines of a text up to rising offsets, in one pass.
+pub(crate) struct LineCounter<'a> {
+    text: &'a str,
+    offset: usize,
+    lines: usize,
+}
+
+impl<'a> LineCounter<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, offset: 0, lines: 0 }
+    }
+
+    pub fn before(&mut self, offset: usize) -> usize {
+        self.lines += line_breaks(&self.text[self.offset..offset]);
+        self.offset = offset;
+        self.lines
+    }
 }
 
 #[cfg(test)]

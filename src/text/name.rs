@@ -114,6 +114,29 @@ pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     }
 }
 
+/// Where `path` leads from `folder`. `None` if it is absolute or climbs above the top.
+pub(crate) fn resolve(folder: &str, path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            _ => parts.push(part),
+        }
+    }
+    (!path.starts_with('/')).then(|| parts.join("/"))
+}
+
+/// The way from `folder` to `path`, by the top.
+pub(crate) fn from_folder(folder: &str, path: &str) -> String {
+    "../".repeat(folder.split('/').filter(|part| !part.is_empty()).count()) + path
+}
+
+/// The last part of a relative path.
+pub(crate) fn leaf(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, leaf)| leaf)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

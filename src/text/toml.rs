@@ -1,7 +1,31 @@
 //! TOML to and from the data model that all settings share, which is JSON's.
 
+use std::ops::Range;
+
 use serde_json::{Map, Value};
-use toml_edit::{DocumentMut, Item};
+use toml_edit::{DocumentMut, Item, TomlError};
+use toml_parser::{Source, lexer::TokenKind};
+
+use super::TextFile;
+use crate::diagnostic::{Code, Diagnostic};
+
+/// The keys of a file, and its comments.
+pub(crate) fn parse(source: &TextFile) -> Result<(Map<String, Value>, Vec<String>), Diagnostic> {
+    let document = toml_edit::Document::parse(source.text.as_str())
+        .map_err(|error| invalid(source, &error))?;
+    let keys = document.iter().map(|(key, item)| (key.to_owned(), data(item))).collect();
+    Ok((keys, comments(&source.text).map(|range| source.text[range].to_owned()).collect()))
+}
+
+pub(crate) fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let tokens = Source::new(text).lex().filter(|token| token.kind() == TokenKind::Comment);
+    tokens.map(|token| token.span().start()..token.span().end())
+}
+
+pub(crate) fn invalid(source: &TextFile, error: &TomlError) -> Diagnostic {
+    Diagnostic::new(Code::Syntax, format!("invalid TOML: {}", error.message().trim()))
+        .at(source.locate(error.span().unwrap_or(0..0)))
+}
 
 pub(crate) fn to_string(fields: &Map<String, Value>) -> String {
     let mut document = DocumentMut::new();

@@ -166,33 +166,11 @@ fn what_is_reserved_is_refused_and_never_ignored() {
     #[rustfmt::skip]
     assert_each_refused("unsupported", &[
         ("manifest.yaml", "version: 2\nnew_key: 1\n", 1),
-        ("manifest.yaml", "budget: {bytes: 24000}\n", 1),
         ("manifest.yaml", "compose:\n  role: engineering\n", 2),
-        ("manifest.yaml", "store: home\n", 1),
         ("manifest.yaml", "serve: true\n", 1),
         ("routes.yaml", "routes: []\n", NO_LINE),
         ("opencontext.yaml", "roles: {}\n", NO_LINE),
-        ("a.md", "---\ndelivery: on-demand\n---\n", 2),
-        ("a.md", "# A\n<!-- agent-ctx:on-demand when you need it -->\n", 2),
     ]);
-}
-
-#[test]
-fn a_reserved_folder_is_refused() {
-    let sandbox = Sandbox::new();
-    let place = sandbox.place("");
-    place.write(".agent/library/deep/a.md", "Text.\n");
-
-    assert_eq!(errors(&place), ["unsupported .agent/library"]);
-}
-
-#[test]
-fn a_key_that_would_scope_route_or_govern_a_document_is_refused() {
-    let scoping = ["paths", "source", "zones", "commands", "depends_on", "priority"];
-    let governing = ["classification", "permissions", "approval", "status", "expires", "layer"];
-    for key in scoping.into_iter().chain(governing) {
-        assert_refused("a.md", format!("---\n{key}: x\n---\nText.\n"), "unsupported", 2);
-    }
 }
 
 #[test]
@@ -272,7 +250,8 @@ fn two_things_that_would_be_one_are_refused() {
         // A warning about the name may come with the error.
         let errors: Vec<_> =
             errors(&place).into_iter().filter(|found| found.starts_with("name-clash")).collect();
-        assert_eq!(errors, [format!("name-clash {second}")]);
+        let line = if second_text.contains("id:") { ":2" } else { "" };
+        assert_eq!(errors, [format!("name-clash {second}{line}")]);
     }
     assert_refused("skills/a/files/skill.md", "", "name-clash", NO_LINE);
 }

@@ -96,7 +96,7 @@ fn what_already_equals_the_output_is_adopted() {
 #[test]
 fn what_a_person_wrote_in_the_way_is_replaced_only_by_force_and_then_saved() {
     for (path, text, advice) in [
-        ("CLAUDE.md", "By hand.\n", ".agent/project.md"),
+        ("CLAUDE.md", "By hand.\n", "agent-ctx import"),
         (SKILL, "By hand.\n", ".agent/skills/a"),
         (".claude/skills", "A file, where a folder goes.\n", "move it away"),
         (".mcp.json", r#"{"mcpServers": {"docs": {"command": "mine"}}}"#, ".agent/mcp/docs.yaml"),

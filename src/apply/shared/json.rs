@@ -19,27 +19,13 @@ use super::{
 use crate::{
     apply::EntryChange,
     diagnostic::{Code, Diagnostic},
-    emit::{SharedFile, Slot, Syntax},
+    emit::{Entry, SharedFile, Slot, Syntax},
     model::Verdict,
-    text::TextFile,
-};
-
-/// JSON with comments and no other liberty, since most engines allow no other.
-const SYNTAX: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_loose_object_property_names: false,
-    allow_trailing_commas: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
+    text::{TextFile, digest::Digest, json},
 };
 
 fn options(file: &SharedFile) -> ParseOptions {
-    ParseOptions { allow_trailing_commas: file.syntax == Syntax::Jsonc, ..SYNTAX }
+    json::options(file.syntax == Syntax::Jsonc)
 }
 
 /// The file's data, and where its comments are.
@@ -98,10 +84,7 @@ pub(super) fn edit(
 }
 
 fn invalid(source: &TextFile, error: &ParseError) -> Diagnostic {
-    let at = error.range();
-    Diagnostic::new(Code::Syntax, format!("invalid JSON: {}", error.kind()))
-        .at(source.locate(at.start..at.end))
-        .with_hint(REPAIR)
+    json::invalid(source, error).with_hint(REPAIR)
 }
 
 type Misshapen = (String, jsonc_parser::common::Range);
@@ -229,5 +212,29 @@ fn input(value: &Value) -> CstInputValue {
         Value::Object(fields) => CstInputValue::Object(
             fields.iter().map(|(key, value)| (key.clone(), input(value))).collect(),
         ),
+    }
+}
+
+/// The bytes of `entry` in `text`, with its key if it has one.
+pub(super) fn span(text: &str, entry: &Entry) -> Option<Range<usize>> {
+    fn within(value: &ast::Value<'_>, wanted: Digest) -> Option<Range<usize>> {
+        value.as_array()?.elements.iter().find_map(|element| {
+            let handlers = || within(&element.as_object()?.get(HANDLERS)?.value, wanted);
+            let is_it = Entry::digest_of(&element.clone().into()) == wanted;
+            is_it.then(|| element.start()..element.end()).or_else(handlers)
+        })
+    }
+    let root = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options(entry.file))
+        .ok()?
+        .value?;
+    let keys = entry.slot.keys();
+    let (key, parents) = keys.split_last()?;
+    let parent =
+        parents.iter().try_fold(&root, |value, key| Some(&value.as_object()?.get(key)?.value))?;
+    let member = parent.as_object()?.get(key)?;
+    if entry.slot.is_list() {
+        within(&member.value, entry.digest)
+    } else {
+        Some(member.start()..member.end())
     }
 }

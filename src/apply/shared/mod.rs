@@ -7,13 +7,18 @@ mod order;
 mod reconcile;
 mod toml;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
+
+use serde_json::Value;
 
 use super::{Cause, Change, Comparison, Ledger, Site, change::Step, files};
 use crate::{
-    diagnostic::{Code, Diagnostic},
+    diagnostic::{Code, Diagnostic, quoted},
     disk::{Found, Kind},
-    emit::{Artifacts, SharedFile, Slot, Target},
+    emit::{Artifacts, Entry, SharedFile, Slot, Syntax, Target},
     model::Content,
     text::merge,
 };
@@ -45,7 +50,7 @@ pub(super) fn compare(site: &Site<'_>, artifacts: &Artifacts) -> Comparison {
     for (file, claims) in
         claims(site.ledger, artifacts, |path| result.diagnostics.push(site.ledger.disown(path)))
     {
-        let compared = compare_file(site, file, &claims, &mut result);
+        let compared = compare_file(site, file, &claims, artifacts, &mut result);
         result.diagnostics.keep(compared);
     }
     result
@@ -67,10 +72,17 @@ fn compare_file(
     site: &Site<'_>,
     file: &'static SharedFile,
     claims: &Claims<'_>,
+    artifacts: &Artifacts,
     result: &mut Comparison,
 ) -> Result<(), Diagnostic> {
     let fresh = (!claims.wanted.is_empty()).then(|| document::render(file, &claims.wanted));
+    let is_adopted_link = site.adopted_link(file.path).is_some();
     let old = match site.read(file.path)? {
+        // The settings behind the link become a file of their own, and its target stays as it is.
+        _ if is_adopted_link => Some(
+            std::fs::read(site.folder.join(file.path))
+                .map_err(|error| Diagnostic::io("read", site.place.show(file.path), &error))?,
+        ),
         Found::File(blob) if fresh.as_ref().is_some_and(|fresh| fresh.as_bytes() == blob.bytes) => {
             return Ok(());
         }
@@ -101,13 +113,16 @@ fn compare_file(
             .into_iter()
             .map(|warning| warning.in_file(&shown))
     };
+    result.diagnostics.extend(
+        misread_context(file, &document.data, artifacts).map(|warning| warning.in_file(&shown)),
+    );
     let comments = document.comments();
     if !claims.wanted.is_empty() {
         result.diagnostics.extend(document.warn_of_comments());
     }
     let Outcome { entries, cause, objections } =
         claims.reconcile(site.ledger, file, &document.data);
-    if entries.is_empty() && objections.is_empty() && !conflicted {
+    if entries.is_empty() && objections.is_empty() && !conflicted && !is_adopted_link {
         result.diagnostics.extend(overruled(&document));
         return Ok(());
     }
@@ -143,6 +158,37 @@ fn compare_file(
         None => change,
     });
     Ok(())
+}
+
+/// The warning for settings that have their engine read none of the context files, or several.
+fn misread_context(file: &SharedFile, root: &Value, artifacts: &Artifacts) -> Option<Diagnostic> {
+    let named = file.context_files(root).filter(|_| artifacts.shared.contains(file))?;
+    let is_written = |path: &&String| artifacts.files.iter().any(|file| file.path == **path);
+    let (code, problem) = match named.iter().filter(is_written).count() {
+        0 => (Code::UnreadContext, "none of which a build writes"),
+        1 => return None,
+        _ => (Code::Duplicated, "so it gets the prose more than once"),
+    };
+    let message = format!("these settings have their engine read {}, {problem}", quoted(&named));
+    let hint = "remove that setting, and any file whose text is now in `.agent/`";
+    Some(Diagnostic::new(code, message).with_hint(hint))
+}
+
+/// Where `entry` stands in the `text` of its file.
+pub(crate) fn span(text: &str, entry: &Entry) -> Option<Range<usize>> {
+    match entry.file.syntax {
+        Syntax::Toml => toml::span(text, entry),
+        _ => json::span(text, entry),
+    }
+}
+
+/// The data of a shared file that has these `bytes`.
+pub(crate) fn read(
+    file: &'static SharedFile,
+    name: &str,
+    bytes: &[u8],
+) -> Result<Value, Diagnostic> {
+    Ok(Document::parse(file, name, bytes, &Claims::default())?.data)
 }
 
 /// Parses a file. One with conflict markers counts as its first side, if both agree on all that

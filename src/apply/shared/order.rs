@@ -10,7 +10,7 @@ use crate::{
 };
 
 fn verdict(value: &Value) -> Option<Verdict> {
-    Verdict::ALL.into_iter().find(|verdict| *value == verdict.name())
+    Verdict::named(value.as_str()?)
 }
 
 /// Where a new rule goes among `members`: after the catch-all, and before any that is stricter.

@@ -9,7 +9,7 @@ use crate::{
     apply::{Cause, EntryChange, Ledger, files::FORCE, lock::LockedEntry},
     diagnostic::{Code, Diagnostic, quoted},
     emit::{Entry, SharedFile, Slot},
-    model::Origin,
+    model::{LayerKind, Origin},
     text::digest::Digest,
 };
 
@@ -179,6 +179,12 @@ pub(super) fn objection(file: &SharedFile, objections: &[Objection<'_>]) -> Opti
     let (code, how) =
         if first.was_ours { (Code::Edited, "edited") } else { (Code::InTheWay, "written") };
     let advice = match sources.as_slice() {
+        [_, ..]
+            if !first.was_ours
+                && sources.iter().all(|origin| origin.layer.kind != LayerKind::Repo) =>
+        {
+            "adopt it with `agent-ctx import`, or delete the entry".to_owned()
+        }
         [] => "its source is gone: move it into `.agent/` to keep it, or delete it".to_owned(),
         sources => format!(
             "make the edit in {} and delete the entry",

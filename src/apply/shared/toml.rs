@@ -4,14 +4,16 @@ use std::ops::Range;
 
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike, TomlError};
-use toml_parser::{Source, lexer::TokenKind};
 
 use super::{document::REPAIR, reconcile::Claims};
 use crate::{
     apply::EntryChange,
     diagnostic::{Code, Diagnostic},
     emit::Entry,
-    text::{TextFile, toml},
+    text::{
+        TextFile,
+        toml::{self, comments},
+    },
 };
 
 pub(super) fn render(entries: &[&Entry]) -> String {
@@ -40,15 +42,8 @@ pub(super) fn parse(
     Ok((toml::data(document.as_item()), comments(&source.text).collect()))
 }
 
-fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let tokens = Source::new(text).lex().filter(|token| token.kind() == TokenKind::Comment);
-    tokens.map(|token| token.span().start()..token.span().end())
-}
-
 fn invalid(source: &TextFile, error: &TomlError) -> Diagnostic {
-    Diagnostic::new(Code::Syntax, format!("invalid TOML: {}", error.message().trim()))
-        .at(source.locate(error.span().unwrap_or(0..0)))
-        .with_hint(REPAIR)
+    toml::invalid(source, error).with_hint(REPAIR)
 }
 
 pub(super) fn edit(source: &TextFile, changes: &[EntryChange]) -> Result<String, Diagnostic> {
@@ -125,4 +120,14 @@ fn remove(table: &mut dyn TableLike, keys: &[&str]) {
         }
     }
     table.remove(key);
+}
+
+/// The bytes of `entry` in `text`, from the first of its parts to the last.
+pub(super) fn span(text: &str, entry: &Entry) -> Option<Range<usize>> {
+    fn whole(item: &Item) -> Option<Range<usize>> {
+        let parts = item.as_table().into_iter().flatten().filter_map(|(_, part)| whole(part));
+        parts.chain(item.span()).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+    }
+    let document = toml_edit::Document::parse(text).ok()?;
+    whole(entry.slot.keys().iter().try_fold(document.as_item(), |item, key| item.get(key))?)
 }

@@ -1,6 +1,9 @@
 //! The two open standards and nothing else: `AGENTS.md` and Agent Skills.
 
-use crate::emit::engine::{Context, Engine, Imports, Profile, Skills};
+use crate::emit::{
+    Input,
+    engine::{COMMON_SKILLS, Context, Engine, Imports, Profile, Skills},
+};
 
 static PROFILE: Profile = Profile {
     name: "agents",
@@ -10,9 +13,11 @@ static PROFILE: Profile = Profile {
     skills: Skills::COMMON,
     folders: &[],
     shared: &[],
+    inputs: &[Input::context("AGENTS.md"), Input::skills(COMMON_SKILLS)],
     borrows: &[],
     approvals: &[],
     envelope: None,
+    hook_variables: &[],
     emulated: &[],
     probed: None,
 };

@@ -7,12 +7,13 @@ use crate::{
     emit::{
         SharedFile, Slot, Syntax,
         engine::{COMMON_SKILLS, Context, Engine, Envelope, Imports, Profile, Skills},
+        input::{self, Input, Page, Reading, Setting},
         output::Output,
-        shapes::{command_handler, fields, mcp_server},
+        shapes::{comma_globs, command_handler, fields, mcp_server},
         tools::Vocabulary,
         variables::references,
     },
-    model::{Command, Hook, Item, Server, Subagent},
+    model::{Command, Document, Hook, Item, Server, Subagent},
 };
 
 const AGENTS: &str = ".agents/agents";
@@ -35,6 +36,13 @@ static PROFILE: Profile = Profile {
     skills: Skills::COMMON,
     folders: &[(AGENTS, ".md"), (RULES, ".md")],
     shared: &[&MCP, &HOOKS],
+    inputs: &[
+        Input::pages(RULES, ".md", read_rule),
+        Input::pages(".agents/workflows", ".md", |page| Ok(input::command(page))),
+        Input::pages(AGENTS, ".md", read_subagent),
+        Input::shared(&MCP, read_servers),
+        Input::shared(&HOOKS, |_| Vec::new()),
+    ],
     borrows: &["GEMINI.md"],
     approvals: &[],
     // Its ceiling is not documented, so this is the lowest of the other engines'.
@@ -43,6 +51,7 @@ static PROFILE: Profile = Profile {
         max_bytes: 9_000,
         variable: None,
     }),
+    hook_variables: &[],
     emulated: &["command"],
     probed: None,
 };
@@ -68,6 +77,15 @@ pub(super) struct Antigravity;
 impl Engine for Antigravity {
     fn profile(&self) -> &'static Profile {
         &PROFILE
+    }
+
+    fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
+        let fields = out.with_block(fields([
+            ("trigger", "glob".into()),
+            ("globs", comma_globs(&document.paths).into()),
+            ("description", document.summary.as_deref().into()),
+        ]));
+        out.scoped_rule(document, (RULES, ".md"), &fields);
     }
 
     /// Its skills are commands, but other engines would list one beside their own command. A
@@ -110,7 +128,11 @@ impl Engine for Antigravity {
             ("mainAgent", false.into()),
         ]);
         let fields = out.with_block(fields);
-        out.page(format!("{AGENTS}/{}.md", subagent.name), &fields, &subagent.prompt);
+        out.page(
+            format!("{AGENTS}/{}.md", subagent.flat_file(&subagent.name)),
+            &fields,
+            &subagent.prompt,
+        );
     }
 
     fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
@@ -185,4 +207,27 @@ fn warn_of_denials(subagent: &Item<Subagent>, out: &mut Output<'_>) {
         let hint = "leave the engine out of the subagent's `targets` if that matters";
         out.warn(Code::UnenforcedRestriction, &problem, hint);
     }
+}
+
+fn read_rule(mut page: Page) -> Reading {
+    let trigger = input::take_text(&mut page.keys, "trigger")
+        .ok_or("it has no `trigger`, so no engine loads it")?;
+    let globs =
+        if trigger == "glob" { input::take_globs(&mut page.keys, "globs") } else { Vec::new() };
+    Ok(input::rule(page, trigger == "always_on", globs))
+}
+
+fn read_subagent(mut page: Page) -> Reading {
+    page.name.truncate(page.name.trim_end_matches("/agent").len());
+    let mut subagent = input::subagent(page, Some(&TOOLS), &["commandExecutionPolicy"])?;
+    subagent.block.entry("mainAgent").or_insert(true.into());
+    Ok(subagent)
+}
+
+fn read_servers(root: &Value) -> Vec<Setting> {
+    input::servers(root, "mcpServers", |server| {
+        let url = server.shift_remove("serverUrl");
+        server.extend(url.map(|url| ("url".to_owned(), url)));
+        Ok(())
+    })
 }

@@ -1,20 +1,26 @@
 //! Claude Code, whose names for tools and events are the neutral ones.
 
+use serde_json::Value;
+
 use crate::{
     diagnostic::Code,
     emit::{
         SharedFile, Slot, Syntax,
         engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        input::{self, Dialect, Input, Page, Reading, Setting},
         output::Output,
         rules::Rule,
         shapes::{command_handler, fields, list_if_any, mcp_server, session_context, tool_list},
         variables,
     },
-    model::{Command, Hook, Item, Server, Skill, Subagent, Tool},
+    model::{Command, Document, Hook, Item, Server, Skill, Subagent, Tool, Verdict},
 };
 
 const AGENTS: &str = ".claude/agents";
 const COMMANDS: &str = ".claude/commands";
+pub(super) const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+const SKILLS: &str = ".claude/skills";
+pub(super) const RULES: &str = ".claude/rules";
 
 pub(super) static MCP: SharedFile = SharedFile::new(".mcp.json", Syntax::Json, &["mcpServers"]);
 static SETTINGS: SharedFile =
@@ -24,19 +30,30 @@ static PROFILE: Profile = Profile {
     name: "claude",
     title: "Claude Code",
     is_default: true,
-    context: Context::new("CLAUDE.md", Imports::Existing),
+    context: Context { reads_past_git_root: true, ..Context::new("CLAUDE.md", Imports::Existing) },
     skills: Skills {
         reads_common: false,
-        own: Some(".claude/skills"),
+        own: Some(SKILLS),
         description_ceiling: Some((1500, "cuts")),
         honours_manual_only: true,
         ..Skills::COMMON
     },
-    folders: &[(AGENTS, ".md"), (COMMANDS, ".md")],
+    folders: &[(AGENTS, ".md"), (COMMANDS, ".md"), (RULES, ".md")],
     shared: &[&MCP, &SETTINGS],
+    inputs: &[
+        Input::context("CLAUDE.md"),
+        Input::context(".claude/CLAUDE.md"),
+        Input::pages(RULES, ".md", read_rule),
+        Input::skills(SKILLS),
+        Input::pages(COMMANDS, ".md", |page| Ok(input::command(page))),
+        Input::pages(AGENTS, ".md", read_subagent),
+        Input::shared(&MCP, |root| input::servers(root, "mcpServers", |_| Ok(()))),
+        Input::shared(&SETTINGS, read_settings),
+    ],
     borrows: &[],
     approvals: &[],
     envelope: Some(Envelope { wrap: session_context, max_bytes: 9_000, variable: None }),
+    hook_variables: &[PROJECT_VARIABLE],
     emulated: &[],
     probed: Some("2.1.358"),
 };
@@ -46,6 +63,11 @@ pub(super) struct Claude;
 impl Engine for Claude {
     fn profile(&self) -> &'static Profile {
         &PROFILE
+    }
+
+    fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
+        let fields = out.with_block(fields([("paths", document.paths.clone().into())]));
+        out.scoped_rule(document, (RULES, ".md"), &fields);
     }
 
     fn skill(&self, skill: &Item<Skill>, out: &mut Output<'_>) {
@@ -64,7 +86,12 @@ impl Engine for Claude {
         ]);
         fields.extend(command.extra.clone());
         let fields = out.with_block(fields);
-        out.page(format!("{COMMANDS}/{}.md", command.name), &fields, &command.body.text);
+        out.page_of(
+            format!("{COMMANDS}/{}.md", command.name),
+            &fields,
+            &command.body.text,
+            &command.body,
+        );
     }
 
     fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
@@ -76,7 +103,11 @@ impl Engine for Claude {
             ("model", out.model(subagent, is_own_model).into()),
         ]);
         let fields = out.with_block(fields);
-        out.page(format!("{AGENTS}/{}.md", subagent.name), &fields, &subagent.prompt);
+        out.page(
+            format!("{AGENTS}/{}.md", subagent.compile_to.as_ref().unwrap_or(&subagent.name)),
+            &fields,
+            &subagent.prompt,
+        );
     }
 
     fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
@@ -90,7 +121,9 @@ impl Engine for Claude {
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
         let handler = out.with_block(command_handler(hook.command_for(PROFILE.name), hook.timeout));
-        out.entry(&SETTINGS, Slot::Hook(hook.event.to_owned(), hook.matcher.clone()), handler);
+        let [event, matcher] = out.own_trigger();
+        let matcher = matcher.or(hook.matcher.as_deref()).map(str::to_owned);
+        out.entry(&SETTINGS, Slot::Hook(event.unwrap_or(hook.event).to_owned(), matcher), handler);
     }
 
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
@@ -139,4 +172,30 @@ pub(super) fn alternatives(matcher: &str) -> impl Iterator<Item = &str> {
 /// Gateways give Claude's models all sorts of names, so only those of other makers are known.
 fn is_own_model(model: &str) -> bool {
     !["gemini", "gpt-"].iter().any(|maker| model.starts_with(maker))
+}
+
+fn read_rule(mut page: Page) -> Reading {
+    if page.name == "devdocs-state" {
+        return Err("it is state that a tool keeps up to date".to_owned());
+    }
+    let globs = input::take_globs(&mut page.keys, "paths");
+    Ok(input::rule(page, globs.is_empty(), globs))
+}
+
+fn read_subagent(mut page: Page) -> Reading {
+    let denied = input::take_tools(&mut page.keys, "disallowedTools");
+    let mut subagent = input::subagent(page, None, &[])?;
+    subagent.set("disallowed-tools", denied);
+    if subagent.block.get("model").and_then(Value::as_str).is_some_and(is_own_model) {
+        let model = input::take_text(&mut subagent.block, "model");
+        subagent.set("model", model);
+    }
+    Ok(subagent)
+}
+
+fn read_settings(root: &Value) -> Vec<Setting> {
+    let mut settings = input::grouped_hooks(root, &Dialect::NEUTRAL);
+    settings
+        .extend(input::rules(root, "permissions", Verdict::named, |tool| Some(tool.to_owned())));
+    settings
 }

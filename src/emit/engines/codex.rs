@@ -9,6 +9,7 @@ use crate::{
     emit::{
         SharedFile, Slot, Syntax,
         engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        input::{self, Dialect, Input, Page, Reading, Setting},
         output::Output,
         rules::Rule,
         shapes::{command_handler, fields, list_if_any, session_context},
@@ -37,21 +38,34 @@ static PROFILE: Profile = Profile {
     name: "codex",
     title: "Codex CLI",
     is_default: false,
-    context: Context::new("AGENTS.md", Imports::None),
+    context: Context {
+        reads_outside: true,
+        default_ceiling: Some(CEILING),
+        ..Context::new("AGENTS.md", Imports::None)
+    },
     skills: Skills {
         own: Some(SKILLS),
         description_ceiling: Some((1024, "cuts")),
         name_ceiling: Some(64),
+        nests: true,
+        sends_descriptions: false,
         ..Skills::COMMON
     },
     folders: &[(AGENTS, ".toml"), (RULES, ".rules")],
     shared: &[&CONFIG, &HOOKS],
+    inputs: &[
+        Input::skills(SKILLS),
+        Input::pages(AGENTS, ".toml", read_subagent),
+        Input::shared(&CONFIG, |root| input::servers(root, "mcp_servers", with_variables)),
+        Input::shared(&HOOKS, read_hooks),
+    ],
     borrows: &[],
     approvals: &[(
         HOOKS.path,
         "skips a new or changed hook, without a word, until each person trusts the project and approves the hook",
     )],
     envelope: Some(Envelope { wrap: session_context, max_bytes: 9_000, variable: None }),
+    hook_variables: &[],
     emulated: &["command"],
     probed: Some("0.177.3"),
 };
@@ -131,7 +145,7 @@ impl Engine for Codex {
             fields,
             &["description", "model", "model_reasoning_effort", "sandbox_mode"],
         );
-        out.file(format!("{AGENTS}/{name}.toml"), out.render_toml(&fields));
+        out.file(format!("{AGENTS}/{}.toml", subagent.flat_file(&name)), out.render_toml(&fields));
     }
 
     fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
@@ -157,16 +171,17 @@ impl Engine for Codex {
     }
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
-        if !EVENTS.contains(&hook.event) {
+        let [own_event, _] = out.own_trigger();
+        let Some(event) = own_event.or(EVENTS.contains(&hook.event).then_some(hook.event)) else {
             return out.warn_of_event(hook);
-        }
+        };
         let Some(matcher) = TOOLS.any_matcher(hook, out) else { return };
         let handler = command_handler(hook.command_for(PROFILE.name), hook.timeout);
         let handler = out.with_strict_block(
             handler,
             &["command", "timeout", "statusMessage", "additionalContextLimit"],
         );
-        out.entry(&HOOKS, Slot::Hook(hook.event.to_owned(), matcher), handler);
+        out.entry(&HOOKS, Slot::Hook(event.to_owned(), matcher), handler);
     }
 
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
@@ -194,7 +209,7 @@ impl Engine for Codex {
             };
             let _ = writeln!(text, "prefix_rule(pattern=[{words}], decision=\"{decision}\")");
         }
-        out.file_from(format!("{RULES}/agent-ctx.rules"), text, first.origin.clone());
+        out.file_from(format!("{RULES}/agent-ctx.rules"), text, first.origin);
     }
 }
 
@@ -250,4 +265,44 @@ fn remote_server(
         }
     }
     server.as_object().cloned().unwrap_or_default()
+}
+
+fn read_subagent(mut page: Page) -> Reading {
+    page.body = input::take_text(&mut page.keys, "developer_instructions").unwrap_or_default();
+    input::subagent(page, Some(&TOOLS), &["sandbox_mode"])
+}
+
+/// Writes the variables that a server is given by name as references.
+fn with_variables(server: &mut Map<String, Value>) -> Result<(), String> {
+    let names = server.shift_remove("env_vars").unwrap_or_default();
+    let by_header = server.shift_remove("env_http_headers").unwrap_or_default();
+    let token = server.shift_remove("bearer_token_env_var");
+    let headers = server.shift_remove("http_headers");
+    server.extend(headers.map(|headers| ("headers".to_owned(), headers)));
+
+    let mut refer = |map: &str, key: Option<&str>, before: &str, variable: &Value| {
+        let map = server.entry(map).or_insert_with(|| Map::new().into()).as_object_mut();
+        let ((map, key), variable) =
+            map.zip(key).zip(variable.as_str()).ok_or("its variables are not plain names")?;
+        map.insert(key.to_owned(), format!("{before}${{{variable}}}").into());
+        Ok(())
+    };
+    names
+        .as_array()
+        .into_iter()
+        .flatten()
+        .try_for_each(|name| refer("env", name.as_str(), "", name))?;
+    by_header
+        .as_object()
+        .into_iter()
+        .flatten()
+        .try_for_each(|(header, name)| refer("headers", Some(header), "", name))?;
+    token.map_or(Ok(()), |name| refer("headers", Some("Authorization"), "Bearer ", &name))
+}
+
+fn read_hooks(root: &Value) -> Vec<Setting> {
+    let event = |own: &str| {
+        (Dialect::NEUTRAL.event)(own).map(|(event, _)| (event, EVENTS.contains(&event)))
+    };
+    input::grouped_hooks(root, &Dialect { event, tools: Some(&TOOLS), ..Dialect::NEUTRAL })
 }

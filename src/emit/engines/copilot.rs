@@ -6,18 +6,28 @@ use super::claude;
 use crate::{
     diagnostic::{Code, quoted},
     emit::{
+        SharedFile, Syntax,
         engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        input::{self, Dialect, Input, Page, Reading, Setting},
         output::Output,
         shapes::fields,
         tools::Vocabulary,
+        variables,
     },
-    model::{Command, Hook, Item, Server, Subagent},
+    model::{self, Command, Document, Hook, Item, Server, Subagent},
     text::name,
 };
 
 const AGENTS: &str = ".github/agents";
 const HOOKS: &str = ".github/hooks";
+const RULES: (&str, &str) = (".github/instructions", ".instructions.md");
 const SKILLS: &str = ".github/skills";
+
+/// Copilot reads these in an editor, which reads none of the artifacts in their place.
+const PROMPTS: &str = ".github/prompts";
+static EDITOR_MCP: SharedFile = SharedFile::new(".vscode/mcp.json", Syntax::Jsonc, &[]);
+/// What it reads only while there is no `.mcp.json`.
+static FALLBACK_MCP: SharedFile = SharedFile::new(".github/mcp.json", Syntax::Json, &[]);
 
 static PROFILE: Profile = Profile {
     name: "copilot",
@@ -30,11 +40,24 @@ static PROFILE: Profile = Profile {
         merges_copies: true,
         description_ceiling: Some((1024, "drops")),
         name_ceiling: Some(64),
+        nests: true,
         honours_manual_only: true,
         ..Skills::COMMON
     },
-    folders: &[(AGENTS, ".agent.md"), (HOOKS, ".json")],
+    folders: &[(AGENTS, ".agent.md"), (HOOKS, ".json"), RULES],
     shared: &[&claude::MCP],
+    inputs: &[
+        Input::context(".github/copilot-instructions.md"),
+        Input::pages(RULES.0, RULES.1, read_rule),
+        Input::skills(SKILLS),
+        Input::pages(PROMPTS, ".prompt.md", |page| Ok(input::command(page))).staying(),
+        Input::pages(AGENTS, ".md", read_subagent),
+        Input::shared(&FALLBACK_MCP, |root| input::servers(root, "mcpServers", |_| Ok(())))
+            .staying(),
+        Input::shared(&EDITOR_MCP, |root| input::servers(root, "servers", variables::from_editor))
+            .staying(),
+        Input::lists(HOOKS, read_hooks),
+    ],
     borrows: &[
         "CLAUDE.md",
         "GEMINI.md",
@@ -42,6 +65,7 @@ static PROFILE: Profile = Profile {
         ".claude/agents",
         ".claude/commands/*",
         ".claude/settings.json",
+        claude::RULES,
     ],
     approvals: &[],
     envelope: Some(Envelope {
@@ -49,6 +73,7 @@ static PROFILE: Profile = Profile {
         max_bytes: 60_000,
         variable: Some("COPILOT_PROJECT_DIR"),
     }),
+    hook_variables: &["COPILOT_PROJECT_DIR", claude::PROJECT_VARIABLE],
     emulated: &["command"],
     probed: Some("1.0.102"),
 };
@@ -90,6 +115,16 @@ impl Engine for Copilot {
         &PROFILE
     }
 
+    fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
+        if !out.is_served() {
+            let fields = out.with_block(fields([
+                ("applyTo", document.paths.join(",").into()),
+                ("description", document.summary.as_deref().into()),
+            ]));
+            out.scoped_rule(document, RULES, &fields);
+        }
+    }
+
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
         out.warn_of_command_limits(command, true);
         // It leaves `$ARGUMENTS` as it is in a borrowed command, which a skill of its name replaces.
@@ -123,7 +158,11 @@ impl Engine for Copilot {
             ),
         ]);
         let fields = out.with_block(fields);
-        out.page(format!("{AGENTS}/{}.agent.md", subagent.name), &fields, &subagent.prompt);
+        out.page(
+            format!("{AGENTS}/{}.agent.md", subagent.flat_file(&subagent.name)),
+            &fields,
+            &subagent.prompt,
+        );
     }
 
     fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
@@ -167,4 +206,34 @@ fn missed_by_borrowed_copy(
         out.warn(Code::UnsupportedMatcher, &problem, "write the matcher as `A|B`, with no group");
     }
     Some((hook.event, Some(MATCHED_TOOLS.matcher(hook, &plain.join("|"), out)?)))
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "the reader of an input may refuse")]
+fn read_rule(mut page: Page) -> Reading {
+    let globs = input::take_globs(&mut page.keys, "applyTo");
+    Ok(input::rule(page, false, globs))
+}
+
+fn read_subagent(mut page: Page) -> Reading {
+    page.name.truncate(page.name.trim_end_matches(".agent").len());
+    input::subagent(page, Some(&LISTED_TOOLS), &[])
+}
+
+/// The spelling of an event decides what a hook gets on its input, so each keeps its own.
+fn read_hooks(root: &Value) -> Vec<Setting> {
+    let event = |own: &str| {
+        let neutral = match own {
+            "userPromptSubmitted" => "UserPromptSubmit",
+            "agentStop" => "Stop",
+            _ => model::EVENTS.iter().find(|event| event.eq_ignore_ascii_case(own))?,
+        };
+        Some((neutral, EVENTS.contains(&(neutral, own))))
+    };
+    let dialect = Dialect {
+        event,
+        tools: Some(&MATCHED_TOOLS),
+        command: &["bash", "command"],
+        timeout: ("timeoutSec", 1),
+    };
+    input::flat_hooks(root, &dialect)
 }

@@ -1,22 +1,27 @@
 //! Cursor, from its documentation. It also reads the skills, subagents and hooks of other engines.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::claude;
 use crate::{
     emit::{
         SharedFile, Slot, Syntax,
         engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        input::{self, Dialect, Input, Page, Reading, Setting},
         output::Output,
         rules::Rule,
-        shapes::{fields, mcp_server},
+        shapes::{comma_globs, fields, mcp_server},
         tools::Vocabulary,
         variables,
     },
-    model::{Command, Hook, Item, Server, Subagent, Verdict},
+    model::{Command, Document, Hook, Item, Server, Subagent, Tool, Verdict},
+    text::front_matter,
 };
 
 const AGENTS: &str = ".cursor/agents";
 const COMMANDS: &str = ".cursor/commands";
+const SKILLS: &str = ".cursor/skills";
+const RULES: (&str, &str) = (".cursor/rules", ".mdc");
 
 static MCP: SharedFile =
     SharedFile::new(".cursor/mcp.json", Syntax::JsonWithComments, &["mcpServers"]);
@@ -31,9 +36,21 @@ static PROFILE: Profile = Profile {
     title: "Cursor",
     is_default: false,
     context: Context::new("AGENTS.md", Imports::None),
-    skills: Skills { own: Some(".cursor/skills"), honours_manual_only: true, ..Skills::COMMON },
-    folders: &[(AGENTS, ".md"), (COMMANDS, ".md")],
+    skills: Skills { own: Some(SKILLS), honours_manual_only: true, ..Skills::COMMON },
+    folders: &[(AGENTS, ".md"), (COMMANDS, ".md"), RULES],
     shared: &[&MCP, &HOOKS, &CLI],
+    inputs: &[
+        Input::context(".cursorrules"),
+        Input::pages(RULES.0, RULES.1, read_rule),
+        Input::skills(SKILLS),
+        Input::pages(COMMANDS, ".md", |page| Ok(input::command(page))),
+        Input::pages(AGENTS, ".md", |page| input::subagent(page, Some(&TOOLS), &["readonly"])),
+        Input::shared(&MCP, read_servers),
+        Input::shared(&HOOKS, read_hooks),
+        Input::shared(&CLI, |root| {
+            input::rules(root, "permissions", Verdict::named, read_permission)
+        }),
+    ],
     borrows: &[
         "CLAUDE.md",
         ".claude/skills",
@@ -48,6 +65,7 @@ static PROFILE: Profile = Profile {
         max_bytes: 9_000,
         variable: None,
     }),
+    hook_variables: &["CURSOR_PROJECT_DIR", claude::PROJECT_VARIABLE],
     emulated: &[],
     probed: None,
 };
@@ -84,6 +102,17 @@ impl Engine for Cursor {
         &PROFILE
     }
 
+    /// Its front matter is not quite YAML: quotes around `globs` would be part of the globs.
+    fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
+        let fields = out.with_block(fields([
+            ("description", document.summary.as_deref().into()),
+            ("alwaysApply", false.into()),
+        ]));
+        let globs = format!("---\nglobs: {}\n", comma_globs(&document.paths));
+        let head = front_matter::render(&fields, &out.notice()).replacen("---\n", &globs, 1);
+        out.scoped_rule_under(document, RULES, &head);
+    }
+
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
         out.warn_of_command_limits(command, true);
         if !out.is_served() {
@@ -104,7 +133,11 @@ impl Engine for Cursor {
             ("readonly", out.read_only_in_place_of_tools(subagent).then_some(true).into()),
         ]);
         let fields = out.with_block(fields);
-        out.page(format!("{AGENTS}/{}.md", subagent.name), &fields, &subagent.prompt);
+        out.page(
+            format!("{AGENTS}/{}.md", subagent.flat_file(&subagent.name)),
+            &fields,
+            &subagent.prompt,
+        );
     }
 
     fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
@@ -179,6 +212,49 @@ fn permission(rule: &Rule<'_>) -> Option<String> {
         ("WebFetch", _) => {
             format!("WebFetch({})", scope.map_or(Some("*"), |scope| scope.strip_prefix("domain:"))?)
         }
+        _ => return None,
+    })
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "the reader of an input may refuse")]
+fn read_rule(mut page: Page) -> Reading {
+    let is_always =
+        page.keys.shift_remove("alwaysApply").is_some_and(|value| value == true || value == "true");
+    let globs = input::take_globs(&mut page.keys, "globs");
+    Ok(input::rule(page, is_always, globs))
+}
+
+/// A value with an editor's variables stays in the block as it is.
+fn read_servers(root: &Value) -> Vec<Setting> {
+    let mut settings = input::servers(root, "mcpServers", variables::from_editor);
+    for Setting { value, reading, .. } in &mut settings {
+        let own = value.as_object().into_iter().flatten();
+        let own = own.filter(|(_, value)| value.to_string().contains("${workspaceFolder}"));
+        if let Ok(server) = reading {
+            server.block.extend(own.map(|(key, value)| (key.clone(), value.clone())));
+        }
+    }
+    settings
+}
+
+fn read_hooks(root: &Value) -> Vec<Setting> {
+    let event = |own: &str| {
+        EVENTS.iter().find(|(_, event)| *event == own).map(|&(neutral, _)| (neutral, true))
+    };
+    input::flat_hooks(root, &Dialect { event, tools: Some(&TOOLS), ..Dialect::NEUTRAL })
+}
+
+fn read_permission(own: &str) -> Option<String> {
+    let own = Tool::new(own);
+    let path =
+        |path: &str| if path.starts_with('/') { format!("/{path}") } else { format!("./{path}") };
+    Some(match (own.name(), own.scope()) {
+        ("Shell", None) => "Bash".to_owned(),
+        ("Shell", Some(program)) => format!("Bash({program} *)"),
+        ("Read", Some(scope)) => format!("Read({})", path(scope)),
+        ("Write", Some(scope)) => format!("Edit({})", path(scope)),
+        ("WebFetch", domain) => format!("WebFetch(domain:{})", domain.unwrap_or("*")),
+        ("Mcp", Some(tool)) => format!("mcp__{}", tool.replacen(':', "__", 1)),
         _ => return None,
     })
 }

@@ -1,43 +1,59 @@
 //! Gemini CLI. It rejects a subagent for one unknown key or tool, and treats prompts as templates.
 
+use serde_json::Value;
+
+use super::claude;
 use crate::{
     diagnostic::{Code, quoted},
     emit::{
         SharedFile, Slot, Syntax,
         engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        input::{self, Dialect, Input, Page, Reading, Setting, Translation},
         output::Output,
         rules::Rule,
         shapes::{command_handler, fields, mcp_server, session_context},
         tools::Vocabulary,
         variables,
     },
-    model::{Command, Hook, Item, Server, Skill, Subagent, Verdict},
+    model::{Command, Hook, Item, Server, Skill, Subagent, Tool, Verdict},
     text::is_word_char,
 };
 
 const AGENTS: &str = ".gemini/agents";
+const SKILLS: &str = ".gemini/skills";
 const COMMANDS: &str = ".gemini/commands";
 
 /// What a command would run, inline or fill in.
 const TEMPLATE_SIGNS: [&str; 3] = ["!{", "@{", "{{args}}"];
 
-static SETTINGS: SharedFile = SharedFile::new(
-    ".gemini/settings.json",
-    Syntax::JsonWithComments,
-    &["mcpServers", "hooks", "tools"],
-);
+static SETTINGS: SharedFile = SharedFile {
+    names_context: &[&["context", "fileName"], &["contextFileName"]],
+    ..SharedFile::new(
+        ".gemini/settings.json",
+        Syntax::JsonWithComments,
+        &["mcpServers", "hooks", "tools"],
+    )
+};
 
 static PROFILE: Profile = Profile {
     name: "gemini",
     title: "Gemini CLI",
     is_default: true,
     context: Context::new("GEMINI.md", Imports::EveryWord),
-    skills: Skills { own: Some(".gemini/skills"), merges_copies: true, ..Skills::COMMON },
+    skills: Skills { own: Some(SKILLS), merges_copies: true, ..Skills::COMMON },
     folders: &[(AGENTS, ".md"), (COMMANDS, ".toml")],
     shared: &[&SETTINGS],
+    inputs: &[
+        Input::context("GEMINI.md"),
+        Input::skills(SKILLS),
+        Input::pages(COMMANDS, ".toml", read_command),
+        Input::pages(AGENTS, ".md", |page| input::subagent(page, Some(&TOOLS), &[])),
+        Input::shared(&SETTINGS, read_settings),
+    ],
     borrows: &[],
     approvals: &[(AGENTS, "hides a new or changed subagent until each person accepts it")],
     envelope: Some(Envelope { wrap: session_context, max_bytes: 60_000, variable: None }),
+    hook_variables: &["GEMINI_PROJECT_DIR", claude::PROJECT_VARIABLE],
     emulated: &[],
     probed: Some("0.72.0"),
 };
@@ -92,11 +108,7 @@ impl Engine for Gemini {
                 ("description", skill.description.as_str().into()),
                 ("prompt", command_prompt(skill).into()),
             ]));
-            out.file_from(
-                format!("{COMMANDS}/{}.toml", skill.name),
-                text,
-                skill.body.origin.clone(),
-            );
+            out.file_from(format!("{COMMANDS}/{}.toml", skill.name), text, &skill.body.origin);
         }
     }
 
@@ -148,7 +160,7 @@ impl Engine for Gemini {
         ];
         let fields = out.with_strict_block(fields, &accepted);
         let prompt = without_placeholders(subagent, out);
-        out.page(format!("{AGENTS}/{name}.md"), &fields, &prompt);
+        out.page(format!("{AGENTS}/{}.md", subagent.flat_file(&name)), &fields, &prompt);
     }
 
     fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
@@ -167,7 +179,10 @@ impl Engine for Gemini {
         else {
             return out.warn_of_event(hook);
         };
+        let [own_event, own_matcher] = out.own_trigger();
+        let event = own_event.unwrap_or(event);
         let matchers = match hook.selective_matcher() {
+            _ if own_matcher.is_some() => vec![own_matcher.map(str::to_owned)],
             Some(matcher) if hook.matches_tools() => {
                 TOOLS.matcher(hook, matcher, out).into_iter().map(Some).collect()
             }
@@ -269,4 +284,43 @@ fn each_cause(
         out.warn(Code::UnsupportedMatcher, &problem, &format!("it knows {}", quoted(causes)));
     }
     known.into_iter().map(|cause| (causes.len() > 1).then(|| cause.to_owned())).collect()
+}
+
+fn read_command(mut page: Page) -> Reading {
+    let prompt = input::take_text(&mut page.keys, "prompt").ok_or("it has no `prompt`")?;
+    let is_own = prompt.contains("!{") || prompt.contains("@{");
+    page.body = if is_own { prompt } else { prompt.replace("{{args}}", "$ARGUMENTS") };
+    Ok(Translation { is_own, ..input::command(page) })
+}
+
+fn read_settings(root: &Value) -> Vec<Setting> {
+    let mut settings = input::servers(root, "mcpServers", |server| {
+        if let Some(url) = server.shift_remove("httpUrl") {
+            server.extend([("url".to_owned(), url), ("type".to_owned(), "http".into())]);
+        }
+        server
+            .values_mut()
+            .for_each(|value| variables::rewrite_all(value, &variables::with_braces));
+        Ok(())
+    });
+    let event = |own: &str| {
+        EVENTS.iter().find(|(_, event, _)| *event == own).map(|&(neutral, ..)| (neutral, true))
+    };
+    let dialect =
+        Dialect { event, tools: Some(&TOOLS), timeout: ("timeout", 1000), ..Dialect::NEUTRAL };
+    settings.extend(input::grouped_hooks(root, &dialect));
+
+    let verdict = |list: &str| match list {
+        "allowed" => Some(Verdict::Allow),
+        "exclude" => Some(Verdict::Deny),
+        _ => None,
+    };
+    settings.extend(input::rules(root, "tools", verdict, |own| {
+        let own = Tool::new(own);
+        let (neutral, _) = TOOLS.neutral(&[own.name()]).filter(|&(_, is_exact)| is_exact)?;
+        Some(
+            own.scope().map_or(neutral[0].to_owned(), |words| format!("{}({words} *)", neutral[0])),
+        )
+    }));
+    settings
 }

@@ -148,3 +148,14 @@ impl Index {
         process::run(&mut git).map(drop)
     }
 }
+
+/// The commit that last changed `path` below `folder`, unless the file has changed since.
+pub(crate) fn last_commit(folder: &Path, path: &str) -> Option<super::Commit> {
+    let ask = |arguments: &[&str]| {
+        let mut git = process::detached();
+        git.arg("-C").arg(folder).args(["--literal-pathspecs", "--no-optional-locks"]);
+        process::run(git.args(arguments).args(["--", path])).ok()
+    };
+    ask(&["status", "--porcelain"]).filter(Vec::is_empty)?;
+    super::Commit::parse(String::from_utf8_lossy(&ask(&["rev-list", "-1", "HEAD"])?).trim())
+}

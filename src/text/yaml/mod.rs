@@ -9,4 +9,4 @@ mod read;
 mod write;
 
 pub(crate) use read::{Fields, Value, Yaml};
-pub(crate) use write::{scalar, to_string};
+pub(crate) use write::{scalar, to_source, to_string};

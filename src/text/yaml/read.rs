@@ -40,6 +40,11 @@ impl<'a> Yaml<'a> {
         Value { yaml: self, key: None, node: &self.root }.fields()
     }
 
+    /// All of it as data.
+    pub fn to_json(&self) -> serde_json::Value {
+        Value { yaml: self, key: None, node: &self.root }.to_json()
+    }
+
     pub fn report(&self, diagnostic: Diagnostic) {
         self.found.borrow_mut().push(diagnostic);
     }

@@ -4,6 +4,9 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 use serde_saphyr::DoubleQuoted;
 
+use super::Yaml;
+use crate::text::TextFile;
+
 /// `fields` as a block map. Text that is more than one plain word is quoted, on one line.
 ///
 /// The result never holds `---`, where some readers end front matter even inside a line.
@@ -15,6 +18,25 @@ pub(crate) fn to_string(fields: &Map<String, Value>) -> String {
     // Only between double quotes can a hyphen be escaped, and the serializer leaves keys plain.
     let lines = fields.iter().map(|(key, value)| [&scalar(key), ": ", &flow(value), "\n"].concat());
     lines.collect::<String>().replace("--", "-\\u002D")
+}
+
+/// `fields` as a file that people will edit: text of several lines is a block, if it can be one.
+pub(crate) fn to_source(fields: &Map<String, Value>) -> String {
+    let entry = |(key, value): (&String, &Value)| {
+        let single = Map::from_iter([(key.clone(), value.clone())]);
+        let block = value.as_str().filter(|text| text.contains('\n')).map(|text| {
+            let lines =
+                text.lines().flat_map(|line| [if line.is_empty() { "" } else { "  " }, line, "\n"]);
+            let indent = if text.starts_with(char::is_whitespace) { "2" } else { "" };
+            format!("{}: |{indent}-\n{}", scalar(key), lines.collect::<String>())
+        });
+        let is_faithful = |text: &String| {
+            let file = TextFile { name: String::new(), text: text.clone() };
+            Yaml::parse(&file).is_ok_and(|yaml| yaml.to_json().as_object() == Some(&single))
+        };
+        block.filter(is_faithful).unwrap_or_else(|| to_string(&single))
+    };
+    fields.iter().map(entry).collect()
 }
 
 /// `text` as a scalar that is safe in block and flow context alike.

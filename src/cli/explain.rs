@@ -1,0 +1,269 @@
+//! `explain`, for a place or for an artifact.
+
+use std::{fmt::Write, path::Path};
+
+use serde_json::{Value, json};
+
+use super::{Exit, Outcome, Policy, args, console::Console, for_each};
+use crate::{
+    Compiler, Place, Settings,
+    compiler::explain::Traced,
+    diagnostic::{Result, count},
+    disk,
+    emit::Reason,
+    explain::{Author, Costs, EngineCost, Row, Trace},
+};
+
+/// The most rows of one list. `--format json` has them all.
+const MAX_LISTED: usize = 20;
+const BAR_WIDTH: usize = 20;
+
+pub(super) fn explain(args: &args::Explain, settings: Settings, console: &Console) -> Result<Exit> {
+    let Some(subject) = args.subject.as_deref().filter(|subject| !subject.is_dir()) else {
+        let place = args::find(args.subject.as_deref())?;
+        return Ok(for_each(&[place], Policy::default(), settings, console, Compiler::costs));
+    };
+    let (file, line) = split(subject);
+    let (place, path) = locate(file)?;
+    Ok(for_each(&[place], Policy::default(), settings, console, |compiler, place| {
+        compiler.trace(place, &path, line)
+    }))
+}
+
+/// `FILE:LINE`, unless there is a file of that very name.
+fn split(subject: &Path) -> (&Path, Option<usize>) {
+    let parts =
+        subject.to_str().filter(|_| !subject.exists()).and_then(|text| text.rsplit_once(':'));
+    parts
+        .and_then(|(file, line)| Some((Path::new(file), Some(line.parse().ok()?))))
+        .unwrap_or((subject, None))
+}
+
+/// The place that `file` lies in, and its path there. One in the home store is the working directory's.
+fn locate(file: &Path) -> Result<(Place, String)> {
+    let is_folder = |folder: &&Path| folder.as_os_str().is_empty() || folder.is_dir();
+    let folder = file.ancestors().skip(1).find(is_folder).unwrap_or(file);
+    let start = Path::new(".").join(folder);
+    let whole =
+        disk::real_path(&start).unwrap_or_default().join(file.strip_prefix(folder).unwrap_or(file));
+    let home = etcetera::home_dir().ok().and_then(|home| disk::real_path(&home).ok());
+    let stored =
+        home.and_then(|home| Some(format!("~/{}", disk::shown(whole.strip_prefix(home).ok()?))));
+    if let Some(stored) = stored.filter(|path| path.starts_with("~/.agent-ctx/")) {
+        return Ok((Place::find(".")?, stored));
+    }
+    let here = Place::find(".").ok();
+    let place = Place::find(&start)?;
+    let path = disk::shown(whole.strip_prefix(place.root()).unwrap_or(file));
+    // From within the place, its files are best named as they are from here.
+    Ok((here.filter(|here| here.root() == place.root()).unwrap_or(place), path))
+}
+
+fn bar(bytes: usize, full: usize) -> String {
+    "█".repeat((bytes * BAR_WIDTH).div_ceil(full.max(1)).min(BAR_WIDTH))
+}
+
+fn against(text: &mut String, what: &str, bytes: usize, limit: usize) {
+    let over = if bytes > limit {
+        format!(", {} over", count(bytes - limit, "byte"))
+    } else {
+        String::new()
+    };
+    let _ = writeln!(
+        text,
+        "  {what:8} {:░<BAR_WIDTH$}  {bytes} of {limit} bytes ({}%){over}",
+        bar(bytes, limit),
+        bytes * 100 / limit
+    );
+}
+
+fn and_more(text: &mut String, total: usize, indent: &str) {
+    if total > MAX_LISTED {
+        let _ =
+            writeln!(text, "{indent}and {} more, which `--format json` lists", total - MAX_LISTED);
+    }
+}
+
+fn table(text: &mut String, engine: &EngineCost) {
+    let label = |row: &Row| {
+        if matches!(row.kind, "document" | "generated") {
+            row.name.clone()
+        } else {
+            format!("{} {}", row.kind, row.name)
+        }
+    };
+    let width = engine
+        .items
+        .iter()
+        .map(|row| label(row).chars().count() + 2)
+        .chain(engine.layers.iter().map(|row| row.name.chars().count()))
+        .max()
+        .unwrap_or(0)
+        .min(60);
+    let _ = writeln!(text, "  {:width$}  {:>8}  {:>8}", "", "bytes", "~tokens");
+    let line = |text: &mut String, name: &str, row: &Row| {
+        let _ = writeln!(
+            text,
+            "  {name:width$}  {:>8}  {:>8}  {}",
+            row.bytes,
+            row.tokens,
+            bar(row.bytes, engine.bytes)
+        );
+    };
+    for layer in &engine.layers {
+        line(text, &layer.name, layer);
+        let mut rows: Vec<_> = engine.items.iter().filter(|row| row.layer == layer.layer).collect();
+        rows.sort_by_key(|row| std::cmp::Reverse(row.bytes));
+        for row in rows.iter().take(MAX_LISTED) {
+            line(text, &format!("  {}", label(row)), row);
+        }
+        and_more(text, rows.len(), "    ");
+    }
+}
+
+impl Costs {
+    fn at_start(&self, text: &mut String) {
+        let is_alike =
+            |a: &EngineCost, b: &EngineCost| a.items == b.items && a.ceiling == b.ceiling;
+        for (index, engine) in self.engines.iter().enumerate() {
+            if self.engines[..index].iter().any(|earlier| is_alike(earlier, engine)) {
+                continue;
+            }
+            let alike = self.engines.iter().filter(|other| is_alike(other, engine));
+            let names: Vec<_> = alike
+                .map(|other| format!("{} ({})", other.target, other.files.join(", ")))
+                .collect();
+            let _ = writeln!(
+                text,
+                "At start, {}: {} bytes, about {} tokens",
+                names.join(", "),
+                engine.bytes,
+                engine.tokens
+            );
+            for (what, limit) in [("budget", self.budget), ("ceiling", engine.ceiling)] {
+                limit.inspect(|&limit| against(text, what, engine.file_bytes, limit));
+            }
+            table(text, engine);
+            text.push('\n');
+        }
+    }
+}
+
+impl Outcome for Costs {
+    fn text(&self, _: &Place) -> String {
+        let mut text = String::new();
+        self.at_start(&mut text);
+        if !self.on_demand.is_empty() {
+            let bytes: usize = self.on_demand.iter().map(|file| file.bytes).sum();
+            let _ =
+                writeln!(text, "On demand: {}, {bytes} bytes", count(self.on_demand.len(), "file"));
+            for file in self.on_demand.iter().take(MAX_LISTED) {
+                let why = match file.reason {
+                    Reason::OnDemand => "on demand",
+                    Reason::Scoped => "by `paths`",
+                    Reason::Marked => "a marked section",
+                    Reason::Budget => "moved by the budget",
+                    Reason::Index => "the index",
+                };
+                let source = file
+                    .source
+                    .as_ref()
+                    .map(|source| format!(", from {source}"))
+                    .unwrap_or_default();
+                let _ = writeln!(text, "  {:>8}  {}  {why}{source}", file.bytes, file.path);
+            }
+            and_more(&mut text, self.on_demand.len(), "  ");
+            text.push('\n');
+        }
+        if !self.left_out.is_empty() {
+            text.push_str("Left out:\n");
+            for item in self.left_out.iter().take(MAX_LISTED) {
+                let _ = writeln!(
+                    text,
+                    "  {} `{}` of {}: {} by `{}`",
+                    item.kind, item.name, item.layer, item.reason, item.by
+                );
+            }
+            and_more(&mut text, self.left_out.len(), "  ");
+            text.push('\n');
+        }
+        for lent in &self.lent {
+            let _ = writeln!(
+                text,
+                "Lent by a parent: {} adds {} bytes, about {} tokens, for {}",
+                lent.file,
+                lent.bytes,
+                lent.tokens,
+                lent.targets.join(", ")
+            );
+            let _ = match &lent.context {
+                Some(context) => writeln!(
+                    text,
+                    "  The prose of {} is sent twice. Set `compose.context` to `[{}]` in this manifest.\n",
+                    lent.repeated.join(" and "),
+                    context.join(", ")
+                ),
+                None => writeln!(
+                    text,
+                    "  No layer is sent twice. To shrink it, use `compose.context` in the parent's manifest.\n"
+                ),
+            };
+        }
+        text + "Tokens are an estimate: a quarter of the bytes.\n"
+    }
+
+    fn json(&self) -> Value {
+        json!(self)
+    }
+}
+
+impl Outcome for Traced {
+    fn text(&self, place: &Place) -> String {
+        let mut text = String::new();
+        for (Trace { lines, author, line, entry }, commit) in &self.traces {
+            let span = |first: usize| match lines.end() - lines.start() {
+                0 => format!(":{first}"),
+                more => format!(":{first}-{}", first + more),
+            };
+            let _ = write!(text, "{}{}  ", place.show(&self.path), span(*lines.start()));
+            text.extend(entry.as_ref().map(|entry| format!("{entry}  ")));
+            let _ = match author {
+                Author::Source(origin) => {
+                    let commit = commit
+                        .as_ref()
+                        .map_or("not committed".to_owned(), |commit| format!("commit {commit}"));
+                    writeln!(
+                        text,
+                        "{}  {origin}{}  {commit}",
+                        origin.layer.label,
+                        line.map(span).unwrap_or_default()
+                    )
+                }
+                Author::Build => writeln!(text, "written by agent-ctx itself"),
+                Author::Nobody => writeln!(text, "from no source: written by hand, or out of date"),
+            };
+        }
+        text
+    }
+
+    fn json(&self) -> Value {
+        let describe = |(trace, commit): &(Trace, Option<String>)| {
+            let (author, origin) = match &trace.author {
+                Author::Source(origin) => ("source", Some(origin)),
+                Author::Build => ("agent-ctx", None),
+                Author::Nobody => ("none", None),
+            };
+            json!({
+                "from": trace.lines.start(),
+                "to": trace.lines.end(),
+                "entry": trace.entry,
+                "author": author,
+                "layer": origin.map(|origin| &origin.layer.label),
+                "source": origin.map(|origin| &*origin.path),
+                "line": trace.line,
+                "commit": commit,
+            })
+        };
+        json!({ "file": self.path, "origins": self.traces.iter().map(describe).collect::<Value>() })
+    }
+}

@@ -1,0 +1,143 @@
+//! `import`.
+
+use std::{collections::BTreeMap, fmt::Write};
+
+use serde_json::{Value, json};
+
+use super::{Exit, Outcome, Policy, args, console::Console, for_each};
+use crate::{
+    Diagnostic, Place, Settings,
+    compiler::import::Imported,
+    diagnostic::{Code, Result, count},
+    import::{self, Taken},
+};
+
+/// More items of one kind and outcome than this are only counted.
+const MAX_LISTED: usize = 12;
+
+const HOW_TO_START: &str = "To start:
+  mkdir .agent && touch .agent/manifest.yaml && echo '# Rules for agents' > .agent/project.md
+  agent-ctx build
+";
+
+pub(super) fn import(args: &args::Import, settings: Settings, console: &Console) -> Result<Exit> {
+    let place = Place::at(args.place.as_deref().unwrap_or(".".as_ref()))?;
+    Ok(for_each(&[place], Policy::default(), settings, console, |compiler, place| {
+        compiler.import(place, args.dry_run)
+    }))
+}
+
+impl Imported {
+    fn count(&self, outcome: import::Outcome) -> usize {
+        self.taken.iter().filter(|taken| taken.outcome == outcome).count()
+    }
+
+    fn next(&self, place: &Place) -> Option<String> {
+        let is_blocked = self.diagnostics.iter().any(|found| found.kind() == Code::BuildBlocked);
+        let command = if is_blocked || !self.is_written { "import" } else { "build" };
+        let place = Some(place.show("")).filter(|shown| !shown.is_empty());
+        let place = place.map(|shown| {
+            if shown.contains(' ') { format!(" \"{shown}\"") } else { format!(" {shown}") }
+        });
+        (!self.taken.is_empty())
+            .then(|| format!("agent-ctx {command}{}", place.unwrap_or_default()))
+    }
+
+    fn items(&self, place: &Place) -> String {
+        let mut groups = BTreeMap::<_, Vec<&Taken>>::new();
+        for taken in &self.taken {
+            let first_of_kind = self.taken.iter().position(|other| other.kind == taken.kind);
+            groups.entry((first_of_kind, taken.outcome as u8)).or_default().push(taken);
+        }
+        let mut text = String::new();
+        for group in groups.values() {
+            let is_one_file = group.len() > 1
+                && group.iter().all(|taken| taken.to.is_some() && taken.to == group[0].to);
+            let listed = if is_one_file { 1 } else { MAX_LISTED };
+            for taken in group.iter().take(listed) {
+                let verb = match taken.outcome {
+                    import::Outcome::Imported => "imported",
+                    import::Outcome::Merged => "merged",
+                    import::Outcome::KeptApart => "kept apart",
+                };
+                let from: Vec<_> = taken.from.iter().map(|path| place.show(path)).collect();
+                let to = taken
+                    .to
+                    .as_ref()
+                    .map_or("(no text of its own)".to_owned(), |path| place.show(path));
+                let _ = write!(text, "{verb:10}  {} -> {to}", from.join(", "));
+                if is_one_file {
+                    let _ = write!(text, " ({})", count(group.len(), taken.kind));
+                }
+                if let Some(targets) =
+                    taken.targets.as_ref().filter(|_| taken.outcome == import::Outcome::KeptApart)
+                {
+                    let _ = write!(text, ", with `targets: [{}]`", targets.join(", "));
+                }
+                text.push('\n');
+            }
+            if group.len() > listed && !is_one_file {
+                let _ = writeln!(
+                    text,
+                    "{:10}  and {}",
+                    "",
+                    count(group.len() - listed, &format!("more {}", group[0].kind))
+                );
+            }
+        }
+        text
+    }
+}
+
+impl Outcome for Imported {
+    fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    fn text(&self, place: &Place) -> String {
+        let mut text = self.items(place);
+        for left in &self.left {
+            let entry = left.entry.as_ref().map(|entry| format!(" ({entry})")).unwrap_or_default();
+            let _ =
+                writeln!(text, "{:10}  {}{entry}: {}", "left", place.show(&left.path), left.reason);
+        }
+        let gap = if text.is_empty() { "" } else { "\n" };
+        let Some(next) = self.next(place) else {
+            return match (self.was_place, self.left.is_empty()) {
+                (true, _) => format!("{text}{gap}Nothing new to import.\n"),
+                (false, true) => {
+                    format!("There are no agent files here, so nothing was written. {HOW_TO_START}")
+                }
+                (false, false) => format!(
+                    "{text}\nNothing here can be imported, so nothing was written. {HOW_TO_START}"
+                ),
+            };
+        };
+        let [imported, merged, apart] =
+            [import::Outcome::Imported, import::Outcome::Merged, import::Outcome::KeptApart]
+                .map(|outcome| self.count(outcome));
+        let targets: Vec<_> = self.targets.iter().map(|target| target.name).collect();
+        let written = if self.is_written { "" } else { " Nothing was written." };
+        format!(
+            "{text}\n{imported} imported, {merged} merged, {apart} kept apart, {} left. Targets: {}.{written}\nNext: {next}\n",
+            self.left.len(),
+            targets.join(", ")
+        )
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "written": self.is_written,
+            "targets": self.targets.iter().map(|target| target.name).collect::<Value>(),
+            "counts": {
+                "imported": self.count(import::Outcome::Imported),
+                "merged": self.count(import::Outcome::Merged),
+                "kept_apart": self.count(import::Outcome::KeptApart),
+                "left": self.left.len(),
+            },
+            "items": self.taken,
+            "left": self.left,
+            "files": self.files,
+        })
+    }
+}

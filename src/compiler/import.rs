@@ -1,0 +1,118 @@
+//! One import: a proposal, trial builds until none finds fault with it, and then the write.
+
+use super::{Compiler, Opened};
+use crate::{
+    Place,
+    apply::{self, Ledger, Plan, Site},
+    diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity},
+    disk::{Access, Folder, Guard, Kind},
+    emit::Target,
+    import::{Existing, Left, Proposal, Taken},
+    place::{LAYER, LOCK, MANIFEST},
+};
+
+#[derive(Debug)]
+pub(crate) struct Imported {
+    pub taken: Vec<Taken>,
+    pub left: Vec<Left>,
+    pub targets: Vec<Target>,
+    /// The files of the layer that were written, or would be.
+    pub files: Vec<String>,
+    pub is_written: bool,
+    /// Whether the place had a manifest before.
+    pub was_place: bool,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Compiler {
+    pub(crate) fn import(&mut self, place: &Place, is_dry_run: bool) -> Result<Imported> {
+        let (folder, access) =
+            (Folder::open(place.root()), if is_dry_run { Access::Read } else { Access::Write });
+        // There may be no layer to lock yet.
+        let waiting =
+            || self.settings.announce(&format!("waiting for another agent-ctx in {place}"));
+        let _guard = Guard::acquire(place.root(), access, waiting)
+            .map_err(|error| Diagnostic::io("lock", place, &error))?;
+        if !matches!(folder.kind(LAYER), Ok(None | Some(Kind::Folder))) {
+            let error =
+                Diagnostic::new(Code::InTheWay, format!("`{LAYER}` is a file or a symbolic link"));
+            return Err(error.in_file(place.show(LAYER)).with_hint("move it away").into());
+        }
+
+        let opened =
+            place.has_manifest().then(|| Opened::new(place, access, &self.settings)).transpose()?;
+        let was_place = opened.is_some();
+        let mut proposal = if let Some(opened) = &opened {
+            let lock = opened.ledger.settled().ok_or_else(|| {
+                Diagnostic::new(
+                    Code::Refused,
+                    "a merge or an interrupted build has left the lock unsettled",
+                )
+                .in_file(place.show(LOCK))
+                .with_hint("run `agent-ctx build` first")
+            })?;
+            let (compiled, artifacts) = self.render(opened)?;
+            let existing = Existing {
+                targets: &opened.manifest.targets,
+                composition: &compiled.composition,
+                artifacts: &artifacts,
+            };
+            Proposal::new(place, &folder, lock, Some(&existing))
+        } else {
+            Proposal::new(place, &folder, apply::Lock::default(), None)
+        };
+
+        let mut opened = match opened {
+            None if !proposal.is_empty() => {
+                Some(Opened::supposing(place, &proposal.sources()[MANIFEST].bytes)?)
+            }
+            opened => opened,
+        };
+        if let Some(opened) = &mut opened {
+            while !proposal.is_empty() && self.finds_fault(opened, &mut proposal)? {}
+        }
+        let files = Some(proposal.sources()).filter(|_| !proposal.is_empty());
+        let is_written = files.is_some() && !is_dry_run;
+        if let Some(files) = files.as_ref().filter(|_| is_written) {
+            let site = Site { place, folder: &folder, ledger: &Ledger::default() };
+            apply::add_sources(&site, files, &proposal.lock().to_text())?;
+        }
+
+        let targets = proposal.targets.clone();
+        let (taken, left, diagnostics) = proposal.report();
+        let files = files.unwrap_or_default().into_keys().collect();
+        Ok(Imported { taken, left, targets, files, is_written, was_place, diagnostics })
+    }
+
+    /// Plans the build that would follow `proposal`. Returns whether that made it give something up.
+    fn finds_fault(
+        &mut self,
+        opened: &mut Opened<'_>,
+        proposal: &mut Proposal<'_>,
+    ) -> Result<bool> {
+        opened.supposed = proposal.sources();
+        opened.ledger.suppose(proposal.lock());
+        let (compiled, mut artifacts) = match self.render(opened) {
+            Ok(built) => built,
+            Err(error) if proposal.retract_invalid(error.diagnostics()) => return Ok(true),
+            Err(error) => return Err(error),
+        };
+        if proposal.retract_lost(&artifacts) {
+            return Ok(true);
+        }
+        let mut found = Diagnostics::default();
+        match Plan::new(&opened.site(), &artifacts, &compiled.sources, &mut found) {
+            Ok(plan) if proposal.retract_blocked(&artifacts, &plan) => return Ok(true),
+            Ok(plan) => {
+                artifacts.diagnostics.extend(found);
+                proposal.conclude(&artifacts, plan.objections().map(|(_, objection)| objection));
+            }
+            Err(error) => {
+                let errors =
+                    error.diagnostics().iter().filter(|found| found.severity() == Severity::Error);
+                proposal.conclude(&artifacts, errors);
+            }
+        }
+        Ok(false)
+    }
+}

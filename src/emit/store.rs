@@ -1,0 +1,181 @@
+//! The store: prose that an agent reads when it needs it, and the index that leads there.
+
+use std::{fmt::Write, ops::Range, sync::Arc};
+
+use serde::Serialize;
+
+use super::{File, Stretch, inert_line};
+use crate::{
+    manifest::Store,
+    model::{Content, Document, Item, Server},
+    text::{digest::Digest, line_breaks, markdown::Outline, name},
+};
+
+/// The store of one place, and the one that all places share, below the home directory.
+pub(crate) const STORE: &str = ".agents/context";
+const HOME_STORE: &str = ".agent-ctx/system-context";
+
+/// An index of more bytes than this is kept in the store itself.
+pub(super) const MAX_INDEX_BYTES: usize = 4096;
+/// The most characters that the index has for the moment at which to read one file.
+const MAX_WHEN: usize = 300;
+
+/// Why a text is in the store.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Reason {
+    OnDemand,
+    /// It has `paths`.
+    Scoped,
+    /// A section that asks for it.
+    Marked,
+    /// It did not fit the budget.
+    Budget,
+    /// The list of the others.
+    Index,
+}
+
+/// One file of the store.
+#[derive(Debug, Clone)]
+pub(crate) struct Stored {
+    pub id: String,
+    /// As a context file names it.
+    pub path: String,
+    pub content: Arc<Content>,
+    pub reason: Reason,
+    /// When to read it, as part of one line.
+    pub when: String,
+    /// The document that it is all or part of, and how many lines of that lie above it.
+    pub source: Option<(Arc<Item<Document>>, usize)>,
+}
+
+impl Stored {
+    fn new(store: Store, id: String, text: &str, reason: Reason, when: &str) -> Self {
+        let content = Content::new([text, "\n"].concat());
+        let path = match store {
+            Store::Repo => format!("{STORE}/{}.md", file_stem(&id)),
+            Store::Home => {
+                format!("~/{HOME_STORE}/{}.{}.md", file_stem(&id), content.digest.short())
+            }
+        };
+        let when = match when.char_indices().nth(MAX_WHEN) {
+            Some((end, _)) => inert_line(&when[..end]).into_owned() + "…",
+            None => inert_line(when).into_owned(),
+        };
+        Self { id, path, content, reason, when, source: None }
+    }
+
+    /// All of a document.
+    pub(super) fn document(store: Store, document: &Arc<Item<Document>>, reason: Reason) -> Self {
+        let text = &document.body.text;
+        let first_heading =
+            || Outline::of(text).headings.first().map(|heading| &text[heading.text.clone()]);
+        let when = document.summary.as_deref().or(document.title.as_deref()).or_else(first_heading);
+        let stored =
+            Self::new(store, document.id.clone(), text, reason, when.unwrap_or(&document.id));
+        Self { source: Some((Arc::clone(document), 0)), ..stored }
+    }
+
+    /// The bytes `range` of a document, under an `id` of their own.
+    pub(super) fn section(
+        store: Store,
+        document: &Arc<Item<Document>>,
+        (id, range): (String, Range<usize>),
+        reason: Reason,
+        when: &str,
+    ) -> Self {
+        let text = &document.body.text;
+        let source = Some((Arc::clone(document), line_breaks(&text[..range.start])));
+        Self { source, ..Self::new(store, id, &text[range], reason, when) }
+    }
+
+    /// The index as a file. No document's id starts as its name does.
+    pub(super) fn index(store: Store, number: usize, lines: &str) -> Self {
+        let id = if number == 0 { "_index".to_owned() } else { format!("_index-{}", number + 1) };
+        let text = format!("# On-demand context\n\n{WHEN_TO_READ}\n\n{}", lines.trim_end());
+        Self::new(store, id, &text, Reason::Index, "")
+    }
+
+    /// Its line in the index.
+    pub(super) fn entry(&self) -> String {
+        let mut line = format!("- `{}`: {}", self.path, self.when);
+        let paths = self.source.as_ref().map_or(&[][..], |(document, _)| &document.paths);
+        if !paths.is_empty() {
+            let _ = write!(line, " (paths: {})", inert_line(&crate::diagnostic::quoted(paths)));
+        }
+        line + "\n"
+    }
+
+    /// What stands in a context file in its place.
+    pub(super) fn pointer(&self) -> String {
+        match self.when.trim_end_matches('.') {
+            when if self.reason == Reason::Marked && !when.is_empty() => {
+                format!("Read `{}` {when}.", self.path)
+            }
+            _ => format!("On demand: `{}`", self.path),
+        }
+    }
+
+    pub fn file(&self) -> File {
+        let source = self.source.iter();
+        let stretches = source.map(|(document, above)| Stretch::copied(0, &document.body, *above));
+        File::new(self.path.clone(), Arc::clone(&self.content), stretches.collect())
+    }
+}
+
+/// `id` as the name of a file. One that some system would refuse is cut, and a hash added.
+pub(super) fn file_stem(id: &str) -> String {
+    const MAX_BYTES: usize = 200;
+    if id.len() <= MAX_BYTES && name::check(id).is_ok() {
+        return id.to_owned();
+    }
+    let start: String = id.replace('.', "-").chars().take(MAX_BYTES / 2).collect();
+    format!("{start}-{}", Digest::exact(id.as_bytes()).short())
+}
+
+const WHEN_TO_READ: &str =
+    "Read a file when its topic comes up, and before you touch one of its paths.";
+
+/// The words of a context file about the store, which are the same for every engine.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Guide {
+    has_mempalace: bool,
+}
+
+impl Guide {
+    pub fn new(servers: &[Arc<Item<Server>>]) -> Self {
+        let is_mempalace = |server: &Arc<Item<Server>>| {
+            let mut words = server.values().chain([server.name.as_str()]);
+            words.any(|word| word.to_ascii_lowercase().contains("mempalace"))
+        };
+        Self { has_mempalace: servers.iter().any(is_mempalace) }
+    }
+
+    /// The end of a context file whose index has these `lines`, which may be none.
+    pub fn with_index(self, lines: &str) -> String {
+        let gap = if lines.is_empty() { "" } else { "\n" };
+        self.around(&format!("{WHEN_TO_READ}\n{gap}{lines}"))
+    }
+
+    /// The end of a context file whose index is itself in the store.
+    pub fn with_pointer(self, index: &Stored) -> String {
+        self.around(&format!(
+            "Before you start a task, read or search `{}`. It says which file to read for which topic and paths.\n",
+            index.path
+        ))
+    }
+
+    fn around(self, index: &str) -> String {
+        let mempalace = if self.has_mempalace {
+            ", or MemPalace (wing `system-context`, room `store`)"
+        } else {
+            ""
+        };
+        format!(
+            "\n## On-demand context\n\n{index}\n\
+             1. Open the file. Its path, and any path in it, is from this folder.\n\
+             2. If you cannot, ask `agent-ctx serve` (`get_document`, with the file's name){mempalace}.\n\
+             3. If that fails too, stop, and name what you could not read.\n"
+        )
+    }
+}

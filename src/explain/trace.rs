@@ -1,0 +1,91 @@
+//! From the lines of an artifact back to their sources.
+
+use std::ops::RangeInclusive;
+
+use crate::{
+    apply::shared,
+    emit::{Entry, File},
+    model::Origin,
+    text::{LineCounter, as_text, diff, line_breaks},
+};
+
+/// Lines of an artifact, counted from 1, that have one source.
+#[derive(Debug)]
+pub(crate) struct Trace {
+    pub lines: RangeInclusive<usize>,
+    pub author: Author,
+    /// The source's line for the first of `lines`, if the rest follow it one by one.
+    pub line: Option<usize>,
+    /// The entry, in a shared file.
+    pub entry: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Author {
+    Source(Origin),
+    /// A header, the contents or the index.
+    Build,
+    /// No source gives these lines now.
+    Nobody,
+}
+
+/// The lines of `file` as it is on disk, where it may have been edited or be out of date.
+pub(crate) fn of_file(file: &File, on_disk: Option<&str>) -> Vec<Trace> {
+    let of = |origin: Option<&Origin>| origin.cloned().map_or(Author::Build, Author::Source);
+    let Some(built) = as_text(&file.content.bytes).filter(|text| !text.is_empty()) else {
+        return vec![Trace {
+            lines: 1..=1,
+            author: of(file.origin_of(0)),
+            line: None,
+            entry: None,
+        }];
+    };
+    let mut counter = LineCounter::new(built);
+    let starts: Vec<_> =
+        file.stretches.iter().map(|stretch| counter.before(stretch.start)).collect();
+
+    let mut traces: Vec<Trace> = Vec::new();
+    for (number, built_line) in (1..).zip(diff::line_origins(built, on_disk.unwrap_or(built))) {
+        let at = built_line.and_then(|line| {
+            Some((line, starts.partition_point(|&start| start <= line).checked_sub(1)?))
+        });
+        let (author, line) = match at {
+            Some((line, at)) => {
+                let stretch = &file.stretches[at];
+                (of(stretch.origin.as_ref()), stretch.line.map(|first| first + line - starts[at]))
+            }
+            // The header differs with the version alone.
+            None if built_line.is_some() || (number == 1 && starts.first() != Some(&0)) => {
+                (Author::Build, None)
+            }
+            None => (Author::Nobody, None),
+        };
+        let goes_on = |last: &&mut Trace| {
+            last.author == author
+                && last.line.map(|first| first + number - last.lines.start()) == line
+        };
+        match traces.last_mut().filter(goes_on) {
+            Some(last) => last.lines = *last.lines.start()..=number,
+            None => traces.push(Trace { lines: number..=number, author, line, entry: None }),
+        }
+    }
+    traces
+}
+
+/// The lines of each of `entries` that stands in the `text` of their file.
+pub(crate) fn of_entries<'a>(entries: impl Iterator<Item = &'a Entry>, text: &str) -> Vec<Trace> {
+    let trace = |entry: &Entry| {
+        let span = shared::span(text, entry)?;
+        let lines =
+            line_breaks(&text[..span.start]) + 1..=line_breaks(text[..span.end].trim_end()) + 1;
+        Some(Trace {
+            lines,
+            author: Author::Source(entry.origin.clone()),
+            line: None,
+            entry: Some(entry.slot.to_string()),
+        })
+    };
+    let mut traces: Vec<_> = entries.filter_map(trace).collect();
+    traces.sort_by_key(|trace| *trace.lines.start());
+    traces
+}

@@ -1,0 +1,106 @@
+//! Finds skills: every folder with a `SKILL.md`, however deep, with all that lies in it.
+
+use super::{
+    Find, Left, Proposal, lenient,
+    survey::Reader,
+    walk::{Seen, Step},
+};
+use crate::{
+    apply::Lock,
+    emit::input::{Sort, Translation},
+    model::Prose,
+    text::name,
+};
+
+pub(super) const PAGE: &str = "SKILL.md";
+
+fn is_page(step: &Step) -> bool {
+    step.as_ref()
+        .is_ok_and(|seen| !seen.is_folder && name::leaf(&seen.path).eq_ignore_ascii_case(PAGE))
+}
+
+impl Proposal<'_> {
+    pub(super) fn skills(&mut self, reader: Reader<'_>, top: &Seen) {
+        for step in self.walker.walk(top, |entries| entries.iter().any(is_page)) {
+            let Some(seen) = self.readable(step) else { continue };
+            let inside = name::below(&seen.path, &top.path).unwrap_or_default();
+            if !seen.is_folder || inside.split('/').any(|part| part.starts_with('.')) {
+                self.left.push(Left::other(&seen.path, "it is part of no skill"));
+                continue;
+            }
+            let before = self.left.len();
+            match self.skill(reader, &seen, &name::composed(inside)) {
+                Some(find) => self.finds.push(find),
+                None if self.left.len() > before
+                    && self.lock.file(&name::join(&seen.real, PAGE)).next().is_none() =>
+                {
+                    self.left.push(Left::item(&seen, None, "one of its files cannot be read"));
+                }
+                None => {}
+            }
+        }
+    }
+
+    fn skill(&mut self, reader: Reader<'_>, folder: &Seen, inside: &str) -> Option<Find> {
+        let page = self.walker.list(folder).into_iter().find(is_page)?.ok()?;
+        let blob = self.readable(self.walker.read(&page))?;
+        let is_owned = self.is_owned(&page, &blob);
+        let mut claims = Lock::default();
+        self.walker.claim(&page, &blob, &mut claims);
+
+        let mut assets = Vec::new();
+        for step in self.walker.walk(folder, |_| false) {
+            let seen = self.readable(step)?;
+            if seen.path == page.path {
+                continue;
+            }
+            let asset = self.readable(self.walker.read(&seen))?;
+            if is_owned && !self.is_owned(&seen, &asset) {
+                self.left.push(Left::other(
+                    &seen.path,
+                    "it is in a compiled skill: put it beside that skill's source",
+                ));
+            }
+            self.walker.claim(&seen, &asset, &mut claims);
+            assets.push((name::below(&seen.path, &folder.path)?.to_owned(), asset));
+        }
+        if is_owned {
+            return None;
+        }
+
+        let text = self.text(&page, &blob)?;
+        let (lenient::Head { mut keys, mut raw, comments }, body) = lenient::split(&text);
+        let mut item = Translation {
+            body: body.to_owned(),
+            ..Translation::new(Sort::Skill, name::leaf(inside))
+        };
+        match keys.get("name").map(|name| {
+            name.as_str().map(str::trim).filter(|name| name::check_visible(name).is_ok())
+        }) {
+            Some(Some(name)) => item.name = name::composed(name).into_owned(),
+            Some(None) => {
+                item.block
+                    .extend(keys.shift_remove_entry("name").filter(|(_, name)| !name.is_null()));
+                raw = None;
+            }
+            None => {}
+        }
+        if keys.get("description").is_some_and(|text| text.is_null() || text == "") {
+            keys.shift_remove("description");
+            raw = None;
+        }
+        let has_description = keys.contains_key("description");
+        item.fields = keys;
+        item.set(
+            "description",
+            (!has_description)
+                .then(|| Prose::opening_words(body).unwrap_or_else(|| inside.to_owned())),
+        );
+        item.set(
+            "binary_assets",
+            assets.iter().any(|(_, asset)| str::from_utf8(&asset.bytes).is_err()).then_some(true),
+        );
+        item.set("compile_to", Some(inside).filter(|inside| *inside != item.name));
+        Some(Find { comments, raw, assets, ..Find::new(item, reader.sighting(folder, claims)) })
+    }
+}

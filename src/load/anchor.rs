@@ -1,0 +1,155 @@
+//! A document's `source`: its text is a file of the layer's repository, or a part of one.
+
+use std::ops::Range;
+
+use super::files::Files;
+use crate::{
+    diagnostic::{Code, Diagnostics, count, nearest},
+    emit::{self, Target},
+    model::Prose,
+    text::{
+        TextFile,
+        front_matter::{self, Page, trim_blank_lines},
+        line_breaks,
+        markdown::Outline,
+        name,
+        yaml::Value,
+    },
+};
+
+const FORMS: &str = "write `docs/a.md`, `docs/a.md#Heading` or `src/a.rs:10-20`, from the top of the place or of the org's source";
+
+enum Part<'a> {
+    Whole,
+    Section(&'a str),
+    /// Counted from 1, both ends included.
+    Lines(usize, usize),
+}
+
+/// A message and its hint.
+type Failure = (String, String);
+
+/// The text that `value` names. `own` is what the document holds itself.
+pub(super) fn read(
+    files: &Files<'_>,
+    value: Value<'_>,
+    own: &Prose,
+    found: &mut Diagnostics,
+) -> Option<Prose> {
+    let (written, part) = split(value.filled_text()?.trim());
+    let refuse = |code, why: &str| value.reject(code, format!("`source` {why}"), FORMS);
+    let written = name::composed(written).replace('\\', "/");
+    let Some(path) =
+        name::resolve("", &written).filter(|path| !path.contains(':') && !path.starts_with('~'))
+    else {
+        return refuse(Code::InvalidValue, "leaves the layer's repository");
+    };
+    if !may_be_read(&path) {
+        return refuse(Code::InvalidValue, "names a generated or hidden file");
+    }
+    let repository = files.repository();
+    let entry = found.keep(repository.find(&path))?;
+    let Some(entry) = entry.filter(|entry| !repository.is_folder(entry)) else {
+        return refuse(Code::MissingFile, &format!("names `{path}`, and there is no such file"));
+    };
+    let file = found.keep(repository.text(&entry))?;
+    let origin = repository.origin(&entry);
+    let reached = repository.into_linked();
+    if !reached.iter().all(|path| may_be_read(path)) {
+        return refuse(Code::BadLink, "leads to a generated or hidden file");
+    }
+    files.also_reads(reached.into_iter().chain([path.clone()]));
+
+    let range = match select(&file, &path, &part) {
+        Ok(range) => range,
+        Err((message, hint)) => return value.reject(Code::InvalidValue, message, hint),
+    };
+    if !own.text.is_empty() {
+        let message = "the text below this front matter is not compiled, as `source` gives the document's text";
+        value.reject::<()>(
+            Code::IgnoredFile,
+            message,
+            "move that text to the source, or to a document of its own",
+        );
+    }
+    let text = trim_blank_lines(&file.text[range.clone()]);
+    let start = range.start + file.text[range].find(text).unwrap_or(0);
+    Some(Prose { text: text.to_owned(), origin, first_line: line_breaks(&file.text[..start]) + 1 })
+}
+
+fn may_be_read(path: &str) -> bool {
+    !path.split('/').any(|part| part.starts_with('.') || emit::is_generated_name(part))
+        && !Target::shared_files().any(|file| file.path.eq_ignore_ascii_case(name::leaf(path)))
+}
+
+fn split(text: &str) -> (&str, Part<'_>) {
+    if let Some((path, heading)) = text.split_once('#') {
+        return (path, Part::Section(heading.trim_start_matches('#').trim()));
+    }
+    let lines = text.rsplit_once(':').and_then(|(path, lines)| {
+        let (first, last) = lines.split_once('-').unwrap_or((lines, lines));
+        Some((path, Part::Lines(first.trim().parse().ok()?, last.trim().parse().ok()?)))
+    });
+    lines.unwrap_or((text, Part::Whole))
+}
+
+fn select(file: &TextFile, path: &str, part: &Part<'_>) -> Result<Range<usize>, Failure> {
+    // The file is not ours, so a block that does not parse is taken for text.
+    let is_markdown = name::stem(path, &["md", "markdown", "mdx", "mdc"]).is_some();
+    let page = || {
+        is_markdown
+            .then(|| front_matter::split(file).ok())
+            .flatten()
+            .unwrap_or_else(|| Page::whole(file))
+    };
+    match *part {
+        Part::Whole => Ok(page().body_start..file.text.len()),
+        Part::Section(heading) => {
+            let page = page();
+            let range = section(page.body, path, heading)?;
+            Ok(page.body_start + range.start..page.body_start + range.end)
+        }
+        Part::Lines(first, last) => {
+            let lines = || file.text.split_inclusive('\n');
+            let total = lines().count();
+            if first == 0 || first > last || last > total {
+                let message = format!(
+                    "`{path}` has {}, so it has no lines {first}-{last}",
+                    count(total, "line")
+                );
+                return Err((
+                    message,
+                    "count lines from 1, and give the lower number first".to_owned(),
+                ));
+            }
+            let offset = |before: usize| lines().take(before).map(str::len).sum::<usize>();
+            Ok(offset(first - 1)..offset(last))
+        }
+    }
+}
+
+/// The one section with this heading, as it is written or else as a link would spell it.
+fn section(text: &str, path: &str, heading: &str) -> Result<Range<usize>, Failure> {
+    let sections = Outline::of(text).sections(text);
+    let titles = || sections.iter().map(|section| (&text[section.title.clone()], &section.range));
+    let mut matches: Vec<_> =
+        titles().filter(|(title, _)| name::composed(title) == name::composed(heading)).collect();
+    let slug = name::slug(heading);
+    if matches.is_empty() && !slug.is_empty() {
+        matches = titles().filter(|(title, _)| name::slug(title) == slug).collect();
+    }
+    match matches.as_slice() {
+        [(_, range)] => Ok((*range).clone()),
+        [] => Err((
+            format!("`{path}` has no heading `{heading}`"),
+            nearest(heading, titles().map(|(title, _)| title)).map_or_else(
+                || "name a heading that is outside code, without its `#` signs".to_owned(),
+                |title| format!("did you mean `{title}`?"),
+            ),
+        )),
+        many => Err((
+            format!("`{path}` has the heading `{heading}` {} times", many.len()),
+            "make the heading unique, or give lines, as in `docs/a.md:10-20`".to_owned(),
+        )),
+    }
+}

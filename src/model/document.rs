@@ -1,0 +1,123 @@
+//! Context documents, their ids, and the moment at which each is delivered.
+
+use super::{Kind, Prose};
+use crate::text::{digest::Digest, markdown::Section, name};
+
+/// A context document. Its item's name is its path in its layer.
+#[derive(Debug, Clone)]
+pub(crate) struct Document {
+    /// Unique within a composition.
+    pub id: String,
+    /// Whether its front matter gives the id, which lets a higher layer replace it.
+    pub declares_id: bool,
+    pub title: Option<String>,
+    /// When to read it.
+    pub summary: Option<String>,
+    /// Its `type`.
+    pub kind: String,
+    pub tags: Vec<String>,
+    /// The globs of the files that it is about.
+    pub paths: Vec<String>,
+    pub delivery: Delivery,
+    /// Whether its front matter gives the delivery.
+    pub declares_delivery: bool,
+    /// Whether it is the decisions block, which comes from records and not from a file.
+    pub is_decisions: bool,
+    /// The sections that ask to be read on demand, in order. None holds another.
+    pub marked: Vec<Marked>,
+    pub body: Prose,
+}
+
+impl Document {
+    pub const DEFAULT_KIND: &str = "guideline";
+
+    /// A standing document with no front matter.
+    pub fn new(id: String, body: Prose) -> Self {
+        Self {
+            id,
+            declares_id: false,
+            title: None,
+            summary: None,
+            kind: Self::DEFAULT_KIND.to_owned(),
+            tags: Vec::new(),
+            paths: Vec::new(),
+            delivery: Delivery::Always,
+            declares_delivery: false,
+            is_decisions: false,
+            marked: Vec::new(),
+            body,
+        }
+    }
+
+    /// Whether an engine should add it once work touches its `paths`.
+    pub fn is_scoped(&self) -> bool {
+        self.delivery == Delivery::OnDemand && !self.paths.is_empty()
+    }
+}
+
+impl Kind for Document {
+    const NOUN: &'static str = "document";
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Delivery {
+    Always,
+    OnDemand,
+    Never,
+}
+
+impl Delivery {
+    pub const ALL: [Self; 3] = [Self::Always, Self::OnDemand, Self::Never];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Always => "always",
+            Self::OnDemand => "on-demand",
+            Self::Never => "never",
+        }
+    }
+}
+
+/// A section with an `agent-ctx:on-demand` marker.
+#[derive(Debug, Clone)]
+pub(crate) struct Marked {
+    pub section: Section,
+    /// What the marker says of when to read it. May be empty.
+    pub when: String,
+}
+
+/// Whether `text` is an id: words of `a-z`, `0-9`, `_` and `-`, joined by dots.
+pub(crate) fn is_id(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_segment = |part: &str| {
+        part.starts_with(is_plain) && part.chars().all(|c| is_plain(c) || c == '_' || c == '-')
+    };
+    text.len() <= 512 && text.split('.').all(is_segment)
+}
+
+/// `words` as one part of an id. If nothing is left of them, a hash of `whole` stands in.
+pub(crate) fn segment(words: &str, whole: &str) -> String {
+    match name::slug(words).trim_start_matches(['_', '-']) {
+        "" => Digest::exact(whole.as_bytes()).short()[..8].to_owned(),
+        slug => slug.to_owned(),
+    }
+}
+
+/// The id of the document at `path`, which is relative to its layer or to the layer's library.
+pub(crate) fn derived_id(path: &str) -> String {
+    let parts = name::stem(path, &["md"]).unwrap_or(path).split('/');
+    parts.map(|part| segment(part, path)).collect::<Vec<_>>().join(".")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_path_gives_an_id() {
+        assert_eq!(derived_id("_schema.md"), "schema");
+        assert_eq!(derived_id("API/Café v2.1.MD"), "api.cafe-v2-1");
+        assert!(is_id(&derived_id("規約/_.md")));
+        assert_ne!(derived_id("規約.md"), derived_id("規則.md"));
+    }
+}
