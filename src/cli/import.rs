@@ -1,6 +1,6 @@
 //! `import`.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::fmt::Write;
 
 use serde_json::{Value, json};
 
@@ -9,11 +9,17 @@ use crate::{
     Diagnostic, Place, Settings,
     compiler::import::Imported,
     diagnostic::{Code, Result, count},
-    import::{self, Taken},
+    import,
 };
 
 /// More items of one kind and outcome than this are only counted.
 const MAX_LISTED: usize = 12;
+
+/// The most characters that are shown of an entry that is left.
+const MAX_QUOTED: usize = 60;
+
+const OUTCOMES: [import::Outcome; 3] =
+    [import::Outcome::Imported, import::Outcome::Merged, import::Outcome::KeptApart];
 
 const HOW_TO_START: &str = "To start:
   mkdir .agent && touch .agent/manifest.yaml && echo '# Rules for agents' > .agent/project.md
@@ -25,6 +31,12 @@ pub(super) fn import(args: &args::Import, settings: Settings, console: &Console)
     Ok(for_each(&[place], Policy::default(), settings, console, |compiler, place| {
         compiler.import(place, args.dry_run)
     }))
+}
+
+/// As much of `value` as fits in a line of the report.
+fn opening(value: &str) -> String {
+    let start: String = value.chars().take_while(|c| !c.is_control()).take(MAX_QUOTED).collect();
+    if start.len() < value.len() { start + "…" } else { start }
 }
 
 impl Imported {
@@ -44,13 +56,13 @@ impl Imported {
     }
 
     fn items(&self, place: &Place) -> String {
-        let mut groups = BTreeMap::<_, Vec<&Taken>>::new();
-        for taken in &self.taken {
-            let first_of_kind = self.taken.iter().position(|other| other.kind == taken.kind);
-            groups.entry((first_of_kind, taken.outcome as u8)).or_default().push(taken);
+        let mut groups = Vec::new();
+        for kind in self.taken.chunk_by(|a, b| a.kind == b.kind) {
+            let of = |outcome| Vec::from_iter(kind.iter().filter(|taken| taken.outcome == outcome));
+            groups.extend(OUTCOMES.map(of));
         }
         let mut text = String::new();
-        for group in groups.values() {
+        for group in groups {
             let is_one_file = group.len() > 1
                 && group.iter().all(|taken| taken.to.is_some() && taken.to == group[0].to);
             let listed = if is_one_file { 1 } else { MAX_LISTED };
@@ -97,7 +109,11 @@ impl Outcome for Imported {
     fn text(&self, place: &Place) -> String {
         let mut text = self.items(place);
         for left in &self.left {
-            let entry = left.entry.as_ref().map(|entry| format!(" ({entry})")).unwrap_or_default();
+            let entry = match (&left.entry, &left.value) {
+                (Some(entry), Some(value)) => format!(" ({entry}: `{}`)", opening(value)),
+                (Some(entry), None) => format!(" ({entry})"),
+                (None, _) => String::new(),
+            };
             let _ =
                 writeln!(text, "{:10}  {}{entry}: {}", "left", place.show(&left.path), left.reason);
         }
@@ -113,9 +129,7 @@ impl Outcome for Imported {
                 ),
             };
         };
-        let [imported, merged, apart] =
-            [import::Outcome::Imported, import::Outcome::Merged, import::Outcome::KeptApart]
-                .map(|outcome| self.count(outcome));
+        let [imported, merged, apart] = OUTCOMES.map(|outcome| self.count(outcome));
         let targets: Vec<_> = self.targets.iter().map(|target| target.name).collect();
         let written = if self.is_written { "" } else { " Nothing was written." };
         format!(

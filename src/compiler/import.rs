@@ -9,6 +9,7 @@ use crate::{
     emit::Target,
     import::{Existing, Left, Proposal, Taken},
     place::{LAYER, LOCK, MANIFEST},
+    text::name,
 };
 
 #[derive(Debug)]
@@ -101,18 +102,27 @@ impl Compiler {
             return Ok(true);
         }
         let mut found = Diagnostics::default();
-        match Plan::new(&opened.site(), &artifacts, &compiled.sources, &mut found) {
-            Ok(plan) if proposal.retract_blocked(&artifacts, &plan) => return Ok(true),
-            Ok(plan) => {
-                artifacts.diagnostics.extend(found);
-                proposal.conclude(&artifacts, plan.objections().map(|(_, objection)| objection));
-            }
+        let plan = Plan::new(&opened.site(), &artifacts, &compiled.sources, &mut found);
+        let obstacles: Vec<(&str, &Diagnostic)> = match &plan {
+            Ok(plan) => plan.objections().collect(),
             Err(error) => {
-                let errors =
-                    error.diagnostics().iter().filter(|found| found.severity() == Severity::Error);
-                proposal.conclude(&artifacts, errors);
+                let top = opened.site().place.show("");
+                let errors = error.diagnostics().iter();
+                errors
+                    .filter(|found| found.severity() == Severity::Error)
+                    .map(|found| {
+                        let file = found.file().unwrap_or_default();
+                        (name::below(file, &top).unwrap_or(file), found)
+                    })
+                    .collect()
             }
+        };
+        if proposal.retract_blocked(&artifacts, &obstacles.iter().map(|&(path, _)| path).collect())
+        {
+            return Ok(true);
         }
+        artifacts.diagnostics.extend(found);
+        proposal.conclude(&artifacts, obstacles.into_iter().map(|(_, obstacle)| obstacle));
         Ok(false)
     }
 }

@@ -66,13 +66,9 @@ fn added(reader: Reader<'_>, path: &str, text: &str, digest: Digest) -> Option<S
     let origins = diff::line_origins(built, &text);
     let (mut added, mut follows) = (String::new(), true);
     for (line, origin) in text.lines().zip(&origins) {
-        added.extend(
-            origin
-                .is_none()
-                .then_some([if follows { "" } else { "\n" }, line, "\n"])
-                .into_iter()
-                .flatten(),
-        );
+        if origin.is_none() {
+            added.extend([if follows { "" } else { "\n" }, line, "\n"]);
+        }
         follows = origin.is_none();
     }
     (origins.iter().flatten().count() == built.lines().count()).then_some(added)

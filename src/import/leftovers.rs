@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Left, Proposal};
+use super::{Left, Proposal, survey::LINKED};
 use crate::{
     disk,
     emit::{self, STORE, Target},
@@ -46,11 +46,7 @@ impl Proposal<'_> {
                         .range(seen.path.clone()..)
                         .next()
                         .is_some_and(|path| name::below(path, &seen.path).is_some());
-                    let reason = if is_linked {
-                        "it was read through a link, and a link's target is never changed"
-                    } else {
-                        reason(&seen.path)
-                    };
+                    let reason = if is_linked { LINKED } else { reason(&seen.path) };
                     Left::other(
                         &format!("{}{}", seen.path, if seen.is_folder { "/" } else { "" }),
                         reason,

@@ -9,19 +9,12 @@ use crate::{
     text::{edited, front_matter::trim_blank_lines, markdown, name},
 };
 
-/// A line with an import and at most this many other words only points there.
-const POINTER_WORDS: usize = 2;
+/// A line with an import and no other words than these only points there.
+const POINTER_WORDS: [&str; 8] =
+    ["see", "read", "follow", "also", "refer", "to", "import", "please"];
 
 /// How one editor writes a link from the top of the project.
 const FROM_TOP: &str = "mdc:";
-
-impl Find {
-    /// Whether its text will stand in the context file.
-    pub(super) fn stands(&self) -> bool {
-        self.item.sort == Sort::Document
-            && !["paths", "delivery"].iter().any(|key| self.item.fields.contains_key(*key))
-    }
-}
 
 impl Proposal<'_> {
     /// Where one standing text imports another, its engines read that too. The import itself must
@@ -128,8 +121,8 @@ fn without_import(text: &str, range: Range<usize>) -> (Range<usize>, String) {
     let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
     let end = text[range.end..].find('\n').map_or(text.len(), |at| range.end + at + 1);
     let rest = [&text[start..range.start], &text[range.end..end]].concat();
-    let words = rest.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
-    if rest.is_ascii() && !rest.contains('@') && words.count() <= POINTER_WORDS {
+    let mut words = rest.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    if words.all(|word| POINTER_WORDS.contains(&word.to_lowercase().as_str())) {
         (start..end, String::new())
     } else {
         (range.clone(), format!("`{}`", &text[range]))

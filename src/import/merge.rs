@@ -6,6 +6,7 @@ use super::{Existing, Find, Proposal, Role};
 use crate::{
     disk::Blob,
     emit::{Target, input::Sort},
+    model::Verdict,
     text::{digest::Digest, name, with_lf},
 };
 
@@ -21,7 +22,7 @@ impl Proposal<'_> {
 
         let targets = self.targets.clone();
         for find in &mut self.finds {
-            let is_entry = find.first().slot.is_some() && find.item.sort != Sort::Server;
+            let is_entry = find.first().entry.is_some() && find.item.sort != Sort::Server;
             let shares = |target: &&Target| {
                 !is_entry && find.sightings.iter().any(|sighting| target.owns(&sighting.seen.path))
             };
@@ -37,6 +38,7 @@ impl Proposal<'_> {
         });
         self.separate_context();
         self.separate_hooks();
+        self.separate_limited();
         self.separate_namesakes();
         self.keep_named_skills_at_home();
     }
@@ -159,17 +161,32 @@ impl Proposal<'_> {
         }
     }
 
-    /// Of several items with one name, an engine gets the one from its own folder, else one that it
-    /// shares or borrows. Rules add up, so there it gets every one that it had.
-    fn separate_namesakes(&mut self) {
+    /// Rules stay with their engines. So does an item that another engine would get without its
+    /// limits, such as a server whose tools a rule denies.
+    fn separate_limited(&mut self) {
+        let rules = self.finds.iter().filter(|find| find.item.sort == Sort::Rule);
+        let guarded: BTreeSet<_> = rules
+            .flat_map(|rule| {
+                [Verdict::Ask, Verdict::Deny].map(|verdict| rule.item.fields.get(verdict.name()))
+            })
+            .filter_map(|tool| tool?.as_str()?.strip_prefix("mcp__")?.split("__").next())
+            .map(str::to_owned)
+            .collect();
         for index in 0..self.finds.len() {
             let find = &self.finds[index];
+            let is_guarded = find.item.sort == Sort::Server
+                && (guarded.contains(&find.item.name) || guarded.contains("*"));
             if find.item.sort == Sort::Rule {
                 self.finds[index].targets = Some(find.readers.clone());
-            } else if find.item.is_own {
+            } else if find.item.is_own || is_guarded {
                 self.finds[index].targets = Some(self.with_borrowers(find));
             }
         }
+    }
+
+    /// Of several items with one name, an engine gets the one from its own folder, else one that it
+    /// shares or borrows. Rules add up, so there it gets every one that it had.
+    fn separate_namesakes(&mut self) {
         for group in self.namesakes() {
             let mut shares = vec![BTreeSet::new(); group.len()];
             for target in &self.targets {

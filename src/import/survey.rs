@@ -5,11 +5,12 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::Value;
 
 use super::{
-    Existing, Find, Left, Proposal, Role, Sighting, lenient,
+    Existing, Find, Left, Proposal, Role, Sighting, Spot, lenient,
     walk::{Seen, Step, Unreadable},
 };
 use crate::{
     apply::{Lock, LockedEntry, shared},
+    diagnostic::Diagnostic,
     disk::Blob,
     emit::{
         Entry, Input, SharedFile, Target, header,
@@ -18,6 +19,7 @@ use crate::{
     text::{TextFile, json, name, toml},
 };
 
+pub(super) const LINKED: &str = "it was read through a link, and a link's target is never changed";
 pub(super) const EDITED: &str =
     "a build wrote it, and it was edited since: make that edit in its source";
 
@@ -31,7 +33,7 @@ pub(super) struct Reader<'a> {
 
 impl Reader<'_> {
     pub fn sighting(self, seen: &Seen, claims: Lock) -> Sighting {
-        Sighting { owner: self.owner, seen: seen.clone(), slot: None, stays: self.stays, claims }
+        Sighting { owner: self.owner, seen: seen.clone(), entry: None, stays: self.stays, claims }
     }
 }
 
@@ -102,9 +104,13 @@ impl Proposal<'_> {
         true
     }
 
+    /// What was made of the text of `seen`. A file that is not valid is named and left.
+    fn valid<T>(&mut self, seen: &Seen, parsed: Result<T, Diagnostic>) -> Option<T> {
+        self.readable(parsed.map_err(|error| Unreadable::invalid(seen, &error)))
+    }
+
     pub(super) fn text(&mut self, seen: &Seen, blob: &Blob) -> Option<String> {
-        let file = TextFile::decode(seen.path.clone(), blob.bytes.clone());
-        Some(self.readable(file.map_err(|error| Unreadable::invalid(seen, &error)))?.text)
+        Some(self.valid(seen, TextFile::decode(seen.path.clone(), blob.bytes.clone()))?.text)
     }
 
     /// The text of a file that is new, and what a build needs to replace it.
@@ -193,18 +199,13 @@ impl Proposal<'_> {
 
         for (name, seen) in self.files(folder, ending) {
             if linked.contains(&seen.real) {
-                self.left.push(Left::other(
-                    &seen.path,
-                    "it was read through a link, and a link's target is never changed",
-                ));
+                self.left.push(Left::other(&seen.path, LINKED));
                 continue;
             }
             let Some((text, claims)) = self.new_text(&seen) else { continue };
             let (head, body) = if ending == ".toml" {
                 let parsed = toml::parse(&TextFile { name: seen.path.clone(), text });
-                let Some((keys, comments)) =
-                    self.readable(parsed.map_err(|error| Unreadable::invalid(&seen, &error)))
-                else {
+                let Some((keys, comments)) = self.valid(&seen, parsed) else {
                     continue;
                 };
                 (lenient::Head { keys, comments, raw: None }, String::new())
@@ -226,9 +227,7 @@ impl Proposal<'_> {
         for (_, seen) in self.files(folder, ".json") {
             let Some((text, claims)) = self.new_text(&seen) else { continue };
             let root = json::parse(&TextFile { name: seen.path.clone(), text });
-            let Some(root) =
-                self.readable(root.map_err(|error| Unreadable::invalid(&seen, &error)))
-            else {
+            let Some(root) = self.valid(&seen, root) else {
                 continue;
             };
             let settings = read(&root);
@@ -253,10 +252,7 @@ impl Proposal<'_> {
         read: fn(&Value) -> Vec<Setting>,
     ) -> Option<Value> {
         let blob = self.readable(self.walker.read(seen))?;
-        let root = self.readable(
-            shared::read(file, &seen.path, &blob.bytes)
-                .map_err(|error| Unreadable::invalid(seen, &error)),
-        )?;
+        let root = self.valid(seen, shared::read(file, &seen.path, &blob.bytes))?;
         let settings = read(&root);
         let record = |setting: &Setting| LockedEntry {
             file: file.path.to_owned(),
@@ -284,7 +280,7 @@ impl Proposal<'_> {
             }
             if lost.contains(&record.slot) && (!record.slot.is_list() || setting.value.is_object())
             {
-                self.left.push(Left::item(seen, Some(&record.slot), EDITED));
+                self.left.push(Left::item(seen, Some(&Spot::of(&setting)), EDITED));
                 continue;
             }
             let links = seen.link.iter().filter_map(|link| self.walker.claim_link(link)).collect();
@@ -298,19 +294,13 @@ impl Proposal<'_> {
         Some(root)
     }
 
-    fn setting(
-        &mut self,
-        reader: Reader<'_>,
-        seen: &Seen,
-        Setting { slot, reading, .. }: Setting,
-        claims: Lock,
-    ) {
-        match reading {
-            Ok(item) => self.finds.push(Find::new(
-                item,
-                Sighting { slot: Some(slot), ..reader.sighting(seen, claims) },
-            )),
-            Err(why) => self.left.push(Left::item(seen, Some(&slot), why)),
+    fn setting(&mut self, reader: Reader<'_>, seen: &Seen, setting: Setting, claims: Lock) {
+        let entry = Some(Spot::of(&setting));
+        match setting.reading {
+            Ok(item) => self
+                .finds
+                .push(Find::new(item, Sighting { entry, ..reader.sighting(seen, claims) })),
+            Err(why) => self.left.push(Left::item(seen, entry.as_ref(), why)),
         }
     }
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::{Find, Proposal};
 use crate::{
-    apply::Plan,
     diagnostic::{Code, Diagnostic, Severity},
     emit::{Artifacts, Target, input::Sort},
     model::{LayerKind, Origin},
@@ -117,8 +116,7 @@ impl Proposal<'_> {
     }
 
     /// Keeps finds away from what stands in their way. Returns whether that changed anything.
-    pub fn retract_blocked(&mut self, artifacts: &Artifacts, plan: &Plan) -> bool {
-        let obstacles: BTreeSet<_> = plan.objections().map(|(path, _)| path).collect();
+    pub fn retract_blocked(&mut self, artifacts: &Artifacts, obstacles: &BTreeSet<&str>) -> bool {
         let is_idle = |path: &&&str| {
             Target::could_follow(path)
                 && self.walker.claim_link(path).is_some()
@@ -134,11 +132,8 @@ impl Proposal<'_> {
 
         let is_blocked =
             |path: &str| name::ancestors(path).chain([path]).any(|part| obstacles.contains(part));
-        let kept: HashSet<_> = self
-            .left
-            .iter()
-            .filter_map(|left| Some((left.path.as_str(), left.slot.as_ref()?)))
-            .collect();
+        let kept: HashSet<_> =
+            self.left.iter().map(|left| (left.path.as_str(), left.slot.as_ref())).collect();
         let is_behind_link = |path: &str| {
             self.walker.find(path).is_some_and(|step| step.map_or(true, |seen| seen.link.is_some()))
         };
@@ -149,7 +144,8 @@ impl Proposal<'_> {
         let entries = artifacts.entries.iter().filter(|entry| {
             let path = entry.file.path;
             is_blocked(path)
-                && ((!entry.slot.is_list() && kept.contains(&(path, &entry.slot)))
+                && ((!entry.slot.is_list() && kept.contains(&(path, Some(&entry.slot))))
+                    || kept.contains(&(path, None))
                     || is_behind_link(path))
         });
         let mut blocked = HashMap::<_, Vec<_>>::new();

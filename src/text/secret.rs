@@ -6,18 +6,19 @@ use regex::Regex;
 
 /// What a credential is, how it is written, and whether nothing else is written that way.
 #[rustfmt::skip]
-const SHAPES: [(&str, &str, bool); 8] = [
+const SHAPES: [(&str, &str, bool); 9] = [
     ("an AWS access key", r"AKIA[0-9A-Z]{16}", true),
     ("a private key", r"-----BEGIN (?:RSA |EC |OPENSSH |PGP )?PRIVATE KEY(?: BLOCK)?-----", true),
     ("a GitHub token", r"gh[pousr]_[A-Za-z0-9]{16,}|github_pat_[A-Za-z0-9_]{22,}", true),
     ("a Slack token", r"xox[abprs]-[A-Za-z0-9-]{10,}", true),
+    ("a webhook's key", r"hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{20,}|discord(?:app)?\.com/api/webhooks/[0-9]+/[A-Za-z0-9_-]{30,}", true),
     ("an API key", r"(?-u:\b)(?:sk-(?:ant|proj)-[A-Za-z0-9_-]{20,}|sk-[A-Za-z0-9]{32,}|[sr]k_live_[A-Za-z0-9]{16,}|AIza[A-Za-z0-9_-]{35}|glpat-[A-Za-z0-9_-]{20,})", true),
     ("a JSON web token", r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}", false),
     ("an assigned secret", r#"(?i-u:api[_-]?key|secret|password|passwd|token)["']?[ \t]*[:=][ \t]*["']?[A-Za-z0-9/+_-]{16,}"#, false),
-    ("a password in a URL", r"://[A-Za-z0-9._%+-]*:[A-Za-z0-9._%+!~-]{6,}@", false),
+    ("a password in a URL", r"://[A-Za-z0-9._%+-]*:[A-Za-z0-9._%+!~*#^&-][A-Za-z0-9._%+!~*#^&$=-]{5,}@", false),
 ];
 
-static PATTERNS: LazyLock<[Regex; 8]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[Regex; 9]> = LazyLock::new(|| {
     SHAPES.map(|(_, pattern, _)| Regex::new(pattern).expect("the pattern is fixed"))
 });
 

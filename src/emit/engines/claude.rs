@@ -184,7 +184,7 @@ fn read_rule(mut page: Page) -> Reading {
 
 fn read_subagent(mut page: Page) -> Reading {
     let denied = input::take_tools(&mut page.keys, "disallowedTools");
-    let mut subagent = input::subagent(page, None, &[])?;
+    let mut subagent = input::subagent(page, None, &["permissionMode", "hooks", "isolation"])?;
     subagent.set("disallowed-tools", denied);
     if subagent.block.get("model").and_then(Value::as_str).is_some_and(is_own_model) {
         let model = input::take_text(&mut subagent.block, "model");

@@ -290,7 +290,8 @@ fn read_command(mut page: Page) -> Reading {
     let prompt = input::take_text(&mut page.keys, "prompt").ok_or("it has no `prompt`")?;
     let is_own = prompt.contains("!{") || prompt.contains("@{");
     page.body = if is_own { prompt } else { prompt.replace("{{args}}", "$ARGUMENTS") };
-    Ok(Translation { is_own, ..input::command(page) })
+    let command = input::command(page);
+    Ok(Translation { is_own: is_own || command.is_own, ..command })
 }
 
 fn read_settings(root: &Value) -> Vec<Setting> {

@@ -309,7 +309,8 @@ fn limits(subagent: &Item<Subagent>, out: &mut Output<'_>) -> Map<String, Value>
 #[expect(clippy::unnecessary_wraps, reason = "the reader of an input may refuse")]
 fn read_command(page: Page) -> Reading {
     let counts_from_one = ('1'..='9').any(|digit| page.body.contains(&format!("${digit}")));
-    Ok(Translation { is_own: counts_from_one, ..input::command(page) })
+    let command = input::command(page);
+    Ok(Translation { is_own: counts_from_one || command.is_own, ..command })
 }
 
 fn read_subagent(mut page: Page) -> Reading {
@@ -356,6 +357,16 @@ fn read_servers(root: &Value) -> Vec<Setting> {
     })
 }
 
+/// Whether a pattern may overrule a stricter one before it. In a layer the stricter always wins.
+fn has_exceptions(patterns: &Map<String, Value>) -> bool {
+    let strictness = |value: &Value| {
+        [Verdict::Allow, Verdict::Ask, Verdict::Deny]
+            .iter()
+            .position(|verdict| value == verdict.name())
+    };
+    !patterns.values().is_sorted_by_key(strictness)
+}
+
 fn read_config(root: &Value) -> Vec<Setting> {
     let mut settings = read_servers(root);
     let mut add = |slot, value: &Value, tool: Option<String>| {
@@ -366,6 +377,9 @@ fn read_config(root: &Value) -> Vec<Setting> {
     };
     for (own, value) in root[PERMISSION].as_object().into_iter().flatten() {
         match value.as_object().filter(|_| own == "bash") {
+            Some(patterns) if has_exceptions(patterns) => {
+                add(Slot::key([PERMISSION, own]), value, None)
+            }
             Some(patterns) => patterns.iter().for_each(|(pattern, value)| {
                 add(Slot::key([PERMISSION, own, pattern]), value, Some(format!("Bash({pattern})")));
             }),

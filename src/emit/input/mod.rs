@@ -146,6 +146,13 @@ impl Translation {
     }
 }
 
+/// Whether one of the keys `limits` is set to something that restricts.
+fn has_limit(keys: &Keys, limits: &[&str]) -> bool {
+    let is_idle =
+        |value: &Value| [Value::Null, false.into(), ["*"].into(), "default".into()].contains(value);
+    limits.iter().filter_map(|key| keys.get(*key)).any(|value| !is_idle(value))
+}
+
 /// An item, or why it cannot be one.
 pub(crate) type Reading = Result<Translation, String>;
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Keys, Page, Reading, Sort, Translation};
+use super::{Keys, Page, Reading, Sort, Translation, has_limit};
 use crate::{
     emit::{skills::MANUAL_ONLY, tools::Vocabulary},
     model::{Delivery, Prose, Tool, split_tool_list},
@@ -70,6 +70,11 @@ pub(in crate::emit) fn command(Page { name, mut keys, body }: Page) -> Translati
         command.set(key, take_tools(&mut keys, key));
     }
     command.set(MANUAL_ONLY, keys.shift_remove(MANUAL_ONLY));
+    // It may be run by an agent or in a mode that has fewer tools than the usual one.
+    let is_narrow =
+        |name: &Value| !["agent", "build", "general-purpose"].iter().any(|all| name == all);
+    command.is_own = has_limit(&keys, &["tools", "hooks"])
+        || ["agent", "mode"].iter().filter_map(|key| keys.get(*key)).any(is_narrow);
     Translation { block: keys, body, ..command }
 }
 
@@ -111,7 +116,7 @@ pub(in crate::emit) fn subagent(
         subagent.set("tools", neutral);
         keys.extend((!is_exact).then(|| ("tools".to_owned(), own.into())));
     }
-    subagent.is_own |= limits.iter().any(|key| keys.get(*key).is_some_and(|value| value != false));
+    subagent.is_own |= has_limit(&keys, limits);
     subagent.set("compile_to", Some(file).filter(|file| *file != subagent.name));
     Ok(Translation { block: keys, body, ..subagent })
 }

@@ -2,12 +2,23 @@
 
 use serde_json::Value;
 
-use super::{Keys, Reading, Setting, Sort, Translation, take_text};
+use super::{Keys, Reading, Setting, Sort, Translation, has_limit, take_text};
 use crate::{
     emit::{Slot, tools::Vocabulary, variables},
     model::{EVENTS, Hook, Tool, Verdict},
     text::name,
 };
+
+/// The keys by which one engine or another switches a server off, or some of its tools.
+const SERVER_LIMITS: [&str; 7] = [
+    "disabled",
+    "tools",
+    "includeTools",
+    "excludeTools",
+    "disabledTools",
+    "enabled_tools",
+    "disabled_tools",
+];
 
 /// The servers below `key`. `prepare` gives one the keys that most engines use, and variables their
 /// neutral form.
@@ -52,6 +63,8 @@ fn server(name: &str, mut keys: Keys) -> Reading {
         );
     }
     server.set("transport", is_sse.then_some("sse"));
+    server.is_own =
+        has_limit(&keys, &SERVER_LIMITS) || keys.get("enabled").is_some_and(|is_on| is_on == false);
     Ok(Translation { block: keys, ..server })
 }
 
@@ -147,6 +160,8 @@ fn hook(own_event: &str, matcher: Option<&str>, handler: &Value, dialect: &Diale
         }
     }
     hook.set("command", command);
+    // Without its condition or its arguments, another engine would run something else.
+    hook.is_own |= has_limit(&keys, &["if", "args"]);
 
     let (key, per_second) = dialect.timeout;
     let written = keys.get(key).and_then(Value::as_u64);
