@@ -155,7 +155,7 @@ pub(crate) fn add_sources(
     };
     let sources =
         sources.iter().map(|(path, blob)| change(path, &blob.bytes, blob.executable == Some(true)));
-    let changes: Vec<_> = sources.chain([change(LOCK, lock.as_bytes(), false)]).collect();
+    let mut changes: Vec<_> = sources.chain([change(LOCK, lock.as_bytes(), false)]).collect();
     let mut found = Diagnostics::default();
     check_access(site, &changes, &mut found);
     found.checkpoint()?;
@@ -163,9 +163,17 @@ pub(crate) fn add_sources(
     let writer = Writer { site };
     let is_new = !site.folder.join(LAYER).exists();
     let staging = if is_new { FIRST_STAGING } else { STAGING };
-    let (folder, tree) = (site.folder.join(staging), site.folder.join(staging).join(DRAFTS));
+    let folder = site.folder.join(staging);
+    // A new layer is drafted as the staging folder itself, so that one rename leaves nothing behind.
+    let tree = if is_new { folder.clone() } else { folder.join(DRAFTS) };
+    for change in changes.iter_mut().filter(|_| is_new) {
+        change.path.drain(..=LAYER.len());
+    }
     let write = || {
-        writer.at(staging, || if_exists(fs::remove_dir_all(&folder)))?;
+        writer.at(staging, || {
+            if_exists(fs::remove_dir_all(&folder))?;
+            fs::create_dir_all(&tree)
+        })?;
         writer.draft_tree(&tree, &changes.iter().collect::<Vec<_>>())?;
         // These become the only copy of people's work, once a build has replaced the originals.
         changes.par_iter().try_for_each(|change| {
@@ -174,7 +182,7 @@ pub(crate) fn add_sources(
             })
         })?;
         if is_new {
-            return writer.graft(&tree, "");
+            return writer.at(LAYER, || fs::rename(&tree, site.folder.join(LAYER)));
         }
         let last = folder.join("lock");
         writer.at(LOCK, || fs::rename(tree.join(LOCK), &last))?;

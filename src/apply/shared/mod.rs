@@ -107,7 +107,11 @@ fn compare_file(
     };
 
     let shown = site.place.show(file.path);
-    let (document, conflicted) = open(file, &shown, &old, claims)?;
+    let (document, conflicted) = match open(file, &shown, &old, claims) {
+        // A file in which a build has no entry, old or new, is not the build's to judge.
+        Err(_) if fresh.is_none() && claims.owned.is_empty() => return Ok(()),
+        opened => opened?,
+    };
     let overruled = |document: &Document| {
         order::overruled(file, &document.data, claims)
             .into_iter()
