@@ -56,9 +56,9 @@ impl Imported {
     }
 
     fn items(&self, place: &Place) -> String {
-        let mut groups = Vec::new();
+        let mut groups = Vec::<Vec<_>>::new();
         for kind in self.taken.chunk_by(|a, b| a.kind == b.kind) {
-            let of = |outcome| Vec::from_iter(kind.iter().filter(|taken| taken.outcome == outcome));
+            let of = |outcome| kind.iter().filter(|taken| taken.outcome == outcome).collect();
             groups.extend(OUTCOMES.map(of));
         }
         let mut text = String::new();

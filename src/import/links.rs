@@ -31,6 +31,13 @@ impl Proposal<'_> {
             let find = &self.finds[index];
             let (text, readers) = (find.item.body.clone(), find.readers.clone());
             let folder = name::parent(&find.first().seen.path).to_owned();
+            // Where git makes no symbolic links, it leaves a file that holds the link's target.
+            let linked = name::resolve(&folder, &text).and_then(|path| by_path.get(&path));
+            if let Some(&other) = linked.filter(|&&other| other != index) {
+                self.finds[other].readers.extend(&readers);
+                self.finds[index].item.body.clear();
+                continue;
+            }
             let mut edits = Vec::new();
             for (range, _) in emit::mentions(&text) {
                 let Some(path) = name::resolve(&folder, &text[range.clone()]) else { continue };

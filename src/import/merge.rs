@@ -40,7 +40,6 @@ impl Proposal<'_> {
         self.separate_hooks();
         self.separate_limited();
         self.separate_namesakes();
-        self.keep_named_skills_at_home();
     }
 
     fn join_equals(&mut self) {
@@ -220,35 +219,6 @@ impl Proposal<'_> {
                 .is_some_and(BTreeSet::is_empty)
                 .then(|| "its engine has another of the same name".to_owned())
         });
-    }
-
-    /// A build puts a skill in the common folder, which would break a path that names its own.
-    fn keep_named_skills_at_home(&mut self) {
-        let mut named = BTreeSet::new();
-        for find in &self.finds {
-            let fields = serde_json::Value::from(find.item.fields.clone()).to_string();
-            let assets =
-                find.assets.iter().filter_map(|(_, asset)| str::from_utf8(&asset.bytes).ok());
-            for text in assets
-                .chain([find.item.body.as_str(), &fields])
-                .filter(|text| text.contains("/skills/"))
-            {
-                let starts =
-                    Target::movable_skill_folders().flat_map(|folder| text.match_indices(folder));
-                named.extend(
-                    starts
-                        .filter_map(|(at, _)| text[at..].split_whitespace().next())
-                        .map(str::to_owned),
-                );
-            }
-        }
-        for find in self.finds.iter_mut().filter(|find| find.item.sort == Sort::Skill) {
-            let paths = find.sightings.iter().map(|sighting| &sighting.seen.path);
-            let home = paths.into_iter().find(|path| {
-                named.range((*path).clone()..).next().is_some_and(|text| text.starts_with(*path))
-            });
-            find.item.set("compile_to", home.cloned());
-        }
     }
 }
 

@@ -77,6 +77,7 @@ impl<'a> Proposal<'a> {
         let engines = proposal.survey(existing);
         proposal.hold_back_secrets();
         proposal.merge(&engines, existing);
+        proposal.keep_named_skills_at_home();
         proposal.name_sources(existing);
         proposal.settle();
         proposal

@@ -55,9 +55,9 @@ pub(super) fn is_in_setting(value: &Value) -> bool {
 /// Git usually ignores such a file where it is, and might not ignore its copies.
 fn in_env_file(path: &str, text: &str) -> Option<String> {
     let file = name::leaf(path);
+    let is_env = file.split('.').skip(1).any(|part| part == "env");
     let is_sample = ["example", "sample", "template"].iter().any(|word| file.contains(word));
-    let mut lines =
-        text.lines().filter(|_| file.split('.').any(|part| part == "env") && !is_sample);
+    let mut lines = text.lines().filter(|_| is_env && !is_sample);
     lines.find_map(|line| in_text("", line)).map(|what| format!("{what}, in `{path}`"))
 }
 
@@ -128,13 +128,13 @@ fn named(name: &str, value: &str) -> Option<String> {
     let default =
         value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')?.split_once(":-"));
     let value = default.map_or(value, |(_, default)| default);
-    let is_literal = value.len() >= 6
-        && !value.contains("${")
-        && !value.starts_with(['$', '%', '-'])
-        && !is_path(value)
-        && !secret::is_placeholder(value)
-        && !(is_ambiguous(name) && is_plain(value));
-    (secret::is_secret_name(name) && is_literal).then(|| format!("a secret in `{name}`"))
+    let is_harmless = value.len() < 6
+        || value.contains("${")
+        || value.starts_with(['$', '%', '-'])
+        || is_path(value)
+        || secret::is_placeholder(value)
+        || (is_ambiguous(name) && is_plain(value));
+    (secret::is_secret_name(name) && !is_harmless).then(|| format!("a secret in `{name}`"))
 }
 
 /// Whether ordinary settings have such a name too, as `SORT_KEY` and `--auth` do.

@@ -1,5 +1,9 @@
 //! Finds skills: every folder with a `SKILL.md`, however deep, with all that lies in it.
 
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
 use super::{
     Find, Left, Proposal, lenient,
     survey::Reader,
@@ -7,9 +11,12 @@ use super::{
 };
 use crate::{
     apply::Lock,
-    emit::input::{Sort, Translation},
+    emit::{
+        Target,
+        input::{Sort, Translation},
+    },
     model::Prose,
-    text::name,
+    text::{as_text, name},
 };
 
 pub(super) const PAGE: &str = "SKILL.md";
@@ -90,6 +97,8 @@ impl Proposal<'_> {
             raw = None;
         }
         let has_description = keys.contains_key("description");
+        // Only some engines run the hooks with which a skill guards itself.
+        item.is_own = keys.contains_key("hooks");
         item.fields = keys;
         item.set(
             "description",
@@ -103,4 +112,57 @@ impl Proposal<'_> {
         item.set("compile_to", Some(inside).filter(|inside| *inside != item.name));
         Some(Find { comments, raw, assets, ..Find::new(item, reader.sighting(folder, claims)) })
     }
+
+    /// A build puts a skill in the common folder, which would break a path that names its own
+    /// folder, and a relative one between it and a neighbour.
+    pub(super) fn keep_named_skills_at_home(&mut self) {
+        let mut named = BTreeSet::new();
+        for find in &self.finds {
+            let fields = Value::from(find.item.fields.clone()).to_string();
+            let assets = find.assets.iter().filter_map(|(_, asset)| as_text(&asset.bytes));
+            for text in assets.chain([find.item.body.as_str(), &fields]) {
+                for folder in Target::movable_skill_folders().filter(|folder| text.contains(folder))
+                {
+                    named.extend(
+                        names_after(text, &format!("{folder}/"))
+                            .map(|skill| name::join(folder, skill)),
+                    );
+                }
+                for path in find.movable_paths() {
+                    let neighbours =
+                        names_after(text, "../").map(|other| name::join(name::parent(path), other));
+                    for neighbour in
+                        neighbours.filter(|path| self.walker.folder.join(path).exists())
+                    {
+                        named.extend([path.to_owned(), neighbour]);
+                    }
+                }
+            }
+        }
+        for find in &mut self.finds {
+            let is_named =
+                |path: &&str| name::ancestors(path).chain([*path]).any(|part| named.contains(part));
+            let home = find.movable_paths().find(is_named).map(str::to_owned);
+            find.item.set("compile_to", home);
+        }
+    }
+}
+
+impl Find {
+    /// The folders at which it was found, if it is a skill that a build would put elsewhere.
+    fn movable_paths(&self) -> impl Iterator<Item = &str> {
+        let paths = self.sightings.iter().map(|sighting| sighting.seen.path.as_str());
+        paths.filter(|path| {
+            Target::movable_skill_folders().any(|top| name::below(path, top).is_some())
+        })
+    }
+}
+
+/// The name of a file or a folder after each `start` in `text`.
+fn names_after<'a>(text: &'a str, start: &str) -> impl Iterator<Item = &'a str> {
+    let names = text
+        .split(start)
+        .skip(1)
+        .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).next());
+    names.map(|name| name.trim_end_matches('.')).filter(|name| !name.is_empty())
 }

@@ -21,7 +21,7 @@ use crate::{
 
 pub(super) const LINKED: &str = "it was read through a link, and a link's target is never changed";
 pub(super) const EDITED: &str =
-    "a build wrote it, and it was edited since: make that edit in its source";
+    "it was edited since it was imported or built: make that edit in its source";
 
 /// One input of one engine, as it is being read.
 #[derive(Clone, Copy)]

@@ -127,7 +127,10 @@ impl Engine for Gemini {
                 "if that is meant, give the command `targets: [gemini]`",
             );
         }
-        let prompt = with_arguments(&prompt);
+        // A command for Gemini alone that uses Gemini's placeholder is in Gemini's syntax throughout.
+        if !(command.reach.is_only_for(PROFILE.name) && prompt.contains("{{args}}")) {
+            prompt = with_arguments(&prompt);
+        }
         let fields = out.with_strict_block(
             fields([("description", command.summary().into()), ("prompt", prompt.into())]),
             &["description", "prompt"],
@@ -288,7 +291,9 @@ fn each_cause(
 
 fn read_command(mut page: Page) -> Reading {
     let prompt = input::take_text(&mut page.keys, "prompt").ok_or("it has no `prompt`")?;
-    let is_own = prompt.contains("!{") || prompt.contains("@{");
+    let is_own = prompt.contains("!{")
+        || prompt.contains("@{")
+        || (prompt.contains("{{args}}") && prompt.contains("$ARGUMENTS"));
     page.body = if is_own { prompt } else { prompt.replace("{{args}}", "$ARGUMENTS") };
     let command = input::command(page);
     Ok(Translation { is_own: is_own || command.is_own, ..command })

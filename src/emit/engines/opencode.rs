@@ -378,7 +378,7 @@ fn read_config(root: &Value) -> Vec<Setting> {
     for (own, value) in root[PERMISSION].as_object().into_iter().flatten() {
         match value.as_object().filter(|_| own == "bash") {
             Some(patterns) if has_exceptions(patterns) => {
-                add(Slot::key([PERMISSION, own]), value, None)
+                add(Slot::key([PERMISSION, own]), value, None);
             }
             Some(patterns) => patterns.iter().for_each(|(pattern, value)| {
                 add(Slot::key([PERMISSION, own, pattern]), value, Some(format!("Bash({pattern})")));

@@ -136,6 +136,9 @@ fn hook(own_event: &str, matcher: Option<&str>, handler: &Value, dialect: &Diale
     let command =
         dialect.command.iter().find_map(|key| keys.get(*key)?.as_str()).filter(|_| is_command);
     let command = command.ok_or("it runs no shell command, and a layer's hook is one")?.to_owned();
+    if command.contains("{{engine}}") {
+        return Err("a build would fill in the `{{engine}}` in its command".to_owned());
+    }
     keys.shift_remove(dialect.command[0]);
 
     let mut hook = Translation::new(Sort::Hook, hook_name(event, &command));
