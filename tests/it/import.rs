@@ -1,16 +1,56 @@
 //! `import`: what people wrote for engines becomes the repo layer, and nothing is lost.
 
-use crate::support::Sandbox;
+mod corpus;
+mod crashes;
+mod items;
+mod layer;
+mod links;
+mod prose;
+mod report;
+mod reruns;
+mod secrets;
+mod settings;
 
-#[test]
-fn a_context_file_becomes_the_project_document_and_needs_no_force() {
-    let sandbox = Sandbox::new();
-    let place = sandbox.folder("place");
-    place.write("CLAUDE.md", "# Rules\n\nAmounts are cents.\n");
+use serde_json::Value;
 
-    place.run("import").exits(0).prints("Next: agent-ctx build");
+use crate::support::Folder;
+
+const SKILL: &str = "---\nname: a\ndescription: Does a.\n---\n\nThe body.\n";
+
+/// Imports, builds and checks, and shows that another import changes nothing, before the build or
+/// after it. Returns the report of the first.
+#[track_caller]
+fn adopt(place: &Folder<'_>) -> Value {
+    let first = report(place, "import");
+    assert_nothing_is_new(place);
     place.build();
+    place.run("check").exits(0);
+    assert_nothing_is_new(place);
+    first
+}
 
-    assert_eq!(place.read(".agent/project.md"), "# Rules\n\nAmounts are cents.\n");
-    assert!(place.read("CLAUDE.md").ends_with("Amounts are cents.\n"));
+#[track_caller]
+fn report(place: &Folder<'_>, command: &str) -> Value {
+    place.run(&format!("{command} --format json")).exits(0).json()["places"][0].take()
+}
+
+#[track_caller]
+fn assert_nothing_is_new(place: &Folder<'_>) {
+    let before = place.tree();
+    let run = place.run("import").exits(0).prints("Nothing new to import.");
+    assert!(place.tree() == before, "the place changed:\n{run}");
+}
+
+/// What a report left, each as its path, its entry and its value.
+fn left(report: &Value) -> Vec<String> {
+    let parts = |left: &Value| {
+        let parts = ["path", "entry", "value"].map(|key| left[key].as_str());
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    };
+    report["left"].as_array().unwrap().iter().map(parts).collect()
+}
+
+fn codes(report: &Value) -> Vec<&str> {
+    let found = report["diagnostics"].as_array().unwrap().iter();
+    found.map(|found| found["code"].as_str().unwrap()).collect()
 }
