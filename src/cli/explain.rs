@@ -1,6 +1,6 @@
 //! `explain`, for a place or for an artifact.
 
-use std::{fmt::Write, path::Path};
+use std::{cmp::Reverse, fmt::Write, path::Path};
 
 use serde_json::{Value, json};
 
@@ -10,8 +10,8 @@ use crate::{
     compiler::explain::Traced,
     diagnostic::{Result, count},
     disk,
-    emit::Reason,
-    explain::{Author, Costs, EngineCost, Row, Trace},
+    emit::{Reason, Stored},
+    explain::{Author, Costs, EngineCost, Lent, Row, Trace},
 };
 
 /// The most rows of one list. `--format json` has them all.
@@ -49,7 +49,7 @@ fn locate(file: &Path) -> Result<(Place, String)> {
     let home = etcetera::home_dir().ok().and_then(|home| disk::real_path(&home).ok());
     let stored =
         home.and_then(|home| Some(format!("~/{}", disk::shown(whole.strip_prefix(home).ok()?))));
-    if let Some(stored) = stored.filter(|path| path.starts_with("~/.agent-ctx/")) {
+    if let Some(stored) = stored.filter(|path| path.starts_with(Stored::HOME)) {
         return Ok((Place::find(".")?, stored));
     }
     let here = Place::find(".").ok();
@@ -113,7 +113,7 @@ fn table(text: &mut String, engine: &EngineCost) {
     for layer in &engine.layers {
         line(text, &layer.name, layer);
         let mut rows: Vec<_> = engine.items.iter().filter(|row| row.layer == layer.layer).collect();
-        rows.sort_by_key(|row| std::cmp::Reverse(row.bytes));
+        rows.sort_by_key(|row| Reverse(row.bytes));
         for row in rows.iter().take(MAX_LISTED) {
             line(text, &format!("  {}", label(row)), row);
         }
@@ -147,67 +147,70 @@ impl Costs {
             text.push('\n');
         }
     }
+
+    fn in_store(&self, text: &mut String) {
+        let mut files: Vec<_> = self.on_demand.iter().collect();
+        files.sort_by_key(|file| Reverse(file.bytes));
+        let bytes: usize = files.iter().map(|file| file.bytes).sum();
+        let heading = format!("On demand: {}, {bytes} bytes", count(files.len(), "file"));
+        list(text, &heading, &files, |file| {
+            let why = match file.reason {
+                Reason::OnDemand => "on demand",
+                Reason::Scoped => "by `paths`",
+                Reason::Marked => "a marked section",
+                Reason::Budget => "moved by the budget",
+                Reason::Index => "the index",
+            };
+            let source = file.source.as_ref().map(|source| format!(", from {source}"));
+            format!("{:>8}  {}  {why}{}", file.bytes, file.path, source.unwrap_or_default())
+        });
+    }
+}
+
+/// A paragraph with a line for each of the first `items`, unless there are none.
+fn list<T>(text: &mut String, heading: &str, items: &[T], line: impl Fn(&T) -> String) {
+    if !items.is_empty() {
+        let _ = writeln!(text, "{heading}");
+        for item in items.iter().take(MAX_LISTED) {
+            let _ = writeln!(text, "  {}", line(item));
+        }
+        and_more(text, items.len(), "  ");
+        text.push('\n');
+    }
+}
+
+fn loan(text: &mut String, Lent { file, targets, bytes, tokens, repeated, context }: &Lent) {
+    let remedy = match context {
+        Some(context) => format!(
+            "The prose of {} is sent twice. Set `compose.context` to `[{}]` in this manifest.",
+            repeated.join(" and "),
+            context.join(", ")
+        ),
+        None => {
+            "No layer is sent twice. To shrink it, use `compose.context` in the parent's manifest."
+                .to_owned()
+        }
+    };
+    let targets = targets.join(", ");
+    let _ = writeln!(
+        text,
+        "Lent by a parent: {file} adds {bytes} bytes, about {tokens} tokens, for {targets}\n  {remedy}\n"
+    );
 }
 
 impl Outcome for Costs {
     fn text(&self, _: &Place) -> String {
         let mut text = String::new();
         self.at_start(&mut text);
-        if !self.on_demand.is_empty() {
-            let bytes: usize = self.on_demand.iter().map(|file| file.bytes).sum();
-            let _ =
-                writeln!(text, "On demand: {}, {bytes} bytes", count(self.on_demand.len(), "file"));
-            for file in self.on_demand.iter().take(MAX_LISTED) {
-                let why = match file.reason {
-                    Reason::OnDemand => "on demand",
-                    Reason::Scoped => "by `paths`",
-                    Reason::Marked => "a marked section",
-                    Reason::Budget => "moved by the budget",
-                    Reason::Index => "the index",
-                };
-                let source = file
-                    .source
-                    .as_ref()
-                    .map(|source| format!(", from {source}"))
-                    .unwrap_or_default();
-                let _ = writeln!(text, "  {:>8}  {}  {why}{source}", file.bytes, file.path);
-            }
-            and_more(&mut text, self.on_demand.len(), "  ");
-            text.push('\n');
-        }
-        if !self.left_out.is_empty() {
-            text.push_str("Left out:\n");
-            for item in self.left_out.iter().take(MAX_LISTED) {
-                let _ = writeln!(
-                    text,
-                    "  {} `{}` of {}: {} by `{}`",
-                    item.kind, item.name, item.layer, item.reason, item.by
-                );
-            }
-            and_more(&mut text, self.left_out.len(), "  ");
-            text.push('\n');
-        }
+        self.in_store(&mut text);
+        list(&mut text, "Left out:", &self.left_out, |item| {
+            format!(
+                "{} `{}` of {}: {} by `{}`",
+                item.kind, item.name, item.layer, item.reason, item.by
+            )
+        });
         for lent in &self.lent {
-            let _ = writeln!(
-                text,
-                "Lent by a parent: {} adds {} bytes, about {} tokens, for {}",
-                lent.file,
-                lent.bytes,
-                lent.tokens,
-                lent.targets.join(", ")
-            );
-            let _ = match &lent.context {
-                Some(context) => writeln!(
-                    text,
-                    "  The prose of {} is sent twice. Set `compose.context` to `[{}]` in this manifest.\n",
-                    lent.repeated.join(" and "),
-                    context.join(", ")
-                ),
-                None => writeln!(
-                    text,
-                    "  No layer is sent twice. To shrink it, use `compose.context` in the parent's manifest.\n"
-                ),
-            };
+            loan(&mut text, lent);
         }
         text + "Tokens are an estimate: a quarter of the bytes.\n"
     }

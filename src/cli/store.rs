@@ -31,16 +31,10 @@ pub(super) fn store(command: &StoreCommand, settings: Settings, console: &Consol
         }
         StoreCommand::Export { place, .. } => {
             let (_, files) = Compiler::new(settings).stored(&args::find(place.as_deref())?)?;
-            console.print(&format!("{:#}\n", files.iter().map(drawer).collect::<Value>()));
+            console.print(&format!("{:#}\n", files.iter().map(Stored::drawer).collect::<Value>()));
             Exit::Fine
         }
     })
-}
-
-/// A file of the store as the arguments with which `MemPalace` files a drawer.
-fn drawer(stored: &Stored) -> Value {
-    let content = String::from_utf8_lossy(&stored.content.bytes);
-    json!({ "wing": "system-context", "room": "store", "content": content, "source_file": stored.path })
 }
 
 impl Outcome for Installed {
@@ -98,8 +92,7 @@ impl Outcome for Verified {
         let summary = match self.faults().count() {
             0 => format!("the store is whole: {}", count(self.files.len(), "file")),
             faults => format!(
-                "{} of {}: run `agent-ctx {remedy}`",
-                count(faults, "fault"),
+                "the store is not whole, in {faults} of {}: run `agent-ctx {remedy}`",
                 count(self.files.len(), "file")
             ),
         };

@@ -2,15 +2,16 @@
 
 use std::{collections::HashMap, path::Path};
 
-use super::{Compiler, layers::Compiled, read_manifest};
+use super::{Compiler, layers::Compiled, opened::Opened, read_manifest};
 use crate::{
     Place,
     diagnostic::{Code, Diagnostic, Result, count, nearest},
-    disk::{self, Folder, Found},
-    emit::{Stored, Target},
+    disk::{self, Access, Folder, Found},
+    emit::{Artifacts, Stored, Target},
     explain::{self, Author, Costs, Lent, Trace},
     manifest::Manifest,
     model::{LayerKind, Origin},
+    place::LAYER,
     source::git::work_tree,
     text::{TextFile, name},
 };
@@ -24,14 +25,28 @@ pub(crate) struct Traced {
 }
 
 impl Compiler {
+    /// A place that its budget would stop is shown with nothing moved, to see what to shrink.
+    fn even_over_budget<'a>(
+        &mut self,
+        place: &'a Place,
+    ) -> Result<(Opened<'a>, Compiled, Artifacts)> {
+        let mut opened = Opened::new(place, Access::Read, &self.settings)?;
+        let is_over = |found: &Diagnostic| found.kind() == Code::OverBudget;
+        let (compiled, artifacts) = match self.render(&opened) {
+            Err(error) if error.diagnostics().iter().any(is_over) => {
+                let budget = opened.manifest.budget.take();
+                let rendered = self.render(&opened)?;
+                opened.manifest.budget = budget;
+                rendered
+            }
+            rendered => rendered?,
+        };
+        Ok((opened, compiled, artifacts))
+    }
+
     pub(crate) fn costs(&mut self, place: &Place) -> Result<Costs> {
-        let (opened, compiled, artifacts) = self.preview(place)?;
-        Ok(Costs::new(
-            &opened.manifest,
-            &compiled.composition,
-            &artifacts,
-            lent(place, &opened.manifest),
-        ))
+        let (Opened { manifest, .. }, compiled, artifacts) = self.even_over_budget(place)?;
+        Ok(Costs::new(&manifest, &compiled.composition, &artifacts, lent(place, &manifest)))
     }
 
     /// The sources of the artifact at `path` in `place`, or of one `line` of it.
@@ -41,7 +56,7 @@ impl Compiler {
         path: &str,
         line: Option<usize>,
     ) -> Result<Traced> {
-        let (opened, compiled, artifacts) = self.preview(place)?;
+        let (opened, compiled, artifacts) = self.even_over_budget(place)?;
         let on_disk = match opened.folder.read(path) {
             Ok(Found::File(blob)) => {
                 TextFile::decode(String::new(), blob.bytes).ok().map(|file| file.text)
@@ -55,44 +70,18 @@ impl Compiler {
         let mut traces = match (file, entries.peek()) {
             (Some(file), _) => explain::of_file(file, on_disk.as_deref()),
             (None, Some(_)) => explain::of_entries(entries, on_disk.as_deref().unwrap_or_default()),
-            (None, None) => {
-                let hint =
-                    match nearest(path, artifacts.files.iter().map(|file| file.path.as_str())) {
-                        Some(artifact) => format!("did you mean `{}`?", place.show(artifact)),
-                        None => "name a file that `agent-ctx build` writes, or a place".to_owned(),
-                    };
-                let error = Diagnostic::new(
-                    Code::MissingFile,
-                    format!("`{path}` is not an artifact of `{place}`"),
-                );
-                return Err(error.in_file(place.show(path)).with_hint(hint).into());
-            }
+            (None, None) => return Err(no_artifact(place, path, &artifacts).into()),
         };
 
         if let Some(line) = line {
-            let total = on_disk.map_or(traces.last().map_or(0, |last| *last.lines.end()), |text| {
-                text.lines().count()
-            });
+            let traced = traces.last().map_or(0, |last| *last.lines.end());
+            let total = on_disk.map_or(traced, |text| text.lines().count());
             if line == 0 || line > total {
-                let error = Diagnostic::new(
-                    Code::InvalidValue,
-                    format!("`{path}` has {}, and no line {line}", count(total, "line")),
-                );
-                return Err(error.in_file(place.show(path)).with_hint("count lines from 1").into());
+                let message = format!("`{path}` has {}, and no line {line}", count(total, "line"));
+                let error = Diagnostic::new(Code::InvalidValue, message).in_file(place.show(path));
+                return Err(error.with_hint("count lines from 1").into());
             }
-            traces.retain(|trace| trace.lines.contains(&line));
-            if traces.is_empty() {
-                traces.push(Trace {
-                    lines: line..=line,
-                    author: Author::Nobody,
-                    line: None,
-                    entry: None,
-                });
-            }
-            for trace in &mut traces {
-                trace.line = trace.line.map(|first| first + line - trace.lines.start());
-                trace.lines = line..=line;
-            }
+            traces = explain::of_line(traces, line);
         }
         let mut commits = HashMap::new();
         let with_commit = |trace: Trace| {
@@ -107,6 +96,18 @@ impl Compiler {
     }
 }
 
+fn no_artifact(place: &Place, path: &str, artifacts: &Artifacts) -> Diagnostic {
+    // A source is no misspelled artifact, however near their names are.
+    let near = nearest(path, artifacts.files.iter().map(|file| file.path.as_str()));
+    let hint = match near.filter(|_| name::below(path, LAYER).is_none()) {
+        Some(artifact) => format!("did you mean `{}`?", place.show(artifact)),
+        None => "name a place, or a file that `agent-ctx build` writes, as in `FILE` or `FILE:12`"
+            .to_owned(),
+    };
+    let message = format!("`{path}` is not an artifact of `{place}`");
+    Diagnostic::new(Code::MissingFile, message).in_file(place.show(path)).with_hint(hint)
+}
+
 /// The pin of a pinned layer, or else the commit that last changed the file.
 fn commit_of(compiled: &Compiled, origin: &Origin) -> Option<String> {
     let (mount, layer) =
@@ -117,6 +118,15 @@ fn commit_of(compiled: &Compiled, origin: &Origin) -> Option<String> {
     // The text of a `source` is named from the top of the tree.
     let folder = if origin.layer.prefix == layer.id.prefix { mount.root.as_str() } else { "" };
     work_tree::last_commit(root, &name::join(folder, &origin.path)).map(|commit| commit.to_string())
+}
+
+/// Whether `parent` gives the prose of the very layer that `manifest` has as its `kind`.
+fn repeats(parent: &Manifest, manifest: &Manifest, kind: LayerKind) -> bool {
+    let is_same = |kind| parent.label(kind) == manifest.label(kind);
+    kind != LayerKind::Repo
+        && parent.context.contains(&kind)
+        && is_same(LayerKind::Org)
+        && is_same(kind)
 }
 
 /// The context files above `place` that its engines load as well.
@@ -143,15 +153,8 @@ fn lent(place: &Place, manifest: &Manifest) -> Vec<Lent> {
             let Some(Found::File(blob)) = found else { continue };
 
             let parent = Place::open(folder).and_then(|parent| read_manifest(&parent)).ok();
-            let label = |kind: LayerKind| manifest.label(kind).filter(|_| kind != LayerKind::Repo);
-            let is_repeated = |kind: LayerKind| {
-                parent.as_ref().is_some_and(|parent| {
-                    parent.context.contains(&kind)
-                        && label(kind).is_some()
-                        && parent.label(LayerKind::Org) == label(LayerKind::Org)
-                        && parent.label(kind) == label(kind)
-                })
-            };
+            let is_repeated =
+                |kind| parent.as_ref().is_some_and(|parent| repeats(parent, manifest, kind));
             let (repeated, own): (Vec<_>, Vec<_>) =
                 manifest.context.iter().partition(|&&kind| is_repeated(kind));
             lent.push(Lent {
@@ -161,7 +164,7 @@ fn lent(place: &Place, manifest: &Manifest) -> Vec<Lent> {
                 tokens: explain::tokens(blob.bytes.len()),
                 context: (!repeated.is_empty())
                     .then(|| own.into_iter().map(LayerKind::name).collect()),
-                repeated: repeated.into_iter().filter_map(label).collect(),
+                repeated: repeated.into_iter().filter_map(|kind| manifest.label(kind)).collect(),
             });
         }
     }

@@ -3,17 +3,22 @@
 use std::{fmt::Write, ops::Range, sync::Arc};
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::{File, Stretch, inert_line};
 use crate::{
+    diagnostic::quoted,
     manifest::Store,
     model::{Content, Document, Item, Server},
     text::{digest::Digest, line_breaks, markdown::Outline, name},
 };
 
-/// The store of one place, and the one that all places share, below the home directory.
+/// The store of one place.
 pub(crate) const STORE: &str = ".agents/context";
-const HOME_STORE: &str = ".agent-ctx/system-context";
+
+/// Where `MemPalace` files the store.
+const WING: &str = "system-context";
+const ROOM: &str = "store";
 
 /// An index of more bytes than this is kept in the store itself.
 pub(super) const MAX_INDEX_BYTES: usize = 4096;
@@ -50,12 +55,15 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
+    /// The store that all places share.
+    pub const HOME: &str = "~/.agent-ctx/system-context";
+
     fn new(store: Store, id: String, text: &str, reason: Reason, when: &str) -> Self {
         let content = Content::new([text, "\n"].concat());
         let path = match store {
             Store::Repo => format!("{STORE}/{}.md", file_stem(&id)),
             Store::Home => {
-                format!("~/{HOME_STORE}/{}.{}.md", file_stem(&id), content.digest.short())
+                format!("{}/{}.{}.md", Self::HOME, file_stem(&id), content.digest.short())
             }
         };
         let when = match when.char_indices().nth(MAX_WHEN) {
@@ -66,7 +74,7 @@ impl Stored {
     }
 
     /// All of a document.
-    pub(super) fn document(store: Store, document: &Arc<Item<Document>>, reason: Reason) -> Self {
+    pub(super) fn whole(store: Store, document: &Arc<Item<Document>>, reason: Reason) -> Self {
         let text = &document.body.text;
         let first_heading =
             || Outline::of(text).headings.first().map(|heading| &text[heading.text.clone()]);
@@ -80,7 +88,8 @@ impl Stored {
     pub(super) fn section(
         store: Store,
         document: &Arc<Item<Document>>,
-        (id, range): (String, Range<usize>),
+        id: String,
+        range: Range<usize>,
         reason: Reason,
         when: &str,
     ) -> Self {
@@ -96,12 +105,17 @@ impl Stored {
         Self::new(store, id, &text, Reason::Index, "")
     }
 
+    /// The document that it is all or part of. The index has none.
+    pub fn document(&self) -> Option<&Item<Document>> {
+        self.source.as_ref().map(|(document, _)| &**document)
+    }
+
     /// Its line in the index.
     pub(super) fn entry(&self) -> String {
         let mut line = format!("- `{}`: {}", self.path, self.when);
-        let paths = self.source.as_ref().map_or(&[][..], |(document, _)| &document.paths);
-        if !paths.is_empty() {
-            let _ = write!(line, " (paths: {})", inert_line(&crate::diagnostic::quoted(paths)));
+        let paths = self.document().map(|document| &document.paths);
+        if let Some(paths) = paths.filter(|paths| !paths.is_empty()) {
+            let _ = write!(line, " (paths: {})", inert_line(&quoted(paths)));
         }
         line + "\n"
     }
@@ -114,6 +128,12 @@ impl Stored {
             }
             _ => format!("On demand: `{}`", self.path),
         }
+    }
+
+    /// The arguments with which `MemPalace` files it.
+    pub fn drawer(&self) -> Value {
+        let content = String::from_utf8_lossy(&self.content.bytes);
+        json!({ "wing": WING, "room": ROOM, "content": content, "source_file": self.path })
     }
 
     pub fn file(&self) -> File {
@@ -167,9 +187,9 @@ impl Guide {
 
     fn around(self, index: &str) -> String {
         let mempalace = if self.has_mempalace {
-            ", or MemPalace (wing `system-context`, room `store`)"
+            format!(", or MemPalace (wing `{WING}`, room `{ROOM}`)")
         } else {
-            ""
+            String::new()
         };
         format!(
             "\n## On-demand context\n\n{index}\n\

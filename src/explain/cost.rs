@@ -100,10 +100,8 @@ impl Costs {
         lent: Vec<Lent>,
     ) -> Self {
         let on_demand = artifacts.store.iter().map(|stored| {
-            let (origin, bytes) = (
-                stored.source.as_ref().map(|(document, _)| &document.origin),
-                stored.content.bytes.len(),
-            );
+            let origin = stored.document().map(|document| &document.origin);
+            let bytes = stored.content.bytes.len();
             OnDemand {
                 id: stored.id.clone(),
                 path: stored.path.clone(),

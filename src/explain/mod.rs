@@ -4,4 +4,4 @@ mod cost;
 mod trace;
 
 pub(crate) use cost::{Costs, EngineCost, Lent, Row, tokens};
-pub(crate) use trace::{Author, Trace, of_entries, of_file};
+pub(crate) use trace::{Author, Trace, of_entries, of_file, of_line};

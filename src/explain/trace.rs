@@ -20,6 +20,17 @@ pub(crate) struct Trace {
     pub entry: Option<String>,
 }
 
+impl Trace {
+    fn of_one_line(number: usize, author: Author, line: Option<usize>) -> Self {
+        Self { lines: number..=number, author, line, entry: None }
+    }
+
+    /// The source's line for the artifact's line `number`, which is not above `lines`.
+    fn source_line(&self, number: usize) -> Option<usize> {
+        self.line.map(|first| first + number - self.lines.start())
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Author {
     Source(Origin),
@@ -33,12 +44,7 @@ pub(crate) enum Author {
 pub(crate) fn of_file(file: &File, on_disk: Option<&str>) -> Vec<Trace> {
     let of = |origin: Option<&Origin>| origin.cloned().map_or(Author::Build, Author::Source);
     let Some(built) = as_text(&file.content.bytes).filter(|text| !text.is_empty()) else {
-        return vec![Trace {
-            lines: 1..=1,
-            author: of(file.origin_of(0)),
-            line: None,
-            entry: None,
-        }];
+        return vec![Trace::of_one_line(1, of(file.origin_of(0)), None)];
     };
     let mut counter = LineCounter::new(built);
     let starts: Vec<_> =
@@ -60,14 +66,23 @@ pub(crate) fn of_file(file: &File, on_disk: Option<&str>) -> Vec<Trace> {
             }
             None => (Author::Nobody, None),
         };
-        let goes_on = |last: &&mut Trace| {
-            last.author == author
-                && last.line.map(|first| first + number - last.lines.start()) == line
-        };
+        let goes_on = |last: &&mut Trace| last.author == author && last.source_line(number) == line;
         match traces.last_mut().filter(goes_on) {
             Some(last) => last.lines = *last.lines.start()..=number,
-            None => traces.push(Trace { lines: number..=number, author, line, entry: None }),
+            None => traces.push(Trace::of_one_line(number, author, line)),
         }
+    }
+    traces
+}
+
+/// What `traces` say of the one line `number`, which several entries may share.
+pub(crate) fn of_line(mut traces: Vec<Trace>, number: usize) -> Vec<Trace> {
+    traces.retain(|trace| trace.lines.contains(&number));
+    for trace in &mut traces {
+        (trace.line, trace.lines) = (trace.source_line(number), number..=number);
+    }
+    if traces.is_empty() {
+        traces.push(Trace::of_one_line(number, Author::Nobody, None));
     }
     traces
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::files::Files;
 use crate::{
     diagnostic::{Code, Diagnostics, count, nearest},
@@ -39,9 +41,10 @@ pub(super) fn read(
     let (written, part) = split(value.filled_text()?.trim());
     let refuse = |code, why: &str| value.reject(code, format!("`source` {why}"), FORMS);
     let written = name::composed(written).replace('\\', "/");
-    let Some(path) =
-        name::resolve("", &written).filter(|path| !path.contains(':') && !path.starts_with('~'))
-    else {
+    if written.contains(':') {
+        return refuse(Code::InvalidValue, "is not a file, a heading or a range of lines");
+    }
+    let Some(path) = name::resolve("", &written).filter(|path| !path.starts_with('~')) else {
         return refuse(Code::InvalidValue, "leaves the layer's repository");
     };
     if !may_be_read(&path) {
@@ -73,6 +76,10 @@ pub(super) fn read(
         );
     }
     let text = trim_blank_lines(&file.text[range.clone()]);
+    if text.is_empty() {
+        let message = "`source` holds no text, so this document is left out";
+        value.reject::<()>(Code::IgnoredFile, message, "name some text, or remove the document");
+    }
     let start = range.start + file.text[range].find(text).unwrap_or(0);
     Some(Prose { text: text.to_owned(), origin, first_line: line_breaks(&file.text[..start]) + 1 })
 }
@@ -83,7 +90,9 @@ fn may_be_read(path: &str) -> bool {
 }
 
 fn split(text: &str) -> (&str, Part<'_>) {
-    if let Some((path, heading)) = text.split_once('#') {
+    // The sign may also end the name of a folder, as in `docs/c#/a.md`.
+    let mut parts = text.match_indices('#').map(|(at, _)| text.split_at(at));
+    if let Some((path, heading)) = parts.find(|(_, rest)| !rest.starts_with("#/")) {
         return (path, Part::Section(heading.trim_start_matches('#').trim()));
     }
     let lines = text.rsplit_once(':').and_then(|(path, lines)| {
@@ -128,15 +137,20 @@ fn select(file: &TextFile, path: &str, part: &Part<'_>) -> Result<Range<usize>, 
     }
 }
 
+/// What every spelling of a link to `heading` keeps: its letters and digits, in any script.
+fn letters(heading: &str) -> String {
+    heading.nfd().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
 /// The one section with this heading, as it is written or else as a link would spell it.
 fn section(text: &str, path: &str, heading: &str) -> Result<Range<usize>, Failure> {
     let sections = Outline::of(text).sections(text);
     let titles = || sections.iter().map(|section| (&text[section.title.clone()], &section.range));
     let mut matches: Vec<_> =
         titles().filter(|(title, _)| name::composed(title) == name::composed(heading)).collect();
-    let slug = name::slug(heading);
-    if matches.is_empty() && !slug.is_empty() {
-        matches = titles().filter(|(title, _)| name::slug(title) == slug).collect();
+    let wanted = letters(heading);
+    if matches.is_empty() && !wanted.is_empty() {
+        matches = titles().filter(|(title, _)| letters(title) == wanted).collect();
     }
     match matches.as_slice() {
         [(_, range)] => Ok((*range).clone()),

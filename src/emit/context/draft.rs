@@ -1,13 +1,13 @@
 //! The context files of a place before they are final. A draft always knows its exact size.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use rayon::prelude::*;
 
-use super::standing::{Cut, Standing};
+use super::{
+    Owners,
+    standing::{Cut, Standing},
+};
 use crate::{
     ResolvedSource,
     compose::Composition,
@@ -45,6 +45,7 @@ pub(super) enum Signposts {
 }
 
 /// One text, and the context files that hold it.
+#[derive(Default)]
 struct Edition<'a> {
     files: Vec<&'static str>,
     readers: &'a [Target],
@@ -57,9 +58,58 @@ struct Edition<'a> {
     cuts: usize,
 }
 
-impl Edition<'_> {
+impl<'a> Edition<'a> {
+    /// As few as there can be: files share one unless a document's `targets` tell them apart.
+    fn all(owners: &'a Owners, documents: &[Arc<Item<Document>>]) -> Vec<Self> {
+        let mut editions: Vec<Self> = Vec::new();
+        for (&file, readers) in owners {
+            let new = Self { files: vec![file], readers, ..Self::default() };
+            let same = |old: &&mut Self| documents.iter().all(|one| old.has(one) == new.has(one));
+            match editions.iter_mut().find(same) {
+                Some(old) => old.files.push(file),
+                None => editions.push(new),
+            }
+        }
+        editions
+    }
+
     fn has(&self, document: &Item<Document>) -> bool {
         self.readers.iter().any(|target| document.reach.includes(target.name))
+    }
+
+    /// The index lines of those files of `store` that come from its documents.
+    fn index_of(&self, store: &[Stored]) -> String {
+        let is_ours = |stored: &&Stored| stored.document().is_some_and(|one| self.has(one));
+        store.iter().filter(is_ours).map(Stored::entry).collect()
+    }
+
+    fn has_contents(&self) -> bool {
+        self.lines > CONTENTS_THRESHOLD
+    }
+
+    /// The bytes of its documents, with their contents if it has any.
+    fn prose_bytes(&self) -> usize {
+        self.bytes + if self.has_contents() { CONTENTS.len() + self.contents } else { 0 }
+    }
+
+    fn leads_to_store(&self) -> bool {
+        self.cuts > 0 || !self.index.is_empty()
+    }
+}
+
+/// The ids of all documents and moved sections, each with the last number that was put after it.
+struct Ids(HashMap<String, usize>);
+
+impl Ids {
+    /// Takes `wanted`, or else the first free one of `wanted-2`, `wanted-3` and so on.
+    fn claim(&mut self, wanted: &str) -> String {
+        let mut id = wanted.to_owned();
+        while self.0.contains_key(&id) {
+            let number = self.0.entry(wanted.to_owned()).and_modify(|last| *last += 1).or_default();
+            id = format!("{wanted}-{number}");
+        }
+        self.0.insert(id.clone(), 1);
+        id
     }
 }
 
@@ -68,8 +118,7 @@ pub(super) struct Draft<'a> {
     on_demand: Vec<Stored>,
     editions: Vec<Edition<'a>>,
     signposts: Signposts,
-    /// The ids of all documents, and of the sections that have moved.
-    ids: HashSet<String>,
+    ids: Ids,
     store: Store,
     guide: Guide,
     policy: Policy,
@@ -84,35 +133,17 @@ impl<'a> Draft<'a> {
     pub fn new(
         composition: &'a Composition,
         manifest: &Manifest,
-        owners: &'a BTreeMap<&'static str, Vec<Target>>,
+        owners: &'a Owners,
         sources: &'a [ResolvedSource],
     ) -> Self {
         let (all, store) = (&composition.items.documents, manifest.store);
-        let mut editions: Vec<Edition<'_>> = Vec::new();
-        for (&file, readers) in owners {
-            let new = Edition {
-                files: vec![file],
-                readers,
-                index: String::new(),
-                bytes: 0,
-                lines: 0,
-                contents: 0,
-                cuts: 0,
-            };
-            let same = |old: &&mut Edition<'_>| {
-                all.iter().all(|document| old.has(document) == new.has(document))
-            };
-            match editions.iter_mut().find(same) {
-                Some(old) => old.files.push(file),
-                None => editions.push(new),
-            }
-        }
+        let mut editions = Edition::all(owners, all);
         let wanted =
             all.iter().filter(|document| editions.iter().any(|edition| edition.has(document)));
         let (standing, shelved): (Vec<_>, Vec<_>) =
             wanted.partition(|document| document.delivery == Delivery::Always);
 
-        let mut ids = all.iter().map(|document| document.id.clone()).collect();
+        let mut ids = Ids(all.iter().map(|document| (document.id.clone(), 1)).collect());
         let marked = |document: &'a Arc<Item<Document>>| {
             let sections = document.marked.iter();
             let cuts = sections
@@ -129,7 +160,7 @@ impl<'a> Draft<'a> {
 
         let render = |(document, cuts)| Standing::new(document, cuts, policy, may_be_indexed);
         let shelve = |document: &Arc<Item<Document>>| {
-            Stored::document(
+            Stored::whole(
                 store,
                 document,
                 if document.is_scoped() { Reason::Scoped } else { Reason::OnDemand },
@@ -143,11 +174,7 @@ impl<'a> Draft<'a> {
             || composition.source_hash(),
         );
         for edition in &mut editions {
-            edition.index = on_demand
-                .iter()
-                .filter(|stored| is_in(edition, stored))
-                .map(Stored::entry)
-                .collect();
+            edition.index = edition.index_of(&on_demand);
         }
         let mut draft = Self {
             parts,
@@ -191,12 +218,12 @@ impl<'a> Draft<'a> {
         (0..self.parts.len()).for_each(|index| self.count(index, usize::saturating_add));
     }
 
-    /// Whether a file of `edition` ends in an index of its own, or in a pointer to one.
+    /// Whether a file of `edition` ends in a pointer to its index, and not in the index itself.
     fn stores_index(&self, edition: &Edition<'_>) -> bool {
         match self.signposts {
             Signposts::All => edition.index.len() > MAX_INDEX_BYTES,
             Signposts::Pointers => !edition.index.is_empty(),
-            Signposts::IndexOnly => edition.cuts > 0 || !edition.index.is_empty(),
+            Signposts::IndexOnly => edition.leads_to_store(),
         }
     }
 
@@ -206,7 +233,7 @@ impl<'a> Draft<'a> {
         if self.stores_index(edition) {
             let index = Stored::index(self.store, number, &index());
             (self.guide.with_pointer(&index), Some(index))
-        } else if edition.cuts > 0 || !edition.index.is_empty() {
+        } else if edition.leads_to_store() {
             (self.guide.with_index(&edition.index), None)
         } else {
             (String::new(), None)
@@ -219,13 +246,8 @@ impl<'a> Draft<'a> {
         let editions =
             editions.filter(|(_, edition)| document.is_none_or(|document| edition.has(document)));
         let size = |(number, edition): (usize, &Edition<'_>)| {
-            let contents = if edition.lines > CONTENTS_THRESHOLD {
-                CONTENTS.len() + edition.contents
-            } else {
-                0
-            };
             let ending = self.ending(number, String::new).0.len();
-            (edition.files[0], self.opening + contents + edition.bytes + ending)
+            (edition.files[0], self.opening + edition.prose_bytes() + ending)
         };
         editions.map(size).max_by_key(|&(_, bytes)| bytes)
     }
@@ -245,7 +267,7 @@ impl<'a> Draft<'a> {
             // A marked section goes along with the one that holds it.
             cuts.dedup_by(|inner, outer| inner.range.start < outer.range.end);
         } else {
-            let stored = Stored::document(self.store, document, Reason::Budget);
+            let stored = Stored::whole(self.store, document, Reason::Budget);
             let (range, heading) = (0..document.body.text.len(), Some(heading_of(document)));
             cuts = vec![Cut { range, heading, stored }];
         }
@@ -260,10 +282,7 @@ impl<'a> Draft<'a> {
 
         let mut files = Vec::new();
         for (number, edition) in self.editions.iter().enumerate() {
-            let listed = || {
-                store.iter().filter(|stored| is_in(edition, stored)).map(Stored::entry).collect()
-            };
-            let (ending, index) = self.ending(number, listed);
+            let (ending, index) = self.ending(number, || edition.index_of(&store));
             store.extend(index);
             let (content, stretches) = self.join(edition, &ending);
             let file = |path: &&str| {
@@ -277,11 +296,9 @@ impl<'a> Draft<'a> {
     fn join(&self, edition: &Edition<'_>, ending: &str) -> (Arc<Content>, Vec<Stretch>) {
         let parts =
             || self.parts.iter().filter(|part| edition.has(part.document) && self.is_shown(part));
-        let mut body = String::with_capacity(
-            self.opening + edition.bytes + edition.contents + ending.len() + CONTENTS.len(),
-        );
+        let mut body = String::with_capacity(self.opening + edition.prose_bytes() + ending.len());
         body.push_str(NOTICE);
-        if edition.lines > CONTENTS_THRESHOLD {
+        if edition.has_contents() {
             body.push_str(CONTENTS);
             body.extend(parts().map(|part| part.contents.as_str()));
         }
@@ -302,40 +319,24 @@ impl<'a> Draft<'a> {
     }
 }
 
-fn is_in(edition: &Edition<'_>, stored: &Stored) -> bool {
-    stored.source.as_ref().is_some_and(|(document, _)| edition.has(document))
-}
-
 /// Moves one section, under an id that is not among `ids`. `when` is what its marker says.
 fn cut(
     store: Store,
-    ids: &mut HashSet<String>,
+    ids: &mut Ids,
     document: &Arc<Item<Document>>,
     section: &Section,
     when: Option<&str>,
 ) -> Cut {
     let title = &document.body.text[section.title.clone()];
-    let plain = format!("{}.{}", document.id, segment(title, title));
-    let mut id = plain.clone();
-    for number in 2.. {
-        if ids.insert(id.clone()) {
-            break;
-        }
-        id = format!("{plain}-{number}");
-    }
+    let id = ids.claim(&format!("{}.{}", document.id, segment(title, title)));
     let reason = if when.is_some() { Reason::Marked } else { Reason::Budget };
-    let stored = Stored::section(
-        store,
-        document,
-        (id, section.range.clone()),
-        reason,
-        when.unwrap_or(title),
-    );
+    let stored =
+        Stored::section(store, document, id, section.range.clone(), reason, when.unwrap_or(title));
     Cut { range: section.body_start..section.range.end, heading: None, stored }
 }
 
 /// The heading that a document leaves behind: its first, or else one made of its title.
-pub(super) fn heading_of(document: &Document) -> String {
+fn heading_of(document: &Document) -> String {
     let text = &document.body.text;
     let first = Outline::of(text).headings.into_iter().find_map(|heading| heading.lines);
     first.map_or_else(

@@ -6,20 +6,24 @@ mod draft;
 mod standing;
 mod warnings;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Stored, Target,
-    output::{Emitted, Output, Setting, warning},
+    output::{Emitted, Output, Setting},
 };
 use crate::{
     ResolvedSource,
     compose::Composition,
-    diagnostic::{Code, Diagnostic},
+    diagnostic::Diagnostic,
     manifest::{Manifest, Store},
-    model::Delivery,
+    model::{Document, Item},
 };
 use draft::Draft;
+use standing::Standing;
+
+/// Each context file that is written, with the targets that it is written for.
+type Owners = BTreeMap<&'static str, Vec<Target>>;
 
 /// The context files with their warnings, and the store that they lead to.
 pub(super) fn emit(
@@ -39,76 +43,64 @@ pub(super) fn emit(
     let store;
     (emitted.files, store) = draft.finish();
 
-    let mut parts = draft.parts.iter().peekable();
-    for document in documents {
-        let part = parts.next_if(|part| part.document.id == document.id);
-        let is_for =
-            |readers: &[Target]| readers.iter().any(|target| document.reach.includes(target.name));
-        let files: Vec<_> =
-            owners.iter().filter(|(_, readers)| is_for(readers)).map(|(file, _)| *file).collect();
-        if !files.is_empty() {
-            emitted.diagnostics.extend(part.iter().flat_map(|part| part.warnings.iter().cloned()));
-        }
-        // A rule file takes the blocks of a scoped document.
-        for &target in targets.iter().filter(|_| !document.is_scoped()) {
-            let mut out = Output::new(target, setting, document, &mut emitted);
-            if document.delivery == Delivery::Always {
-                warnings::warn_of_document(
-                    document,
-                    part.and_then(|part| part.import.as_deref()),
-                    &files,
-                    &mut out,
-                );
-            }
-            out.finish();
-        }
-    }
-    if let Some(last) = documents.last() {
-        let has_imports = draft.parts.iter().any(|part| part.import.is_some());
-        for &target in targets {
-            warnings::check_files(
-                has_imports,
-                &mut Output::new(target, setting, last, &mut emitted),
-            );
-        }
-    }
-
+    warn_of_prose(documents, &draft.parts, &owners, setting, &mut emitted);
     match manifest.store {
         Store::Repo => emitted.files.extend(store.iter().map(Stored::file)),
         Store::Home if store.is_empty() => {}
         Store::Home => {
-            let confined = targets.iter().filter(|target| !target.context.reads_outside);
-            emitted.diagnostics.extend(confined.map(|&target| {
-                let problem = "does not read outside the workspace until it is allowed to, so it may not reach `store: home`";
-                let hint = "let it read `~/.agent-ctx/system-context` in each person's settings, or use `store: repo`";
-                warning(target, Code::OutsideWorkspace, problem, hint).in_file(target.context_file())
-            }));
+            emitted
+                .diagnostics
+                .extend(targets.iter().filter_map(|&one| warnings::if_confined(one)));
         }
     }
     Ok((emitted, store))
 }
 
-/// Each context file that is written, with the targets that it is written for.
-fn owners(targets: &[Target]) -> BTreeMap<&'static str, Vec<Target>> {
+/// Adds the warnings of each document in turn, then those of the context files in `emitted`.
+fn warn_of_prose(
+    documents: &[Arc<Item<Document>>],
+    parts: &[Standing<'_>],
+    owners: &Owners,
+    setting: &Setting<'_>,
+    emitted: &mut Emitted,
+) {
+    let mut standing = parts.iter().peekable();
+    // A rule file takes the blocks of a scoped document.
+    for document in documents.iter().filter(|document| !document.is_scoped()) {
+        let part = standing.next_if(|part| part.document.id == document.id);
+        emitted.diagnostics.extend(part.iter().flat_map(|part| part.warnings.iter().cloned()));
+        let is_for =
+            |readers: &[Target]| readers.iter().any(|target| document.reach.includes(target.name));
+        let files: Vec<_> =
+            owners.iter().filter(|(_, readers)| is_for(readers)).map(|(file, _)| *file).collect();
+        for &target in setting.targets {
+            let mut out = Output::new(target, setting, document, emitted);
+            if let Some(part) = part {
+                warnings::warn_of_document(document, part.import.as_deref(), &files, &mut out);
+            }
+            out.finish();
+        }
+    }
+    if let Some(last) = documents.last() {
+        let has_imports = parts.iter().any(|part| part.import.is_some());
+        for &target in setting.targets {
+            warnings::check_files(has_imports, &mut Output::new(target, setting, last, emitted));
+        }
+    }
+}
+
+fn owners(targets: &[Target]) -> Owners {
     let is_needed = |file: &&str| {
         targets
             .iter()
             .any(|target| target.context.file == *file && target.context.substitute.is_none())
     };
-    let mut owners = BTreeMap::<_, Vec<_>>::new();
+    let mut owners = Owners::new();
     for &target in targets {
         let own = target.context.file;
-        owners
-            .entry(
-                target
-                    .context
-                    .substitute
-                    .filter(is_needed)
-                    .filter(|_| !is_needed(&own))
-                    .unwrap_or(own),
-            )
-            .or_default()
-            .push(target);
+        let substitute =
+            target.context.substitute.filter(|file| is_needed(file) && !is_needed(&own));
+        owners.entry(substitute.unwrap_or(own)).or_default().push(target);
     }
     owners
 }

@@ -79,15 +79,8 @@ impl<'a> Standing<'a> {
         let protected = mentions::protect(&text, &outline, policy, may_import);
         warnings.extend(protected.findings.iter().map(|finding| finding.explain(document, locate)));
         let mut text = protected.text.map_or(text, Cow::Owned);
-        // Only the real block may start a line with its marker.
-        let marker = DecisionsCache::MARKER;
-        if has_markup && !document.is_decisions && text.contains(marker) {
-            let lines = text.split_inclusive('\n');
-            text = Cow::Owned(
-                lines
-                    .flat_map(|line| [if line.starts_with(marker) { " " } else { "" }, line])
-                    .collect(),
-            );
+        if has_markup && !document.is_decisions && text.contains(DecisionsCache::MARKER) {
+            text = Cow::Owned(with_markers_indented(&text));
         }
         let label = format!(
             "\n<!-- {}: {} -->\n\n",
@@ -136,6 +129,12 @@ impl<'a> Standing<'a> {
     }
 }
 
+/// Only the real decisions block may start a line with its marker.
+fn with_markers_indented(text: &str) -> String {
+    let indent = |line: &str| if line.starts_with(DecisionsCache::MARKER) { " " } else { "" };
+    text.split_inclusive('\n').flat_map(|line| [indent(line), line]).collect()
+}
+
 fn with_pointers<'t>(source: &'t str, cuts: &[Cut]) -> (Cow<'t, str>, Vec<(usize, Option<usize>)>) {
     let mut turns = vec![(0, Some(0))];
     if cuts.is_empty() {
@@ -148,9 +147,16 @@ fn with_pointers<'t>(source: &'t str, cuts: &[Cut]) -> (Cow<'t, str>, Vec<(usize
         let _ = write!(text, "{kept}\n\n{}", stored.pointer());
         lines += line_breaks(kept) + 2;
         if heading.is_some() {
-            turns.clear();
+            turns = vec![(0, None)];
+        } else {
+            turns.push((lines - 1, None));
         }
-        turns.push((if heading.is_some() { 0 } else { lines - 1 }, None));
+        // An underlined heading that followed at once would take the pointer for its first line.
+        let rest = &source[range.end..];
+        if rest.lines().nth(1).is_some_and(|next| !next.trim().is_empty()) {
+            text.push('\n');
+            lines += 1;
+        }
         turns.push((lines + 1, Some(source_lines.before(range.end) + 1)));
         copied = range.end;
     }

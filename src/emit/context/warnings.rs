@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::{
-    diagnostic::{Code, quoted},
+    diagnostic::{Code, Diagnostic, quoted},
     emit::{
-        Target,
+        Stored, Target,
         engine::Imports,
         output::{Output, warning},
     },
@@ -39,6 +39,15 @@ pub(super) fn warn_of_document(
             "put the text in the layer, or tell the agent in words to read the file",
         );
     }
+}
+
+/// The warning of `store: home` for an engine that needs leave to read there.
+pub(super) fn if_confined(target: Target) -> Option<Diagnostic> {
+    (!target.context.reads_outside).then(|| {
+        let problem = "does not read outside the workspace until it is allowed to, so it may not reach `store: home`";
+        let hint = format!("let it read `{}` in each person's settings, or use `store: repo`", Stored::HOME);
+        warning(target, Code::OutsideWorkspace, problem, &hint).in_file(target.context_file())
+    })
 }
 
 /// Warns if one engine cuts a context file, or sends the prose of several.
