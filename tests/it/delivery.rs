@@ -1,15 +1,46 @@
 //! When a document reaches an agent: always, by its paths, or on demand from the store.
 
-use crate::support::Sandbox;
+mod budget;
+mod explain;
+mod home;
+mod ids;
+mod index;
+mod reachable;
+mod scoped;
+mod sections;
+mod source;
 
-#[test]
-fn a_library_document_goes_to_the_store_and_leaves_a_line_in_the_index() {
-    let sandbox = Sandbox::new();
-    let place = sandbox.place("");
-    place.write(".agent/library/money.md", "---\nsummary: when you count\n---\nCents.\n").build();
+use crate::support::{Folder, diagnostics};
 
-    assert_eq!(place.read(".agents/context/money.md"), "Cents.\n");
-    let context = place.read("CLAUDE.md");
-    assert!(context.contains("`.agents/context/money.md`: when you count"));
-    assert!(!context.contains("Cents."));
+const MANIFEST: &str = ".agent/manifest.yaml";
+
+/// A document with these lines of front matter.
+fn document(fields: &str, body: &str) -> String {
+    format!("---\n{fields}\n---\n{body}\n")
+}
+
+/// About `bytes` of prose, every line of which holds `word`.
+fn filler(word: &str, bytes: usize) -> String {
+    let line = format!("{word:.<99}\n");
+    line.repeat(bytes / line.len())
+}
+
+/// The name of each file in the place's store, without `.md`.
+fn stored(place: &Folder<'_>) -> Vec<String> {
+    let name = |path: &String| {
+        Some(path.strip_prefix(".agents/context/")?.strip_suffix(".md")?.to_owned())
+    };
+    place.tree().keys().filter_map(name).collect()
+}
+
+/// The diagnostics of a build that must succeed.
+#[track_caller]
+fn warnings(place: &Folder<'_>) -> Vec<String> {
+    diagnostics(&place.run("build --format json").exits(0))
+}
+
+/// Asserts that a build writes nothing, and says `message` of `location`.
+#[track_caller]
+fn assert_refused(place: &Folder<'_>, location: &str, message: &str) {
+    place.refuses("build").says(&format!("--> {location}")).says(message);
 }
