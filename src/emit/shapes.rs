@@ -63,7 +63,18 @@ pub(super) fn session_context(context: &str) -> Value {
     serde_json::json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context } })
 }
 
+/// Globs as every engine matches them: one misses `./src/**`, and another `src/`.
+pub(super) fn rule_globs(globs: &[String]) -> Vec<String> {
+    let spell = |pattern: &String| {
+        let pattern = pattern.trim_start_matches("./");
+        let below = if pattern.is_empty() || pattern.ends_with('/') { "**" } else { "" };
+        [pattern, below].concat()
+    };
+    globs.iter().map(spell).collect()
+}
+
 /// Globs as one text, for an engine that splits it at every comma.
 pub(super) fn comma_globs(globs: &[String]) -> String {
+    let globs = rule_globs(globs);
     globs.iter().flat_map(|pattern| glob::alternatives(pattern)).collect::<Vec<_>>().join(",")
 }

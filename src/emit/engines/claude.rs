@@ -10,7 +10,10 @@ use crate::{
         input::{self, Dialect, Input, Page, Reading, Setting},
         output::Output,
         rules::Rule,
-        shapes::{command_handler, fields, list_if_any, mcp_server, session_context, tool_list},
+        shapes::{
+            command_handler, fields, list_if_any, mcp_server, rule_globs, session_context,
+            tool_list,
+        },
         variables,
     },
     model::{Command, Document, Hook, Item, Server, Skill, Subagent, Tool, Verdict},
@@ -66,7 +69,7 @@ impl Engine for Claude {
     }
 
     fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
-        let fields = out.with_block(fields([("paths", document.paths.clone().into())]));
+        let fields = out.with_block(fields([("paths", rule_globs(&document.paths).into())]));
         out.scoped_rule(document, (RULES, ".md"), &fields);
     }
 

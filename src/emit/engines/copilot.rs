@@ -10,7 +10,7 @@ use crate::{
         engine::{Context, Engine, Envelope, Imports, Profile, Skills},
         input::{self, Dialect, Input, Page, Reading, Setting},
         output::Output,
-        shapes::fields,
+        shapes::{fields, rule_globs},
         tools::Vocabulary,
         variables,
     },
@@ -118,7 +118,7 @@ impl Engine for Copilot {
     fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
         if !out.is_served() {
             let fields = out.with_block(fields([
-                ("applyTo", document.paths.join(",").into()),
+                ("applyTo", rule_globs(&document.paths).join(",").into()),
                 ("description", document.summary.as_deref().into()),
             ]));
             out.scoped_rule(document, RULES, &fields);

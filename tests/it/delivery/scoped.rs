@@ -53,6 +53,17 @@ fn copilot_has_a_rule_of_its_own_only_when_claude_has_none() {
 }
 
 #[test]
+fn a_leading_dot_and_a_folder_are_spelled_as_engines_match_them() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("targets: [claude, cursor]");
+    place.write(".agent/web.md", document("paths: [./src/**, docs/]", "Web.")).build();
+    assert_eq!(page(&place, CLAUDE).0["paths"], json!(["src/**", "docs/**"]));
+    assert!(place.read(".cursor/rules/web.mdc").contains("globs: src/**,docs/**\n"));
+    place.write(MANIFEST, "targets: [copilot]").build();
+    assert_eq!(page(&place, COPILOT).0["applyTo"], "src/**,docs/**");
+}
+
+#[test]
 fn delivery_always_outranks_paths() {
     let sandbox = Sandbox::new();
     let place = built(&sandbox, "claude", "delivery: always");
