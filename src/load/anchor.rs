@@ -38,7 +38,7 @@ pub(super) fn read(
     own: &Prose,
     found: &mut Diagnostics,
 ) -> Option<Prose> {
-    let (written, part) = split(value.filled_text()?.trim());
+    let (written, part) = split(value.sentence()?.trim());
     let refuse = |code, why: &str| value.reject(code, format!("`source` {why}"), FORMS);
     let written = name::composed(written).replace('\\', "/");
     if written.contains(':') {
@@ -157,7 +157,10 @@ fn section(text: &str, path: &str, heading: &str) -> Result<Range<usize>, Failur
         [] => Err((
             format!("`{path}` has no heading `{heading}`"),
             nearest(heading, titles().map(|(title, _)| title)).map_or_else(
-                || "name a heading that is outside code, without its `#` signs".to_owned(),
+                || {
+                    "name a heading that is outside code, or give lines, as in `docs/a.md:10-20`"
+                        .to_owned()
+                },
                 |title| format!("did you mean `{title}`?"),
             ),
         )),

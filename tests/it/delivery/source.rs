@@ -49,6 +49,7 @@ fn a_source_that_cannot_be_read_is_refused() {
         ("docs/guide.md#Fenced", "has no heading"),
         ("docs/guide.md#Mikl", "did you mean `Milk`?"),
         ("docs/guide.md#其他 A", "has no heading"),
+        ("src/a.rs#L1-L2", "or give lines"),
         ("src/a.rs:3-9", "has 4 lines"),
         ("src/a.rs:3-", "is not a file, a heading or a range of lines"),
     ] {
@@ -77,6 +78,14 @@ fn text_that_a_source_leaves_out_is_warned_of() {
     let mut found = warnings(&place);
     found.sort();
     assert_eq!(found, ["ignored-file .agent/b.md:2", "ignored-file .agent/library/a.md:2"]);
+}
+
+#[test]
+fn a_heading_that_yaml_takes_for_a_comment_is_warned_of() {
+    let sandbox = Sandbox::new();
+    let place = anchored(&sandbox, "src/a.rs");
+    place.write(".agent/b.md", document("source: docs/guide.md #Milk", ""));
+    assert_eq!(warnings(&place), ["cut-by-comment .agent/b.md:2"]);
 }
 
 #[test]
