@@ -122,9 +122,13 @@ impl Stored {
 
     /// What stands in a context file in its place.
     pub(super) fn pointer(&self) -> String {
+        let is_summed_up = |whole: &Item<Document>| whole.id == self.id && whole.summary.is_some();
         match self.when.trim_end_matches('.') {
             when if self.reason == Reason::Marked && !when.is_empty() => {
                 format!("Read `{}` {when}.", self.path)
+            }
+            when if self.document().is_some_and(is_summed_up) => {
+                format!("On demand: `{}` ({when})", self.path)
             }
             _ => format!("On demand: `{}`", self.path),
         }

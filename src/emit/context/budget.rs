@@ -33,9 +33,10 @@ pub(super) fn fit(draft: &mut Draft<'_>, budget: Budget) -> Result<Vec<Diagnosti
             loop {
                 let part = &draft.parts[index];
                 let excess = excess(draft, Some(part.document));
+                let summary = part.document.summary.as_deref().unwrap_or_default();
                 if excess == 0
                     || part.whole_cut().is_some()
-                    || part.text.len() <= cost(part.document, "")
+                    || part.text.len() <= cost(part.document, summary)
                 {
                     break;
                 }
@@ -78,9 +79,9 @@ fn order(parts: &[Standing<'_>]) -> Vec<usize> {
     order
 }
 
-/// About what a pointer to `document`, or to its section with this `title`, takes.
-fn cost(document: &Document, title: &str) -> usize {
-    POINTER + document.id.len() + title.len()
+/// About what a pointer into `document` takes with these `words`: a summary, or a section's title.
+fn cost(document: &Document, words: &str) -> usize {
+    POINTER + document.id.len() + words.len()
 }
 
 /// The sections at the highest level that has more than one.

@@ -76,6 +76,15 @@ fn a_whole_document_leaves_its_heading_or_else_its_title() {
 }
 
 #[test]
+fn a_moved_document_still_says_when_to_read_it() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place(&overflowing(1000));
+    place.write(".agent/a.md", document("summary: before a release.", &filler("a", 2000))).build();
+    let pointer = "On demand: `.agents/context/a.md` (before a release)\n";
+    assert!(place.read("CLAUDE.md").contains(pointer));
+}
+
+#[test]
 fn what_must_stand_never_moves() {
     for (name, fields) in
         [("_schema.md", "title: A"), ("a.md", "type: Constraint"), ("a.md", "delivery: always")]

@@ -13,7 +13,7 @@ use crate::{
 const FOLDERS: &[&str] =
     &["org", "org/solutions/billing", "place/.agent", "place/.agent", "place/.agent/library"];
 const FIELDS: &[&str] =
-    &["title: T", "tags: [a]", "tags: [b]", "type: constraint", "paths: [a/**]"];
+    &["title: T", "tags: [a]", "summary: when S", "type: constraint", "paths: [a/**]"];
 
 /// `WORD` becomes a word that is nowhere else, and `FILL` some length.
 const BLOCKS: &[&str] = &[
