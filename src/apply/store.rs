@@ -9,8 +9,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::Serialize;
-
 use super::backup;
 use crate::{
     Place, Settings,
@@ -20,12 +18,24 @@ use crate::{
     text::{digest::Digest, name},
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum State {
     Intact,
     Missing,
     Altered,
+    /// A context file that points to files which the sources no longer give.
+    Stale,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Intact => "intact",
+            Self::Missing => "missing",
+            Self::Altered => "altered",
+            Self::Stale => "stale",
+        }
+    }
 }
 
 /// Where a file of the store is. A path that starts with `~` is in the home directory.
@@ -83,7 +93,7 @@ pub(crate) fn install(
             &stored.path,
             &old.unwrap_or_default(),
         )?),
-        State::Intact | State::Missing => {}
+        _ => {}
     }
     let write = || {
         if !as_link {

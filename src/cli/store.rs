@@ -81,16 +81,16 @@ impl Outcome for Verified {
     fn text(&self, place: &Place) -> String {
         let mut text = String::new();
         for (path, state) in self.faults() {
-            let path = if self.store == Store::Repo { place.show(path) } else { path.clone() };
-            let _ = writeln!(
-                text,
-                "{}  {path}",
-                if *state == State::Missing { "missing" } else { "altered" }
-            );
+            let path = if path.starts_with(Stored::HOME) { path.clone() } else { place.show(path) };
+            let _ = writeln!(text, "{:7}  {path}", state.name());
         }
         let remedy = if self.store == Store::Repo { "build" } else { "store install" };
         let summary = match self.faults().count() {
             0 => format!("the store is whole: {}", count(self.files.len(), "file")),
+            _ if self.faults().any(|(_, state)| *state == State::Stale) => {
+                "the place points to an older store: run `agent-ctx build`, then verify again"
+                    .to_owned()
+            }
             faults => format!(
                 "the store is not whole, in {faults} of {}: run `agent-ctx {remedy}`",
                 count(self.files.len(), "file")
@@ -100,7 +100,8 @@ impl Outcome for Verified {
     }
 
     fn json(&self) -> Value {
-        let files = self.files.iter().map(|(path, state)| json!({ "path": path, "state": state }));
+        let files =
+            self.files.iter().map(|(path, state)| json!({ "path": path, "state": state.name() }));
         json!({ "store": self.store, "files": files.collect::<Value>() })
     }
 }

@@ -5,7 +5,8 @@ use crate::{
     Place,
     apply::store::{self, State},
     diagnostic::{Diagnostic, Result},
-    emit::Stored,
+    disk::{Folder, Found},
+    emit::{Artifacts, Stored, Target},
     manifest::Store,
 };
 
@@ -30,11 +31,14 @@ impl Compiler {
     }
 
     pub(crate) fn verify_store(&mut self, place: &Place) -> Result<Verified> {
-        let (store, files) = self.stored(place)?;
-        let files = files
-            .into_iter()
-            .map(|stored| store::verify(place, &stored).map(|state| (stored.path, state)));
-        Ok(Verified { store, files: files.collect::<Result<_, _>>()? })
+        let (opened, _, artifacts) = self.preview(place)?;
+        let stale = stale_context_files(&opened.folder, &artifacts);
+        let mut files: Vec<_> = stale.map(|path| (path.to_owned(), State::Stale)).collect();
+        for stored in artifacts.store {
+            let state = store::verify(place, &stored)?;
+            files.push((stored.path, state));
+        }
+        Ok(Verified { store: opened.manifest.store, files })
     }
 
     pub(crate) fn install_store(&mut self, place: &Place, as_links: bool) -> Result<Installed> {
@@ -46,4 +50,20 @@ impl Compiler {
         }
         Ok(Installed { store, files, notes })
     }
+}
+
+/// The context files on disk that name a file of the home store which a build would not name now.
+/// No install can write that file, so the store is not whole however many of the new ones it has.
+fn stale_context_files<'a>(
+    folder: &'a Folder,
+    artifacts: &'a Artifacts,
+) -> impl Iterator<Item = &'a str> {
+    let files = artifacts.files.iter().filter(|file| Target::is_context_file(&file.path));
+    files.filter_map(|file| {
+        let Ok(Found::File(blob)) = folder.read(&file.path) else { return None };
+        let [old, new] =
+            [&blob.bytes, &file.content.bytes].map(|text| String::from_utf8_lossy(text));
+        let mut named = old.split('`').filter(|span| span.starts_with(Stored::HOME));
+        named.any(|path| !new.contains(path)).then_some(file.path.as_str())
+    })
 }

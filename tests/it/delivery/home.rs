@@ -49,6 +49,17 @@ fn two_versions_of_a_document_do_not_clash() {
 
 #[cfg(unix)]
 #[test]
+fn a_store_is_not_whole_while_the_context_file_points_to_an_older_one() {
+    let sandbox = Sandbox::new();
+    let (place, _) = built(&sandbox, "Old.\n");
+    place.write(".agent/library/a.md", "New.\n").run("store install").exits(0);
+    place.run("store verify").exits(1).prints("stale    AGENTS.md").prints("agent-ctx build");
+    place.build();
+    place.write(".agent/b.md", "Not built, and not in the store.\n").run("store verify").exits(0);
+}
+
+#[cfg(unix)]
+#[test]
 fn an_altered_file_is_named_saved_and_replaced() {
     for (command, is_link) in [("store install", false), ("store install --link", true)] {
         let sandbox = Sandbox::new();
