@@ -163,16 +163,17 @@ const WHEN_TO_READ: &str =
 /// The words of a context file about the store, which are the same for every engine.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Guide {
+    store: Store,
     has_mempalace: bool,
 }
 
 impl Guide {
-    pub fn new(servers: &[Arc<Item<Server>>]) -> Self {
+    pub fn new(store: Store, servers: &[Arc<Item<Server>>]) -> Self {
         let is_mempalace = |server: &Arc<Item<Server>>| {
             let mut words = server.values().chain([server.name.as_str()]);
             words.any(|word| word.to_ascii_lowercase().contains("mempalace"))
         };
-        Self { has_mempalace: servers.iter().any(is_mempalace) }
+        Self { store, has_mempalace: servers.iter().any(is_mempalace) }
     }
 
     /// The end of a context file whose index has these `lines`, which may be none.
@@ -195,9 +196,16 @@ impl Guide {
         } else {
             String::new()
         };
+        let paths = match self.store {
+            Store::Repo => "Its path, and any path in it, is from this folder.",
+            // Most engines' tools take `~` for a folder of that name.
+            Store::Home => {
+                "Write out `~` as the home directory. Any path in it is from this folder."
+            }
+        };
         format!(
             "\n## On-demand context\n\n{index}\n\
-             1. Open the file. Its path, and any path in it, is from this folder.\n\
+             1. Open the file. {paths}\n\
              2. If you cannot, ask `agent-ctx serve` (`get_document`, with the file's name){mempalace}.\n\
              3. If that fails too, stop, and name what you could not read.\n"
         )

@@ -183,7 +183,7 @@ impl<'a> Draft<'a> {
             signposts: Signposts::All,
             ids,
             store,
-            guide: Guide::new(&composition.items.servers),
+            guide: Guide::new(store, &composition.items.servers),
             policy,
             may_be_indexed,
             source_hash,

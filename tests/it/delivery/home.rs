@@ -94,6 +94,14 @@ fn explain_traces_a_file_of_the_home_store() {
 }
 
 #[test]
+fn an_agent_is_told_to_write_out_the_home_directory() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("store: home");
+    place.write(".agent/library/b.md", "B.\n").build();
+    assert!(place.read("GEMINI.md").contains("1. Open the file. Write out `~` as the home"));
+}
+
+#[test]
 fn an_engine_that_is_confined_to_the_workspace_is_warned_of() {
     let sandbox = Sandbox::new();
     let place = sandbox.place("store: home\ntargets: [claude, codex]");
