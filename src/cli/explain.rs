@@ -242,6 +242,7 @@ impl Outcome for Traced {
                         line.map(span).unwrap_or_default()
                     )
                 }
+                Author::Decisions(org) => writeln!(text, "{org}  its decision log"),
                 Author::Build => writeln!(text, "written by agent-ctx itself"),
                 Author::Nobody => writeln!(text, "from no source: written by hand, or out of date"),
             };
@@ -251,18 +252,21 @@ impl Outcome for Traced {
 
     fn json(&self) -> Value {
         let describe = |(trace, commit): &(Trace, Option<String>)| {
-            let (author, origin) = match &trace.author {
-                Author::Source(origin) => ("source", Some(origin)),
-                Author::Build => ("agent-ctx", None),
-                Author::Nobody => ("none", None),
+            let (author, layer, source) = match &trace.author {
+                Author::Source(origin) => {
+                    ("source", Some(&origin.layer.label), Some(&*origin.path))
+                }
+                Author::Decisions(org) => ("decisions", Some(org), None),
+                Author::Build => ("agent-ctx", None, None),
+                Author::Nobody => ("none", None, None),
             };
             json!({
                 "from": trace.lines.start(),
                 "to": trace.lines.end(),
                 "entry": trace.entry,
                 "author": author,
-                "layer": origin.map(|origin| &origin.layer.label),
-                "source": origin.map(|origin| &*origin.path),
+                "layer": layer,
+                "source": source,
                 "line": trace.line,
                 "commit": commit,
             })

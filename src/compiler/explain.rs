@@ -84,8 +84,13 @@ impl Compiler {
             traces = explain::of_line(traces, line);
         }
         let mut commits = HashMap::new();
+        let decisions = compiled.composition.items.documents.iter().find(|one| one.is_decisions);
         let with_commit = |trace: Trace| {
             let Author::Source(origin) = &trace.author else { return (trace, None) };
+            if decisions.is_some_and(|block| block.origin == *origin) {
+                let author = Author::Decisions(origin.layer.label.clone());
+                return (Trace { author, ..trace }, None);
+            }
             let commit = commits
                 .entry(origin.to_string())
                 .or_insert_with(|| commit_of(&compiled, origin))

@@ -34,6 +34,8 @@ impl Trace {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Author {
     Source(Origin),
+    /// The decision log of the org with this label, which is no one file.
+    Decisions(String),
     /// A header, the contents or the index.
     Build,
     /// No source gives these lines now.

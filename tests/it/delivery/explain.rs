@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{MANIFEST, document, filler};
-use crate::support::{Folder, LAYERED, Sandbox, pinned};
+use crate::{
+    records::{decide, org_and_place},
+    support::{Folder, LAYERED, Sandbox, pinned},
+};
 
 #[track_caller]
 fn explained(place: &Folder<'_>, subject: &str) -> Value {
@@ -143,6 +146,15 @@ fn a_line_leads_to_its_layer_file_line_and_commit() {
     ] {
         assert_eq!(origin(&place, file, text), expected, "{text}");
     }
+}
+
+#[test]
+fn a_decision_leads_to_the_log_and_to_no_file() {
+    let sandbox = Sandbox::new();
+    let (org, place) = org_and_place(&sandbox);
+    decide(&org, "a", "Active 2026-01-01; rationale: Cheaper");
+    place.build();
+    assert_eq!(origin(&place, "CLAUDE.md", "Cheaper"), "decisions | org:acme | null | null | null");
 }
 
 #[test]
