@@ -50,6 +50,7 @@ class Options:
     subagent: list[list[str]]
     cwd: str
     git_root: str
+    home: Path | None
     trusted: bool
     stock: bool
     env: list[str]
@@ -216,6 +217,8 @@ def probe(args: Options, scratch: Path) -> int:
     shutil.copytree(args.project, root, symlinks=True, ignore=shutil.ignore_patterns(".git"))
     home.mkdir()
     tmp.mkdir()
+    if args.home:
+        shutil.copytree(args.home, home, symlinks=True, dirs_exist_ok=True)
     cwd, repo = (root / args.cwd).resolve(), (root / args.git_root).resolve()
     if not (cwd.is_dir() and cwd.is_relative_to(repo) and repo.is_relative_to(root)):
         die("--cwd must be a directory at or below --git-root, and both inside the project")
@@ -231,10 +234,12 @@ def probe(args: Options, scratch: Path) -> int:
     }
     subprocess.run(["git", "init", "-q"], cwd=repo, env=env, check=True, capture_output=True)
 
+    def filled(text: str) -> str:
+        return text.replace("{root}", str(root)).replace("{home}", str(home))
+
     scripts = {
         marker: [
-            Call(tool, text.replace("{root}", str(root)))
-            for tool, text in zip(words[::2], words[1::2], strict=True)
+            Call(tool, filled(text)) for tool, text in zip(words[::2], words[1::2], strict=True)
         ]
         for marker, *words in [*args.subagent, ["", *chain.from_iterable(args.call)]]
     }
@@ -243,7 +248,7 @@ def probe(args: Options, scratch: Path) -> int:
     url = f"http://127.0.0.1:{server.server_port}"
     argv, engine_env = ENGINES[args.engine](url, home, repo, args)
     env = {**env, **engine_env, **dict(pair.split("=", 1) for pair in args.env)}
-    code, out, err = run([args.bin, *argv, *args.arg], cwd, env, args.timeout)
+    code, out, err = run([args.bin, *argv, *map(filled, args.arg)], cwd, env, args.timeout)
     server.shutdown()
 
     print(
@@ -282,8 +287,8 @@ def main() -> int:
         action="append",
         default=[],
         metavar=("TOOL", "JSON"),
-        help="make the mock call a tool, one per turn; {root} is the copy's path, and {agent} the"
-        " id of the subagent that was started last (repeatable)",
+        help="make the mock call a tool, one per turn; {root} is the copy's path, {home} that"
+        " of HOME, and {agent} the id of the subagent that was started last (repeatable)",
     )
     add(
         "--subagent",
@@ -295,10 +300,11 @@ def main() -> int:
     )
     add("--cwd", default=".", metavar="DIR", help="start in this subdirectory")
     add("--git-root", default=".", metavar="DIR", help="put the repository root here")
+    add("--home", type=Path, metavar="DIR", help="start HOME as a copy of this folder")
     add("--untrusted", action="store_false", dest="trusted", help="do not trust the project")
     add("--stock", action="store_true", help="keep the engine defaults that hide loaded artifacts")
     add("--env", action="append", default=[], metavar="NAME=VALUE", help="repeatable")
-    add("--arg", action="append", default=[], help="extra engine argument, as --arg=-x")
+    add("--arg", action="append", default=[], help="extra engine argument, as --arg=-x{home}")
     add("--timeout", type=float, default=120, metavar="SECONDS")
     args = Options(**vars(parser.parse_args()))
     if not args.project.is_dir():

@@ -41,6 +41,10 @@ class Engine:
     """Whether the fixture's records are more than a hook may print there."""
     housekeeping: frozenset[str] = frozenset()
     """Tools that every subagent is offered, whatever its list."""
+    has_scoped_rules: bool = False
+    """Whether it adds a document with `paths` once it has read a file that matches."""
+    admit: Callable[[str], tuple[str, ...]] = lambda folder: ()
+    """The options of the probe that let it read a folder in HOME, if it needs any."""
 
 
 CLAUDE = Engine(
@@ -56,6 +60,8 @@ CLAUDE = Engine(
     # The shell is left to the fixture's own `allow`.
     arguments=("--allowedTools=Skill,mcp__canary",),
     cuts_hook_output=True,
+    has_scoped_rules=True,
+    admit=lambda folder: (f"--arg=--add-dir={{home}}/{folder}",),
 )
 
 GEMINI = Engine(
@@ -70,6 +76,7 @@ GEMINI = Engine(
     fetch_tool="web_fetch",
     finish=("complete_task", {"result": "Done."}),
     housekeeping=frozenset({"complete_task"}),
+    admit=lambda folder: (f"--arg=--include-directories={{home}}/{folder}",),
 )
 
 CODEX = Engine(
@@ -102,6 +109,8 @@ COPILOT = Engine(
     arguments=("--allow-all-tools",),
     expands_commands=False,
     quotes_hooks=False,
+    has_scoped_rules=True,
+    admit=lambda folder: (f"--arg=--add-dir={{home}}/{folder}",),
 )
 
 OPENCODE = Engine(
@@ -115,4 +124,7 @@ OPENCODE = Engine(
     read_and_grep=frozenset({"read", "grep"}),
     fetch_tool="webfetch",
     command=lambda name, text: (text, f"--command={name}"),
+    admit=lambda folder: (
+        f'--env=OPENCODE_PERMISSION={{"external_directory": {{"~/{folder}/*": "allow"}}}}',
+    ),
 )

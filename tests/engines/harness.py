@@ -112,10 +112,15 @@ def output_of(command: Sequence[str | Path], env: dict[str, str] | None = None) 
 
 @dataclass(frozen=True)
 class Build:
-    """A copy of the fixture, built for some targets and mirrored."""
+    """A folder whose `place` has been built."""
 
     root: Path
     diagnostics: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, root: Path) -> "Build":
+        report = json.loads(agent_ctx(root, "build", "--format=json"))
+        return cls(root, report["diagnostics"] + report["places"][0]["diagnostics"])
 
     def warned(self, engine: Engine, codes: Sequence[str], *subjects: str) -> bool:
         """Whether one warning for `engine` has one of `codes` and names all of `subjects`."""
@@ -132,9 +137,15 @@ class Build:
         return str(printed.get("hookSpecificOutput", printed)["additionalContext"])
 
 
-def agent_ctx(root: Path, command: str, *arguments: str) -> str:
-    env = {"HOME": str(root), "AGENT_STATE": str(root / "state")}
-    return output_of([path_from("AGENT_CTX_BINARY"), command, root / "place", *arguments], env)
+def agent_ctx(root: Path, *arguments: str) -> str:
+    env = {"HOME": str(root / "home"), "AGENT_STATE": str(root / "state")}
+    return output_of([path_from("AGENT_CTX_BINARY"), *arguments, root / "place"], env)
+
+
+def scratch() -> Path:
+    root = Path(tempfile.mkdtemp(prefix="agent-ctx-engines-"))
+    unittest.addModuleCleanup(shutil.rmtree, root)
+    return root
 
 
 def add_bulk(root: Path) -> None:
@@ -151,8 +162,8 @@ def add_bulk(root: Path) -> None:
 
 
 def build(targets: Sequence[str]) -> Build:
-    root = Path(tempfile.mkdtemp(prefix="agent-ctx-engines-"))
-    unittest.addModuleCleanup(shutil.rmtree, root)
+    """A copy of the fixture, built for `targets` and mirrored."""
+    root = scratch()
     shutil.copytree(HERE / "fixture", root, dirs_exist_ok=True)
     shutil.copy(RECALL_HOOK, root / "org/hooks/recall.yaml")
     add_bulk(root)
@@ -161,9 +172,9 @@ def build(targets: Sequence[str]) -> Build:
     for folder, program in (("bin", path_from("AGENT_CTX_BINARY")), ("quiet", Path("/bin/true"))):
         (root / folder).mkdir()
         (root / folder / "agent-ctx").symlink_to(program)
-    report = json.loads(agent_ctx(root, "build", "--format=json"))
+    built = Build.of(root)
     agent_ctx(root, "mirror")
-    return Build(root, report["diagnostics"] + report["places"][0]["diagnostics"])
+    return built
 
 
 @dataclass(frozen=True)
@@ -177,6 +188,8 @@ class Script:
     """The calls of each subagent, by the canary in its prompt."""
     is_quiet: bool = True
     """Whether the `SessionStart` hooks print nothing."""
+    stock: Sequence[str] | None = None
+    """If given, the engine keeps its own defaults, and the probe gets these options."""
 
 
 def probe(engine: Engine, built: Build, script: Script) -> Run:
@@ -195,10 +208,11 @@ def probe(engine: Engine, built: Build, script: Script) -> Run:
     }
     command: list[str | Path] = [sys.executable, "-B", HERE / "engine_probe.py", engine.name]
     command += [built.root / "place", "--bin", path_from("AGENT_CTX_ENGINES") / engine.name]
-    command += [
-        f"--prompt={prompt}",
-        *(f"--arg={each}" for each in (*engine.arguments, *arguments)),
-    ]
+    if script.stock is None:
+        arguments = [*engine.arguments, *arguments]
+    else:
+        command += ["--stock", *script.stock]
+    command += [f"--prompt={prompt}", *(f"--arg={each}" for each in arguments)]
     command += [f"--env={name}={value}" for name, value in variables.items()]
     for tool, values in script.calls:
         command += ["--call", tool, json.dumps(values)]

@@ -1,6 +1,7 @@
 """Real engines send their model what agent-ctx compiled for them, once, or the build warned.
 
-`bash .ci/run engines` installs the engines and runs this. By hand, with Node 22 on PATH:
+`bash .ci/run engines` installs the engines and runs this. By hand, with Node 22 and ripgrep
+on PATH:
 
     AGENT_CTX_BINARY=target/debug/agent-ctx \\
     AGENT_CTX_ENGINES=target/tools/engines/node_modules/.bin \\
@@ -20,6 +21,7 @@ from engines import CLAUDE, CODEX, COPILOT, GEMINI, OPENCODE, Engine, ToolCall
 from harness import EVERY_TARGET, RECORDS, Build, Request, Run, Script, build, probe
 
 GREETING = r"CANARY-command greets Ada Lovelace and matches \d+ digits."
+STORED = ".agents/context/refunds.md"
 
 # The only warnings that excuse anything, by what they must mean.
 ABSENT = ("unsupported-kind", "unsupported-event")
@@ -30,7 +32,7 @@ UNFILLED = ("unsupported-variable",)
 
 
 def tour(engine: Engine) -> Script:
-    """Uses the skill, the server and the shell, with every hook on."""
+    """Uses the skill, the server, the shell and the store, with every hook on."""
     calls = [
         engine.use_skill("release"),
         engine.read(f"{{root}}/{engine.skills}/release/checklist.md"),
@@ -39,6 +41,8 @@ def tour(engine: Engine) -> Script:
         engine.shell("head tools/denied.txt"),
         engine.shell("cat tools/hooked.txt"),
         engine.read("{root}/private.txt"),
+        engine.read(f"{{root}}/{STORED}"),
+        engine.read("{root}/ledger/amounts.txt"),
     ]
     prompt = "/greet Ada Lovelace" if engine in (CLAUDE, GEMINI) else "Greet Ada Lovelace."
     return Script((prompt,), calls, is_quiet=False)
@@ -127,6 +131,22 @@ class Delivery(unittest.TestCase):
     def test_a_document_with_delivery_never_is_absent(self) -> None:
         self.assert_not_sent("CANARY-never", self.tour)
 
+    def test_an_on_demand_document_arrives_once_its_pointer_is_followed(self) -> None:
+        self.assert_not_sent("CANARY-stored-body", self.tour.opening)
+        self.assert_sent(f"`{STORED}`: CANARY-stored-summary", self.tour.opening)
+        self.assertEqual(self.tour.closing.text.count("CANARY-stored-body"), 1)
+
+    def test_a_scoped_document_is_in_the_index_and_not_in_the_prompt(self) -> None:
+        self.assert_sent("`.agents/context/money.md`: when you handle", self.tour.opening)
+        for request in self.tour.requests:
+            if "CANARY-scoped-file" not in request.text:
+                self.assert_not_sent("CANARY-scoped-body", request)
+
+    def test_a_scoped_rule_arrives_once_a_matching_file_is_read(self) -> None:
+        self.assert_sent("CANARY-scoped-file", self.tour.closing)
+        count = self.tour.closing.text.count("CANARY-scoped-body")
+        self.assertEqual(count, int(self.engine.has_scoped_rules))
+
     def test_a_skill_is_described_once(self) -> None:
         self.assert_sent_once("skill `release`", "CANARY-skill-description", self.tour.opening)
 
@@ -203,6 +223,9 @@ class Delivery(unittest.TestCase):
     def test_an_mcp_tool_is_listed_once(self) -> None:
         self.assertIn(self.engine.mcp_tool, self.tour.opening.tools)
         self.assert_sent_once("MCP server `canary`", "CANARY-mcp-description", self.tour.opening)
+
+    def test_a_server_name_keeps_its_capitals(self) -> None:
+        self.assertIn(self.engine.mcp_tool.replace("canary", "MixedCase"), self.tour.opening.tools)
 
     def test_an_mcp_tool_answers_with_its_variables_resolved(self) -> None:
         self.assert_sent("forwarded=CANARY-mcp-forwarded", self.tour)
