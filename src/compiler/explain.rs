@@ -74,8 +74,8 @@ impl Compiler {
         };
 
         if let Some(line) = line {
-            let traced = traces.last().map_or(0, |last| *last.lines.end());
-            let total = on_disk.map_or(traced, |text| text.lines().count());
+            let last = traces.last().map_or(0, |trace| *trace.lines.end());
+            let total = on_disk.map_or(last, |text| text.lines().count());
             if line == 0 || line > total {
                 let message = format!("`{path}` has {}, and no line {line}", count(total, "line"));
                 let error = Diagnostic::new(Code::InvalidValue, message).in_file(place.show(path));

@@ -32,8 +32,8 @@ impl Compiler {
 
     pub(crate) fn verify_store(&mut self, place: &Place) -> Result<Verified> {
         let (opened, _, artifacts) = self.preview(place)?;
-        let stale = stale_context_files(&opened.folder, &artifacts);
-        let mut files: Vec<_> = stale.map(|path| (path.to_owned(), State::Stale)).collect();
+        let behind = stale_context_files(&opened.folder, &artifacts);
+        let mut files: Vec<_> = behind.map(|path| (path.to_owned(), State::Stale)).collect();
         for stored in artifacts.store {
             let state = store::verify(place, &stored)?;
             files.push((stored.path, state));
