@@ -42,6 +42,7 @@ TOOLS = Path(os.environ.get("AGENT_CTX_TOOLS") or TARGET / "tools")
 RULER_VERSION = "0.3.44"
 TURNS_PER_ROUND = {"usual": 5, "large": 2, "huge": 1}  # Short runs are noisier, so they get more.
 MAX_MEGABYTES = 40
+BUDGET = 12_000
 OFFLINE_WRAPPERS = (
     ["unshare", "-n"],
     ["unshare", "-rn"],
@@ -133,6 +134,18 @@ def ruler_row(repeat: Series, ruler: Ruler | str) -> Row:
     return Row(*start, against, f"{ratio:.1f}x faster", target, verdict(ratio >= 50))
 
 
+def budget_row(workload: Workload, runner: Runner) -> Row:
+    """The size of the context file once the budget has moved what is over to the store."""
+    place = workload.unbuilt_place()
+    with (place / ".agent/manifest.yaml").open("a") as manifest:
+        manifest.write(f"budget: {{bytes: {BUDGET}, overflow: store}}\n")
+    runner.seconds(workload.agent_ctx("build", place))
+    held, whole = ((each / "CLAUDE.md").stat().st_size for each in (place, workload.root / "built"))
+    cells = f"{held:,} bytes", f"no budget {whole:,} bytes", f"{held / whole:.2f}x"
+    target = f"at most {BUDGET:,} bytes"
+    return Row(workload.size, "context file on a budget", *cells, target, verdict(held <= BUDGET))
+
+
 def results(workloads: dict[str, Workload], ruler: Ruler | str, runner: Runner) -> Iterator[Row]:
     for size, workload in workloads.items():
         yield at_most(size, workload.cold, workload.cp, 1)
@@ -140,6 +153,7 @@ def results(workloads: dict[str, Workload], ruler: Ruler | str, runner: Runner) 
         yield at_most(size, workload.repeat, workload.diff, 0.5)
         if size == "usual":
             yield ruler_row(workload.repeat, ruler)
+            yield budget_row(workload, runner)
         elif size == "large":
             yield from (memory_row(size, each, MAX_MEGABYTES, runner) for each in workload.ours)
         elif "large" in workloads:
