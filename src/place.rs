@@ -53,6 +53,11 @@ impl Place {
         Ok(Self { root, shown: disk::shown(directory) })
     }
 
+    /// The same place, with its files named from its own top wherever the process runs.
+    pub(crate) fn seen_from_inside(self) -> Self {
+        Self { shown: String::new(), ..self }
+    }
+
     pub(crate) fn has_manifest(&self) -> bool {
         holds_manifest(&self.root)
     }

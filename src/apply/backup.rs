@@ -16,7 +16,7 @@ use crate::{
 ///
 /// It goes to `<state>/saved/<root>-<hash>/<hash of the bytes>/<path>`. Other bytes get another
 /// folder, so no copy ever replaces another.
-pub(super) fn save(
+pub(crate) fn save(
     settings: &Settings,
     root: &Path,
     path: &str,

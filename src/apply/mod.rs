@@ -3,7 +3,7 @@
 //! `build`, `check`, `status` and `refresh` share one [`Plan`], so a check passes exactly when a
 //! build would change nothing.
 
-mod backup;
+pub(crate) mod backup;
 mod change;
 mod files;
 mod ledger;

@@ -67,6 +67,11 @@ pub(super) enum Command {
     /// Check the decision log for contradictions and broken links. Repairs nothing
     #[command(after_help = "Example:\n  agent-ctx mirror && agent-ctx audit")]
     Audit(Org),
+    /// Validate, query and resolve governed context, as an OpenContext 1.0 tool
+    #[command(
+        after_help = "Example:\n  agent-ctx context resolve --role support --explain\n\nExit codes: 0 fine, 1 invalid, 2 wrong usage, 3 no manifest or no such object."
+    )]
+    Context(super::context::Args),
     /// Manage the cache of fetched commits
     #[command(subcommand)]
     Cache(CacheCommand),
@@ -170,6 +175,12 @@ pub(super) enum Format {
     Text,
     Json,
     Mempalace,
+    Table,
+    Yaml,
+    Markdown,
+    Ndjson,
+    Dot,
+    Mermaid,
 }
 
 /// Accepts these formats. A command that has others declares a `--format` of its own with them.

@@ -4,6 +4,7 @@ mod args;
 mod audit;
 mod build;
 mod console;
+mod context;
 mod explain;
 mod import;
 mod mirror;
@@ -34,6 +35,8 @@ enum Exit {
     Findings = 1,
     /// Could not run, or refused.
     Failed = 2,
+    /// For `context` alone: there is no manifest, or no such object.
+    Absent = 3,
 }
 
 /// Runs the command that the process was started with.
@@ -60,6 +63,7 @@ pub fn main() -> ExitCode {
             Command::Mirror(args) => mirror::mirror(args, settings, &console),
             Command::Recall(args) => recall::recall(args, &settings, &console),
             Command::Audit(args) => audit::audit(args, &settings, &console),
+            Command::Context(args) => Ok(context::context(args, global.format, settings, &console)),
             Command::Cache(CacheCommand::Clear) => clear_cache(&settings, &console),
         }
     };
@@ -134,7 +138,7 @@ fn for_each<T: Outcome>(
 
         let shows_notes = outcome.as_ref().is_ok_and(Outcome::shows_notes);
         let matters = |found: &&Diagnostic| {
-            shows_notes || !matches!(found.kind(), Code::Shadowed | Code::Moved)
+            shows_notes || !matches!(found.kind(), Code::Shadowed | Code::Moved | Code::Withheld)
         };
         console.diagnostics(&diagnostics.iter().filter(matters).cloned().collect::<Vec<_>>());
         match &outcome {

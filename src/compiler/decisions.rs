@@ -2,7 +2,10 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{Compiler, Opened, layers::Mount};
+use super::{
+    Compiler, Opened,
+    layers::{Loaded, Mount},
+};
 use crate::{
     DecisionQuery, DecisionsCache, Mirror, Place,
     backend::{
@@ -39,8 +42,6 @@ pub(super) struct Snapshot {
 
 /// Snapshots by the key of their org's mount. `None` is an org with no mirror.
 pub(super) type Memo = HashMap<(usize, String), Result<Option<Arc<Snapshot>>>>;
-
-type Loaded = (Mount, Arc<Layer>);
 
 impl Compiler {
     pub(super) fn decisions_block(

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 use super::{Compiler, Opened, Request};
 use crate::{
     Place, ResolvedSource,
-    compose::{self, Composition},
+    compose::{self, Composition, Corpus},
     diagnostic::{Code, Diagnostic, Diagnostics, Result, suggest},
     disk::{Access, Blob, Kind},
     emit::{self, Artifacts},
@@ -58,8 +59,20 @@ impl Mount {
 /// A place's sources, and all that is derived from them.
 pub(super) struct Compiled {
     pub sources: Vec<ResolvedSource>,
-    pub layers: Vec<(Mount, Arc<Layer>)>,
+    pub layers: Vec<Loaded>,
     pub composition: Composition,
+}
+
+pub(super) type Loaded = (Mount, Arc<Layer>);
+
+/// A place as it is for the commands that serve its documents.
+#[derive(Debug)]
+pub(crate) struct Survey {
+    #[expect(dead_code, reason = "routing reads it")]
+    pub manifest: Manifest,
+    /// The org first and the repo last, each with its folder unless it is pinned.
+    pub layers: Vec<(Arc<Layer>, Option<PathBuf>)>,
+    pub corpus: Corpus,
 }
 
 impl Compiler {
@@ -91,11 +104,30 @@ impl Compiler {
         Ok((compiled, artifacts))
     }
 
-    pub(super) fn compile(&mut self, opened: &Opened<'_>, request: &Request) -> Result<Compiled> {
+    /// The documents of `place` with their objects, before anyone is authorized.
+    pub(crate) fn survey(&mut self, place: &Place) -> Result<Survey> {
+        let opened = Opened::new(place, Access::Read, &self.settings)?;
+        let (_, layers) = self.load(&opened, false)?;
+        let folder = |mount: &Mount| Some(mount.tree.local_root()?.join(&mount.root));
+        let (folders, layers): (Vec<_>, Vec<_>) =
+            layers.into_iter().map(|(mount, layer)| (folder(&mount), layer)).unzip();
+        let corpus = compose::corpus(&opened.manifest, &layers)?;
+        Ok(Survey {
+            manifest: opened.manifest,
+            layers: layers.into_iter().zip(folders).collect(),
+            corpus,
+        })
+    }
+
+    fn load(
+        &mut self,
+        opened: &Opened<'_>,
+        refresh: bool,
+    ) -> Result<(Vec<ResolvedSource>, Vec<Loaded>)> {
         let mut found = Diagnostics::default();
         let (mut sources, mut mounts) = (Vec::new(), Vec::new());
         if let Some(org) = &opened.manifest.org
-            && let Some(source) = found.keep(self.source(opened, org, request.refresh))
+            && let Some(source) = found.keep(self.source(opened, org, refresh))
         {
             let mount =
                 |kind, root, label| Mount { tree: Arc::clone(&source.tree), root, kind, label };
@@ -116,8 +148,12 @@ impl Compiler {
             self.layers.extend(mount.key().map(|key| (key, layer.clone())));
             layers.extend(found.keep(layer).map(|layer| (mount, layer)));
         }
-        found.checkpoint()?;
+        found.finish(Some((sources, layers)))
+    }
 
+    pub(super) fn compile(&mut self, opened: &Opened<'_>, request: &Request) -> Result<Compiled> {
+        let (sources, layers) = self.load(opened, request.refresh)?;
+        let mut found = Diagnostics::default();
         let plain: Vec<_> = layers.iter().map(|(_, layer)| Arc::clone(layer)).collect();
         let decisions = self.decisions_block(opened, &layers, request.decisions, &mut found)?;
         let mut composition = compose::compose(&opened.manifest, &plain, decisions.as_ref())?;

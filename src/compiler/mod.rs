@@ -11,6 +11,7 @@ pub(crate) mod status;
 pub(crate) mod store;
 
 pub(crate) use decisions::{DecisionOptions, committed_block};
+pub(crate) use layers::Survey;
 pub(crate) use opened::read_manifest;
 pub use run::Report;
 pub(crate) use run::{Request, WriteOptions, has_warnings};

@@ -44,11 +44,11 @@ pub(super) fn compose(
     let mut delivered = Vec::with_capacity(all.len());
     for document in all {
         let winner = last_to_declare.get(&document.id).filter(|_| document.declares_id);
-        if let Some(winner) = winner.filter(|winner| !Arc::ptr_eq(winner, document)) {
+        if let Some(winner) = winner.filter(|winner| winner.origin.layer != document.origin.layer) {
             found.shadow(winner, document);
         } else if document.delivery == Delivery::Never {
             found.drop(document, Why::Excluded("delivery: never"));
-        } else if !document.body.text.is_empty() {
+        } else if !document.body.text.is_empty() || document.governance.is_some() {
             found.diagnostics.extend(meant_for_people(document));
             delivered.push(Arc::clone(document));
         }
@@ -72,8 +72,19 @@ fn meant_for_people(document: &Item<Document>) -> Option<Diagnostic> {
 /// name. Where that is taken too, a hash of its path follows.
 fn make_ids_distinct(documents: &mut [Arc<Item<Document>>]) {
     let declared = documents.iter().filter(|document| document.declares_id);
-    let mut taken: HashSet<_> = declared.map(|document| document.id.clone()).collect();
-    let derived = documents.iter_mut().rev().filter(|document| !document.declares_id);
+    let mut taken: HashSet<_> = declared.clone().map(|document| document.id.clone()).collect();
+    // The first version of a document need not declare the id that later ones do.
+    let later = declared.filter(|document| document.version() > 1);
+    let versioned: HashSet<_> =
+        later.map(|document| (document.origin.layer.kind, document.id.clone())).collect();
+    let is_version = |document: &Item<Document>| {
+        !versioned.is_empty()
+            && versioned.contains(&(document.origin.layer.kind, document.id.clone()))
+    };
+    let derived = documents
+        .iter_mut()
+        .rev()
+        .filter(|document| !document.declares_id && !is_version(document));
     let (decisions, derived): (Vec<_>, Vec<_>) =
         derived.partition(|document| document.is_decisions);
     let outranked: Vec<_> = derived
@@ -86,7 +97,8 @@ fn make_ids_distinct(documents: &mut [Arc<Item<Document>>]) {
         while !taken.insert(id.clone()) {
             id = format!("{id}-{}", segment("", &document.name));
         }
-        Arc::make_mut(document).spec.id = id;
+        let document = &mut Arc::make_mut(document).spec;
+        document.former_id = Some(std::mem::replace(&mut document.id, id));
     }
 }
 

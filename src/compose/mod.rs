@@ -2,11 +2,14 @@
 //!
 //! Pure: the result depends on the manifest and the layers alone.
 
+mod corpus;
 mod documents;
 mod exclude;
 mod fingerprint;
 
 use std::{collections::BTreeMap, sync::Arc};
+
+pub(crate) use corpus::Corpus;
 
 use crate::{
     DecisionsCache,
@@ -38,7 +41,7 @@ pub(crate) struct Dropped {
 pub(crate) enum Why {
     /// By the item in this file.
     Shadowed(Origin),
-    /// By this key, of the manifest or of its own front matter.
+    /// By this key, of the manifest or of its own front matter, or for this reason of the resolver.
     Excluded(&'static str),
 }
 
@@ -113,24 +116,33 @@ impl Composition {
     }
 }
 
+/// The layers, lowest precedence first.
+fn rising<'a>(manifest: &Manifest, layers: &'a [Arc<Layer>]) -> Vec<&'a Layer> {
+    let by_kind = |kind| layers.iter().find(|layer| layer.id.kind == kind);
+    manifest.precedence.iter().rev().filter_map(|&kind| by_kind(kind)).map(AsRef::as_ref).collect()
+}
+
+/// The documents alone, for commands that answer more than one consumer.
+pub(crate) fn corpus(manifest: &Manifest, layers: &[Arc<Layer>]) -> Result<Corpus> {
+    let rising = rising(manifest, layers);
+    Corpus::new(
+        manifest,
+        &rising,
+        documents::compose(manifest, &rising, None, &mut Findings::default()),
+    )
+}
+
 pub(crate) fn compose(
     manifest: &Manifest,
     layers: &[Arc<Layer>],
     decisions: Option<&DecisionsCache>,
 ) -> Result<Composition> {
-    let by_kind = |kind| layers.iter().find(|layer| layer.id.kind == kind);
-    let rising: Vec<&Layer> = manifest
-        .precedence
-        .iter()
-        .rev()
-        .filter_map(|&kind| by_kind(kind))
-        .map(AsRef::as_ref)
-        .collect();
-
+    let rising = rising(manifest, layers);
     let mut found = Findings::default();
     found.diagnostics.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));
+    let documents = documents::compose(manifest, &rising, decisions, &mut found);
     let mut items = Items {
-        documents: documents::compose(manifest, &rising, decisions, &mut found),
+        documents: corpus::authorized(manifest, &rising, documents, &mut found)?,
         skills: winners(&rising, |items| &items.skills, &mut found),
         commands: winners(&rising, |items| &items.commands, &mut found),
         subagents: winners(&rising, |items| &items.subagents, &mut found),

@@ -74,6 +74,8 @@ codes! {
         Backend = "backend",
         Mirror = "mirror",
         OverBudget = "over-budget",
+        UnknownRole = "unknown-role",
+        Cycle = "cycle",
     }
     Warning {
         ProjectDocument = "project-document",
@@ -117,6 +119,7 @@ codes! {
         NotImported = "not-imported",
         NotCarried = "not-carried",
         Secret = "secret",
+        Unavailable = "unavailable",
         BuildBlocked = "build-blocked",
     }
     Note {
@@ -124,6 +127,7 @@ codes! {
         NeedsApproval = "needs-approval",
         Saved = "saved",
         Moved = "moved",
+        Withheld = "withheld",
         NotStaged = "not-staged",
     }
 }

@@ -118,6 +118,10 @@ impl Diagnostic {
         self.location.as_deref()?.line
     }
 
+    pub(crate) fn column(&self) -> Option<usize> {
+        self.location.as_deref()?.column
+    }
+
     /// What to do next.
     pub fn hint(&self) -> Option<&str> {
         self.hint.as_deref()
@@ -152,6 +156,10 @@ impl Location {
 
     pub fn line(file: impl fmt::Display, line: usize) -> Self {
         Self { line: Some(line), ..Self::file(file) }
+    }
+
+    pub fn position(&self) -> (Option<usize>, Option<usize>) {
+        (self.line, self.column)
     }
 
     pub fn without_excerpt(self) -> Self {
@@ -202,6 +210,10 @@ impl Error {
     /// The errors, with any warnings that were found beside them.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
+    }
+
+    pub(crate) fn of(diagnostics: Vec<Diagnostic>) -> Self {
+        Self { diagnostics }
     }
 
     pub(crate) fn and(mut self, more: Vec<Diagnostic>) -> Self {

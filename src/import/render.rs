@@ -16,7 +16,7 @@ use crate::{
         self, Target,
         input::{Keys, Sort},
     },
-    load::is_document_key,
+    load::document_keys,
     model::{Delivery, Item, Items, LayerKind, segment},
     place::LAYER,
     text::{
@@ -253,8 +253,9 @@ fn idle_keys(find: &Find) -> Keys {
 
 /// Those keys as they were. One that would mean something to a build becomes a comment.
 fn idle_front_matter(find: &Find) -> String {
-    let (ours, theirs): (Keys, Keys) =
-        idle_keys(find).into_iter().partition(|(key, _)| is_document_key(key));
+    let (ours, theirs): (Keys, Keys) = idle_keys(find)
+        .into_iter()
+        .partition(|(key, _)| document_keys().any(|known| known.eq_ignore_ascii_case(key)));
     if let Some(raw) = find.raw.clone().filter(|_| ours.is_empty()) {
         return raw;
     }

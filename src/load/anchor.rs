@@ -84,7 +84,7 @@ pub(super) fn read(
     Some(Prose { text: text.to_owned(), origin, first_line: line_breaks(&file.text[..start]) + 1 })
 }
 
-fn may_be_read(path: &str) -> bool {
+pub(super) fn may_be_read(path: &str) -> bool {
     !path.split('/').any(|part| part.starts_with('.') || emit::is_generated_name(part))
         && !Target::shared_files().any(|file| file.path.eq_ignore_ascii_case(name::leaf(path)))
 }

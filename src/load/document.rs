@@ -1,15 +1,25 @@
 //! Context documents: the Markdown files at the root of a layer, and those in its `library/`.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use super::{
     anchor,
+    collection::{self, Address, Member},
     files::{Entry, Files, Listing},
+    governance, project,
 };
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Location},
     emit::{self, Target},
-    model::{Delivery, Document, Item, Marked, Origin, Prose, SCHEMA, derived_id, is_id},
+    model::{
+        Delivery, Document, Governance, Item, Marked, Origin, Prose, Reach, Routing, SCHEMA,
+        derived_id, is_id,
+    },
+    opencontext::{Finding, Locator, MANIFESTS, OUR_EXTENSION, Ref, Seat},
+    resolve::Policy,
     text::{
         TextFile,
         front_matter::{self, Page},
@@ -24,57 +34,116 @@ const SECTION_MARKER: &str = "agent-ctx:on-demand";
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
-    "id", "title", "summary", "type", "tags", "paths", "delivery", "source", "targets", "owner", "language",
-];
-
-/// Keys for routing and governance. Ignoring one could publish what it holds back.
-#[rustfmt::skip]
-const UNSUPPORTED: &[&str] = &[
+    "id", "title", "summary", "type", "tags", "paths", "delivery", "source", "targets",
     "zones", "commands", "depends_on", "priority",
-    "applies_to", "approval", "authority", "canonical_source", "classification", "confidence",
-    "conflicts_with", "content", "content_type", "content_uri", "created", "durability", "expires",
-    "extensions", "layer", "permissions", "redact", "references", "review", "sources", "status",
-    "superseded_by", "supersedes", "trust", "ttl", "updated", "valid_from", "version",
 ];
 
-/// Whether `key` means something in a document's front matter. Any other key is ignored.
-pub(crate) fn is_document_key(key: &str) -> bool {
-    let known = KEYS.iter().chain(UNSUPPORTED).copied();
-    known
+/// The keys that mean something in the front matter of any document. Any other is ignored.
+pub(crate) fn document_keys() -> impl Iterator<Item = &'static str> {
+    KEYS.iter()
+        .copied()
+        .chain(governance::keys(false))
         .chain(Target::all().map(|target| target.name))
-        .any(|known| known.eq_ignore_ascii_case(key))
 }
 
 pub(super) fn is_document(file: &str) -> bool {
     name::stem(file, &["md"]).is_some() && !file.starts_with('.') && !emit::is_generated_name(file)
 }
 
-/// The layer's documents: `_schema.md`, the rest of the root, then the library, by their bytes.
+/// The layer's documents: `_schema.md`, the rest of the root, then the library, by their bytes,
+/// then those that only its `opencontext.yaml` names.
 pub(super) fn all(
     files: &Files<'_>,
     top: &Listing,
     library: &Listing,
+    policy: Option<&Policy>,
     found: &mut Diagnostics,
 ) -> Vec<Arc<Item<Document>>> {
     let shelved = files.walk_up_to(super::MAX_PAGES, library.visible().cloned(), found);
     let shelved = shelved.iter().filter(|entry| !entry.path.contains("/."));
     let entries = top.all().filter(|entry| is_document(&entry.name) && !files.is_folder(entry));
-    let entries = entries.chain(shelved.filter(|entry| is_document(&entry.name)));
-    let mut documents = super::gather(entries, found, |entry, found| load(files, entry, found));
-    documents.sort_by_key(|document| !document.name.eq_ignore_ascii_case(SCHEMA));
+    let mut entries: Vec<_> =
+        entries.chain(shelved.filter(|entry| is_document(&entry.name))).collect();
 
+    let mut findings = Vec::new();
+    let members =
+        policy.map(|policy| collection::members(files, policy, &mut findings)).unwrap_or_default();
+    found.extend(findings.iter().map(Finding::diagnostic));
+    let known: HashSet<_> =
+        entries.iter().filter(|_| !members.is_empty()).map(|&entry| &entry.path).collect();
+    let (mut seats, mut remote) = (HashMap::new(), Vec::new());
+    for Member { address, seat } in &members {
+        match address {
+            Address::Uri(uri) => {
+                remote.extend(policy.map(|policy| at_uri(files, top, policy, uri, seat)));
+            }
+            Address::File(entry)
+                if anchor::may_be_read(&entry.path)
+                    && !MANIFESTS.contains(&&*entry.path)
+                    && !seats.contains_key(&entry.path) =>
+            {
+                seats.insert(&entry.path, seat);
+                if !known.contains(&entry.path) {
+                    files.also_holds(&entry.path);
+                    entries.push(entry);
+                }
+            }
+            Address::File(_) => {}
+        }
+    }
+
+    let load = |entry: &Entry, found: &mut Diagnostics| {
+        load(files, policy, entry, seats.get(&entry.path).copied(), found)
+    };
+    let mut documents = super::gather(entries.into_iter(), found, load);
+    documents.extend(remote.into_iter().flatten().map(Arc::new));
+    documents.sort_by_key(|document| !document.name.eq_ignore_ascii_case(SCHEMA));
+    refuse_twins(files, &documents, found);
+    documents
+}
+
+fn refuse_twins(files: &Files<'_>, documents: &[Arc<Item<Document>>], found: &mut Diagnostics) {
     let mut ids = HashMap::new();
     for document in documents.iter().filter(|document| document.declares_id) {
-        if let Some(other) = ids.insert(&document.id, document) {
+        if let Some(other) = ids.insert((&document.id, document.version()), document) {
             let message = format!(
                 "`{}` and `{}` both declare the id `{}`",
                 other.name, document.name, document.id
             );
             let error = Diagnostic::new(Code::NameClash, message).at(locate_id(files, document));
-            found.push(error.with_hint("within a layer, give each document an id of its own"));
+            found.push(error.with_hint(
+                "within a layer, give each document an id of its own, or a `version` of its own",
+            ));
         }
     }
-    documents
+}
+
+/// A `context` entry that has no file: its text is an adapter's to fetch.
+fn at_uri(
+    files: &Files<'_>,
+    top: &Listing,
+    policy: &Policy,
+    uri: &str,
+    seat: &Seat<'_>,
+) -> Option<Item<Document>> {
+    let origin = files.origin(top.named(&MANIFESTS, &mut Diagnostics::default())?);
+    let inherited = seat.inherited().map(|(key, value)| (key.to_owned(), value.clone()));
+    let fields = inherited.chain([("content_uri".to_owned(), uri.into())]).collect();
+    let spec = Document {
+        kind: seat.kind.clone(),
+        delivery: Delivery::OnDemand,
+        governance: Some(Box::new(Governance { fields, locator: policy.locator() })),
+        ..Document::new(
+            seat.id.clone(),
+            Prose { text: String::new(), origin: origin.clone(), first_line: 1 },
+        )
+    };
+    Some(Item {
+        name: format!("{}#{}", origin.path, seat.id),
+        origin,
+        reach: Reach::default(),
+        spec,
+    })
 }
 
 fn locate_id(files: &Files<'_>, document: &Item<Document>) -> Location {
@@ -86,32 +155,78 @@ fn locate_id(files: &Files<'_>, document: &Item<Document>) -> Location {
     at_id().unwrap_or_else(|| Location::file(&document.origin))
 }
 
-fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Item<Document>> {
+/// `seat` is what the file has from the layer's `opencontext.yaml`, if that names it.
+fn load(
+    files: &Files<'_>,
+    policy: Option<&Policy>,
+    entry: &Entry,
+    seat: Option<&Seat<'_>>,
+    found: &mut Diagnostics,
+) -> Option<Item<Document>> {
     let file = found.keep(files.text(entry))?;
-    let page = found.keep(front_matter::split(&file))?;
+    let page = found.keep(if project::is_data(&entry.name) {
+        Page::of_data(&file)
+    } else {
+        front_matter::split(&file)
+    })?;
     let origin = files.origin(entry);
     let shelved = entry.path.split_once('/').map(|(_, inside)| inside);
-    let id = derived_id(shelved.unwrap_or(&entry.path));
-    let mut spec = Document::new(id, prose(&file, &page, origin.clone()));
-    if shelved.is_some() {
+    let own_seat = Seat {
+        id: derived_id(shelved.unwrap_or(&entry.path)),
+        kind: Document::DEFAULT_KIND.to_owned(),
+        defaults: [None, policy.and_then(|policy| policy.data.get("defaults")?.as_object())],
+    };
+    let seat = seat.filter(|seat| is_id(&seat.id)).cloned().unwrap_or(Seat {
+        defaults: seat.map_or(own_seat.defaults, |seat| seat.defaults),
+        ..own_seat
+    });
+    let mut spec = Document {
+        kind: seat.kind.clone(),
+        ..Document::new(seat.id.clone(), prose(&file, &page, origin.clone()))
+    };
+    if shelved.is_some() || !is_document(&entry.name) {
         spec.delivery = Delivery::OnDemand;
     }
 
     let reach = page.front_matter.fields().map(|mut fields| {
-        identify(&mut spec, &mut fields);
+        // A file that other OpenContext tools read too has our keys in an extension.
+        let extension = fields
+            .take("extensions")
+            .filter(|value| value.is_map())
+            .and_then(|value| value.fields()?.take(OUR_EXTENSION)?.fields());
+        let mut maps: Vec<_> = extension.into_iter().chain([fields]).collect();
+        for fields in &mut maps {
+            identify(&mut spec, fields);
+        }
         // What is never delivered cannot be delivered wrongly.
-        if spec.delivery != Delivery::Never {
-            describe(&mut spec, &mut fields);
+        for fields in
+            maps.iter_mut().filter(|_| spec.delivery != Delivery::Never).collect::<Vec<_>>()
+        {
+            describe(&mut spec, fields);
             if let Some(value) = fields.get("source") {
                 spec.body =
                     anchor::read(files, value, &spec.body, found).unwrap_or(spec.body.clone());
             }
-            spec.marked = marked_sections(&spec.body, found);
         }
-        super::reach(&mut fields)
+        let fields = maps.last_mut().filter(|_| spec.delivery != Delivery::Never);
+        let fields = fields
+            .map(|fields| governance::fields(fields, &spec.kind, &seat))
+            .filter(|fields| !fields.is_empty());
+        spec.governance = fields.map(|fields| {
+            Box::new(Governance { fields, locator: Locator::new(&file, page.front_matter.len()) })
+        });
+        maps.iter_mut().map(super::reach).reduce(|inner, outer| Reach {
+            targets: outer.targets.or(inner.targets),
+            blocks: [inner.blocks, outer.blocks].concat(),
+        })
     });
     found.extend(page.front_matter.into_diagnostics());
-    Some(Item { name: entry.path.clone(), origin, reach: reach?, spec })
+    let mut document = Item { name: entry.path.clone(), origin, reach: reach??, spec };
+    governance::settle(files, policy, &mut document, found);
+    if document.delivery != Delivery::Never {
+        document.spec.marked = marked_sections(&document.body, found);
+    }
+    Some(document)
 }
 
 /// The body of `page`, which was split from `file`.
@@ -132,22 +247,52 @@ fn identify(document: &mut Document, fields: &mut Fields<'_>) {
     }
 }
 
+/// Sets what `fields` gives, and leaves the rest.
 fn describe(document: &mut Document, fields: &mut Fields<'_>) {
     let mut line =
         |key| fields.get(key).and_then(Value::text).map(str::trim).filter(|text| !text.is_empty());
-    document.title = line("title").map(str::to_owned);
-    document.summary = line("summary").map(str::to_owned);
+    document.title = line("title").map(str::to_owned).or(document.title.take());
+    document.summary = line("summary").map(str::to_owned).or(document.summary.take());
     if let Some(kind) = line("type") {
         document.kind = kind.to_lowercase();
     }
-    line("owner");
-    line("language");
-    document.tags = fields.get("tags").and_then(Value::texts).unwrap_or_default();
-    document.paths = fields.get("paths").and_then(globs).unwrap_or_default();
+    document.tags.extend(fields.get("tags").and_then(Value::texts).into_iter().flatten());
+    document.paths.extend(fields.get("paths").and_then(globs).into_iter().flatten());
+    routing(&mut document.routing, fields);
     if !document.paths.is_empty() && !document.declares_delivery {
         document.delivery = Delivery::OnDemand;
     }
-    fields.refuse_unsupported(UNSUPPORTED.iter().copied());
+}
+
+/// Adds the keys that a document and an entry of `routes.yaml` have in common.
+pub(super) fn routing(routing: &mut Routing, fields: &mut Fields<'_>) {
+    let mut list = |key, read: fn(Value<'_>) -> Option<String>| {
+        let one_or_more = |value: Value<'_>| match value.as_text() {
+            Some(_) => Some(vec![read(value)?]),
+            None => value.each(read),
+        };
+        fields.get(key).and_then(one_or_more).unwrap_or_default()
+    };
+    let word = |value: Value<'_>| Some(value.filled_text()?.trim().to_owned());
+    routing.zones.extend(list("zones", word));
+    routing.commands.extend(list("commands", word));
+    routing.depends_on.extend(list("depends_on", |value| {
+        match value.as_text().map(str::to_owned).map(Ref::try_from) {
+            Some(Ok(link)) => Some(link.to_string()),
+            _ => id(value),
+        }
+    }));
+    let priority = |value: Value<'_>| {
+        let number = value.as_text().and_then(|text| text.parse().ok());
+        number.or_else(|| {
+            value.reject(
+                Code::InvalidValue,
+                "`priority` must be a whole number",
+                "the default is 100, and a lower one comes first",
+            )
+        })
+    };
+    routing.priority = fields.get("priority").and_then(priority).or(routing.priority);
 }
 
 pub(super) fn id(value: Value<'_>) -> Option<String> {

@@ -1,7 +1,9 @@
 //! The files of one layer. A symbolic link is followed only while it stays inside the layer.
 
 use std::{
+    collections::HashMap,
     io,
+    path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -41,6 +43,15 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    /// An entry of this folder, whose real path is `real`.
+    fn below(&self, real: &str, (name, stored, kind): (String, String, Kind)) -> Self {
+        Self { path: name::join(&self.path, &name), real: name::join(real, &stored), name, kind }
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.kind == Kind::Link
+    }
+
     pub fn is_readme(&self) -> bool {
         self.name.eq_ignore_ascii_case("README.md")
     }
@@ -55,6 +66,10 @@ pub(super) struct Listing {
 }
 
 impl Listing {
+    pub fn into_entries(self) -> Vec<Entry> {
+        self.entries
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter()
     }
@@ -88,11 +103,22 @@ pub(super) struct Files<'a> {
     root: &'a str,
     layer: Arc<LayerId>,
     linked: Mutex<Vec<String>>,
+    /// The folders that paths were looked up in, by their real paths.
+    searched: Arc<Mutex<HashMap<String, Arc<Names>>>>,
 }
+
+/// What a folder holds, sorted: each name with its accents composed, then as it is stored.
+type Names = Vec<(String, String, Kind)>;
 
 impl<'a> Files<'a> {
     pub fn new(tree: &'a Tree, root: &'a str, layer: &Arc<LayerId>) -> Self {
-        Self { tree, root, layer: Arc::clone(layer), linked: Mutex::default() }
+        Self {
+            tree,
+            root,
+            layer: Arc::clone(layer),
+            linked: Mutex::default(),
+            searched: Arc::default(),
+        }
     }
 
     /// The paths in the tree that links and anchors led to.
@@ -105,23 +131,51 @@ impl<'a> Files<'a> {
         self.linked.lock().unwrap_or_else(PoisonError::into_inner).extend(paths);
     }
 
+    /// Counts the file or the folder at `path` in the layer among its sources.
+    pub fn also_holds(&self, path: &str) {
+        self.also_reads([name::join(self.root, path)]);
+    }
+
     /// All the files of the tree that holds the layer.
     pub fn repository(&self) -> Self {
         let layer = LayerId { prefix: self.tree.prefix.clone(), ..LayerId::clone(&self.layer) };
-        Self::new(self.tree, "", &Arc::new(layer))
+        Self { searched: Arc::clone(&self.searched), ..Self::new(self.tree, "", &Arc::new(layer)) }
+    }
+
+    /// The layer's folder, unless it is in a commit.
+    pub fn local_root(&self) -> Option<PathBuf> {
+        Some(self.tree.local_root()?.join(self.root))
     }
 
     /// The entry at `path`. Listings decide, so that letter case counts on every system.
     pub fn find(&self, path: &str) -> Result<Option<Entry>, Diagnostic> {
         let mut entry = self.root();
-        for part in path.split('/') {
-            let listing = self.list(&entry)?.unwrap_or_default();
-            match listing.entries.into_iter().find(|entry| entry.name == part) {
-                Some(below) => entry = below,
-                None => return Ok(None),
+        for part in path.split('/').filter(|_| !path.is_empty()) {
+            let (real, Kind::Folder) = self.resolve(&entry)? else { return Ok(None) };
+            let searched = || self.searched.lock().unwrap_or_else(PoisonError::into_inner);
+            let known = searched().get(&real).cloned();
+            let names = known.map_or_else(|| self.names(&entry, &real).map(Arc::new), Ok)?;
+            searched().insert(real.clone(), Arc::clone(&names));
+            match names.get(names.partition_point(|(name, ..)| name.as_str() < part)) {
+                Some(found) if found.0 == part => entry = entry.below(&real, found.clone()),
+                _ => return Ok(None),
             }
         }
         Ok(Some(entry))
+    }
+
+    fn names(&self, folder: &Entry, real: &str) -> Result<Names, Diagnostic> {
+        let listed = self.tree.list(real).map_err(|error| self.unreadable(folder, &error))?;
+        let mut names: Names = listed
+            .into_iter()
+            .map(|(name, kind)| {
+                (name.into_string().unwrap_or_else(|raw| raw.to_string_lossy().into_owned()), kind)
+            })
+            .filter(|(stored, _)| !is_litter(stored))
+            .map(|(stored, kind)| (name::composed(&stored).into_owned(), stored, kind))
+            .collect();
+        names.sort_unstable_by(|a, b| (&a.0, &a.1).cmp(&(&b.0, &b.1)));
+        Ok(names)
     }
 
     pub fn origin(&self, entry: &Entry) -> Origin {
@@ -161,24 +215,8 @@ impl<'a> Files<'a> {
     /// The entries of `entry`, or `None` if it is a file.
     pub fn list(&self, entry: &Entry) -> Result<Option<Listing>, Diagnostic> {
         let (real, Kind::Folder) = self.resolve(entry)? else { return Ok(None) };
-        let listed = self.tree.list(&real).map_err(|error| self.unreadable(entry, &error))?;
-        let mut entries: Vec<_> = listed
-            .into_iter()
-            .map(|(name, kind)| {
-                (name.into_string().unwrap_or_else(|raw| raw.to_string_lossy().into_owned()), kind)
-            })
-            .filter(|(stored, _)| !is_litter(stored))
-            .map(|(stored, kind)| {
-                let name = name::composed(&stored).into_owned();
-                Entry {
-                    path: name::join(&entry.path, &name),
-                    real: name::join(&real, &stored),
-                    name,
-                    kind,
-                }
-            })
-            .collect();
-        entries.sort_unstable_by(|a, b| (&a.name, &a.real).cmp(&(&b.name, &b.real)));
+        let entries =
+            self.names(entry, &real)?.into_iter().map(|named| entry.below(&real, named)).collect();
         Ok(Some(Listing { entries, layer: Some(Arc::clone(&self.layer)) }))
     }
 

@@ -4,11 +4,14 @@
 //! outside the layer. The result does not depend on the order in which the disk lists files.
 
 mod anchor;
+mod collection;
 mod command;
 mod document;
 mod files;
+mod governance;
 mod hook;
 mod permissions;
+pub(crate) mod project;
 mod server;
 mod skill;
 mod subagent;
@@ -17,7 +20,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use rayon::prelude::*;
 
-pub(crate) use document::is_document_key;
+pub(crate) use collection::base as collection_base;
+pub(crate) use document::document_keys;
 pub(crate) use files::is_litter;
 use files::{Entry, Files, Listing};
 
@@ -25,6 +29,7 @@ use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
     emit::Target,
     model::{Item, Items, Kind, Layer, LayerId, LayerKind, Reach, SCHEMA, Tool, split_tool_list},
+    opencontext::MANIFESTS,
     source::Tree,
     text::{
         TextFile, name,
@@ -37,7 +42,7 @@ const MAX_PAGES: usize = 1_000_000;
 const YAML: &[&str] = &["yaml", "yml"];
 const FOLDERS: [&str; 6] = ["skills", "commands", "library", "subagents", "mcp", "hooks"];
 /// Parts of the layer format that this version cannot compile.
-const UNSUPPORTED: [&str; 2] = ["routes.yaml", "opencontext.yaml"];
+const UNSUPPORTED: [&str; 1] = ["routes.yaml"];
 
 /// Loads the layer in the folder `root` of `tree`.
 pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> Result<Layer> {
@@ -55,8 +60,9 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
             .map(|entry| files.list_if_folder(entry, &mut found))
             .unwrap_or_default()
     });
+    let policy = governance::policy(&files, &top, &mut found);
     let items = Items {
-        documents: document::all(&files, &top, &library, &mut found),
+        documents: document::all(&files, &top, &library, policy.as_ref(), &mut found),
         skills: gather(skills.visible(), &mut found, |entry, found| {
             skill::load(&files, entry, found)
         }),
@@ -67,7 +73,13 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
         permissions: Vec::from_iter(permissions::load(&files, &top, &mut found)),
     };
     found.checkpoint()?;
-    Ok(Layer { linked: files.into_linked(), id, items, warnings: found.into_iter().collect() })
+    Ok(Layer {
+        linked: files.into_linked(),
+        id,
+        items,
+        policy,
+        warnings: found.into_iter().collect(),
+    })
 }
 
 /// Reads the text files that `wanted` accepts by name, anywhere below `folder` in the source of
@@ -127,7 +139,7 @@ pub(crate) fn is_source(path: &str) -> bool {
     match path.split_once('/') {
         None => {
             document::is_document(path)
-                || permissions::FILES.iter().any(|file| path.eq_ignore_ascii_case(file))
+                || single_files().any(|file| path.eq_ignore_ascii_case(file))
         }
         Some((top, rest))
             if FOLDERS[1..3].iter().any(|folder| top.eq_ignore_ascii_case(folder)) =>
@@ -146,7 +158,11 @@ pub(crate) fn is_source(path: &str) -> bool {
 
 /// The files and folders of a layer for which [`is_source`] can hold, but for its documents.
 pub(crate) fn source_paths() -> impl Iterator<Item = &'static str> {
-    FOLDERS.into_iter().chain(permissions::FILES)
+    FOLDERS.into_iter().chain(single_files())
+}
+
+fn single_files() -> impl Iterator<Item = &'static str> {
+    permissions::FILES.into_iter().chain(MANIFESTS)
 }
 
 fn refuse_unsupported(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) {

@@ -27,6 +27,8 @@ pub(crate) struct Manifest {
     /// The layers that give prose.
     pub context: Vec<LayerKind>,
     pub excluded_skills: Vec<Written<String>>,
+    /// The role whose documents are compiled.
+    pub role: Option<Written<String>>,
     /// In the order of the registry, whatever the order in the file.
     pub targets: Vec<Target>,
     pub allowed_warnings: Vec<Code>,

@@ -30,6 +30,7 @@ pub(super) fn manifest(file: &TextFile, found: &mut Diagnostics) -> Option<Manif
             context: compose.context.unwrap_or_else(|| compose.precedence.clone()),
             precedence: compose.precedence,
             excluded_skills: compose.excluded_skills,
+            role: compose.role,
             targets: fields.get("targets").and_then(targets).unwrap_or_else(Target::defaults),
             allowed_warnings: fields
                 .get("allow_warnings")
@@ -226,6 +227,7 @@ struct Compose {
     precedence: Vec<LayerKind>,
     context: Option<Vec<LayerKind>>,
     excluded_skills: Vec<Written<String>>,
+    role: Option<Written<String>>,
 }
 
 fn compose(value: Option<Value<'_>>, org: Option<&Org>) -> Compose {
@@ -238,15 +240,22 @@ fn compose(value: Option<Value<'_>>, org: Option<&Org>) -> Compose {
         })
         .collect();
     let Some(mut fields) = value.and_then(impersonal_fields) else {
-        return Compose { precedence: extended, context: None, excluded_skills: Vec::new() };
+        return Compose {
+            precedence: extended,
+            context: None,
+            excluded_skills: Vec::new(),
+            role: None,
+        };
     };
 
     let precedence = fields.get("precedence").and_then(|value| precedence(value, &extended));
     let context = fields.get("context").and_then(|value| layers(value, &extended));
     let excluded_skills = fields.get("skills").and_then(skills).unwrap_or_default();
-    fields.refuse_unsupported(["role"]);
+    let role = fields
+        .get_even_empty("role")
+        .and_then(|value| Some(written(value.filled_text()?.trim().to_owned(), value)));
     fields.deny_unknown();
-    Compose { precedence: precedence.unwrap_or(extended), context, excluded_skills }
+    Compose { precedence: precedence.unwrap_or(extended), context, excluded_skills, role }
 }
 
 fn layers(value: Value<'_>, extended: &[LayerKind]) -> Option<Vec<LayerKind>> {

@@ -1,6 +1,6 @@
 //! Context documents, their ids, and the moment at which each is delivered.
 
-use super::{Kind, Prose};
+use super::{Governance, Kind, Prose};
 use crate::text::{digest::Digest, markdown::Section, name};
 
 /// A context document. Its item's name is its path in its layer.
@@ -10,6 +10,8 @@ pub(crate) struct Document {
     pub id: String,
     /// Whether its front matter gives the id, which lets a higher layer replace it.
     pub declares_id: bool,
+    /// The id that it would have, had another document not taken that.
+    pub former_id: Option<String>,
     pub title: Option<String>,
     /// When to read it.
     pub summary: Option<String>,
@@ -25,7 +27,21 @@ pub(crate) struct Document {
     pub is_decisions: bool,
     /// The sections that ask to be read on demand, in order. None holds another.
     pub marked: Vec<Marked>,
+    pub routing: Routing,
+    /// `None` if neither it nor its layer says who may read it, or anything else of that kind.
+    pub governance: Option<Box<Governance>>,
     pub body: Prose,
+}
+
+/// What selects a document for a task, beside its `paths` and its `tags`.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub(crate) struct Routing {
+    pub zones: Vec<String>,
+    pub commands: Vec<String>,
+    /// The ids of the documents that it needs.
+    pub depends_on: Vec<String>,
+    /// Among equally specific routes, the lower comes first.
+    pub priority: Option<i64>,
 }
 
 impl Document {
@@ -36,6 +52,7 @@ impl Document {
         Self {
             id,
             declares_id: false,
+            former_id: None,
             title: None,
             summary: None,
             kind: Self::DEFAULT_KIND.to_owned(),
@@ -45,6 +62,8 @@ impl Document {
             declares_delivery: false,
             is_decisions: false,
             marked: Vec::new(),
+            routing: Routing::default(),
+            governance: None,
             body,
         }
     }

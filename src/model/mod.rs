@@ -2,6 +2,7 @@
 
 mod command;
 mod document;
+mod governance;
 mod hook;
 mod reach;
 mod record;
@@ -12,7 +13,8 @@ use std::{fmt, ops::Deref, sync::Arc};
 use serde_json::{Map, Value};
 
 pub(crate) use command::Command;
-pub(crate) use document::{Delivery, Document, Marked, derived_id, is_id, segment};
+pub(crate) use document::{Delivery, Document, Marked, Routing, derived_id, is_id, segment};
+pub(crate) use governance::Governance;
 pub(crate) use hook::{EVENTS, Hook};
 pub(crate) use reach::Reach;
 pub(crate) use record::{
@@ -22,6 +24,7 @@ pub(crate) use tool::{Permissions, Tool, Verdict, split_tool_list};
 
 use crate::{
     diagnostic::{Code, Diagnostic, Location},
+    resolve::Policy,
     text::{digest::Digest, line_breaks},
 };
 
@@ -87,6 +90,8 @@ impl fmt::Display for Origin {
 pub(crate) struct Layer {
     pub id: Arc<LayerId>,
     pub items: Items,
+    /// Its `opencontext.yaml`.
+    pub policy: Option<Policy>,
     /// The paths in the source that its symbolic links and its documents' `source` lead to.
     pub linked: Vec<String>,
     pub warnings: Vec<Diagnostic>,

@@ -26,6 +26,11 @@ impl<'a> Page<'a> {
         Self::after(file, Yaml::empty(file), 0)
     }
 
+    /// All of `file` as the fields, with no body.
+    pub fn of_data(file: &'a TextFile) -> Result<Self, Diagnostic> {
+        Ok(Self::after(file, Yaml::parse(file)?, file.text.len()))
+    }
+
     fn after(file: &'a TextFile, front_matter: Yaml<'a>, end: usize) -> Self {
         let rest = trim_blank_lines_before(&file.text[end..]);
         Self {
@@ -63,12 +68,14 @@ pub(crate) fn split(file: &TextFile) -> Result<Page<'_>, Diagnostic> {
         Block::Closed(inside, end) => {
             Ok(Page::after(file, Yaml::parse_prefix(file, inside.end)?, end))
         }
-        Block::Unclosed(at) => {
-            Err(Diagnostic::new(Code::Syntax, "this front matter is never closed")
-                .at(file.locate(at..at + 3))
-                .with_hint("end it with a `---` line, or write a horizontal rule as `***`"))
-        }
+        Block::Unclosed(at) => Err(unclosed(file, at)),
     }
+}
+
+pub(crate) fn unclosed(file: &TextFile, at: usize) -> Diagnostic {
+    Diagnostic::new(Code::Syntax, "this front matter is never closed")
+        .at(file.locate(at..at + 3))
+        .with_hint("end it with a `---` line, or write a horizontal rule as `***`")
 }
 
 fn is_delimiter(line: &str) -> bool {

@@ -1,5 +1,7 @@
 //! Text formats, free of any meaning that agent-ctx gives them. Nothing here touches the disk.
 
+pub(crate) mod canonical;
+pub(crate) mod data;
 pub(crate) mod diff;
 pub(crate) mod digest;
 mod file;
@@ -75,6 +77,18 @@ pub(crate) fn edited(text: &str, edits: &[(Range<usize>, String)]) -> String {
         copied = range.end;
     }
     out + &text[copied..]
+}
+
+/// `template` with the value of each `{{name}}` that `values` has. No value is read for more.
+pub(crate) fn filled(template: &str, values: &[(impl AsRef<str>, String)]) -> String {
+    let edits = template.match_indices("{{").filter_map(|(start, _)| {
+        let rest = &template[start + 2..];
+        let is_here =
+            |name: &str| rest.strip_prefix(name).is_some_and(|rest| rest.starts_with("}}"));
+        let (name, value) = values.iter().find(|(name, _)| is_here(name.as_ref()))?;
+        Some((start..start + name.as_ref().len() + 4, value.clone()))
+    });
+    edited(template, &edits.collect::<Vec<_>>())
 }
 
 /// Counts the lines of a text up to rising offsets, in one pass.

@@ -166,10 +166,8 @@ fn what_is_reserved_is_refused_and_never_ignored() {
     #[rustfmt::skip]
     assert_each_refused("unsupported", &[
         ("manifest.yaml", "version: 2\nnew_key: 1\n", 1),
-        ("manifest.yaml", "compose:\n  role: engineering\n", 2),
         ("manifest.yaml", "serve: true\n", 1),
         ("routes.yaml", "routes: []\n", NO_LINE),
-        ("opencontext.yaml", "roles: {}\n", NO_LINE),
     ]);
 }
 

@@ -4,7 +4,6 @@
 //! is masked in whatever the server says back.
 
 use std::{
-    error::Error as _,
     fmt,
     io::Read,
     thread,
@@ -22,6 +21,7 @@ use serde_json::Value;
 use crate::{
     Settings,
     diagnostic::{Code, Diagnostic},
+    http,
 };
 
 const DEFAULT_URL: &str = "https://api.notion.com";
@@ -142,16 +142,13 @@ impl<'a> Client<'a> {
         headers.insert(header::AUTHORIZATION, bearer);
         headers.insert("Notion-Version", HeaderValue::from_static(API_VERSION));
 
-        let http = reqwest::blocking::Client::builder()
+        let http = http::client(TIMEOUT)
             .default_headers(headers)
-            .user_agent(concat!("agent-ctx/", env!("CARGO_PKG_VERSION")))
             .https_only(true)
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10))
-            .timeout(TIMEOUT)
             .build()
             .map_err(|error| {
-                let error = Error::Transport(causes(&error));
+                let error = Error::Transport(http::causes(error));
                 refuse(&error.to_string(), error.hint())
             })?;
         Ok(Self {
@@ -191,8 +188,7 @@ impl<'a> Client<'a> {
                 }
                 None => self.http.get(&url),
             };
-            let response =
-                request.send().map_err(|error| Error::Transport(causes(&error.without_url())));
+            let response = request.send().map_err(|error| Error::Transport(http::causes(error)));
             let error = match response.and_then(|response| self.read(response)) {
                 Ok(value) => return Ok(value),
                 Err(error) => error,
@@ -263,10 +259,4 @@ fn mask(value: &mut Value, token: &str) {
         }
         _ => {}
     }
-}
-
-/// An error and its causes, of which the last is usually the one that helps.
-fn causes(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
 }

@@ -151,11 +151,57 @@ impl Index {
 
 /// The commit that last changed `path` below `folder`, unless the file has changed since.
 pub(crate) fn last_commit(folder: &Path, path: &str) -> Option<super::Commit> {
-    let ask = |arguments: &[&str]| {
-        let mut git = process::detached();
-        git.arg("-C").arg(folder).args(["--literal-pathspecs", "--no-optional-locks"]);
-        process::run(git.args(arguments).args(["--", path])).ok()
-    };
+    let ask =
+        |arguments: &[&str]| process::run(reader(folder).args(arguments).args(["--", path])).ok();
     ask(&["status", "--porcelain"]).filter(Vec::is_empty)?;
     super::Commit::parse(String::from_utf8_lossy(&ask(&["rev-list", "-1", "HEAD"])?).trim())
+}
+
+/// Git in the repository that holds `folder`, taking every path literally.
+fn reader(folder: &Path) -> std::process::Command {
+    let mut git = process::detached();
+    git.arg("-C").arg(folder).args(["--literal-pathspecs", "--no-optional-locks"]);
+    // A partial clone would fetch what it lacks.
+    git.env("GIT_NO_LAZY_FETCH", "1");
+    git
+}
+
+/// The file at `path` from the top of the repository that holds `folder`, as `revision` has it.
+/// `None` if it is over `limit` bytes.
+pub(crate) fn committed_file(
+    folder: &Path,
+    revision: &str,
+    path: &str,
+    limit: usize,
+) -> Result<Option<Vec<u8>>, Error> {
+    let ask = |what| {
+        process::run(reader(folder).args([
+            "cat-file",
+            what,
+            "--end-of-options",
+            &format!("{revision}:{path}"),
+        ]))
+    };
+    let size = text(&ask("-s")?).trim().parse().unwrap_or(usize::MAX);
+    (size <= limit).then(|| ask("blob")).transpose()
+}
+
+/// One commit of a history.
+#[derive(Debug, serde::Serialize)]
+pub(crate) struct Logged {
+    pub commit: String,
+    pub date: String,
+    pub author: String,
+    pub subject: String,
+}
+
+/// The commits that changed any of `paths` below `folder`, the newest first.
+pub(crate) fn log(folder: &Path, paths: &[&str]) -> Result<Vec<Logged>, Error> {
+    let arguments = ["log", "--no-show-signature", "-z", "--format=%H%x00%aI%x00%an%x00%s", "--"];
+    let listing = text(&process::run(reader(folder).args(arguments).args(paths))?);
+    let fields: Vec<_> = listing.split('\0').map(str::to_owned).collect();
+    let commits = fields.as_chunks().0.iter().cloned();
+    Ok(commits
+        .map(|[commit, date, author, subject]| Logged { commit, date, author, subject })
+        .collect())
 }

@@ -8,5 +8,6 @@ mod parse;
 mod read;
 mod write;
 
+pub(crate) use parse::data;
 pub(crate) use read::{Fields, Value, Yaml};
-pub(crate) use write::{scalar, to_source, to_string};
+pub(crate) use write::{document, scalar, to_source, to_string};

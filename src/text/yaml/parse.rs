@@ -37,7 +37,7 @@ pub(super) struct Key {
 }
 
 /// Parses the first `end` bytes of `file`.
-pub(super) fn parse(file: &TextFile, end: usize) -> Result<Node, Diagnostic> {
+pub(super) fn parse<T: de::DeserializeOwned>(file: &TextFile, end: usize) -> Result<T, Diagnostic> {
     let text = &file.text[..end];
     let options = serde_saphyr::options! {
         // Otherwise `no` is false and `0123` is a number.
@@ -48,6 +48,11 @@ pub(super) fn parse(file: &TextFile, end: usize) -> Result<Node, Diagnostic> {
         budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, max_nodes: MAX_NODES },
     };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| explain(file, &error))
+}
+
+/// The first `end` bytes of `file` as plain data, which is quicker than keeping positions.
+pub(crate) fn data(file: &TextFile, end: usize) -> Result<serde_json::Value, Diagnostic> {
+    parse(file, end)
 }
 
 fn explain(file: &TextFile, error: &serde_saphyr::Error) -> Diagnostic {

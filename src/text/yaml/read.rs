@@ -15,6 +15,7 @@ use crate::{
 pub(crate) struct Yaml<'a> {
     file: &'a TextFile,
     root: Node,
+    end: usize,
     found: RefCell<Diagnostics>,
 }
 
@@ -24,11 +25,16 @@ impl<'a> Yaml<'a> {
     }
 
     pub fn parse_prefix(file: &'a TextFile, end: usize) -> Result<Self, Diagnostic> {
-        Ok(Self { file, root: parse(file, end)?, found: RefCell::default() })
+        Ok(Self { file, root: parse(file, end)?, end, found: RefCell::default() })
     }
 
     pub fn empty(file: &'a TextFile) -> Self {
-        Self { file, root: Node { kind: Kind::Null, span: 0..0 }, found: RefCell::default() }
+        Self {
+            file,
+            root: Node { kind: Kind::Null, span: 0..0 },
+            end: 0,
+            found: RefCell::default(),
+        }
     }
 
     pub fn file_name(&self) -> &str {
@@ -40,9 +46,38 @@ impl<'a> Yaml<'a> {
         Value { yaml: self, key: None, node: &self.root }.fields()
     }
 
+    /// Where the keys and indexes of `path` lead, or as far as they do.
+    pub fn locate(&self, path: &[String]) -> Location {
+        let mut at = Value { yaml: self, key: None, node: &self.root };
+        for step in path {
+            let below = match &at.node.kind {
+                Kind::Map(entries) => entries
+                    .iter()
+                    .find(|(key, _)| key.name.eq_ignore_ascii_case(step))
+                    .map(|(key, node)| (Some(key), node)),
+                Kind::List(nodes) => {
+                    step.parse().ok().and_then(|index: usize| Some((at.key, nodes.get(index)?)))
+                }
+                _ => None,
+            };
+            let Some((key, node)) = below else { break };
+            at = Value { key, node, ..at };
+        }
+        if matches!(at.node.kind, Kind::Map(_) | Kind::List(_)) && at.key.is_some() {
+            at.key_location()
+        } else {
+            at.location()
+        }
+    }
+
     /// All of it as data.
     pub fn to_json(&self) -> serde_json::Value {
         Value { yaml: self, key: None, node: &self.root }.to_json()
+    }
+
+    /// The bytes of the file that were parsed.
+    pub fn len(&self) -> usize {
+        self.end
     }
 
     pub fn report(&self, diagnostic: Diagnostic) {
@@ -130,6 +165,10 @@ impl<'a> Value<'a> {
 
     pub fn is_empty(self) -> bool {
         matches!(self.node.kind, Kind::Null)
+    }
+
+    pub fn is_map(self) -> bool {
+        matches!(self.node.kind, Kind::Map(_))
     }
 
     /// The value as text if it is a scalar, with no error if it is not.
@@ -328,20 +367,6 @@ impl<'a> Fields<'a> {
             }
             None
         })
-    }
-
-    /// Refuses keys that belong to the format but that this version cannot honour.
-    pub fn refuse_unsupported(&mut self, keys: impl IntoIterator<Item = &'static str>) {
-        for key in keys {
-            if let Some(value) = self.take(key) {
-                let message = format!("`{key}` is not supported by this version of agent-ctx");
-                value.reject_key(
-                    Code::Unsupported,
-                    message,
-                    "remove it: it is refused so that it cannot be silently ignored",
-                );
-            }
-        }
     }
 
     /// The entries that were not taken, in the order of the file.

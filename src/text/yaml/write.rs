@@ -20,6 +20,11 @@ pub(crate) fn to_string(fields: &Map<String, Value>) -> String {
     lines.collect::<String>().replace("--", "-\\u002D")
 }
 
+/// Any data as a document of its own.
+pub(crate) fn document(value: &Value) -> String {
+    serialize(&Data(value))
+}
+
 /// `fields` as a file that people will edit: text of several lines is a block, if it can be one.
 pub(crate) fn to_source(fields: &Map<String, Value>) -> String {
     let entry = |(key, value): (&String, &Value)| {

@@ -1,0 +1,102 @@
+//! What a `context` command has to say, in each format.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{
+    cli::args::Format,
+    opencontext::Finding,
+    text::{printable, yaml},
+};
+
+/// `data` in a format for programs, or else what `text` makes for people.
+pub(super) fn render(
+    format: Format,
+    data: &impl Serialize,
+    text: impl FnOnce() -> String,
+) -> String {
+    match format {
+        Format::Json => pretty(data),
+        Format::Yaml => yaml::document(&json!(data)),
+        Format::Ndjson => match json!(data) {
+            Value::Array(rows) => {
+                rows.iter().fold(String::new(), |lines, row| lines + &row.to_string() + "\n")
+            }
+            other => format!("{other}\n"),
+        },
+        _ => printable(&text()).into_owned(),
+    }
+}
+
+pub(super) fn pretty(data: &impl Serialize) -> String {
+    serde_json::to_string_pretty(data).expect("maps with text keys always serialize") + "\n"
+}
+
+/// The value of a cell, on one line.
+pub(super) fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => "-".to_owned(),
+        Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        Value::Array(values) => values.iter().map(cell).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
+}
+
+/// Some `columns` of `rows`, aligned for a terminal or as a table in Markdown.
+pub(super) fn table(format: Format, rows: &impl Serialize, columns: &[&str]) -> String {
+    let rows = json!(rows);
+    let rows = rows
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|row| columns.iter().map(|&key| cell(&row[key])).collect());
+    let mut lines: Vec<Vec<String>> = rows.collect();
+    if lines.is_empty() {
+        return "(nothing)\n".to_owned();
+    }
+    lines.insert(0, columns.iter().map(|&name| name.to_owned()).collect());
+    if format == Format::Markdown {
+        lines.insert(1, vec!["---".to_owned(); columns.len()]);
+        let line = |cells: &Vec<String>| {
+            cells
+                .iter()
+                .fold("|".to_owned(), |line, cell| format!("{line} {} |", cell.replace('|', "\\|")))
+                + "\n"
+        };
+        return lines.iter().map(line).collect();
+    }
+    let widths: Vec<_> = (0..columns.len())
+        .map(|column| {
+            lines.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0).min(200)
+        })
+        .collect();
+    let line = |cells: &Vec<String>| {
+        let padded = cells
+            .iter()
+            .zip(&widths)
+            .fold(String::new(), |line, (cell, &width)| format!("{line}{cell:width$}  "));
+        padded.trim_end().to_owned() + "\n"
+    };
+    lines.iter().map(line).collect()
+}
+
+/// What each finding is, where, and what to do.
+pub(super) fn findings(format: Format, findings: &[Finding]) -> String {
+    if format == Format::Markdown && !findings.is_empty() {
+        return table(
+            format,
+            &findings,
+            &["severity", "code", "file", "line", "message", "remediation"],
+        ) + "\n";
+    }
+    let mut text = String::new();
+    for Finding { severity, code, message, file, line, remediation, .. } in findings {
+        let _ = writeln!(text, "{severity}[{code}]: {}", &**message);
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        text.extend(file.iter().map(|file| format!("  --> {file}{line}\n")));
+        text.extend(remediation.iter().map(|remedy| format!("  hint: {remedy}\n")));
+    }
+    text
+}

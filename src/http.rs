@@ -1,0 +1,33 @@
+//! What every HTTP request of agent-ctx has in common. A client is slow to make, so none is kept.
+
+use std::{error::Error as _, io::Read, time::Duration};
+
+use reqwest::blocking::{Client, ClientBuilder, Response};
+
+/// A client whose every request ends within `timeout`.
+pub(crate) fn client(timeout: Duration) -> ClientBuilder {
+    Client::builder()
+        .user_agent(concat!("agent-ctx/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(timeout.min(Duration::from_secs(10)))
+        .timeout(timeout)
+}
+
+/// An error and its causes, of which the last is usually the one that helps. Never its URL.
+pub(crate) fn causes(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
+}
+
+/// The body of a response that tells of success, if it has at most `limit` bytes.
+pub(crate) fn body(response: Response, limit: usize) -> Result<Vec<u8>, String> {
+    if !response.status().is_success() {
+        return Err(format!("the server answered {}", response.status()));
+    }
+    let mut bytes = Vec::new();
+    response.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() > limit {
+        return Err(format!("it is over the limit of {} MiB", limit >> 20));
+    }
+    Ok(bytes)
+}

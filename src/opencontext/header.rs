@@ -1,0 +1,258 @@
+//! The fields of an object, of a decision, and of a provenance record.
+
+use std::num::NonZeroU64;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{scalars::*, words::*};
+
+/// A unit of context.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Header {
+    pub id: Id,
+    #[serde(rename = "type")]
+    pub kind: Slug,
+    pub title: Option<Filled>,
+    pub summary: Option<String>,
+    pub owner: Option<Filled>,
+    language: Option<String>,
+    content: Option<AnyContent>,
+    pub content_uri: Option<Filled>,
+    content_type: Option<MediaType>,
+    pub layer: Option<Tier>,
+    pub authority: Option<Authority>,
+    pub classification: Option<Classification>,
+    pub trust: Option<Trust>,
+    durability: Option<Durability>,
+    pub status: Option<Status>,
+    pub version: Option<NonZeroU64>,
+    pub confidence: Option<UpTo<1>>,
+    pub created: Option<Moment>,
+    pub updated: Option<Moment>,
+    pub valid_from: Option<Moment>,
+    pub expires: Option<Expiry>,
+    pub ttl: Option<Span>,
+    #[serde(default)]
+    pub permissions: Access,
+    #[serde(default)]
+    pub sources: Vec<Source>,
+    #[serde(default)]
+    pub canonical_source: bool,
+    #[serde(default)]
+    pub supersedes: Set<Ref>,
+    pub superseded_by: Option<Ref>,
+    #[serde(default)]
+    pub conflicts_with: Set<Ref>,
+    #[serde(default)]
+    pub references: Set<Ref>,
+    #[serde(default)]
+    pub depends_on: Set<Ref>,
+    #[serde(default)]
+    pub applies_to: Set<Filled>,
+    #[serde(default)]
+    pub tags: Set<Filled>,
+    #[serde(default)]
+    pub approval: Approval,
+    #[serde(default)]
+    pub redact: Vec<Redaction>,
+    #[serde(default)]
+    pub review: Review,
+    extensions: Option<Extensions>,
+}
+
+impl Header {
+    #[rustfmt::skip]
+    pub const KEYS: [&str; 36] = [
+        "id", "type", "title", "summary", "owner", "language", "content", "content_uri", "content_type",
+        "layer", "authority", "classification", "trust", "durability", "status", "version", "confidence",
+        "created", "updated", "valid_from", "expires", "ttl", "permissions", "sources", "canonical_source",
+        "supersedes", "superseded_by", "conflicts_with", "references", "depends_on", "applies_to", "tags",
+        "approval", "redact", "review", "extensions",
+    ];
+
+    pub fn version(&self) -> u64 {
+        self.version.map_or(1, NonZeroU64::get)
+    }
+
+    pub fn tier(&self) -> Tier {
+        self.layer.unwrap_or(Tier::Knowledge)
+    }
+
+    pub fn authority(&self) -> Authority {
+        self.authority.unwrap_or(Authority::Reference)
+    }
+
+    pub fn classification(&self) -> Classification {
+        self.classification.unwrap_or(Classification::Internal)
+    }
+
+    pub fn is_untrusted(&self) -> bool {
+        self.trust == Some(Trust::Untrusted)
+    }
+
+    /// When it was last changed.
+    pub fn changed(&self) -> Option<&Moment> {
+        self.updated.as_ref().or(self.created.as_ref())
+    }
+
+    /// Every reference to another object, with the key that holds it.
+    pub fn links(&self) -> impl Iterator<Item = (&'static str, &Ref)> {
+        let lists = [
+            ("supersedes", &*self.supersedes),
+            ("superseded_by", self.superseded_by.as_slice()),
+            ("conflicts_with", &self.conflicts_with),
+            ("references", &self.references),
+            ("depends_on", &self.depends_on),
+        ];
+        lists.into_iter().flat_map(|(key, list)| list.iter().map(move |link| (key, link)))
+    }
+}
+
+/// Who may read it, may change it, and is refused it.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Access {
+    pub read: Set<Filled>,
+    pub write: Set<Filled>,
+    pub deny: Set<Filled>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Source {
+    pub uri: Filled,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    retrieved_at: Option<Moment>,
+    pub digest: Option<Sha256>,
+    label: Option<String>,
+    trust: Option<Trust>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Approval {
+    pub required: bool,
+    pub roles: Set<Filled>,
+    pub minimum: Option<NonZeroU64>,
+    pub approved_by: Vec<Approver>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("anyOf" = [{ "required": ["role"] }, { "required": ["id"] }]))]
+pub(crate) struct Approver {
+    pub role: Option<Filled>,
+    pub id: Option<Filled>,
+    at: Option<Moment>,
+}
+
+/// A part of structured content that a consumer does not get.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Redaction {
+    pub path: Filled,
+    pub mode: Option<RedactionMode>,
+    pub replacement: Option<String>,
+    reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Review {
+    pub interval: Option<Span>,
+    required_approvers: Option<NonZeroU64>,
+    pub next_review: Option<Day>,
+    pub last_review: Option<Day>,
+}
+
+/// What an object of the type `decision` has, beside the fields of any other or in their place.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Decision {
+    title: Filled,
+    pub decision: Filled,
+    pub status: Option<DecisionStatus>,
+    pub rationale: Option<Sentences>,
+    pub consequences: Option<Sentences>,
+    alternatives: Option<Vec<Alternative>>,
+    #[serde(default)]
+    pub approved_by: Vec<Approver>,
+    decided_by: Option<Decider>,
+    bundle: Option<BundleRef>,
+    content_type: Option<String>,
+}
+
+impl Decision {
+    pub const KIND: &str = "decision";
+    #[rustfmt::skip]
+    pub const KEYS: [&str; 9] = [
+        "decision", "status", "rationale", "consequences", "alternatives", "approved_by", "decided_by", "bundle",
+        "content_type",
+    ];
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected text, or a list of texts")]
+pub(crate) enum Sentences {
+    One(String),
+    Several(Vec<Filled>),
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Alternative {
+    option: Filled,
+    rejected_because: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Decider {
+    #[serde(rename = "type")]
+    kind: Option<ActorKind>,
+    id: Option<Filled>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct BundleRef {
+    bundle_id: Option<BundleId>,
+    digest: Option<Sha256>,
+    generated_at: Option<Moment>,
+    uri: Option<String>,
+}
+
+/// Where an object comes from, as a document of its own.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("anyOf" = json!([
+    { "required": ["sources"] },
+    { "required": ["canonical_source"], "properties": { "canonical_source": { "const": true } } },
+])))]
+pub(crate) struct Provenance {
+    id: Id,
+    #[serde(default)]
+    pub canonical_source: bool,
+    #[schemars(length(min = 1))]
+    pub sources: Option<Vec<RecordedSource>>,
+    retrieved_at: Option<Moment>,
+    extensions: Option<Extensions>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RecordedSource {
+    uri: Filled,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    retrieved_at: Option<Moment>,
+    digest: Option<Sha256>,
+    label: Option<String>,
+    trust: Option<Trust>,
+    author: Option<String>,
+    extensions: Option<Extensions>,
+}

@@ -1,0 +1,202 @@
+//! An object as it is loaded: its data with every default, and the same as typed fields.
+
+use std::ops::Deref;
+
+use serde_json::{Value, json};
+
+use super::{Check, Data, Decision, Finding, Header, Locator, MediaType, Sha256, Trust, schema};
+use crate::text::{data::Fault, digest::Digest};
+
+/// The fields that an object may inherit.
+const INHERITED: [&str; 7] =
+    ["layer", "authority", "classification", "durability", "trust", "owner", "ttl"];
+
+#[derive(Debug, Clone)]
+pub(crate) struct Object {
+    /// Its `sources` are those that its author declared.
+    pub header: Header,
+    pub decision: Option<Box<Decision>>,
+    /// What a consumer gets, before redaction.
+    pub data: Data,
+    pub locator: Locator,
+    pub availability: Availability,
+    /// The id that it would have, had another layer not taken that. Roles match either.
+    pub former_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Availability {
+    Loaded,
+    /// An adapter has yet to give its content, or has failed to.
+    Unfetched,
+    /// It has a fault. Its sound fields still count, so that it retires what it supersedes.
+    Invalid,
+}
+
+impl Deref for Object {
+    type Target = Header;
+
+    fn deref(&self) -> &Header {
+        &self.header
+    }
+}
+
+/// What a file has from where it lies.
+#[derive(Debug, Clone)]
+pub(crate) struct Seat<'a> {
+    pub id: String,
+    pub kind: String,
+    /// Its collection's defaults, and then the manifest's.
+    pub defaults: [Option<&'a Data>; 2],
+}
+
+impl Seat<'_> {
+    /// What an object in this seat has for the fields that it leaves out.
+    pub fn inherited(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        let find = |key| self.defaults.iter().flatten().find_map(|defaults| defaults.get(key));
+        INHERITED.into_iter().filter_map(move |key| Some((key, find(key)?)))
+    }
+}
+
+/// The content that an [`Adapter`](crate::Adapter) found.
+#[derive(Debug, Clone)]
+pub struct Fetched {
+    pub(crate) text: String,
+    pub(crate) media_type: String,
+    pub(crate) trust: Trust,
+}
+
+impl Fetched {
+    /// Text of a media type. It is untrusted, unless the manifest's `adapters.<scheme>.trust` says more.
+    pub fn new(text: impl Into<String>, media_type: impl Into<String>) -> Self {
+        Self { text: text.into(), media_type: media_type.into(), trust: Trust::Untrusted }
+    }
+}
+
+impl Object {
+    /// `None` if it has no sound `id` or `type`. Either way, each fault is added to `findings`.
+    pub fn new(
+        written: Data,
+        seat: &Seat<'_>,
+        locator: Locator,
+        findings: &mut Vec<Finding>,
+    ) -> Option<Self> {
+        let mut data = Data::with_capacity(written.len() + 8);
+        data.extend([
+            ("id".to_owned(), seat.id.as_str().into()),
+            ("type".to_owned(), seat.kind.as_str().into()),
+        ]);
+        data.extend(written);
+        let built_in =
+            [("authority", "reference"), ("classification", "internal"), ("trust", "trusted")];
+        for (key, value) in seat.inherited() {
+            data.entry(key).or_insert_with(|| value.clone());
+        }
+        for (key, value) in built_in {
+            data.entry(key).or_insert_with(|| value.into());
+        }
+        let (header, decision, faults) = if data["type"] == Decision::KIND {
+            schema::read_decision(&data)
+        } else {
+            let (header, faults) = schema::read_object(&data);
+            (header, None, faults)
+        };
+        let id = data["id"].as_str().filter(|id| !id.is_empty()).map(str::to_owned);
+        for fault in &faults {
+            let codes = [Some(Check::SchemaInvalid), companion(fault)].into_iter().flatten();
+            findings.extend(codes.map(|code| Finding {
+                id: id.clone(),
+                ..Finding::of_fault(code, fault, &locator)
+            }));
+        }
+        let header = header?;
+        let availability = match header.content_uri {
+            _ if !faults.is_empty() => Availability::Invalid,
+            Some(_) => Availability::Unfetched,
+            None => Availability::Loaded,
+        };
+        Some(Self {
+            header,
+            decision: decision.map(Box::new),
+            data,
+            locator,
+            availability,
+            former_id: None,
+        })
+    }
+
+    pub fn content(&self) -> Option<&Value> {
+        self.data.get("content")
+    }
+
+    pub fn file(&self) -> &str {
+        self.locator.file()
+    }
+
+    /// Records where its bytes came from. No time goes with that, so that two loads are equal.
+    pub fn add_source(&mut self, uri: &str, digest: &Sha256, trust: Trust) {
+        if let Value::Array(sources) = self.data.entry("sources").or_insert_with(|| json!([])) {
+            sources
+                .push(json!({ "uri": uri, "type": "document", "digest": digest, "trust": trust }));
+        }
+    }
+
+    /// Takes what its `content_uri` holds, unless a source declares another digest for that.
+    pub fn fill(&mut self, fetched: Fetched) -> Result<(), String> {
+        let uri = self.content_uri.as_deref().unwrap_or_default().to_owned();
+        let digest = Sha256::new(Digest::exact(fetched.text.as_bytes()));
+        let declared = self.sources.iter().filter(|source| *source.uri == *uri);
+        if declared.filter_map(|source| source.digest.as_ref()).any(|other| *other != digest) {
+            return Err(format!("its digest is {digest}, and `sources` declares another"));
+        }
+        let content = match fetched.media_type.as_str() {
+            // Redaction needs structure, so what claims to have some must not pass as prose.
+            "application/json" => serde_json::from_str(&fetched.text)
+                .ok()
+                .filter(|content: &Value| {
+                    content.is_object() || content.is_array() || content.is_string()
+                })
+                .ok_or("it is not a JSON object or array")?,
+            _ => Value::String(fetched.text),
+        };
+        let trust = fetched.trust.max(self.trust.unwrap_or(Trust::Trusted));
+        self.data.insert("content".to_owned(), content);
+        self.data.insert("trust".to_owned(), trust.name().into());
+        if MediaType::try_from(fetched.media_type.clone()).is_ok() {
+            self.data.entry("content_type").or_insert(fetched.media_type.into());
+        }
+        self.add_source(&uri, &digest, fetched.trust);
+        (self.header.trust, self.availability) = (Some(trust), Availability::Loaded);
+        Ok(())
+    }
+
+    /// The finding for a `content_uri` that gave nothing.
+    pub fn unfetched(&self, code: Check, why: &str) -> Finding {
+        let message = format!("the content of {} cannot be had: {why}", self.id);
+        self.finding(
+            code,
+            &["content_uri"],
+            message,
+            "correct `content_uri`, or its adapter under `adapters`",
+        )
+    }
+
+    /// A finding about the field at `path`, or with none about all of it.
+    pub fn finding(&self, code: Check, path: &[&str], message: String, remedy: &str) -> Finding {
+        Finding {
+            id: Some(self.id.to_string()),
+            ..Finding::new(code, message).at(&self.locator, path).with_remedy(remedy)
+        }
+    }
+}
+
+/// The code that the standard adds to `schema-invalid` for some faults.
+fn companion(fault: &Fault) -> Option<Check> {
+    match fault.path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["authority"] => Some(Check::UnknownAuthority),
+        ["extensions", _] => Some(Check::UnknownExtension),
+        ["supersedes", _] | ["superseded_by"] => Some(Check::BrokenSupersession),
+        ["references" | "depends_on" | "conflicts_with", _] => Some(Check::BrokenReference),
+        _ => None,
+    }
+}
