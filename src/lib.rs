@@ -41,6 +41,7 @@ mod emit;
 mod explain;
 mod http;
 mod import;
+mod learn;
 mod load;
 mod manifest;
 mod mirror;
@@ -49,6 +50,8 @@ mod opencontext;
 mod place;
 mod project;
 mod resolve;
+mod route;
+mod serve;
 mod settings;
 mod source;
 #[cfg(test)]

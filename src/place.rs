@@ -8,7 +8,7 @@ use std::{
 use crate::{
     diagnostic::{Code, Diagnostic, Error},
     disk,
-    text::name,
+    text::{digest::Digest, name},
 };
 
 /// The folder of the repo layer, and the two files in it that are not part of that layer.
@@ -119,6 +119,36 @@ impl Place {
     /// The directory, as an absolute path.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// A path from outside as a path from the top of the place, however it is spelled.
+    pub(crate) fn inside(&self, written: &str) -> Result<String, Diagnostic> {
+        let path = name::composed(written.trim()).replace('\\', "/");
+        let relative = || {
+            let absolute = Path::new(&path);
+            // The file may not exist yet, and the place may be reached through a link.
+            let top = absolute.ancestors().find(|above| {
+                *above == self.root || disk::real_path(above).is_ok_and(|real| real == self.root)
+            })?;
+            Some(disk::shown(absolute.strip_prefix(top).ok()?))
+        };
+        let has_drive = path.as_bytes().get(1..3) == Some(b":/");
+        let path =
+            if Path::new(&path).has_root() || has_drive { relative() } else { Some(path.clone()) };
+        let path = path.and_then(|path| name::resolve("", &path)).filter(|path| {
+            !path.is_empty() && path.len() <= 4096 && !path.contains(char::is_control)
+        });
+        path.ok_or_else(|| {
+            let shown: String = written.chars().take(200).collect();
+            Diagnostic::new(Code::InvalidValue, format!("`{shown}` is not a path inside the place"))
+                .with_hint("write it from the folder that holds `.agent/`, as in `src/main.rs`")
+        })
+    }
+
+    /// A name for what the state directory keeps of this place, which no other place has.
+    pub(crate) fn state_name(root: &Path) -> String {
+        let key = Digest::exact(root.as_os_str().as_encoded_bytes()).short();
+        format!("{}-{key}", root.file_name().unwrap_or_default().to_string_lossy())
     }
 
     /// How messages name `path`, which is relative to this place unless it is absolute.

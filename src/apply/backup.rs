@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    Settings,
+    Place, Settings,
     diagnostic::{Code, Diagnostic},
     disk,
     text::digest::Digest,
@@ -24,9 +24,7 @@ pub(crate) fn save(
     bytes: &[u8],
 ) -> Result<Diagnostic, Diagnostic> {
     let write = || -> io::Result<PathBuf> {
-        let name = root.file_name().unwrap_or_default().to_string_lossy();
-        let key = Digest::exact(root.as_os_str().as_encoded_bytes()).short();
-        let folder = settings.state()?.join("saved").join(format!("{name}-{key}"));
+        let folder = settings.state()?.join("saved").join(Place::state_name(root));
         let copy = folder.join(Digest::exact(bytes).short()).join(path);
         // Settings may hold secrets.
         disk::replace(&copy, bytes, false)?;

@@ -67,6 +67,15 @@ pub(super) enum Command {
     /// Check the decision log for contradictions and broken links. Repairs nothing
     #[command(after_help = "Example:\n  agent-ctx mirror && agent-ctx audit")]
     Audit(Org),
+    /// Print the documents that govern these files
+    #[command(after_help = "Example:\n  agent-ctx route src/billing/invoice.rs --explain")]
+    Route(super::route::Args),
+    /// Serve routing and the proposal loop over MCP, on standard input and output
+    #[command(after_help = "Example:\n  agent-ctx serve --surface admin")]
+    Serve(super::serve::Args),
+    /// Review what agents found missing, as diffs
+    #[command(after_help = "Example:\n  agent-ctx proposals process && agent-ctx proposals list")]
+    Proposals(super::proposals::Args),
     /// Validate, query and resolve governed context, as an OpenContext 1.0 tool
     #[command(
         after_help = "Example:\n  agent-ctx context resolve --role support --explain\n\nExit codes: 0 fine, 1 invalid, 2 wrong usage, 3 no manifest or no such object."
@@ -286,6 +295,9 @@ pub(super) struct Import {
     /// Report what would be imported, and write nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// Convert another tool's files in place of the engines': aegis reads aegis-share/
+    #[arg(long, value_name = "TOOL", value_parser = ["aegis"])]
+    pub from: Option<String>,
 }
 
 #[derive(Debug, Args)]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     Exit, args,
     console::Console,
-    mirror::{Subject, age, mirror_json},
+    mirror::{Subject, age},
 };
 use crate::{
     Mirror, Settings,
@@ -53,7 +53,7 @@ pub(super) fn audit(args: &args::Org, settings: &Settings, console: &Console) ->
             "ok": report.findings.is_empty(),
             "org": org,
             "records": records.len(),
-            "mirror": mirror_json(&mirror),
+            "mirror": mirror.json(),
             "gaps": gaps.collect::<Value>(),
             "findings": report.findings.iter().map(finding_json).collect::<Value>(),
             "diagnostics": report.warnings,

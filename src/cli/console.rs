@@ -52,6 +52,23 @@ impl Console {
         }
     }
 
+    /// Like [`text`](Self::text), with the lines of a diff in colour at a terminal.
+    pub fn diff(&self, diff: &str) {
+        if self.is_json() || AutoStream::choice(&io::stdout()) == ColorChoice::Never {
+            return self.text(|| diff.to_owned());
+        }
+        let coloured = |line: &str| match line.bytes().next() {
+            _ if line.starts_with("+++ ") || line.starts_with("--- ") => {
+                format!("\x1b[1m{line}\x1b[0m\n")
+            }
+            Some(b'+') => format!("\x1b[32m{line}\x1b[0m\n"),
+            Some(b'-') => format!("\x1b[31m{line}\x1b[0m\n"),
+            Some(b'@') => format!("\x1b[36m{line}\x1b[0m\n"),
+            _ => format!("{line}\n"),
+        };
+        self.print(&printable(diff).lines().map(coloured).collect::<String>());
+    }
+
     pub fn json(&self, value: impl FnOnce() -> Value) {
         if self.is_json() {
             self.print(&format!("{:#}\n", value()));

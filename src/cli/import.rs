@@ -10,6 +10,7 @@ use crate::{
     compiler::import::Imported,
     diagnostic::{Code, Result, count},
     import,
+    learn::aegis::{self, Converted},
 };
 
 /// More items of one kind and outcome than this are only counted.
@@ -28,9 +29,44 @@ const HOW_TO_START: &str = "To start:
 
 pub(super) fn import(args: &args::Import, settings: Settings, console: &Console) -> Result<Exit> {
     let place = Place::at(args.place.as_deref().unwrap_or(".".as_ref()))?;
+    if args.from.is_some() {
+        return Ok(for_each(&[place], Policy::default(), settings.clone(), console, |_, place| {
+            aegis::convert(place, &settings, args.dry_run)
+        }));
+    }
     Ok(for_each(&[place], Policy::default(), settings, console, |compiler, place| {
         compiler.import(place, args.dry_run)
     }))
+}
+
+impl Outcome for Converted {
+    fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    fn text(&self, place: &Place) -> String {
+        let taken = [
+            count(self.documents, "document"),
+            count(self.routes, "route"),
+            count(self.zones, "zone glob"),
+        ]
+        .join(", ");
+        let files = count(self.files.len(), "file");
+        super::verdict(
+            place,
+            &match self.is_written {
+                _ if self.files.is_empty() => {
+                    format!("nothing to import: the layer has {taken} from Aegis")
+                }
+                true => format!("imported {taken} into {files}; next, run `agent-ctx build`"),
+                false => format!("would import {taken} into {files}"),
+            },
+        )
+    }
+
+    fn json(&self) -> Value {
+        json!({ "written": self.is_written, "files": self.files, "documents": self.documents, "routes": self.routes, "zones": self.zones })
+    }
 }
 
 /// As much of `value` as fits in a line of the report.

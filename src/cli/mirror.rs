@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
@@ -93,21 +92,12 @@ pub(super) fn mirror(args: &args::Mirror, settings: Settings, console: &Console)
     Ok(Exit::Fine)
 }
 
-fn age_in_seconds(mirror: &Mirror) -> usize {
-    usize::try_from(Timestamp::now().as_second().saturating_sub(mirror.state.synced_at))
-        .unwrap_or(0)
-}
-
 /// How long ago the mirror was synced, as in "3 hours ago".
 pub(super) fn age(mirror: &Mirror) -> String {
-    let seconds = age_in_seconds(mirror);
+    let seconds = mirror.age_in_seconds();
     let (unit, noun) = [(86_400, "day"), (3_600, "hour"), (60, "minute")]
         .into_iter()
         .find(|(unit, _)| seconds >= *unit)
         .unwrap_or((1, "second"));
     format!("{} ago", count(seconds / unit, noun))
-}
-
-pub(super) fn mirror_json(mirror: &Mirror) -> Value {
-    json!({ "as_of": mirror.state.snapshot_day, "age_seconds": age_in_seconds(mirror) })
 }

@@ -8,10 +8,14 @@ mod context;
 mod explain;
 mod import;
 mod mirror;
+mod proposals;
 mod recall;
 mod refresh;
+mod route;
+mod serve;
 mod status;
 mod store;
+mod table;
 
 use std::{mem::ManuallyDrop, process::ExitCode, thread};
 
@@ -63,6 +67,9 @@ pub fn main() -> ExitCode {
             Command::Mirror(args) => mirror::mirror(args, settings, &console),
             Command::Recall(args) => recall::recall(args, &settings, &console),
             Command::Audit(args) => audit::audit(args, &settings, &console),
+            Command::Route(args) => route::route(args, settings, &console),
+            Command::Serve(args) => serve::serve(args, settings),
+            Command::Proposals(args) => proposals::proposals(args, settings, &console),
             Command::Context(args) => Ok(context::context(args, global.format, settings, &console)),
             Command::Cache(CacheCommand::Clear) => clear_cache(&settings, &console),
         }

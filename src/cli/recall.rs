@@ -7,24 +7,21 @@ use std::{
 };
 
 use clap::CommandFactory;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     Exit,
     args::{self, Cli},
     console::Console,
-    mirror::{Subject, age, mirror_json},
+    mirror::{Subject, age},
 };
 use crate::{
-    Mirror, Settings,
-    compiler::committed_block,
-    decisions::recall::{Question, render},
+    Settings,
+    compiler::recall::{self, Asked},
+    decisions::recall::render,
     diagnostic::Result,
-    disk::Folder,
     emit::inert_line,
-    mirror::Lag,
-    model::GENERAL,
-    text::{name, printable},
+    text::printable,
 };
 
 /// Whether the process was started for `recall`, even if its arguments are wrong.
@@ -67,54 +64,41 @@ pub(super) fn fail_soft(command: impl FnOnce() -> Result<Exit>) -> ExitCode {
 
 pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console) -> Result<Exit> {
     let Subject { org, place } = Subject::find(&args.org)?;
-    let mirror = Mirror::require(settings, &org)?;
-    let own_scope = place.as_ref().map_or(GENERAL, |(_, manifest)| manifest.scope());
-    let scope = args.scope.as_deref().unwrap_or(own_scope);
-    let mut lag = Lag::None;
-    let block = place.as_ref().filter(|_| args.search.is_empty()).and_then(|(place, manifest)| {
-        let (block, file) = committed_block(&Folder::open(place.root()), manifest)?;
-        lag = mirror.lag(&block, &manifest.source_label(), &place.root().join(file));
-        Some(block)
-    });
-    let is_own_scope = name::folded(scope) == name::folded(own_scope);
-    let question = Question {
-        scope,
-        block: block.as_ref().map(|block| (block, is_own_scope)),
-        lag,
-        limit: args.limit,
-    };
+    let search = Some(args.search.join(" ")).filter(|_| !args.search.is_empty());
+    let asked =
+        Asked { scope: args.scope.as_deref(), search: search.as_deref(), limit: args.limit };
+    let briefing = recall::recall(
+        settings,
+        &org,
+        place.as_ref().map(|(place, manifest)| (place, manifest)),
+        &asked,
+    )?;
+    let recalled = &briefing.items;
 
-    let subject = inert_line(&format!("{org}, scope {scope}")).into_owned();
-    let (title, (recalled, is_mirror_behind)) = match &block {
-        _ if !args.search.is_empty() => (
-            format!("Search of {subject}"),
-            (question.search(&mirror, &args.search.join(" "))?, false),
-        ),
-        Some(block) => (
-            format!("Recall for {subject}: changes since {}", block.as_of()),
-            question.recall(&mirror)?,
-        ),
-        None => (format!("Recall for {subject}"), question.recall(&mirror)?),
+    let subject = inert_line(&format!("{org}, scope {}", briefing.scope)).into_owned();
+    let title = match &briefing.since {
+        _ if search.is_some() => format!("Search of {subject}"),
+        Some(since) => format!("Recall for {subject}: changes since {since}"),
+        None => format!("Recall for {subject}"),
     };
-    let advice = if is_mirror_behind {
+    let advice = if briefing.is_behind {
         " It is older than the decisions in your context, so none is shown: run `agent-ctx mirror`."
     } else {
         ""
     };
-    let footer = format!("The mirror was synced {}.{advice}", age(&mirror));
-
+    let footer = format!("The mirror was synced {}.{advice}", age(&briefing.mirror));
     match args.hook {
         Some(hook) => {
             // The cap is on what is printed, where the text stands escaped inside the envelope.
             let room = hook.max_bytes.saturating_sub((hook.wrap)("").to_string().len() + 1);
             let escaped = |text: &str| Value::from(text).to_string().len() - 2;
-            console.print(&format!("{}\n", (hook.wrap)(&render(&title, &recalled, &footer, room, escaped))));
+            console.print(&format!(
+                "{}\n",
+                (hook.wrap)(&render(&title, recalled, &footer, room, escaped))
+            ));
         }
-        None if console.is_json() => console.json(|| {
-            let since = block.as_ref().map(crate::DecisionsCache::as_of);
-            json!({ "ok": true, "org": org, "scope": scope, "since": since, "mirror": mirror_json(&mirror), "behind": is_mirror_behind, "items": recalled })
-        }),
-        None => console.print(&render(&title, &recalled, &footer, usize::MAX, |_| 0)),
+        None if console.is_json() => console.json(|| briefing.json()),
+        None => console.print(&render(&title, recalled, &footer, usize::MAX, |_| 0)),
     }
     Ok(Exit::Fine)
 }

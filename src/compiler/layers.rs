@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    path::PathBuf,
     sync::Arc,
 };
 
@@ -11,7 +10,7 @@ use rayon::prelude::*;
 use super::{Compiler, Opened, Request};
 use crate::{
     Place, ResolvedSource,
-    compose::{self, Composition, Corpus},
+    compose::{self, Composition},
     diagnostic::{Code, Diagnostic, Diagnostics, Result, suggest},
     disk::{Access, Blob, Kind},
     emit::{self, Artifacts},
@@ -65,16 +64,6 @@ pub(super) struct Compiled {
 
 pub(super) type Loaded = (Mount, Arc<Layer>);
 
-/// A place as it is for the commands that serve its documents.
-#[derive(Debug)]
-pub(crate) struct Survey {
-    #[expect(dead_code, reason = "routing reads it")]
-    pub manifest: Manifest,
-    /// The org first and the repo last, each with its folder unless it is pinned.
-    pub layers: Vec<(Arc<Layer>, Option<PathBuf>)>,
-    pub corpus: Corpus,
-}
-
 impl Compiler {
     pub(super) fn source(
         &mut self,
@@ -104,22 +93,7 @@ impl Compiler {
         Ok((compiled, artifacts))
     }
 
-    /// The documents of `place` with their objects, before anyone is authorized.
-    pub(crate) fn survey(&mut self, place: &Place) -> Result<Survey> {
-        let opened = Opened::new(place, Access::Read, &self.settings)?;
-        let (_, layers) = self.load(&opened, false)?;
-        let folder = |mount: &Mount| Some(mount.tree.local_root()?.join(&mount.root));
-        let (folders, layers): (Vec<_>, Vec<_>) =
-            layers.into_iter().map(|(mount, layer)| (folder(&mount), layer)).unzip();
-        let corpus = compose::corpus(&opened.manifest, &layers)?;
-        Ok(Survey {
-            manifest: opened.manifest,
-            layers: layers.into_iter().zip(folders).collect(),
-            corpus,
-        })
-    }
-
-    fn load(
+    pub(super) fn load(
         &mut self,
         opened: &Opened<'_>,
         refresh: bool,

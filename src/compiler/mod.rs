@@ -5,16 +5,18 @@ pub(crate) mod explain;
 pub(crate) mod import;
 mod layers;
 mod opened;
+pub(crate) mod recall;
 mod run;
 mod stage;
 pub(crate) mod status;
 pub(crate) mod store;
+mod survey;
 
-pub(crate) use decisions::{DecisionOptions, committed_block};
-pub(crate) use layers::Survey;
+pub(crate) use decisions::DecisionOptions;
 pub(crate) use opened::read_manifest;
 pub use run::Report;
 pub(crate) use run::{Request, WriteOptions, has_warnings};
+pub(crate) use survey::Survey;
 
 pub(crate) use stage::committed_places;
 

@@ -94,6 +94,7 @@ impl Corpus {
         let mut document = Item::clone(document);
         let spec = &mut document.spec;
         spec.marked.clear();
+        spec.is_verbatim = false;
         spec.body.text = if object.is_untrusted() && !text.is_empty() {
             // Its own words stay inside the fence, so they cannot stand in an index either.
             (spec.title, spec.summary) =

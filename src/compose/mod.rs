@@ -6,6 +6,7 @@ mod corpus;
 mod documents;
 mod exclude;
 mod fingerprint;
+mod serve;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -15,7 +16,8 @@ use crate::{
     DecisionsCache,
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
     manifest::Manifest,
-    model::{Item, Items, Kind, Layer, Origin},
+    model::{Item, Items, Kind, Layer, LayerKind, Origin},
+    route,
     text::name,
 };
 
@@ -117,7 +119,7 @@ impl Composition {
 }
 
 /// The layers, lowest precedence first.
-fn rising<'a>(manifest: &Manifest, layers: &'a [Arc<Layer>]) -> Vec<&'a Layer> {
+pub(crate) fn rising<'a>(manifest: &Manifest, layers: &'a [Arc<Layer>]) -> Vec<&'a Layer> {
     let by_kind = |kind| layers.iter().find(|layer| layer.id.kind == kind);
     manifest.precedence.iter().rev().filter_map(|&kind| by_kind(kind)).map(AsRef::as_ref).collect()
 }
@@ -141,6 +143,7 @@ pub(crate) fn compose(
     let mut found = Findings::default();
     found.diagnostics.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));
     let documents = documents::compose(manifest, &rising, decisions, &mut found);
+    found.diagnostics.extend(route::check(&documents, &rising));
     let mut items = Items {
         documents: corpus::authorized(manifest, &rising, documents, &mut found)?,
         skills: winners(&rising, |items| &items.skills, &mut found),
@@ -151,6 +154,11 @@ pub(crate) fn compose(
         permissions: rising.iter().flat_map(|layer| layer.items.permissions.clone()).collect(),
     };
     exclude::apply(manifest, &mut items, &mut found);
+    if let Some(repo) =
+        rising.iter().find(|layer| manifest.serves && layer.id.kind == LayerKind::Repo)
+    {
+        serve::add(repo, &mut items);
+    }
     found.diagnostics.checkpoint()?;
     Ok(Composition {
         items,

@@ -76,6 +76,9 @@ codes! {
         OverBudget = "over-budget",
         UnknownRole = "unknown-role",
         Cycle = "cycle",
+        State = "state",
+        NotFound = "not-found",
+        Outdated = "outdated",
     }
     Warning {
         ProjectDocument = "project-document",
@@ -120,6 +123,7 @@ codes! {
         NotCarried = "not-carried",
         Secret = "secret",
         Unavailable = "unavailable",
+        DeadRoute = "dead-route",
         BuildBlocked = "build-blocked",
     }
     Note {

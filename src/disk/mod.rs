@@ -41,6 +41,24 @@ pub(crate) fn shown(path: &Path) -> String {
     tidy.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
+/// What the name of a file starts with until [`replace`] renames it.
+const DRAFT: &str = ".agent-ctx-";
+
+/// Removes what a [`replace`] that was killed has left in `folder`. None may be under way there.
+pub(crate) fn sweep(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| {
+        entry
+            .file_name()
+            .to_str()
+            .and_then(|name| name.strip_prefix(DRAFT))
+            .is_some_and(|rest| rest.len() == 6)
+    }) {
+        // It is hidden, so one that cannot be removed does no harm.
+        let _ = fs::remove_file(entry.path());
+    }
+}
+
 /// Puts `bytes` at `path` in one rename, once they are on disk. Creates the folders above it.
 ///
 /// The file is private to its owner unless `is_public`. A link at `path` is replaced.
@@ -56,7 +74,7 @@ pub(crate) fn replace(path: &Path, bytes: &[u8], is_public: bool) -> io::Result<
     }));
     #[cfg(not(unix))]
     let _ = is_public;
-    let mut draft = builder.prefix(".agent-ctx-").tempfile_in(folder)?;
+    let mut draft = builder.prefix(DRAFT).tempfile_in(folder)?;
     draft.write_all(bytes)?;
     draft.as_file().sync_all()?;
     draft.persist(path)?;

@@ -62,6 +62,11 @@ pub(crate) fn appended(text: &str, digest: Digest) -> Option<&str> {
     text.get(text.len() - hashed.len() + digest.prefix_of(hashed)?..)
 }
 
+/// The release that wrote the context file which starts with `line`.
+pub(crate) fn version(line: &str) -> Option<&str> {
+    line.strip_prefix(OPENING)?.split(' ').next()
+}
+
 /// Whether `bytes` start as a context file that some build wrote.
 pub(crate) fn is_present(bytes: &[u8]) -> bool {
     unversioned(bytes).is_some()

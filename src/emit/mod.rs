@@ -29,7 +29,7 @@ pub(crate) use artifact::{Artifacts, Entry, File, SharedFile, Slot, Stretch, Syn
 pub(crate) use engine::{Envelope, Target, is_engine_folder, is_generated_name};
 pub(crate) use input::Input;
 pub(crate) use mentions::{inert_line, mentions};
-pub(crate) use store::{Reason, STORE, Stored};
+pub(crate) use store::{Reason, STORE, Stored, file_stem};
 
 use crate::{
     ResolvedSource,

@@ -148,7 +148,7 @@ impl Stored {
 }
 
 /// `id` as the name of a file. One that some system would refuse is cut, and a hash added.
-pub(super) fn file_stem(id: &str) -> String {
+pub(crate) fn file_stem(id: &str) -> String {
     const MAX_BYTES: usize = 200;
     if id.len() <= MAX_BYTES && name::check(id).is_ok() {
         return id.to_owned();

@@ -7,6 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::files::Files;
 use crate::{
     diagnostic::{Code, Diagnostics, count, nearest},
+    disk::{Folder, Found},
     emit::{self, Target},
     model::Prose,
     text::{
@@ -82,6 +83,46 @@ pub(super) fn read(
     }
     let start = range.start + file.text[range].find(text).unwrap_or(0);
     Some(Prose { text: text.to_owned(), origin, first_line: line_breaks(&file.text[..start]) + 1 })
+}
+
+/// Why an anchor gives no text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+pub(crate) enum Break {
+    #[serde(rename = "source_missing")]
+    NoFile,
+    #[serde(rename = "anchor_source_unreadable")]
+    Unreadable,
+    #[serde(rename = "anchor_unsupported")]
+    Unsupported,
+    /// Its heading is absent, or occurs twice.
+    #[serde(rename = "anchor_missing")]
+    NoHeading,
+    #[serde(rename = "anchor_invalid_range")]
+    NoLines,
+}
+
+/// The file that `anchor` names, and whether it names all of it.
+pub(crate) fn file_of(anchor: &str) -> (&str, bool) {
+    let (path, part) = split(anchor);
+    (path, matches!(part, Part::Whole))
+}
+
+/// The text that `anchor` names below `folder`.
+pub(crate) fn text_of(folder: &Folder, anchor: &str) -> Result<String, Break> {
+    let (written, part) = split(anchor);
+    let path = name::resolve("", &written.replace('\\', "/"))
+        .filter(|path| may_be_read(path))
+        .ok_or(Break::Unsupported)?;
+    let file = match folder.read(&path) {
+        Ok(Found::File(blob)) => {
+            TextFile::decode(path, blob.bytes).map_err(|_| Break::Unreadable)?
+        }
+        Ok(Found::Missing) => return Err(Break::NoFile),
+        _ => return Err(Break::Unreadable),
+    };
+    let missed = if matches!(part, Part::Lines(..)) { Break::NoLines } else { Break::NoHeading };
+    let range = select(&file, &file.name, &part).map_err(|_| missed)?;
+    Ok(trim_blank_lines(&file.text[range]).to_owned())
 }
 
 pub(super) fn may_be_read(path: &str) -> bool {

@@ -30,7 +30,8 @@ use crate::{
     },
 };
 
-const SECTION_MARKER: &str = "agent-ctx:on-demand";
+/// The two words of a marker, between which there may be blanks.
+const SECTION_MARKER: [&str; 2] = ["agent-ctx:", "on-demand"];
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
@@ -204,6 +205,7 @@ fn load(
         {
             describe(&mut spec, fields);
             if let Some(value) = fields.get("source") {
+                spec.anchor = value.as_text().map(|text| text.trim().to_owned());
                 spec.body =
                     anchor::read(files, value, &spec.body, found).unwrap_or(spec.body.clone());
             }
@@ -222,6 +224,8 @@ fn load(
     });
     found.extend(page.front_matter.into_diagnostics());
     let mut document = Item { name: entry.path.clone(), origin, reach: reach??, spec };
+    document.spec.is_verbatim =
+        ["content", "content_uri", "decision"].iter().all(|key| document.governed(key).is_none());
     governance::settle(files, policy, &mut document, found);
     if document.delivery != Delivery::Never {
         document.spec.marked = marked_sections(&document.body, found);
@@ -282,17 +286,18 @@ pub(super) fn routing(routing: &mut Routing, fields: &mut Fields<'_>) {
             _ => id(value),
         }
     }));
-    let priority = |value: Value<'_>| {
-        let number = value.as_text().and_then(|text| text.parse().ok());
-        number.or_else(|| {
-            value.reject(
-                Code::InvalidValue,
-                "`priority` must be a whole number",
-                "the default is 100, and a lower one comes first",
-            )
-        })
-    };
     routing.priority = fields.get("priority").and_then(priority).or(routing.priority);
+}
+
+pub(super) fn priority(value: Value<'_>) -> Option<i64> {
+    let number = value.as_text().and_then(|text| text.parse().ok());
+    number.or_else(|| {
+        value.reject(
+            Code::InvalidValue,
+            "`priority` must be a whole number",
+            "the default is 100, and a lower one comes first",
+        )
+    })
 }
 
 pub(super) fn id(value: Value<'_>) -> Option<String> {
@@ -326,9 +331,16 @@ pub(super) fn globs(value: Value<'_>) -> Option<Vec<String>> {
 /// The section that each marker outside code stands in. One within another moves with that.
 fn marked_sections(body: &Prose, found: &mut Diagnostics) -> Vec<Marked> {
     let text = &body.text;
-    let opens_comment = |&at: &usize| text[..at].trim_end_matches([' ', '\t']).ends_with("<!--");
-    let markers = memchr::memmem::find_iter(text.as_bytes(), SECTION_MARKER);
-    let mut markers = markers.filter(opens_comment).peekable();
+    let is_blank = |c: char| c.is_whitespace() && c != '\n';
+    // Each marker's start, and what follows its words.
+    let read = |at: usize| {
+        let rest = text[at + SECTION_MARKER[0].len()..]
+            .trim_start_matches(is_blank)
+            .strip_prefix(SECTION_MARKER[1])?;
+        text[..at].trim_end_matches(is_blank).ends_with("<!--").then_some((at, rest))
+    };
+    let mut markers =
+        memchr::memmem::find_iter(text.as_bytes(), SECTION_MARKER[0]).filter_map(read).peekable();
     if markers.peek().is_none() {
         return Vec::new();
     }
@@ -336,11 +348,11 @@ fn marked_sections(body: &Prose, found: &mut Diagnostics) -> Vec<Marked> {
     let sections = outline.sections(text);
 
     let mut marked: Vec<Marked> = Vec::new();
-    for at in markers.filter(|&at| outline.code_at(at).is_none()) {
+    for (at, rest) in markers.filter(|&(at, _)| outline.code_at(at).is_none()) {
         let above = sections.partition_point(|section| section.body_start < at).checked_sub(1);
         let section =
             above.map(|above| &sections[above]).filter(|section| section.range.contains(&at));
-        let when = text[at + SECTION_MARKER.len()..].split_once("-->");
+        let when = rest.split_once("-->");
         let Some((section, (when, _))) = section.zip(when) else {
             let message = match when {
                 Some(_) => "this on-demand marker has no heading above it",

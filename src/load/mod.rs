@@ -3,7 +3,7 @@
 //! Only the names that a layer is defined to hold are read, never a generated one, and nothing
 //! outside the layer. The result does not depend on the order in which the disk lists files.
 
-mod anchor;
+pub(crate) mod anchor;
 mod collection;
 mod command;
 mod document;
@@ -12,6 +12,7 @@ mod governance;
 mod hook;
 mod permissions;
 pub(crate) mod project;
+pub(crate) mod routes;
 mod server;
 mod skill;
 mod subagent;
@@ -41,9 +42,6 @@ use crate::{
 const MAX_PAGES: usize = 1_000_000;
 const YAML: &[&str] = &["yaml", "yml"];
 const FOLDERS: [&str; 6] = ["skills", "commands", "library", "subagents", "mcp", "hooks"];
-/// Parts of the layer format that this version cannot compile.
-const UNSUPPORTED: [&str; 1] = ["routes.yaml"];
-
 /// Loads the layer in the folder `root` of `tree`.
 pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> Result<Layer> {
     let prefix =
@@ -52,7 +50,7 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
     let files = Files::new(tree, root, &id);
     let mut found = Diagnostics::default();
     let top = files.top(&mut found);
-    refuse_unsupported(&files, &top, &mut found);
+
     found.extend(top.visible().filter_map(|entry| misplaced(&files, entry, kind)));
 
     let [skills, commands, library, subagents, servers, hooks] = FOLDERS.map(|folder| {
@@ -72,12 +70,14 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
         hooks: yaml_items(&files, &hooks, &mut found, hook::read),
         permissions: Vec::from_iter(permissions::load(&files, &top, &mut found)),
     };
+    let routes = routes::load(&files, &top, &mut found);
     found.checkpoint()?;
     Ok(Layer {
         linked: files.into_linked(),
         id,
         items,
         policy,
+        routes,
         warnings: found.into_iter().collect(),
     })
 }
@@ -162,18 +162,7 @@ pub(crate) fn source_paths() -> impl Iterator<Item = &'static str> {
 }
 
 fn single_files() -> impl Iterator<Item = &'static str> {
-    permissions::FILES.into_iter().chain(MANIFESTS)
-}
-
-fn refuse_unsupported(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) {
-    for reserved in UNSUPPORTED {
-        let Some(entry) = top.named(&[reserved, &reserved.replace(".yaml", ".yml")], found) else {
-            continue;
-        };
-        let message = format!("`{reserved}` is not supported by this version of agent-ctx");
-        let hint = "move it out of the layer: it is refused so that it cannot be silently ignored";
-        found.push(files.complain(entry, Code::Unsupported, message).with_hint(hint));
-    }
+    permissions::FILES.into_iter().chain(MANIFESTS).chain(routes::FILES)
 }
 
 /// The warning for an entry at the top of a layer that was surely meant to be compiled.

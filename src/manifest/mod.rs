@@ -35,6 +35,8 @@ pub(crate) struct Manifest {
     pub decisions_cache: bool,
     pub budget: Option<Written<Budget>>,
     pub store: Store,
+    /// Whether every target gets `agent-ctx serve` as an MCP server.
+    pub serves: bool,
 }
 
 /// The most that a context file may hold.

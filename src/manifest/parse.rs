@@ -42,8 +42,8 @@ pub(super) fn manifest(file: &TextFile, found: &mut Diagnostics) -> Option<Manif
                 .unwrap_or(false),
             budget: fields.get("budget").and_then(budget),
             store: fields.get("store").and_then(store).unwrap_or(Store::Repo),
+            serves: fields.get("serve").and_then(Value::boolean).unwrap_or(false),
         };
-        unsupported(&mut fields);
         fields.deny_unknown();
         Some(manifest)
     });
@@ -81,13 +81,6 @@ fn version(value: Option<Value<'_>>) -> Option<()> {
             "upgrade agent-ctx, or correct `version`",
         ),
         _ => Some(()),
-    }
-}
-
-fn unsupported(fields: &mut Fields<'_>) {
-    if let Some(value) = fields.get("serve").filter(|value| value.as_text() != Some("false")) {
-        let message = "this version of agent-ctx supports only `serve: false`";
-        value.reject::<()>(Code::Unsupported, message, "remove the key");
     }
 }
 

@@ -162,6 +162,16 @@ impl Mirror {
         Ok(DecisionsCache::new(&self.state.snapshot_day, &decisions))
     }
 
+    pub(crate) fn age_in_seconds(&self) -> usize {
+        usize::try_from(jiff::Timestamp::now().as_second().saturating_sub(self.state.synced_at))
+            .unwrap_or(0)
+    }
+
+    /// How current it is, as reports give that.
+    pub(crate) fn json(&self) -> serde_json::Value {
+        serde_json::json!({ "as_of": self.state.snapshot_day, "age_seconds": self.age_in_seconds() })
+    }
+
     /// Whether it knows less than `block`, as after a colleague's newer build.
     ///
     /// The date of record files falls when the newest is deleted, and stays when one is edited. So

@@ -5,6 +5,7 @@ use crate::text::{digest::Digest, markdown::Section, name};
 
 /// A context document. Its item's name is its path in its layer.
 #[derive(Debug, Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts about it")]
 pub(crate) struct Document {
     /// Unique within a composition.
     pub id: String,
@@ -27,6 +28,10 @@ pub(crate) struct Document {
     pub is_decisions: bool,
     /// The sections that ask to be read on demand, in order. None holds another.
     pub marked: Vec<Marked>,
+    /// Its `source`, as it is written.
+    pub anchor: Option<String>,
+    /// Whether its text is the body of a Markdown file, or what `anchor` names, unaltered.
+    pub is_verbatim: bool,
     pub routing: Routing,
     /// `None` if neither it nor its layer says who may read it, or anything else of that kind.
     pub governance: Option<Box<Governance>>,
@@ -62,6 +67,8 @@ impl Document {
             declares_delivery: false,
             is_decisions: false,
             marked: Vec::new(),
+            anchor: None,
+            is_verbatim: true,
             routing: Routing::default(),
             governance: None,
             body,

@@ -6,6 +6,7 @@ mod governance;
 mod hook;
 mod reach;
 mod record;
+mod routes;
 mod tool;
 
 use std::{fmt, ops::Deref, sync::Arc};
@@ -20,6 +21,7 @@ pub(crate) use reach::Reach;
 pub(crate) use record::{
     Field, GENERAL, Record, Role, Status, day_of, is_blank, is_same_field, iso_date, sees,
 };
+pub(crate) use routes::{Route, Routes, Zone};
 pub(crate) use tool::{Permissions, Tool, Verdict, split_tool_list};
 
 use crate::{
@@ -92,6 +94,7 @@ pub(crate) struct Layer {
     pub items: Items,
     /// Its `opencontext.yaml`.
     pub policy: Option<Policy>,
+    pub routes: Option<Routes>,
     /// The paths in the source that its symbolic links and its documents' `source` lead to.
     pub linked: Vec<String>,
     pub warnings: Vec<Diagnostic>,

@@ -17,7 +17,7 @@ pub use adapter::{Adapter, Fetch};
 
 use crate::{
     Compiler, Knowledge, Place, Settings,
-    compiler::{Survey, read_manifest},
+    compiler::read_manifest,
     diagnostic::{Code, Diagnostic, Error, Severity},
     disk, load,
     manifest::Source,
@@ -144,7 +144,7 @@ impl Project {
                 })
             }
             Home::Place(place) => {
-                let Survey { layers, corpus, .. } =
+                let survey =
                     Compiler::new(self.settings.clone()).survey(place).map_err(|error| {
                         let errors = error
                             .diagnostics()
@@ -152,20 +152,27 @@ impl Project {
                             .filter(|found| found.severity() == Severity::Error);
                         errors.map(Finding::of_error).collect::<Vec<_>>()
                     })?;
-                let position =
-                    |kind| layers.iter().position(|(layer, _)| layer.id.kind == kind).unwrap_or(0);
-                let homes = corpus
+                let position = |kind| {
+                    survey.layers.iter().position(|layer| layer.id.kind == kind).unwrap_or(0)
+                };
+                let homes = survey
+                    .corpus
                     .documents
                     .iter()
                     .map(|document| position(document.origin.layer.kind))
                     .collect();
-                let parts = layers
-                    .into_iter()
-                    .map(|(layer, folder)| Part { folder, policy: layer.policy.clone() });
+                let parts = survey
+                    .layers
+                    .iter()
+                    .map(|layer| Part {
+                        folder: survey.folder(layer.id.kind),
+                        policy: layer.policy.clone(),
+                    })
+                    .collect();
                 Ok(Loaded {
-                    knowledge: corpus.knowledge,
+                    knowledge: survey.corpus.knowledge,
                     root: place.root().to_owned(),
-                    parts: parts.collect(),
+                    parts,
                     homes,
                     is_place: true,
                 })

@@ -46,6 +46,11 @@ impl Knowledge {
         self.objects.iter().collect()
     }
 
+    /// Whether `scope` may read `object` as its file has it: all of it, with nothing redacted.
+    pub(crate) fn is_open_to(&self, scope: &Scope, object: &Object) -> bool {
+        scope.refusal(object).is_none() && super::redacted(&self.policy, scope, object).1.is_empty()
+    }
+
     /// The pinned version of an object, or its highest. One that is invalid is never found.
     pub(crate) fn find(&self, link: &Ref) -> Option<&Object> {
         let (id, version) = link.parts();

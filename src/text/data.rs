@@ -140,6 +140,9 @@ pub(crate) fn salvage<T: DeserializeOwned>(
 /// The JSON Schema of what [`read`] accepts as a `T`. With `inline`, it has no definitions.
 pub(crate) fn schema<T: JsonSchema>(inline: bool) -> Schema {
     let absent_is_not_null = |schema: &mut Schema| {
+        if schema.as_bool().is_some() {
+            return;
+        }
         let is_null = |value: &Value| value.is_null() || value == "null" || value["type"] == "null";
         for key in ["type", "enum", "anyOf"] {
             let Some(Value::Array(choices)) = schema.get_mut(key) else { continue };

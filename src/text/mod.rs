@@ -13,6 +13,7 @@ pub(crate) mod merge;
 pub(crate) mod name;
 pub(crate) mod secret;
 pub(crate) mod toml;
+pub(crate) mod words;
 pub(crate) mod yaml;
 
 use std::{borrow::Cow, ops::Range};

@@ -162,12 +162,11 @@ fn personal_context_and_a_list_of_included_skills_are_refused_by_name() {
 }
 
 #[test]
-fn what_is_reserved_is_refused_and_never_ignored() {
+fn a_newer_format_is_refused_as_such() {
     #[rustfmt::skip]
     assert_each_refused("unsupported", &[
         ("manifest.yaml", "version: 2\nnew_key: 1\n", 1),
-        ("manifest.yaml", "serve: true\n", 1),
-        ("routes.yaml", "routes: []\n", NO_LINE),
+        ("routes.yaml", "version: 2\nnew_key: 1\n", 1),
     ]);
 }
 

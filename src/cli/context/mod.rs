@@ -40,7 +40,7 @@ impl Stop {
 
     /// The same words whether the object is missing or denied.
     fn no_object(id: &str) -> Self {
-        let error = Diagnostic::new(Code::MissingFile, format!("there is no object `{id}`"));
+        let error = Diagnostic::new(Code::NotFound, format!("there is no object `{id}`"));
         Self(Exit::Absent, error.with_hint("`agent-ctx context list` shows the ids").into())
     }
 }

@@ -5,13 +5,16 @@ use std::{convert::identity, fmt::Write, mem::ManuallyDrop};
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Session, Stop,
-    answer::{self, cell, table},
+    Answer, Session, Stop, answer,
     args::{self, Who},
 };
 use crate::{
     Diagnostic, Query,
-    cli::{Exit, args::Format},
+    cli::{
+        Exit,
+        args::Format,
+        table::{cell, table},
+    },
     diagnostic::{Code, count},
     opencontext::{BundleSummary, Event, EventKind, Level, Object, Outcome, Ref},
     project::Loaded,

@@ -4,10 +4,12 @@
 //! equal keys win silently, misreport a file with a BOM and CRLF, and expand aliases without a
 //! bound. serde-saphyr refuses or handles each of these, and gives the position of every value.
 
+mod edit;
 mod parse;
 mod read;
 mod write;
 
+pub(crate) use edit::Edit;
 pub(crate) use parse::data;
 pub(crate) use read::{Fields, Value, Yaml};
 pub(crate) use write::{document, scalar, to_source, to_string};

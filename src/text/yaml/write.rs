@@ -49,7 +49,7 @@ pub(crate) fn scalar(text: &str) -> String {
     serialize(&Text(text)).trim_end().to_owned()
 }
 
-fn flow(value: &Value) -> String {
+pub(super) fn flow(value: &Value) -> String {
     match value {
         Value::String(text) => scalar(text),
         Value::Array(values) => {

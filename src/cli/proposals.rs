@@ -1,0 +1,171 @@
+//! `proposals`: the admin's side of the loop, for a person at a terminal.
+
+use std::{fmt::Write, path::PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::{
+    Exit,
+    args::{self, Format},
+    console::Console,
+    table::{cell, table},
+};
+use crate::{
+    Settings,
+    diagnostic::{Result, count},
+    learn::{Learner, Page, proposal::Status},
+    serve::{Desk, Reader},
+};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
+    #[arg(long, global = true)]
+    place: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// List the proposals, the newest first
+    List {
+        /// Only those in this state
+        #[arg(long, value_enum, default_value = "pending")]
+        status: Status,
+        /// Those in any state
+        #[arg(long, conflicts_with = "status")]
+        all: bool,
+    },
+    /// Show a proposal or a bundle, with its evidence and its diff
+    Show {
+        /// The id of a bundle or of a proposal, or the start of that
+        id: String,
+    },
+    /// Apply a proposal or a bundle to the files. Review and commit the result in git
+    Approve {
+        /// The id of a bundle or of a proposal, or the start of that
+        id: String,
+    },
+    /// Reject a proposal. The same change is not proposed again
+    Reject {
+        /// Its id, or the start of that
+        id: String,
+        /// Why
+        #[arg(long, default_value = "no reason was given")]
+        reason: String,
+    },
+    /// Turn pending observations into proposals
+    Process,
+}
+
+pub(super) fn proposals(args: &Args, settings: Settings, console: &Console) -> Result<Exit> {
+    let mut desk = Desk::new(args::find(args.place.as_deref())?, settings, Reader::Owner);
+    let mut report = desk.learn(|learner| match &args.command {
+        Command::List { status, all } => list(learner, Some(*status).filter(|_| !all), console),
+        Command::Show { id } => show(learner, id, console),
+        Command::Approve { id } => approve(learner, id, console),
+        Command::Reject { id, reason } => {
+            let proposal = learner.reject(id, reason)?;
+            console.text(|| format!("rejected {}: {}\n", proposal.id, proposal.summary));
+            Ok(json!({ "proposal_id": proposal.id, "status": proposal.status }))
+        }
+        Command::Process => {
+            let report = learner.process(None)?;
+            console.text(|| {
+                let errors = report
+                    .errors
+                    .iter()
+                    .flat_map(|error| ["skipped ", error, "\n"])
+                    .collect::<String>();
+                format!(
+                    "{errors}{} from {}; {} skipped\n",
+                    count(report.proposals_created, "new proposal"),
+                    count(report.proposing, "observation"),
+                    report.skipped
+                )
+            });
+            Ok(json!(report))
+        }
+    })?;
+    report["ok"] = true.into();
+    console.json(|| report);
+    Ok(Exit::Fine)
+}
+
+fn list(learner: &Learner<'_>, status: Option<Status>, console: &Console) -> Result<Value> {
+    let listed = learner.list_proposals(status, Page { limit: usize::MAX, offset: 0 })?;
+    let row = |row: &Value| {
+        let status = if row["outdated"] == true { &json!("outdated") } else { &row["status"] };
+        json!({ "id": row["proposal_id"], "status": status, "bundle": row["bundle_id"], "summary": row["summary"] })
+    };
+    let rows: Vec<_> = listed["proposals"].as_array().into_iter().flatten().map(row).collect();
+    console.text(|| table(Format::Table, &rows, &["id", "status", "bundle", "summary"]));
+    Ok(listed)
+}
+
+fn show(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
+    if let Ok(members) = learner.members(id) {
+        let members = members
+            .iter()
+            .map(|member| show(learner, &member.id, console))
+            .collect::<Result<Vec<_>>>()?;
+        return Ok(json!({ "bundle_id": id, "proposals": members }));
+    }
+    let proposal = learner.get_proposal(id)?;
+    console.text(|| {
+        let outdated = if proposal["outdated"] == true { ", outdated" } else { "" };
+        let mut text = format!(
+            "{} ({}{outdated}): {}\n",
+            cell(&proposal["proposal_id"]),
+            cell(&proposal["status"]),
+            cell(&proposal["summary"])
+        );
+        text.extend(
+            proposal["review_comment"].as_str().map(|comment| format!("  review: {comment}\n")),
+        );
+        for observation in proposal["evidence"].as_array().into_iter().flatten() {
+            let words = ["review_comment", "correction", "summary", "title", "content"]
+                .iter()
+                .find_map(|key| observation["payload"].get(key));
+            let words: String = words.map(cell).unwrap_or_default().chars().take(300).collect();
+            let _ = writeln!(
+                text,
+                "  {} at {}: {words}",
+                cell(&observation["event_type"]),
+                cell(&observation["created_at"])
+            );
+        }
+        text + "\n"
+    });
+    console.diff(proposal["diff"].as_str().unwrap_or_default());
+    Ok(proposal)
+}
+
+fn approve(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
+    let applied = if learner.members(id).is_ok() {
+        learner.approve_bundle(id)
+    } else {
+        learner.approve(id, &Map::new())
+    }?;
+    for id in &applied.proposal_ids {
+        console.diff(&learner.proposal(id)?.diff);
+    }
+    console.text(|| {
+        let mut text = format!("approved {}\n", count(applied.proposal_ids.len(), "proposal"));
+        text.extend((!applied.files.is_empty()).then(|| {
+            format!(
+                "wrote {}: run `agent-ctx build`, and commit the result for review\n",
+                count(applied.files.len(), "file")
+            )
+        }));
+        text.extend(applied.patch_file.iter().map(|patch| {
+            format!(
+                "the org's source is not written to: run `git apply {}` in its repository\n",
+                patch.display()
+            )
+        }));
+        text
+    });
+    Ok(json!(applied))
+}

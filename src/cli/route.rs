@@ -1,0 +1,80 @@
+//! `route`.
+
+use std::{
+    mem::ManuallyDrop,
+    path::{Path, PathBuf},
+};
+
+use serde_json::json;
+
+use super::{Exit, args, console::Console};
+use crate::{
+    Diagnostic, Place, Settings,
+    diagnostic::{Code, Result, quoted},
+    route::Request,
+    serve::{Desk, Reader},
+};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// The files that the task touches. They need not exist yet
+    #[arg(value_name = "FILE", required_unless_present_any = ["command", "tag"])]
+    files: Vec<String>,
+    /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
+    #[arg(long)]
+    place: Option<PathBuf>,
+    /// The kind of work, such as review or scaffold
+    #[arg(long)]
+    command: Option<String>,
+    /// What is to be done. It scores each document, which orders them for the budget
+    #[arg(long, value_name = "TEXT")]
+    plan: Option<String>,
+    /// Add the documents that have this tag
+    #[arg(long)]
+    tag: Vec<String>,
+    /// Read as this role [default: the manifest's `compose.role`]
+    #[arg(long)]
+    role: Option<String>,
+    /// Say which routes fired, and which nearly did
+    #[arg(long)]
+    explain: bool,
+}
+
+pub(super) fn route(args: &Args, settings: Settings, console: &Console) -> Result<Exit> {
+    super::start_threads();
+    let place = args::find(args.place.as_deref())?;
+    let request = Request {
+        target_files: args.files.iter().map(|file| from_here(&place, file)).collect(),
+        command: args.command.clone(),
+        plan: args.plan.clone(),
+        intent_tags: Some(args.tag.clone()).filter(|tags| !tags.is_empty()),
+        include_debug: args.explain.then_some(true),
+        ..Request::default()
+    };
+    let mut desk = Desk::new(place, settings, Reader::Role(args.role.clone()));
+    // The process ends right after this, which frees the documents faster than a drop.
+    let current = ManuallyDrop::new(desk.current()?);
+    let answer = desk.compile(&current, request)?;
+    if let Some(overrun) = &answer.trace.overrun {
+        console.json(|| json!(overrun));
+        let error = Diagnostic::new(
+            Code::OverBudget,
+            format!(
+                "these documents have no file here, and are over the budget: {}",
+                quoted(&overrun.offending_doc_ids)
+            ),
+        );
+        console.diagnostics(&[error.with_hint("name fewer files, or narrow the routes")]);
+        return Ok(Exit::Failed);
+    }
+    console.text(|| answer.to_markdown());
+    console.json(|| json!(answer));
+    Ok(Exit::Fine)
+}
+
+/// A path is from the working directory if that leads into the place, and else from the place.
+fn from_here(place: &Place, file: &str) -> String {
+    let here = std::env::current_dir().ok().filter(|_| !Path::new(file).has_root());
+    here.and_then(|here| place.inside(&here.join(file).to_string_lossy()).ok())
+        .unwrap_or_else(|| file.to_owned())
+}

@@ -1,0 +1,77 @@
+//! `serve`.
+
+use std::path::PathBuf;
+
+use super::Exit;
+use crate::{
+    Diagnostic, Place, Settings,
+    diagnostic::{Code, Result},
+    serve::{Desk, Reader, Tagger, mcp},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Surface {
+    /// Reads context and reports on it
+    Agent,
+    /// Also imports, proposes and approves
+    Admin,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// The directory that holds .agent/manifest.yaml, or is to [default: the nearest at or above here]
+    place: Option<PathBuf>,
+    /// Which tools to offer
+    #[arg(long, value_enum, default_value = "agent")]
+    surface: Surface,
+    /// Serve only what this role may read [default: the manifest's `compose.role`]
+    #[arg(long)]
+    role: Option<String>,
+    /// Put this before the name of every tool, as in aegis_
+    #[arg(long, value_name = "PREFIX", default_value = "", value_parser = prefix)]
+    tool_prefix: String,
+    /// A folder of layer templates, beside the built-in ones. Of several, the later wins
+    #[arg(long, value_name = "DIR")]
+    template_dir: Vec<PathBuf>,
+    /// Have a model at this Ollama choose tags from a plan [default: off, or with --model the local one]
+    #[arg(long, value_name = "URL")]
+    ollama_url: Option<String>,
+    /// The model that chooses tags [default: llama3.2]
+    #[arg(long)]
+    model: Option<String>,
+}
+
+fn prefix(text: &str) -> Result<String, &'static str> {
+    let is_plain =
+        text.len() <= 32 && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    is_plain.then(|| text.to_owned()).ok_or("expected at most 32 letters, digits, `_`, `-` and `.`")
+}
+
+pub(super) fn serve(args: &Args, settings: Settings) -> Result<Exit> {
+    super::start_threads();
+    let place = match &args.place {
+        Some(directory) => Place::at(directory)?,
+        None => Place::find(".").or_else(|_| Place::at(".".as_ref()))?,
+    };
+    // Standard input is the client's, so nobody can answer git there.
+    let mut desk = Desk::new(
+        place,
+        Settings { interactive: false, ..settings },
+        Reader::Role(args.role.clone()),
+    );
+    desk.tagger = Tagger::new(args.ollama_url.as_deref(), args.model.as_deref());
+    desk.template_dirs.clone_from(&args.template_dir);
+    // Any other error may be mended while the server runs, and each call reports it.
+    if args.role.is_some()
+        && let Err(error) = desk.current()
+        && error
+            .diagnostics()
+            .iter()
+            .any(|found| found.kind() == Code::UnknownRole && found.file().is_none())
+    {
+        return Err(error);
+    }
+    mcp::serve(desk, args.surface == Surface::Admin, &args.tool_prefix)
+        .map_err(|error| Diagnostic::io("serve on", "standard input", &error))?;
+    Ok(Exit::Fine)
+}

@@ -1,0 +1,78 @@
+//! A place as it is for the commands that serve its documents, and build nothing.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+
+use super::{Compiler, Opened, layers::Mount};
+use crate::{
+    Place,
+    compose::{self, Corpus},
+    diagnostic::Result,
+    disk::{Access, Blob},
+    manifest::Manifest,
+    model::{Layer, LayerKind},
+    place::MANIFEST,
+    source::Tree,
+};
+
+#[derive(Debug)]
+pub(crate) struct Survey {
+    pub manifest: Manifest,
+    /// The org first and the repo last.
+    pub layers: Vec<Arc<Layer>>,
+    pub corpus: Corpus,
+    /// For each layer, the tree that holds it and its folder there.
+    mounts: Vec<(Arc<Tree>, String)>,
+}
+
+impl Survey {
+    /// The layers, lowest precedence first.
+    pub fn rising(&self) -> Vec<&Layer> {
+        compose::rising(&self.manifest, &self.layers)
+    }
+
+    /// The tree that holds the layer of this kind, and its folder there.
+    pub fn mount(&self, kind: LayerKind) -> Option<(&Tree, &str)> {
+        let (tree, root) =
+            &self.mounts[self.layers.iter().position(|layer| layer.id.kind == kind)?];
+        Some((tree, root))
+    }
+
+    /// The folder of a layer, unless that is pinned.
+    pub fn folder(&self, kind: LayerKind) -> Option<PathBuf> {
+        let (tree, root) = self.mount(kind)?;
+        Some(tree.local_root()?.join(root))
+    }
+}
+
+impl Compiler {
+    /// The documents of `place` with their objects, before anyone is authorized.
+    pub(crate) fn survey(&mut self, place: &Place) -> Result<Survey> {
+        self.survey_supposing(place, BTreeMap::new())
+    }
+
+    /// The same, were these files in the place. With no manifest, it has an empty one.
+    pub(crate) fn survey_supposing(
+        &mut self,
+        place: &Place,
+        files: BTreeMap<String, Blob>,
+    ) -> Result<Survey> {
+        let mut opened = if place.has_manifest() {
+            Opened::new(place, Access::Read, &self.settings)?
+        } else {
+            Opened::supposing(place, b"")?
+        };
+        opened.supposed = files;
+        if !place.has_manifest() {
+            opened
+                .supposed
+                .insert(MANIFEST.to_owned(), Blob { bytes: Vec::new(), executable: None });
+        }
+        let (_, loaded) = self.load(&opened, false)?;
+        let (mounts, layers): (_, Vec<_>) = loaded
+            .into_iter()
+            .map(|(Mount { tree, root, .. }, layer)| ((tree, root), layer))
+            .unzip();
+        let corpus = compose::corpus(&opened.manifest, &layers)?;
+        Ok(Survey { manifest: opened.manifest, layers, corpus, mounts })
+    }
+}

@@ -1,0 +1,329 @@
+//! The analyzers: from observations to proposals, by fixed rules. One that is skipped says why.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{
+    Learner,
+    change::{Change, Hint, Text},
+    editor::Editor,
+    observation::{EventType, Import, Merge, Miss, Observation, Outcome, Payload, word},
+    proposal::{Offer, Status},
+    state::time,
+    told,
+};
+use crate::{
+    diagnostic::{Code, Error, Result},
+    opencontext::Filled,
+    route::share,
+    text::{glob, name, words},
+};
+
+/// A route that a merge suggests comes after those that a person or a miss asked for.
+const MERGE_PRIORITY: i64 = 150;
+
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Processed {
+    /// The observations that now back a proposal.
+    #[serde(rename = "processed")]
+    pub proposing: usize,
+    pub skipped: usize,
+    pub proposals_created: usize,
+    pub proposal_ids: Vec<String>,
+    pub errors: Vec<String>,
+}
+
+/// The changes that an observation calls for, or why there are none.
+type Analysis = std::result::Result<Vec<Change>, String>;
+
+/// Whether the fault is the machine's, so that the observation should wait for another try.
+fn is_passing(error: &Error) -> bool {
+    error.diagnostics().iter().any(|found| matches!(found.kind(), Code::State | Code::Io))
+}
+
+impl Learner<'_> {
+    /// Analyses what is pending, the oldest first. Two runs at once never share an observation.
+    pub fn process(&self, kind: Option<EventType>) -> Result<Processed> {
+        self.state.atomically(|| {
+            let mut report = Processed::default();
+            self.renew(&mut report)?;
+            for observation in self.state.observations(kind, Some(Outcome::Pending))? {
+                self.settle(&mut self.editor(), observation, None, &mut report)?;
+            }
+            if kind.is_none_or(|kind| kind == EventType::CompileMiss) {
+                self.find_splits()?;
+            }
+            Ok(report)
+        })
+    }
+
+    /// A change of routes means the same on any base, so it is proposed anew when its base changes.
+    fn renew(&self, report: &mut Processed) -> Result<()> {
+        let pending = self.state.proposals(Some(Status::Pending))?.into_iter();
+        for old in pending.filter(|old| {
+            old.payload.rewrites().is_none() && old.bundle_id.is_none() && !self.is_fresh(old)
+        }) {
+            match self.editor().offer(old.payload.clone(), &[], None) {
+                Ok(Offer::Dropped(why)) => self
+                    .state
+                    .save_proposal(&old.resolved(Status::Withdrawn, Some(why.to_owned())))?,
+                Ok(offer) => report.note(&offer),
+                Err(error) if is_passing(&error) => return Err(error),
+                // It may fit again on another branch.
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Analyses one observation, and returns what became of each of its changes.
+    pub(super) fn settle(
+        &self,
+        editor: &mut Editor<'_>,
+        observation: Observation,
+        bundle: Option<&str>,
+        report: &mut Processed,
+    ) -> Result<Vec<Offer>> {
+        let (mut offers, mut reasons) = (Vec::new(), BTreeSet::new());
+        let payload = Payload::read(observation.event_type, &observation.payload, self.place)
+            .map_err(|error| told(&error));
+        let changes = payload
+            .and_then(|payload| self.analyze(payload))
+            .map_err(|reason| reasons.insert(reason));
+        for change in changes.unwrap_or_default() {
+            match editor.offer(change, std::slice::from_ref(&observation.id), bundle) {
+                Ok(Offer::Dropped(why)) => drop(reasons.insert(why.to_owned())),
+                Ok(offer) => offers.push(offer),
+                Err(error) if is_passing(&error) || bundle.is_some() => return Err(error),
+                Err(error) => {
+                    report.errors.push(format!("{}: {}", observation.id, told(&error)));
+                    reasons.insert(told(&error));
+                }
+            }
+        }
+        for offer in &offers {
+            report.note(offer);
+        }
+        let (outcome, counter) = if offers.is_empty() {
+            (Outcome::Skipped, &mut report.skipped)
+        } else {
+            (Outcome::Proposed, &mut report.proposing)
+        };
+        *counter += 1;
+        let reason = Some(Vec::from_iter(reasons).join("; ")).filter(|reason| !reason.is_empty());
+        self.state.save_observation(&Observation {
+            outcome,
+            reason,
+            analyzed_at: Some(time(0)),
+            ..observation
+        })?;
+        Ok(offers)
+    }
+
+    fn analyze(&self, payload: Payload) -> Analysis {
+        let rewritten = |target: Option<Filled>, content: Option<Filled>| {
+            let (id, content) = target.zip(content)?;
+            Some(self.in_force(&id).map(|()| {
+                vec![Change::UpdateDoc(Text {
+                    doc_id: id.0,
+                    content: Some(content.0),
+                    ..Text::default()
+                })]
+            }))
+        };
+        match payload {
+            Payload::Miss(miss) => self.of_miss(&miss),
+            Payload::Merge(merge) => self.of_merge(&merge),
+            Payload::Import(import) => Ok(self.of_import(import)),
+            Payload::Correction(it) => rewritten(it.target_doc_id, it.proposed_content)
+                .unwrap_or_else(|| Err("it proposes no text for a document".to_owned())),
+            Payload::Note(note) => {
+                let note = *note;
+                let new = note.new_doc_hint.map(|hint| {
+                    Change::NewDoc(Text {
+                        doc_id: hint.doc_id,
+                        title: Some(hint.title.0),
+                        kind: Some(word(hint.kind)),
+                        content: Some(note.content.0),
+                        ..Text::default()
+                    })
+                });
+                let other = || {
+                    new.or(note.proposal)
+                        .map(|change| vec![change])
+                        .ok_or_else(|| "it proposes nothing".to_owned())
+                };
+                rewritten(note.target_doc_id, note.proposed_content).unwrap_or_else(other)
+            }
+            Payload::Diagnostic => Err("it is a finding for a person to read".to_owned()),
+        }
+    }
+
+    fn in_force(&self, id: &str) -> std::result::Result<(), String> {
+        self.graph.node(id).map(drop).ok_or_else(|| format!("there is no document `{id}` in force"))
+    }
+
+    fn of_miss(&self, miss: &Miss) -> Analysis {
+        let id = miss.missing_doc.as_deref().ok_or("it names no `missing_doc`")?;
+        self.in_force(id)?;
+        let uncovered = miss
+            .target_files
+            .iter()
+            .filter(|file| !self.graph.edges_at(file).any(|edge| edge.link.target == id));
+        Some(routes(uncovered, id, None))
+            .filter(|changes| !changes.is_empty())
+            .ok_or_else(|| format!("`{id}` has a route for these files"))
+    }
+
+    /// Files that no route covers go to the document that governs the most other files of the
+    /// merge, or else to the one whose title, tags and id share the most words with its summary.
+    fn of_merge(&self, merge: &Merge) -> Analysis {
+        let (mut votes, mut uncovered) = (BTreeMap::<&str, usize>::new(), Vec::new());
+        for file in &merge.files_changed {
+            let targets: HashSet<_> =
+                self.graph.edges_at(file).map(|edge| edge.link.target.as_str()).collect();
+            uncovered.extend(targets.is_empty().then_some(file));
+            for target in targets {
+                *votes.entry(target).or_default() += 1;
+            }
+        }
+        if uncovered.is_empty() {
+            return Err("every file has a route".to_owned());
+        } else if votes.is_empty() {
+            let summary = words::stems(&merge.summary);
+            for node in &self.graph.nodes {
+                let own = words::stems(&format!(
+                    "{} {} {}",
+                    node.title(),
+                    node.document.id,
+                    node.document.tags.join(" ")
+                ));
+                votes.insert(&node.document.id, own.intersection(&summary).count());
+            }
+        }
+        let best =
+            votes.into_iter().rev().filter(|&(_, votes)| votes > 0).max_by_key(|&(_, votes)| votes);
+        let (id, _) =
+            best.ok_or("no document governs its other files, or shares a word with its summary")?;
+        Ok(routes(uncovered.into_iter(), id, Some(MERGE_PRIORITY)))
+    }
+
+    fn of_import(&self, import: Import) -> Vec<Change> {
+        let Import {
+            doc_id, title, kind, content, edge_hints, tags, source_path, source_refs, ..
+        } = import;
+        let edges: Vec<_> =
+            edge_hints.iter().map(|hint| Change::AddEdge(hint.to(&doc_id))).collect();
+        let exists = self.documents.contains_key(doc_id.as_str());
+        let text = Text {
+            doc_id,
+            title: Some(title.0),
+            kind: (!exists).then(|| word(kind)),
+            content,
+            tags,
+            priority: None,
+            source_path,
+            source_refs,
+        };
+        [if exists { Change::UpdateDoc(text) } else { Change::NewDoc(text) }]
+            .into_iter()
+            .chain(edges)
+            .collect()
+    }
+
+    /// Notes each document that is often served, and often found lacking in different places.
+    fn find_splits(&self) -> Result<()> {
+        let mut gaps = BTreeMap::<String, Vec<(Observation, Vec<String>)>>::new();
+        for observation in self.state.observations(Some(EventType::CompileMiss), None)? {
+            if let Ok(Payload::Miss(Miss { target_doc_id: Some(id), target_files, .. })) =
+                Payload::read(EventType::CompileMiss, &observation.payload, self.place)
+            {
+                gaps.entry(id.0).or_default().push((observation, target_files));
+            }
+        }
+        if gaps.values().all(|gaps| gaps.len() < 3) {
+            return Ok(());
+        }
+        let audits = self.state.audits()?;
+        let mut exposures = HashMap::<&str, HashSet<&str>>::new();
+        for (audit, id) in
+            audits.iter().flat_map(|audit| audit.base_doc_ids.iter().map(move |id| (audit, id)))
+        {
+            exposures.entry(id).or_default().insert(&audit.compile_id);
+        }
+        for (id, gaps) in &mut gaps {
+            gaps.retain(|(gap, _)| {
+                exposures
+                    .get(id.as_str())
+                    .zip(gap.related_compile_id.as_deref())
+                    .is_some_and(|(served, compile)| served.contains(compile))
+            });
+        }
+        let rate = |id: &str| {
+            share(gaps.get(id).map_or(0, Vec::len), exposures.get(id).map_or(0, HashSet::len))
+        };
+        let kind = |id: &str| self.graph.node(id).map(|node| &node.document.kind);
+        let noted = self.state.observations(Some(EventType::DocGapDetected), None)?;
+        for (id, gaps) in
+            gaps.iter().filter(|(id, gaps)| gaps.len() >= 3 && exposures[id.as_str()].len() >= 10)
+        {
+            let mut cohort: Vec<_> = exposures
+                .keys()
+                .filter(|other| kind(other) == kind(id))
+                .map(|other| rate(other))
+                .collect();
+            cohort.sort_by(f64::total_cmp);
+            // A document that is alone of its kind has nothing to stand out from.
+            let median = if cohort.len() > 1 { cohort[(cohort.len() - 1) / 2] } else { 0.0 };
+            let scopes: BTreeSet<_> =
+                gaps.iter().flat_map(|(_, files)| files).map(|file| glob::beside(file)).collect();
+            let is_noted = noted.iter().any(|other| {
+                other.payload["target_doc_id"] == **id
+                    && other.payload["gap_kind"] == "split_candidate"
+            });
+            if scopes.len() >= 2 && rate(id) >= f64::max(0.15, 3.0 * median) && !is_noted {
+                let payload = json!({
+                    "gap_kind": "split_candidate",
+                    "target_doc_id": id,
+                    "scope_patterns": scopes,
+                    "evidence_observation_ids": gaps.iter().map(|(gap, _)| &gap.id).collect::<Vec<_>>(),
+                    "evidence_compile_ids": gaps.iter().filter_map(|(gap, _)| gap.related_compile_id.as_ref()).collect::<BTreeSet<_>>(),
+                    "metrics": { "exposure_count": exposures[id.as_str()].len(), "content_gap_count": gaps.len(), "distinct_clusters": scopes.len(), "cohort_gap_rate": median },
+                    "suggested_next_action": "split_doc",
+                    "algorithm_version": "split/1",
+                });
+                self.state
+                    .save_observation(&Observation::new(EventType::DocGapDetected, payload))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Processed {
+    fn note(&mut self, offer: &Offer) {
+        if let Offer::Created(id) = offer {
+            self.proposals_created += 1;
+            self.proposal_ids.push(id.clone());
+        }
+    }
+}
+
+/// A route to `id` for the folder of each file, unless that lies in another of those folders.
+fn routes<'a>(
+    files: impl Iterator<Item = &'a String>,
+    id: &str,
+    priority: Option<i64>,
+) -> Vec<Change> {
+    let globs: BTreeSet<_> = files.map(|file| glob::beside(file)).collect();
+    let is_enclosed = |glob: &str| {
+        name::ancestors(glob).rev().skip(1).any(|above| globs.contains(&format!("{above}/**")))
+    };
+    globs
+        .iter()
+        .filter(|glob| !is_enclosed(glob))
+        .map(|glob| Change::AddEdge(Hint::path(glob.clone(), priority).to(id)))
+        .collect()
+}

@@ -1,0 +1,132 @@
+//! Learning: what agents found missing becomes a diff that a person approves.
+//!
+//! ```text
+//! observation -> analyze -> change -> editor -> proposal -> approve -> a layer's files
+//! ```
+//!
+//! Files are the only truth. The state database holds what is not yet, or never will be, in them.
+
+pub(crate) mod aegis;
+mod analyze;
+mod approve;
+pub(crate) mod audit;
+pub(crate) mod change;
+mod editor;
+pub(crate) mod observation;
+pub(crate) mod plan;
+pub(crate) mod proposal;
+mod routing;
+mod state;
+mod stats;
+pub(crate) mod sync;
+pub(crate) mod template;
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+pub(crate) use approve::recover;
+pub(crate) use state::{Page, State};
+
+use crate::{
+    Place, Settings,
+    compiler::Survey,
+    diagnostic::{Code, Diagnostic, Error, Result},
+    model::{Document, Item},
+    opencontext::Reason,
+    resolve::Scope,
+    route::{Graph, Link},
+};
+
+/// A place as it is for those who change it: with every document, whoever may read that.
+pub(crate) struct Learner<'a> {
+    place: &'a Place,
+    settings: &'a Settings,
+    state: &'a State,
+    survey: &'a Survey,
+    /// Of the documents in force, as their files have them.
+    graph: Graph,
+    /// By their ids.
+    links: HashMap<String, Link>,
+    /// The latest version of each document, in force or not.
+    documents: HashMap<&'a str, &'a Item<Document>>,
+    /// The ids of which nothing may be shown to the caller.
+    hidden: HashSet<&'a str>,
+}
+
+impl<'a> Learner<'a> {
+    /// With no `reader`, the caller has the files, and nothing is hidden.
+    pub fn new(
+        place: &'a Place,
+        settings: &'a Settings,
+        state: &'a State,
+        survey: &'a Survey,
+        reader: Option<&Scope>,
+    ) -> Result<Self> {
+        let corpus = &survey.corpus;
+        let graph = Graph::new(&in_force(survey)?, &survey.rising())?;
+        let mut documents: Vec<_> = corpus.documents.iter().map(AsRef::as_ref).collect();
+        documents.sort_by_key(|document: &&Item<Document>| document.version());
+        let hidden = corpus.knowledge.objects.iter().filter(|object| {
+            reader.is_some_and(|reader| !corpus.knowledge.is_open_to(reader, object))
+        });
+        Ok(Self {
+            place,
+            settings,
+            state,
+            survey,
+            links: graph.edges.iter().map(|edge| (edge.link.id(), edge.link.clone())).collect(),
+            graph,
+            documents: documents
+                .into_iter()
+                .map(|document| (document.id.as_str(), document))
+                .collect(),
+            hidden: hidden.map(|object| &*object.header.id).collect(),
+        })
+    }
+}
+
+fn in_force(survey: &Survey) -> Result<Vec<Arc<Item<Document>>>> {
+    let withheld = survey.corpus.readable(&Scope::local())?.withheld;
+    let retired = withheld.iter().filter(|(_, reason)| {
+        matches!(reason, Reason::Superseded | Reason::Unapproved | Reason::Outranked)
+    });
+    let retired: HashSet<_> = retired.map(|(document, _)| Arc::as_ptr(document)).collect();
+    Ok(survey
+        .corpus
+        .documents
+        .iter()
+        .filter(|document| !retired.contains(&Arc::as_ptr(document)))
+        .cloned()
+        .collect())
+}
+
+pub(crate) fn invalid(message: impl Into<String>, hint: &str) -> Error {
+    Diagnostic::new(Code::InvalidValue, message).with_hint(hint).into()
+}
+
+fn refused(message: impl Into<String>, hint: &str) -> Error {
+    Diagnostic::new(Code::Refused, message).with_hint(hint).into()
+}
+
+pub(crate) fn not_found(what: &str, id: &str, hint: &str) -> Error {
+    let id: String = id.chars().take(200).collect();
+    Diagnostic::new(Code::NotFound, format!("there is no {what} `{id}`")).with_hint(hint).into()
+}
+
+/// An error on one line, with no excerpt: that could be of a file which the caller may not read.
+pub(crate) fn told(error: &Error) -> String {
+    let line = |found: &Diagnostic| {
+        let line = found.line().map(|line| format!(":{line}")).unwrap_or_default();
+        let at = found.file().map(|file| format!("{file}{line}: ")).unwrap_or_default();
+        format!(
+            "{at}{}{}",
+            found.message(),
+            found.hint().map(|hint| format!(" ({hint})")).unwrap_or_default()
+        )
+    };
+    let errors =
+        error.diagnostics().iter().filter(|found| found.severity() == crate::Severity::Error);
+    errors.take(20).map(line).collect::<Vec<_>>().join("; ")
+}

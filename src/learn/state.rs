@@ -1,0 +1,178 @@
+//! The state of one place, `<state dir>/places/<name>-<hash>.sqlite`, which processes share.
+//!
+//! Each row is one record in JSON, beside the columns by which it is looked up.
+
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, ErrorCode, Params};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    Place, Settings,
+    diagnostic::{Code, Diagnostic, Result},
+    opencontext::Moment,
+};
+
+/// Kept in `user_version`.
+const VERSION: i64 = 1;
+const PATIENCE: Duration = Duration::from_secs(30);
+
+const TABLES: &str = "
+    CREATE TABLE IF NOT EXISTS compiles (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS observations (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+        kind TEXT NOT NULL, status TEXT NOT NULL, body TEXT NOT NULL);
+    CREATE INDEX IF NOT EXISTS observations_by_status ON observations (status);
+    CREATE TABLE IF NOT EXISTS proposals (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+        key TEXT NOT NULL, status TEXT NOT NULL, body TEXT NOT NULL);
+    CREATE INDEX IF NOT EXISTS proposals_by_status ON proposals (status);
+    CREATE INDEX IF NOT EXISTS proposals_by_key ON proposals (key);
+    CREATE TABLE IF NOT EXISTS baselines (id TEXT PRIMARY KEY, body TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS journal (body TEXT NOT NULL);";
+
+#[derive(Debug)]
+pub(crate) struct State {
+    db: Connection,
+    pub(super) path: PathBuf,
+}
+
+/// A part of a list that has the newest first.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Page {
+    pub limit: usize,
+    pub offset: usize,
+}
+
+impl Page {
+    pub(super) fn of<T>(self, all: Vec<T>) -> impl Iterator<Item = T> {
+        all.into_iter().rev().skip(self.offset).take(self.limit)
+    }
+}
+
+impl State {
+    pub fn open(settings: &Settings, place: &Place) -> Result<Self> {
+        let folder = settings
+            .state()
+            .map(|state| state.join("places"))
+            .and_then(|folder| std::fs::create_dir_all(&folder).map(|()| folder));
+        let folder = folder.map_err(|error| {
+            Diagnostic::io("create", "the state directory", &error)
+                .with_hint("choose a writable folder with `--state-dir` or `AGENT_STATE`")
+        })?;
+        let path = folder.join(Place::state_name(place.root()) + ".sqlite");
+        let db = Connection::open(&path).map_err(|error| unusable(&path, &error))?;
+        let state = Self { db, path };
+        let version = state.attempt(|db| {
+            db.busy_timeout(PATIENCE)?;
+            db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
+        })?;
+        if version > VERSION {
+            return Err(unusable(&state.path, &"a newer release of agent-ctx wrote it")
+                .with_hint("upgrade agent-ctx")
+                .into());
+        } else if version < VERSION {
+            state.attempt(create)?;
+        }
+        // A power cut may lose the last records, and never harms the rest.
+        state.attempt(|db| db.execute_batch("PRAGMA synchronous = NORMAL"))?;
+        Ok(state)
+    }
+
+    /// A state that nothing keeps, for a command that records nothing.
+    pub fn transient() -> Result<Self> {
+        let db = Connection::open_in_memory().and_then(|db| db.execute_batch(TABLES).map(|()| db));
+        Ok(Self {
+            db: db.map_err(|error| unusable("memory".as_ref(), &error))?,
+            path: PathBuf::new(),
+        })
+    }
+
+    fn attempt<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        Ok(work(&self.db).map_err(|error| unusable(&self.path, &error))?)
+    }
+
+    pub(super) fn execute(&self, statement: &str, values: impl Params) -> Result<usize> {
+        self.attempt(|db| db.prepare_cached(statement)?.execute(values))
+    }
+
+    pub(super) fn count(&self, query: &str, values: impl Params) -> Result<usize> {
+        let number: i64 =
+            self.attempt(|db| db.prepare_cached(query)?.query_row(values, |row| row.get(0)))?;
+        Ok(usize::try_from(number).unwrap_or(0))
+    }
+
+    /// The records in the first column of `query`.
+    pub(super) fn records<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        values: impl Params,
+    ) -> Result<Vec<T>> {
+        self.attempt(|db| {
+            let read = |row: &rusqlite::Row<'_>| {
+                let body: String = row.get(0)?;
+                serde_json::from_str(&body).map_err(|error| {
+                    rusqlite::Error::FromSqlConversionFailure(
+                        0,
+                        rusqlite::types::Type::Text,
+                        error.into(),
+                    )
+                })
+            };
+            db.prepare_cached(query)?.query_map(values, read)?.collect()
+        })
+    }
+
+    /// Runs `work` with no other writer beside it. If it fails, nothing of it is kept.
+    pub(super) fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.db.is_autocommit() {
+            return work();
+        }
+        self.execute("BEGIN IMMEDIATE", [])?;
+        let outcome = work().and_then(|value| self.execute("COMMIT", []).map(|_| value));
+        if !self.db.is_autocommit() {
+            self.execute("ROLLBACK", [])?;
+        }
+        outcome
+    }
+}
+
+fn create(db: &Connection) -> rusqlite::Result<()> {
+    // An empty database has nothing to lose, and the first answer need not wait for the disk.
+    db.execute_batch("PRAGMA synchronous = OFF")?;
+    // SQLite does not wait for the lock that this takes, should two processes start together.
+    let started = Instant::now();
+    while let Err(error) = db.pragma_update(None, "journal_mode", "WAL") {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy)
+            || started.elapsed() > PATIENCE
+        {
+            return Err(error);
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    db.execute_batch(&format!("BEGIN IMMEDIATE; {TABLES} PRAGMA user_version = {VERSION}; COMMIT"))
+}
+
+fn unusable(path: &std::path::Path, why: &dyn std::fmt::Display) -> Diagnostic {
+    Diagnostic::new(Code::State, format!("`{}` cannot be used: {why}", path.display()))
+        .with_hint("check the disk; if the file is damaged, move it away, which loses only observations and pending proposals")
+}
+
+pub(super) fn body(record: &impl Serialize) -> String {
+    serde_json::to_string(record).expect("maps with text keys always serialize")
+}
+
+/// `bytes` random bytes, in hex.
+pub(super) fn random_id(bytes: usize) -> String {
+    let mut id = vec![0; bytes];
+    getrandom::fill(&mut id).expect("the system has random numbers");
+    hex::encode(id)
+}
+
+/// The time `hours` ago. Such texts sort as their times do.
+pub(super) fn time(hours: u32) -> String {
+    let earlier = Timestamp::now().checked_sub(jiff::SignedDuration::from_hours(hours.into()));
+    Moment::of(earlier.unwrap_or_default().max(Timestamp::UNIX_EPOCH)).text
+}

@@ -1,0 +1,34 @@
+//! A layer's `routes.yaml`: its zones, and routes for documents that it cannot edit.
+
+use std::ops::Range;
+
+use super::{Origin, Routing};
+use crate::text::TextFile;
+
+#[derive(Debug)]
+pub(crate) struct Routes {
+    pub origin: Origin,
+    pub file: TextFile,
+    pub zones: Vec<Zone>,
+    pub entries: Vec<Route>,
+}
+
+/// A named part of a code base.
+#[derive(Debug, Clone)]
+pub(crate) struct Zone {
+    pub name: String,
+    pub paths: Vec<String>,
+    pub priority: Option<i64>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Route {
+    pub doc: String,
+    /// Where the file names `doc`.
+    pub span: Range<usize>,
+    pub paths: Vec<String>,
+    pub tags: Vec<String>,
+    pub routing: Routing,
+    /// Whether it takes away the routes that it lists, or with none listed the document.
+    pub suppresses: bool,
+}

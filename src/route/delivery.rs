@@ -1,0 +1,86 @@
+//! Which of the selected documents come with their text, within the budget.
+
+use std::cmp::Reverse;
+
+use super::{
+    ContentMode, Request,
+    answer::{Answer, Delivery, Dropped, Overrun, Served},
+};
+
+/// A larger document is deferred, unless the request wants every text.
+const SMALL: usize = 4096;
+
+pub(super) fn decide(answer: &mut Answer<'_>, request: &Request) {
+    let (budget, mode) = (request.budget(), request.content_mode.unwrap_or(ContentMode::Auto));
+    let omits_templates =
+        mode != ContentMode::Always && request.command.as_deref() != Some(Request::SCAFFOLD);
+    // A constraint binds whatever the plan is about. The filter comes first, so that it frees bytes.
+    let is_irrelevant = |served: &mut Served<'_>| {
+        served.kind != "constraint"
+            && served
+                .relevance
+                .zip(request.min_relevance)
+                .is_some_and(|(score, minimum)| score < minimum)
+    };
+    let expanded = answer.expanded.iter_mut().map(|expanded| &mut expanded.documents);
+    let (mut mandatory, mut candidates) = (Vec::new(), Vec::new());
+    for (class, list) in [&mut answer.base.templates, &mut answer.base.documents]
+        .into_iter()
+        .chain(expanded)
+        .enumerate()
+    {
+        answer
+            .trace
+            .irrelevant
+            .extend(list.extract_if(.., is_irrelevant).map(|served| (class, served.doc_id)));
+        for served in list {
+            if class == 0 && omits_templates {
+                (served.delivery, served.omit_reason) =
+                    (Delivery::Omitted, Some("policy:non_scaffold_command"));
+            } else if served.source_path.is_none() {
+                mandatory.push(served);
+            } else if mode == ContentMode::Always
+                || (mode == ContentMode::Auto && served.content_bytes <= SMALL)
+            {
+                candidates.push((class, served));
+            }
+        }
+    }
+
+    let mandatory_bytes = mandatory.iter().map(|served| served.content_bytes).sum();
+    let Some(mut left) = budget.checked_sub(mandatory_bytes) else {
+        mandatory.sort_by_key(|served| Reverse(served.content_bytes));
+        answer.trace.overrun = Some(Overrun {
+            error: "BUDGET_EXCEEDED_MANDATORY",
+            compile_id: String::new(),
+            message: format!(
+                "the documents that have no file here need {mandatory_bytes} bytes: raise `max_inline_bytes`, or name fewer files"
+            ),
+            mandatory_bytes,
+            max_inline_bytes: budget,
+            offending_doc_ids: mandatory.iter().map(|served| served.doc_id.to_owned()).collect(),
+        });
+        return;
+    };
+    mandatory.into_iter().for_each(Served::inline);
+    let score = |served: &Served<'_>| served.relevance.unwrap_or(-1.0);
+    candidates.sort_by(|(class_a, a), (class_b, b)| {
+        class_a
+            .cmp(class_b)
+            .then(score(b).total_cmp(&score(a)))
+            .then((a.priority, a.doc_id).cmp(&(b.priority, b.doc_id)))
+    });
+    for (_, served) in candidates {
+        match left.checked_sub(served.content_bytes) {
+            Some(rest) => {
+                left = rest;
+                served.inline();
+            }
+            None => answer.trace.dropped.push(Dropped {
+                doc_id: served.doc_id,
+                bytes: served.content_bytes,
+                reason: "inline_budget_exceeded",
+            }),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Serves a place for as long as a process lives: to `route`, to `proposals` and over MCP.
+
+mod compile;
+pub(crate) mod mcp;
+mod tagger;
+mod tools;
+mod watch;
+
+use std::{cell::OnceCell, path::PathBuf, sync::Arc, time::SystemTime};
+
+pub(crate) use tagger::Tagger;
+use watch::Watch;
+
+use crate::{
+    Compiler, Place, Settings,
+    compiler::Survey,
+    diagnostic::Result,
+    learn::{self, Learner, State},
+    resolve::Scope,
+    route::Graph,
+};
+
+/// Who asks.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Reader {
+    /// This role, or else the manifest's, or else anyone.
+    Role(Option<String>),
+    /// A person at a terminal, who has the files anyway.
+    Owner,
+}
+
+/// The knowledge of a place at one moment, as one reader gets it.
+#[derive(Debug)]
+pub(crate) struct Current {
+    survey: Survey,
+    scope: Scope,
+    pub graph: Graph,
+    /// How many documents the reader does not get.
+    withheld: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Desk {
+    place: Place,
+    settings: Settings,
+    reader: Reader,
+    pub tagger: Option<Tagger>,
+    pub template_dirs: Vec<PathBuf>,
+    current: Option<(Arc<Current>, Watch)>,
+    state: OnceCell<State>,
+}
+
+impl Desk {
+    /// `place` may have no manifest yet.
+    pub fn new(place: Place, settings: Settings, reader: Reader) -> Self {
+        Self {
+            place: place.seen_from_inside(),
+            settings,
+            reader,
+            tagger: None,
+            template_dirs: Vec::new(),
+            current: None,
+            state: OnceCell::new(),
+        }
+    }
+
+    /// The knowledge as the files have it now. While a layer is broken, there is none.
+    pub fn current(&mut self) -> Result<Arc<Current>> {
+        if let Some((current, watch)) = &mut self.current
+            && !watch.has_changed()
+        {
+            return Ok(Arc::clone(current));
+        }
+        self.current = None;
+        let started = SystemTime::now();
+        let survey = Compiler::new(self.settings.clone()).survey(&self.place)?;
+        let reader = &self.reader;
+        let (watch, graph) = rayon::join(
+            || Watch::new(&survey, started),
+            || -> Result<_> {
+                let scope = reader.scope(&survey)?;
+                let readable = survey.corpus.readable(&scope)?;
+                Ok((Graph::new(&readable.documents, &survey.rising())?, readable.notice(), scope))
+            },
+        );
+        let (graph, withheld, scope) = graph?;
+        let current = Arc::new(Current { survey, scope, graph, withheld });
+        self.current = self.place.has_manifest().then(|| (Arc::clone(&current), watch));
+        Ok(current)
+    }
+
+    fn state(&self) -> Result<&State> {
+        match self.state.get() {
+            Some(state) => Ok(state),
+            None => State::open(&self.settings, &self.place)
+                .map(|state| self.state.get_or_init(|| state)),
+        }
+    }
+
+    /// Runs `work`, which may write, once any approval that was cut short is finished.
+    pub fn learn<T>(&mut self, work: impl FnOnce(&Learner<'_>) -> Result<T>) -> Result<T> {
+        learn::recover(&self.place, &self.settings, self.state()?)?;
+        let current = self.current()?;
+        work(&self.learner(&current.survey)?)
+    }
+
+    fn learner<'a>(&'a self, survey: &'a Survey) -> Result<Learner<'a>> {
+        let scope =
+            (self.reader != Reader::Owner).then(|| self.reader.scope(survey)).transpose()?;
+        Learner::new(&self.place, &self.settings, self.state()?, survey, scope.as_ref())
+    }
+}
+
+impl Reader {
+    fn scope(&self, survey: &Survey) -> Result<Scope> {
+        match self {
+            Self::Role(role) => Ok(survey.corpus.scope(&survey.manifest, role.as_deref())?),
+            Self::Owner => Ok(Scope::local()),
+        }
+    }
+}

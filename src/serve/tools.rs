@@ -1,0 +1,429 @@
+//! The tools of both surfaces: the name, the arguments and the work of each.
+//!
+//! The words of the agent's tools are paid for in every request, so they are few.
+
+use std::ops::RangeInclusive;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+
+use super::Desk;
+use crate::{
+    compiler::recall::{self, Asked},
+    diagnostic::Result,
+    learn::{
+        Learner, Page, invalid,
+        observation::{EventType, Import, Outcome, Report},
+        plan::{Input, Plan},
+        proposal::Status,
+        sync,
+    },
+    resolve::Terms,
+    route::{Answer, Request},
+    text::{data, digest::Digest},
+};
+
+type Fields = Map<String, Value>;
+
+/// JSON as text. `Err` is a failure that has fields of its own.
+pub(super) type Reply = std::result::Result<String, String>;
+
+pub(super) struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// Whether it leaves the place and all that people see as they are.
+    pub is_read_only: bool,
+    pub schema: fn() -> Fields,
+    pub run: Box<Run>,
+}
+
+type Run = dyn Fn(&mut Desk, Fields) -> Result<Reply> + Send + Sync;
+
+impl Tool {
+    fn raw<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        description: &'static str,
+        run: impl Fn(&mut Desk, A) -> Result<Reply> + Send + Sync + 'static,
+    ) -> Self {
+        let run = move |desk: &mut Desk, mut arguments: Fields| {
+            // Some models send `null` for what they leave out.
+            arguments.retain(|_, value| !value.is_null());
+            let arguments = data::read(&arguments.into()).map_err(|fault| {
+                invalid(
+                    format!("in the arguments, {fault}"),
+                    fault.hint.as_deref().unwrap_or("see the tool's schema"),
+                )
+            })?;
+            run(desk, arguments)
+        };
+        Self { name, description, is_read_only: true, schema: schema::<A>, run: Box::new(run) }
+    }
+
+    fn reading<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        description: &'static str,
+        run: fn(&mut Desk, A) -> Result<Value>,
+    ) -> Self {
+        Self::raw(name, description, move |desk, arguments| {
+            Ok(Ok(run(desk, arguments)?.to_string()))
+        })
+    }
+
+    fn writing<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        description: &'static str,
+        run: fn(&mut Desk, A) -> Result<Value>,
+    ) -> Self {
+        Self { is_read_only: false, ..Self::reading(name, description, run) }
+    }
+}
+
+fn schema<A: JsonSchema>() -> Fields {
+    let mut schema = std::mem::take(data::schema::<A>(true).ensure_object());
+    schema.retain(|key, _| !["$schema", "title", "description"].contains(&key.as_str()));
+    schema.entry("properties").or_insert_with(|| json!({}));
+    schema
+}
+
+macro_rules! arguments {
+    ($($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* })*) => {$(
+        #[derive(Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        struct $name { $($(#[$meta])* $field: $type),* }
+    )*};
+}
+
+arguments! {
+    Nothing {}
+    Compile { compile_id: String }
+    Window { window_hours: Option<u32> }
+    Detect { project_root: String, skip_template: Option<bool> }
+    Document { doc_id: String }
+    Search { query: String, limit: Option<u32> }
+    Recall { search: Option<String>, scope: Option<String>, limit: Option<u32> }
+    Confirm { preview_hash: String }
+    Proposals { status: Option<Status>, limit: Option<u32>, offset: Option<usize> }
+    Proposal { proposal_id: String }
+    Approval { proposal_id: String, modifications: Option<Fields> }
+    Rejection { proposal_id: String, reason: String }
+    Bundle { bundle_id: String }
+    Archive { days: Option<u32> }
+    Observations { event_type: Option<EventType>, outcome: Option<Outcome>, limit: Option<u32>, offset: Option<usize> }
+    Process { event_type: Option<EventType> }
+    Batch { items: Vec<Input> }
+    Execute { import_plan: Option<Fields>, batch_plan: Option<Fields>, bundle_id: Option<String> }
+    Anchors { doc_ids: Option<Vec<String>> }
+}
+
+fn within(name: &str, given: Option<u32>, default: u32, range: RangeInclusive<u32>) -> Result<u32> {
+    let error = || {
+        invalid(
+            format!("`{name}` is out of range"),
+            &format!("give a number from {} to {}", range.start(), range.end()),
+        )
+    };
+    Some(given.unwrap_or(default)).filter(|number| range.contains(number)).ok_or_else(error)
+}
+
+fn page(limit: Option<u32>, offset: Option<usize>) -> Result<Page> {
+    Ok(Page { limit: within("limit", limit, 20, 1..=100)? as usize, offset: offset.unwrap_or(0) })
+}
+
+/// None of these can change a layer.
+pub(super) fn of_agents() -> Vec<Tool> {
+    [routing(), lookup()].into_iter().flatten().collect()
+}
+
+fn routing() -> Vec<Tool> {
+    vec![
+        Tool::raw(
+            "compile_context",
+            "The documents that govern these files. Call it before you edit.",
+            compile,
+        ),
+        Tool::writing(
+            "observe",
+            "Report missing or wrong context for review. Payload of compile_miss (give both related ids): {target_files, review_comment, missing_doc?, target_doc_id?}; of review_correction: {file_path, correction, target_doc_id?, proposed_content?}.",
+            |desk, report: Report| {
+                Ok(json!({ "observation_id": desk.state()?.observe(&desk.place, report)? }))
+            },
+        ),
+        Tool::reading(
+            "get_compile_audit",
+            "Why a compile gave what it did.",
+            |desk, it: Compile| {
+                let current = desk.current()?;
+                Ok(desk.state()?.audit(&it.compile_id)?.with_near_misses(&current.graph))
+            },
+        ),
+        Tool::reading("get_known_tags", "The tags for intent_tags.", |desk, Nothing {}| {
+            let graph = &desk.current()?.graph;
+            let tags = json!(graph.tags());
+            Ok(
+                json!({ "tags": tags, "knowledge_version": graph.version(), "tag_catalog_hash": Digest::exact(tags.to_string().as_bytes()).to_string() }),
+            )
+        }),
+        Tool::reading(
+            "workspace_status",
+            "Where agents have worked lately, and what is unresolved.",
+            |desk, it: Window| {
+                let current = desk.current()?;
+                let mut status = desk.learner(&current.survey)?.workspace_status(within(
+                    "window_hours",
+                    it.window_hours,
+                    24,
+                    1..=168,
+                )?)?;
+                let notice = |version| {
+                    format!(
+                        "the artifacts were built by agent-ctx {version}, and this is {}",
+                        env!("CARGO_PKG_VERSION")
+                    )
+                };
+                status["notices"] = desk.other_builder(&current).map(notice).into_iter().collect();
+                Ok(status)
+            },
+        ),
+        Tool::reading(
+            "init_detect",
+            "Preview a first layer from a template. Writes nothing.",
+            |desk, it: Detect| {
+                let current = desk.current()?;
+                desk.learner(&current.survey)?.init_detect(
+                    &desk.template_dirs,
+                    &it.project_root,
+                    it.skip_template == Some(true),
+                )
+            },
+        ),
+    ]
+}
+
+fn lookup() -> Vec<Tool> {
+    vec![
+        Tool::reading("get_document", "One document, by id or file name.", |desk, it: Document| {
+            desk.document(&it.doc_id)
+        }),
+        Tool::reading("search", "Find documents by their words.", |desk, it: Search| {
+            let current = desk.current()?;
+            let mut hits = current.survey.corpus.knowledge.search(
+                &current.scope,
+                Terms::default(),
+                &it.query.chars().take(1000).collect::<String>(),
+            );
+            hits.truncate(within("limit", it.limit, 10, 1..=100)? as usize);
+            let results = hits.iter().map(|hit| {
+                let mut result = json!(hit);
+                result["doc_id"] = hit.id.as_str().into();
+                result
+            });
+            Ok(json!({ "results": results.collect::<Value>() }))
+        }),
+        Tool::reading(
+            "recall",
+            "The org's decisions and activity since the build, or a search of them.",
+            |desk, it: Recall| {
+                let manifest = &desk.current()?.survey.manifest;
+                let org = manifest.org.as_ref().ok_or_else(|| {
+                    invalid("this place extends no org", "add `- org: <name>` to `extends`")
+                })?;
+                let asked = Asked {
+                    scope: it.scope.as_deref(),
+                    search: it.search.as_deref(),
+                    limit: within("limit", it.limit, 10, 1..=100)?,
+                };
+                Ok(recall::recall(
+                    &desk.settings,
+                    &org.name.value,
+                    Some((&desk.place, manifest)),
+                    &asked,
+                )?
+                .json())
+            },
+        ),
+    ]
+}
+
+fn compile(desk: &mut Desk, request: Request) -> Result<Reply> {
+    let (current, budget) = (desk.current()?, request.budget());
+    let mut answer = desk.compile(&current, request)?;
+    if let Some(overrun) = &answer.trace.overrun {
+        return Ok(Err(json!(overrun).to_string()));
+    }
+    let text = |answer: &Answer<'_>| {
+        serde_json::to_string(answer).expect("maps with text keys always serialize")
+    };
+    let whole = text(&answer);
+    if whole.len() <= budget {
+        return Ok(Ok(whole));
+    }
+    answer.notices.push(format!(
+        "`max_inline_bytes` counts the texts alone: with all else, this answer has {} bytes",
+        whole.len()
+    ));
+    Ok(Ok(text(&answer)))
+}
+
+/// Runs what writes to the layer, and adds the version that the knowledge has after that.
+fn applying<T: serde::Serialize>(
+    desk: &mut Desk,
+    work: impl FnOnce(&Learner<'_>) -> Result<T>,
+) -> Result<Value> {
+    let mut result = json!(desk.learn(work)?);
+    let graph = &desk.current()?.graph;
+    (result["knowledge_version"], result["snapshot_id"]) =
+        (graph.version().into(), graph.snapshot.to_string().into());
+    Ok(result)
+}
+
+pub(super) fn of_admins() -> Vec<Tool> {
+    [review(), upkeep()].into_iter().flatten().collect()
+}
+
+fn review() -> Vec<Tool> {
+    vec![
+        Tool::writing(
+            "init_confirm",
+            "Write the layer that init_detect previewed.",
+            |desk, it: Confirm| {
+                let folders = desk.template_dirs.clone();
+                applying(desk, |learner| learner.init_confirm(&folders, &it.preview_hash))
+            },
+        ),
+        Tool::reading(
+            "list_proposals",
+            "List proposals, the newest first.",
+            |desk, it: Proposals| {
+                desk.learn(|learner| learner.list_proposals(it.status, page(it.limit, it.offset)?))
+            },
+        ),
+        Tool::reading(
+            "get_proposal",
+            "One proposal, with its diff and its evidence.",
+            |desk, it: Proposal| desk.learn(|learner| learner.get_proposal(&it.proposal_id)),
+        ),
+        Tool::writing(
+            "approve_proposal",
+            "Apply a proposal to the files, or write a patch if they are the org's. Refused if they have changed.",
+            |desk, it: Approval| {
+                applying(desk, |learner| {
+                    learner.approve(&it.proposal_id, &it.modifications.unwrap_or_default())
+                })
+            },
+        ),
+        Tool::writing("reject_proposal", "Reject a proposal for good.", |desk, it: Rejection| {
+            let proposal = desk.learn(|learner| learner.reject(&it.proposal_id, &it.reason))?;
+            Ok(json!({ "proposal_id": proposal.id, "status": proposal.status }))
+        }),
+        Tool::reading(
+            "preflight_proposal_bundle",
+            "Try a bundle of proposals, and write nothing.",
+            |desk, it: Bundle| desk.learn(|learner| learner.preflight(&it.bundle_id)),
+        ),
+        Tool::writing(
+            "approve_proposal_bundle",
+            "Apply every pending proposal of a bundle, or none.",
+            |desk, it: Bundle| applying(desk, |learner| learner.approve_bundle(&it.bundle_id)),
+        ),
+        Tool::reading(
+            "check_upgrade",
+            "What a newer version of the layer's template would change.",
+            |desk, Nothing {}| {
+                let folders = desk.template_dirs.clone();
+                desk.learn(|learner| learner.check_upgrade(&folders))
+            },
+        ),
+        Tool::writing(
+            "apply_upgrade",
+            "Propose the changes of check_upgrade. Local edits are kept.",
+            |desk, Nothing {}| {
+                let folders = desk.template_dirs.clone();
+                Ok(
+                    json!({ "proposal_ids": desk.learn(|learner| learner.apply_upgrade(&folders))? }),
+                )
+            },
+        ),
+    ]
+}
+
+fn upkeep() -> Vec<Tool> {
+    vec![
+        Tool::writing(
+            "archive_observations",
+            "Archive analysed observations that are older than `days` (90).",
+            |desk, it: Archive| {
+                Ok(
+                    json!({ "archived_count": desk.state()?.archive(within("days", it.days, 90, 1..=u32::MAX)?)? }),
+                )
+            },
+        ),
+        Tool::reading(
+            "get_stats",
+            "The size, the use and the health of the knowledge.",
+            |desk, Nothing {}| {
+                let current = desk.current()?;
+                desk.learner(&current.survey)?.stats(&current.graph)
+            },
+        ),
+        Tool::reading(
+            "list_observations",
+            "List observations, the newest first, with why each was skipped.",
+            |desk, it: Observations| {
+                desk.learn(|learner| {
+                    learner.list_observations(it.event_type, it.outcome, page(it.limit, it.offset)?)
+                })
+            },
+        ),
+        Tool::writing(
+            "process_observations",
+            "Turn pending observations into proposals.",
+            |desk, it: Process| Ok(json!(desk.learn(|learner| learner.process(it.event_type))?)),
+        ),
+        Tool::writing(
+            "import_doc",
+            "Propose one document, with its routes and tags.",
+            |desk, import: Import| desk.learn(|learner| learner.import_doc(import)),
+        ),
+        Tool::reading(
+            "analyze_doc",
+            "Split a text into a plan of documents. Writes nothing.",
+            |desk, input: Input| Ok(json!(desk.learn(|learner| learner.analyze_doc(input))?)),
+        ),
+        Tool::reading(
+            "analyze_import_batch",
+            "The same for several texts, with their overlap.",
+            |desk, it: Batch| desk.learn(|learner| learner.analyze_batch(it.items)),
+        ),
+        Tool::writing(
+            "execute_import_plan",
+            "Propose a plan, edited or not, as one bundle.",
+            execute,
+        ),
+        Tool::writing(
+            "sync_docs",
+            "Check each `source`, and note documents whose code has changed.",
+            |desk, it: Anchors| {
+                let (survey, broken) = sync::survey(&desk.place, &desk.settings)?;
+                desk.learner(&survey)?.sync(&broken, it.doc_ids.as_deref())
+            },
+        ),
+    ]
+}
+
+fn execute(desk: &mut Desk, it: Execute) -> Result<Value> {
+    let plans = match (it.import_plan, it.batch_plan) {
+        (Some(plan), None) => json!([plan]),
+        (None, Some(mut batch)) => batch.remove("plans").unwrap_or_default(),
+        _ => {
+            return Err(invalid(
+                "give exactly one of `import_plan` and `batch_plan`",
+                "take it from `analyze_doc` or `analyze_import_batch`",
+            ));
+        }
+    };
+    let plans: Vec<Plan> = serde_json::from_value(plans).map_err(|error| {
+        invalid(format!("the plan is invalid: {error}"), "correct it, or analyse the text again")
+    })?;
+    desk.learn(|learner| learner.execute(plans, it.bundle_id))
+}
