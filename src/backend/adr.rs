@@ -5,7 +5,12 @@ use pulldown_cmark::{Event, Parser, Tag};
 use crate::{
     diagnostic::{Code, Diagnostic},
     model::{Field, Record, Role, Status, is_blank},
-    text::{TextFile, front_matter::Page, markdown::Outline},
+    text::{
+        TextFile,
+        front_matter::{self, Page},
+        markdown::Outline,
+        name,
+    },
 };
 
 pub(super) const DATE_ADVICE: &str = "write it as `YYYY-MM-DD`";
@@ -192,6 +197,25 @@ fn follow_links(record: &mut Record, text: &str, prose: &str) {
     if record.status() == Status::Active {
         "Active".clone_into(&mut record[Field::Status]);
     }
+}
+
+/// The title of the ADR in `file`, unless its status says that it is not in force.
+pub(crate) fn title_in_force(file: &TextFile) -> Option<String> {
+    let page = front_matter::split(file).unwrap_or_else(|_| Page::whole(file));
+    let mut record = Record::new(file.name.clone(), file.name.clone());
+    let fields = page.front_matter.to_json();
+    for (field, key) in [(Field::Title, "title"), (Field::Status, "status")] {
+        record.set(field, fields[key].as_str().map(str::to_owned).as_slice());
+    }
+    complete(
+        &mut record,
+        Role::Decisions,
+        name::leaf(&file.name).trim_end_matches(".md"),
+        &page,
+        file,
+    );
+    (record[Field::Status].is_empty() || record.status() == Status::Active)
+        .then(|| record[Field::Title].clone())
 }
 
 /// The targets of the Markdown links in `text`, or else `text` itself.

@@ -122,7 +122,7 @@ impl<'a> Files<'a> {
 }
 
 /// An ADR folder also holds its index and its template.
-fn is_record(file: &str) -> bool {
+pub(crate) fn is_record(file: &str) -> bool {
     name::stem(file, &["md"]).map(str::to_ascii_lowercase).is_some_and(|stem| {
         let bare = stem.trim_start_matches(|c: char| !c.is_alphabetic()).trim_start_matches("adr-");
         !stem.starts_with(['.', '_'])

@@ -7,7 +7,7 @@ pub(crate) mod notion;
 
 use jiff::Timestamp;
 
-pub(crate) use adr::number as adr_number;
+pub(crate) use adr::{number as adr_number, title_in_force as adr_title};
 pub(crate) use bindings::{Bindings, Collections};
 
 use crate::{

@@ -67,6 +67,14 @@ pub(super) enum Command {
     /// Check the decision log for contradictions and broken links. Repairs nothing
     #[command(after_help = "Example:\n  agent-ctx mirror && agent-ctx audit")]
     Audit(Org),
+    /// Find context that is no longer true: dead paths, unknown commands, secrets and more
+    #[command(
+        after_help = "Example:\n  agent-ctx lint --strict --format github\n\nTo silence a finding, write <!-- agent-ctx:allow CODE --> on its line or the one above."
+    )]
+    Lint(super::lint::Args),
+    /// Keep a hand-written AGENTS.md short and true. Alone, it says what the file needs
+    #[command(after_help = "Example:\n  agent-ctx memory update --dry-run")]
+    Memory(super::memory::Args),
     /// Print the documents that govern these files
     #[command(after_help = "Example:\n  agent-ctx route src/billing/invoice.rs --explain")]
     Route(super::route::Args),
@@ -190,6 +198,8 @@ pub(super) enum Format {
     Ndjson,
     Dot,
     Mermaid,
+    Github,
+    Sarif,
 }
 
 /// Accepts these formats. A command that has others declares a `--format` of its own with them.

@@ -84,6 +84,20 @@ impl Console {
         }
     }
 
+    /// Diagnostics that are what a command was asked for, and so are data: each in full, and in order.
+    pub fn findings(&self, findings: &[Diagnostic]) {
+        let style = if AutoStream::choice(&io::stdout()) == ColorChoice::Never {
+            Style::Plain
+        } else {
+            Style::Coloured
+        };
+        if !self.is_json() {
+            self.print(
+                &findings.chunks(1).map(|finding| render(finding, style)).collect::<String>(),
+            );
+        }
+    }
+
     pub fn diagnostics(&self, diagnostics: &[Diagnostic]) {
         if diagnostics.is_empty() {
             return;

@@ -7,6 +7,8 @@ mod console;
 mod context;
 mod explain;
 mod import;
+mod lint;
+mod memory;
 mod mirror;
 mod proposals;
 mod recall;
@@ -67,6 +69,8 @@ pub fn main() -> ExitCode {
             Command::Mirror(args) => mirror::mirror(args, settings, &console),
             Command::Recall(args) => recall::recall(args, &settings, &console),
             Command::Audit(args) => audit::audit(args, &settings, &console),
+            Command::Lint(args) => lint::lint(args, global.format, &settings, &console),
+            Command::Memory(args) => Ok(memory::memory(args, global.format, &settings, &console)),
             Command::Route(args) => route::route(args, settings, &console),
             Command::Serve(args) => serve::serve(args, settings),
             Command::Proposals(args) => proposals::proposals(args, settings, &console),

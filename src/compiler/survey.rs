@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use super::{Compiler, Opened, layers::Mount};
 use crate::{
     Place,
-    compose::{self, Corpus},
+    compose::{self, Composition, Corpus},
     diagnostic::Result,
     disk::{Access, Blob},
     manifest::Manifest,
@@ -50,7 +50,22 @@ impl Compiler {
         self.survey_supposing(place, BTreeMap::new())
     }
 
-    /// The same, were these files in the place. With no manifest, it has an empty one.
+    /// The layers of `place` and what they add up to, under its own manifest or else under `manifest`.
+    pub(crate) fn inspect(
+        &mut self,
+        place: &Place,
+        manifest: Option<&str>,
+    ) -> Result<(Survey, Composition)> {
+        let opened = match manifest {
+            Some(manifest) => Opened::supposing(place, manifest.as_bytes())?,
+            None => Opened::new(place, Access::Read, &self.settings)?,
+        };
+        let survey = self.survey_of(opened)?;
+        let composition = compose::compose(&survey.manifest, &survey.layers, None)?;
+        Ok((survey, composition))
+    }
+
+    /// The survey that `place` would have with these files in it. With no manifest, it has an empty one.
     pub(crate) fn survey_supposing(
         &mut self,
         place: &Place,
@@ -62,7 +77,11 @@ impl Compiler {
             Opened::supposing(place, b"")?
         };
         opened.supposed = files;
-        if !place.has_manifest() {
+        self.survey_of(opened)
+    }
+
+    fn survey_of(&mut self, mut opened: Opened<'_>) -> Result<Survey> {
+        if !opened.place.has_manifest() {
             opened
                 .supposed
                 .insert(MANIFEST.to_owned(), Blob { bytes: Vec::new(), executable: None });

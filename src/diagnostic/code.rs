@@ -79,6 +79,9 @@ codes! {
         State = "state",
         NotFound = "not-found",
         Outdated = "outdated",
+        DeadImport = "dead-import",
+        TooLong = "too-long",
+        StateEntry = "state-entry",
     }
     Warning {
         ProjectDocument = "project-document",
@@ -124,6 +127,19 @@ codes! {
         Secret = "secret",
         Unavailable = "unavailable",
         DeadRoute = "dead-route",
+        DeadPath = "dead-path",
+        DeadLink = "dead-link",
+        UnknownCommand = "unknown-command",
+        UnmatchedPaths = "unmatched-paths",
+        HiddenCharacter = "hidden-character",
+        RepeatedParagraph = "repeated-paragraph",
+        DroppedSkill = "dropped-skill",
+        NearMissKey = "near-miss-key",
+        EngineSyntax = "engine-syntax",
+        Oversized = "oversized",
+        Governance = "governance",
+        ProgressSnapshot = "progress-snapshot",
+        VagueAdvice = "vague-advice",
         BuildBlocked = "build-blocked",
     }
     Note {

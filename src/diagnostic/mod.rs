@@ -22,7 +22,11 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Diagnostic {
     severity: Severity,
+    #[serde(skip)]
     code: Code,
+    /// That of its code, unless another standard has a name for it.
+    #[serde(rename = "code")]
+    name: &'static str,
     message: String,
     location: Option<Box<Location>>,
     hint: Option<String>,
@@ -38,6 +42,7 @@ impl Diagnostic {
         Self {
             severity: code.severity(),
             code,
+            name: code.name(),
             message: redact(message.into()),
             location: None,
             hint: None,
@@ -89,8 +94,31 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn with_severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub(crate) fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    pub(crate) fn without_excerpt(self) -> Self {
+        Self { location: self.location.map(|at| Box::new(at.without_excerpt())), ..self }
+    }
+
     pub(crate) fn kind(&self) -> Code {
         self.code
+    }
+
+    /// All of it but the excerpt, on one line.
+    pub(crate) fn one_line(&self) -> String {
+        let line = self.line().map(|line| format!(":{line}")).unwrap_or_default();
+        let at = self.file().map(|file| format!("{file}{line}: ")).unwrap_or_default();
+        format!(
+            "{at}{}{}",
+            self.message,
+            self.hint().map(|hint| format!(" ({hint})")).unwrap_or_default()
+        )
     }
 
     /// How much it matters.
@@ -100,7 +128,7 @@ impl Diagnostic {
 
     /// The stable name of its kind, such as `unknown-key`.
     pub fn code(&self) -> &'static str {
-        self.code.name()
+        self.name
     }
 
     /// What is wrong.

@@ -30,7 +30,7 @@ pub(crate) fn render(diagnostics: &[Diagnostic], style: Style) -> String {
     for diagnostic in diagnostics {
         let position = match diagnostic.severity {
             Severity::Error => groups.len(),
-            _ => *positions.entry((diagnostic.code, &diagnostic.hint)).or_insert(groups.len()),
+            _ => *positions.entry((diagnostic.name, &diagnostic.hint)).or_insert(groups.len()),
         };
         match groups.get_mut(position) {
             Some(group) => group.push(diagnostic),
@@ -61,7 +61,7 @@ fn titled(diagnostic: &Diagnostic, title: String) -> Group<'_> {
         Severity::Warning => Level::WARNING,
         Severity::Error => Level::ERROR,
     };
-    Group::with_title(level.primary_title(title).id(diagnostic.code.name()))
+    Group::with_title(level.primary_title(title).id(diagnostic.name))
 }
 
 fn single(diagnostic: &Diagnostic) -> Group<'_> {

@@ -44,6 +44,13 @@ pub(crate) fn shown(path: &Path) -> String {
 /// What the name of a file starts with until [`replace`] renames it.
 const DRAFT: &str = ".agent-ctx-";
 
+/// Like [`replace`], for a person's file, which keeps its permissions.
+pub(crate) fn rewrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let permissions = path.metadata().map(|found| found.permissions()).ok();
+    replace(path, bytes, true)?;
+    permissions.map_or(Ok(()), |permissions| fs::set_permissions(path, permissions))
+}
+
 /// Removes what a [`replace`] that was killed has left in `folder`. None may be under way there.
 pub(crate) fn sweep(folder: &Path) {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();

@@ -197,6 +197,11 @@ impl Target {
         REGISTRY[self.0]
     }
 
+    /// The context file of the open standard, which is for no engine in particular.
+    pub fn neutral_file() -> &'static str {
+        Self::all().find(|target| target.is_standard()).map_or("", Self::context_file)
+    }
+
     pub fn context_file(self) -> &'static str {
         self.engine().profile().context.file
     }

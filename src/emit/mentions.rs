@@ -167,6 +167,11 @@ pub(super) fn protect(
     Protected { text: changed, findings, import }
 }
 
+/// Whether a file of this name has an ending that people write in prose for files alone.
+pub(crate) fn has_file_ending(file: &str) -> bool {
+    crate::text::name::stem(file, EXTENSIONS).is_some_and(|stem| !stem.is_empty())
+}
+
 /// The path of each `@word` outside code, without its `@`, and whether it is plainly a file.
 pub(crate) fn mentions(text: &str) -> Vec<(Range<usize>, bool)> {
     let words = memchr::memchr_iter(b'@', text.as_bytes()).filter_map(|at| Word::at(text, at));

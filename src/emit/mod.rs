@@ -27,8 +27,9 @@ use rayon::prelude::*;
 
 pub(crate) use artifact::{Artifacts, Entry, File, SharedFile, Slot, Stretch, Syntax};
 pub(crate) use engine::{Envelope, Target, is_engine_folder, is_generated_name};
+pub(crate) use engines::{IMPORTER, STATE_BASELINE, STATE_FILE};
 pub(crate) use input::Input;
-pub(crate) use mentions::{inert_line, mentions};
+pub(crate) use mentions::{has_file_ending, inert_line, mentions};
 pub(crate) use store::{Reason, STORE, Stored, file_stem};
 
 use crate::{

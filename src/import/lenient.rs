@@ -16,7 +16,7 @@ use crate::{
 const SENTENCES: [&str; 2] = ["description", "argument-hint"];
 
 #[derive(Debug, Default)]
-pub(super) struct Head {
+pub(crate) struct Head {
     pub keys: Keys,
     /// The block as it is written, if strict YAML gives these very keys.
     pub raw: Option<String>,
@@ -25,7 +25,7 @@ pub(super) struct Head {
 }
 
 /// The front matter of `text` and its body. A block that holds no keys is part of the body.
-pub(super) fn split(text: &str) -> (Head, &str) {
+pub(crate) fn split(text: &str) -> (Head, &str) {
     let Block::Closed(inside, end) = front_matter::find(text) else {
         return (Head::default(), trim_blank_lines(text));
     };

@@ -7,7 +7,7 @@
 mod appended;
 mod find;
 mod leftovers;
-mod lenient;
+pub(crate) mod lenient;
 mod links;
 mod merge;
 mod render;

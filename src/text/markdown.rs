@@ -196,6 +196,37 @@ pub(crate) fn destinations(text: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// Each paragraph and each item of a tight list, with its words alone: no markup, links or images.
+pub(crate) fn paragraphs(text: &str) -> Vec<(Range<usize>, String)> {
+    let (mut found, mut open, mut muted) = (Vec::new(), None::<(Range<usize>, String)>, 0);
+    for (event, range) in Parser::new(text).into_offset_iter() {
+        let words = match &event {
+            Event::Start(Tag::Image { .. } | Tag::Heading { .. } | Tag::CodeBlock(_)) => {
+                muted += 1;
+                continue;
+            }
+            Event::End(TagEnd::Image | TagEnd::Heading(_) | TagEnd::CodeBlock) => {
+                muted -= 1;
+                continue;
+            }
+            Event::Start(Tag::Paragraph | Tag::Item)
+            | Event::End(TagEnd::Paragraph | TagEnd::Item) => {
+                found.extend(open.take());
+                continue;
+            }
+            Event::Text(words) if muted == 0 => words.to_string(),
+            Event::Code(code) if muted == 0 => format!("`{code}`"),
+            Event::SoftBreak | Event::HardBreak if open.is_some() => " ".to_owned(),
+            _ => continue,
+        };
+        let (whole, all) = open.get_or_insert_with(|| (range.clone(), String::new()));
+        whole.end = range.end;
+        all.push_str(&words);
+    }
+    found.retain(|(_, words)| !words.trim().is_empty());
+    found
+}
+
 /// The run of backticks or tildes with which a fenced `block` starts.
 pub(crate) fn opening_fence(block: &str) -> &str {
     let block = block.trim_start();

@@ -17,6 +17,7 @@ use crate::{
         variables,
     },
     model::{Command, Document, Hook, Item, Server, Skill, Subagent, Tool, Verdict},
+    text::name,
 };
 
 const AGENTS: &str = ".claude/agents";
@@ -28,6 +29,12 @@ pub(super) const RULES: &str = ".claude/rules";
 pub(super) static MCP: SharedFile = SharedFile::new(".mcp.json", Syntax::Json, &["mcpServers"]);
 static SETTINGS: SharedFile =
     SharedFile::new(".claude/settings.json", Syntax::Json, &["hooks", "permissions"]);
+
+/// The file that gives this engine a hand-written `AGENTS.md`, by importing it.
+pub(crate) const IMPORTER: &str = "CLAUDE.md";
+/// The rule in which `memory` keeps the highest numbers of `docs/devdocs/`, and the record of its size.
+pub(crate) const STATE_FILE: &str = ".claude/rules/devdocs-state.md";
+pub(crate) const STATE_BASELINE: &str = ".claude/rules/.health-baseline.yml";
 
 static PROFILE: Profile = Profile {
     name: "claude",
@@ -178,7 +185,7 @@ fn is_own_model(model: &str) -> bool {
 }
 
 fn read_rule(mut page: Page) -> Reading {
-    if page.name == "devdocs-state" {
+    if name::stem(name::leaf(STATE_FILE), &["md"]) == Some(&page.name) {
         return Err("it is state that a tool keeps up to date".to_owned());
     }
     let globs = input::take_globs(&mut page.keys, "paths");

@@ -11,6 +11,8 @@ mod opencode;
 #[cfg(test)]
 mod table;
 
+pub(crate) use claude::{IMPORTER, STATE_BASELINE, STATE_FILE};
+
 use super::engine::Engine;
 
 /// An engine that borrows files comes after those that write them, so that it knows what it has.

@@ -205,3 +205,15 @@ pub(crate) fn log(folder: &Path, paths: &[&str]) -> Result<Vec<Logged>, Error> {
         .map(|[commit, date, author, subject]| Logged { commit, date, author, subject })
         .collect())
 }
+
+/// The subjects of the latest commits that are no merges. `None` outside a repository.
+pub(crate) fn subjects(folder: &Path, limit: usize) -> Option<Vec<String>> {
+    let arguments =
+        ["log", "--no-show-signature", "--no-merges", "--format=%s", &format!("-{limit}")];
+    Some(
+        text(&process::run(reader(folder).args(arguments)).ok()?)
+            .lines()
+            .map(str::to_owned)
+            .collect(),
+    )
+}

@@ -1,0 +1,140 @@
+//! `lint`.
+
+use std::{collections::BTreeSet, fmt::Write, path::PathBuf};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{
+    Exit,
+    args::{Format, formats},
+    console::Console,
+    verdict,
+};
+use crate::{
+    Diagnostic, Place, Settings, Severity,
+    diagnostic::{Result, count, nearest},
+    lint::{self, Linted, Options},
+};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// A place, the source of an org, or any repository [default: here]
+    place: Option<PathBuf>,
+    /// Exit 1 on a warning too
+    #[arg(long)]
+    strict: bool,
+    /// Silence the findings of these codes
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = code)]
+    allow: Vec<String>,
+    /// Warn of standing context that has more lines
+    #[arg(long, value_name = "N")]
+    max_lines: Option<usize>,
+    /// Take PLACE for the source of an org, whatever it looks like
+    #[arg(long)]
+    org: bool,
+    /// How to print findings [default: text]
+    #[arg(long, value_parser = formats(&[Format::Text, Format::Json, Format::Github, Format::Sarif]))]
+    format: Option<Format>,
+}
+
+fn code(text: &str) -> Result<String, String> {
+    match nearest(text, lint::codes()) {
+        Some(code) if code == text => Ok(text.to_owned()),
+        Some(code) => Err(format!("did you mean `{code}`?")),
+        None => Err("no finding has this code".to_owned()),
+    }
+}
+
+pub(super) fn lint(
+    args: &Args,
+    format: Option<Format>,
+    settings: &Settings,
+    console: &Console,
+) -> Result<Exit> {
+    super::start_threads();
+    let place = Place::at(args.place.as_deref().unwrap_or(".".as_ref()))?;
+    let options =
+        Options { is_org: args.org, max_lines: args.max_lines, allowed: args.allow.clone() };
+    let Linted { files, findings } = lint::lint(&place, settings, &options, Timestamp::now())?;
+    let [errors, warnings] = [Severity::Error, Severity::Warning]
+        .map(|severity| findings.iter().filter(|found| found.severity() == severity).count());
+    let is_fine = errors == 0 && !(args.strict && warnings > 0);
+    match format {
+        Some(Format::Github) => console.print(&findings.iter().map(annotation).collect::<String>()),
+        Some(Format::Sarif) => console.print(&format!("{:#}\n", sarif(&findings))),
+        _ => {
+            console.findings(&findings);
+            let summary = format!(
+                "{}, {} in {}",
+                count(errors, "error"),
+                count(warnings, "warning"),
+                count(files, "file")
+            );
+            console.text(|| {
+                verdict(
+                    &place,
+                    if files == 0 && findings.is_empty() {
+                        "there is no agent context here to lint"
+                    } else {
+                        &summary
+                    },
+                )
+            });
+            console.json(|| json!({ "ok": is_fine, "places": [{ "place": place.to_string(), "ok": is_fine, "files": files, "diagnostics": findings }], "diagnostics": [] }));
+        }
+    }
+    Ok(if is_fine { Exit::Fine } else { Exit::Findings })
+}
+
+fn with_remedy(found: &Diagnostic) -> String {
+    found
+        .hint()
+        .map_or_else(|| found.message().to_owned(), |hint| format!("{}\n{hint}", found.message()))
+}
+
+/// A workflow command of GitHub Actions.
+fn annotation(found: &Diagnostic) -> String {
+    let data = |text: &str| {
+        crate::text::printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"))
+            .into_owned()
+    };
+    let level = match found.severity() {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Note => "notice",
+    };
+    let numbers = [("line", found.line()), ("col", found.column())]
+        .map(|(key, number)| (key, number.map(|number| number.to_string())));
+    let properties = [("file", found.file().map(str::to_owned))]
+        .into_iter()
+        .chain(numbers)
+        .chain([("title", Some(found.code().to_owned()))]);
+    let properties: Vec<_> = properties
+        .filter_map(|(key, value)| {
+            Some(format!("{key}={}", data(&value?).replace(':', "%3A").replace(',', "%2C")))
+        })
+        .collect();
+    format!("::{level} {}::{}\n", properties.join(","), data(&with_remedy(found)))
+}
+
+fn sarif(findings: &[Diagnostic]) -> Value {
+    let uri = |file: &str| {
+        file.bytes().fold(String::new(), |mut uri, byte| {
+            let _ = if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+                write!(uri, "{}", char::from(byte))
+            } else {
+                write!(uri, "%{byte:02X}")
+            };
+            uri
+        })
+    };
+    let result = |found: &Diagnostic| {
+        let region = json!({ "startLine": found.line().unwrap_or(1), "startColumn": found.column().unwrap_or(1) });
+        let location = found.file().map(|file| json!({ "physicalLocation": { "artifactLocation": { "uri": uri(file) }, "region": region } }));
+        json!({ "ruleId": found.code(), "level": found.severity(), "message": { "text": with_remedy(found) }, "locations": location.as_slice() })
+    };
+    let rules: BTreeSet<_> = findings.iter().map(Diagnostic::code).collect();
+    let driver = json!({ "name": "agent-ctx", "version": env!("CARGO_PKG_VERSION"), "rules": rules.into_iter().map(|id| json!({ "id": id })).collect::<Value>() });
+    json!({ "version": "2.1.0", "runs": [{ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": findings.iter().map(result).collect::<Value>() }] })
+}

@@ -1,0 +1,159 @@
+//! What a repository really holds: its files, and the commands that its manifests define.
+
+pub(crate) mod tasks;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use ignore::gitignore::Gitignore;
+
+use crate::{
+    diagnostic::{Code, Diagnostic},
+    disk,
+    text::{TextFile, name},
+};
+
+const MAX_ENTRIES: usize = 2_000_000;
+const MAX_TEXT_BYTES: u64 = 8 << 20;
+
+/// The folders that tools fill, whether or not a `.gitignore` says so.
+#[rustfmt::skip]
+const OUTPUT: [&str; 14] = [
+    "node_modules", "target", "dist", "build", "out", "coverage", "vendor", "generated", "tmp", ".venv", "venv", "__pycache__", ".next", ".git",
+];
+
+/// The files at and below one folder that git would not ignore.
+#[derive(Debug)]
+pub(crate) struct Repository {
+    pub root: PathBuf,
+    pub files: BTreeSet<String>,
+    pub folders: BTreeSet<String>,
+    /// The folders above the root, up to the top of its git repository.
+    above: Vec<PathBuf>,
+    ignores: OnceLock<Vec<Gitignore>>,
+    /// Every path, by its last name in lower case.
+    leaves: OnceLock<HashMap<String, Vec<String>>>,
+}
+
+impl Repository {
+    pub fn read(root: &Path) -> Result<Self, Diagnostic> {
+        let top =
+            root.ancestors().position(|folder| folder.join(".git").symlink_metadata().is_ok());
+        // Only committed rules count, so that every clone has the same files.
+        let mut walk = ignore::WalkBuilder::new(root);
+        walk.standard_filters(false)
+            .git_ignore(true)
+            .parents(top.is_some())
+            .require_git(top.is_some());
+        walk.filter_entry(|entry| {
+            entry.file_name() != ".git" && entry.file_name() != "node_modules"
+        });
+        let (mut files, mut folders) = (BTreeSet::new(), BTreeSet::new());
+        for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {
+            let path = name::composed(&disk::shown(
+                entry.path().strip_prefix(root).unwrap_or(entry.path()),
+            ))
+            .into_owned();
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir())
+                || (entry.path_is_symlink() && entry.path().is_dir());
+            if is_folder { &mut folders } else { &mut files }.insert(path);
+            if files.len() + folders.len() > MAX_ENTRIES {
+                return Err(Diagnostic::new(
+                    Code::Limit,
+                    format!("there are over {MAX_ENTRIES} files here"),
+                )
+                .with_hint("name a smaller folder, or have `.gitignore` hide what is generated"));
+            }
+        }
+        let above = root.ancestors().skip(1).take(top.unwrap_or(0)).map(Path::to_owned).collect();
+        Ok(Self {
+            root: root.to_owned(),
+            files,
+            folders,
+            above,
+            ignores: OnceLock::new(),
+            leaves: OnceLock::new(),
+        })
+    }
+
+    /// The text of a file. `None` if it is absent, huge or no text, or lies outside.
+    pub fn text(&self, path: &str) -> Option<TextFile> {
+        let real = disk::real_path(&self.root.join(path))
+            .ok()
+            .filter(|real| real.starts_with(self.above.last().unwrap_or(&self.root)))?;
+        real.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_TEXT_BYTES)?;
+        TextFile::decode(path.to_owned(), std::fs::read(real).ok()?).ok()
+    }
+
+    /// The files of this name, anywhere. Those in the folders above come last.
+    pub fn texts_named(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<TextFile> {
+        let inside = self.files.iter().filter(|path| is_wanted(name::leaf(path))).cloned();
+        let above =
+            self.above.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+        let above = above
+            .filter(|entry| entry.file_name().to_str().is_some_and(&is_wanted))
+            .map(|entry| entry.path().to_string_lossy().into_owned());
+        inside.chain(above).filter_map(|path| self.text(&path)).collect()
+    }
+
+    /// Whether `path` is there, in this very letter case, or may be: behind a link, or ignored by git.
+    pub fn may_hold(&self, path: &str) -> bool {
+        let is_linked = || {
+            name::ancestors(path).any(|above| self.root.join(above).is_symlink())
+                && self.root.join(path).exists()
+        };
+        path.is_empty()
+            || self.files.contains(path)
+            || self.folders.contains(path)
+            || is_linked()
+            || self.is_output(path)
+    }
+
+    /// Whether `written`, from `folder`, names something in the rest of the git repository.
+    pub fn holds_outside(&self, folder: &str, written: &str) -> bool {
+        let leaves = name::resolve(folder, written).is_none();
+        (leaves && self.root.join(folder).join(written).exists())
+            || self.above.iter().any(|above| above.join(written).exists())
+    }
+
+    pub fn is_output(&self, path: &str) -> bool {
+        let ignores = self.ignores.get_or_init(|| {
+            let own = self
+                .files
+                .iter()
+                .filter(|file| name::leaf(file) == ".gitignore")
+                .map(|file| self.root.join(file));
+            own.chain(self.above.iter().map(|folder| folder.join(".gitignore")))
+                .map(|file| Gitignore::new(file).0)
+                .collect()
+        });
+        let full = self.root.join(path);
+        let is_ignored = |rules: &Gitignore| {
+            full.starts_with(rules.path())
+                && rules.matched_path_or_any_parents(&full, true).is_ignore()
+        };
+        path.split('/').any(|part| OUTPUT.contains(&part)) || ignores.iter().any(is_ignored)
+    }
+
+    /// The paths whose last name is that of `path`, in any letter case.
+    pub fn namesakes(&self, path: &str) -> &[String] {
+        let leaves = self.leaves.get_or_init(|| {
+            let mut leaves = HashMap::<_, Vec<_>>::new();
+            for path in self.files.iter().chain(&self.folders) {
+                leaves.entry(name::leaf(path).to_lowercase()).or_default().push(path.clone());
+            }
+            leaves
+        });
+        leaves.get(&name::leaf(path).to_lowercase()).map_or(&[], Vec::as_slice)
+    }
+
+    /// The files at or below `path`.
+    pub fn below<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a String> {
+        let near =
+            self.files.range(path.to_owned()..).take_while(move |file| file.starts_with(path));
+        near.filter(move |file| *file == path || name::below(file, path).is_some())
+    }
+}

@@ -1,0 +1,345 @@
+//! The memory file: a hand-written `AGENTS.md`, or in a place `.agent/project.md`.
+//!
+//! A [`Plan`] is worked out whole before anything is written. It replaces only what is marked as
+//! managed, and moves only whole sections.
+
+mod devdocs;
+mod memo;
+mod review;
+mod sources;
+
+use jiff::Timestamp;
+
+use crate::{
+    Place, Settings,
+    apply::backup,
+    diagnostic::{Code, Diagnostic, Location, Result, Severity},
+    disk::{self, Folder, Found},
+    emit::{IMPORTER, STATE_FILE, Target, header, inert_line},
+    facts::Repository,
+    text::{TextFile, as_text, diff, front_matter, line_breaks, not_utf8},
+};
+use memo::{Memo, Topic};
+
+const IN_A_PLACE: &str = ".agent/project.md";
+const STAMP: [&str; 2] = ["devdocs", "initialized_at"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Task {
+    Diagnose,
+    Check,
+    Update,
+    Restructure,
+}
+
+#[derive(Debug)]
+pub(crate) struct Options {
+    pub max_lines: usize,
+    pub initialized_at: Option<String>,
+    /// Why a state file may be as large as it is.
+    pub bypass: Option<String>,
+    pub now: Timestamp,
+}
+
+/// One file, as it is and as it is to be.
+#[derive(Debug)]
+pub(crate) struct Write {
+    pub path: &'static str,
+    pub old: Option<String>,
+    pub new: String,
+}
+
+impl Write {
+    pub fn diff(&self, place: &Place) -> String {
+        diff::unified(
+            &place.show(self.path),
+            self.old.as_deref().map(str::as_bytes),
+            Some(self.new.as_bytes()),
+        )
+    }
+}
+
+/// What a memory file needs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Need {
+    Missing,
+    OutOfDate,
+    BadlyStructured,
+    Failing,
+}
+
+#[derive(Debug)]
+pub(crate) struct Plan<'a> {
+    place: &'a Place,
+    repository: &'a Repository,
+    options: &'a Options,
+    pub file: &'static str,
+    pub writes: Vec<Write>,
+    /// An error among them is a blocker.
+    pub findings: Vec<Diagnostic>,
+    pub needs: Vec<Need>,
+    /// Whether the task could not be done at all, so that nothing is written.
+    pub has_failed: bool,
+    /// The lines of the memory file, once it is written.
+    pub lines: usize,
+    /// The highest id of each kind in `docs/devdocs/`.
+    pub ids: Vec<(&'static str, String)>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        place: &'a Place,
+        repository: &'a Repository,
+        options: &'a Options,
+        task: Task,
+    ) -> Result<Self> {
+        let file = if place.has_manifest() { IN_A_PLACE } else { Target::neutral_file() };
+        let mut plan = Self {
+            place,
+            repository,
+            options,
+            file,
+            writes: Vec::new(),
+            findings: Vec::new(),
+            needs: Vec::new(),
+            has_failed: false,
+            lines: 0,
+            ids: Vec::new(),
+        };
+        let old = match plan.read(file) {
+            // What only reads may follow a link.
+            Err(error)
+                if matches!(task, Task::Diagnose | Task::Check)
+                    && place.root().join(file).is_symlink() =>
+            {
+                Some(repository.text(file).ok_or(error)?.text)
+            }
+            read => read?,
+        };
+        plan.lines = old.as_deref().unwrap_or_default().lines().count();
+        match (task, old) {
+            (Task::Update, old) => plan.update(old)?,
+            (Task::Diagnose, None) => plan.needs.push(Need::Missing),
+            (_, None) => plan.fail(
+                Diagnostic::new(Code::MissingFile, format!("there is no `{file}`"))
+                    .in_file(place.show(file))
+                    .with_hint("run `agent-ctx memory update`"),
+            ),
+            (Task::Diagnose, Some(text)) => plan.diagnose(&text)?,
+            (Task::Restructure, Some(text)) => plan.restructure(text)?,
+            (Task::Check, Some(text)) => {
+                plan.findings = plan.verify(&text)?;
+                let state = repository.text(STATE_FILE).filter(|_| plan.has_devdocs());
+                plan.findings.extend(
+                    state
+                        .iter()
+                        .flat_map(|state| devdocs::faults(&place.show(STATE_FILE), &state.text)),
+                );
+                plan.has_failed = !plan.findings.is_empty();
+            }
+        }
+        Ok(plan)
+    }
+
+    fn has_devdocs(&self) -> bool {
+        self.place.root().join(devdocs::FOLDER).is_dir()
+    }
+
+    fn fail(&mut self, error: Diagnostic) {
+        self.findings.push(error);
+        self.writes.clear();
+        self.has_failed = true;
+    }
+
+    /// The very text of a file that may be written.
+    fn read(&self, path: &str) -> Result<Option<String>> {
+        let shown = self.place.show(path);
+        let refuse = |code, message: String, hint: &str| {
+            Err(Diagnostic::new(code, message).in_file(&shown).with_hint(hint).into())
+        };
+        if let Some(other) =
+            self.repository.namesakes(path).iter().find(|other| {
+                other.eq_ignore_ascii_case(path) && !self.repository.files.contains(path)
+            })
+        {
+            return refuse(
+                Code::NameClash,
+                format!("`{other}` is not `{path}` on every system"),
+                "rename it",
+            );
+        }
+        match Folder::open(self.place.root())
+            .read(path)
+            .map_err(|error| Diagnostic::io("read", &shown, &error))?
+        {
+            Found::Missing => Ok(None),
+            Found::Blocked { at, .. } => refuse(
+                Code::BadLink,
+                format!(
+                    "`{at}` is a symbolic link or the wrong kind of file, and nothing is written through one"
+                ),
+                "put the text itself there",
+            ),
+            Found::File(blob) if header::is_present(&blob.bytes) => refuse(
+                Code::Refused,
+                "a build wrote this file".to_owned(),
+                "run this in the folder that holds `.agent/manifest.yaml`",
+            ),
+            Found::File(blob) => {
+                Ok(Some(as_text(&blob.bytes).ok_or_else(|| not_utf8(&shown, 1))?.to_owned()))
+            }
+        }
+    }
+
+    fn write(&mut self, path: &'static str, old: Option<String>, new: String) {
+        if old.as_ref() != Some(&new) {
+            self.writes.push(Write { path, old, new });
+        }
+    }
+
+    /// `text` with its managed sections as the repository is now, shortened as far as the limit asks.
+    fn refreshed(&self, text: &str) -> String {
+        let mut contents = sources::gather(self.repository);
+        if self.has_devdocs() {
+            devdocs::add_to(&mut contents, self.repository);
+        }
+        let memo = Memo::new(text);
+        let is_ours = |topic: Topic| {
+            !memo.has(topic)
+                || memo
+                    .sections
+                    .iter()
+                    .any(|section| section.topic == Some(topic) && section.managed.is_some())
+        };
+        contents.retain(|(topic, _)| is_ours(*topic));
+        // Each section keeps its first line. The longest gives way, and of those the last.
+        for _ in self.options.max_lines..memo.with(&contents).lines().count() {
+            let longest =
+                contents.iter_mut().map(|(_, lines)| lines).max_by_key(|lines| lines.len());
+            longest.filter(|lines| lines.len() > 1).map(Vec::pop);
+        }
+        memo.with(&contents)
+    }
+
+    /// A fence that is never closed leaves no telling where a section ends.
+    fn is_sound(&mut self, text: &str) -> bool {
+        let error = Memo::new(text).unclosed.map(|at| {
+            let location = Location::line(self.place.show(self.file), line_breaks(&text[..at]) + 1);
+            Diagnostic::new(Code::Syntax, "this block is never closed")
+                .at(location)
+                .with_hint("close it")
+        });
+        error.map(|error| self.fail(error)).is_none()
+    }
+
+    fn update(&mut self, old: Option<String>) -> Result<()> {
+        let title =
+            self.place.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let text =
+            self.stamped(old.clone().unwrap_or_else(|| format!("# {}\n", inert_line(&title))))?;
+        if !self.is_sound(&text) {
+            return Ok(());
+        }
+        let new = self.refreshed(&text);
+        if let Some(error) = self.too_long(&new) {
+            self.fail(error);
+            return Ok(());
+        }
+        self.finish(old, new)?;
+        if self.has_devdocs() { self.keep_state() } else { Ok(()) }
+    }
+
+    fn restructure(&mut self, old: String) -> Result<()> {
+        let text = self.stamped(old.clone())?;
+        if self.is_sound(&text) {
+            let new = Memo::new(&text).reordered();
+            self.findings.extend(self.strays(&new)?);
+            self.findings
+                .extend(self.too_long(&new).map(|error| error.with_severity(Severity::Warning)));
+            self.finish(Some(old), new)?;
+        }
+        Ok(())
+    }
+
+    /// Plans the memory file, and the file that imports it if there is none.
+    fn finish(&mut self, old: Option<String>, new: String) -> Result<()> {
+        self.lines = new.lines().count();
+        self.write(self.file, old, new);
+        let is_absent = self.place.root().join(IMPORTER).symlink_metadata().is_err()
+            && !self.repository.namesakes(IMPORTER).iter().any(|other| !other.contains('/'));
+        match self.unimported()? {
+            Some(_) if is_absent => self.write(IMPORTER, None, format!("@{}\n", self.file)),
+            finding => self
+                .findings
+                .extend(finding.map(|finding| finding.with_severity(Severity::Warning))),
+        }
+        Ok(())
+    }
+
+    /// `text` with the date of `--initialized-at`, which is written once.
+    fn stamped(&mut self, text: String) -> Result<String> {
+        let Some(date) = &self.options.initialized_at else { return Ok(text) };
+        let file = TextFile::decode(self.place.show(self.file), text.clone().into())?;
+        let blocker = |message: String, hint: &str| {
+            Diagnostic::new(Code::Refused, message).in_file(&file.name).with_hint(hint)
+        };
+        let stamped = front_matter::split(&file).and_then(|page| {
+            match &page.front_matter.to_json()[STAMP[0]][STAMP[1]] {
+                serde_json::Value::Null => {
+                    Memo::new(&text).with_field(&STAMP, date).ok_or_else(|| {
+                        blocker(
+                            "the front matter cannot take `devdocs.initialized_at`".to_owned(),
+                            "add it by hand",
+                        )
+                    })
+                }
+                written if written == date => Ok(text.clone()),
+                written => Err(blocker(
+                    format!("`devdocs.initialized_at` is {written}, and not \"{date}\""),
+                    "it is written once: leave out `--initialized-at`, or change it by hand",
+                )),
+            }
+        });
+        Ok(stamped.map_err(|error| self.findings.push(error)).unwrap_or(text))
+    }
+
+    fn diagnose(&mut self, text: &str) -> Result<()> {
+        let (failures, strays) = (self.verify(text)?, self.strays(text)?);
+        let needs = [
+            (Need::OutOfDate, self.refreshed(text).replace('\r', "") != text.replace('\r', "")),
+            (
+                Need::BadlyStructured,
+                Memo::new(text).reordered() != text
+                    || !strays.is_empty()
+                    || self.too_long(text).is_some(),
+            ),
+            (Need::Failing, !failures.is_empty()),
+        ];
+        self.needs.extend(needs.into_iter().filter(|&(_, holds)| holds).map(|(need, _)| need));
+        Ok(())
+    }
+
+    /// Writes each file in one rename, after saving any lines that it loses.
+    pub fn apply(&mut self, settings: &Settings) -> Result<()> {
+        for Write { path, old, new } in &self.writes {
+            let (file, shown) = (self.place.root().join(path), self.place.show(path));
+            let kept: std::collections::HashSet<_> = new.lines().collect();
+            if let Some(old) = old.as_ref().filter(|old| {
+                *path == self.file
+                    && old.lines().any(|line| !line.trim().is_empty() && !kept.contains(line))
+            }) {
+                self.findings.push(backup::save(
+                    settings,
+                    self.place.root(),
+                    path,
+                    &shown,
+                    old.as_bytes(),
+                )?);
+            }
+            disk::rewrite(&file, new.as_bytes())
+                .map_err(|error| Diagnostic::io("write", &shown, &error))?;
+        }
+        Ok(())
+    }
+}
