@@ -41,7 +41,8 @@ impl Corpus {
             document.object(&mut findings).ok_or_else(|| refusal(&findings))
         };
         let objects = documents.par_iter().with_min_len(64).map(object).collect::<Vec<_>>();
-        let objects = objects.into_iter().collect::<Result<_>>()?;
+        let mut objects = objects.into_iter().collect::<Result<Vec<_>>>()?;
+        follow_prefixes(rising, &documents, &mut objects);
         Ok(Self {
             documents,
             knowledge: Knowledge { policy: Arc::new(policy), objects, findings: Vec::new() },
@@ -104,6 +105,26 @@ impl Corpus {
             text
         };
         Arc::new(document)
+    }
+}
+
+/// A link keeps its meaning when a higher layer takes the id that it names.
+fn follow_prefixes(rising: &[&Layer], documents: &[Shared], objects: &mut [Object]) {
+    let height = |document: &Shared| {
+        rising.iter().position(|layer| layer.id.kind == document.origin.layer.kind)
+    };
+    let mut renamed = BTreeMap::<&str, Vec<_>>::new();
+    for document in documents {
+        document.former_id.iter().for_each(|id| renamed.entry(id).or_default().push(document));
+    }
+    let takers = documents.iter().filter(|document| renamed.contains_key(&*document.id));
+    let takers: BTreeMap<_, _> = takers.map(|document| (&*document.id, height(document))).collect();
+    for (document, object) in documents.iter().zip(objects).filter(|_| !takers.is_empty()) {
+        let own = height(document);
+        object.relink(|id| {
+            let namesakes = renamed.get(id).filter(|_| takers.get(id) > Some(&own))?;
+            Some(&namesakes.iter().rfind(|other| height(other) <= own)?.id)
+        });
     }
 }
 

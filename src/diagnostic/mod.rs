@@ -84,6 +84,11 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn without_excerpt(mut self) -> Self {
+        self.location = self.location.map(|location| Box::new(location.without_excerpt()));
+        self
+    }
+
     pub(crate) fn for_target(mut self, target: &'static str) -> Self {
         self.target = Some(target);
         self

@@ -94,7 +94,10 @@ pub(super) fn all(
     }
 
     let load = |entry: &Entry, found: &mut Diagnostics| {
-        load(files, policy, entry, seats.get(&entry.path).copied(), found)
+        let mut own = Diagnostics::default();
+        let document = load(files, policy, entry, seats.get(&entry.path).copied(), &mut own);
+        found.extend(governance::discreet(files, policy, entry, own));
+        document
     };
     let mut documents = super::gather(entries.into_iter(), found, load);
     documents.extend(remote.into_iter().flatten().map(Arc::new));
@@ -227,7 +230,8 @@ fn load(
     document.spec.is_verbatim =
         ["content", "content_uri", "decision"].iter().all(|key| document.governed(key).is_none());
     governance::settle(files, policy, &mut document, found);
-    if document.delivery != Delivery::Never {
+    let is_untrusted = document.governed("trust").is_some_and(|trust| trust == "untrusted");
+    if document.delivery != Delivery::Never && !is_untrusted {
         document.spec.marked = marked_sections(&document.body, found);
     }
     Some(document)

@@ -4,13 +4,15 @@ use serde_json::Value;
 
 use super::{
     anchor,
-    files::{Files, Listing},
+    files::{Entry, Files, Listing},
     project,
 };
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics},
     model::{Document, Item},
-    opencontext::{Availability, Check, Data, Decision, Header, MANIFESTS, Seat, refusal, uri},
+    opencontext::{
+        Availability, Check, Classification, Data, Decision, Header, MANIFESTS, Seat, refusal, uri,
+    },
     resolve::Policy,
     text::{front_matter::trim_blank_lines, yaml::Fields},
 };
@@ -49,17 +51,43 @@ pub(super) fn fields(fields: &mut Fields<'_>, kind: &str, seat: &Seat<'_>) -> Da
     let mut data = Data::new();
     for key in keys(kind == Decision::KIND).take(if fields.len() == 0 { 0 } else { usize::MAX }) {
         let value = fields.take(key).filter(|value| key == "expires" || !value.is_empty());
-        data.extend(value.map(|value| match value.as_text() {
-            Some(text) if ["owner", "language", "content"].contains(&key) => {
-                (key.to_owned(), text.into())
-            }
-            _ => (key.to_owned(), value.to_json()),
-        }));
+        let value = value.map(|value| match (key, value.as_text()) {
+            ("owner" | "language" | "content", Some(text)) => text.into(),
+            ("confidence", Some(number)) => number.parse().unwrap_or_else(|_| value.to_json()),
+            _ => value.to_json(),
+        });
+        data.extend(value.map(|value| (key.to_owned(), value)));
+    }
+    // Other unknown keys are ignored, but to ignore this one would publish the document.
+    if let Some(slip) = fields.slip("classification")
+        && Classification::ALL.iter().any(|class| slip.as_text() == Some(class.name()))
+    {
+        let message = format!("unknown key `{}`", slip.key());
+        slip.reject_key(Code::UnknownKey, message, "did you mean `classification`?");
     }
     for (key, value) in seat.inherited() {
         data.entry(key).or_insert_with(|| value.clone());
     }
     data
+}
+
+/// What was `found` in a file, with no excerpt if some consumer may be denied that file.
+///
+/// A file with a fault cannot be authorized, so any sign of a restriction counts.
+pub(super) fn discreet(
+    files: &Files<'_>,
+    policy: Option<&Policy>,
+    entry: &Entry,
+    found: Diagnostics,
+) -> Vec<Diagnostic> {
+    let found: Vec<_> = found.into_iter().collect();
+    let is_restricted = |text: String| {
+        ["classification", "permissions", "redact"].iter().any(|key| text.contains(key))
+    };
+    let is_guarded = !found.is_empty()
+        && (policy.is_some()
+            || files.text(entry).is_ok_and(|file| is_restricted(file.text.to_lowercase())));
+    if is_guarded { found.into_iter().map(Diagnostic::without_excerpt).collect() } else { found }
 }
 
 /// Checks a governed document, and gives it the text that its `content` or `content_uri` holds.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Delivery, Document, Item};
 use crate::{
     opencontext::{Data, Decision, Finding, Locator, OUR_EXTENSION, Object, Seat, Sha256, Trust},
-    text::{digest::Digest, name},
+    text::{canonical, digest::Digest, name},
 };
 
 /// The fields that only OpenContext gives a meaning, with the defaults of the document's layer.
@@ -62,11 +62,11 @@ impl Item<Document> {
         let locator = locator.unwrap_or_else(|| Locator::whole(self.origin.to_string()));
         let mut object = Object::new(data, &seat, locator, findings)?;
         let uri = format!("agent-ctx:{}/{}", self.origin.layer.label, self.origin.path);
-        object.add_source(
-            &uri,
-            &Sha256::new(Digest::exact(self.body.text.as_bytes())),
-            Trust::Trusted,
-        );
+        let digest = match self.governed("content") {
+            Some(structured) => canonical::digest(structured),
+            None => Digest::exact(self.body.text.as_bytes()),
+        };
+        object.add_source(&uri, &Sha256::new(digest), Trust::Trusted);
         object.former_id.clone_from(&self.former_id);
         Some(object)
     }

@@ -6,7 +6,7 @@ use super::{Check, Filled, Finding, Level, MANIFESTS};
 use crate::{
     diagnostic::{Code, Diagnostic, Error, Location},
     place::MANIFEST,
-    text::{TextFile, data::Fault, yaml::Yaml},
+    text::{TextFile, data::Fault, name, yaml::Yaml},
 };
 
 /// The YAML or JSON of a file, kept to find the line of a field should a finding need it.
@@ -93,6 +93,16 @@ impl Finding {
             remediation: error.hint().map(str::to_owned),
             ..Self::new(code, error.message())
         }
+    }
+
+    /// The warning of a layer about a collection that has no files, if `warning` is that.
+    pub fn of_warning(warning: &Diagnostic) -> Option<Self> {
+        let is_in_manifest = MANIFESTS.contains(&name::leaf(warning.file()?));
+        (is_in_manifest && warning.kind() == Code::IgnoredFile).then(|| Self {
+            code: Check::BrokenReference,
+            severity: Level::Warning,
+            ..Self::of_error(warning)
+        })
     }
 
     fn located(self, locator: &Locator, path: &[String]) -> Self {

@@ -4,8 +4,10 @@ use std::ops::Deref;
 
 use serde_json::{Value, json};
 
-use super::{Check, Data, Decision, Finding, Header, Locator, MediaType, Sha256, Trust, schema};
-use crate::text::{data::Fault, digest::Digest};
+use super::{
+    Check, Data, Decision, Finding, Header, Locator, MediaType, Ref, Sha256, Trust, schema,
+};
+use crate::text::{BOM, data::Fault, digest::Digest};
 
 /// The fields that an object may inherit.
 const INHERITED: [&str; 7] =
@@ -125,6 +127,34 @@ impl Object {
         })
     }
 
+    /// Its id, and any that it would have had.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        [&*self.header.id].into_iter().chain(self.former_id.as_deref())
+    }
+
+    /// Makes each link lead to the id that `renamed` gives for its own, if it gives one.
+    pub fn relink<'a>(&mut self, renamed: impl Fn(&str) -> Option<&'a str>) {
+        let follow = |link: &mut Ref| {
+            let id = link.parts().0;
+            if let Some(Ok(new)) = renamed(id).map(|new| link.replacen(id, new, 1).try_into()) {
+                *link = new;
+            }
+        };
+        let header = &mut self.header;
+        for (key, links) in [
+            ("supersedes", &mut header.supersedes.0[..]),
+            ("superseded_by", header.superseded_by.as_mut_slice()),
+            ("conflicts_with", &mut header.conflicts_with.0),
+            ("references", &mut header.references.0),
+            ("depends_on", &mut header.depends_on.0),
+        ] {
+            links.iter_mut().for_each(follow);
+            if let Some(written) = self.data.get_mut(key) {
+                *written = if written.is_array() { json!(links) } else { json!(links.first()) };
+            }
+        }
+    }
+
     pub fn content(&self) -> Option<&Value> {
         self.data.get("content")
     }
@@ -151,7 +181,7 @@ impl Object {
         }
         let content = match fetched.media_type.as_str() {
             // Redaction needs structure, so what claims to have some must not pass as prose.
-            "application/json" => serde_json::from_str(&fetched.text)
+            "application/json" => serde_json::from_str(fetched.text.trim_start_matches(BOM))
                 .ok()
                 .filter(|content: &Value| {
                     content.is_object() || content.is_array() || content.is_string()

@@ -33,7 +33,8 @@ impl Loaded {
                 let sink = policy.audit.sink.as_ref()?;
                 let path = uri::path(sink, Some(root)).filter(|_| uri::scheme(sink).is_none());
                 let written = path
-                    .ok_or_else(|| "it is not a file inside the root".to_owned())
+                    .filter(|path| !path.split('/').any(|part| part.eq_ignore_ascii_case(".git")))
+                    .ok_or_else(|| "it is not a file inside the root and outside `.git`".to_owned())
                     .and_then(|path| {
                         append(&Folder::open(root), &path, &event())
                             .map_err(|error| error.to_string())

@@ -169,8 +169,11 @@ impl Project {
                         policy: layer.policy.clone(),
                     })
                     .collect();
+                let mut knowledge = survey.corpus.knowledge;
+                let warnings = survey.layers.iter().flat_map(|layer| &layer.warnings);
+                knowledge.findings.extend(warnings.filter_map(Finding::of_warning));
                 Ok(Loaded {
-                    knowledge: survey.corpus.knowledge,
+                    knowledge,
                     root: place.root().to_owned(),
                     parts,
                     homes,

@@ -34,7 +34,8 @@ pub(crate) struct Prepared {
     /// From the root.
     pub file: String,
     pub text: String,
-    pub object: Object,
+    pub version: u64,
+    pub is_decision: bool,
     path: PathBuf,
 }
 
@@ -152,12 +153,12 @@ impl Loaded {
         })?;
 
         // A layer has keys of its own, and asks less of a decision.
+        let is_decision = data.get("type").is_some_and(|kind| kind == Decision::KIND);
         let mut checked = data.clone();
         if self.is_place {
             checked.retain(|key, _| {
                 Header::KEYS.contains(&key.as_str())
-                    && !(data["type"] == Decision::KIND
-                        && ["type", "status"].contains(&key.as_str()))
+                    && !(is_decision && ["type", "status"].contains(&key.as_str()))
             });
         }
         let (seat, mut findings) = (
@@ -176,7 +177,13 @@ impl Loaded {
                 "pass `--promote` if that is meant",
             ));
         }
-        Ok(Prepared { path: vacant(&self.root, &file)?, text: render(&file, data), file, object })
+        Ok(Prepared {
+            path: vacant(&self.root, &file)?,
+            text: render(&file, data),
+            file,
+            version: object.version(),
+            is_decision,
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Resolves a query into a bundle, and seals that with its digest.
 
-use std::{cmp::Reverse, time::SystemTime};
+use std::{borrow::Cow, cmp::Reverse, time::SystemTime};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -69,6 +69,16 @@ impl Query {
         Self { task: Some(task.into()), limit: Some(limit), ..self }
     }
 
+    /// Has the bundle list what is left out, with the reasons.
+    pub fn explained(self) -> Self {
+        Self { explains: true, ..self }
+    }
+
+    /// Takes superseded, expired and future objects too, in every version.
+    pub fn historical(self) -> Self {
+        Self { is_historical: true, ..self }
+    }
+
     pub(crate) fn scope(&self, policy: &Policy) -> Result<Scope, Diagnostic> {
         Scope::new(policy, self.agent.as_deref(), &self.roles)
     }
@@ -124,11 +134,14 @@ impl Knowledge {
             )
         });
         excluded.sort_by(|a, b| (*a.id).cmp(&b.id));
-        let objects: Vec<_> = kept
-            .par_iter()
-            .with_min_len(64)
-            .map(|&index| Value::Object(self.served(&scope, all[index], screened.states[index])))
-            .collect();
+        let serve = |&index: &usize| {
+            let object = Value::Object(self.served(&scope, all[index], screened.states[index]));
+            let counts =
+                (usize::from(object.get("redacted").is_some()), characters(object.get("content")));
+            ((lineage(&object), object), counts)
+        };
+        let ((provenance, objects), counts): ((Vec<_>, Vec<_>), Vec<_>) =
+            kept.par_iter().with_min_len(64).map(serve).unzip();
 
         let contenders =
             screened.contenders.iter().map(|&index| (all[index], screened.states[index]));
@@ -136,8 +149,8 @@ impl Knowledge {
             considered: all.len(),
             included: objects.len(),
             excluded: excluded.len(),
-            redacted: objects.iter().filter(|object| object.get("redacted").is_some()).count(),
-            characters: objects.iter().map(|object| characters(object.get("content"))).sum(),
+            redacted: counts.iter().map(|(redacted, _)| redacted).sum(),
+            characters: counts.iter().map(|(_, characters)| characters).sum(),
         };
         let unsealed = Sha256::new(Digest::exact(&[]));
         let mut document = BundleOf {
@@ -154,7 +167,7 @@ impl Knowledge {
                 &contenders.collect::<Vec<_>>(),
                 kept.iter().map(|&index| all[index]),
             )),
-            provenance: Some(objects.iter().map(lineage).collect()),
+            provenance: Some(provenance),
             objects,
             permissions: Some(Set(scope.permissions)).filter(|permissions| !permissions.is_empty()),
             stats: Some(stats),
@@ -169,13 +182,11 @@ impl Knowledge {
     /// An object as a consumer gets it.
     pub(super) fn served(&self, scope: &Scope, object: &Object, state: Lifecycle) -> Data {
         let (content, paths) = redacted(&self.policy, scope, object);
-        let fields = object.data.iter().filter(|(key, _)| *key != "redact");
-        let mut data: Data = fields
-            .map(|(key, value)| {
-                (key.clone(), if key == "content" { Value::Null } else { value.clone() })
-            })
-            .collect();
-        data.extend(content.map(|content| ("content".to_owned(), content.into_owned())));
+        let mut data = object.data.clone();
+        data.shift_remove("redact");
+        if let Some(Cow::Owned(content)) = content {
+            data.insert("content".to_owned(), content);
+        }
         data.insert("lifecycle".to_owned(), state.name().into());
         data.extend((!paths.is_empty()).then(|| ("redacted".to_owned(), paths.into())));
         data
@@ -299,9 +310,7 @@ fn seal(document: &mut BundleOf<Value, Value>) {
             !["generated_at", "as_of", "bundle_id", "digest"].contains(&key.as_str())
         });
     }
-    let mut bytes = Vec::new();
-    canonical::write(&covered, &mut bytes);
-    document.digest = Sha256::new(Digest::exact(&bytes));
+    document.digest = Sha256::new(canonical::digest(&covered));
     document.bundle_id = document.digest.bundle_id();
 
     let mut take = |key| covered[key].as_array_mut().map(std::mem::take);

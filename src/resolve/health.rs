@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::{Knowledge, Policy, conflicts, lifecycle::Versions};
 use crate::{
     opencontext::{
-        Authority, Check, Counts, Finding, Level, Lifecycle, Moment, Object, Ref, Report, Status,
-        UpTo, Version,
+        Authority, Check, Counts, Finding, Level, Lifecycle, Moment, Object, Pattern, Ref, Report,
+        Status, UpTo, Version,
     },
     text::secret,
 };
@@ -23,6 +23,9 @@ pub(crate) const CONFLICTS: [Check; 7] = [
     Check::DuplicateId, Check::DuplicateCanonical, Check::ConflictAmbiguous, Check::ConflictDeclared,
     Check::BrokenSupersession, Check::SupersessionCycle, Check::MultipleActiveVersions,
 ];
+
+/// The kinds of secret that other tools do not look for, so that a mere example must not fail.
+const BEYOND_THE_STANDARD: [&str; 3] = ["a webhook's key", "an API key", "a password in a URL"];
 
 impl Knowledge {
     /// Every finding, the worst first. With a moment, that includes those of ageing.
@@ -166,8 +169,11 @@ fn own_faults(policy: &Policy, object: &Object, is_strict: bool) -> Vec<Finding>
     let text = object
         .content()
         .map(|content| content.as_str().map_or_else(|| content.to_string().into(), Cow::from));
-    let mut kinds: Vec<_> =
-        text.iter().flat_map(|text| secret::find(text)).map(|found| found.kind).collect();
+    let secrets = text.iter().flat_map(|text| secret::find(text));
+    let mut kinds: Vec<_> = secrets
+        .filter(|found| found.is_certain || !BEYOND_THE_STANDARD.contains(&found.kind))
+        .map(|found| found.kind)
+        .collect();
     kinds.dedup();
     for kind in kinds {
         add(
@@ -266,7 +272,8 @@ fn broken_links(versions: &Versions<'_>, object: &Object) -> Vec<Finding> {
 
 fn orphaned(policy: &Policy, object: &Object) -> Option<Finding> {
     let mut patterns = policy.roles.values().flat_map(|role| role.include.iter()).peekable();
-    (patterns.peek().is_some() && !patterns.any(|pattern| pattern.matches(&object.id))).then(|| {
+    let names_it = |pattern: &Pattern| object.ids().any(|id| pattern.matches(id));
+    (patterns.peek().is_some() && !patterns.any(names_it)).then(|| {
         object.finding(
             Check::Orphaned,
             &[],

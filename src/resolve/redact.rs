@@ -31,12 +31,12 @@ pub(crate) fn redacted<'a>(
     for rule in policy.redact.iter().chain(&scope.redact).chain(&object.redact) {
         let steps = steps(&rule.path);
         let names_object = |step: &Step<'_>| matches!(step, Step::Key(key) if *key == &*object.kind || object.id.rsplit('.').next() == Some(key));
-        let after_id =
-            || Some(self::steps(rule.path.strip_prefix(&*object.id)?.strip_prefix('.')?));
+        let mut after_ids =
+            object.ids().filter_map(|id| rule.path.strip_prefix(id)?.strip_prefix('.'));
         let content = structured.to_mut();
         let is_hit = apply(content, &steps, rule)
             || (steps.first().is_some_and(names_object) && apply(content, &steps[1..], rule))
-            || after_id().is_some_and(|steps| apply(content, &steps, rule));
+            || after_ids.any(|rest| apply(content, &self::steps(rest), rule));
         if is_hit && !hits.iter().any(|path| **path == *rule.path) {
             hits.push(rule.path.0.clone());
         }

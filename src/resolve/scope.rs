@@ -112,10 +112,7 @@ impl Scope {
 
     /// Why it may not read an object, if it may not. Deny comes before allow.
     pub(super) fn refusal(&self, object: &Object) -> Option<(Reason, String)> {
-        let names_it = |pattern: &Pattern| {
-            pattern.matches(&object.id)
-                || object.former_id.as_ref().is_some_and(|id| pattern.matches(id))
-        };
+        let names_it = |pattern: &Pattern| object.ids().any(|id| pattern.matches(id));
         let (id, access, class) = (&object.id, &object.permissions, object.classification());
         let is_granted =
             || self.is_known && access.read.iter().any(|entry| self.is_named_by(entry));

@@ -80,7 +80,11 @@ impl de::Error for Fault {
             }
             other => other,
         };
-        Self::custom(format_args!("expected {expected}, found {found}"))
+        let needs_quotes = expected == "text" && ["a number", "a boolean"].contains(&found);
+        Self {
+            hint: needs_quotes.then(|| "put it in quotes".to_owned()),
+            ..Self::custom(format_args!("expected {expected}, found {found}"))
+        }
     }
 
     fn unknown_variant(word: &str, choices: &'static [&'static str]) -> Self {

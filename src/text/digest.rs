@@ -20,6 +20,11 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
+    /// The digest of these very bytes, one piece after the other.
+    pub fn of_pieces(pieces: &[Vec<u8>]) -> Self {
+        Self(pieces.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())
+    }
+
     /// The length of the lines at the start of `bytes` that have this digest, with or without
     /// their last newline.
     pub fn prefix_of(self, bytes: &[u8]) -> Option<usize> {

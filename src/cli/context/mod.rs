@@ -76,6 +76,18 @@ pub(super) fn context(
     })
 }
 
+/// Grows the heap of each thread at once, and touches none of it.
+///
+/// glibc would grow it a page at a time, with a system call that stalls the other threads. The first
+/// block makes it take such sizes from the heap, and not map them apart.
+fn make_room() {
+    let reserve = |bytes| drop(std::hint::black_box(Vec::<u8>::with_capacity(bytes)));
+    if cfg!(all(target_os = "linux", target_env = "gnu")) {
+        reserve(31 << 20);
+        rayon::spawn_broadcast(move |_| reserve(30 << 20));
+    }
+}
+
 impl Session<'_> {
     fn run(&self) -> Answer {
         let command = self.args.command.as_ref().filter(|_| !self.args.version);
@@ -134,6 +146,7 @@ impl Session<'_> {
     }
 
     fn project(&self) -> Result<Project, Stop> {
+        make_room();
         let project =
             Project::find(self.args.dir.as_deref().unwrap_or(".".as_ref()), self.settings.clone());
         let project = project.map_err(|error| Stop(Exit::Absent, error))?;

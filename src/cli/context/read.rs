@@ -16,7 +16,7 @@ use crate::{
         table::{cell, table},
     },
     diagnostic::{Code, count},
-    opencontext::{BundleSummary, Event, EventKind, Level, Object, Outcome, Ref},
+    opencontext::{BundleSummary, Check, Event, EventKind, Level, Object, Outcome, Ref},
     project::Loaded,
     resolve::{Scope, Terms, markdown},
     source::git::work_tree,
@@ -37,17 +37,28 @@ impl Session<'_> {
     /// Loads the project, and says if some of it cannot resolve, without saying which part.
     fn load_for_reading(&self) -> Result<ManuallyDrop<Loaded>, Stop> {
         let loaded = self.load(true)?;
-        let errors = loaded
-            .knowledge
-            .findings
-            .iter()
-            .filter(|finding| finding.severity == Level::Error)
-            .count();
-        let message =
-            format!("loading found {}, and no object with one resolves", count(errors, "error"));
-        let warning = Diagnostic::new(Code::Unavailable, message)
-            .with_hint("run `agent-ctx context validate`");
-        self.console.diagnostics((errors > 0).then_some(warning).as_slice());
+        let (errors, rest): (Vec<_>, Vec<_>) =
+            loaded.knowledge.findings.iter().partition(|finding| finding.severity == Level::Error);
+        let skipped =
+            rest.iter().filter(|finding| finding.code == Check::SourceUnavailable).count();
+        let warn = |message: String, hint: &str| {
+            self.console
+                .diagnostics(&[Diagnostic::new(Code::Unavailable, message).with_hint(hint)]);
+        };
+        if !errors.is_empty() {
+            let errors = count(errors.len(), "error");
+            warn(
+                format!("loading found {errors}, and no object with one resolves"),
+                "run `agent-ctx context validate`",
+            );
+        }
+        if skipped > 0 {
+            let skipped = count(skipped, "object");
+            warn(
+                format!("`--offline` leaves {skipped} without content"),
+                "no such object resolves until it can be fetched",
+            );
+        }
         Ok(loaded)
     }
 
@@ -71,12 +82,12 @@ impl Session<'_> {
             &[link.parts().0].into_iter(),
             identity,
         );
-        let object = Value::Object(object.ok_or_else(|| Stop::no_object(id))?);
+        let object = object.ok_or_else(|| Stop::no_object(id))?;
         self.say(&object, || {
             if self.format == Format::Markdown {
-                markdown::object(&object) + "\n"
+                markdown::object(&object.clone().into()) + "\n"
             } else {
-                yaml::document(&object)
+                yaml::to_source(&object)
             }
         })
     }

@@ -8,7 +8,7 @@ use super::{Answer, Session, Stop, args};
 use crate::{
     Diagnostic,
     diagnostic::Code,
-    opencontext::{Decision, EventKind, Outcome},
+    opencontext::{EventKind, Outcome},
     project::{init, write::Draft},
     resolve::Scope,
 };
@@ -67,18 +67,15 @@ impl Session<'_> {
         let loaded = self.load(false)?;
         let prepared = if add.is_some() { loaded.add(&draft) } else { loaded.supersede(&draft) }
             .map_err(Stop::invalid)?;
-        let (file, object) = (&prepared.file, &prepared.object);
-        let data = json!({ "id": args.id, "version": object.version(), "file": file, "written": !args.dry_run, "text": prepared.text });
+        let file = &prepared.file;
+        let data = json!({ "id": args.id, "version": prepared.version, "file": file, "written": !args.dry_run, "text": prepared.text });
         if args.dry_run {
             return self.say(&data, || format!("would write {file}\n\n{}", prepared.text));
         }
 
         prepared.write().map_err(Stop::invalid)?;
         let kind = if add.is_some() { EventKind::Write } else { EventKind::Supersede };
-        for kind in [kind]
-            .into_iter()
-            .chain((&*object.kind == Decision::KIND).then_some(EventKind::Decision))
-        {
+        for kind in [kind].into_iter().chain(prepared.is_decision.then_some(EventKind::Decision)) {
             self.record(
                 &loaded,
                 (kind, Outcome::Allowed),

@@ -5,6 +5,7 @@
 //! bound. serde-saphyr refuses or handles each of these, and gives the position of every value.
 
 mod edit;
+mod flat;
 mod parse;
 mod read;
 mod write;

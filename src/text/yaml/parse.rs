@@ -52,7 +52,7 @@ pub(super) fn parse<T: de::DeserializeOwned>(file: &TextFile, end: usize) -> Res
 
 /// The first `end` bytes of `file` as plain data, which is quicker than keeping positions.
 pub(crate) fn data(file: &TextFile, end: usize) -> Result<serde_json::Value, Diagnostic> {
-    parse(file, end)
+    super::flat::read(&file.text[..end]).map_or_else(|| parse(file, end), Ok)
 }
 
 fn explain(file: &TextFile, error: &serde_saphyr::Error) -> Diagnostic {

@@ -349,12 +349,16 @@ impl<'a> Fields<'a> {
         self.take(key)
     }
 
+    /// Takes the entry whose key looks most like a misspelling of `key`.
+    pub fn slip(&mut self, key: &str) -> Option<Value<'a>> {
+        let others = self.entries.iter().zip(&self.taken).filter(|&(_, &taken)| !taken);
+        self.take(nearest(key, others.map(|((other, _), _)| other.name.as_str()))?)
+    }
+
     pub fn require(&mut self, key: &'static str) -> Option<Value<'a>> {
         self.get(key).or_else(|| {
-            let others = self.entries.iter().zip(&self.taken).filter(|&(_, &taken)| !taken);
-            let slip = nearest(key, others.map(|((other, _), _)| other.name.as_str()));
             let message = format!("`{key}` is missing");
-            match slip.and_then(|slip| self.take(slip)) {
+            match self.slip(key) {
                 Some(other) => {
                     let message = format!("unknown key `{}`, and {message}", other.key());
                     other.reject_key(Code::MissingKey, message, format!("did you mean `{key}`?"));

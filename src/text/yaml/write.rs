@@ -33,7 +33,8 @@ pub(crate) fn to_source(fields: &Map<String, Value>) -> String {
             let lines =
                 text.lines().flat_map(|line| [if line.is_empty() { "" } else { "  " }, line, "\n"]);
             let indent = if text.starts_with(char::is_whitespace) { "2" } else { "" };
-            format!("{}: |{indent}-\n{}", scalar(key), lines.collect::<String>())
+            let end = if text.ends_with('\n') { "" } else { "-" };
+            format!("{}: |{indent}{end}\n{}", scalar(key), lines.collect::<String>())
         });
         let is_faithful = |text: &String| {
             let file = TextFile { name: String::new(), text: text.clone() };
