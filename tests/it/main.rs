@@ -11,6 +11,7 @@ mod check;
 mod cli;
 mod commands;
 mod compose;
+mod context;
 mod crashes;
 mod decisions;
 mod delivery;

@@ -11,6 +11,6 @@ mod org;
 mod passes;
 mod recorded;
 mod rows;
-mod server;
+pub mod server;
 mod token;
 mod workspace;
