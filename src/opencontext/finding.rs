@@ -29,9 +29,10 @@ impl Locator {
     }
 
     fn position(&self, path: &[String]) -> (Option<usize>, Option<usize>) {
-        let yaml =
-            Yaml::parse(&self.0).ok().filter(|_| !path.is_empty() && !self.0.text.is_empty());
-        yaml.map_or((None, None), |yaml| yaml.locate(path).position())
+        if path.is_empty() || self.0.text.is_empty() {
+            return (None, None);
+        }
+        Yaml::parse(&self.0).map_or((None, None), |yaml| yaml.locate(path).position())
     }
 }
 

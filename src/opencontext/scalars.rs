@@ -211,7 +211,10 @@ impl TryFrom<String> for Moment {
             && has(16, b":")
             && !has(19, b",")
             && has_zone;
-        let at = text.parse().ok().filter(|_| is_shaped);
+        // The last day of all is a usual way to say never, and lies past the parser's range.
+        let last =
+            || text.replacen("9999-", "9998-", 1).parse::<Timestamp>().and(Ok(Timestamp::MAX));
+        let at = text.parse().or_else(|_| last()).ok().filter(|_| is_shaped);
         Ok(Self {
             at: at.ok_or("expected a date with a time and a zone, as in `2026-08-09T12:00:00Z`")?,
             text,
@@ -253,8 +256,12 @@ impl TryFrom<String> for Day {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let date = text.parse::<civil::Date>().ok().filter(|date| date.to_string() == text);
-        let start = date.and_then(|date| Offset::UTC.to_timestamp(date.into()).ok());
+        let date = text
+            .parse::<civil::Date>()
+            .ok()
+            .filter(|date| text.len() == 10 && date.to_string() == text);
+        let start =
+            date.map(|date| Offset::UTC.to_timestamp(date.into()).unwrap_or(Timestamp::MAX));
         start.map(Self).ok_or("expected a date, as in `2026-08-09`")
     }
 }

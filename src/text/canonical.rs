@@ -85,11 +85,10 @@ impl Pieces {
 }
 
 fn order(a: &str, b: &str) -> Ordering {
-    // For most keys the first letter decides.
-    if let (Some(a @ b'a'..=b'z'), Some(b @ b'a'..=b'z')) = (a.bytes().next(), b.bytes().next())
-        && a != b
-    {
-        return a.cmp(&b);
+    let is_word =
+        |key: &str| key.bytes().next().is_some_and(|first| first > b'9') && key.is_ascii();
+    if is_word(a) && is_word(b) {
+        return a.bytes().cmp(b.bytes());
     }
     let index = |key: &str| {
         key.parse::<u32>().ok().filter(|index| index.to_string() == key).unwrap_or(u32::MAX)

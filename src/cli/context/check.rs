@@ -40,7 +40,7 @@ impl Session<'_> {
         Ok(loaded.knowledge.report(findings, is_health.then_some(self.now)))
     }
 
-    fn tell(&self, report: &Report, has_failed: bool) -> (String, Exit) {
+    fn tell(&self, report: &Report, has_failed: bool) -> (Vec<String>, Exit) {
         let text = || {
             let counts = report.counts.iter().map(|counts| {
                 format!(
@@ -60,7 +60,7 @@ impl Session<'_> {
             )
         };
         (
-            answer::render(self.format, report, text),
+            vec![answer::render(self.format, report, text)],
             if has_failed { Exit::Findings } else { Exit::Fine },
         )
     }
@@ -124,7 +124,7 @@ impl Session<'_> {
         Ok(self.some(&findings, strict, "nothing is stale\n"))
     }
 
-    fn some(&self, findings: &[Finding], strict: Strict, if_none: &str) -> (String, Exit) {
+    fn some(&self, findings: &[Finding], strict: Strict, if_none: &str) -> (Vec<String>, Exit) {
         let text = || {
             if findings.is_empty() {
                 if_none.to_owned()
@@ -134,7 +134,7 @@ impl Session<'_> {
         };
         let has_failed = fails(findings, if strict.strict { Level::Info } else { Level::Error });
         (
-            answer::render(self.format, &findings, text),
+            vec![answer::render(self.format, &findings, text)],
             if has_failed { Exit::Findings } else { Exit::Fine },
         )
     }

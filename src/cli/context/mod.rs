@@ -23,8 +23,8 @@ use crate::{
     project::Loaded,
 };
 
-/// What to print, and how to end.
-type Answer = Result<(String, Exit), Stop>;
+/// What to print, in pieces, and how to end.
+type Answer = Result<(Vec<String>, Exit), Stop>;
 
 /// Why there is no answer.
 struct Stop(Exit, Error);
@@ -62,11 +62,11 @@ pub(super) fn context(
     super::start_threads();
     let format = format.filter(|&format| format != Format::Text).unwrap_or(Format::Table);
     let session = Session { args, format, settings, console, now: Timestamp::now() };
-    let printed = session.run().and_then(|(text, exit)| {
+    let printed = session.run().and_then(|(pieces, exit)| {
         match &args.output {
-            Some(file) => std::fs::write(file, text)
+            Some(file) => std::fs::write(file, pieces.concat())
                 .map_err(|error| Stop::usage(Diagnostic::io("write", file.display(), &error)))?,
-            None => console.print(&text),
+            None => pieces.iter().for_each(|piece| console.print(piece)),
         }
         Ok(exit)
     });
@@ -104,7 +104,9 @@ impl Session<'_> {
                 Diagnostic::new(Code::MissingKey, "`context` needs a command")
                     .with_hint("see `agent-ctx context --help`"),
             )),
-            None | Some(Command::Version) => Ok((format!("{}\n", Version::current()), Exit::Fine)),
+            None | Some(Command::Version) => {
+                Ok((vec![format!("{}\n", Version::current())], Exit::Fine))
+            }
             Some(Command::Init(init)) => self.init(init),
             Some(Command::Validate { kind: Some(kind), file: Some(file), .. }) => {
                 self.validate_file(*kind, file)
@@ -138,7 +140,7 @@ impl Session<'_> {
 
     #[expect(clippy::unnecessary_wraps, reason = "it ends the commands, which can fail")]
     fn say(&self, data: &impl serde::Serialize, text: impl FnOnce() -> String) -> Answer {
-        Ok((answer::render(self.format, data, text), Exit::Fine))
+        Ok((vec![answer::render(self.format, data, text)], Exit::Fine))
     }
 
     fn at(&self) -> Timestamp {

@@ -165,7 +165,7 @@ impl Session<'_> {
             min_relevance: more.and_then(|more| more.min_relevance),
             include: more.map(|more| more.include.clone()).unwrap_or_default(),
         };
-        let bundle = ManuallyDrop::new(loaded.knowledge.resolve(&query).map_err(Stop::usage)?);
+        let mut bundle = ManuallyDrop::new(loaded.knowledge.resolve(&query).map_err(Stop::usage)?);
         let document = &bundle.document;
         let outcome = match document.stats.as_ref().map(|stats| (stats.included, stats.excluded)) {
             Some((0, _)) => Outcome::Denied,
@@ -188,7 +188,7 @@ impl Session<'_> {
         });
         match self.format {
             Format::Table if query.explains => self.say(&(), || bundle.explanation()),
-            Format::Table => Ok((answer::pretty(&*bundle), Exit::Fine)),
+            Format::Table | Format::Json => Ok((answer::pretty_bundle(&mut bundle), Exit::Fine)),
             _ => self.say(&*bundle, || bundle.to_markdown()),
         }
     }

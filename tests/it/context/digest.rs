@@ -39,6 +39,20 @@ fn a_reader_can_compute_the_digest_from_the_bundle() {
 }
 
 #[test]
+fn a_bundle_of_any_size_is_indented_by_two_spaces() {
+    let sandbox = Sandbox::new();
+    let project = project(&sandbox, "");
+    for number in 0..130 {
+        project.write(&format!("docs/a{number}.yaml"), "content: {objects: []}");
+    }
+    for limit in [0, 1, 64, 130] {
+        let run = project.context(&format!("bundle --limit {limit}")).exits(0);
+        assert_eq!(run.json()["objects"].as_array().unwrap().len(), limit);
+        assert_eq!(run.stdout, format!("{:#}\n", run.json()));
+    }
+}
+
+#[test]
 fn neither_the_form_nor_the_day_counts_and_all_else_does() {
     let sandbox = Sandbox::new();
     let project = project(&sandbox, "roles: {r: {include: ['*']}}");

@@ -40,6 +40,16 @@ fn states_change_exactly_at_their_moments() {
 }
 
 #[test]
+fn the_last_day_of_the_calendar_is_a_date() {
+    let sandbox = Sandbox::new();
+    let project = project(&sandbox, "");
+    project.object("a", "expires: 9999-12-31T23:59:59Z\nreview: {next_review: 9999-12-31}");
+    assert_eq!(project.findings("doctor --strict", 0), [""; 0]);
+    project.object("a", "expires: 9999-12-32T00:00:00Z");
+    assert_eq!(project.findings("validate", 1), ["schema-invalid docs/a.md:2"]);
+}
+
+#[test]
 fn approval_counts_the_approvers_that_it_asks_for() {
     let sandbox = Sandbox::new();
     let project = project(&sandbox, "");

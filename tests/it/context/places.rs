@@ -3,7 +3,10 @@
 use serde_json::json;
 
 use super::{HEAD, column};
-use crate::support::{Folder, LAYERED, Sandbox, pinned};
+use crate::{
+    records::{decide, org_and_place},
+    support::{Folder, LAYERED, Sandbox, pinned},
+};
 
 const ROLES: &str = "defaults: {owner: us}
 roles:
@@ -50,6 +53,19 @@ fn a_build_has_what_its_role_may_read_on_any_day() {
     place.context("doctor").exits(1).prints("[expired]");
     place.replace(".agent/manifest.yaml", "role: lead", "role: led");
     place.refuses("build").says("manifest.yaml:4").says("`lead`?");
+}
+
+#[test]
+fn the_decisions_block_is_subject_to_the_role() {
+    let sandbox = Sandbox::new();
+    let (org, place) = org_and_place(&sandbox);
+    decide(&org, "a", "Active 2026-01-01");
+    place.append(".agent/manifest.yaml", "compose: {role: dev}\n");
+    for (include, expected) in [("decisions", "Title"), ("rules", "")] {
+        org.write("opencontext.yaml", format!("roles: {{dev: {{include: [{include}, own]}}}}"));
+        place.write(".agent/own.md", "Own.");
+        assert_eq!(compiled(&place, "Title"), expected);
+    }
 }
 
 #[test]
