@@ -51,11 +51,9 @@ pub(crate) fn project(tree: &Tree, manifest: &str) -> Result<Knowledge, Vec<Find
     };
     let (objects, more): (Vec<_>, Vec<_>) = members.par_iter().with_min_len(16).map(load).unzip();
     findings.extend(more.into_iter().flatten());
-    Ok(Knowledge {
-        objects: objects.into_iter().flatten().collect(),
-        policy: Arc::new(policy),
-        findings,
-    })
+    #[expect(clippy::filter_map_identity, reason = "unlike `flatten`, it reuses the vector")]
+    let objects = objects.into_iter().filter_map(std::convert::identity).collect();
+    Ok(Knowledge { objects, policy: Arc::new(policy), findings })
 }
 
 fn object(

@@ -166,8 +166,11 @@ impl Object {
     /// Records where its bytes came from. No time goes with that, so that two loads are equal.
     pub fn add_source(&mut self, uri: &str, digest: &Sha256, trust: Trust) {
         if let Value::Array(sources) = self.data.entry("sources").or_insert_with(|| json!([])) {
-            sources
-                .push(json!({ "uri": uri, "type": "document", "digest": digest, "trust": trust }));
+            // Every object has one, so it takes no more room than it needs.
+            let fields =
+                [("uri", uri), ("type", "document"), ("digest", digest), ("trust", trust.name())];
+            sources.reserve_exact(1);
+            sources.push(fields.into_iter().collect());
         }
     }
 

@@ -1,6 +1,6 @@
 //! Resolves a query into a bundle, and seals that with its digest.
 
-use std::{borrow::Cow, cmp::Reverse, time::SystemTime};
+use std::{borrow::Cow, cmp::Reverse, mem, time::SystemTime};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -115,6 +115,21 @@ impl Knowledge {
     ///
     /// If the query names an agent or a role that is not defined.
     pub fn resolve(&self, query: &Query) -> Result<Bundle, Error> {
+        let draft = self.draft(query)?;
+        let copies = draft.kept.par_iter().with_min_len(64);
+        let copies = copies.map(|&(index, _)| self.objects[index].data.clone()).collect();
+        Ok(draft.filled(copies))
+    }
+
+    /// The same for the last query of all: the bundle takes the objects' data, and copies none.
+    pub(crate) fn resolve_last(&mut self, query: &Query) -> Result<Bundle, Error> {
+        let draft = self.draft(query)?;
+        let taken = draft.kept.iter().map(|&(index, _)| mem::take(&mut self.objects[index].data));
+        let taken = taken.collect();
+        Ok(draft.filled(taken))
+    }
+
+    fn draft(&self, query: &Query) -> Result<Draft, Error> {
         let (policy, scope) = (&*self.policy, query.scope(&self.policy)?);
         let include =
             query.include.iter().map(|text| pattern(text)).collect::<Result<Vec<_>, _>>()?;
@@ -126,7 +141,7 @@ impl Knowledge {
             screened.excluded.drain(..).map(|(_, exclusion)| exclusion).collect();
 
         let mut kept = trimmed(&all, screened.passed, query, &mut excluded);
-        kept.sort_by_key(|&index| {
+        kept.sort_by_cached_key(|&index| {
             (
                 all[index].tier(),
                 policy.authority.position(all[index].authority()),
@@ -134,26 +149,21 @@ impl Knowledge {
             )
         });
         excluded.sort_by(|a, b| (*a.id).cmp(&b.id));
-        let serve = |&index: &usize| {
-            let object = Value::Object(self.served(&scope, all[index], screened.states[index]));
-            let counts =
-                (usize::from(object.get("redacted").is_some()), characters(object.get("content")));
-            ((lineage(&object), object), counts)
-        };
-        let ((provenance, objects), counts): ((Vec<_>, Vec<_>), Vec<_>) =
-            kept.par_iter().with_min_len(64).map(serve).unzip();
+        let view =
+            |&index: &usize| (index, View::new(policy, &scope, all[index], screened.states[index]));
+        let views: Vec<_> = kept.par_iter().with_min_len(64).map(view).collect();
 
         let contenders =
             screened.contenders.iter().map(|&index| (all[index], screened.states[index]));
         let stats = Stats {
             considered: all.len(),
-            included: objects.len(),
+            included: views.len(),
             excluded: excluded.len(),
-            redacted: counts.iter().map(|(redacted, _)| redacted).sum(),
-            characters: counts.iter().map(|(_, characters)| characters).sum(),
+            redacted: views.iter().filter(|(_, view)| !view.paths.is_empty()).count(),
+            characters: views.iter().map(|(_, view)| view.characters).sum(),
         };
         let unsealed = Sha256::new(Digest::exact(&[]));
-        let mut document = BundleOf {
+        let document = BundleOf {
             opencontext: Version::current(),
             bundle_id: unsealed.bundle_id(),
             generated_at: Moment::of(query.now),
@@ -161,34 +171,75 @@ impl Knowledge {
             consumer: scope.consumer,
             task: query.task.clone().filter(|task| !task.is_empty()),
             as_of: Some(Moment::of(query.at)),
-            excluded: None,
+            excluded: query.explains.then_some(excluded),
             warnings: Some(warnings(
                 policy,
                 &contenders.collect::<Vec<_>>(),
                 kept.iter().map(|&index| all[index]),
             )),
-            provenance: Some(provenance),
-            objects,
+            provenance: None,
+            objects: Vec::new(),
             permissions: Some(Set(scope.permissions)).filter(|permissions| !permissions.is_empty()),
             stats: Some(stats),
             digest: unsealed,
             extensions: None,
         };
-        seal(&mut document);
-        document.excluded = query.explains.then_some(excluded);
-        Ok(Bundle { document })
+        Ok(Draft { document, kept: views })
     }
 
     /// An object as a consumer gets it.
     pub(super) fn served(&self, scope: &Scope, object: &Object, state: Lifecycle) -> Data {
-        let (content, paths) = redacted(&self.policy, scope, object);
-        let mut data = object.data.clone();
+        View::new(&self.policy, scope, object, state).of(object.data.clone())
+    }
+}
+
+/// A bundle that lacks its objects, and the position of each with the consumer's view of it.
+struct Draft {
+    document: BundleOf<Value, Value>,
+    kept: Vec<(usize, View)>,
+}
+
+impl Draft {
+    /// `data` is that of each object that is kept.
+    fn filled(self, data: Vec<Data>) -> Bundle {
+        let serve = |((_, view), data): ((usize, View), Data)| {
+            let object = Value::Object(view.of(data));
+            (lineage(&object), object)
+        };
+        let (provenance, objects) =
+            self.kept.into_par_iter().zip(data).with_min_len(64).map(serve).unzip();
+        let mut document = BundleOf { objects, provenance: Some(provenance), ..self.document };
+        seal(&mut document);
+        Bundle { document }
+    }
+}
+
+/// How what one consumer gets differs from an object's data.
+struct View {
+    /// The redacted content, unless it is the object's own.
+    content: Option<Value>,
+    paths: Vec<String>,
+    characters: usize,
+    state: Lifecycle,
+}
+
+impl View {
+    fn new(policy: &Policy, scope: &Scope, object: &Object, state: Lifecycle) -> Self {
+        let (content, paths) = redacted(policy, scope, object);
+        let characters = characters(content.as_deref());
+        let content = content.filter(|_| !paths.is_empty()).map(Cow::into_owned);
+        Self { content, paths, characters, state }
+    }
+
+    fn of(self, mut data: Data) -> Data {
         data.shift_remove("redact");
-        if let Some(Cow::Owned(content)) = content {
+        if let Some(content) = self.content {
             data.insert("content".to_owned(), content);
         }
-        data.insert("lifecycle".to_owned(), state.name().into());
-        data.extend((!paths.is_empty()).then(|| ("redacted".to_owned(), paths.into())));
+        data.insert("lifecycle".to_owned(), self.state.name().into());
+        if !self.paths.is_empty() {
+            data.insert("redacted".to_owned(), self.paths.into());
+        }
         data
     }
 }
@@ -300,20 +351,20 @@ fn characters(content: Option<&Value>) -> usize {
     content.map_or(2, |content| content.as_str().map_or_else(|| units(&content.to_string()), units))
 }
 
-/// The digest covers all but the times, the digest itself and the id that is made of it.
+/// The digest covers all but the times, the explanation, itself and the id that is made of it.
 fn seal(document: &mut BundleOf<Value, Value>) {
-    let (objects, provenance) = (std::mem::take(&mut document.objects), document.provenance.take());
+    let (objects, provenance) = (mem::take(&mut document.objects), document.provenance.take());
     let mut covered = json!(document);
     (covered["objects"], covered["provenance"]) = (objects.into(), provenance.into());
     if let Some(fields) = covered.as_object_mut() {
         fields.retain(|key, _| {
-            !["generated_at", "as_of", "bundle_id", "digest"].contains(&key.as_str())
+            !["generated_at", "as_of", "excluded", "bundle_id", "digest"].contains(&key.as_str())
         });
     }
     document.digest = Sha256::new(canonical::digest(&covered));
     document.bundle_id = document.digest.bundle_id();
 
-    let mut take = |key| covered[key].as_array_mut().map(std::mem::take);
+    let mut take = |key| covered[key].as_array_mut().map(mem::take);
     (document.objects, document.provenance) =
         (take("objects").unwrap_or_default(), take("provenance"));
 }

@@ -152,7 +152,7 @@ impl Session<'_> {
 
     /// `more` holds what only `resolve` takes.
     pub(super) fn resolve(&self, args: &args::Bundle, more: Option<&args::Resolve>) -> Answer {
-        let loaded = self.load_for_reading()?;
+        let mut loaded = self.load_for_reading()?;
         let query = Query {
             agent: args.who.agent.clone(),
             roles: args.who.role.clone(),
@@ -165,7 +165,8 @@ impl Session<'_> {
             min_relevance: more.and_then(|more| more.min_relevance),
             include: more.map(|more| more.include.clone()).unwrap_or_default(),
         };
-        let mut bundle = ManuallyDrop::new(loaded.knowledge.resolve(&query).map_err(Stop::usage)?);
+        let mut bundle =
+            ManuallyDrop::new(loaded.knowledge.resolve_last(&query).map_err(Stop::usage)?);
         let document = &bundle.document;
         let outcome = match document.stats.as_ref().map(|stats| (stats.included, stats.excluded)) {
             Some((0, _)) => Outcome::Denied,
