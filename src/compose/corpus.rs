@@ -43,6 +43,15 @@ impl Corpus {
         let objects = documents.par_iter().with_min_len(64).map(object).collect::<Vec<_>>();
         let mut objects = objects.into_iter().collect::<Result<Vec<_>>>()?;
         follow_prefixes(rising, &documents, &mut objects);
+        // Routing follows the same links.
+        let mut documents = documents;
+        for (document, object) in documents.iter_mut().zip(&objects) {
+            let needs = || object.depends_on.iter().map(|link| &**link);
+            if needs().ne(&document.routing.depends_on) {
+                Arc::make_mut(document).spec.routing.depends_on =
+                    needs().map(str::to_owned).collect();
+            }
+        }
         Ok(Self {
             documents,
             knowledge: Knowledge { policy: Arc::new(policy), objects, findings: Vec::new() },

@@ -107,10 +107,6 @@ impl Diagnostic {
         Self { name, ..self }
     }
 
-    pub(crate) fn without_excerpt(self) -> Self {
-        Self { location: self.location.map(|at| Box::new(at.without_excerpt())), ..self }
-    }
-
     pub(crate) fn kind(&self) -> Code {
         self.code
     }

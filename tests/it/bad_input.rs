@@ -171,7 +171,7 @@ fn a_newer_format_is_refused_as_such() {
 }
 
 #[test]
-fn the_default_of_a_reserved_key_is_accepted() {
+fn a_key_may_spell_out_its_default() {
     let sandbox = Sandbox::new();
     let place = sandbox.place("decisions_cache: false\nstore: repo\nserve: false\n");
 
@@ -381,14 +381,14 @@ fn an_error_in_a_pinned_source_names_the_source_the_file_and_the_line() {
 #[test]
 fn independent_errors_in_the_manifest_are_reported_together() {
     let sandbox = Sandbox::new();
-    let place = sandbox.place("extends: [personal]\ntargets: [emacs]\nserve: true\ncolour: red\n");
+    let place = sandbox.place("extends: [personal]\ntargets: [emacs]\nserve: maybe\ncolour: red\n");
 
     assert_eq!(
         errors(&place),
         [
             "refused .agent/manifest.yaml:1",
             "invalid-value .agent/manifest.yaml:2",
-            "unsupported .agent/manifest.yaml:3",
+            "invalid-value .agent/manifest.yaml:3",
             "unknown-key .agent/manifest.yaml:4",
         ]
     );
