@@ -33,12 +33,9 @@ mod backend;
 #[doc(hidden)]
 pub mod cli;
 mod compiler;
-mod compose;
 mod decisions;
 mod diagnostic;
 mod disk;
-mod emit;
-mod explain;
 mod facts;
 mod http;
 mod import;
@@ -48,17 +45,29 @@ mod load;
 mod manifest;
 mod memory;
 mod mirror;
-mod model;
 mod opencontext;
 mod place;
 mod project;
-mod resolve;
-mod route;
 mod serve;
 mod settings;
 mod source;
 #[cfg(test)]
 mod testing;
+
+// The pure stages: `clippy.toml` lists the ways to the disk, the clock, the network and the environment.
+#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
+mod compose;
+#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
+mod emit;
+#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
+mod explain;
+#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
+mod model;
+#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
+mod resolve;
+#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
+mod route;
+#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
 mod text;
 
 pub use apply::{Cause, Change};

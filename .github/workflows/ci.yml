@@ -37,6 +37,7 @@ jobs:
         with:
           node-version: 22
       - run: rustup toolchain install ${{ env.RUSTUP_TOOLCHAIN }} --profile minimal -c clippy -c rustfmt
+      - run: sudo apt-get update && sudo apt-get install -y ripgrep
       # The engines run offline in a network namespace, which Ubuntu denies to ordinary users.
       - name: Allow unprivileged user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0

@@ -92,6 +92,8 @@ pub(super) enum Command {
     /// Manage the cache of fetched commits
     #[command(subcommand)]
     Cache(CacheCommand),
+    #[command(flatten)]
+    Setup(super::setup::Command),
 }
 
 #[derive(Debug, Subcommand)]

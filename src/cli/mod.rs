@@ -6,6 +6,7 @@ mod build;
 mod console;
 mod context;
 mod explain;
+mod help;
 mod import;
 mod lint;
 mod memory;
@@ -15,6 +16,7 @@ mod recall;
 mod refresh;
 mod route;
 mod serve;
+mod setup;
 mod status;
 mod store;
 mod table;
@@ -52,7 +54,7 @@ pub fn main() -> ExitCode {
         Err(error) if error.use_stderr() && recall::was_asked_for() => {
             return recall::give_up(error.to_string().lines().next().unwrap_or_default());
         }
-        Err(error) => error.exit(),
+        Err(error) => help::command().try_get_matches().err().unwrap_or(error).exit(),
     };
     let console = Console::new(global.format.unwrap_or(Format::Text));
     let run = || {
@@ -75,6 +77,7 @@ pub fn main() -> ExitCode {
             Command::Serve(args) => serve::serve(args, settings),
             Command::Proposals(args) => proposals::proposals(args, settings, &console),
             Command::Context(args) => Ok(context::context(args, global.format, settings, &console)),
+            Command::Setup(command) => setup::setup(command, &console),
             Command::Cache(CacheCommand::Clear) => clear_cache(&settings, &console),
         }
     };

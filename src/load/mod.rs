@@ -13,6 +13,7 @@ mod hook;
 mod permissions;
 pub(crate) mod project;
 pub(crate) mod routes;
+pub(crate) mod schema;
 mod server;
 mod skill;
 mod subagent;

@@ -29,6 +29,7 @@ mod recall;
 mod records;
 mod refresh;
 mod saved_forms;
+mod setup;
 mod shared_files;
 mod sources;
 mod status;

@@ -1,0 +1,44 @@
+name: agent-ctx
+description: Fails when the committed agent context is out of date, and annotates what lint finds.
+
+inputs:
+  path:
+    description: The folder at and below which every place is checked.
+    default: .
+  lint:
+    description: Whether to lint that folder too. One of false, true and strict.
+    default: "false"
+
+runs:
+  using: composite
+  steps:
+    - id: source
+      name: Identify the source
+      shell: bash
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        hash=$(find Cargo.toml Cargo.lock src templates -type f | LC_ALL=C sort | git hash-object --stdin-paths --no-filters | git hash-object --stdin)
+        echo "hash=$hash" >>"$GITHUB_OUTPUT"
+        echo "$RUNNER_TEMP/agent-ctx/bin" >>"$GITHUB_PATH"
+    - id: cache
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/agent-ctx
+        key: agent-ctx-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
+    - name: Build agent-ctx
+      if: steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/agent-ctx" --target-dir "$RUNNER_TEMP/agent-ctx-build"
+    - name: Check the agent context
+      shell: bash
+      env:
+        PLACE: ${{ inputs.path }}
+        LINT: ${{ inputs.lint }}
+      run: |
+        agent-ctx check --all --diff --keep-decisions -- "$PLACE"
+        case $LINT in
+          false) ;;
+          true) agent-ctx lint --format github -- "$PLACE" ;;
+          strict) agent-ctx lint --strict --format github -- "$PLACE" ;;
+          *) echo "::error::lint must be false, true or strict" && exit 2 ;;
+        esac
