@@ -1,6 +1,7 @@
 //! A sandbox in which a test reads as input, then command, then outcome.
 
 mod inspect;
+mod mcp;
 mod run;
 
 use std::{
@@ -13,6 +14,7 @@ use std::{
 };
 
 pub use inspect::{diagnostics, gemini_command, hook_commands, page, saved};
+pub use mcp::Mcp;
 pub use run::Run;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_agent-ctx");
