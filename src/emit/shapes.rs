@@ -63,14 +63,9 @@ pub(super) fn session_context(context: &str) -> Value {
     serde_json::json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context } })
 }
 
-/// Globs as every engine matches them: one misses `./src/**`, and another `src/`.
+/// Globs as every engine matches them.
 pub(super) fn rule_globs(globs: &[String]) -> Vec<String> {
-    let spell = |pattern: &String| {
-        let pattern = pattern.trim_start_matches("./");
-        let below = if pattern.is_empty() || pattern.ends_with('/') { "**" } else { "" };
-        [pattern, below].concat()
-    };
-    globs.iter().map(spell).collect()
+    globs.iter().map(|pattern| glob::spelled_out(pattern)).collect()
 }
 
 /// Globs as one text, for an engine that splits it at every comma.

@@ -1,6 +1,6 @@
 //! The audit: what each of the latest compiles was asked, and what it served.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
@@ -100,7 +100,7 @@ impl Audit {
             delivery_stats: stats.collect(),
             budget_utilization: share(bytes(Delivery::Inline), request.budget()),
             budget_exceeded: answer.trace.overrun.is_some(),
-            performance: json!({ "edge_scan_ms": took.as_secs_f64() * 1000.0, "edges_examined": answer.base.resolution_path.len() }),
+            performance: json!({ "routing_ms": took.as_secs_f64() * 1000.0 }),
             expanded_tagging: json!({
                 "tags_source": tagger,
                 "requested_tags": request.intent_tags.as_deref().unwrap_or_default(),
@@ -116,7 +116,13 @@ impl Audit {
     pub fn with_near_misses(&self, graph: &Graph) -> Value {
         let is_current = graph.snapshot.to_string() == self.snapshot_id;
         let mut record = json!(self);
-        record["near_miss_edges"] = json!(is_current.then(|| graph.near_misses(&self.request)));
+        let started = Instant::now();
+        let misses = if is_current { graph.near_misses(&self.request) } else { Vec::new() };
+        let performance = &mut record["performance"];
+        performance["near_miss_edge_scan_ms"] = json!(started.elapsed().as_secs_f64() * 1000.0);
+        performance["near_miss_edges_evaluated"] =
+            json!(if is_current { graph.edges.len() } else { 0 });
+        record["near_miss_edges"] = json!(misses);
         record
     }
 }

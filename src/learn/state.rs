@@ -131,11 +131,20 @@ impl State {
             return work();
         }
         self.execute("BEGIN IMMEDIATE", [])?;
-        let outcome = work().and_then(|value| self.execute("COMMIT", []).map(|_| value));
-        if !self.db.is_autocommit() {
-            self.execute("ROLLBACK", [])?;
+        let _open = Transaction(&self.db);
+        work().and_then(|value| self.execute("COMMIT", []).map(|_| value))
+    }
+}
+
+/// Rolls back what has not been committed, after a panic too, so that no other process stays locked out.
+struct Transaction<'a>(&'a Connection);
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        if !self.0.is_autocommit() {
+            // If this fails, so does the next statement, which then says why.
+            let _ = self.0.execute_batch("ROLLBACK");
         }
-        outcome
     }
 }
 

@@ -48,6 +48,19 @@ pub(crate) struct Expanded<'a> {
     pub ignored: usize,
 }
 
+impl Default for Expanded<'_> {
+    fn default() -> Self {
+        Self {
+            documents: Vec::new(),
+            confidence: 0,
+            reasoning: "no further document has these tags".to_owned(),
+            resolution_path: [],
+            accepted: Vec::new(),
+            ignored: 0,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Delivery {
@@ -224,9 +237,10 @@ impl<'a> Answer<'a> {
             );
             blocks.push(text);
         }
-        let warnings: String =
-            self.warnings.iter().flat_map(|warning| ["- ", warning, "\n"]).collect();
-        blocks.extend((!warnings.is_empty()).then(|| format!("## Warnings\n\n{warnings}")));
+        for (heading, lines) in [("Warnings", &self.warnings), ("Notices", &self.notices)] {
+            let list: String = lines.iter().flat_map(|line| ["- ", line, "\n"]).collect();
+            blocks.extend((!list.is_empty()).then(|| format!("## {heading}\n\n{list}")));
+        }
         blocks.join("\n")
     }
 }

@@ -68,7 +68,8 @@ pub(super) fn decide(answer: &mut Answer<'_>, request: &Request) {
         class_a
             .cmp(class_b)
             .then(score(b).total_cmp(&score(a)))
-            .then((a.priority, a.doc_id).cmp(&(b.priority, b.doc_id)))
+            .then(a.priority.cmp(&b.priority))
+            .then_with(|| a.node.sort_key().cmp(&b.node.sort_key()))
     });
     for (_, served) in candidates {
         match left.checked_sub(served.content_bytes) {

@@ -137,18 +137,16 @@ impl Graph {
                 .iter()
                 .map(|(&at, tags)| format!("{}: {}", self.nodes[at].document.id, tags.join(", ")))
                 .collect();
-            Expanded {
+            let mut expanded = Expanded {
                 documents: matched.keys().map(|&at| serve(at, DEFAULT_PRIORITY)).collect(),
-                confidence: u8::from(!matched.is_empty()),
-                reasoning: if reasons.is_empty() {
-                    "no further document has these tags".to_owned()
-                } else {
-                    reasons.join("; ")
-                },
-                resolution_path: [],
                 accepted: accepted.into_iter().map(str::to_owned).collect(),
                 ignored: ignored.len(),
+                ..Expanded::default()
+            };
+            if !matched.is_empty() {
+                (expanded.confidence, expanded.reasoning) = (1, reasons.join("; "));
             }
+            expanded
         });
         if best.is_empty() && expanded.as_ref().is_none_or(|expanded| expanded.documents.is_empty())
         {
@@ -231,10 +229,11 @@ impl Graph {
             best.entry(edge.target).and_modify(|best| *best = rank.min(*best)).or_insert(rank);
         }
         for node in best.keys().map(|&at| &self.nodes[at]).filter(|node| !node.lacks.is_empty()) {
+            // It may be one that this reader is not to know of.
             warnings.push(format!(
-                "`{}` depends on what is not available: {}",
+                "`{}` depends on {} that this reader does not get",
                 node.document.id,
-                quoted(&node.lacks)
+                count(node.lacks.len(), "document")
             ));
         }
         best

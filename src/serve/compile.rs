@@ -7,16 +7,14 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Current, Desk, Reader};
+use super::{Current, Desk};
 use crate::{
-    Compiler,
     diagnostic::{Result, count},
-    emit::{Stored, header},
-    learn::{audit::Audit, invalid, not_found, told},
-    route::{Answer, Request, Served},
-    text::name,
+    emit::header,
+    learn::{audit::Audit, invalid, told},
+    route::{Answer, Expanded, Request, Served},
 };
 
 const MAX_LISTED: usize = 10_000;
@@ -59,6 +57,10 @@ impl Desk {
             return Ok(answer);
         } else if request.include_debug == Some(true) {
             answer.explain(graph, &request);
+        }
+        if chooser.is_some() {
+            // A tagger that chose no tag has still answered.
+            answer.expanded.get_or_insert_with(Expanded::default);
         }
         answer.compile_id = Audit::new_id();
         if let Some(overrun) = &mut answer.trace.overrun {
@@ -104,64 +106,21 @@ impl Desk {
                 .filter(|served| has_expired(served))
                 .map(|served| format!("`{}` has expired", served.doc_id)),
         );
+        notices.extend(self.other_builder(current));
         answer.notices = notices;
         Ok(answer)
     }
 
-    /// A document by its id, or a file of the store by its name.
-    pub(super) fn document(&mut self, wanted: &str) -> Result<Value> {
-        let current = self.current()?;
-        let stem = name::leaf(wanted.trim());
-        let stem = name::stem(stem, &["md"]).unwrap_or(stem);
-        let graph = &current.graph;
-        if let Some(node) = graph.node(wanted).or_else(|| graph.node(stem)) {
-            let mut served = Served::new(node, 0, None);
-            served.inline();
-            return Ok(json!(served));
-        }
-        // Sections and the index exist in a build alone, and a build is for the manifest's role.
-        let is_its_reader = self.reader == Reader::Role(None)
-            || self.reader
-                == Reader::Role(
-                    current.survey.manifest.role.as_ref().map(|role| role.value.clone()),
-                );
-        let store = Compiler::new(self.settings.clone())
-            .stored(&self.place)
-            .map(|(_, store)| store)
-            .unwrap_or_default();
-        let is_readable = |stored: &&Stored| {
-            is_its_reader
-                || stored.document().is_some_and(|document| {
-                    document.is_verbatim
-                        && graph
-                            .node(&document.id)
-                            .is_some_and(|node| node.document.body.text == document.body.text)
-                })
-        };
-        let stored = store.iter().filter(is_readable).find(|stored| {
-            stored.id == stem || name::stem(name::leaf(&stored.path), &["md"]) == Some(stem)
-        });
-        let stored = stored.ok_or_else(|| {
-            not_found(
-                "document",
-                wanted,
-                "give a `doc_id` or the name of a file of the store, or try `search`",
-            )
-        })?;
-        Ok(
-            json!({ "doc_id": stored.id, "content": String::from_utf8_lossy(&stored.content.bytes) }),
-        )
-    }
-
-    /// The release that built the context files, if that is not this one.
+    /// A notice, if another release built the context files.
     pub(super) fn other_builder(&self, current: &Current) -> Option<String> {
-        current.survey.manifest.targets.iter().find_map(|target| {
+        const OURS: &str = env!("CARGO_PKG_VERSION");
+        let builder = current.survey.manifest.targets.iter().find_map(|target| {
             let file = File::open(self.place.root().join(target.context_file())).ok()?;
             let line = BufReader::new(file.take(200)).lines().next()?.ok()?;
-            header::version(&line)
-                .filter(|version| *version != env!("CARGO_PKG_VERSION"))
-                .map(str::to_owned)
-        })
+            header::version(&line).map(str::to_owned)
+        });
+        let builder = builder.filter(|version| version != OURS)?;
+        Some(format!("the artifacts were built by agent-ctx {builder}, and this is {OURS}"))
     }
 }
 

@@ -1,8 +1,9 @@
-//! MCP over standard input and output. Nothing outside this file is async.
+//! The MCP server. Nothing but this file and its transport is async.
 
 use std::{
     future::{Future, ready},
-    io::{self, BufRead, Read, Write},
+    io,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Mutex, PoisonError},
     thread,
 };
@@ -10,24 +11,22 @@ use std::{
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        self, CallToolRequestParams, CallToolResponse, CallToolResult, ClientJsonRpcMessage,
-        ContentBlock, Implementation, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+        self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+        Implementation, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
         ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Resource,
-        ResourceContents, ServerCapabilities, ServerConfig, ServerJsonRpcMessage, ToolAnnotations,
+        ResourceContents, ServerCapabilities, ServerConfig, ToolAnnotations,
     },
     service::{RequestContext, serve_directly},
-    transport::Transport,
 };
-use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use serde_json::json;
 
 use super::{
     Desk,
+    stdio::Stdio,
     tools::{self, Tool},
 };
 use crate::{Error, learn::told};
 
-const MAX_MESSAGE_BYTES: u64 = 8 << 20;
 const WORKFLOW_URI: &str = "agent-ctx://workflow";
 const WORKFLOW: &str = include_str!("../../templates/workflow.md");
 
@@ -40,11 +39,9 @@ pub(crate) fn serve(desk: Desk, is_admin: bool, prefix: &str) -> io::Result<()> 
     let early = Arc::clone(&desk);
     thread::spawn(move || drop(early.lock().map(|mut desk| desk.current())));
 
-    let (sender, messages) = mpsc::channel(1);
-    thread::spawn(move || listen(&sender));
     let server = Server { desk: Arc::clone(&desk), tools, prefix: prefix.to_owned() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-    runtime.block_on(async { serve_directly(server, Stdio(messages), None).waiting().await })?;
+    runtime.block_on(async { serve_directly(server, Stdio::open(), None).waiting().await })?;
     // The process ends right after this, which frees the documents faster than a drop.
     desk.lock()
         .unwrap_or_else(PoisonError::into_inner)
@@ -96,14 +93,16 @@ impl ServerHandler for Server {
             .iter()
             .find(|tool| Some(tool.name) == name)
             .ok_or_else(|| ErrorData::invalid_params("this surface has no such tool", None));
-        ready(tool.map(|tool| {
+        ready(tool.and_then(|tool| {
             let mut desk = self.desk.lock().unwrap_or_else(PoisonError::into_inner);
-            match (tool.run)(&mut desk, request.arguments.unwrap_or_default())
-                .unwrap_or_else(|error| Err(failure(&error)))
-            {
+            let run = || (tool.run)(&mut desk, request.arguments.unwrap_or_default());
+            // A call that had no answer would keep the client waiting for good.
+            let reply = catch_unwind(AssertUnwindSafe(run))
+                .map_err(|_| ErrorData::internal_error("this is a bug in agent-ctx", None))?;
+            Ok(match reply.unwrap_or_else(|error| Err(failure(&error))) {
                 Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]).into(),
                 Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]).into(),
-            }
+            })
         }))
     }
 
@@ -135,98 +134,4 @@ impl ServerHandler for Server {
 fn failure(error: &Error) -> String {
     let first = error.diagnostics().iter().max_by_key(|found| found.severity());
     json!({ "error": first.map(crate::Diagnostic::code), "message": told(error) }).to_string()
-}
-
-/// One message on each line. rmcp's own transport leaves a line that is not JSON unanswered, and
-/// takes each read and write through a pool of threads.
-struct Stdio(mpsc::Receiver<ClientJsonRpcMessage>);
-
-impl Transport<RoleServer> for Stdio {
-    type Error = io::Error;
-
-    fn send(
-        &mut self,
-        message: ServerJsonRpcMessage,
-    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        ready(send(&message))
-    }
-
-    fn receive(&mut self) -> impl Future<Output = Option<ClientJsonRpcMessage>> + Send {
-        self.0.recv()
-    }
-
-    fn close(&mut self) -> impl Future<Output = io::Result<()>> + Send {
-        ready(Ok(()))
-    }
-}
-
-fn send(message: &impl serde::Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    io::stdout().lock().write_all(&line)
-}
-
-/// Passes on each message, and answers each line that is none.
-fn listen(messages: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
-    let mut input = io::stdin().lock();
-    loop {
-        let mut line = Vec::new();
-        let read = input.by_ref().take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut line)?;
-        let is_cut = read as u64 == MAX_MESSAGE_BYTES && !line.ends_with(b"\n");
-        let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        let (id, code, message) = if read == 0 {
-            return Ok(());
-        } else if is_cut {
-            (
-                id_of_huge(&line, &mut input)?,
-                -32600,
-                format!("the message is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20),
-            )
-        } else if text.is_empty() {
-            continue;
-        } else {
-            match (serde_json::from_slice(text), || serde_json::from_slice::<Value>(text)) {
-                (Ok(message), _) => match messages.blocking_send(message) {
-                    Ok(()) => continue,
-                    Err(_) => return Ok(()),
-                },
-                (Err(_), as_json) => match as_json() {
-                    // A notification is never answered.
-                    Ok(json) if json["method"].is_string() && json.get("id").is_none() => continue,
-                    Ok(json) => {
-                        (json["id"].clone(), -32600, "this is not an MCP request".to_owned())
-                    }
-                    Err(error) => (Value::Null, -32700, format!("this is not JSON: {error}")),
-                },
-            }
-        };
-        send(
-            &json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } }),
-        )?;
-    }
-}
-
-/// Reads to the end of a line that starts with `start`, and keeps nothing of it but its `id`.
-fn id_of_huge(start: &[u8], input: &mut impl BufRead) -> io::Result<Value> {
-    #[derive(serde::Deserialize)]
-    struct Envelope {
-        id: model::RequestId,
-    }
-    /// Ends with the line.
-    struct Line<'a, R>(&'a mut R, bool);
-    impl<R: BufRead> Read for Line<'_, R> {
-        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-            let mut piece = Vec::new();
-            if !self.1 {
-                self.0.take(buffer.len() as u64).read_until(b'\n', &mut piece)?;
-                self.1 = piece.ends_with(b"\n");
-            }
-            buffer[..piece.len()].copy_from_slice(&piece);
-            Ok(piece.len())
-        }
-    }
-    let mut line = io::BufReader::new(start.chain(Line(input, false)));
-    let envelope = serde_json::from_reader::<_, Envelope>(&mut line);
-    io::copy(&mut line, &mut io::sink())?;
-    Ok(json!(envelope.ok().map(|envelope| envelope.id)))
 }

@@ -1,7 +1,9 @@
 //! Serves a place for as long as a process lives: to `route`, to `proposals` and over MCP.
 
 mod compile;
+mod document;
 pub(crate) mod mcp;
+mod stdio;
 mod tagger;
 mod tools;
 mod watch;

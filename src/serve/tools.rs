@@ -175,13 +175,7 @@ fn routing() -> Vec<Tool> {
                     24,
                     1..=168,
                 )?)?;
-                let notice = |version| {
-                    format!(
-                        "the artifacts were built by agent-ctx {version}, and this is {}",
-                        env!("CARGO_PKG_VERSION")
-                    )
-                };
-                status["notices"] = desk.other_builder(&current).map(notice).into_iter().collect();
+                status["notices"] = desk.other_builder(&current).into_iter().collect();
                 Ok(status)
             },
         ),

@@ -76,7 +76,8 @@ impl Watch {
         // The folder above a root tells of that root being replaced.
         let above =
             self.roots.iter().filter_map(|(root, _)| root.parent()).collect::<BTreeSet<_>>();
-        let mut is_heard = above.into_iter().all(|folder| self.hears(folder));
+        let mut is_heard = above.iter().all(|folder| self.hears(folder));
+        paths.extend(above.into_iter().map(Path::to_owned));
         while let Some((path, depth)) = pending.pop() {
             if depth > 0 && path.is_dir() {
                 is_heard &= self.hears(&path);
@@ -92,11 +93,13 @@ impl Watch {
         self.events = self.events.take().filter(|_| is_heard);
         self.taken = Instant::now();
         let stamp = |path: &PathBuf| {
-            // A folder's own time moves with files that do not count.
-            let found = path.symlink_metadata().ok().filter(|found| !found.is_dir());
+            let found = path.symlink_metadata().ok();
             let changed = found.as_ref().map_or(SystemTime::UNIX_EPOCH, changed);
+            // A folder's own time moves with files that do not count, so it is no part of the stamp.
+            // Yet only that time tells of a file which was removed right after it had been read.
+            let file = found.filter(|found| !found.is_dir()).map(|file| (changed, file.len()));
             let mut hasher = DefaultHasher::new();
-            (path, changed, found.map(|found| found.len())).hash(&mut hasher);
+            (path, file).hash(&mut hasher);
             let is_coarse = changed
                 .duration_since(SystemTime::UNIX_EPOCH)
                 .is_ok_and(|since| since.subsec_nanos() == 0);

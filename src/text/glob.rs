@@ -74,9 +74,11 @@ impl Pattern {
     }
 }
 
-fn spelled_out(glob: &str) -> String {
-    let mut glob =
-        super::name::composed(glob).into_owned() + if glob.ends_with('/') { "**" } else { "" };
+/// `glob` as every matcher reads it: one misses `./src/**`, another `src/`, and a third `@(a|b)`.
+pub(crate) fn spelled_out(glob: &str) -> String {
+    let glob = glob.trim_start_matches("./");
+    let below = if glob.is_empty() || glob.ends_with('/') { "**" } else { "" };
+    let mut glob = super::name::composed(glob).into_owned() + below;
     while let Some(start) = glob.find("@(")
         && let Some(length) = glob[start..].find(')')
     {
