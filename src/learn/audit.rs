@@ -112,6 +112,18 @@ impl Audit {
         }
     }
 
+    /// Takes out the documents that `is_hidden`, for a reader other than the one who asked.
+    pub fn hide(&mut self, is_hidden: impl Fn(&str) -> bool) {
+        let lists =
+            [&mut self.base_doc_ids, &mut self.template_doc_ids, &mut self.policy_omitted_doc_ids];
+        for ids in lists.into_iter().chain(&mut self.expanded_doc_ids) {
+            ids.retain(|id| !is_hidden(id));
+        }
+        if let Value::Array(dropped) = &mut self.budget_dropped {
+            dropped.retain(|dropped| !dropped["doc_id"].as_str().is_some_and(&is_hidden));
+        }
+    }
+
     /// Near misses are not stored. They are found anew, while `graph` is the one that answered.
     pub fn with_near_misses(&self, graph: &Graph) -> Value {
         let is_current = graph.snapshot.to_string() == self.snapshot_id;

@@ -41,6 +41,14 @@ pub(crate) struct Current {
     withheld: Option<String>,
 }
 
+impl Current {
+    /// Whether the place has a document `id` that the reader does not get.
+    fn withholds(&self, id: &str) -> bool {
+        self.graph.node(id).is_none()
+            && self.survey.corpus.documents.iter().any(|document| document.id == id)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Desk {
     place: Place,

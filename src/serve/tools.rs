@@ -154,7 +154,9 @@ fn routing() -> Vec<Tool> {
             "Why a compile gave what it did.",
             |desk, it: Compile| {
                 let current = desk.current()?;
-                Ok(desk.state()?.audit(&it.compile_id)?.with_near_misses(&current.graph))
+                let mut audit = desk.state()?.audit(&it.compile_id)?;
+                audit.hide(|id| current.withholds(id));
+                Ok(audit.with_near_misses(&current.graph))
             },
         ),
         Tool::reading("get_known_tags", "The tags for intent_tags.", |desk, Nothing {}| {

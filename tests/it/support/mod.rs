@@ -93,6 +93,11 @@ impl Folder<'_> {
             .write(&format!("{folder}/body.md"), body)
     }
 
+    /// Writes the document `id` into the repo layer's library, with these lines of front matter.
+    pub fn shelve(&self, id: &str, fields: &str, body: &str) -> &Self {
+        self.write(&format!(".agent/library/{id}.md"), format!("---\n{fields}\n---\n{body}\n"))
+    }
+
     pub fn append(&self, path: &str, text: &str) -> &Self {
         self.write(path, self.read(path) + text)
     }
