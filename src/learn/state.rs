@@ -77,7 +77,10 @@ impl State {
             state.attempt(create)?;
         }
         // A power cut may lose the last records, and never harms the rest.
-        state.attempt(|db| db.execute_batch("PRAGMA synchronous = NORMAL"))?;
+        // The audit is only ever appended to or read through, which a larger cache would not help.
+        state.attempt(|db| {
+            db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256")
+        })?;
         Ok(state)
     }
 

@@ -65,7 +65,10 @@ fn route(value: Value<'_>) -> Option<Route> {
     let suppresses = fields.get("suppress").and_then(Value::boolean).unwrap_or(false);
     let mut rest = Routing::default();
     routing(&mut rest, &mut fields);
-    let doc = fields.require("doc");
+    // The entry has no key of its own at which `require` could point.
+    let doc = fields.get("doc").or_else(|| {
+        value.reject(Code::MissingKey, "`doc` is missing", "add `doc` with the id of a document")
+    });
     fields.deny_unknown();
     Some(Route { doc: id(doc?)?, span: doc?.span(), paths, tags, routing: rest, suppresses })
 }

@@ -81,7 +81,9 @@ impl Graph {
                     // It speaks of the whole document: it suppresses that, or sets its priority.
                     node.is_suppressed = route.suppresses;
                     let own = links.iter().filter(|(link, state)| {
-                        state.is_some() && link.declaration().0 == route.doc
+                        // Should a higher layer route it again, it still needs what it needed.
+                        let stays = route.suppresses && link.source == Source::Doc;
+                        state.is_some() && link.declaration().0 == route.doc && !stays
                     });
                     listed.extend(own.map(|(link, _)| link.clone()));
                 } else if route.suppresses {

@@ -99,7 +99,8 @@ fn listen(
                     // A notification is never answered.
                     Ok(json) if json["method"].is_string() && json.get("id").is_none() => continue,
                     Ok(json) => {
-                        (json["id"].clone(), -32600, "this is not an MCP request".to_owned())
+                        let id = Some(&json["id"]).filter(|id| id.is_string() || id.is_number());
+                        (json!(id), -32600, "this is not an MCP request".to_owned())
                     }
                     Err(error) => (Value::Null, -32700, format!("this is not JSON: {error}")),
                 },

@@ -1,6 +1,6 @@
 //! The words of a text that say what it is about, in any script.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 #[rustfmt::skip]
 const STOP_WORDS: [&str; 72] = [
@@ -30,27 +30,38 @@ fn class(c: char) -> Class {
     }
 }
 
-/// The words of `text` in lower case and in order, less stop words. `snake_case` and `CamelCase`
-/// come apart.
-pub(crate) fn words(text: &str) -> Vec<String> {
-    let characters: Vec<char> = text.chars().collect();
-    let goes_on =
-        |a: &char, b: &char| class(*a) == class(*b) && !(a.is_lowercase() && b.is_uppercase());
-    let mut words = Vec::new();
-    for run in characters.chunk_by(goes_on).filter(|run| run.len() > 1) {
-        match class(run[0]) {
-            Class::Other => {}
-            Class::Han | Class::Katakana => words.extend(run.windows(2).map(String::from_iter)),
-            Class::Letter => words.push(run.iter().flat_map(|c| c.to_lowercase()).collect()),
+/// The words of `text` as they are written, in order. `snake_case` and `CamelCase` come apart.
+fn spellings(text: &str) -> Vec<&str> {
+    let mut spellings = Vec::new();
+    // Where the run of one class starts, and the last character of it with its position.
+    let (mut start, mut last) = (0, (0, ' ', Class::Other));
+    for (at, c) in text.char_indices().chain([(text.len(), ' ')]) {
+        let ((before, previous, run), next) = (last, class(c));
+        if next != run || (c.is_uppercase() && previous.is_lowercase()) {
+            spellings.extend((run == Class::Letter && before > start).then(|| &text[start..at]));
+            start = at;
+        } else if matches!(run, Class::Han | Class::Katakana) {
+            spellings.push(&text[before..at + c.len_utf8()]);
         }
+        last = (at, c, next);
     }
-    words.retain(|word| STOP_WORDS.binary_search(&word.as_str()).is_err());
-    words
+    spellings
+}
+
+/// `spelling` in lower case, unless it is a stop word.
+fn word(spelling: &str) -> Option<String> {
+    Some(spelling.to_lowercase()).filter(|word| STOP_WORDS.binary_search(&word.as_str()).is_err())
+}
+
+/// The words of `text` in lower case and in order, less stop words.
+pub(crate) fn words(text: &str) -> Vec<String> {
+    spellings(text).into_iter().filter_map(word).collect()
 }
 
 /// The distinct words of `text`, each without its English ending.
 pub(crate) fn stems(text: &str) -> BTreeSet<String> {
-    words(text).into_iter().map(stem).collect()
+    let distinct: HashSet<_> = spellings(text).into_iter().collect();
+    distinct.into_iter().filter_map(word).map(stem).collect()
 }
 
 fn stem(mut word: String) -> String {

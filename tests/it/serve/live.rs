@@ -49,11 +49,13 @@ fn an_edit_of_any_source_shows_in_the_next_answer() {
 fn an_edit_behind_a_link_shows() {
     let sandbox = Sandbox::new();
     let place = sandbox.place("");
-    place.write("docs/a.md", "---\npaths: [src/**]\n---\nOld.").link(".agent/a.md", "../docs/a.md");
+    place
+        .write(".agent/more/a.md", "---\npaths: [src/**]\n---\nOld.")
+        .link(".agent/a.md", "more/a.md");
     let server = &mut place.serve("");
     assert_serves(server, &["Old."]);
 
-    place.replace("docs/a.md", "Old", "New");
+    place.replace(".agent/more/a.md", "Old", "New");
     assert_serves(server, &["New."]);
 }
 

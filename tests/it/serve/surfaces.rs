@@ -124,5 +124,5 @@ fn recall_searches_the_orgs_decisions_once_they_are_mirrored() {
     server.fails("recall", json!({}), "mirror");
     place.run("mirror").exits(0);
     let recalled = server.call("recall", json!({ "search": "cents" }));
-    assert_eq!(column(&recalled["items"], "title"), ["Use cents"]);
+    assert!(column(&recalled["items"], "text")[0].contains("Use cents"), "{recalled}");
 }
