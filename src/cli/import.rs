@@ -65,7 +65,13 @@ impl Outcome for Converted {
     }
 
     fn json(&self) -> Value {
-        json!({ "written": self.is_written, "files": self.files, "documents": self.documents, "routes": self.routes, "zones": self.zones })
+        json!({
+            "written": self.is_written,
+            "files": self.files,
+            "documents": self.documents,
+            "routes": self.routes,
+            "zones": self.zones,
+        })
     }
 }
 

@@ -39,17 +39,17 @@ enum Command {
     },
     /// Show a proposal or a bundle, with its evidence and its diff
     Show {
-        /// The id of a bundle or of a proposal, or the start of that
+        /// The id of a bundle or of a proposal, of which four digits will do
         id: String,
     },
     /// Apply a proposal or a bundle to the files. Review and commit the result in git
     Approve {
-        /// The id of a bundle or of a proposal, or the start of that
+        /// The id of a bundle or of a proposal, of which four digits will do
         id: String,
     },
-    /// Reject a proposal. The same change is not proposed again
+    /// Reject a proposal or a bundle. The same change is not proposed again
     Reject {
-        /// Its id, or the start of that
+        /// The id of a bundle or of a proposal, of which four digits will do
         id: String,
         /// Why
         #[arg(long, default_value = "no reason was given")]
@@ -65,19 +65,14 @@ pub(super) fn proposals(args: &Args, settings: Settings, console: &Console) -> R
         Command::List { status, all } => list(learner, Some(*status).filter(|_| !all), console),
         Command::Show { id } => show(learner, id, console),
         Command::Approve { id } => approve(learner, id, console),
-        Command::Reject { id, reason } => {
-            let proposal = learner.reject(id, reason)?;
-            console.text(|| format!("rejected {}: {}\n", proposal.id, proposal.summary));
-            Ok(json!({ "proposal_id": proposal.id, "status": proposal.status }))
-        }
+        Command::Reject { id, reason } => reject(learner, id, reason, console),
         Command::Process => {
             let report = learner.process(None)?;
             console.text(|| {
-                let errors = report
-                    .errors
-                    .iter()
-                    .flat_map(|error| ["skipped ", error, "\n"])
-                    .collect::<String>();
+                let reasons = report.skip_reasons.iter().map(|reason| ["skipped ", reason, "\n"]);
+                let errors = report.errors.iter().filter(|it| !report.skip_reasons.contains(it));
+                let lines = reasons.chain(errors.map(|error| ["failed ", error, "\n"]));
+                let errors: String = lines.flatten().collect();
                 format!(
                     "{errors}{} from {}; {} skipped\n",
                     count(report.proposals_created, "new proposal"),
@@ -97,7 +92,8 @@ fn list(learner: &Learner<'_>, status: Option<Status>, console: &Console) -> Res
     let listed = learner.list_proposals(status, Page { limit: usize::MAX, offset: 0 })?;
     let row = |row: &Value| {
         let status = if row["outdated"] == true { &json!("outdated") } else { &row["status"] };
-        json!({ "id": row["proposal_id"], "status": status, "bundle": row["bundle_id"], "summary": row["summary"] })
+        let (id, bundle) = (&row["proposal_id"], &row["bundle_id"]);
+        json!({ "id": id, "status": status, "bundle": bundle, "summary": row["summary"] })
     };
     let rows: Vec<_> = listed["proposals"].as_array().into_iter().flatten().map(row).collect();
     console.text(|| table(Format::Table, &rows, &["id", "status", "bundle", "summary"]));
@@ -140,6 +136,17 @@ fn show(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
     });
     console.diff(proposal["diff"].as_str().unwrap_or_default());
     Ok(proposal)
+}
+
+fn reject(learner: &Learner<'_>, id: &str, reason: &str, console: &Console) -> Result<Value> {
+    let reject = |id: &str| -> Result<Value> {
+        let proposal = learner.reject(id, reason)?;
+        console.text(|| format!("rejected {}: {}\n", proposal.id, proposal.summary));
+        Ok(json!({ "proposal_id": proposal.id, "status": proposal.status }))
+    };
+    let Ok(members) = learner.members(id) else { return reject(id) };
+    let members = members.iter().map(|member| reject(&member.id)).collect::<Result<Vec<_>>>()?;
+    Ok(json!({ "bundle_id": id, "proposals": members }))
 }
 
 fn approve(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {

@@ -1,27 +1,30 @@
 //! Converts Aegis's `aegis-share/` folder into a repo layer. The folder itself stays as it is.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use indexmap::IndexSet;
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
-    Learner, State, approve,
+    Learner, State,
     change::{Change, NewEdge, Text, unpacked},
+    commit,
+    editor::Editor,
     told,
 };
 use crate::{
     Compiler, Place, Settings,
     diagnostic::{Code, Diagnostic, Result},
     disk::{Folder, Found},
-    route::Source,
-    text::{TextFile, front_matter, json, name},
+    route::{DEFAULT_PRIORITY, Node, Source},
+    text::{TextFile, front_matter, json, name, yaml::Fields},
 };
 
 const FOLDER: &str = "aegis-share";
 
 /// What the conversion wrote, or would write.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Converted {
     pub documents: usize,
     pub routes: usize,
@@ -95,18 +98,41 @@ impl Reader<'_> {
         self.text(path)?.map_or(Ok(T::default()), |file| typed(&file, json::parse(&file)?))
     }
 
+    /// The names in a folder that are not hidden, in order.
+    fn names(&self, folder: &str) -> Vec<String> {
+        let listed = self.1.list(&name::join(FOLDER, folder)).unwrap_or_default().into_iter();
+        let mut names: Vec<_> = listed.filter_map(|(file, _)| file.into_string().ok()).collect();
+        names.retain(|file| !file.starts_with('.'));
+        names.sort();
+        names
+    }
+
+    /// A warning for each file of the source tree that is not read, such as one with a wrong name.
+    fn strays(&self) -> Vec<Diagnostic> {
+        let known = ["documents", "edges", "layer-rules.json", "tag-mappings.json"];
+        let paths = ["source", "source/edges", "source/documents"].into_iter().flat_map(|folder| {
+            self.names(folder).into_iter().map(move |file| name::join(folder, &file))
+        });
+        let strays = paths.filter(|path| match name::parent(path) {
+            "source" => !known.contains(&name::leaf(path)),
+            "source/edges" => !Source::ALL.map(edge_file).contains(path),
+            _ => name::stem(path, &["md"]).is_none(),
+        });
+        let warning = |path: String| {
+            Diagnostic::new(Code::NotImported, "Aegis has no file of this name")
+                .in_file(self.0.show(&name::join(FOLDER, &path)))
+                .with_hint("rename it, and run the import again")
+        };
+        strays.map(warning).collect()
+    }
+
     /// The source tree, which people edit, or else the bundle.
     fn share(&self) -> Result<Share> {
-        let listed = self.1.list(&name::join(FOLDER, "source/documents")).unwrap_or_default();
-        let mut names: Vec<_> = listed
-            .into_iter()
-            .filter_map(|(file, _)| file.into_string().ok())
-            .filter(|file| name::stem(file, &["md"]).is_some())
-            .collect();
+        let mut names = self.names("source/documents");
+        names.retain(|file| name::stem(file, &["md"]).is_some());
         if names.is_empty() {
             return self.json("canonical.json");
         }
-        names.sort();
         let mut share = Share {
             layer_rules: self.json("source/layer-rules.json")?,
             tag_mappings: self.json("source/tag-mappings.json")?,
@@ -118,29 +144,33 @@ impl Reader<'_> {
         {
             let file = file?;
             let page = front_matter::split(&file)?;
-            let mut fields = page.front_matter.to_json();
-            // YAML takes an id or a title of digits for a number.
-            for value in fields
-                .as_object_mut()
-                .into_iter()
-                .flat_map(|fields| fields.values_mut())
-                .filter(|value| value.is_number())
-            {
-                *value = value.to_string().into();
-            }
+            // As they are written, so that a title such as `1.10` is not taken for a number.
+            let fields = page.front_matter.fields().into_iter().flat_map(Fields::rest);
+            let fields = fields.map(|value| {
+                let data = value.as_text().map_or_else(|| value.to_json(), Value::from);
+                (value.key().to_owned(), data)
+            });
+            let fields = fields.collect::<Map<_, _>>().into();
             share
                 .documents
                 .push(Document { content: page.body.to_owned(), ..typed(&file, fields)? });
         }
         for source in Source::ALL {
-            let edges: Vec<Edge> =
-                self.json(&format!("source/edges/{}.json", source.edge_type().replace('_', "-")))?;
+            let edges: Vec<Edge> = self.json(&edge_file(source))?;
             share
                 .edges
                 .extend(edges.into_iter().map(|edge| Edge { source_type: Some(source), ..edge }));
         }
         Ok(share)
     }
+}
+
+fn edge_file(source: Source) -> String {
+    format!("source/edges/{}.json", source.edge_type().replace('_', "-"))
+}
+
+fn not_carried(message: String, hint: &str) -> Diagnostic {
+    Diagnostic::new(Code::NotCarried, message).with_hint(hint)
 }
 
 fn typed<T: DeserializeOwned>(file: &TextFile, data: Value) -> Result<T> {
@@ -153,7 +183,7 @@ fn typed<T: DeserializeOwned>(file: &TextFile, data: Value) -> Result<T> {
 }
 
 impl Share {
-    fn changes(self) -> Vec<Change> {
+    fn changes(self, warnings: &mut Vec<Diagnostic>) -> Vec<Change> {
         let edges = self.edges.into_iter().map(|edge| NewEdge {
             source_type: edge.source_type.unwrap_or(Source::Path),
             source_value: edge.source_value,
@@ -172,13 +202,13 @@ impl Share {
             };
             *priorities.entry(owner.clone()).or_default().entry(edge.priority).or_default() += 1;
         }
-        let mut tags = HashMap::<_, Vec<_>>::new();
+        let mut tags = BTreeMap::<_, IndexSet<_>>::new();
         for Tag { tag, doc_id } in self.tag_mappings {
-            tags.entry(doc_id).or_default().push(tag);
+            tags.entry(doc_id).or_default().insert(tag);
         }
         let documents = self.documents.into_iter().map(|document| {
             Change::NewDoc(Text {
-                tags: tags.remove(&document.doc_id).unwrap_or_default(),
+                tags: tags.remove(&document.doc_id).into_iter().flatten().collect(),
                 priority: priorities
                     .get(&document.doc_id)
                     .and_then(|counts| *counts.iter().max_by_key(|&(_, count)| count)?.0),
@@ -191,17 +221,75 @@ impl Share {
                 source_path: document.source_path,
             })
         });
-        let zones =
-            self.layer_rules.into_iter().map(|Rule { path_pattern, layer_name, priority }| {
+        let mut changes: Vec<_> = documents.collect();
+        warnings.extend(tags.keys().map(|id| {
+            not_carried(format!("`{id}` has tags, and is no document"), "correct its `doc_id`")
+        }));
+
+        // A zone has one priority, and takes the best that its rules have.
+        let mut ranks = BTreeMap::<_, BTreeSet<_>>::new();
+        for rule in &self.layer_rules {
+            let rank = rule.priority.unwrap_or(DEFAULT_PRIORITY);
+            ranks.entry(rule.layer_name.clone()).or_default().insert(rank);
+        }
+        warnings.extend(ranks.iter().filter(|(_, ranks)| ranks.len() > 1).map(|(zone, _)| {
+            not_carried(
+                format!("the rules of `{zone}` differ in priority, and a zone has only one"),
+                "it has the lowest number: check that in `routes.yaml`",
+            )
+        }));
+        changes.extend(self.layer_rules.into_iter().map(
+            |Rule { path_pattern, layer_name, .. }| {
+                let priority = ranks[&layer_name].first().copied();
                 Change::AddZone { layer_name, path_pattern, priority }
-            });
-        documents.chain(zones).chain(edges.into_iter().map(Change::AddEdge)).collect()
+            },
+        ));
+        changes.extend(edges.into_iter().map(Change::AddEdge));
+        changes
+    }
+}
+
+impl Converted {
+    /// Applies `change`, unless the layer has it already, and counts it or says why not.
+    fn take(&mut self, editor: &mut Editor<'_>, change: &Change) {
+        let graph = &editor.learner.graph;
+        let (counter, is_there) = match change {
+            Change::NewDoc(text) => {
+                let content = text.content.as_deref().unwrap_or_default().replace("\r\n", "\n");
+                let is_there = graph.node(&text.doc_id).is_some_and(|Node { document, .. }| {
+                    document.anchor.is_some()
+                        || document.body.text == front_matter::trim_blank_lines(&content)
+                });
+                let has_source = text.source_path.is_some() || !text.source_refs.is_empty();
+                if has_source && !is_there && editor.live_anchor(text).is_none() {
+                    let id = &text.doc_id;
+                    self.diagnostics.push(not_carried(
+                        format!("`{id}` is a copy, as no single source of it holds this text now"),
+                        "to have it read live, give it `source` in place of its text",
+                    ));
+                }
+                (&mut self.documents, is_there)
+            }
+            Change::AddZone { layer_name, path_pattern, .. } => {
+                let zone = graph.zones.get(layer_name);
+                (&mut self.zones, zone.is_some_and(|(zone, _)| zone.paths.contains(path_pattern)))
+            }
+            _ => (&mut self.routes, false),
+        };
+        match if is_there { Ok(()) } else { editor.apply(change) } {
+            Ok(()) => *counter += 1,
+            Err(error) => self.diagnostics.push(
+                Diagnostic::new(Code::NotImported, format!("cannot {change}: {}", told(&error)))
+                    .with_hint("mend it, and run the import again"),
+            ),
+        }
     }
 }
 
 /// What cannot be taken is a warning. A second run finds everything there, and writes nothing.
 pub(crate) fn convert(place: &Place, settings: &Settings, is_dry_run: bool) -> Result<Converted> {
-    let share = Reader(place, Folder::open(place.root())).share()?;
+    let reader = Reader(place, Folder::open(place.root()));
+    let share = reader.share()?;
     if share.documents.is_empty() {
         let error = Diagnostic::new(Code::MissingFile, format!("`{FOLDER}/` has no documents"))
             .in_file(place.show(FOLDER));
@@ -210,54 +298,15 @@ pub(crate) fn convert(place: &Place, settings: &Settings, is_dry_run: bool) -> R
             .into());
     }
     let state = if is_dry_run { State::transient()? } else { State::open(settings, place)? };
-    approve::recover(place, settings, &state)?;
-    let _guard = (!is_dry_run).then(|| approve::lock(place, settings)).transpose()?;
+    let _guard = (!is_dry_run).then(|| commit::lock(place, settings, &state)).transpose()?;
     let survey = Compiler::new(settings.clone()).survey(place)?;
     let learner = Learner::new(place, settings, &state, &survey, None)?;
     let mut editor = learner.editor();
-    let mut converted = Converted {
-        documents: 0,
-        routes: 0,
-        zones: 0,
-        files: Vec::new(),
-        is_written: false,
-        diagnostics: Vec::new(),
-    };
-    for change in share.changes() {
-        let (counter, is_there) =
-            match &change {
-                Change::NewDoc(text) => {
-                    let ours = learner.graph.node(&text.doc_id).map(|node| &node.document);
-                    let is_there = ours.is_some_and(|ours| {
-                        ours.anchor.is_some()
-                            || Some(&*ours.body.text)
-                                == text.content.as_deref().map(front_matter::trim_blank_lines)
-                    });
-                    let has_source = text.source_path.is_some() || !text.source_refs.is_empty();
-                    if has_source && !is_there && editor.live_anchor(text).is_none() {
-                        let warning = Diagnostic::new(
-                            Code::NotCarried,
-                            format!(
-                                "`{}` is a copy, as no single source of it holds this text now",
-                                text.doc_id
-                            ),
-                        );
-                        converted.diagnostics.push(warning.with_hint(
-                            "to have it read live, give it `source` in place of its text",
-                        ));
-                    }
-                    (&mut converted.documents, is_there)
-                }
-                Change::AddZone { .. } => (&mut converted.zones, false),
-                _ => (&mut converted.routes, false),
-            };
-        match if is_there { Ok(()) } else { editor.apply(&change) } {
-            Ok(()) => *counter += 1,
-            Err(error) => converted.diagnostics.push(
-                Diagnostic::new(Code::NotImported, format!("cannot {change}: {}", told(&error)))
-                    .with_hint("mend it, and run the import again"),
-            ),
-        }
+    let mut converted = Converted { diagnostics: reader.strays(), ..Converted::default() };
+    let changes = share.changes(&mut converted.diagnostics);
+    editor.foresee(&changes);
+    for change in &changes {
+        converted.take(&mut editor, change);
     }
     editor.add_manifest()?;
     converted.files = editor.changed()?.into_iter().map(|(file, _)| file.path).collect();

@@ -1,23 +1,22 @@
 //! The analyzers: from observations to proposals, by fixed rules. One that is skipped says why.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
-use serde_json::json;
 
 use super::{
     Learner,
     change::{Change, Hint, Text},
     editor::Editor,
-    observation::{EventType, Import, Merge, Miss, Observation, Outcome, Payload, word},
-    proposal::{Offer, Status},
+    observation::{EventType, Observation, Outcome, word},
+    payload::{Import, Merge, Miss, Payload},
+    proposal::{Offer, Proposal, REJECTED, Status},
     state::time,
     told,
 };
 use crate::{
     diagnostic::{Code, Error, Result},
     opencontext::Filled,
-    route::share,
     text::{glob, name, words},
 };
 
@@ -33,6 +32,8 @@ pub(crate) struct Processed {
     pub proposals_created: usize,
     pub proposal_ids: Vec<String>,
     pub errors: Vec<String>,
+    /// Why each was skipped, after its id.
+    pub skip_reasons: Vec<String>,
 }
 
 /// The changes that an observation calls for, or why there are none.
@@ -61,14 +62,23 @@ impl Learner<'_> {
 
     /// A change of routes means the same on any base, so it is proposed anew when its base changes.
     fn renew(&self, report: &mut Processed) -> Result<()> {
-        let pending = self.state.proposals(Some(Status::Pending))?.into_iter();
-        for old in pending.filter(|old| {
-            old.payload.rewrites().is_none() && old.bundle_id.is_none() && !self.is_fresh(old)
-        }) {
-            match self.editor().offer(old.payload.clone(), &[], None) {
-                Ok(Offer::Dropped(why)) => self
-                    .state
-                    .save_proposal(&old.resolved(Status::Withdrawn, Some(why.to_owned())))?,
+        let is_due = |old: &Proposal| old.payload.rewrites().is_none() && !self.is_fresh(old);
+        let pending = self.state.proposals(Some(Status::Pending))?;
+        for old in pending.iter().filter(|old| is_due(old)) {
+            // A route may lead to a document that is pending itself.
+            let mut editor = self.editor();
+            for other in &pending {
+                if let Change::NewDoc(text) = &other.payload
+                    && old.doc_ids.contains(&text.doc_id)
+                    && editor.apply(&other.payload).is_ok()
+                {
+                    editor.checkpoint()?;
+                }
+            }
+            match editor.offer(old.payload.clone(), &[], old.bundle_id.as_deref()) {
+                Ok(Offer::Dropped(why)) => self.state.save_proposal(
+                    &old.clone().resolved(Status::Withdrawn, Some(why.to_owned())),
+                )?,
                 Ok(offer) => report.note(&offer),
                 Err(error) if is_passing(&error) => return Err(error),
                 // It may fit again on another branch.
@@ -93,7 +103,13 @@ impl Learner<'_> {
             .and_then(|payload| self.analyze(payload))
             .map_err(|reason| reasons.insert(reason));
         for change in changes.unwrap_or_default() {
+            let is_new = matches!(change, Change::NewDoc(_));
             match editor.offer(change, std::slice::from_ref(&observation.id), bundle) {
+                // The routes to a document go with it.
+                Ok(Offer::Dropped(REJECTED)) if is_new => {
+                    reasons.insert(REJECTED.to_owned());
+                    break;
+                }
                 Ok(Offer::Dropped(why)) => drop(reasons.insert(why.to_owned())),
                 Ok(offer) => offers.push(offer),
                 Err(error) if is_passing(&error) || bundle.is_some() => return Err(error),
@@ -113,12 +129,14 @@ impl Learner<'_> {
         };
         *counter += 1;
         let reason = Some(Vec::from_iter(reasons).join("; ")).filter(|reason| !reason.is_empty());
-        self.state.save_observation(&Observation {
-            outcome,
-            reason,
-            analyzed_at: Some(time(0)),
-            ..observation
-        })?;
+        let observation =
+            Observation { outcome, reason, analyzed_at: Some(time(0)), ..observation };
+        self.state.save_observation(&observation)?;
+        if let Some(Observation { id, reason: Some(reason), outcome: Outcome::Skipped, .. }) =
+            self.observed(observation)
+        {
+            report.skip_reasons.push(format!("{id}: {reason}"));
+        }
         Ok(offers)
     }
 
@@ -151,8 +169,8 @@ impl Learner<'_> {
                     })
                 });
                 let other = || {
-                    new.or(note.proposal)
-                        .map(|change| vec![change])
+                    Some(Vec::from_iter(new.into_iter().chain(note.proposal)))
+                        .filter(|changes| !changes.is_empty())
                         .ok_or_else(|| "it proposes nothing".to_owned())
                 };
                 rewritten(note.target_doc_id, note.proposed_content).unwrap_or_else(other)
@@ -231,74 +249,6 @@ impl Learner<'_> {
             .into_iter()
             .chain(edges)
             .collect()
-    }
-
-    /// Notes each document that is often served, and often found lacking in different places.
-    fn find_splits(&self) -> Result<()> {
-        let mut gaps = BTreeMap::<String, Vec<(Observation, Vec<String>)>>::new();
-        for observation in self.state.observations(Some(EventType::CompileMiss), None)? {
-            if let Ok(Payload::Miss(Miss { target_doc_id: Some(id), target_files, .. })) =
-                Payload::read(EventType::CompileMiss, &observation.payload, self.place)
-            {
-                gaps.entry(id.0).or_default().push((observation, target_files));
-            }
-        }
-        if gaps.values().all(|gaps| gaps.len() < 3) {
-            return Ok(());
-        }
-        let audits = self.state.audits()?;
-        let mut exposures = HashMap::<&str, HashSet<&str>>::new();
-        for (audit, id) in
-            audits.iter().flat_map(|audit| audit.base_doc_ids.iter().map(move |id| (audit, id)))
-        {
-            exposures.entry(id).or_default().insert(&audit.compile_id);
-        }
-        for (id, gaps) in &mut gaps {
-            gaps.retain(|(gap, _)| {
-                exposures
-                    .get(id.as_str())
-                    .zip(gap.related_compile_id.as_deref())
-                    .is_some_and(|(served, compile)| served.contains(compile))
-            });
-        }
-        let rate = |id: &str| {
-            share(gaps.get(id).map_or(0, Vec::len), exposures.get(id).map_or(0, HashSet::len))
-        };
-        let kind = |id: &str| self.graph.node(id).map(|node| &node.document.kind);
-        let noted = self.state.observations(Some(EventType::DocGapDetected), None)?;
-        for (id, gaps) in
-            gaps.iter().filter(|(id, gaps)| gaps.len() >= 3 && exposures[id.as_str()].len() >= 10)
-        {
-            let mut cohort: Vec<_> = exposures
-                .keys()
-                .filter(|other| kind(other) == kind(id))
-                .map(|other| rate(other))
-                .collect();
-            cohort.sort_by(f64::total_cmp);
-            // A document that is alone of its kind has nothing to stand out from.
-            let median = if cohort.len() > 1 { cohort[(cohort.len() - 1) / 2] } else { 0.0 };
-            let scopes: BTreeSet<_> =
-                gaps.iter().flat_map(|(_, files)| files).map(|file| glob::beside(file)).collect();
-            let is_noted = noted.iter().any(|other| {
-                other.payload["target_doc_id"] == **id
-                    && other.payload["gap_kind"] == "split_candidate"
-            });
-            if scopes.len() >= 2 && rate(id) >= f64::max(0.15, 3.0 * median) && !is_noted {
-                let payload = json!({
-                    "gap_kind": "split_candidate",
-                    "target_doc_id": id,
-                    "scope_patterns": scopes,
-                    "evidence_observation_ids": gaps.iter().map(|(gap, _)| &gap.id).collect::<Vec<_>>(),
-                    "evidence_compile_ids": gaps.iter().filter_map(|(gap, _)| gap.related_compile_id.as_ref()).collect::<BTreeSet<_>>(),
-                    "metrics": { "exposure_count": exposures[id.as_str()].len(), "content_gap_count": gaps.len(), "distinct_clusters": scopes.len(), "cohort_gap_rate": median },
-                    "suggested_next_action": "split_doc",
-                    "algorithm_version": "split/1",
-                });
-                self.state
-                    .save_observation(&Observation::new(EventType::DocGapDetected, payload))?;
-            }
-        }
-        Ok(())
     }
 }
 

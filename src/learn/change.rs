@@ -217,6 +217,20 @@ impl Change {
         json!(self)["proposal_type"].as_str().unwrap_or_default().to_owned()
     }
 
+    /// What can be told of an observer's change without a look at the place.
+    pub(super) fn check(&self) -> Result<()> {
+        match self {
+            Self::NewDoc(text) | Self::UpdateDoc(text) => check_id(&text.doc_id),
+            Self::AddEdge(edge) => edge.link().map(drop),
+            Self::AddZone { path_pattern: glob, .. }
+            | Self::RetargetZone { new_path_pattern: glob, .. } => check_glob(glob),
+            Self::RecordTemplate { .. } => {
+                Err(invalid("only an upgrade records a template", "use `apply_upgrade`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Equal for changes that mean the same.
     pub(super) fn key(&self) -> String {
         match self {
@@ -275,7 +289,19 @@ impl Change {
                 "ownership" if value == "standalone" => {
                     (change["source_path"], change["source_refs"]) = (Value::Null, json!([]));
                 }
-                "ownership" => {}
+                "ownership" if value == "file-anchored" || value == "derived" => {}
+                "ownership" => {
+                    return Err(invalid(
+                        "this is not an `ownership`",
+                        "give `standalone`, `file-anchored` or `derived`",
+                    ));
+                }
+                // A reference would win over the file.
+                "source_path"
+                    if !modifications.keys().any(|key| key.starts_with("source_refs")) =>
+                {
+                    (change["source_path"], change["source_refs"]) = (value.clone(), json!([]));
+                }
                 "source_refs_json" => change["source_refs"] = unpacked(value),
                 _ => change[key] = value.clone(),
             }

@@ -3,32 +3,27 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{
-    Learner,
-    change::{Change, Text, check_id},
-    invalid, not_found, refused, template,
-};
+use super::{Learner, change::Change, not_found, routing::Routing, template};
 use crate::{
     diagnostic::{Code, Diagnostic, Result},
     disk::{self, Folder, Found},
-    emit::file_stem,
-    load::{anchor, project::is_data},
+    load::project::is_data,
     model::{Delivery, Document, Item, LayerKind},
     place::{LAYER, MANIFEST},
     route::{DEFAULT_PRIORITY, Link},
     text::{
         BOM, TextFile, diff,
         digest::Digest,
-        front_matter::{self, Block, trim_blank_lines},
-        line_breaks, name,
-        yaml::{self, Edit, Yaml},
+        front_matter::{self, Block},
+        name,
+        yaml::{Edit, Yaml},
     },
 };
 
 /// A file of the place, or of its org's source.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct File {
     pub path: String,
     /// Whether it is in the org's source, which is never written to.
@@ -59,16 +54,28 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    /// The text with the byte order mark and the line ends that the file had.
+    /// The text with the byte order mark that the file had, and each line with the end that it had.
     pub fn to_save(&self) -> String {
         let saved =
             self.saved.as_deref().and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default();
-        let text = if saved.contains("\r\n") {
-            self.text.replace('\n', "\r\n")
-        } else {
-            self.text.clone()
-        };
-        if saved.starts_with(BOM) { format!("{BOM}{text}") } else { text }
+        let old = saved.trim_start_matches(BOM);
+        let mut text = saved[..saved.len() - old.len()].to_owned();
+        if !old.contains("\r\n") {
+            return text + &self.text;
+        }
+        let had_return: Vec<_> =
+            old.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect();
+        let origins = diff::line_origins(&old.replace("\r\n", "\n"), &self.text);
+        // A new line ends as the one before it.
+        let mut has_return = had_return[0];
+        for (line, origin) in self.text.split_inclusive('\n').zip(origins) {
+            has_return = origin.and_then(|at| had_return.get(at).copied()).unwrap_or(has_return);
+            match line.strip_suffix('\n').filter(|_| has_return) {
+                Some(line) => text.extend([line, "\r\n"]),
+                None => text += line,
+            }
+        }
+        text
     }
 }
 
@@ -84,13 +91,11 @@ pub(super) struct Page {
 pub(super) struct Editor<'a> {
     pub learner: &'a Learner<'a>,
     pub files: BTreeMap<File, Draft>,
-    created: HashMap<String, Page>,
-    /// The targets of the new edges from each document, and every edge that is new or gone.
-    pub needs: HashMap<String, Vec<String>>,
+    pub created: HashMap<String, Page>,
+    /// The edges that are new, and those that are gone.
     pub added: HashSet<Link>,
     pub removed: HashSet<Link>,
-    /// Entries that `routes.yaml` has yet to get. Thousands then cost one edit.
-    pub entries: Vec<Value>,
+    pub routing: Routing<'a>,
 }
 
 impl Learner<'_> {
@@ -99,10 +104,9 @@ impl Learner<'_> {
             learner: self,
             files: BTreeMap::new(),
             created: HashMap::new(),
-            needs: HashMap::new(),
             added: HashSet::new(),
             removed: HashSet::new(),
-            entries: Vec::new(),
+            routing: Routing::of(self),
         }
     }
 
@@ -116,7 +120,13 @@ impl Learner<'_> {
         match Folder::open(self.place.root()).read(&file.path).map_err(failed)? {
             Found::File(blob) => Ok(Some(blob.bytes)),
             Found::Missing => Ok(None),
-            Found::Blocked { at, .. } => Err(Diagnostic::new(Code::BadLink, format!("`{at}` is a symbolic link or the wrong kind of file, and nothing is written through one")).in_file(at).with_hint("make this change by hand").into()),
+            Found::Blocked { at, .. } => {
+                let message = format!("`{at}` is a symbolic link or the wrong kind of file");
+                let error = Diagnostic::new(Code::BadLink, message).in_file(at);
+                Err(error
+                    .with_hint("nothing is written through one: make this change by hand")
+                    .into())
+            }
         }
     }
 
@@ -129,7 +139,7 @@ impl Learner<'_> {
 
 impl Editor<'_> {
     pub fn apply(&mut self, change: &Change) -> Result<()> {
-        match change {
+        let outcome = match change {
             Change::NewDoc(text) => self.create(text),
             Change::UpdateDoc(text) => self.update(text),
             Change::Deprecate { doc_id, replaced_by_doc_id } => {
@@ -153,7 +163,8 @@ impl Editor<'_> {
                 self.draft(&File::own(template::RECORD))?.text = format!("{:#}\n", json!(record));
                 Ok(())
             }
-        }
+        };
+        self.learner.screened(outcome)
     }
 
     /// Makes a place of a folder that is none yet.
@@ -188,6 +199,10 @@ impl Editor<'_> {
     pub fn draft(&mut self, file: &File) -> Result<&mut Draft> {
         if !self.files.contains_key(file) {
             let saved = self.learner.read(file)?;
+            if saved.as_deref().is_some_and(|bytes| str::from_utf8(bytes).is_err()) {
+                let error = Diagnostic::new(Code::Encoding, "only a file in UTF-8 can be edited");
+                return Err(error.in_file(&file.path).with_hint("save it as UTF-8").into());
+            }
             let before = saved
                 .clone()
                 .map(|bytes| TextFile::decode(file.path.clone(), bytes))
@@ -252,183 +267,6 @@ impl Editor<'_> {
             )
         })
     }
-
-    /// The `source` of `text`, if that holds its content now. A section may have its heading on top.
-    pub fn live_anchor(&self, text: &Text) -> Option<String> {
-        let (anchor, folder) = (text.anchor()?, Folder::open(self.learner.place.root()));
-        let (live, content) = (
-            anchor::text_of(&folder, &anchor).ok()?,
-            text.content.as_deref()?.replace("\r\n", "\n"),
-        );
-        let content = match front_matter::find(&content) {
-            Block::Closed(_, end) => &content[end..],
-            _ => &content,
-        };
-        let below_heading =
-            live.split_once('\n').filter(|_| anchor.contains('#')).map(|(_, rest)| rest.trim());
-        (live.trim() == content.trim() || below_heading == Some(content.trim())).then_some(anchor)
-    }
-
-    fn create(&mut self, text: &Text) -> Result<()> {
-        let id = &text.doc_id;
-        check_id(id)?;
-        let file = File::own(&format!("library/{}.md", file_stem(id)));
-        if self.learner.documents.contains_key(id.as_str())
-            || self.created.contains_key(id)
-            || self.draft(&file)?.saved.is_some()
-        {
-            return Err(refused(
-                format!("the id `{id}`, or its file, is taken"),
-                "update that document, or choose another id",
-            ));
-        }
-        let (content, anchor) = (
-            body(text)?.ok_or_else(|| invalid(format!("`{id}` has no content"), "give it some"))?,
-            self.live_anchor(text),
-        );
-        let fields = [
-            ("id", json!(id)),
-            ("title", json!(text.title)),
-            ("type", json!(text.kind)),
-            ("tags", json!(Some(&text.tags).filter(|tags| !tags.is_empty()))),
-            ("priority", json!(text.priority.filter(|&priority| priority != DEFAULT_PRIORITY))),
-            ("source", json!(anchor)),
-        ];
-        let fields: Map<_, _> = fields
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (key.to_owned(), value))
-            .collect();
-        let content = if anchor.is_some() { String::new() } else { format!("\n{content}\n") };
-        self.draft(&file)?.text = format!("---\n{}---\n{content}", yaml::to_string(&fields));
-        self.created.insert(
-            id.clone(),
-            Page { file, priority: text.priority.unwrap_or(DEFAULT_PRIORITY), is_standing: false },
-        );
-        Ok(())
-    }
-
-    fn update(&mut self, text: &Text) -> Result<()> {
-        let (learner, id) = (self.learner, text.doc_id.as_str());
-        let in_force = learner.graph.node(id).map(|node| &*node.document);
-        let document = in_force
-            .or(learner.documents.get(id).copied())
-            .ok_or_else(|| not_found("document", id, "add it as a new one"))?;
-        let file = learner.file_of(document);
-        let anchor = self.live_anchor(text).filter(|_| !file.is_upstream);
-        if let Some(anchor) =
-            anchor.clone().filter(|anchor| document.anchor.as_ref() != Some(anchor))
-        {
-            if document.anchor.is_none() {
-                self.rewrite(&file, document, "")?;
-            }
-            self.edit(&file, &["source"], &Edit::Set(anchor.into()))?;
-        } else if let Some(content) =
-            body(text)?.filter(|content| anchor.is_none() && *content != document.body.text)
-        {
-            self.rewrite(&file, document, &content)?;
-        }
-        if let Some(title) =
-            text.title.as_ref().filter(|title| document.title.as_ref() != Some(title))
-        {
-            self.edit(&file, &["title"], &Edit::Set(title.as_str().into()))?;
-        }
-        let tags: Vec<_> = text
-            .tags
-            .iter()
-            .filter(|tag| !document.tags.contains(tag))
-            .map(|tag| json!(tag))
-            .collect();
-        if !tags.is_empty() {
-            self.edit(&file, &["tags"], &Edit::Push(tags))?;
-        }
-        // An update brings a retired document back. A draft still needs its own approval.
-        if document
-            .governed("status")
-            .is_some_and(|status| status == "retired" || status == "deprecated")
-        {
-            self.edit(&file, &["status"], &Edit::Remove)?;
-            self.edit(&file, &["superseded_by"], &Edit::Remove)?;
-        }
-        Ok(())
-    }
-
-    /// Replaces the text of `document` where it lies: in its own `file`, or in its `source`.
-    fn rewrite(&mut self, file: &File, document: &Item<Document>, content: &str) -> Result<()> {
-        let old = &document.body;
-        let holder = if document.anchor.is_some() {
-            File { path: old.origin.path.to_string(), ..*file }
-        } else {
-            file.clone()
-        };
-        let text = &mut self.draft(&holder)?.text;
-        let start = match document.anchor {
-            Some(_) => {
-                Some(text.split_inclusive('\n').take(old.first_line - 1).map(str::len).sum())
-                    .filter(|&start: &usize| text[start..].starts_with(&old.text))
-            }
-            None => text.rfind(&old.text),
-        };
-        let start = start.filter(|_| document.is_verbatim && !old.text.is_empty());
-        let start = start.ok_or_else(|| {
-            refused(
-                format!("the text of `{}` is not the body of `{}`", document.id, holder.path),
-                "make this change by hand",
-            )
-        })?;
-        let Some(anchor) = &document.anchor else {
-            text.replace_range(start..start + old.text.len(), content);
-            // With no front matter before it, a text that starts with some would be taken for ours.
-            if start == 0 && !matches!(front_matter::find(text), Block::Absent) {
-                text.insert_str(0, "---\n---\n\n");
-            }
-            return Ok(());
-        };
-        // A section keeps the heading by which it is found.
-        let (path, is_whole) = anchor::file_of(anchor);
-        let is_section = anchor[path.len()..].starts_with('#');
-        let heading =
-            old.text.lines().next().filter(|heading| is_section && !content.starts_with(heading));
-        text.replace_range(
-            start..start + old.text.len(),
-            &heading
-                .map_or_else(|| content.to_owned(), |heading| format!("{heading}\n\n{content}")),
-        );
-        if !is_whole && !is_section {
-            let lines =
-                format!("{path}:{}-{}", old.first_line, old.first_line + line_breaks(content));
-            self.edit(file, &["source"], &Edit::Set(lines.into()))?;
-        }
-        Ok(())
-    }
-
-    /// The file stays, so that nothing is lost.
-    fn retire(&mut self, id: &str, successor: Option<&str>) -> Result<()> {
-        let file = self.page(id)?.file;
-        let is_decision =
-            self.learner.graph.node(id).is_some_and(|node| node.document.kind == "decision");
-        self.edit(
-            &file,
-            &["status"],
-            &Edit::Set(if is_decision { "deprecated" } else { "retired" }.into()),
-        )?;
-        match successor {
-            Some(successor) if successor == id => {
-                Err(invalid("a document cannot replace itself", "name another, or none"))
-            }
-            Some(successor) => self
-                .page(successor)
-                .and_then(|_| self.edit(&file, &["superseded_by"], &Edit::Set(successor.into()))),
-            None => Ok(()),
-        }
-    }
-}
-
-/// The content of `text` as a document has it.
-fn body(text: &Text) -> Result<Option<String>> {
-    let Some(content) = &text.content else { return Ok(None) };
-    let file = TextFile::decode(text.doc_id.clone(), content.clone().into_bytes())?;
-    Ok(Some(trim_blank_lines(&file.text).to_owned()).filter(|content| !content.is_empty()))
 }
 
 /// Where `text` has its fields. `None` for Markdown with no front matter.

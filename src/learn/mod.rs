@@ -1,7 +1,7 @@
 //! Learning: what agents found missing becomes a diff that a person approves.
 //!
 //! ```text
-//! observation -> analyze -> change -> editor -> proposal -> approve -> a layer's files
+//! observation -> analyze -> change -> editor -> proposal -> approve -> commit -> a layer's files
 //! ```
 //!
 //! Files are the only truth. The state database holds what is not yet, or never will be, in them.
@@ -11,11 +11,17 @@ mod analyze;
 mod approve;
 pub(crate) mod audit;
 pub(crate) mod change;
+mod commit;
+mod documents;
 mod editor;
+mod import;
 pub(crate) mod observation;
+mod payload;
 pub(crate) mod plan;
 pub(crate) mod proposal;
 mod routing;
+mod screen;
+mod split;
 mod state;
 mod stats;
 pub(crate) mod sync;
@@ -26,7 +32,7 @@ use std::{
     sync::Arc,
 };
 
-pub(crate) use approve::recover;
+pub(crate) use commit::recover;
 pub(crate) use state::{Page, State};
 
 use crate::{
@@ -65,12 +71,14 @@ impl<'a> Learner<'a> {
         reader: Option<&Scope>,
     ) -> Result<Self> {
         let corpus = &survey.corpus;
-        let graph = Graph::new(&in_force(survey)?, &survey.rising())?;
         let mut documents: Vec<_> = corpus.documents.iter().map(AsRef::as_ref).collect();
         documents.sort_by_key(|document: &&Item<Document>| document.version());
         let hidden = corpus.knowledge.objects.iter().filter(|object| {
             reader.is_some_and(|reader| !corpus.knowledge.is_open_to(reader, object))
         });
+        let hidden = hidden.map(|object| &*object.header.id).collect();
+        let graph = in_force(survey).and_then(|it| Ok(Graph::new(&it, &survey.rising())?));
+        let graph = screen::screened(&hidden, graph)?;
         Ok(Self {
             place,
             settings,
@@ -82,7 +90,7 @@ impl<'a> Learner<'a> {
                 .into_iter()
                 .map(|document| (document.id.as_str(), document))
                 .collect(),
-            hidden: hidden.map(|object| &*object.header.id).collect(),
+            hidden,
         })
     }
 }

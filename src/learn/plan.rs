@@ -1,4 +1,4 @@
-//! Imports: one document as it is given, or a file split into a plan of several.
+//! Import analysis: a text split into a plan of documents. It writes nothing.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -12,23 +12,16 @@ use serde_json::{Value, json};
 
 use super::{
     Learner,
-    analyze::Processed,
     change::{AnchorType, Hint, SourceRef},
     invalid,
-    observation::{EventType, Import, Kind, Observation, Payload},
-    proposal::{Offer, Status},
-    refused,
-    state::random_id,
+    payload::{Import, Kind},
 };
 use crate::{
-    diagnostic::{Diagnostic, Result},
-    disk::{self, Folder, Found},
+    diagnostic::Result,
     model::segment,
     opencontext::Filled,
-    place::LAYER,
     route::{Source, share},
     text::{
-        TextFile,
         front_matter::{self, Page, trim_blank_lines},
         glob,
         markdown::Outline,
@@ -38,7 +31,7 @@ use crate::{
 
 const ALGORITHM: &str = "import-plan/1";
 /// The size over which a document is deferred.
-const LARGE: usize = 4096;
+pub(super) const LARGE: usize = 4096;
 /// The share of their words from which two texts are said to overlap.
 const OVERLAP: f64 = 0.4;
 const MAX_UNITS: usize = 1000;
@@ -92,7 +85,7 @@ struct Unit {
     #[serde(skip_deserializing)]
     reconcile_mode: &'static str,
     #[serde(skip_deserializing)]
-    diagnostics: Vec<&'static str>,
+    diagnostics: Vec<Value>,
 }
 
 fn similarity(a: &BTreeSet<String>, b: &BTreeSet<String>) -> f64 {
@@ -120,6 +113,31 @@ fn kind_of(title: &str, body: &str) -> Kind {
     })
 }
 
+/// Each `##` part of `text` with its title, and whether that title finds it and nothing more.
+fn parts(text: &str) -> Vec<(&str, String, bool)> {
+    let sections = Outline::of(text).sections(text);
+    let starts: Vec<_> = sections.iter().filter(|section| section.level == 2).collect();
+    let part = |at: usize| {
+        let (section, title) = (starts[at], &text[starts[at].title.clone()]);
+        let end = starts.get(at + 1).map_or(text.len(), |next| next.range.start);
+        let before = trim_blank_lines(if at == 0 { &text[..section.range.start] } else { "" });
+        // The title of the whole says nothing of its first part.
+        let is_title = before.starts_with("# ") && !before.contains('\n');
+        let before = if is_title { "" } else { before };
+        let content = format!("{before}\n\n{}", trim_blank_lines(&text[section.body_start..end]));
+        let content = trim_blank_lines(&content);
+        let is_unique =
+            || sections.iter().filter(|it| text[it.title.clone()] == *title).count() == 1;
+        let is_section = before.is_empty()
+            && !title.is_empty()
+            && text[section.range.end..end].trim().is_empty()
+            && starts.len() <= MAX_UNITS
+            && is_unique();
+        (!content.is_empty()).then(|| (title, content.to_owned(), is_section))
+    };
+    (0..starts.len()).filter_map(part).collect()
+}
+
 /// A route for each folder of code that `text` names.
 fn hints(text: &str) -> Vec<Hint> {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
@@ -139,89 +157,6 @@ fn hints(text: &str) -> Vec<Hint> {
 }
 
 impl Learner<'_> {
-    /// The text of `file` if that is given, and else `content`.
-    fn text_of(
-        &self,
-        file: Option<&str>,
-        content: Option<String>,
-    ) -> Result<(Option<String>, TextFile)> {
-        let Some(file) = file else {
-            let content = content.ok_or_else(|| {
-                invalid("there is nothing to read", "give `content` or `file_path`")
-            })?;
-            return Ok((None, TextFile::decode("content".to_owned(), content.into_bytes())?));
-        };
-        let path = self.place.inside(file)?;
-        let failed = |error| Diagnostic::io("read", &path, &error);
-        let real = disk::real_path(&self.place.root().join(&path)).map_err(failed)?;
-        let real = self
-            .place
-            .inside(&real.to_string_lossy())
-            .map_err(|_| invalid(format!("`{path}` leads out of the place"), "copy the file in"))?;
-        let is_private =
-            real.split('/').any(|part| [LAYER, ".git"].contains(&part) || part.starts_with(".env"));
-        let is_withheld = self
-            .hidden
-            .iter()
-            .filter_map(|id| self.documents.get(id))
-            .any(|document| *document.body.origin.path == *real);
-        match Folder::open(self.place.root()).read(&real).map_err(failed)? {
-            Found::File(blob) if !is_private && !is_withheld && blob.bytes.len() <= 2 << 20 => {
-                Ok((Some(real.clone()), TextFile::decode(real, blob.bytes)?))
-            }
-            _ => Err(refused(
-                format!("`{path}` cannot be imported"),
-                "name a text file of at most 2 MiB that is not part of a layer, of git or of the environment",
-            )),
-        }
-    }
-
-    /// Observes one document and processes that at once.
-    pub fn import_doc(&self, mut import: Import) -> Result<Value> {
-        let (path, file) =
-            self.text_of(import.file_path.take().as_deref(), import.content.take())?;
-        let headings =
-            Outline::of(&file.text).headings.iter().filter(|heading| heading.level == 2).count();
-        import.source_path = import.source_path.or(path);
-        let warnings = [
-            (
-                import.edge_hints.is_empty() && import.tags.is_empty(),
-                "it has no hints and no tags, so no request selects it",
-            ),
-            (file.text.len() > LARGE, "it is over 4096 bytes, so it is deferred by default"),
-            (headings > 1, "it has several `##` headings: `analyze_doc` can split it"),
-            (
-                import.source_refs.len() > 1
-                    || (import.source_path.is_none() && import.source_refs.is_empty()),
-                "it has no single source, so its text is a copy",
-            ),
-        ];
-        import.content = Some(file.text);
-        let (observation, mut report) = (self.imported(&import)?, Processed::default());
-        let id = observation.id.clone();
-        let offers = self
-            .state
-            .atomically(|| self.settle(&mut self.editor(), observation, None, &mut report))?;
-        let mut warnings: Vec<_> = warnings
-            .into_iter()
-            .filter(|(holds, _)| *holds)
-            .map(|(_, words)| words.to_owned())
-            .collect();
-        warnings.extend(self.state.observation(&id)?.and_then(|observation| observation.reason));
-        Ok(
-            json!({ "proposal_ids": offers.iter().filter_map(Offer::id).collect::<Vec<_>>(), "observation_id": id, "warnings": warnings }),
-        )
-    }
-
-    fn imported(&self, import: &Import) -> Result<Observation> {
-        let observation = Observation::new(EventType::DocumentImport, json!(import));
-        Payload::read(observation.event_type, &observation.payload, self.place)?;
-        if self.hidden.contains(import.doc_id.as_str()) {
-            return Err(refused(format!("the id `{}` is taken", import.doc_id), "choose another"));
-        }
-        Ok(observation)
-    }
-
     pub fn analyze_doc(&self, input: Input) -> Result<Plan> {
         self.plan(input, "", &mut HashSet::new())
     }
@@ -234,35 +169,14 @@ impl Learner<'_> {
             return Err(invalid("the text is blank", "give a document"));
         }
         let label = input.source_label.or(path.clone());
-        let sections = Outline::of(text).sections(text);
-        let starts: Vec<_> = sections.iter().filter(|section| section.level == 2).collect();
-        // Each part with its title, and whether it is a section of the file and no more.
-        let mut parts = Vec::new();
-        for (at, section) in starts.iter().enumerate() {
-            let end = starts.get(at + 1).map_or(text.len(), |next| next.range.start);
-            let (before, body) = (
-                trim_blank_lines(if at == 0 { &text[..section.range.start] } else { "" }),
-                trim_blank_lines(&text[section.body_start..end]),
-            );
-            let content = [before, body]
-                .into_iter()
-                .filter(|part| !part.is_empty())
-                .collect::<Vec<_>>()
-                .join("\n\n");
-            let is_section = before.is_empty() && text[section.range.end..end].trim().is_empty();
-            parts.extend(
-                (!content.is_empty()).then(|| (&text[section.title.clone()], content, is_section)),
-            );
-        }
+        let mut parts = parts(text);
         let is_whole = parts.is_empty();
         if is_whole {
+            let sections = Outline::of(text).sections(text);
             let title = sections.first().map(|section| &text[section.title.clone()]);
-            parts.push((
-                title.or(label.as_deref()).filter(|title| !title.is_empty()).unwrap_or("Untitled"),
-                text.to_owned(),
-                false,
-            ));
-        } else if parts.len() + taken.len() > MAX_UNITS {
+            parts.push((title.or(label.as_deref()).unwrap_or_default(), text.to_owned(), false));
+        }
+        if parts.len() + taken.len() > MAX_UNITS {
             return Err(invalid(
                 format!("there are over {MAX_UNITS} sections"),
                 "import fewer at a time",
@@ -270,6 +184,7 @@ impl Learner<'_> {
         }
 
         let unit = |(index, (title, content, is_section)): (usize, (&str, String, bool))| {
+            let title = if title.trim().is_empty() { "Untitled" } else { title };
             let stem: String = segment(title, title).chars().take(48).collect();
             let stem = format!("{}-{index}{suffix}", stem.trim_end_matches('-'));
             let mut ids =
@@ -284,9 +199,21 @@ impl Learner<'_> {
             let (edge_hints, is_live) =
                 (hints(&content), path.is_some() && (is_whole || is_section));
             let diagnostics = [
-                (content.len() > LARGE, "oversize_unit"),
-                (edge_hints.is_empty() && tags.is_empty(), "weak_routing_signal"),
-                (path.is_some() && !is_live, "semantic_review_only"),
+                (
+                    content.len() > LARGE,
+                    "oversize_unit",
+                    "it is over 4096 bytes, and will be deferred",
+                ),
+                (
+                    edge_hints.is_empty() && tags.is_empty(),
+                    "weak_routing_signal",
+                    "no request selects it",
+                ),
+                (
+                    path.is_some() && !is_live,
+                    "semantic_review_only",
+                    "it will be a copy of the file's text",
+                ),
             ];
             Unit {
                 index,
@@ -298,9 +225,9 @@ impl Learner<'_> {
                 edge_hints,
                 tags: tags.into_iter().take(8).collect(),
                 section: is_section.then(|| title.to_owned()),
-                materialization_kind: if is_whole {
+                materialization_kind: if is_whole && path.is_some() {
                     "whole-file"
-                } else if is_section {
+                } else if is_live {
                     "markdown-section"
                 } else {
                     "composed"
@@ -312,8 +239,8 @@ impl Learner<'_> {
                 },
                 diagnostics: diagnostics
                     .into_iter()
-                    .filter(|(holds, _)| *holds)
-                    .map(|(_, name)| name)
+                    .filter(|(holds, ..)| *holds)
+                    .map(|(_, code, message)| json!({ "code": code, "message": message }))
                     .collect(),
             }
         };
@@ -337,11 +264,15 @@ impl Learner<'_> {
             .nodes
             .iter()
             .map(|node| &node.document)
-            .filter(|document| !self.hidden.contains(document.id.as_str()));
+            .filter(|document| !self.is_hidden(&document.id));
         let overlaps = documents.filter_map(|document| {
             let theirs = words::stems(&document.body.text);
-            let (unit, score) = stems.iter().map(|(unit, ours)| (unit, similarity(ours, &theirs))).max_by(|a, b| a.1.total_cmp(&b.1))?;
-            (score >= OVERLAP).then(|| json!({ "existing_doc_id": document.id, "similarity": score, "reason": format!("it has many of the words of `{}`", unit.doc_id) }))
+            let scores = stems.iter().map(|(unit, ours)| (unit, similarity(ours, &theirs)));
+            let (unit, score) = scores.max_by(|a, b| a.1.total_cmp(&b.1))?;
+            let reason = format!("it has many of the words of `{}`", unit.doc_id);
+            (score >= OVERLAP).then(
+                || json!({ "existing_doc_id": document.id, "similarity": score, "reason": reason }),
+            )
         });
         overlaps.collect()
     }
@@ -353,10 +284,16 @@ impl Learner<'_> {
             .map(|hint| &hint.source_value)
             .collect();
         let (old, new): (Vec<_>, Vec<_>) = proposed.iter().partition::<Vec<&&String>, _>(|glob| {
-            self.graph.edges_at(&name::join(&glob::base(glob), "\u{1}")).next().is_some()
+            let any_file = name::join(&glob::base(glob), "\u{1}");
+            self.graph.edges_at(&any_file).any(|edge| !self.is_hidden(&edge.link.target))
         });
         let summary = format!("{} of {} globs have no route yet", new.len(), proposed.len());
-        json!({ "proposed_path_globs": proposed, "existing_pattern_matches": old.len(), "estimated_new_coverage_globs": new.len(), "summary": summary })
+        json!({
+            "proposed_path_globs": proposed,
+            "existing_pattern_matches": old.len(),
+            "estimated_new_coverage_globs": new.len(),
+            "summary": summary,
+        })
     }
 
     pub fn analyze_batch(&self, items: Vec<Input>) -> Result<Value> {
@@ -377,44 +314,31 @@ impl Learner<'_> {
             .collect();
         let pairs = (0..plans.len()).flat_map(|a| (a + 1..plans.len()).map(move |b| (a, b)));
         let overlap = pairs.filter_map(|(a, b)| {
-            let scores = stems[a].iter().enumerate().flat_map(|(at, ours)| stems[b].iter().map(move |theirs| (at, similarity(ours, theirs))));
-            let (at, score) = scores.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, score)| score >= OVERLAP)?;
-            let excerpt: String = plans[a].suggested_units[at].content_slice.chars().take(160).collect();
-            Some(json!({ "source_labels": [plans[a].source_label, plans[b].source_label], "similarity": score, "overlap_excerpt": excerpt }))
+            let scores = stems[a].iter().enumerate().flat_map(|(at, ours)| {
+                stems[b].iter().map(move |theirs| (at, similarity(ours, theirs)))
+            });
+            let (at, score) = scores.max_by(|a, b| a.1.total_cmp(&b.1))?;
+            let text = &plans[a].suggested_units[at].content_slice;
+            (score >= OVERLAP).then(|| {
+                json!({
+                    "source_labels": [plans[a].source_label, plans[b].source_label],
+                    "similarity": score,
+                    "overlap_excerpt": text.chars().take(160).collect::<String>(),
+                })
+            })
         });
-        let coverage = self.coverage(plans.iter().flat_map(|plan| &plan.suggested_units));
-        Ok(
-            json!({ "algorithm_version": ALGORITHM, "plans": plans, "cross_doc_overlap": overlap.collect::<Value>(), "total_coverage_delta": coverage }),
-        )
-    }
-
-    /// Makes one observation of each unit, and one bundle of all their proposals, or nothing.
-    pub fn execute(&self, plans: Vec<Plan>, bundle: Option<String>) -> Result<Value> {
-        let bundle = bundle
-            .filter(|bundle| !bundle.trim().is_empty())
-            .unwrap_or_else(|| format!("bundle-{}", random_id(4)));
-        self.state.atomically(|| {
-            let pending = self.state.proposals(Some(Status::Pending))?;
-            if self.state.proposals(None)?.iter().any(|proposal| proposal.bundle_id.as_ref() == Some(&bundle)) {
-                return Err(refused(format!("the bundle `{bundle}` exists"), "give another `bundle_id`, or none"));
-            }
-            let mut ids: HashSet<_> = pending.iter().filter_map(|proposal| proposal.payload.rewrites()).map(str::to_owned).collect();
-            let (mut editor, mut report, mut observations) = (self.editor(), Processed::default(), Vec::new());
-            for import in plans.into_iter().map(Plan::imports).collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-                if !ids.insert(import.doc_id.clone()) {
-                    return Err(refused(format!("`{}` is in the plan twice, or in a pending proposal", import.doc_id), "give each unit an id of its own, and settle that proposal first"));
-                }
-                let observation = self.imported(&import)?;
-                observations.push(observation.id.clone());
-                self.settle(&mut editor, observation, Some(&bundle), &mut report)?;
-            }
-            Ok(json!({ "bundle_id": bundle, "proposal_ids": report.proposal_ids, "observation_ids": observations, "skipped_duplicate_count": report.skipped }))
-        })
+        let units = plans.iter().flat_map(|plan| &plan.suggested_units);
+        Ok(json!({
+            "algorithm_version": ALGORITHM,
+            "plans": plans,
+            "cross_doc_overlap": overlap.collect::<Value>(),
+            "total_coverage_delta": self.coverage(units),
+        }))
     }
 }
 
 impl Plan {
-    fn imports(self) -> Result<Vec<Import>> {
+    pub(super) fn imports(self) -> Result<Vec<Import>> {
         if self.algorithm_version != ALGORITHM
             || !(1..=MAX_UNITS).contains(&self.suggested_units.len())
         {

@@ -15,6 +15,8 @@ use super::{
 };
 use crate::diagnostic::Result;
 
+pub(super) const REJECTED: &str = "the same was rejected";
+
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
 )]
@@ -65,7 +67,8 @@ impl Offer {
 
 impl State {
     pub(super) fn save_proposal(&self, proposal: &Proposal) -> Result<()> {
-        let statement = "INSERT INTO proposals (id, key, status, body) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET status = ?3, body = ?4";
+        let statement = "INSERT INTO proposals (id, key, status, body) VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT (id) DO UPDATE SET status = ?3, body = ?4";
         self.execute(
             statement,
             (&proposal.id, proposal.payload.key(), word(proposal.status), body(proposal)),
@@ -119,7 +122,7 @@ impl Editor<'_> {
         let earlier: Vec<Proposal> =
             learner.state.records("SELECT body FROM proposals WHERE key = ?1", [change.key()])?;
         if earlier.iter().any(|other| other.status == Status::Rejected) {
-            return Ok(Offer::Dropped("the same was rejected"));
+            return Ok(Offer::Dropped(REJECTED));
         }
         let mut evidence = evidence.to_vec();
         for mut other in earlier.into_iter().filter(|other| other.status == Status::Pending) {
@@ -152,7 +155,7 @@ impl Editor<'_> {
 }
 
 impl Learner<'_> {
-    fn summary(&self, change: &Change) -> String {
+    pub(super) fn summary(&self, change: &Change) -> String {
         match change {
             Change::RetargetEdge { edge_id, .. } | Change::RemoveEdge { edge_id } => {
                 change.to_string().replace(
@@ -162,17 +165,6 @@ impl Learner<'_> {
             }
             _ => change.to_string(),
         }
-    }
-
-    pub(super) fn subjects(&self, change: &Change) -> Vec<String> {
-        let change = json!(change);
-        let link = change["edge_id"].as_str().and_then(|id| self.links.get(id));
-        let named = ["doc_id", "target_doc_id", "source_value", "replaced_by_doc_id"]
-            .into_iter()
-            .filter_map(|key| change[key].as_str());
-        let ids =
-            named.chain(link.into_iter().flat_map(|link| [link.value.as_str(), &link.target]));
-        ids.filter(|id| crate::model::is_id(id)).map(str::to_owned).collect()
     }
 
     /// The first of its files that is no longer as it was.
@@ -193,13 +185,11 @@ impl Learner<'_> {
         Ok(all)
     }
 
-    fn may_show(&self, proposal: &Proposal) -> bool {
-        !proposal.doc_ids.iter().any(|id| self.hidden.contains(id.as_str()))
-    }
-
     /// The proposal with this id, or the only one whose id starts with these four or more digits.
     pub fn proposal(&self, id: &str) -> Result<Proposal> {
-        let mut found: Vec<Proposal> = self.state.records("SELECT body FROM proposals WHERE id >= ?1 AND id < ?1 || 'g' AND length(?1) > 3 LIMIT 2", [id])?;
+        let query = "SELECT body FROM proposals
+            WHERE id >= ?1 AND id < ?1 || 'g' AND length(?1) > 3 LIMIT 2";
+        let mut found: Vec<Proposal> = self.state.records(query, [id])?;
         let only = found.pop().filter(|proposal| found.is_empty() && self.may_show(proposal));
         only.ok_or_else(|| not_found("proposal", id, "`agent-ctx proposals list` shows the ids"))
     }
@@ -237,10 +227,13 @@ impl Learner<'_> {
             .iter()
             .filter_map(|id| self.state.observation(id).transpose())
             .collect::<Result<Vec<_>>>()?;
+        let evidence: Vec<_> = evidence.into_iter().filter_map(|it| self.observed(it)).collect();
+        proposal.diff = self.shown(&proposal.diff, proposal.bases.iter().map(|(file, _)| file));
         let mut shown = json!(proposal);
         (shown["proposal_type"], shown["outdated"], shown["evidence"]) =
             (proposal.payload.name().into(), is_outdated.into(), json!(evidence));
-        shown["bases"] = proposal.bases.iter().map(|(file, hash)| json!({ "path": file.path, "upstream": file.is_upstream, "hash": hash })).collect();
+        let base = |(file, hash): &Base| json!({ "path": file.path, "upstream": file.is_upstream, "hash": hash });
+        shown["bases"] = proposal.bases.iter().map(base).collect();
         Ok(shown)
     }
 
@@ -249,7 +242,7 @@ impl Learner<'_> {
         if reason.trim().is_empty() {
             return Err(invalid("`reason` is empty", "say why, for whoever reads it later"));
         }
-        let _guard = super::approve::lock(self.place, self.settings)?;
+        let _guard = self.lock()?;
         let proposal =
             self.proposal(id)?.pending()?.resolved(Status::Rejected, Some(reason.to_owned()));
         self.state.save_proposal(&proposal).map(|()| proposal)

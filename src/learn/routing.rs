@@ -1,10 +1,15 @@
 //! Edits of routes and zones. A route goes into its document's front matter where that is ours
 //! and says the same, and else into the repo layer's `routes.yaml`.
 
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
 use serde_json::{Value, json};
 
 use super::{
-    change::{NewEdge, check_glob},
+    Learner,
+    change::{Change, NewEdge, check_glob},
     editor::{Editor, File},
     invalid, not_found, refused,
 };
@@ -15,6 +20,39 @@ use crate::{
     route::{DEFAULT_PRIORITY, Link, Source, chain, cycle_error},
     text::{glob, name, yaml::Edit},
 };
+
+/// What an editor keeps so that thousands of new edges cost one edit of each file.
+#[derive(Debug, Default)]
+pub(super) struct Routing<'a> {
+    /// What each list of a front matter has yet to get.
+    lists: IndexMap<(File, Source), Vec<String>>,
+    /// The entries that `routes.yaml` has yet to get: by document, priority and `suppress`.
+    entries: IndexMap<(String, Option<i64>, bool), Value>,
+    /// The targets of the new edges from each document.
+    needs: HashMap<String, Vec<String>>,
+    /// The only documents that can come to lie on a cycle, if the changes are known beforehand.
+    knotted: Option<HashSet<String>>,
+    /// The documents of which some layer suppresses something.
+    overruled: HashSet<&'a str>,
+}
+
+impl<'a> Routing<'a> {
+    pub fn of(learner: &Learner<'a>) -> Self {
+        let routes = learner.survey.layers.iter().filter_map(|layer| layer.routes.as_ref());
+        let suppressing =
+            routes.flat_map(|routes| &routes.entries).filter(|route| route.suppresses);
+        Self { overruled: suppressing.map(|route| route.doc.as_str()).collect(), ..Self::default() }
+    }
+
+    fn enter(&mut self, link: &Link, priority: Option<i64>, suppresses: bool) {
+        let (doc, value) = link.declaration();
+        let entry = self.entries.entry((doc.to_owned(), priority, suppresses));
+        match &mut entry.or_insert_with(|| json!({ "doc": doc }))[link.source.key()] {
+            Value::Array(values) => values.push(value.into()),
+            absent => *absent = json!([value]),
+        }
+    }
+}
 
 /// The values of a list that may also be written as one text.
 fn listed(value: &Value) -> Vec<&str> {
@@ -40,12 +78,41 @@ impl<'a> Editor<'a> {
     }
 
     pub(super) fn flush(&mut self) -> Result<()> {
-        let entries = std::mem::take(&mut self.entries);
+        for ((file, source), values) in std::mem::take(&mut self.routing.lists) {
+            self.push(&file, &[source.key()], &values)?;
+        }
+        let entries =
+            self.routing.entries.drain(..).map(|((_, priority, suppresses), mut entry)| {
+                if let Some(priority) = priority {
+                    entry["priority"] = priority.into();
+                } else if suppresses {
+                    entry["suppress"] = true.into();
+                }
+                entry
+            });
+        let entries: Vec<_> = entries.collect();
         if entries.is_empty() {
             Ok(())
         } else {
             self.edit(&self.routes_file(), &["routes"], &Edit::Push(entries))
         }
+    }
+
+    /// Looks for cycles once, so that the edges of `changes` need no search of their own.
+    pub(super) fn foresee(&mut self, changes: &[Change]) {
+        let new = changes.iter().filter_map(|change| match change {
+            Change::AddEdge(edge) => edge.link().ok(),
+            _ => None,
+        });
+        let new: Vec<_> = new.collect();
+        let links = self.learner.links.values().chain(&new);
+        let needs = links.filter(|link| link.source == Source::Doc);
+        let graph: DiGraphMap<&str, ()> =
+            needs.map(|link| (link.value.as_str(), link.target.as_str())).collect();
+        let knots = kosaraju_scc(&graph).into_iter();
+        let knots =
+            knots.filter(|group| group.len() > 1 || graph.contains_edge(group[0], group[0]));
+        self.routing.knotted = Some(knots.flatten().map(str::to_owned).collect());
     }
 
     pub(super) fn link(&self, id: &str) -> Result<&'a Link> {
@@ -71,10 +138,11 @@ impl<'a> Editor<'a> {
         Ok(path.iter().try_fold(self.fields(file)?, step).unwrap_or_default())
     }
 
-    fn push(&mut self, file: &File, path: &[&str], value: &str) -> Result<()> {
+    fn push(&mut self, file: &File, path: &[&str], values: &[String]) -> Result<()> {
+        let values = values.iter().map(String::as_str);
         let edit = match self.value_at(file, path)? {
-            old @ Value::String(_) => Edit::Set([listed(&old), vec![value]].concat().into()),
-            _ => Edit::Push(vec![value.into()]),
+            old @ Value::String(_) => Edit::Set(listed(&old).into_iter().chain(values).collect()),
+            _ => Edit::Push(values.map(Value::from).collect()),
         };
         self.edit(file, path, &edit)
     }
@@ -107,23 +175,16 @@ impl<'a> Editor<'a> {
             return Ok(());
         } else if link.source == Source::Doc {
             self.refuse_cycle(link)?;
-            self.needs.entry(link.value.clone()).or_default().push(link.target.clone());
+            self.routing.needs.entry(link.value.clone()).or_default().push(link.target.clone());
         }
-        let is_overruled = self
-            .routes()
-            .flat_map(|routes| &routes.entries)
-            .any(|route| route.suppresses && route.doc == doc);
+        let is_overruled = self.routing.overruled.contains(doc);
         let priority = priority.filter(|&priority| priority != page.priority);
         let is_ours = !page.file.is_upstream && name::stem(&page.file.path, &["md"]).is_some();
         let changes_delivery = page.is_standing && link.source == Source::Path;
         if is_ours && priority.is_none() && !is_overruled && !changes_delivery {
-            self.push(&page.file, &[link.source.key()], value)?;
+            self.routing.lists.entry((page.file, link.source)).or_default().push(value.to_owned());
         } else {
-            let mut entry = json!({ "doc": doc, link.source.key(): [value] });
-            entry.as_object_mut().into_iter().for_each(|entry| {
-                entry.extend(priority.map(|priority| ("priority".to_owned(), priority.into())));
-            });
-            self.entries.push(entry);
+            self.routing.enter(link, priority, false);
         }
         self.removed.remove(link);
         self.added.insert(link.clone());
@@ -131,6 +192,9 @@ impl<'a> Editor<'a> {
     }
 
     fn refuse_cycle(&self, link: &Link) -> Result<()> {
+        if self.routing.knotted.as_ref().is_some_and(|knotted| !knotted.contains(&link.value)) {
+            return Ok(());
+        }
         let next = |id: &str| {
             let old = self
                 .learner
@@ -139,6 +203,7 @@ impl<'a> Editor<'a> {
                 .map(|edge| &edge.link)
                 .filter(|old| !self.removed.contains(old));
             let new = self
+                .routing
                 .needs
                 .get(id)
                 .into_iter()
@@ -154,6 +219,7 @@ impl<'a> Editor<'a> {
     pub(super) fn remove_link(&mut self, link: &Link) -> Result<()> {
         let ((doc, value), key) = (link.declaration(), link.source.key());
         let page = self.page(doc)?;
+        self.flush()?;
         let document = self.learner.graph.node(doc).map(|node| &node.document);
         let mut is_declared = document.is_some_and(|document| {
             Link::all(doc, &document.paths, &document.routing).any(|other| other == *link)
@@ -172,7 +238,6 @@ impl<'a> Editor<'a> {
             }
         }
 
-        self.flush()?;
         let file = self.routes_file();
         let entries = self.value_at(&file, &["routes"])?;
         for (at, entry) in entries
@@ -204,7 +269,7 @@ impl<'a> Editor<'a> {
                         .any(|other| other == *link)
             })
         {
-            self.entries.push(json!({ "doc": doc, key: [value], "suppress": true }));
+            self.routing.enter(link, None, true);
         }
         self.added.remove(link);
         self.removed.insert(link.clone());
@@ -241,8 +306,10 @@ impl<'a> Editor<'a> {
                 "give another `source_value` or `target_doc_id`, or remove the route",
             ));
         }
-        self.remove_link(old)?;
-        self.add_link(&new, priority)
+        // The new one comes first, so that a list with no other value stays, with its comments.
+        self.removed.insert(old.clone());
+        self.add_link(&new, priority)?;
+        self.remove_link(old)
     }
 
     /// Takes `old` from a zone and adds `new`. With neither, it takes every glob.
@@ -265,24 +332,31 @@ impl<'a> Editor<'a> {
             .filter(|other| other.name == zone)
             .last();
         let mut written = self.value_at(&file, &["zones", zone])?;
-        // A zone is replaced whole, so ours starts as a copy of the one that it replaces.
-        let priority = priority
-            .or(upstream.and_then(|zone| zone.priority))
-            .filter(|&priority| priority != DEFAULT_PRIORITY);
         if written.is_null() && (upstream.is_some() || priority.is_some()) {
+            // A zone is replaced whole, so ours starts as a copy of the one that it replaces.
             let paths = upstream.map_or(&[][..], |zone| &zone.paths);
-            written = priority.map_or_else(
-                || json!(paths),
-                |priority| json!({ "priority": priority, "paths": paths }),
-            );
+            written = match priority.or(upstream.and_then(|zone| zone.priority)) {
+                None | Some(DEFAULT_PRIORITY) => json!(paths),
+                Some(priority) => json!({ "priority": priority, "paths": paths }),
+            };
             self.edit(&file, &["zones", zone], &Edit::Set(written.clone()))?;
+        } else if let Some(priority) = priority.filter(|&priority| {
+            priority != written["priority"].as_i64().unwrap_or(DEFAULT_PRIORITY)
+        }) {
+            if written.is_object() {
+                self.edit(&file, &["zones", zone, "priority"], &Edit::Set(priority.into()))?;
+            } else {
+                written = json!({ "priority": priority, "paths": listed(&written) });
+                self.edit(&file, &["zones", zone], &Edit::Set(written.clone()))?;
+            }
         }
         let path = &["zones", zone, "paths"][..if written.is_object() { 3 } else { 2 }];
         let globs = self.value_at(&file, path)?;
         if let Some(new) = new.filter(|new| !listed(&globs).contains(&new.as_str())) {
-            self.push(&file, path, new)?;
+            self.push(&file, path, std::slice::from_ref(new))?;
         }
         let left = match old {
+            Some(old) if new.is_some_and(|new| new == old) => return Ok(()),
             Some(old) => self.pull(&file, path, old)?,
             None if new.is_none() => Some(0).filter(|_| !listed(&globs).is_empty()),
             None => return Ok(()),

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::{
     Learner,
-    observation::{EventType, Outcome, Payload, word},
+    observation::{EventType, Outcome, word},
+    payload::Payload,
     proposal::Status,
     state::time,
 };
@@ -50,7 +51,8 @@ impl Learner<'_> {
             .flat_map(|request| graph.near_misses(request))
             .map(|miss| miss.pattern);
         let mut waiting = BTreeMap::<_, usize>::new();
-        for observation in self.state.observations(None, Some(Outcome::Pending))? {
+        let pending = self.state.observations(None, Some(Outcome::Pending))?.into_iter();
+        for observation in pending.filter_map(|observation| self.observed(observation)) {
             *waiting.entry(word(observation.event_type)).or_default() += 1;
         }
         let stale: BTreeSet<_> = self.stale()?.into_iter().map(|(id, _)| id).collect();
@@ -64,18 +66,21 @@ impl Learner<'_> {
             .map(|route| route.tags.len())
             .sum();
         let compiles = u32::try_from(audits.len()).unwrap_or(u32::MAX);
+        let used: f64 = audits.iter().map(|audit| audit.budget_utilization).sum();
+        let served = served.map(String::as_str).filter(|id| !self.is_hidden(id));
+        let total = self.state.count("SELECT coalesce(max(number), 0) FROM compiles", [])?;
         Ok(json!({
             "knowledge": {
                 "approved_docs": graph.nodes.len(),
                 "approved_edges": graph.edges.len(),
-                "pending_proposals": self.state.pending_proposals()?,
+                "pending_proposals": self.visible(Some(Status::Pending))?.len(),
                 "knowledge_version": graph.version(),
             },
             "usage": {
-                "total_compiles": self.state.count("SELECT coalesce(max(number), 0) FROM compiles", [])?,
+                "total_compiles": total,
                 "unique_target_files": files.len(),
-                "avg_budget_utilization": (compiles > 0).then(|| audits.iter().map(|audit| audit.budget_utilization).sum::<f64>() / f64::from(compiles)),
-                "most_referenced_docs": top("doc_id", served.map(String::as_str).filter(|id| !self.hidden.contains(id))),
+                "avg_budget_utilization": (compiles > 0).then(|| used / f64::from(compiles)),
+                "most_referenced_docs": top("doc_id", served),
                 "most_missed_patterns": top("pattern", missed),
             },
             "health": {
@@ -124,22 +129,28 @@ impl Learner<'_> {
             if let Ok(Payload::Miss(miss)) =
                 Payload::read(EventType::CompileMiss, &observation.payload, self.place)
             {
-                let doc =
-                    miss.missing_doc.map(|id| id.0).filter(|id| !self.hidden.contains(id.as_str()));
+                let doc = miss.missing_doc.map(|id| id.0).filter(|id| !self.is_hidden(id));
                 *misses.entry((BTreeSet::from_iter(miss.target_files), doc)).or_default() += 1;
             }
         }
         let mut misses = Vec::from_iter(misses);
         misses.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let misses = misses.into_iter().take(100).map(|((files, doc), count)| {
+            without_nulls(json!({ "target_files": files, "missing_doc": doc, "count": count }))
+        });
         let stale = self.stale()?;
         let at_level = |level| stale.iter().filter(|(_, other)| *other == level).count();
         Ok(json!({
             "since": since,
             "window_hours": hours,
             "active_regions": regions.into_iter().take(100).map(region).collect::<Value>(),
-            "unresolved_misses": misses.into_iter().take(100).map(|((files, doc), count)| without_nulls(json!({ "target_files": files, "missing_doc": doc, "count": count }))).collect::<Value>(),
-            "pending_proposal_count": self.state.pending_proposals()?,
-            "reconcile_backlog": { "hash_sync_stale": at_level(1), "anchor_sync_stale": at_level(2), "semantic_review_pending": at_level(3) },
+            "unresolved_misses": misses.collect::<Value>(),
+            "pending_proposal_count": self.visible(Some(Status::Pending))?.len(),
+            "reconcile_backlog": {
+                "hash_sync_stale": at_level(1),
+                "anchor_sync_stale": at_level(2),
+                "semantic_review_pending": at_level(3),
+            },
         }))
     }
 }

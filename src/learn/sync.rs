@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     Learner,
+    documents::names_lines,
     observation::{EventType, Observation, word},
     state::{body, time},
 };
@@ -18,10 +19,16 @@ use crate::{
     diagnostic::Result,
     disk::{self, Blob, Folder, Found},
     load::anchor::{self, Break},
-    model::{LayerKind, derived_id},
+    model::LayerKind,
     place::LAYER,
-    route::{Graph, Node},
-    text::{TextFile, digest::Digest, front_matter, name, yaml},
+    route::{Graph, Node, Source},
+    text::{
+        TextFile,
+        digest::Digest,
+        front_matter::{self, Block},
+        name,
+        yaml::Edit,
+    },
 };
 
 const ALGORITHM: &str = "staleness/1";
@@ -40,13 +47,15 @@ pub(crate) struct Broken {
 #[derive(Debug, Serialize, Deserialize)]
 struct Baseline {
     text: String,
+    /// The document's `source` and its globs. A person who changes these has looked at it.
+    declared: Vec<String>,
     /// The hash of the whole file of its `source`.
     source: Option<String>,
     /// The fingerprint of each file that its paths cover.
     files: BTreeMap<String, String>,
 }
 
-/// Loads `place` without the documents whose anchors are broken, which stop every other command.
+/// Loads `place` with stand-ins for the documents whose anchors are broken, which stop every other command.
 pub(crate) fn survey(place: &Place, settings: &Settings) -> Result<(Survey, Vec<Broken>)> {
     let error = match Compiler::new(settings.clone()).survey(place) {
         Ok(survey) => return Ok((survey, Vec::new())),
@@ -54,28 +63,27 @@ pub(crate) fn survey(place: &Place, settings: &Settings) -> Result<(Survey, Vec<
     };
     let folder = Folder::open(place.root());
     let examine = |path: &str| {
-        let (inside, Ok(Found::File(blob))) = (name::below(path, LAYER)?, folder.read(path)) else {
-            return None;
-        };
-        let file = TextFile::decode(path.to_owned(), blob.bytes).ok()?;
-        let fields = front_matter::split(&file).ok()?.front_matter.to_json();
-        let anchor = fields["source"].as_str()?.to_owned();
-        let id = fields["id"].as_str().map_or_else(
-            || derived_id(inside.split_once('/').map_or(inside, |(_, rest)| rest)),
-            str::to_owned,
-        );
-        let stand_in = Blob {
-            bytes: format!("---\nid: {}\ndelivery: never\n---\n", yaml::scalar(&id)).into(),
-            executable: None,
-        };
-        Some((
-            (path.to_owned(), stand_in),
-            Broken { id, kind: anchor::text_of(&folder, &anchor).err()?, anchor },
-        ))
+        let file = TextFile::decode(path.to_owned(), bytes(&folder, path)?).ok()?;
+        let Block::Closed(fields, _) = front_matter::find(&file.text) else { return None };
+        let anchor = front_matter::split(&file).ok()?.front_matter.to_json()["source"].take();
+        let anchor = anchor.as_str()?.trim().to_owned();
+        let kind = anchor::text_of(&folder, &anchor).err()?;
+        // It keeps its other fields, which say what it is called and who may know of it.
+        let fields = Edit::Remove.apply(&file.text[fields], &["source"])?;
+        let stand_in = Blob { bytes: format!("---\n{fields}---\n-\n").into(), executable: None };
+        Some(((path.to_owned(), stand_in), (path.to_owned(), (anchor, kind))))
     };
     let files: BTreeSet<_> = error.diagnostics().iter().filter_map(|found| found.file()).collect();
-    let (stand_ins, broken) = files.into_iter().filter_map(examine).unzip();
-    Ok((Compiler::new(settings.clone()).survey_supposing(place, stand_ins)?, broken))
+    let own = files.into_iter().filter(|path| name::below(path, LAYER).is_some());
+    let (stand_ins, mut breaks): (_, BTreeMap<_, _>) = own.filter_map(examine).unzip();
+    let survey = Compiler::new(settings.clone()).survey_supposing(place, stand_ins)?;
+    let documents = survey.corpus.documents.iter();
+    let broken = documents.filter(|it| it.origin.layer.kind == LayerKind::Repo).filter_map(|it| {
+        let (anchor, kind) = breaks.remove(&name::join(LAYER, &it.origin.path))?;
+        Some(Broken { id: it.id.clone(), anchor, kind })
+    });
+    let broken = broken.collect();
+    Ok((survey, broken))
 }
 
 /// For the languages that mark what a file offers, those lines. For any other file, all of it.
@@ -95,13 +103,14 @@ fn fingerprint(path: &str, bytes: &[u8]) -> String {
 impl Learner<'_> {
     /// Checks the documents `ids`, or all. A finding is recorded once, and then is the new baseline.
     pub fn sync(&self, broken: &[Broken], ids: Option<&[String]>) -> Result<Value> {
-        let is_wanted = |id: &String| {
-            ids.is_none_or(|ids| ids.contains(id)) && !self.hidden.contains(id.as_str())
-        };
-        let nodes: Vec<_> =
-            self.graph.nodes.iter().filter(|node| is_wanted(&node.document.id)).collect();
+        let is_wanted = |id: &String| ids.is_none_or(|ids| ids.contains(id)) && !self.is_hidden(id);
+        let is_sound = |id: &String| !broken.iter().any(|broken| broken.id == *id);
+        let mut nodes: Vec<_> = self.graph.nodes.iter().collect();
+        nodes.retain(|node| is_wanted(&node.document.id) && is_sound(&node.document.id));
         let broken: Vec<_> = broken.iter().filter(|broken| is_wanted(&broken.id)).collect();
-        let review = self.scan(&nodes, &broken)?;
+        let findings = self.scan(&nodes, &broken)?;
+        let review = findings.iter().filter(|finding| finding["level"] != 2);
+        let review: BTreeSet<_> = review.filter_map(|finding| finding["doc_id"].as_str()).collect();
 
         let sound: Vec<_> =
             nodes.iter().filter_map(|node| node.document.anchor.as_deref()).collect();
@@ -113,10 +122,12 @@ impl Learner<'_> {
         let whole = anchors.iter().filter(|anchor| anchor::file_of(anchor).1).count();
         let (missing, invalid): (Vec<&Broken>, Vec<_>) =
             broken.iter().partition(|broken| broken.kind == Break::NoFile);
-        let unknown = ids.into_iter().flatten().filter(|id| {
-            !nodes.iter().any(|node| node.document.id == **id)
-                && !broken.iter().any(|broken| broken.id == **id)
-        });
+        let unknown = ids
+            .into_iter()
+            .flatten()
+            .filter(|id| self.graph.node(id).is_none() || self.is_hidden(id));
+        let absent: Vec<_> = missing.iter().map(|broken| &broken.id).chain(unknown).collect();
+        let failures = invalid.iter().map(|it| json!({ "doc_id": it.id, "kind": it.kind }));
         Ok(json!({
             "checked": anchors.len(),
             "up_to_date": sound.len(),
@@ -124,40 +135,46 @@ impl Learner<'_> {
             "anchor_sync_checked": anchors.len() - whole,
             "proposals_created": [],
             "skipped_pending": [],
-            "not_found": missing.iter().map(|broken| &broken.id).chain(unknown).collect::<Vec<_>>(),
+            "not_found": absent,
             "skipped_invalid_anchor": invalid.iter().map(|broken| &broken.id).collect::<Vec<_>>(),
-            "anchor_sync_failures": invalid.iter().map(|broken| json!({ "doc_id": broken.id, "kind": broken.kind })).collect::<Value>(),
+            "anchor_sync_failures": failures.collect::<Value>(),
             "semantic_review_doc_ids": review,
             "multi_source_doc_ids": [],
+            "findings": findings,
         }))
     }
 
-    /// Records what is new about these documents, and returns the ids of those that need a look.
-    fn scan(&self, nodes: &[&Node], broken: &[&Broken]) -> Result<BTreeSet<String>> {
+    /// Records what is new about these documents, and returns all that it found.
+    fn scan(&self, nodes: &[&Node], broken: &[&Broken]) -> Result<Vec<Value>> {
         let (folder, files) = (Folder::open(self.place.root()), self.files());
         let hash = |path: &str| bytes(&folder, path).map(|bytes| Digest::of(bytes).short());
         let mut linked = linked(&self.graph, &folder, &files);
+        let mut globs = BTreeMap::<_, Vec<_>>::new();
+        for edge in self.graph.edges.iter().filter(|edge| edge.link.source == Source::Path) {
+            globs.entry(edge.link.target.as_str()).or_default().push(edge.link.value.clone());
+        }
         self.state.atomically(|| {
             let noted = self.state.observations(Some(EventType::StalenessDetected), None)?;
-            let mut findings = Vec::new();
+            // For each document that was scanned, whether a person has changed it since.
+            let (mut findings, mut revised) = (Vec::new(), BTreeMap::new());
             for node in nodes {
                 let id = node.document.id.as_str();
+                let mut declared = globs.remove(id).unwrap_or_default();
+                declared.extend(node.document.anchor.clone());
                 let now = Baseline {
                     text: node.hash.short(),
+                    declared,
                     source: own_source(node).and_then(hash),
                     files: linked.remove(id).unwrap_or_default(),
                 };
-                findings
-                    .extend(self.baseline(id)?.iter().flat_map(|before| drift(node, before, &now)));
+                let found = self.baseline(id)?.map(|before| drift(node, &before, &now));
+                revised.insert(id, matches!(found, Some(None)));
+                findings.extend(found.flatten().into_iter().flatten());
                 self.state.execute(
                     "INSERT OR REPLACE INTO baselines (id, body) VALUES (?1, ?2)",
                     (id, body(&now)),
                 )?;
             }
-            let review = findings
-                .iter()
-                .filter_map(|finding| finding["doc_id"].as_str().map(str::to_owned))
-                .collect();
             for Broken { id, anchor, kind } in broken {
                 let had = self
                     .baseline(id)?
@@ -177,22 +194,24 @@ impl Learner<'_> {
                 findings.push(found);
             }
             for finding in findings
-                .into_iter()
-                .filter(|finding| !noted.iter().any(|other| other.payload == *finding))
+                .iter()
+                .filter(|&finding| !noted.iter().any(|other| other.payload == *finding))
             {
-                self.state
-                    .save_observation(&Observation::new(EventType::StalenessDetected, finding))?;
+                self.state.save_observation(&Observation::new(
+                    EventType::StalenessDetected,
+                    finding.clone(),
+                ))?;
             }
-            // A finding is answered by an anchor that works again.
+            // A finding is answered by an anchor that works again, or by an edit of its document.
             let is_mended = |other: &Observation| {
-                other.payload["level"] == 2
-                    && nodes.iter().any(|node| other.payload["doc_id"] == node.document.id)
+                let scanned = other.payload["doc_id"].as_str().and_then(|id| revised.get(id));
+                scanned.is_some_and(|&is_revised| is_revised || other.payload["level"] == 2)
             };
             for other in noted.into_iter().filter(is_mended) {
                 self.state
                     .save_observation(&Observation { archived_at: Some(time(0)), ..other })?;
             }
-            Ok(review)
+            Ok(findings)
         })
     }
 
@@ -229,11 +248,7 @@ impl Learner<'_> {
                 finding.payload["level"].as_u64()?,
             ))
         };
-        Ok(findings
-            .iter()
-            .filter_map(level)
-            .filter(|(id, _)| !self.hidden.contains(id.as_str()))
-            .collect())
+        Ok(findings.iter().filter_map(level).filter(|(id, _)| !self.is_hidden(id)).collect())
     }
 }
 
@@ -268,25 +283,27 @@ fn own_source(node: &Node) -> Option<&str> {
 }
 
 fn finding(id: &str, level: u8, kind: &str, detail: &str, paths: &[&str]) -> Value {
-    json!({ "doc_id": id, "level": level, "kind": kind, "detail": detail, "algorithm_version": ALGORITHM, "paths": paths[..paths.len().min(MAX_LISTED)] })
+    json!({
+        "doc_id": id,
+        "level": level,
+        "kind": kind,
+        "detail": detail,
+        "algorithm_version": ALGORITHM,
+        "paths": paths[..paths.len().min(MAX_LISTED)],
+    })
 }
 
-fn drift(node: &Node, before: &Baseline, now: &Baseline) -> Vec<Value> {
+/// What has changed under a document. `None` if a person has changed the document itself.
+fn drift(node: &Node, before: &Baseline, now: &Baseline) -> Option<Vec<Value>> {
     let id = &node.document.id;
-    if before.text != now.text {
-        // Whoever changed the text has looked at the code. A range of lines may only have slipped.
-        let source = own_source(node).into_iter();
-        return source
-            .map(|path| {
-                finding(
-                    id,
-                    1,
-                    "hash_mismatch",
-                    &format!("the text of its `source` is now {}", now.text),
-                    &[path],
-                )
-            })
-            .collect();
+    if before.declared != now.declared {
+        return None;
+    } else if before.text != now.text {
+        // A range of lines may only have slipped.
+        let is_range = node.document.anchor.as_deref().is_some_and(names_lines);
+        let path = own_source(node).filter(|_| is_range)?;
+        let detail = format!("the lines of its `source` hold another text, {}", now.text);
+        return Some(vec![finding(id, 1, "hash_mismatch", &detail, &[path])]);
     }
     let (old, new) = (&before.files, &now.files);
     let groups = [
@@ -304,15 +321,14 @@ fn drift(node: &Node, before: &Baseline, now: &Baseline) -> Vec<Value> {
         ),
     ];
     let groups = groups.into_iter().filter(|(_, files)| !files.is_empty());
-    groups
-        .map(|(kind, files)| {
-            finding(
-                id,
-                3,
-                kind,
-                "the files that it governs have changed, and it has not",
-                &files.into_iter().map(String::as_str).collect::<Vec<_>>(),
-            )
-        })
-        .collect()
+    let findings = groups.map(|(kind, files)| {
+        finding(
+            id,
+            3,
+            kind,
+            "the files that it governs have changed, and it has not",
+            &files.into_iter().map(String::as_str).collect::<Vec<_>>(),
+        )
+    });
+    Some(findings.collect())
 }

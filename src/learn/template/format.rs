@@ -6,7 +6,7 @@ use std::{
 };
 
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use crate::{
     diagnostic::{Code, Diagnostic, Result},
@@ -54,6 +54,8 @@ pub(super) struct Template {
     pub seed_edges: Vec<SeedEdge>,
     #[serde(default)]
     pub seed_layer_rules: Vec<SeedZone>,
+    #[serde(flatten)]
+    pub others: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -74,16 +76,22 @@ pub(super) struct Thresholds {
 pub(super) struct Signal {
     #[serde(rename = "type")]
     pub kind: SignalKind,
-    pub path: Option<String>,
+    path: Option<String>,
     pub file: Option<String>,
     pub key: Option<String>,
     #[serde(alias = "name")]
-    pub pattern: Option<String>,
+    pattern: Option<String>,
     #[serde(default)]
     pub weight: i64,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+impl Signal {
+    pub fn subject(&self) -> &str {
+        self.path.as_deref().or(self.pattern.as_deref()).unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum SignalKind {
     FileExists,
@@ -97,10 +105,9 @@ pub(super) enum SignalKind {
 pub(super) struct Placeholder {
     pub required: bool,
     pub detect_strategy: Option<Strategy>,
+    /// Paths, or for `package_json_field` keys, with dots between their parts.
     pub candidates: Vec<String>,
-    pub ambiguity_policy: Option<String>,
-    /// For `package_json_field`, with dots between its keys.
-    pub field: Option<String>,
+    pub ambiguity_policy: Option<Policy>,
     pub default: Option<String>,
 }
 
@@ -110,6 +117,13 @@ pub(super) enum Strategy {
     FirstMatch,
     ComposerAutoload,
     PackageJsonField,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Policy {
+    First,
+    Block,
 }
 
 #[derive(Debug, Deserialize)]
@@ -240,7 +254,7 @@ impl Template {
         let invalid = |why: &dyn std::fmt::Display| {
             Diagnostic::new(Code::InvalidValue, format!("this template is invalid: {why}"))
                 .in_file(&manifest.name)
-                .with_hint("`docs/routing.md` has the format")
+                .with_hint("`docs/proposals.md` has the format")
         };
         let mut template: Self = serde_json::from_value(yaml::data(manifest, manifest.text.len())?)
             .map_err(|error| invalid(&error))?;

@@ -1,7 +1,8 @@
-//! Starts a repo layer from a template, and brings it up to a later version of that.
+//! Starts a repo layer from a template.
 
 mod detect;
 mod format;
+mod upgrade;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -10,14 +11,14 @@ use serde_json::{Value, json};
 
 use super::{
     Learner,
-    approve::{self, Applied},
     change::{Change, NewEdge, Text},
+    commit::Applied,
     editor::File,
     invalid, refused,
 };
 use crate::{
     diagnostic::{Code, Diagnostic, Result},
-    text::{TextFile, diff, digest::Digest, filled, front_matter::trim_blank_lines, json},
+    text::{TextFile, digest::Digest, filled, front_matter::trim_blank_lines, json},
 };
 use detect::Project;
 use format::{Template, Values, When};
@@ -26,6 +27,7 @@ use format::{Template, Values, When};
 pub(super) const RECORD: &str = "template.lock";
 const VERSION: u32 = 1;
 const NONE: &str = "none";
+const INITIALISED: &str = "this place is already initialised";
 
 /// What a template gave a layer. An upgrade tells local edits from its own by this.
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]
@@ -57,6 +59,9 @@ impl Record {
     fn of(template: &Template, placeholders: Values) -> Self {
         let known: Vec<_> =
             placeholders.iter().filter_map(|(name, value)| Some((name, value.clone()?))).collect();
+        let all =
+            placeholders.iter().map(|(name, value)| (name, value.clone().unwrap_or_default()));
+        let all: Vec<_> = all.collect();
         // A route or a zone with a placeholder that has no value is left out.
         let glob = |pattern: &str, when: &Option<When>| {
             Some(filled(pattern, &known)).filter(|glob| {
@@ -65,9 +70,9 @@ impl Record {
         };
         let documents = template.seed_documents.iter().map(|seed| Text {
             doc_id: seed.doc_id.clone(),
-            title: Some(filled(&seed.title, &known)),
+            title: Some(filled(&seed.title, &all)),
             kind: Some(seed.kind.clone()),
-            content: Some(trim_blank_lines(&filled(&seed.text, &known)).to_owned()),
+            content: Some(trim_blank_lines(&filled(&seed.text, &all)).to_owned()),
             ..Text::default()
         });
         let rules = template.seed_layer_rules.iter().filter_map(|seed| {
@@ -97,32 +102,26 @@ impl Record {
     }
 }
 
-/// The steps from one version of a template to the next.
-struct Upgrade {
-    from: String,
-    to: Record,
-    /// Each with what it is, and no change where a local edit stands against it.
-    steps: Vec<(Value, Option<Change>)>,
-}
-
 impl Learner<'_> {
     fn preview(&self, folders: &[PathBuf], skips: bool) -> Result<(Record, Project<'_>)> {
-        let mut project = Project {
-            root: self.place.root(),
-            warnings: Vec::new(),
-            evidence: Vec::new(),
-            profiles: Vec::new(),
-        };
+        let mut project = Project::at(self.place.root());
         let templates = if skips { BTreeMap::new() } else { Template::all(folders)? };
         let record = match project.choose(templates.values()) {
             Some(template) => Record::of(template, project.values(template)),
             None => Record {
                 version: VERSION,
                 template_id: NONE.to_owned(),
-                template_version: "0".to_owned(),
+                template_version: "0.0.0".to_owned(),
                 ..Record::default()
             },
         };
+        if self.record()?.is_some() {
+            project.warn("block", INITIALISED.to_owned());
+        } else if let Some(text) =
+            record.documents.iter().find(|text| self.documents.contains_key(text.doc_id.as_str()))
+        {
+            project.warn("block", format!("the template's id `{}` is taken", text.doc_id));
+        }
         Ok((record, project))
     }
 
@@ -137,11 +136,20 @@ impl Learner<'_> {
             ));
         }
         let (record, project) = self.preview(folders, skips)?;
+        let is_blocked = project.warnings.iter().any(|warning| warning.severity == "block");
         Ok(json!({
             "preview_hash": record.hash(),
-            "detection": { "stack": project.stack(), "architecture_profiles": project.profiles, "evidence": project.evidence },
-            "generated": { "documents": record.documents, "edges": record.edges, "layer_rules": record.layer_rules },
-            "has_blocking_warnings": project.warnings.iter().any(|warning| warning.severity == "block"),
+            "detection": {
+                "stack": project.stack(),
+                "architecture_profiles": project.profiles,
+                "evidence": project.evidence,
+            },
+            "generated": {
+                "documents": record.documents,
+                "edges": record.edges,
+                "layer_rules": record.layer_rules,
+            },
+            "has_blocking_warnings": is_blocked,
             "warnings": project.warnings,
             "template_id": record.template_id,
             "template_version": record.template_version,
@@ -150,14 +158,16 @@ impl Learner<'_> {
 
     /// Finds the preview of this hash anew, so that any process can confirm it.
     pub fn init_confirm(&self, folders: &[PathBuf], hash: &str) -> Result<Applied> {
-        let _guard = approve::lock(self.place, self.settings)?;
+        let _guard = self.lock()?;
         if self.record()?.is_some() {
-            return Err(refused("this place is already initialised", "use `check_upgrade`"));
+            return Err(refused(INITIALISED, "use `check_upgrade`"));
         }
-        let previews = [self.preview(folders, true)?, self.preview(folders, false)?];
-        let preview = previews.into_iter().find(|(record, _)| record.hash() == hash);
-        let (record, project) = preview
-            .ok_or_else(|| refused("no preview has this hash now", "run `init_detect` again"))?;
+        let empty = self.preview(folders, true)?;
+        let (record, project) =
+            if empty.0.hash() == hash { empty } else { self.preview(folders, false)? };
+        if record.hash() != hash {
+            return Err(refused("no preview has this hash now", "run `init_detect` again"));
+        }
         if let Some(blocking) = project.warnings.iter().find(|warning| warning.severity == "block")
         {
             return Err(refused(blocking.message.clone(), "settle that, or pass `skip_template`"));
@@ -189,131 +199,5 @@ impl Learner<'_> {
                 .with_hint("restore it from git, or upgrade agent-ctx")
         };
         Ok(Some(record.ok_or_else(error)?))
-    }
-
-    fn upgrade(&self, folders: &[PathBuf]) -> Result<Option<Upgrade>> {
-        let Some(old) = self.record()?.filter(|record| record.template_id != NONE) else {
-            return Ok(None);
-        };
-        let templates = Template::all(folders)?;
-        let template = templates.get(&old.template_id).ok_or_else(|| {
-            super::not_found("template", &old.template_id, "give its folder with `--template-dir`")
-        })?;
-        let numbers = |version: &str| {
-            version
-                .split(|c: char| !c.is_ascii_digit())
-                .filter_map(|part| part.parse().ok())
-                .collect::<Vec<u64>>()
-        };
-        if numbers(&template.version) <= numbers(&old.template_version) {
-            return Ok(Some(Upgrade {
-                from: old.template_version.clone(),
-                to: old,
-                steps: Vec::new(),
-            }));
-        }
-        let mut values = self.preview(folders, true)?.1.values(template);
-        values.extend(old.placeholders.clone());
-        let new = Record::of(template, values);
-
-        let mut steps: Vec<_> = new
-            .documents
-            .iter()
-            .filter_map(|text| {
-                self.step(old.documents.iter().find(|base| base.doc_id == text.doc_id), text)
-            })
-            .collect();
-        for base in old
-            .documents
-            .iter()
-            .filter(|base| !new.documents.iter().any(|text| text.doc_id == base.doc_id))
-        {
-            let Some(ours) = self.graph.node(&base.doc_id) else { continue };
-            let change = (base.content.as_ref() == Some(&ours.document.body.text)).then(|| {
-                Change::Deprecate { doc_id: base.doc_id.clone(), replaced_by_doc_id: None }
-            });
-            steps.push((json!({ "type": "removed_doc", "doc_id": base.doc_id, "kept_local": change.is_none() }), change));
-        }
-        let rules = new.layer_rules.iter().filter(|rule| !old.layer_rules.contains(rule));
-        steps.extend(rules.map(|rule| (json!({ "type": "new_layer_rule", "layer_name": rule.layer_name, "path_pattern": rule.path_pattern }), Some(rule.change()))));
-        let is_new =
-            |edge: &&NewEdge| !old.edges.iter().any(|other| other.link().ok() == edge.link().ok());
-        let is_coming = |id: &str| {
-            self.graph.node(id).is_some() || !old.documents.iter().any(|base| base.doc_id == id)
-        };
-        let edges = new.edges.iter().filter(is_new).filter(|edge| is_coming(&edge.target_doc_id));
-        steps.extend(edges.map(|edge| (json!({ "type": "new_edge", "source_value": edge.source_value, "target_doc_id": edge.target_doc_id }), Some(Change::AddEdge(edge.clone())))));
-        Ok(Some(Upgrade { from: old.template_version, to: new, steps }))
-    }
-
-    /// A local edit is merged with the template's, and wins where the two clash. What was deleted stays so.
-    fn step(&self, base: Option<&Text>, new: &Text) -> Option<(Value, Option<Change>)> {
-        let (kind, change) = match (base, self.graph.node(&new.doc_id).map(|node| &node.document)) {
-            (Some(base), _) if (&base.content, &base.title) == (&new.content, &new.title) => {
-                return None;
-            }
-            (Some(base), Some(ours)) => {
-                let content = diff::merged(
-                    base.content.as_deref()?,
-                    &ours.body.text,
-                    new.content.as_deref()?,
-                );
-                let title = new.title.clone().filter(|_| ours.title == base.title);
-                (
-                    "update_doc",
-                    content.map(|content| {
-                        Change::UpdateDoc(Text {
-                            doc_id: new.doc_id.clone(),
-                            title,
-                            content: Some(content),
-                            ..Text::default()
-                        })
-                    }),
-                )
-            }
-            (Some(_), None) => ("update_doc", None),
-            (None, _) => (
-                "new_doc",
-                (!self.documents.contains_key(new.doc_id.as_str()))
-                    .then(|| Change::NewDoc(new.clone())),
-            ),
-        };
-        Some((
-            json!({ "type": kind, "doc_id": new.doc_id, "kept_local": change.is_none() }),
-            change,
-        ))
-    }
-
-    pub fn check_upgrade(&self, folders: &[PathBuf]) -> Result<Value> {
-        let Some(Upgrade { from, to, steps }) = self.upgrade(folders)? else {
-            return Ok(
-                json!({ "template_id": NONE, "has_changes": false, "changes": [], "message": "this layer was not started from a template" }),
-            );
-        };
-        let changes: Vec<_> = steps.into_iter().map(|(step, _)| step).collect();
-        Ok(
-            json!({ "template_id": to.template_id, "from_version": from, "to_version": to.template_version, "has_changes": !changes.is_empty(), "changes": changes }),
-        )
-    }
-
-    /// Proposes each step. The last proposal records the new version.
-    pub fn apply_upgrade(&self, folders: &[PathBuf]) -> Result<Vec<String>> {
-        let Some(Upgrade { to, steps, .. }) =
-            self.upgrade(folders)?.filter(|upgrade| upgrade.from != upgrade.to.template_version)
-        else {
-            return Ok(Vec::new());
-        };
-        let changes = steps
-            .into_iter()
-            .filter_map(|(_, change)| change)
-            .chain([Change::RecordTemplate { record: to }]);
-        self.state.atomically(|| {
-            let mut editor = self.editor();
-            changes
-                .filter_map(|change| {
-                    editor.offer(change, &[], None).map(|offer| offer.id().cloned()).transpose()
-                })
-                .collect()
-        })
     }
 }

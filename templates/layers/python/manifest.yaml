@@ -13,7 +13,7 @@ detect_signals:
 
 placeholders:
   code: {detect_strategy: first_match, candidates: [src]}
-  tests: {detect_strategy: first_match, candidates: [tests, test]}
+  tests: {detect_strategy: first_match, candidates: [tests, test], ambiguity_policy: first}
 
 seed_documents:
   - {doc_id: python-code, title: Writing Python here, kind: guideline, file: code.md}

@@ -13,7 +13,7 @@ detect_signals:
   confidence_thresholds: {high: 50, medium: 10}
 
 placeholders:
-  code: {detect_strategy: first_match, candidates: [src, crates]}
+  code: {detect_strategy: first_match, candidates: [src, crates], ambiguity_policy: first}
   tests: {detect_strategy: first_match, candidates: [tests]}
 
 seed_documents:

@@ -12,8 +12,8 @@ detect_signals:
   confidence_thresholds: {high: 50, medium: 10}
 
 placeholders:
-  code: {detect_strategy: first_match, candidates: [src, app, lib]}
-  tests: {detect_strategy: first_match, candidates: [tests, test, __tests__]}
+  code: {detect_strategy: first_match, candidates: [src, app, lib], ambiguity_policy: first}
+  tests: {detect_strategy: first_match, candidates: [tests, test, __tests__], ambiguity_policy: first}
 
 seed_documents:
   - {doc_id: typescript-code, title: Writing TypeScript here, kind: guideline, file: code.md}
