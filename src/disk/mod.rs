@@ -46,9 +46,10 @@ const DRAFT: &str = ".agent-ctx-";
 
 /// Like [`replace`], for a person's file, which keeps its permissions.
 pub(crate) fn rewrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let permissions = path.metadata().map(|found| found.permissions()).ok();
-    replace(path, bytes, true)?;
-    permissions.map_or(Ok(()), |permissions| fs::set_permissions(path, permissions))
+    let Ok(old) = path.metadata() else { return replace(path, bytes, true) };
+    let draft = draft(path, bytes, false)?;
+    draft.as_file().set_permissions(old.permissions())?;
+    Ok(draft.persist(path).map(drop)?)
 }
 
 /// Removes what a [`replace`] that was killed has left in `folder`. None may be under way there.
@@ -70,6 +71,10 @@ pub(crate) fn sweep(folder: &Path) {
 ///
 /// The file is private to its owner unless `is_public`. A link at `path` is replaced.
 pub(crate) fn replace(path: &Path, bytes: &[u8], is_public: bool) -> io::Result<()> {
+    Ok(draft(path, bytes, is_public)?.persist(path).map(drop)?)
+}
+
+fn draft(path: &Path, bytes: &[u8], is_public: bool) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
     let mut builder = tempfile::Builder::new();
@@ -84,6 +89,5 @@ pub(crate) fn replace(path: &Path, bytes: &[u8], is_public: bool) -> io::Result<
     let mut draft = builder.prefix(DRAFT).tempfile_in(folder)?;
     draft.write_all(bytes)?;
     draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+    Ok(draft)
 }
