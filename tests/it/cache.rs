@@ -37,7 +37,7 @@ fn parallel_builds_share_one_cache_and_fetch_each_commit_once() {
         org.git(&["tag", tag]);
     }
     let places: Vec<_> =
-        (0..8).map(|index| (sandbox.folder(&format!("place-{index}")), tags[index % 2])).collect();
+        (0..16).map(|index| (sandbox.folder(&format!("place-{index}")), tags[index % 2])).collect();
 
     thread::scope(|scope| {
         for (place, tag) in &places {
@@ -54,6 +54,26 @@ fn parallel_builds_share_one_cache_and_fetch_each_commit_once() {
     let traces: String = places.iter().map(|(place, _)| place.read("trace")).collect();
     assert_eq!(traces.matches("built-in: git fetch ").count(), 2);
     assert_eq!(files(&sandbox.folder("cache")).len(), 2);
+}
+
+#[test]
+fn of_parallel_builds_of_one_place_one_writes_and_the_rest_find_it_done() {
+    let sandbox = Sandbox::new();
+    publish(&sandbox.repository("org"), "Org rule.");
+    let [place, alone] = ["place", "alone"].map(|name| sandbox.folder(name));
+    for folder in [&place, &alone] {
+        folder.write(".agent/manifest.yaml", pinned("main")).skill(".agent/skills/a", "Do it.");
+        folder.write(".agent/mcp/a.yaml", "command: a").write(".mcp.json", "{\"mine\": 1}");
+    }
+
+    let runs = thread::scope(|scope| {
+        let builds = [(); 16].map(|()| scope.spawn(|| place.build()));
+        builds.map(|build| build.join().unwrap())
+    });
+
+    assert_eq!(runs.iter().filter(|run| run.stdout.contains("created")).count(), 1);
+    alone.build();
+    assert_eq!(place.tree(), alone.tree());
 }
 
 #[test]

@@ -1,21 +1,17 @@
-//! Builds that are killed at each of their writes in turn, by the preloaded `kill_at.c`.
+//! Builds and syncs that are killed, or find the disk full, at each of their writes in turn.
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
-use std::{
-    cell::Cell,
-    collections::BTreeMap,
-    os::unix::process::ExitStatusExt,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{cell::Cell, collections::BTreeMap};
 
-use crate::support::{BINARY, Folder, Node, Sandbox};
+use crate::{
+    records::{decide, org_and_place},
+    support::{Fault, Folder, Node, Sandbox, pinned, publish, saved},
+};
 
 type Tree = BTreeMap<String, Node>;
 
 const SETTINGS: [&str; 2] = [".claude/settings.json", ".gemini/settings.json"];
-const SIGKILL: i32 = 9;
 
 /// Fewer kills than this would mean that the library no longer sees the build's writes.
 const FEWEST_KILLS: usize = 40;
@@ -42,22 +38,16 @@ fn write_sources(place: &Folder<'_>, version: u8) {
 /// A place that holds a person's settings, and the means to kill builds there.
 struct Scene<'a> {
     place: Folder<'a>,
-    library: PathBuf,
+    fault: Fault,
 }
 
 impl<'a> Scene<'a> {
     fn new(sandbox: &'a Sandbox) -> Self {
-        let library = sandbox.folder("").path.join("kill_at.so");
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/kill_at.c");
-        let mut cc = Command::new("cc");
-        cc.args(["-shared", "-fPIC", "-o"]).args([&library, &source]).arg("-ldl");
-        assert!(cc.status().unwrap().success());
-
         let place = sandbox.place("");
         for path in SETTINGS {
             place.write(path, "{\n  \"model\": \"mine\"\n}\n");
         }
-        Self { place, library }
+        Self { place, fault: Fault::Kill }
     }
 
     /// The tree that an undisturbed build of `version` makes of `start`.
@@ -80,12 +70,7 @@ impl<'a> Scene<'a> {
     /// Builds `version`, to be killed at write number `point`. Returns whether it was.
     fn kill(&self, version: u8, point: usize) -> bool {
         write_sources(&self.place, version);
-        let mut build = self.place.command(BINARY);
-        build.arg("build").env("LD_PRELOAD", &self.library).env("KILL_AT", point.to_string());
-        let output = build.output().unwrap();
-        let was_killed = output.status.signal() == Some(SIGKILL);
-        assert!(was_killed || output.status.success(), "{output:?}");
-        was_killed
+        self.place.meets(self.fault, point, "build")
     }
 
     /// Kills a build of `version` from `start` at each write in turn, and runs `inspect` on each.
@@ -130,16 +115,18 @@ impl<'a> Scene<'a> {
 }
 
 #[test]
-fn a_kill_leaves_every_file_whole_and_the_next_build_finishes_the_job() {
-    let sandbox = Sandbox::new();
-    let scene = Scene::new(&sandbox);
-    let old = scene.built(&scene.place.tree(), 1);
-    let new = scene.built(&old, 2);
+fn a_fault_leaves_every_file_whole_and_the_next_build_finishes_the_job() {
+    for fault in Fault::ALL {
+        let sandbox = Sandbox::new();
+        let scene = Scene { fault, ..Scene::new(&sandbox) };
+        let old = scene.built(&scene.place.tree(), 1);
+        let new = scene.built(&old, 2);
 
-    scene.sweep(&old, 2, |point| {
-        scene.assert_whole(&[&old, &new], point);
-        scene.assert_heals(2, &new, point);
-    });
+        scene.sweep(&old, 2, |point| {
+            scene.assert_whole(&[&old, &new], point);
+            scene.assert_heals(2, &new, point);
+        });
+    }
 }
 
 #[test]
@@ -181,4 +168,71 @@ fn a_kill_of_the_healing_build_is_healed_too_though_the_source_moves_on_each_tim
     });
 
     assert!(second_kills.get() >= FEWEST_KILLS, "only {} second kills", second_kills.get());
+}
+
+#[test]
+fn a_forced_build_replaces_no_file_that_it_has_not_saved() {
+    for fault in Fault::ALL {
+        let sandbox = Sandbox::new();
+        let faults = (1..).take_while(|&point| {
+            sandbox.folder("state").remove("");
+            sandbox.folder("place").remove("");
+            let place = sandbox.place("targets: [claude]");
+            place.write(".agent/rules.md", "Ours.\n").write("CLAUDE.md", "Mine.\n");
+
+            let has_met = place.meets(fault, point, "build --force");
+
+            let is_kept = place.read("CLAUDE.md") == "Mine.\n";
+            assert!(is_kept || saved(&sandbox, "CLAUDE.md") == ["Mine.\n"], "{fault:?} at {point}");
+            has_met
+        });
+        assert!(faults.count() >= 8);
+    }
+}
+
+/// Git's processes count their own writes, so they meet the fault too.
+#[test]
+fn a_fault_during_a_fetch_leaves_a_cache_that_the_next_build_can_use() {
+    let sandbox = Sandbox::new();
+    publish(&sandbox.repository("org"), "Org rule.\n");
+    let faults = (1..).take_while(|&point| {
+        sandbox.folder("cache").remove("");
+        sandbox.folder("place").remove("");
+        let place = sandbox.place(&pinned("main"));
+
+        let has_met = place.meets(Fault::FullDisk, point, "build");
+
+        place.build();
+        assert!(place.read("CLAUDE.md").ends_with("Org rule.\n"), "at {point}");
+        has_met
+    });
+    assert!(faults.count() >= 10);
+}
+
+#[test]
+fn a_fault_leaves_the_old_mirror_or_the_new_and_the_next_sync_finishes_the_job() {
+    for fault in Fault::ALL {
+        let sandbox = Sandbox::new();
+        let (org, place) = org_and_place(&sandbox);
+        let records = || place.run("audit --format json").exits(0).json()["records"].clone();
+        decide(&org, "a", "Active 2026-01-01");
+        place.run("mirror").exits(0);
+        let state = sandbox.folder("state");
+        let old = std::fs::read(state.path.join("acme.sqlite")).unwrap();
+        decide(&org, "b", "Active 2026-01-02");
+
+        let faults = (1..).take_while(|&point| {
+            state.write("acme.sqlite", &old);
+
+            let has_met = place.meets(fault, point, "mirror");
+
+            let is_old = state.tree()["acme.sqlite"] == Node::File(old.clone(), false);
+            assert_eq!(records(), if is_old { 1 } else { 2 }, "{fault:?} at {point}");
+            place.run("mirror").exits(0).omits("warning");
+            assert_eq!(records(), 2);
+            assert_eq!(state.tree().into_keys().collect::<Vec<_>>(), ["acme.sqlite"]);
+            has_met
+        });
+        assert!(faults.count() >= 10);
+    }
 }

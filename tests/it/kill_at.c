@@ -1,9 +1,14 @@
-// An LD_PRELOAD library that kills its process just before the KILL_AT-th call that changes a disk.
+// An LD_PRELOAD library that counts the calls which change a disk. It kills its process just before
+// the KILL_AT-th. From the FULL_AT-th on, each one that needs space fails, as on a full disk.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,30 +16,58 @@
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
-static void count(void) {
+// Returns whether the disk is full.
+static bool count(void) {
+    static const char notice[] = "(the disk is full)\n";
     static atomic_long calls;
-    const char *fatal = getenv("KILL_AT");
-    if (fatal && ++calls == atol(fatal)) {
+    const char *fatal = getenv("KILL_AT"), *full = getenv("FULL_AT");
+    long call = ++calls;
+    if (fatal && call == atol(fatal)) {
         raise(SIGKILL);
     }
+    if (!full || call < atol(full)) {
+        return false;
+    }
+    if (call == atol(full)) {
+        REAL(write)(STDERR_FILENO, notice, sizeof notice - 1);
+    }
+    errno = ENOSPC;
+    return true;
+}
+
+static bool is_file(int fd) {
+    struct stat file;
+    return fstat(fd, &file) == 0 && S_ISREG(file.st_mode);
+}
+
+int open64(const char *path, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+    va_end(rest);
+    bool creates = flags & O_CREAT && access(path, F_OK) != 0;
+    return creates && count() ? -1 : REAL(open64)(path, flags, mode);
 }
 
 int mkdir(const char *path, mode_t mode) {
-    count();
-    return REAL(mkdir)(path, mode);
+    return access(path, F_OK) != 0 && count() ? -1 : REAL(mkdir)(path, mode);
 }
 
 ssize_t write(int fd, const void *bytes, size_t length) {
-    struct stat file;
-    if (fstat(fd, &file) == 0 && S_ISREG(file.st_mode)) {
-        count();
-    }
-    return REAL(write)(fd, bytes, length);
+    return is_file(fd) && count() ? -1 : REAL(write)(fd, bytes, length);
 }
 
+ssize_t pwrite64(int fd, const void *bytes, size_t length, off64_t offset) {
+    return count() ? -1 : REAL(pwrite64)(fd, bytes, length, offset);
+}
+
+ssize_t copy_file_range(int from, off64_t *at, int to, off64_t *offset, size_t length, unsigned flags) {
+    return count() ? -1 : REAL(copy_file_range)(from, at, to, offset, length, flags);
+}
+
+// A folder may have to grow for the new name.
 int rename(const char *from, const char *to) {
-    count();
-    return REAL(rename)(from, to);
+    return count() ? -1 : REAL(rename)(from, to);
 }
 
 int unlink(const char *path) {

@@ -1,41 +1,32 @@
-//! Imports that are killed at each of their writes in turn, by the preloaded `kill_at.c`.
+//! Imports that are killed, or find the disk full, at each of their writes in turn.
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
-use std::{path::Path, process::Command};
-
 use super::SKILL;
-use crate::support::{BINARY, Folder, Sandbox};
+use crate::support::{Fault, Folder, Sandbox};
 
-/// Kills an import of what `prepare` writes at each write. Another import must then finish the job.
+/// Stops an import of what `prepare` writes at each write. Another import must then finish the job.
 fn sweep(prepare: impl Fn(&Folder<'_>), inspect: impl Fn(&Folder<'_>)) {
-    let sandbox = Sandbox::new();
-    let library = sandbox.folder("").path.join("kill_at.so");
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/kill_at.c");
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "-o"]).args([&library, &source]).arg("-ldl");
-    assert!(cc.status().unwrap().success());
+    for fault in Fault::ALL {
+        let (sandbox, mut trees) = (Sandbox::new(), Vec::new());
+        for point in 1.. {
+            let place = sandbox.folder(&point.to_string());
+            prepare(&place);
+            let has_met = place.meets(fault, point, "import");
 
-    let mut trees = Vec::new();
-    for point in 1_u32.. {
-        let place = sandbox.folder(&point.to_string());
-        prepare(&place);
-        let mut import = place.command(BINARY);
-        import.arg("import").env("LD_PRELOAD", &library).env("KILL_AT", point.to_string());
-        let was_killed = import.output().unwrap().status.code().is_none();
-
-        inspect(&place);
-        place.run("import").exits(0);
-        place.build();
-        trees.push(place.tree());
-        if !was_killed {
-            break;
+            inspect(&place);
+            place.run("import").exits(0);
+            place.build();
+            trees.push(place.tree());
+            if !has_met {
+                break;
+            }
         }
-    }
-    let whole = trees.pop().unwrap();
-    assert!(trees.len() >= 10, "only {} imports were killed", trees.len());
-    for (at, tree) in trees.iter().enumerate() {
-        assert!(*tree == whole, "after a kill at write {}: {:?}", at + 1, tree.keys());
+        let whole = trees.pop().unwrap();
+        assert!(trees.len() >= 10, "only {} imports were stopped", trees.len());
+        for (at, tree) in trees.iter().enumerate() {
+            assert!(*tree == whole, "after {fault:?} at write {}: {:?}", at + 1, tree.keys());
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! A sandbox in which a test reads as input, then command, then outcome.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod fault;
 mod inspect;
 mod mcp;
 mod run;
@@ -13,6 +15,8 @@ use std::{
     time::SystemTime,
 };
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use fault::Fault;
 pub use inspect::{diagnostics, gemini_command, hook_commands, page, saved};
 pub use mcp::Mcp;
 pub use run::Run;
