@@ -37,6 +37,9 @@ mod decisions;
 mod diagnostic;
 mod disk;
 mod facts;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
 mod http;
 mod import;
 mod learn;

@@ -1,0 +1,143 @@
+//! The parsers that only a command reaches, given a folder of files.
+
+use std::{fs, path::Path, time::SystemTime};
+
+use jiff::Timestamp;
+
+use crate::{
+    Compiler, Place, Project, Query, Settings,
+    backend::notion::Access,
+    diagnostic::{Result, Style, render},
+    facts::Repository,
+    learn::aegis,
+    lint, memory,
+    route::{Graph, Request},
+    text::name,
+};
+
+/// What the name of each file follows, at the start of a line.
+const MARK: &str = "\n=== ";
+
+/// Takes the name of a command, and below it files, each under a line `=== path`.
+///
+/// The command runs in `place/`. A registry stands in for every source, so nothing is fetched.
+pub fn files(bytes: &[u8]) {
+    if let Err(error) = run(bytes) {
+        assert!(!error.to_string().is_empty());
+    }
+}
+
+pub(super) fn run(bytes: &[u8]) -> Result<()> {
+    let input = String::from_utf8_lossy(bytes);
+    let mut parts = input.split(MARK);
+    let command = match parts.next().map(str::trim) {
+        Some("build") => build,
+        Some("route") => route,
+        Some("import") => import,
+        Some("aegis") => aegis,
+        Some("lint") => lint,
+        Some("memory") => memory,
+        Some("mirror") => mirror,
+        Some("context") => context,
+        _ => return Ok(()),
+    };
+    let folder = tempfile::tempdir().expect("there is a folder for temporary files");
+    let top = folder.path();
+    for (path, content) in parts.filter_map(|part| part.split_once('\n')) {
+        write(top, path.trim_end(), content);
+    }
+    let settings = Settings::default()
+        .registry(top.join("registry"))
+        .cache_dir(top.join("cache"))
+        .state_dir(top.join("state"));
+    command(&Place::at(&top.join("place"))?, &settings)
+}
+
+/// Leaves out a file that would lie elsewhere, that git would obey, or that cannot be written.
+fn write(top: &Path, path: &str, content: &str) {
+    let is_safe =
+        |path: &String| path.split('/').all(|part| name::check(part).is_ok() && part != ".git");
+    if let Some(path) = name::resolve("", path).filter(is_safe) {
+        let _ = fs::create_dir_all(top.join(name::parent(&path)))
+            .and_then(|()| fs::write(top.join(path), format!("{content}\n")));
+    }
+}
+
+fn compiler(settings: &Settings) -> Compiler {
+    Compiler::new(settings.clone())
+}
+
+/// After a build there is nothing left to do.
+fn build(place: &Place, settings: &Settings) -> Result<()> {
+    let report = compiler(settings).build(place)?;
+    render(report.diagnostics(), Style::Plain);
+    let again = compiler(settings).check(place).expect("what was built can be checked");
+    assert!(again.changes().is_empty(), "{:?}", again.changes());
+    compiler(settings).costs(place).map(drop)
+}
+
+fn route(place: &Place, settings: &Settings) -> Result<()> {
+    let survey = compiler(settings).survey(place)?;
+    let graph = Graph::new(&survey.corpus.documents, &survey.rising())?;
+    let request = Request {
+        target_files: vec!["src/api/a.rs".to_owned(), "README.md".to_owned()],
+        command: Some("review".to_owned()),
+        plan: Some("Round the amounts".to_owned()),
+        intent_tags: Some(vec!["money".to_owned()]),
+        ..Request::default()
+    };
+    let mut answer = graph.answer(&request);
+    answer.explain(&graph, &request);
+    answer.to_markdown();
+    Ok(())
+}
+
+fn import(place: &Place, settings: &Settings) -> Result<()> {
+    compiler(settings).import(place, false)?;
+    build(place, settings)
+}
+
+fn aegis(place: &Place, settings: &Settings) -> Result<()> {
+    aegis::convert(place, settings, false)?;
+    route(place, settings)
+}
+
+fn lint(place: &Place, settings: &Settings) -> Result<()> {
+    let linted = lint::lint(place, settings, &lint::Options::default(), Timestamp::UNIX_EPOCH)?;
+    render(&linted.findings, Style::Plain);
+    Ok(())
+}
+
+/// A second run changes nothing.
+fn memory(place: &Place, settings: &Settings) -> Result<()> {
+    let options = memory::Options {
+        max_lines: 60,
+        initialized_at: Some("2026-01-02".to_owned()),
+        bypass: None,
+        now: Timestamp::UNIX_EPOCH,
+    };
+    for task in [memory::Task::Update, memory::Task::Restructure] {
+        for is_second in [false, true] {
+            let repository = Repository::read(place.root())?;
+            let mut plan = memory::Plan::new(place, &repository, &options, task)?;
+            assert!(!is_second || plan.writes.is_empty(), "{:?}", plan.writes);
+            render(&plan.findings, Style::Plain);
+            plan.apply(settings)?;
+        }
+    }
+    Ok(())
+}
+
+fn mirror(place: &Place, settings: &Settings) -> Result<()> {
+    let access = Access { token: None, url: None, rate: None };
+    compiler(settings).mirror(Some(place), "acme", access, false)?;
+    build(place, settings)
+}
+
+fn context(place: &Place, settings: &Settings) -> Result<()> {
+    let knowledge = Project::find(place.root(), settings.clone())?.offline().load()?;
+    knowledge.examine(true, Some(Timestamp::UNIX_EPOCH));
+    let query = Query::new(SystemTime::UNIX_EPOCH).role("desk").task("refund", 5).explained();
+    knowledge.resolve(&query)?.to_markdown();
+    Ok(())
+}
