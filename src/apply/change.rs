@@ -9,7 +9,11 @@ use crate::{
     diagnostic::Diagnostic,
     emit::Slot,
     model::Content,
-    text::{as_text, diff, name},
+    text::{
+        BOM, as_text, diff,
+        front_matter::{self, Block},
+        name,
+    },
 };
 
 /// Why a file differs from what a build would write.
@@ -165,11 +169,9 @@ impl Change {
         ];
         // Front matter can declare hooks and servers too, which the file's own type would hide.
         let declares_commands = |bytes: &[u8]| {
-            let front_matter =
-                as_text(bytes).and_then(|text| text.strip_prefix("---\n")?.split("\n---\n").next());
-            front_matter.is_some_and(|block| {
-                block.lines().any(|line| line.starts_with("hooks:") || line.starts_with("mcp"))
-            })
+            let text = as_text(bytes).unwrap_or_default().trim_start_matches(BOM);
+            let Block::Closed(inside, _) = front_matter::find(text) else { return false };
+            text[inside].lines().any(|line| line.starts_with("hooks:") || line.starts_with("mcp"))
         };
         let is_script = |bytes: &[u8]| {
             self.executable

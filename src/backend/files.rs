@@ -9,7 +9,9 @@ use crate::{
     model::{Field, Layer, Record, Role, is_same_field, iso_date},
     source::Tree,
     text::{
-        TextFile, front_matter, name,
+        TextFile, edited,
+        front_matter::{self, Block},
+        name,
         yaml::{Value, Yaml},
     },
 };
@@ -147,12 +149,10 @@ fn with_quotes(file: &TextFile) -> TextFile {
         (is_text && Yaml::parse(&alone).is_err())
             .then(|| format!("{start}{}\n", serde_json::Value::from(value)))
     };
-    let mut delimiters = 0;
-    let lines = file.text.split_inclusive('\n').map(|line| {
-        delimiters += usize::from(line.trim_end() == "---");
-        (delimiters == 1).then(|| quoted(line)).flatten().unwrap_or_else(|| line.to_owned())
-    });
-    TextFile { name: file.name.clone(), text: lines.collect() }
+    let Block::Closed(inside, _) = front_matter::find(&file.text) else { return file.clone() };
+    let lines = file.text[inside.clone()].split_inclusive('\n');
+    let mended = lines.map(|line| quoted(line).unwrap_or_else(|| line.to_owned())).collect();
+    TextFile { name: file.name.clone(), text: edited(&file.text, &[(inside, mended)]) }
 }
 
 fn values(field: Field, value: Value<'_>) -> Vec<String> {

@@ -242,7 +242,7 @@ fn page(head: &str, body: &str) -> String {
     if head.is_empty() && matches!(front_matter::find(body), Block::Absent) {
         return format!("{body}\n");
     }
-    format!("---\n{head}---\n\n{body}\n")
+    format!("{}\n{body}\n", front_matter::enclose(head))
 }
 
 /// The keys of a document that has no file of its own in any engine.

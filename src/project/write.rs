@@ -13,7 +13,7 @@ use crate::{
     opencontext::{
         Authority, Data, Decision, Header, Id, Locator, Moment, Object, Ref, Seat, refusal, uri,
     },
-    text::{TextFile, name, yaml},
+    text::{TextFile, front_matter, name, yaml},
 };
 
 /// What a person gives for an object or a version.
@@ -211,5 +211,5 @@ fn render(file: &str, mut data: Data) -> String {
     let body =
         data.get("content").and_then(Value::as_str).map(|text| format!("\n{}\n", text.trim_end()));
     data.retain(|key, _| key != "content" || body.is_none());
-    format!("---\n{}---\n{}", yaml::to_string(&data), body.unwrap_or_default())
+    front_matter::enclose(&yaml::to_string(&data)) + &body.unwrap_or_default()
 }

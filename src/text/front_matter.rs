@@ -95,9 +95,14 @@ pub(crate) fn trim_blank_lines(text: &str) -> &str {
     &text[..kept]
 }
 
+/// `yaml`, which is empty or ends its last line, as front matter.
+pub(crate) fn enclose(yaml: &str) -> String {
+    format!("---\n{yaml}---\n")
+}
+
 /// The front matter block of `fields`, closed by a one-line `comment`.
 pub(crate) fn render(fields: &Map<String, Value>, comment: &str) -> String {
-    format!("---\n{}# {comment}\n---\n", yaml::to_string(fields))
+    enclose(&format!("{}# {comment}\n", yaml::to_string(fields)))
 }
 
 #[cfg(test)]
