@@ -15,6 +15,7 @@ mod context;
 mod crashes;
 mod decisions;
 mod delivery;
+mod docs;
 mod emit;
 mod import;
 mod invariants;
