@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    document::prose,
+    document::{conflict, prose},
     files::{Entry, Files, Listing},
 };
 use crate::{
@@ -47,6 +47,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
     let page = found.keep(front_matter::split(&file))?;
     let origin = files.origin(entry);
     let body = prose(&file, &page, origin.clone());
+    found.extend(conflict(&body));
     let item = page.front_matter.fields().map(|mut fields| {
         let description =
             fields.get("description").and_then(Value::sentence).map(|text| text.trim().to_owned());

@@ -25,7 +25,7 @@ use crate::{
         front_matter::{self, Page},
         glob, line_breaks,
         markdown::Outline,
-        name,
+        merge, name,
         yaml::{Fields, Value},
     },
 };
@@ -232,6 +232,7 @@ fn load(
     governance::settle(files, policy, &mut document, found);
     let is_untrusted = document.governed("trust").is_some_and(|trust| trust == "untrusted");
     if document.delivery != Delivery::Never && !is_untrusted {
+        found.extend(conflict(&document.body));
         document.spec.marked = marked_sections(&document.body, found);
     }
     Some(document)
@@ -241,6 +242,13 @@ fn load(
 pub(super) fn prose(file: &TextFile, page: &Page<'_>, origin: Origin) -> Prose {
     let first_line = line_breaks(&file.text[..page.body_start]) + 1;
     Prose { text: page.body.to_owned(), origin, first_line }
+}
+
+/// The first merge conflict in `body`. One in a block of code may be an example.
+pub(super) fn conflict(body: &Prose) -> Option<Diagnostic> {
+    let mut starts = merge::starts(&body.text).peekable();
+    let outline = starts.peek().map(|_| Outline::of(&body.text))?;
+    starts.find(|&at| outline.code_at(at).is_none()).map(|at| merge::unresolved(body.locate(at)))
 }
 
 fn identify(document: &mut Document, fields: &mut Fields<'_>) {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    document::prose,
+    document::{conflict, prose},
     files::{Entry, Files, Listing},
 };
 use crate::{
@@ -116,6 +116,7 @@ impl Loader<'_> {
         found: &mut Diagnostics,
     ) -> Option<Item<Skill>> {
         let origin = self.files.origin(entry);
+        found.extend(body.as_ref().and_then(conflict));
         let item = yaml.fields().and_then(|mut fields| {
             let name = super::item_name(&mut fields, &self.folder.name, yaml.file_name(), found);
             let description = fields.require("description").and_then(Value::sentence);

@@ -15,6 +15,10 @@ pub(crate) fn parse(pattern: &str) -> Result<Glob, String> {
     if pattern.starts_with(['/', '~']) || pattern.split('/').any(|part| part == "..") {
         return refuse("it leaves the repository");
     }
+    let is_name = |rest: &str| rest.starts_with(char::is_alphanumeric) || rest.starts_with("**");
+    if pattern.split('\\').skip(1).any(is_name) {
+        return refuse("it has `\\` between folders, where every system takes `/`");
+    }
     let mut builder = GlobBuilder::new(pattern.trim_start_matches("./"));
     let glob =
         builder.literal_separator(true).backslash_escape(true).empty_alternates(true).build();

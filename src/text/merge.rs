@@ -1,5 +1,7 @@
 //! The conflict markers that git leaves in a file.
 
+use crate::diagnostic::{Code, Diagnostic, Location};
+
 /// The shortest run that git uses for a marker.
 const MARKER_LENGTH: usize = 7;
 
@@ -38,6 +40,20 @@ pub(crate) fn sides(text: &str) -> Option<[String; 2]> {
         }
     }
     (conflicts > 0 && state == In::Both).then_some([ours, theirs])
+}
+
+/// Where each conflict of `text` starts.
+pub(crate) fn starts(text: &str) -> impl Iterator<Item = usize> {
+    let searched = if sides(text).is_some() { text } else { "" };
+    let signs = memchr::memmem::find_iter(searched.as_bytes(), b"<<<<<<<");
+    signs.filter(|&at| (at == 0 || text[..at].ends_with('\n')) && marker(&text[at..]).is_some())
+}
+
+/// The error for a conflict in a file that only a person can mend.
+pub(crate) fn unresolved(start: Location) -> Diagnostic {
+    Diagnostic::new(Code::Syntax, "this file has an unresolved merge conflict").at(start).with_hint(
+        "keep what is right of both sides, remove the markers, and run the command again",
+    )
 }
 
 /// How many lines of `bytes` look like the start of a conflict.

@@ -448,3 +448,19 @@ fn a_broken_layer_and_broken_settings_are_reported_together() {
 
     assert_eq!(errors(&place), ["missing-key .agent/mcp/a.yaml:1", "syntax .mcp.json:1"]);
 }
+
+#[test]
+fn an_unresolved_merge_is_refused_unless_it_is_an_example_in_code() {
+    let conflict = "# Ours\n<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> topic\n";
+    let sandbox = Sandbox::new();
+    for file in ["manifest.yaml", "mcp/a.yaml", "a.md", "commands/a.md", "skills/a/body.md"] {
+        assert_refused(file, conflict, "syntax", 2);
+    }
+    sandbox.place(conflict).refuses("refresh").says("unresolved merge conflict");
+    sandbox.place("").write(".agent/a.md", format!("```\n{conflict}```\n")).build();
+}
+
+#[test]
+fn a_glob_with_the_separator_of_windows_is_refused() {
+    assert_refused("a.md", "---\npaths: ['src\\**']\n---\nText.", "invalid-value", 2);
+}

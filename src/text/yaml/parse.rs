@@ -7,7 +7,7 @@ use serde_saphyr::{MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageF
 
 use crate::{
     diagnostic::{Code, Diagnostic},
-    text::TextFile,
+    text::{TextFile, merge},
 };
 
 const MAX_DEPTH: usize = 32;
@@ -56,6 +56,9 @@ pub(crate) fn data(file: &TextFile, end: usize) -> Result<serde_json::Value, Dia
 }
 
 fn explain(file: &TextFile, error: &serde_saphyr::Error) -> Diagnostic {
+    if let Some(start) = merge::starts(&file.text).next() {
+        return merge::unresolved(file.locate(start..start + 1));
+    }
     let error = error.original_error();
     let diagnostic = if error.budget_breach().is_some() {
         Diagnostic::new(Code::Limit, "this YAML is too large or nested too deeply").with_hint(
