@@ -62,7 +62,7 @@ fn route(value: Value<'_>) -> Option<Route> {
     let mut fields = value.fields()?;
     let paths = fields.get("paths").and_then(globs).unwrap_or_default();
     let tags = fields.get("tags").and_then(Value::texts).unwrap_or_default();
-    let suppresses = fields.get("suppress").and_then(Value::boolean).unwrap_or(false);
+    let suppresses = fields.get_even_empty("suppress").and_then(Value::boolean).unwrap_or(false);
     let mut rest = Routing::default();
     routing(&mut rest, &mut fields);
     // The entry has no key of its own at which `require` could point.

@@ -220,6 +220,7 @@ impl<'a> Answer<'a> {
                     .iter()
                     .map(|link| format!("- {link} (edge {})\n", link.id())),
             );
+            text.extend(self.base.resolution_path.is_empty().then_some("- no edge fired\n"));
             text.extend(
                 self.expanded.iter().map(|expanded| format!("- by tag: {}\n", expanded.reasoning)),
             );

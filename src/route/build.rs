@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::{DEFAULT_PRIORITY, Edge, Graph, Home, Link, Node, Rule, Shared, Source};
 use crate::{
     diagnostic::Diagnostic,
-    model::{Layer, Zone},
+    model::{Layer, LayerKind, Zone},
     text::{
         digest::{Digest, Hasher},
         glob::{self, Pattern},
@@ -43,6 +43,7 @@ impl Graph {
             from: Default::default(),
             rules: Vec::new(),
             tagged: BTreeMap::new(),
+            idle: Vec::new(),
         };
         let links = graph.declared(rising);
         graph.connect(links);
@@ -88,6 +89,9 @@ impl Graph {
                     listed.extend(own.map(|(link, _)| link.clone()));
                 } else if route.suppresses {
                     node.tags.retain(|tag| !route.tags.contains(tag));
+                    let is_ours = routes.origin.layer.kind == LayerKind::Repo;
+                    let idle = listed.iter().filter(|&link| is_ours && !links.contains_key(link));
+                    self.idle.extend(idle.map(|link| (link.clone(), route.span.clone())));
                 } else {
                     node.is_suppressed = false;
                     node.tags.extend(route.tags.iter().map(|tag| tag.trim().to_owned()));

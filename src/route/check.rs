@@ -69,56 +69,74 @@ pub(crate) fn check(documents: &[Shared], rising: &[&Layer]) -> Vec<Diagnostic> 
     if rising.iter().all(|layer| layer.routes.is_none()) && !documents.iter().any(has_routes) {
         return Vec::new();
     }
-    let graph = match Graph::new(documents, rising) {
-        Ok(graph) => graph,
-        Err(cycle) => return vec![cycle],
-    };
-    // A layer's prose may be left out of this place, with routes to it still standing.
-    let known: HashSet<_> = rising
-        .iter()
-        .flat_map(|layer| &layer.items.documents)
-        .chain(documents)
-        .map(|document| document.id.as_str())
-        .collect();
-    let ids: Vec<_> = graph.nodes.iter().map(|node| node.document.id.as_str()).collect();
-    let dead = |what: &str, name: &str, names: &[&str]| {
-        let hint = nearest(name, names.iter().take(2000).copied()).map_or_else(
-            || "correct the name, or remove the route".to_owned(),
-            |meant| format!("did you mean `{meant}`?"),
+    Graph::new(documents, rising)
+        .map_or_else(|cycle| vec![cycle], |graph| graph.dead_routes(documents, rising))
+}
+
+impl Graph {
+    /// The names that lead nowhere, though `documents` may be more than this graph has.
+    pub fn dead_routes(&self, documents: &[Shared], rising: &[&Layer]) -> Vec<Diagnostic> {
+        // A layer's prose may be left out of this place, with routes to it still standing.
+        let known: HashSet<_> = rising
+            .iter()
+            .flat_map(|layer| &layer.items.documents)
+            .chain(documents)
+            .map(|document| document.id.as_str())
+            .collect();
+        let ids: Vec<_> = self.nodes.iter().map(|node| node.document.id.as_str()).collect();
+        let dead = |what: &str, name: &str, names: &[&str]| {
+            let hint = nearest(name, names.iter().take(2000).copied()).map_or_else(
+                || "correct the name, or remove the route".to_owned(),
+                |meant| format!("did you mean `{meant}`?"),
+            );
+            Diagnostic::new(Code::DeadRoute, format!("no layer has the {what} `{name}`"))
+                .with_hint(hint)
+        };
+        let mut found = Vec::new();
+        for routes in rising.iter().filter_map(|layer| layer.routes.as_ref()) {
+            let unknown =
+                routes.entries.iter().filter(|route| !known.contains(route.doc.as_str())).take(100);
+            found.extend(unknown.map(|route| {
+                dead("document", &route.doc, &ids).at(routes.file.locate(route.span.clone()))
+            }));
+        }
+        if let Some(routes) = rising
+            .iter()
+            .filter(|layer| layer.id.kind == LayerKind::Repo)
+            .find_map(|layer| layer.routes.as_ref())
+        {
+            found.extend(self.idle.iter().take(100).map(|(link, span)| {
+                Diagnostic::new(Code::DeadRoute, format!("there is no {link} to suppress"))
+                    .at(routes.file.locate(span.clone()))
+                    .with_hint(
+                        "spell it as the document or the lower layer does, or remove the entry",
+                    )
+            }));
+        }
+        let lacking =
+            self.nodes.iter().flat_map(|node| node.lacks.iter().map(move |id| (node, id)));
+        found.extend(
+            lacking
+                .filter(|(_, id)| !known.contains(id.as_str()))
+                .take(100)
+                .map(|(node, id)| dead("document", id, &ids).in_file(&node.document.origin)),
         );
-        Diagnostic::new(Code::DeadRoute, format!("no layer has the {what} `{name}`"))
-            .with_hint(hint)
-    };
-    let mut found = Vec::new();
-    for routes in rising.iter().filter_map(|layer| layer.routes.as_ref()) {
-        let unknown =
-            routes.entries.iter().filter(|route| !known.contains(route.doc.as_str())).take(100);
-        found.extend(unknown.map(|route| {
-            dead("document", &route.doc, &ids).at(routes.file.locate(route.span.clone()))
+        // A shared layer may leave it to each place to say where a zone lies, or that it has none.
+        let zones: Vec<_> = self.zones.keys().map(String::as_str).collect();
+        let is_ours = |edge: &&Edge| {
+            edge.home == Home::Routes(LayerKind::Repo)
+                || self.nodes[edge.target].document.origin.layer.kind == LayerKind::Repo
+        };
+        let unzoned = self
+            .edges
+            .iter()
+            .filter(|edge| {
+                edge.link.source == Source::Zone && !self.zones.contains_key(&edge.link.value)
+            })
+            .filter(is_ours);
+        found.extend(unzoned.map(|edge| {
+            dead("zone", &edge.link.value, &zones).in_file(&self.nodes[edge.target].document.origin)
         }));
+        found
     }
-    let lacking = graph.nodes.iter().flat_map(|node| node.lacks.iter().map(move |id| (node, id)));
-    found.extend(
-        lacking
-            .filter(|(_, id)| !known.contains(id.as_str()))
-            .take(100)
-            .map(|(node, id)| dead("document", id, &ids).in_file(&node.document.origin)),
-    );
-    // A shared layer may leave it to each place to say where a zone lies, or that it has none.
-    let zones: Vec<_> = graph.zones.keys().map(String::as_str).collect();
-    let is_ours = |edge: &&Edge| {
-        edge.home == Home::Routes(LayerKind::Repo)
-            || graph.nodes[edge.target].document.origin.layer.kind == LayerKind::Repo
-    };
-    let unzoned = graph
-        .edges
-        .iter()
-        .filter(|edge| {
-            edge.link.source == Source::Zone && !graph.zones.contains_key(&edge.link.value)
-        })
-        .filter(is_ours);
-    found.extend(unzoned.map(|edge| {
-        dead("zone", &edge.link.value, &zones).in_file(&graph.nodes[edge.target].document.origin)
-    }));
-    found
 }

@@ -14,6 +14,7 @@ mod select;
 
 use std::{
     collections::{BTreeMap, HashMap},
+    ops::Range,
     sync::{Arc, OnceLock},
 };
 
@@ -78,6 +79,8 @@ pub(crate) struct Graph {
     /// The rule that wins comes first.
     rules: Vec<Rule>,
     tagged: BTreeMap<String, Vec<usize>>,
+    /// What the repo layer suppresses though nothing declares it, and where it does.
+    idle: Vec<(Link, Range<usize>)>,
 }
 
 impl Graph {

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Current, Desk};
 use crate::{
-    diagnostic::{Result, count},
+    diagnostic::{Diagnostic, Result, count},
     emit::header,
     learn::{audit::Audit, invalid, told},
     route::{Answer, Expanded, Request, Served},
@@ -20,7 +20,7 @@ use crate::{
 const MAX_LISTED: usize = 10_000;
 const MAX_PLAN_BYTES: usize = 100_000;
 const MAX_WORD_BYTES: usize = 1000;
-/// This many waiting observations are worth a notice.
+/// This many waiting observations are worth a notice, and no more dead routes than this get one.
 const MANY: usize = 5;
 
 impl Desk {
@@ -106,6 +106,7 @@ impl Desk {
                 .filter(|served| has_expired(served))
                 .map(|served| format!("`{}` has expired", served.doc_id)),
         );
+        notices.extend(current.dead_routes.iter().take(MANY).map(Diagnostic::one_line));
         notices.extend(self.other_builder(current));
         answer.notices = notices;
         Ok(answer)

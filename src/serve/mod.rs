@@ -16,7 +16,7 @@ use watch::Watch;
 use crate::{
     Compiler, Place, Settings,
     compiler::Survey,
-    diagnostic::Result,
+    diagnostic::{Diagnostic, Result},
     learn::{self, Learner, State},
     resolve::Scope,
     route::Graph,
@@ -39,6 +39,7 @@ pub(crate) struct Current {
     pub graph: Graph,
     /// How many documents the reader does not get.
     withheld: Option<String>,
+    dead_routes: Vec<Diagnostic>,
 }
 
 impl Current {
@@ -83,7 +84,12 @@ impl Desk {
         }
         self.current = None;
         let started = SystemTime::now();
-        let survey = Compiler::new(self.settings.clone()).survey(&self.place)?;
+        let mut survey = Compiler::new(self.settings.clone()).survey(&self.place)?;
+        if !self.place.has_manifest() && self.reader != Reader::Owner {
+            // It is the manifest that says who reads, so documents that lie there without one stay unread.
+            survey.corpus.documents.clear();
+            survey.corpus.knowledge.objects.clear();
+        }
         let reader = &self.reader;
         let (watch, graph) = rayon::join(
             || Watch::new(&survey, started),
@@ -94,7 +100,8 @@ impl Desk {
             },
         );
         let (graph, withheld, scope) = graph?;
-        let current = Arc::new(Current { survey, scope, graph, withheld });
+        let dead_routes = graph.dead_routes(&survey.corpus.documents, &survey.rising());
+        let current = Arc::new(Current { survey, scope, graph, withheld, dead_routes });
         self.current = self.place.has_manifest().then(|| (Arc::clone(&current), watch));
         Ok(current)
     }

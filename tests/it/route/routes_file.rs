@@ -123,3 +123,19 @@ fn a_build_warns_of_names_that_lead_nowhere() {
     let files = ["library/a.md", "library/b.md", "routes.yaml:2"];
     assert_eq!(found, files.map(|file| format!("dead-route .agent/{file}")));
 }
+
+#[test]
+fn a_route_that_leads_nowhere_or_suppresses_nothing_is_told_of() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("");
+    place.shelve("money", "paths: [src/**]", "Cents.");
+    for (entry, words) in [
+        ("{doc: mony, paths: [a]}", "did you mean `money`?"),
+        ("{doc: money, paths: [src/*], suppress: true}", "no path `src/*` -> `money` to suppress"),
+    ] {
+        place.write(ROUTES, format!("routes: [{entry}]"));
+        super::assert_lists(&route(&place, "src/a")["notices"], words);
+        place.run("build --strict").exits(1).says("dead-route").says(words);
+    }
+    place.write(ROUTES, "routes: [{doc: money, suppress: }]").refuses("build").says("suppress");
+}

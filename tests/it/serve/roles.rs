@@ -81,3 +81,18 @@ fn no_tool_shows_a_word_of_a_withheld_document() {
         }
     }
 }
+
+#[test]
+fn documents_that_lose_their_manifest_and_so_their_role_are_not_served() {
+    let sandbox = Sandbox::new();
+    let place = governed(&sandbox, "compose: {role: support}");
+    place.shelve("other", "paths: [src/**]", "Count the rest.");
+    let mut server = place.serve("");
+    assert_eq!(ids(&compile(&mut server, FILE)), ["money"]);
+
+    place.remove(".agent/manifest.yaml");
+
+    assert_eq!(ids(&compile(&mut server, FILE)), [""; 0]);
+    assert_eq!(server.call("search", json!({ "query": "count" }))["results"], json!([]));
+    server.fails("get_document", json!({ "doc_id": "other" }), "there is no document");
+}
