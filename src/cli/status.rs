@@ -29,6 +29,12 @@ impl Outcome for Status {
         let mut text = format!("place      {place}\n");
         for source in &self.sources {
             let _ = writeln!(text, "source     {}", describe(source));
+            if let SourceStatus { name, newer: Some(tag), .. } = source {
+                let _ = writeln!(
+                    text,
+                    "newer      {tag}: `agent-ctx refresh --ref {name}={tag}` moves the pin"
+                );
+            }
         }
         let _ = writeln!(text, "artifacts  {}", self.artifacts);
         if self.artifacts == Freshness::Stale {

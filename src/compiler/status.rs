@@ -36,6 +36,8 @@ pub(crate) struct SourceStatus {
     pub state: SourceState,
     /// Why it is unreachable, or why the lock has no single commit.
     pub reason: Option<String>,
+    /// For a pinned tag, the newest release after it.
+    pub newer: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -131,6 +133,7 @@ impl Compiler {
             live: None,
             state: SourceState::Local,
             reason,
+            newer: None,
         };
         let Some(Source::Git { repo, reference }) = &org.source else { return status };
         (status.repo, status.reference) =
@@ -138,8 +141,11 @@ impl Compiler {
         if self.settings.registry.is_some() {
             return status;
         }
-        match self.resolver.tip(&repo.value.anchored(place.root()), &reference.value) {
+        let remote = repo.value.anchored(place.root());
+        match self.resolver.tip(&remote, &reference.value) {
             Ok(tip) => {
+                let tag = tip.name.as_deref().and_then(|name| name.strip_prefix("refs/tags/"));
+                status.newer = tag.and_then(|tag| self.resolver.newer_tag(&remote, tag));
                 status.state = match &status.built {
                     None => SourceState::Unbuilt,
                     Some(built) if *built == tip.commit || tip.name.is_none() => {

@@ -65,11 +65,18 @@ pub(crate) struct Resolver {
     folders: HashMap<PathBuf, Arc<Tree>>,
     commits: HashMap<(Remote, Commit), Fetched>,
     tips: HashMap<(Remote, Reference), Result<git::Tip, git::Error>>,
+    tags: HashMap<Remote, Vec<String>>,
 }
 
 impl Resolver {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, folders: HashMap::new(), commits: HashMap::new(), tips: HashMap::new() }
+        Self {
+            settings,
+            folders: HashMap::new(),
+            commits: HashMap::new(),
+            tips: HashMap::new(),
+            tags: HashMap::new(),
+        }
     }
 
     /// The source of `org`. A git source stays at `locked`, if that is given.
@@ -159,6 +166,23 @@ impl Resolver {
         let ask = || git::tip(settings, remote, reference);
         self.tips.entry((remote.clone(), reference.clone())).or_insert_with(ask).clone()
     }
+
+    /// The highest version among the tags that are named like `tag`, if it is higher than that.
+    pub fn newer_tag(&mut self, remote: &Remote, tag: &str) -> Option<String> {
+        let (prefix, pinned) = version(tag)?;
+        let ask = || git::tags(&self.settings, remote).unwrap_or_default();
+        let tags = self.tags.entry(remote.clone()).or_insert_with(ask);
+        let versions = tags.iter().filter_map(|tag| Some((version(tag)?, tag)));
+        let newer = versions.filter(|((other, numbers), _)| *other == prefix && *numbers > pinned);
+        newer.max().map(|(_, tag)| tag.clone())
+    }
+}
+
+/// `v1.20` as `v` and its numbers. A pre-release such as `v2-rc1` is none.
+fn version(tag: &str) -> Option<(&str, Vec<u64>)> {
+    let (prefix, numbers) = tag.split_at(tag.find(|c: char| c.is_ascii_digit())?);
+    let numbers = numbers.split(['.', '-']).map(|number| number.parse().ok());
+    Some((prefix, numbers.collect::<Option<_>>()?))
 }
 
 /// A failure to get a git source, located at the value of the manifest that it is about.

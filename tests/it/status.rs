@@ -56,7 +56,7 @@ fn a_pin_is_compared_with_where_its_ref_points_now() {
         let report = status(&sandbox.folder(reference));
         let source = json!({
             "name": "org:acme", "repo": "../org", "ref": reference, "built": old,
-            "live": if has_moved { &new } else { &old }, "state": state, "reason": null,
+            "live": if has_moved { &new } else { &old }, "state": state, "reason": null, "newer": null,
         });
         assert_eq!(report["sources"], json!([source]));
         assert_eq!(report["artifacts"], "fresh", "{reference}");
@@ -186,4 +186,20 @@ fn a_worktree_whose_folder_was_deleted_is_passed_over() {
     sandbox.folder("").remove("linked");
 
     assert_worktrees(&place, &[]);
+}
+
+#[test]
+fn a_pinned_tag_is_shown_with_the_newest_release_that_is_numbered_like_it() {
+    let sandbox = Sandbox::new();
+    let org = sandbox.repository("org");
+    publish(&org, "Rule.");
+    for tag in ["v1.2", "v1.9", "v1.10", "v2.0-rc1", "docs-3"] {
+        org.git(&["tag", "--message", "Release", tag]);
+    }
+    for (reference, newer) in [("v1.2", Some("v1.10")), ("v1.10", None), ("main", None)] {
+        let place = sandbox.place(&pinned(reference));
+        place.build();
+        assert_eq!(status(&place)["sources"][0]["newer"].as_str(), newer, "{reference}");
+    }
+    sandbox.place(&pinned("v1.9")).run("status").prints("agent-ctx refresh --ref org:acme=v1.10");
 }

@@ -9,7 +9,7 @@ use std::fmt;
 use serde::Serialize;
 
 pub(crate) use remote::Tip;
-pub(super) use remote::{fetch, tip};
+pub(super) use remote::{fetch, tags, tip};
 
 /// The full id of a commit, in lower case.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]

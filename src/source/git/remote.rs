@@ -43,15 +43,10 @@ pub(in crate::source) fn tip(
         vec![format!("refs/tags/{written}"), format!("refs/heads/{written}")]
     };
 
-    // Naming no repository keeps out the settings of the one around the working directory,
-    // which the fetch would not see either.
-    let mut git = process::bare(Path::new("/dev/null"));
-    git.args(["ls-remote", "--", remote.as_str()]);
-    git.args(names.iter().flat_map(|name| [name.clone(), format!("{name}^{{}}")]));
-    let listing = process::transfer(&mut git, settings, remote)?;
+    let patterns = names.iter().flat_map(|name| [name.clone(), format!("{name}^{{}}")]);
+    let listing = list(settings, remote, patterns)?;
 
     // Git matches the tail of a name, so only exact names count. `^{}` marks a tag's commit.
-    let listing = String::from_utf8_lossy(&listing);
     let id_of = |name: &str| {
         let mut lines = listing.lines().filter_map(|line| line.split_once('\t'));
         lines.find(|&(_, listed)| listed == name).and_then(|(id, _)| Commit::parse(id))
@@ -67,6 +62,26 @@ pub(in crate::source) fn tip(
             Err(Error::NoSuchRef { name: written.to_owned(), looks_like_sha: reference.is_hex() })
         }
     }
+}
+
+/// The names of all tags.
+pub(in crate::source) fn tags(settings: &Settings, remote: &Remote) -> Result<Vec<String>, Error> {
+    let listing = list(settings, remote, ["refs/tags/*".to_owned()])?;
+    let names = listing.lines().filter_map(|line| Some(line.split_once("\trefs/tags/")?.1));
+    Ok(names.filter(|name| !name.ends_with("^{}")).map(str::to_owned).collect())
+}
+
+/// A line of `<id>\t<name>` for each ref that one of `patterns` matches.
+fn list(
+    settings: &Settings,
+    remote: &Remote,
+    patterns: impl IntoIterator<Item = String>,
+) -> Result<String, Error> {
+    // Naming no repository keeps out the settings of the one around the working directory,
+    // which the fetch would not see either.
+    let mut git = process::bare(Path::new("/dev/null"));
+    git.args(["ls-remote", "--", remote.as_str()]).args(patterns);
+    Ok(String::from_utf8_lossy(&process::transfer(&mut git, settings, remote)?).into_owned())
 }
 
 /// Fetches `wanted`, by the ref `name` if there is one, into a new repository at `git_dir`, and
