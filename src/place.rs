@@ -141,7 +141,7 @@ impl Place {
         path.ok_or_else(|| {
             let shown: String = written.chars().take(200).collect();
             Diagnostic::new(Code::InvalidValue, format!("`{shown}` is not a path inside the place"))
-                .with_hint("write it from the folder that holds `.agent/`, as in `src/main.rs`")
+                .with_hint("name a file below the folder that holds `.agent/`, as in `src/main.rs`")
         })
     }
 

@@ -222,7 +222,7 @@ pub(super) struct Places {
     /// Take every place at or below PLACE [default: here], honouring .gitignore
     #[arg(long)]
     pub all: bool,
-    /// Exit 1 on a warning, and write nothing
+    /// Exit 1 on a warning, before anything is written
     #[arg(long)]
     pub strict: bool,
 }

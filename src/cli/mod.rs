@@ -21,13 +21,13 @@ mod status;
 mod store;
 mod table;
 
-use std::{mem::ManuallyDrop, process::ExitCode, thread};
+use std::{collections::HashSet, mem::ManuallyDrop, process::ExitCode, thread};
 
 use clap::Parser;
 use serde_json::{Value, json};
 
 use crate::{
-    Compiler, Diagnostic, Place, Settings,
+    Compiler, Diagnostic, Place, Settings, Severity,
     compiler::has_warnings,
     diagnostic::{Code, Result, count},
     source::Cache,
@@ -139,6 +139,7 @@ fn for_each<T: Outcome>(
     // The process ends right after this, which frees the loaded layers faster than a drop.
     let mut compiler = ManuallyDrop::new(Compiler::new(settings));
     let (mut worst, mut reports) = (Exit::Fine, Vec::new());
+    let mut told = HashSet::new();
     for place in places {
         let outcome = command(&mut compiler, place);
         let (exit, diagnostics) = match &outcome {
@@ -154,7 +155,13 @@ fn for_each<T: Outcome>(
         let matters = |found: &&Diagnostic| {
             shows_notes || !matches!(found.kind(), Code::Shadowed | Code::Moved | Code::Withheld)
         };
-        console.diagnostics(&diagnostics.iter().filter(matters).cloned().collect::<Vec<_>>());
+        // What a shared layer warns of is said for the first place alone.
+        let is_news = |found: &&Diagnostic| {
+            found.severity() == Severity::Error || !told.contains(&found.one_line())
+        };
+        let news: Vec<_> = diagnostics.iter().filter(matters).filter(is_news).cloned().collect();
+        console.diagnostics(&news);
+        told.extend(news.iter().filter(|found| found.file().is_some()).map(Diagnostic::one_line));
         match &outcome {
             Ok(outcome) => console.text(|| outcome.text(place)),
             Err(_) if policy.names_failures => console.text(|| format!("{place}: failed\n")),

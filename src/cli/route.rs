@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
-    /// The files that the task touches. They need not exist yet
+    /// The files that the task touches, from the working directory. They need not exist yet
     #[arg(value_name = "FILE", required_unless_present_any = ["command", "tag"])]
     files: Vec<String>,
     /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]

@@ -83,11 +83,11 @@ pub(super) fn setup(command: &Command, console: &Console) -> Result<Exit> {
             {
                 // A checkout on Windows may have given the file CRLF, which a hook cannot have.
                 let text = template.text.replace("\r\n", "\n");
-                console.json(|| json!({ "ok": true, "name": template.name, "path": template.path, "text": text }));
+                console.json(|| json!({ "ok": true, "name": template.name, "path": template.path, "text": text, "diagnostics": [] }));
                 console.text(|| text);
             } else {
                 console.text(|| table(Format::Table, &TEMPLATES, &["name", "path", "about"]));
-                console.json(|| json!({ "ok": true, "templates": TEMPLATES }));
+                console.json(|| json!({ "ok": true, "templates": TEMPLATES, "diagnostics": [] }));
             }
         }
         Command::Schema { name } => {
@@ -96,7 +96,7 @@ pub(super) fn setup(command: &Command, console: &Console) -> Result<Exit> {
                 console.print(&format!("{:#}\n", kind.schema()));
             } else {
                 console.text(|| table(Format::Table, &schema::KINDS, &["name", "files"]));
-                console.json(|| json!({ "ok": true, "schemas": schema::KINDS }));
+                console.json(|| json!({ "ok": true, "schemas": schema::KINDS, "diagnostics": [] }));
             }
         }
         Command::Completions { shell } => {

@@ -131,7 +131,7 @@ impl<'a> Commit<'a> {
             let hint = if self.sources.iter().any(|source| source.ignored) {
                 "a build reads even the files that git ignores: move them out of the layer, or stop ignoring them"
             } else {
-                "stage them with `git add`, set them aside with `git stash --keep-index --include-untracked`, or unset `AGENT_REGISTRY`"
+                "stage them with `git add`, or set them aside with `git stash --keep-index --include-untracked`; a registry that stands in for a source cannot be staged"
             };
             return Err(Diagnostic::new(Code::Unstaged, message)
                 .in_file(unstaged[0])

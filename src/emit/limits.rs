@@ -98,7 +98,7 @@ impl<'a> Output<'a> {
         self.warn(
             Code::UnsupportedKind,
             &problem,
-            "limit the item with `targets`, or accept this warning",
+            "limit the item with `targets`, or accept this in `allow_warnings`",
         );
     }
 
@@ -220,8 +220,7 @@ impl<'a> Output<'a> {
         let lenders = lenders.filter(|lender| lender.paths().any(|path| borrowed.contains(&path)));
         let theirs = lenders.filter_map(|lender| hook.reach.block(lender.name));
         let keys = quoted(theirs.flat_map(Map::keys));
-        let hint =
-            "a copy of its own would run the hook twice: accept this warning, or drop the block";
+        let hint = "a copy of its own would run the hook twice: accept this in `allow_warnings`, or drop the block";
         if !keys.is_empty() {
             let problem = format!(
                 "runs another engine's copy of {hook}, with {keys} from that engine's block"

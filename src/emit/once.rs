@@ -28,7 +28,7 @@ pub(super) fn check<T: Kind>(item: &Item<T>, targets: &[Target], emitted: &mut E
             (
                 Code::Leaked,
                 problem,
-                "add the engine to the item's `targets`, or accept this warning",
+                "add the engine to the item's `targets`, or accept this in `allow_warnings`",
             )
         } else if !target.skills.merges_copies
             && copies.iter().filter_map(|path| skill_part(path)).count() > 1
@@ -38,7 +38,7 @@ pub(super) fn check<T: Kind>(item: &Item<T>, targets: &[Target], emitted: &mut E
             (
                 Code::Duplicated,
                 problem,
-                "no one folder reaches all the targets: accept this warning, or drop a target",
+                "no one folder reaches all the targets: accept this in `allow_warnings`, or drop a target",
             )
         } else {
             continue;

@@ -162,7 +162,11 @@ impl<'a> Output<'a> {
                 self.noun,
                 self.name
             );
-            self.warn(Code::Leaked, &problem, "accept this warning if the keys do no harm there");
+            self.warn(
+                Code::Leaked,
+                &problem,
+                "accept this in `allow_warnings` if the keys do no harm there",
+            );
         }
         blocks.into_iter().flat_map(|(_, block)| block.clone()).collect()
     }

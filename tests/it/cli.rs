@@ -303,3 +303,15 @@ fn a_setting_that_would_be_ignored_is_refused() {
     place.run_with("build", &[("AGENT_GIT_TIMEOUT", "soon")]).exits(2).says("AGENT_GIT_TIMEOUT");
     place.refuses("refresh --ref org:acme=v1 --ref org:acme=v2").says("twice");
 }
+
+#[test]
+fn a_warning_of_a_shared_layer_is_printed_once_and_fails_every_strict_place() {
+    let sandbox = Sandbox::new();
+    sandbox.repository("org").write("README.md", "About.\n").commit();
+    for name in ["a", "b"] {
+        sandbox.folder(name).write(".agent/manifest.yaml", crate::support::pinned("main"));
+    }
+    let run = sandbox.folder("").run("build --all --strict").exits(1);
+    assert_eq!(run.stderr.matches("warning[").count(), 1, "{run}");
+    assert_eq!(run.stdout.matches("failed by `--strict`").count(), 2, "{run}");
+}

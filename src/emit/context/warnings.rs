@@ -27,7 +27,7 @@ pub(super) fn warn_of_document(
             out.warn(
                 Code::Leaked,
                 &problem,
-                "add the engine to the item's `targets`, or accept this warning",
+                "add the engine to the item's `targets`, or accept this in `allow_warnings`",
             );
         }
     } else if let Some(import) = import.filter(|_| target.context.imports == Imports::None) {
@@ -86,7 +86,8 @@ pub(super) fn check_files(has_imports: bool, out: &mut Output<'_>) {
             "may send the prose more than once, as it reads {}",
             quoted(read.iter().map(|(path, _)| path))
         );
-        let hint = "other targets need those files: accept this warning, or drop a target";
+        let hint =
+            "other targets need those files: accept this in `allow_warnings`, or drop a target";
         out.emitted
             .diagnostics
             .push(warning(target, Code::Duplicated, &problem, hint).in_file(path));

@@ -165,7 +165,7 @@ impl Engine for Antigravity {
                 out.warn(
                     Code::UnsupportedEvent,
                     &problem,
-                    "try it in the engine, then accept this warning",
+                    "try it in the engine, then accept this in `allow_warnings`",
                 );
             }
             "PreToolUse" if !hook.reach.is_only_for(PROFILE.name) => {

@@ -209,7 +209,7 @@ fn guard_mcp_tools(rules: &[Rule<'_>], out: &mut Output<'_>) {
     };
     for rule in with(Verdict::Ask) {
         let problem = format!("does not enforce `ask: {}` in a subagent that lists it", rule.tool);
-        let hint = "keep it out of every subagent's `tools`, then accept this warning";
+        let hint = "keep it out of every subagent's `tools`, then accept this in `allow_warnings`";
         out.warn_at(rule.origin, Code::UnenforcedRestriction, &problem, hint);
     }
     let denied: Vec<_> = with(Verdict::Deny).collect();
