@@ -1,0 +1,1 @@
+//! `lint`: each rule, tripped and nearly tripped.

@@ -1,0 +1,1 @@
+//! `memory`: the hand-written AGENTS.md.
