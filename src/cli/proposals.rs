@@ -13,7 +13,11 @@ use super::{
 use crate::{
     Settings,
     diagnostic::{Result, count},
-    learn::{Learner, Page, proposal::Status},
+    learn::{
+        Learner, Page,
+        observation::word,
+        proposal::{Proposal, Status},
+    },
     serve::{Desk, Reader},
 };
 
@@ -66,26 +70,33 @@ pub(super) fn proposals(args: &Args, settings: Settings, console: &Console) -> R
         Command::Show { id } => show(learner, id, console),
         Command::Approve { id } => approve(learner, id, console),
         Command::Reject { id, reason } => reject(learner, id, reason, console),
-        Command::Process => {
-            let report = learner.process(None)?;
-            console.text(|| {
-                let reasons = report.skip_reasons.iter().map(|reason| ["skipped ", reason, "\n"]);
-                let errors = report.errors.iter().filter(|it| !report.skip_reasons.contains(it));
-                let lines = reasons.chain(errors.map(|error| ["failed ", error, "\n"]));
-                let errors: String = lines.flatten().collect();
-                format!(
-                    "{errors}{} from {}; {} skipped\n",
-                    count(report.proposals_created, "new proposal"),
-                    count(report.proposing, "observation"),
-                    report.skipped
-                )
-            });
-            Ok(json!(report))
-        }
+        Command::Process => process(learner, console),
     })?;
-    report["ok"] = true.into();
+    let is_fine = report["errors"].as_array().is_none_or(Vec::is_empty);
+    report["ok"] = is_fine.into();
     console.json(|| report);
-    Ok(Exit::Fine)
+    Ok(if is_fine { Exit::Fine } else { Exit::Findings })
+}
+
+fn process(learner: &Learner<'_>, console: &Console) -> Result<Value> {
+    let report = learner.process(None)?;
+    for id in &report.proposal_ids {
+        let summary = learner.proposal(id)?.summary;
+        console.text(|| format!("proposed {id}: {summary}\n"));
+    }
+    console.text(|| {
+        let skipped = report.skip_reasons.iter().filter(|it| !report.errors.contains(it));
+        let skipped = skipped.map(|reason| ["skipped ", reason, "\n"]);
+        let failed = report.errors.iter().map(|error| ["failed ", error, "\n"]);
+        format!(
+            "{}{} from {}; {} skipped\n",
+            skipped.chain(failed).flatten().collect::<String>(),
+            count(report.proposals_created, "new proposal"),
+            count(report.proposing, "observation"),
+            report.skipped
+        )
+    });
+    Ok(json!(report))
 }
 
 fn list(learner: &Learner<'_>, status: Option<Status>, console: &Console) -> Result<Value> {
@@ -101,13 +112,15 @@ fn list(learner: &Learner<'_>, status: Option<Status>, console: &Console) -> Res
 }
 
 fn show(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
-    if let Ok(members) = learner.members(id) {
-        let members = members
-            .iter()
-            .map(|member| show(learner, &member.id, console))
-            .collect::<Result<Vec<_>>>()?;
-        return Ok(json!({ "bundle_id": id, "proposals": members }));
+    let members = learner.bundle(id)?;
+    if members.is_empty() {
+        return show_one(learner, id, console);
     }
+    let members = members.iter().map(|member| show_one(learner, &member.id, console));
+    Ok(json!({ "bundle_id": id, "proposals": members.collect::<Result<Vec<_>>>()? }))
+}
+
+fn show_one(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
     let proposal = learner.get_proposal(id)?;
     console.text(|| {
         let outdated = if proposal["outdated"] == true { ", outdated" } else { "" };
@@ -132,6 +145,9 @@ fn show(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
                 cell(&observation["created_at"])
             );
         }
+        if proposal["bases"].as_array().into_iter().flatten().any(|base| base["upstream"] == true) {
+            text += "  this is for the org's source: approval writes a patch\n";
+        }
         text + "\n"
     });
     console.diff(proposal["diff"].as_str().unwrap_or_default());
@@ -139,21 +155,22 @@ fn show(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
 }
 
 fn reject(learner: &Learner<'_>, id: &str, reason: &str, console: &Console) -> Result<Value> {
-    let reject = |id: &str| -> Result<Value> {
-        let proposal = learner.reject(id, reason)?;
-        console.text(|| format!("rejected {}: {}\n", proposal.id, proposal.summary));
-        Ok(json!({ "proposal_id": proposal.id, "status": proposal.status }))
+    let report = |Proposal { id, status, summary, .. }| {
+        console.text(|| format!("{} {id}: {summary}\n", word(status)));
+        json!({ "proposal_id": id, "status": status })
     };
-    let Ok(members) = learner.members(id) else { return reject(id) };
-    let members = members.iter().map(|member| reject(&member.id)).collect::<Result<Vec<_>>>()?;
+    if learner.bundle(id)?.is_empty() {
+        return learner.reject(id, reason).map(report);
+    }
+    let members: Value = learner.reject_bundle(id, reason)?.into_iter().map(report).collect();
     Ok(json!({ "bundle_id": id, "proposals": members }))
 }
 
 fn approve(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
-    let applied = if learner.members(id).is_ok() {
-        learner.approve_bundle(id)
-    } else {
+    let applied = if learner.bundle(id)?.is_empty() {
         learner.approve(id, &Map::new())
+    } else {
+        learner.approve_bundle(id)
     }?;
     for id in &applied.proposal_ids {
         console.diff(&learner.proposal(id)?.diff);

@@ -8,20 +8,22 @@ use serde_json::{Map, Value};
 
 use super::{
     Learner, State,
-    change::{Change, NewEdge, Text, unpacked},
+    change::{Change, NewEdge, SourceRef, Text, unpacked},
     commit,
     editor::Editor,
-    told,
+    told, without_nulls,
 };
 use crate::{
     Compiler, Place, Settings,
     diagnostic::{Code, Diagnostic, Result},
     disk::{Folder, Found},
     route::{DEFAULT_PRIORITY, Node, Source},
-    text::{TextFile, front_matter, json, name, yaml::Fields},
+    text::{TextFile, data, front_matter, json, name, yaml::Fields},
 };
 
 const FOLDER: &str = "aegis-share";
+const BUNDLE: &str = "canonical.json";
+const EXPORT_AGAIN: &str = "export it again, or correct it";
 
 /// What the conversion wrote, or would write.
 #[derive(Debug, Default)]
@@ -37,6 +39,7 @@ pub(crate) struct Converted {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 struct Share {
+    format_version: Option<u64>,
     documents: Vec<Document>,
     edges: Vec<Edge>,
     layer_rules: Vec<Rule>,
@@ -53,6 +56,12 @@ struct Document {
     source_path: Option<String>,
     #[serde(default)]
     source_refs_json: Value,
+}
+
+impl Document {
+    fn references(&self) -> Option<Vec<SourceRef>> {
+        serde_json::from_value(unpacked(&self.source_refs_json)).ok()
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -74,6 +83,7 @@ struct Rule {
 struct Tag {
     tag: String,
     doc_id: String,
+    confidence: Option<f64>,
 }
 
 struct Reader<'a>(&'a Place, Folder);
@@ -95,7 +105,8 @@ impl Reader<'_> {
     }
 
     fn json<T: DeserializeOwned + Default>(&self, path: &str) -> Result<T> {
-        self.text(path)?.map_or(Ok(T::default()), |file| typed(&file, json::parse(&file)?))
+        let Some(file) = self.text(path)? else { return Ok(T::default()) };
+        typed(&file, json::parse(&file).map_err(|error| error.with_hint(EXPORT_AGAIN))?)
     }
 
     /// The names in a folder that are not hidden, in order.
@@ -126,12 +137,26 @@ impl Reader<'_> {
         strays.map(warning).collect()
     }
 
+    fn bundle(&self) -> Result<Share> {
+        let share: Share = self.json(BUNDLE)?;
+        match share.format_version {
+            None | Some(1) => Ok(share),
+            Some(other) => {
+                let message = format!("this bundle has the format {other}, and only 1 is known");
+                Err(Diagnostic::new(Code::Unsupported, message)
+                    .in_file(self.0.show(&name::join(FOLDER, BUNDLE)))
+                    .with_hint("run Aegis's `share-source-export`, or upgrade agent-ctx")
+                    .into())
+            }
+        }
+    }
+
     /// The source tree, which people edit, or else the bundle.
     fn share(&self) -> Result<Share> {
         let mut names = self.names("source/documents");
         names.retain(|file| name::stem(file, &["md"]).is_some());
         if names.is_empty() {
-            return self.json("canonical.json");
+            return self.bundle();
         }
         let mut share = Share {
             layer_rules: self.json("source/layer-rules.json")?,
@@ -173,17 +198,53 @@ fn not_carried(message: String, hint: &str) -> Diagnostic {
     Diagnostic::new(Code::NotCarried, message).with_hint(hint)
 }
 
-fn typed<T: DeserializeOwned>(file: &TextFile, data: Value) -> Result<T> {
-    let error = |error| {
-        Diagnostic::new(Code::InvalidValue, format!("this is not as Aegis writes it: {error}"))
+fn typed<T: DeserializeOwned>(file: &TextFile, fields: Value) -> Result<T> {
+    let error = |fault| {
+        Diagnostic::new(Code::InvalidValue, format!("this is not as Aegis writes it: {fault}"))
             .in_file(&file.name)
-            .with_hint("export it again, or correct it")
+            .with_hint(EXPORT_AGAIN)
     };
-    Ok(serde_json::from_value(data).map_err(error)?)
+    Ok(data::read(&without_nulls(fields)).map_err(error)?)
 }
 
 impl Share {
+    /// A warning for each thing that a layer cannot say, or reads in another way.
+    fn losses(&self) -> Vec<Diagnostic> {
+        let mut warnings = Vec::new();
+        if self.tag_mappings.iter().any(|tag| tag.confidence.is_some_and(|it| it < 1.0)) {
+            warnings.push(not_carried(
+                "some tags have a confidence below 1, and here all tags count alike".to_owned(),
+                "remove the doubtful ones from `tags`",
+            ));
+        }
+        let paths = self.edges.iter().filter(|edge| edge.source_type == Some(Source::Path));
+        let paths = paths.map(|edge| (("document", &edge.target_doc_id), &edge.source_value));
+        let zones = self.layer_rules.iter().map(|it| (("zone", &it.layer_name), &it.path_pattern));
+        let mut globs = BTreeMap::<_, Vec<_>>::new();
+        for (owner, glob) in paths.chain(zones) {
+            globs.entry(owner).or_default().push(glob);
+        }
+        globs.retain(|_, globs| globs.len() > 1 && globs.iter().any(|it| it.starts_with('!')));
+        warnings.extend(globs.keys().map(|(what, name)| {
+            not_carried(
+                format!("a glob with `!` now takes files from the {what} `{name}`, where it added the others"),
+                "check its globs with `agent-ctx route --explain`",
+            )
+        }));
+        let is_garbled = |document: &&Document| document.references().is_none();
+        warnings.extend(self.documents.iter().filter(is_garbled).map(
+            |Document { doc_id, .. }| {
+                not_carried(
+                    format!("the `source_refs_json` of `{doc_id}` is not a list of references"),
+                    "to have it read live, give it `source` in place of its text",
+                )
+            },
+        ));
+        warnings
+    }
+
     fn changes(self, warnings: &mut Vec<Diagnostic>) -> Vec<Change> {
+        warnings.extend(self.losses());
         let edges = self.edges.into_iter().map(|edge| NewEdge {
             source_type: edge.source_type.unwrap_or(Source::Path),
             source_value: edge.source_value,
@@ -203,7 +264,7 @@ impl Share {
             *priorities.entry(owner.clone()).or_default().entry(edge.priority).or_default() += 1;
         }
         let mut tags = BTreeMap::<_, IndexSet<_>>::new();
-        for Tag { tag, doc_id } in self.tag_mappings {
+        for Tag { tag, doc_id, .. } in self.tag_mappings {
             tags.entry(doc_id).or_default().insert(tag);
         }
         let documents = self.documents.into_iter().map(|document| {
@@ -212,8 +273,7 @@ impl Share {
                 priority: priorities
                     .get(&document.doc_id)
                     .and_then(|counts| *counts.iter().max_by_key(|&(_, count)| count)?.0),
-                source_refs: serde_json::from_value(unpacked(&document.source_refs_json))
-                    .unwrap_or_default(),
+                source_refs: document.references().unwrap_or_default(),
                 doc_id: document.doc_id,
                 title: document.title,
                 kind: document.kind,

@@ -17,6 +17,7 @@ use super::{
 use crate::{
     diagnostic::{Code, Error, Result},
     opencontext::Filled,
+    route::Source,
     text::{glob, name, words},
 };
 
@@ -190,9 +191,21 @@ impl Learner<'_> {
             .target_files
             .iter()
             .filter(|file| !self.graph.edges_at(file).any(|edge| edge.link.target == id));
-        Some(routes(uncovered, id, None))
-            .filter(|changes| !changes.is_empty())
-            .ok_or_else(|| format!("`{id}` has a route for these files"))
+        let (excepted, uncovered): (Vec<_>, Vec<_>) =
+            uncovered.partition(|file| self.excepts(id, file));
+        match (uncovered.is_empty(), excepted.first()) {
+            (false, _) => Ok(routes(uncovered.into_iter(), id, None)),
+            (true, Some(file)) => Err(format!("a glob with `!` keeps `{id}` from `{file}`")),
+            (true, None) => Err(format!("`{id}` has a route for these files")),
+        }
+    }
+
+    /// Whether no route could bring the document `id` to `file`, as an exception wins over any.
+    fn excepts(&self, id: &str, file: &str) -> bool {
+        let links = self.links.values().filter(|it| it.source == Source::Path && it.target == id);
+        links
+            .filter_map(|link| link.value.strip_prefix('!'))
+            .any(|it| glob::Pattern::new(it).matches(file))
     }
 
     /// Files that no route covers go to the document that governs the most other files of the
@@ -221,8 +234,9 @@ impl Learner<'_> {
                 votes.insert(&node.document.id, own.intersection(&summary).count());
             }
         }
-        let best =
-            votes.into_iter().rev().filter(|&(_, votes)| votes > 0).max_by_key(|&(_, votes)| votes);
+        votes
+            .retain(|id, votes| *votes > 0 && !uncovered.iter().any(|file| self.excepts(id, file)));
+        let best = votes.into_iter().rev().max_by_key(|&(_, votes)| votes);
         let (id, _) =
             best.ok_or("no document governs its other files, or shares a word with its summary")?;
         Ok(routes(uncovered.into_iter(), id, Some(MERGE_PRIORITY)))
@@ -267,7 +281,7 @@ fn routes<'a>(
     id: &str,
     priority: Option<i64>,
 ) -> Vec<Change> {
-    let globs: BTreeSet<_> = files.map(|file| glob::beside(file)).collect();
+    let globs: BTreeSet<_> = files.map(|file| covering(file)).collect();
     let is_enclosed = |glob: &str| {
         name::ancestors(glob).rev().skip(1).any(|above| globs.contains(&format!("{above}/**")))
     };
@@ -276,4 +290,10 @@ fn routes<'a>(
         .filter(|glob| !is_enclosed(glob))
         .map(|glob| Change::AddEdge(Hint::path(glob.clone(), priority).to(id)))
         .collect()
+}
+
+/// The glob for what lies beside `file`, with `?` for each sign that no escape makes plain.
+fn covering(file: &str) -> String {
+    let glob = glob::beside(file).replace("[{]", "?").replace("[}]", "?").replace("@(", "?(");
+    glob.strip_prefix(['!', '~']).map_or_else(|| glob.clone(), |rest| format!("?{rest}"))
 }

@@ -39,7 +39,10 @@ impl Learner<'_> {
                 "approve the bundle, after rejecting the members that you do not want",
             ));
         }
-        proposal.payload = proposal.payload.modified(modifications)?;
+        if !modifications.is_empty() {
+            proposal.payload = proposal.payload.modified(modifications)?;
+            proposal.payload.check(self.place)?;
+        }
         if let Some(id) = self.subjects(&proposal.payload).iter().find(|id| self.is_hidden(id)) {
             return Err(not_found("document", id, "name one that is in force"));
         }
@@ -61,13 +64,20 @@ impl Learner<'_> {
         editor.commit(vec![proposal])
     }
 
-    /// The pending members of a bundle, with those that create before those that use.
-    pub fn members(&self, bundle: &str) -> Result<Vec<Proposal>> {
-        let mut members = self.state.proposals(Some(Status::Pending))?;
-        members.retain(|proposal| proposal.bundle_id.as_deref() == Some(bundle));
+    /// The members of a bundle in any state, with those that create before those that use.
+    pub fn bundle(&self, id: &str) -> Result<Vec<Proposal>> {
+        let mut members = self.state.proposals(None)?;
+        members.retain(|proposal| proposal.bundle_id.as_deref() == Some(id));
         members.sort_by_key(|proposal| {
             !matches!(proposal.payload, Change::NewDoc(_) | Change::UpdateDoc(_))
         });
+        Ok(members)
+    }
+
+    /// The pending members of a bundle, of which there must be some.
+    pub(super) fn members(&self, bundle: &str) -> Result<Vec<Proposal>> {
+        let mut members = self.bundle(bundle)?;
+        members.retain(|member| member.status == Status::Pending);
         if members.is_empty() || !members.iter().all(|member| self.may_show(member)) {
             return Err(not_found(
                 "pending bundle",

@@ -9,6 +9,7 @@ use serde_with::skip_serializing_none;
 
 use super::invalid;
 use crate::{
+    Place,
     diagnostic::{Result, quoted},
     model::is_id,
     route::{Link, Source},
@@ -73,6 +74,17 @@ pub(crate) struct Text {
 }
 
 impl Text {
+    fn check(&self, place: &Place) -> Result<()> {
+        check_id(&self.doc_id)?;
+        let fields = [("title", &self.title), ("kind", &self.kind), ("content", &self.content)];
+        let fields = fields.into_iter().filter_map(|(key, text)| Some((key, text.as_ref()?)));
+        for (key, text) in fields.chain(self.tags.iter().map(|tag| ("tags", tag))) {
+            check_filled(key, text)?;
+        }
+        self.source_path.iter().try_for_each(|path| place.inside(path).map(drop))?;
+        self.source_refs.iter().try_for_each(|reference| reference.check(place))
+    }
+
     /// The `source` that stands for its file or its one reference.
     pub(super) fn anchor(&self) -> Option<String> {
         match self.source_refs.as_slice() {
@@ -102,6 +114,11 @@ pub(crate) enum AnchorType {
 }
 
 impl SourceRef {
+    pub(super) fn check(&self, place: &Place) -> Result<()> {
+        place.inside(&self.asset_path)?;
+        self.anchor().map(drop)
+    }
+
     pub(super) fn anchor(&self) -> Result<String> {
         let path = &self.asset_path;
         match (
@@ -201,6 +218,14 @@ pub(super) fn check_glob(pattern: &str) -> Result<()> {
     })
 }
 
+pub(super) fn check_filled(key: &str, text: &str) -> Result<()> {
+    if text.trim().is_empty() {
+        Err(invalid(format!("`{key}` has a blank text"), "give it some words"))
+    } else {
+        Ok(())
+    }
+}
+
 pub(super) fn check_id(id: &str) -> Result<()> {
     if is_id(id) {
         Ok(())
@@ -217,10 +242,10 @@ impl Change {
         json!(self)["proposal_type"].as_str().unwrap_or_default().to_owned()
     }
 
-    /// What can be told of an observer's change without a look at the place.
-    pub(super) fn check(&self) -> Result<()> {
+    /// What can be told of a person's or an agent's change without a look at the layers.
+    pub(super) fn check(&self, place: &Place) -> Result<()> {
         match self {
-            Self::NewDoc(text) | Self::UpdateDoc(text) => check_id(&text.doc_id),
+            Self::NewDoc(text) | Self::UpdateDoc(text) => text.check(place),
             Self::AddEdge(edge) => edge.link().map(drop),
             Self::AddZone { path_pattern: glob, .. }
             | Self::RetargetZone { new_path_pattern: glob, .. } => check_glob(glob),
@@ -237,7 +262,13 @@ impl Change {
             Self::AddEdge(edge) => {
                 format!("edge {}", edge.link().map(|link| link.id()).unwrap_or_default())
             }
-            _ => Digest::of(json!(self).to_string()).to_string(),
+            _ => {
+                let mut fields = json!(self);
+                if let Some(Value::String(content)) = fields.get_mut("content") {
+                    *content = content.replace("\r\n", "\n").trim().to_owned();
+                }
+                Digest::of(fields.to_string()).to_string()
+            }
         }
     }
 
@@ -249,6 +280,12 @@ impl Change {
             }
             _ => None,
         }
+    }
+
+    /// Whether it is a route to or from the document `id`.
+    pub(super) fn routes(&self, id: &str) -> bool {
+        matches!(self, Self::AddEdge(edge) if edge.target_doc_id == id
+            || (edge.source_type == Source::Doc && edge.source_value.trim() == id))
     }
 
     /// This change with what an approver may put in place of its fields.

@@ -10,12 +10,12 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use similar::TextDiff;
 
 use super::{
     Learner, State,
-    editor::{Editor, File, hash},
+    editor::{Base, Editor, File, hash},
     in_force,
+    patch::patch,
     proposal::{Proposal, Status},
     refused,
     state::body,
@@ -70,22 +70,7 @@ pub(super) fn lock(place: &Place, settings: &Settings, state: &State) -> Result<
         .map_err(|error| Diagnostic::io("lock", place, &error))?;
     let folder = Folder::open(place.root());
     for journal in state.records::<Journal>("SELECT body FROM journal", [])? {
-        let _layer = lock_layer(&folder)?;
-        let parents: HashSet<_> = journal.files.iter().map(|file| name::parent(&file.0)).collect();
-        for parent in parents {
-            disk::sweep(&folder.join(parent));
-        }
-        for (path, base, text) in &journal.files {
-            // A file that someone has changed since is theirs.
-            let is_waiting = match folder.read(path) {
-                Ok(Found::File(blob)) => hash(Some(&blob.bytes)) == *base,
-                found => base.is_none() && matches!(found, Ok(Found::Missing)),
-            };
-            if is_waiting {
-                write(&folder, path, text.as_bytes())?;
-            }
-        }
-        journal.close(state)?;
+        journal.finish(&folder, state)?;
     }
     Ok(guard)
 }
@@ -95,23 +80,39 @@ fn lock_layer(folder: &Folder) -> Result<Guard, Diagnostic> {
     Guard::create(&folder.join(LAYER), || ()).map_err(|error| Diagnostic::io("lock", LAYER, &error))
 }
 
-/// Unlike the diffs that people read, this has the very line ends that `git apply` will find.
-fn patch(path: &str, old: &[u8], new: &str) -> String {
-    let (old, labels) = (String::from_utf8_lossy(old), ["a", "b"].map(|top| name::join(top, path)));
-    TextDiff::from_lines(&*old, new).unified_diff().header(&labels[0], &labels[1]).to_string()
-}
-
-/// The file keeps its permissions.
 fn write(folder: &Folder, path: &str, bytes: &[u8]) -> Result<(), Diagnostic> {
-    let (file, failed) = (folder.join(path), |error| Diagnostic::io("write", path, &error));
-    let permissions = file.metadata().map(|found| found.permissions()).ok();
-    disk::replace(&file, bytes, true).map_err(failed)?;
-    permissions
-        .map_or(Ok(()), |permissions| fs::set_permissions(&file, permissions))
-        .map_err(failed)
+    disk::rewrite(&folder.join(path), bytes).map_err(|error| Diagnostic::io("write", path, &error))
 }
 
 impl Journal {
+    /// Writes what its approval had yet to write.
+    fn finish(mut self, folder: &Folder, state: &State) -> Result<()> {
+        let _layer = lock_layer(folder)?;
+        let parents: HashSet<_> = self.files.iter().map(|file| name::parent(&file.0)).collect();
+        for parent in parents {
+            disk::sweep(&folder.join(parent));
+        }
+        for (path, base, text) in std::mem::take(&mut self.files) {
+            let now = match folder.read(&path) {
+                Ok(Found::File(blob)) => Some(hash(Some(&blob.bytes))),
+                Ok(Found::Missing) => Some(None),
+                Ok(Found::Blocked { .. }) => None,
+                Err(error) => return Err(Diagnostic::io("read", &path, &error).into()),
+            };
+            if now.as_ref() == Some(&base) {
+                write(folder, &path, text.as_bytes())?;
+            } else if now != Some(hash(Some(text.as_bytes()))) {
+                // A file that someone has changed since is theirs. It may lack what was approved,
+                // so those proposals stay pending, and show as outdated.
+                let is_this = |(file, _): &Base| !file.is_upstream && file.path == path;
+                self.approved.retain(|proposal| !proposal.bases.iter().any(is_this));
+                continue;
+            }
+            self.files.push((path, base, text));
+        }
+        self.close(state)
+    }
+
     /// Marks its proposals approved, and has the others follow what is now in the files.
     fn close(&self, state: &State) -> Result<()> {
         state.atomically(|| {
@@ -176,6 +177,15 @@ impl Editor<'_> {
             return Err(refused(
                 format!("the new document `{id}` would not be in force in this place"),
                 "see `compose.context` in the manifest, and the `defaults` of `opencontext.yaml`",
+            ));
+        }
+        let is_cut = |(id, text): &(&String, &String)| {
+            graph.node(id).is_some_and(|node| node.document.body.text != **text)
+        };
+        if let Some((id, _)) = self.anchored.iter().find(is_cut) {
+            return Err(refused(
+                format!("the `source` of `{id}` would not give all of this text back"),
+                "leave out front matter, and in a section any heading of its own level or above",
             ));
         }
         let links: HashSet<_> = graph.edges.iter().map(|edge| &edge.link).collect();

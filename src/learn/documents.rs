@@ -106,6 +106,13 @@ impl Editor<'_> {
         {
             self.edit(&file, &["title"], &Edit::Set(title.as_str().into()))?;
         }
+        if let Some(kind) = text.kind.as_ref().filter(|kind| **kind != document.kind) {
+            self.edit(&file, &["type"], &Edit::Set(kind.as_str().into()))?;
+        }
+        let ranked = document.routing.priority.unwrap_or(DEFAULT_PRIORITY);
+        if let Some(priority) = text.priority.filter(|&priority| priority != ranked) {
+            self.edit(&file, &["priority"], &Edit::Set(priority.into()))?;
+        }
         let tags: Vec<_> = text
             .tags
             .iter()
@@ -160,13 +167,16 @@ impl Editor<'_> {
         // A section keeps the heading by which it is found.
         let (path, is_whole) = anchor::file_of(anchor);
         let is_section = !is_whole && !names_lines(anchor);
-        let heading =
-            old.text.lines().next().filter(|heading| is_section && !content.starts_with(heading));
+        let heading = old.text.lines().next();
+        let heading = heading.filter(|_| is_section && content.lines().next() != heading);
         let content =
             heading.map_or_else(|| content.to_owned(), |heading| format!("{heading}\n\n{content}"));
         text.replace_range(start..start + old.text.len(), &content);
 
         let (had, has) = (line_breaks(&old.text), line_breaks(&content));
+        if !file.is_upstream {
+            self.anchored.insert(document.id.clone(), content);
+        }
         if !is_whole && !is_section {
             self.set_lines(file, path, old.first_line, has)?;
         }

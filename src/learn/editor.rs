@@ -92,6 +92,8 @@ pub(super) struct Editor<'a> {
     pub learner: &'a Learner<'a>,
     pub files: BTreeMap<File, Draft>,
     pub created: HashMap<String, Page>,
+    /// The texts that were written into the `source` of a document, by its id.
+    pub anchored: BTreeMap<String, String>,
     /// The edges that are new, and those that are gone.
     pub added: HashSet<Link>,
     pub removed: HashSet<Link>,
@@ -104,6 +106,7 @@ impl Learner<'_> {
             learner: self,
             files: BTreeMap::new(),
             created: HashMap::new(),
+            anchored: BTreeMap::new(),
             added: HashSet::new(),
             removed: HashSet::new(),
             routing: Routing::of(self),

@@ -36,6 +36,11 @@ impl Learner<'_> {
             let content = content.ok_or_else(|| {
                 invalid("there is nothing to read", "give `content` or `file_path`")
             })?;
+            if content.len() > MAX_FILE_BYTES {
+                let message =
+                    format!("`content` is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
+                return Err(invalid(message, "split it"));
+            }
             return Ok((None, TextFile::decode("content".to_owned(), content.into_bytes())?));
         };
         let path = self.place.inside(file)?;
@@ -137,7 +142,7 @@ impl Learner<'_> {
             let pending = earlier.iter().filter(is_open).filter_map(|it| it.payload.rewrites());
             let mut ids: HashSet<_> = pending.map(str::to_owned).collect();
             let (mut editor, mut report) = (self.editor(), Processed::default());
-            let mut observations = Vec::new();
+            let (mut observations, mut warnings) = (Vec::new(), Vec::new());
             for import in imports.iter().flatten() {
                 let id = &import.doc_id;
                 if !ids.insert(id.clone()) {
@@ -147,14 +152,20 @@ impl Learner<'_> {
                     ));
                 }
                 let observation = self.imported(import)?;
-                observations.push(observation.id.clone());
+                let observed = observation.id.clone();
                 self.settle(&mut editor, observation, Some(&bundle), &mut report)?;
+                let reason = self.state.observation(&observed)?.and_then(|it| it.reason);
+                warnings.extend(
+                    reason.map(|reason| format!("not all of `{id}` is proposed: {reason}")),
+                );
+                observations.push(observed);
             }
             Ok(json!({
                 "bundle_id": bundle,
                 "proposal_ids": report.proposal_ids,
                 "observation_ids": observations,
                 "skipped_duplicate_count": report.skipped,
+                "warnings": warnings,
             }))
         })
     }

@@ -16,9 +16,11 @@ mod documents;
 mod editor;
 mod import;
 pub(crate) mod observation;
+mod patch;
 mod payload;
 pub(crate) mod plan;
 pub(crate) mod proposal;
+mod reject;
 mod routing;
 mod screen;
 mod split;
@@ -33,6 +35,7 @@ use std::{
 };
 
 pub(crate) use commit::recover;
+use serde_json::Value;
 pub(crate) use state::{Page, State};
 
 use crate::{
@@ -110,6 +113,18 @@ fn in_force(survey: &Survey) -> Result<Vec<Arc<Item<Document>>>> {
         .collect())
 }
 
+/// `value` less each key that holds `null`, at any depth.
+pub(crate) fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Array(values) => values.into_iter().map(without_nulls).collect(),
+        Value::Object(fields) => {
+            let filled = fields.into_iter().filter(|(_, value)| !value.is_null());
+            filled.map(|(key, value)| (key, without_nulls(value))).collect()
+        }
+        other => other,
+    }
+}
+
 pub(crate) fn invalid(message: impl Into<String>, hint: &str) -> Error {
     Diagnostic::new(Code::InvalidValue, message).with_hint(hint).into()
 }
@@ -125,16 +140,7 @@ pub(crate) fn not_found(what: &str, id: &str, hint: &str) -> Error {
 
 /// An error on one line, with no excerpt: that could be of a file which the caller may not read.
 pub(crate) fn told(error: &Error) -> String {
-    let line = |found: &Diagnostic| {
-        let line = found.line().map(|line| format!(":{line}")).unwrap_or_default();
-        let at = found.file().map(|file| format!("{file}{line}: ")).unwrap_or_default();
-        format!(
-            "{at}{}{}",
-            found.message(),
-            found.hint().map(|hint| format!(" ({hint})")).unwrap_or_default()
-        )
-    };
     let errors =
         error.diagnostics().iter().filter(|found| found.severity() == crate::Severity::Error);
-    errors.take(20).map(line).collect::<Vec<_>>().join("; ")
+    errors.take(20).map(Diagnostic::one_line).collect::<Vec<_>>().join("; ")
 }

@@ -98,8 +98,7 @@ impl Observation {
 impl State {
     /// Checks and keeps an observation, and returns its id.
     pub fn observe(&self, place: &Place, report: Report) -> Result<String> {
-        let Report { event_type, mut payload, related_compile_id, related_snapshot_id } = report;
-        payload.retain(|_, value| !value.is_null());
+        let Report { event_type, payload, related_compile_id, related_snapshot_id } = report;
         let observation = Observation {
             related_compile_id,
             related_snapshot_id,

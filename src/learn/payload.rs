@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    change::{Change, Hint, SourceRef, check_id},
+    change::{Change, Hint, SourceRef, check_filled, check_id},
     invalid,
     observation::EventType,
 };
@@ -34,8 +34,7 @@ pub(super) struct Miss {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Correction {
-    #[serde(rename = "file_path")]
-    _file: Filled,
+    file_path: Filled,
     #[serde(rename = "correction")]
     _words: Filled,
     pub target_doc_id: Option<Filled>,
@@ -144,8 +143,8 @@ mod diagnostic {
         kind: Filled,
         detail: Filled,
         algorithm_version: Filled,
-        paths: Option<Vec<String>>,
-        rename_candidate_path: Option<String>,
+        pub paths: Option<Vec<String>>,
+        pub rename_candidate_path: Option<String>,
     }
 }
 
@@ -181,6 +180,7 @@ impl Payload {
                     "give both or neither",
                 )
             };
+            content.iter().try_for_each(|content| check_filled("proposed_content", content))?;
             (target.is_some() == content.is_some()).then_some(()).ok_or_else(error)
         };
         Ok(match kind {
@@ -197,25 +197,37 @@ impl Payload {
                 }))
             })?,
             EventType::ReviewCorrection => typed(payload).and_then(|it: Correction| {
+                place.inside(&it.file_path)?;
                 paired(&it.target_doc_id, &it.proposed_content).map(|()| Self::Correction(it))
             })?,
             EventType::ManualNote => {
                 let note: Note = typed(payload)?;
                 paired(&note.target_doc_id, &note.proposed_content)?;
+                check_filled("content", &note.content)?;
                 note.new_doc_hint.iter().try_for_each(|hint| check_id(&hint.doc_id))?;
-                note.proposal.iter().try_for_each(Change::check)?;
+                note.proposal.iter().try_for_each(|change| change.check(place))?;
+                if note.proposal.is_some() && note.proposed_content.is_some() {
+                    return Err(invalid(
+                        "in `payload`, `proposal` and `proposed_content` exclude each other",
+                        "make a note of each",
+                    ));
+                }
                 Self::Note(note.into())
             }
             EventType::DocumentImport => Self::Import(typed::<Import>(payload)?.checked(place)?),
             EventType::DocGapDetected => {
                 typed::<diagnostic::Gap>(payload).map(|_| Self::Diagnostic)?
             }
-            EventType::StalenessDetected => match typed::<diagnostic::Staleness>(payload)?.level {
-                1..=3 => Self::Diagnostic,
-                _ => {
+            EventType::StalenessDetected => {
+                let found: diagnostic::Staleness = typed(payload)?;
+                if !(1..=3).contains(&found.level) {
                     return Err(invalid("in `payload`, `level` is out of range", "give 1, 2 or 3"));
                 }
-            },
+                for path in found.paths.iter().flatten().chain(&found.rename_candidate_path) {
+                    place.inside(path)?;
+                }
+                Self::Diagnostic
+            }
         })
     }
 }
@@ -228,6 +240,8 @@ impl Import {
         {
             return Err(invalid("the import has no `content`", "give the text itself"));
         }
+        check_filled("title", &self.title)?;
+        self.tags.iter().try_for_each(|tag| check_filled("tags", tag))?;
         for hint in &self.edge_hints {
             hint.to(&self.doc_id).link()?;
         }

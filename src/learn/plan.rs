@@ -163,6 +163,7 @@ impl Learner<'_> {
 
     /// `suffix` ends each id, and `taken` holds the ids of the plans before it.
     fn plan(&self, input: Input, suffix: &str, taken: &mut HashSet<String>) -> Result<Plan> {
+        input.source_refs.iter().try_for_each(|reference| reference.check(self.place))?;
         let (path, file) = self.text_of(input.file_path.as_deref(), input.content)?;
         let text = front_matter::split(&file).unwrap_or_else(|_| Page::whole(&file)).body;
         if text.is_empty() {

@@ -8,7 +8,7 @@ use super::{
     Learner, Page, State,
     change::Change,
     editor::{Base, Editor, hash},
-    invalid, not_found,
+    not_found,
     observation::word,
     refused,
     state::{body, random_id, time},
@@ -114,15 +114,16 @@ impl Editor<'_> {
         bundle: Option<&str>,
     ) -> Result<Offer> {
         let learner = self.learner;
+        let earlier: Vec<Proposal> =
+            learner.state.records("SELECT body FROM proposals WHERE key = ?1", [change.key()])?;
+        // It must not enter the drafts either, or later diffs would be against it.
+        if earlier.iter().any(|other| other.status == Status::Rejected) {
+            return Ok(Offer::Dropped(REJECTED));
+        }
         self.apply(&change)?;
         let (bases, diff) = self.checkpoint()?;
         if bases.is_empty() {
             return Ok(Offer::Dropped("it would change nothing"));
-        }
-        let earlier: Vec<Proposal> =
-            learner.state.records("SELECT body FROM proposals WHERE key = ?1", [change.key()])?;
-        if earlier.iter().any(|other| other.status == Status::Rejected) {
-            return Ok(Offer::Dropped(REJECTED));
         }
         let mut evidence = evidence.to_vec();
         for mut other in earlier.into_iter().filter(|other| other.status == Status::Pending) {
@@ -235,16 +236,5 @@ impl Learner<'_> {
         let base = |(file, hash): &Base| json!({ "path": file.path, "upstream": file.is_upstream, "hash": hash });
         shown["bases"] = proposal.bases.iter().map(base).collect();
         Ok(shown)
-    }
-
-    /// The same change is never proposed again.
-    pub fn reject(&self, id: &str, reason: &str) -> Result<Proposal> {
-        if reason.trim().is_empty() {
-            return Err(invalid("`reason` is empty", "say why, for whoever reads it later"));
-        }
-        let _guard = self.lock()?;
-        let proposal =
-            self.proposal(id)?.pending()?.resolved(Status::Rejected, Some(reason.to_owned()));
-        self.state.save_proposal(&proposal).map(|()| proposal)
     }
 }

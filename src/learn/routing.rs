@@ -325,6 +325,16 @@ impl<'a> Editor<'a> {
             return Err(invalid("`layer_name` is empty", "name the zone"));
         }
         let file = self.routes_file();
+        // An edit finds a key in any letter case, and the names of zones are exact.
+        let zones = self.value_at(&file, &["zones"])?;
+        let mut names = zones.as_object().into_iter().flat_map(|zones| zones.keys());
+        if let Some(other) = names.find(|other| *other != zone && other.eq_ignore_ascii_case(zone))
+        {
+            return Err(refused(
+                format!("the zones `{zone}` and `{other}` differ only in letter case"),
+                "write the name as `routes.yaml` has it, or choose another",
+            ));
+        }
         let upstream = self
             .routes()
             .filter(|routes| routes.origin.layer.kind != LayerKind::Repo)

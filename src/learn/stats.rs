@@ -10,6 +10,7 @@ use super::{
     payload::Payload,
     proposal::Status,
     state::time,
+    without_nulls,
 };
 use crate::{
     diagnostic::Result,
@@ -153,11 +154,4 @@ impl Learner<'_> {
             },
         }))
     }
-}
-
-fn without_nulls(mut record: Value) -> Value {
-    if let Value::Object(fields) = &mut record {
-        fields.retain(|_, value| !value.is_null());
-    }
-    record
 }

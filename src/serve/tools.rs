@@ -17,7 +17,7 @@ use crate::{
         observation::{EventType, Import, Outcome, Report},
         plan::{Input, Plan},
         proposal::Status,
-        sync,
+        recover, sync, without_nulls,
     },
     resolve::Terms,
     route::{Answer, Request},
@@ -46,10 +46,14 @@ impl Tool {
         description: &'static str,
         run: impl Fn(&mut Desk, A) -> Result<Reply> + Send + Sync + 'static,
     ) -> Self {
-        let run = move |desk: &mut Desk, mut arguments: Fields| {
-            // Some models send `null` for what they leave out.
-            arguments.retain(|_, value| !value.is_null());
-            let arguments = data::read(&arguments.into()).map_err(|fault| {
+        let run = move |desk: &mut Desk, arguments: Fields| {
+            // Some models send `null` for what they leave out. A modification clears a field with it.
+            let given = arguments.into_iter().filter(|(_, value)| !value.is_null());
+            let given = given.map(|(key, value)| {
+                let value = if key == "modifications" { value } else { without_nulls(value) };
+                (key, value)
+            });
+            let arguments = data::read(&given.collect()).map_err(|fault| {
                 invalid(
                     format!("in the arguments, {fault}"),
                     fault.hint.as_deref().unwrap_or("see the tool's schema"),
@@ -400,6 +404,7 @@ fn upkeep() -> Vec<Tool> {
             "sync_docs",
             "Check each `source`, and note documents whose code has changed.",
             |desk, it: Anchors| {
+                recover(&desk.place, &desk.settings, desk.state()?)?;
                 let (survey, broken) = sync::survey(&desk.place, &desk.settings)?;
                 desk.learner(&survey)?.sync(&broken, it.doc_ids.as_deref())
             },
@@ -418,8 +423,8 @@ fn execute(desk: &mut Desk, it: Execute) -> Result<Value> {
             ));
         }
     };
-    let plans: Vec<Plan> = serde_json::from_value(plans).map_err(|error| {
-        invalid(format!("the plan is invalid: {error}"), "correct it, or analyse the text again")
+    let plans: Vec<Plan> = data::read(&plans).map_err(|fault| {
+        invalid(format!("the plan is invalid: {fault}"), "correct it, or analyse the text again")
     })?;
     desk.learn(|learner| learner.execute(plans, it.bundle_id))
 }

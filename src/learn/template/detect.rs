@@ -162,13 +162,6 @@ impl<'a> Project<'a> {
                 format!("the templates `{}` and `{}` fit equally well", best.id, rival.id),
             );
         }
-        for key in best
-            .others
-            .keys()
-            .filter(|key| !["version", "display_name", "description"].contains(&key.as_str()))
-        {
-            self.warn("warn", format!("the template `{}` has the unknown key `{key}`", best.id));
-        }
         if confidence == "low" {
             self.warn("warn", format!("the template `{}` fits with low confidence", best.id));
         }

@@ -14,8 +14,10 @@ use crate::{
     learn::{self, change::NewEdge},
     route::Source,
     text::{
-        TextFile, name,
-        yaml::{self, Yaml},
+        TextFile,
+        data::{self, Fault},
+        name,
+        yaml::Yaml,
     },
 };
 
@@ -28,6 +30,8 @@ macro_rules! built_in {
     };
 }
 
+const MANIFESTS: [&str; 2] = ["manifest.yaml", "manifest.yml"];
+
 type Documents = &'static [(&'static str, &'static str)];
 
 const BUILT_IN: [(&str, Documents); 3] = built_in! {
@@ -37,6 +41,7 @@ const BUILT_IN: [(&str, Documents); 3] = built_in! {
 };
 
 #[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Template {
     #[serde(rename = "template_id")]
     pub id: String,
@@ -54,12 +59,16 @@ pub(super) struct Template {
     pub seed_edges: Vec<SeedEdge>,
     #[serde(default)]
     pub seed_layer_rules: Vec<SeedZone>,
-    #[serde(flatten)]
-    pub others: BTreeMap<String, IgnoredAny>,
+    #[serde(rename = "version")]
+    _version: IgnoredAny,
+    #[serde(rename = "display_name")]
+    _name: Option<IgnoredAny>,
+    #[serde(rename = "description")]
+    _description: Option<IgnoredAny>,
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct Signals {
     pub required: Vec<Signal>,
     pub boosters: Vec<Signal>,
@@ -67,12 +76,14 @@ pub(super) struct Signals {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Thresholds {
     pub high: i64,
     pub medium: i64,
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Signal {
     #[serde(rename = "type")]
     pub kind: SignalKind,
@@ -101,8 +112,10 @@ pub(super) enum SignalKind {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct Placeholder {
+    #[serde(rename = "description")]
+    _description: Option<IgnoredAny>,
     pub required: bool,
     pub detect_strategy: Option<Strategy>,
     /// Paths, or for `package_json_field` keys, with dots between their parts.
@@ -127,6 +140,7 @@ pub(super) enum Policy {
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct SeedDocument {
     pub doc_id: String,
     pub title: String,
@@ -137,6 +151,7 @@ pub(super) struct SeedDocument {
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct SeedEdge {
     source_type: Source,
     pub source_value: String,
@@ -159,6 +174,7 @@ impl SeedEdge {
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct SeedZone {
     pub path_pattern: String,
     pub layer_name: String,
@@ -231,10 +247,20 @@ impl Template {
                 .flatten()
                 .map(|entry| entry.path())
                 .chain([folder.clone()])
-                .filter(|root| root.join("manifest.yaml").is_file())
+                .filter_map(|root| {
+                    let manifest =
+                        MANIFESTS.iter().map(|name| root.join(name)).find(|it| it.is_file())?;
+                    Some((root, manifest))
+                })
                 .collect();
+            if roots.is_empty() {
+                let error = Diagnostic::new(Code::MissingFile, "this folder has no template")
+                    .in_file(disk::shown(folder))
+                    .with_hint("put a `manifest.yaml` in it, or in a folder right below it");
+                return Err(error.into());
+            }
             roots.sort();
-            for root in roots {
+            for (root, manifest) in roots {
                 let document = |file: &str| {
                     let inside = name::resolve("", file).ok_or_else(|| {
                         learn::invalid(
@@ -244,25 +270,25 @@ impl Template {
                     })?;
                     Ok(read(&root.join("documents").join(inside))?.text)
                 };
-                templates.push(Self::parse(&read(&root.join("manifest.yaml"))?, document)?);
+                templates.push(Self::parse(&read(&manifest)?, document)?);
             }
         }
         Ok(templates.into_iter().map(|template| (template.id.clone(), template)).collect())
     }
 
     fn parse(manifest: &TextFile, document: impl Fn(&str) -> Result<String>) -> Result<Self> {
-        let invalid = |why: &dyn std::fmt::Display| {
-            Diagnostic::new(Code::InvalidValue, format!("this template is invalid: {why}"))
-                .in_file(&manifest.name)
-                .with_hint("`docs/proposals.md` has the format")
+        let yaml = Yaml::parse(manifest)?;
+        let invalid = |fault: Fault| {
+            Diagnostic::new(Code::InvalidValue, format!("this template is invalid: {fault}"))
+                .at(yaml.locate(&fault.path))
+                .with_hint(fault.hint.as_deref().unwrap_or("`docs/proposals.md` has the format"))
         };
-        let mut template: Self = serde_json::from_value(yaml::data(manifest, manifest.text.len())?)
-            .map_err(|error| invalid(&error))?;
+        let mut template: Self =
+            data::read(&learn::without_nulls(yaml.to_json())).map_err(invalid)?;
         // As it is written, so that `1.10` is not `1.1`.
-        let version = Yaml::parse(manifest)?
-            .fields()
-            .and_then(|mut fields| fields.get("version")?.as_text().map(str::to_owned));
-        template.version = version.ok_or_else(|| invalid(&"it has no `version`"))?;
+        let version = yaml.fields().and_then(|mut fields| fields.get("version")?.as_text());
+        let version = version.ok_or_else(|| invalid(Fault::new(&["version"], "it is no text")))?;
+        version.clone_into(&mut template.version);
         for seed in &mut template.seed_documents {
             seed.text = document(&seed.file)?;
         }

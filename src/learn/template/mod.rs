@@ -13,8 +13,8 @@ use super::{
     Learner,
     change::{Change, NewEdge, Text},
     commit::Applied,
-    editor::File,
-    invalid, refused,
+    editor::{Editor, File},
+    invalid, refused, told,
 };
 use crate::{
     diagnostic::{Code, Diagnostic, Result},
@@ -117,10 +117,8 @@ impl Learner<'_> {
         };
         if self.record()?.is_some() {
             project.warn("block", INITIALISED.to_owned());
-        } else if let Some(text) =
-            record.documents.iter().find(|text| self.documents.contains_key(text.doc_id.as_str()))
-        {
-            project.warn("block", format!("the template's id `{}` is taken", text.doc_id));
+        } else if let Err(error) = self.seeded(record.clone()).and_then(|mut it| it.try_out()) {
+            project.warn("block", told(&error));
         }
         Ok((record, project))
     }
@@ -172,6 +170,11 @@ impl Learner<'_> {
         {
             return Err(refused(blocking.message.clone(), "settle that, or pass `skip_template`"));
         }
+        self.seeded(record)?.commit(Vec::new())
+    }
+
+    /// An editor that holds the layer of `record`.
+    fn seeded(&self, record: Record) -> Result<Editor<'_>> {
         let mut editor = self.editor();
         let documents = record.documents.iter().cloned().map(Change::NewDoc);
         let changes: Vec<_> = documents
@@ -183,7 +186,7 @@ impl Learner<'_> {
             .chain([&Change::RecordTemplate { record }])
             .try_for_each(|change| editor.apply(change))?;
         editor.add_manifest()?;
-        editor.commit(Vec::new())
+        Ok(editor)
     }
 
     fn record(&self) -> Result<Option<Record>> {

@@ -107,7 +107,10 @@ impl Learner<'_> {
     /// A local edit is merged with the template's, and wins where the two clash. What was deleted stays so.
     fn step(&self, base: Option<&Text>, new: &Text) -> Option<(Value, Option<Change>)> {
         let (kind, change) = match (base, self.graph.node(&new.doc_id).map(|node| &node.document)) {
-            (Some(base), _) if (&base.content, &base.title) == (&new.content, &new.title) => {
+            (Some(base), _)
+                if (&base.content, &base.title, &base.kind)
+                    == (&new.content, &new.title, &new.kind) =>
+            {
                 return None;
             }
             (Some(base), Some(ours)) => {
@@ -117,12 +120,14 @@ impl Learner<'_> {
                     new.content.as_deref()?,
                 );
                 let title = new.title.clone().filter(|_| ours.title == base.title);
+                let kind = new.kind.clone().filter(|_| base.kind.as_ref() == Some(&ours.kind));
                 (
                     "update_doc",
                     content.map(|content| {
                         Change::UpdateDoc(Text {
                             doc_id: new.doc_id.clone(),
                             title,
+                            kind,
                             content: Some(content),
                             ..Text::default()
                         })
@@ -171,11 +176,23 @@ impl Learner<'_> {
             .chain([Change::RecordTemplate { record: to }]);
         self.state.atomically(|| {
             let mut editor = self.editor();
-            changes
-                .filter_map(|change| {
-                    editor.offer(change, &[], None).map(|offer| offer.id().cloned()).transpose()
-                })
-                .collect()
+            let (mut ids, mut declined) = (Vec::new(), Vec::<String>::new());
+            for change in changes {
+                // The routes of a new document that was rejected go with it.
+                if declined.iter().any(|id| change.routes(id)) {
+                    continue;
+                }
+                let new = if let Change::NewDoc(text) = &change {
+                    Some(text.doc_id.clone())
+                } else {
+                    None
+                };
+                match editor.offer(change, &[], None)?.id() {
+                    Some(id) => ids.push(id.clone()),
+                    None => declined.extend(new),
+                }
+            }
+            Ok(ids)
         })
     }
 }
