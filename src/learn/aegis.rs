@@ -43,7 +43,7 @@ struct Share {
     documents: Vec<Document>,
     edges: Vec<Edge>,
     layer_rules: Vec<Rule>,
-    tag_mappings: Vec<Tag>,
+    tag_mappings: Vec<Mapping>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -80,7 +80,7 @@ struct Rule {
 }
 
 #[derive(Debug, Deserialize)]
-struct Tag {
+struct Mapping {
     tag: String,
     doc_id: String,
     confidence: Option<f64>,
@@ -264,7 +264,7 @@ impl Share {
             *priorities.entry(owner.clone()).or_default().entry(edge.priority).or_default() += 1;
         }
         let mut tags = BTreeMap::<_, IndexSet<_>>::new();
-        for Tag { tag, doc_id, .. } in self.tag_mappings {
+        for Mapping { tag, doc_id, .. } in self.tag_mappings {
             tags.entry(doc_id).or_default().insert(tag);
         }
         let documents = self.documents.into_iter().map(|document| {

@@ -170,7 +170,7 @@ impl Learner<'_> {
                     })
                 });
                 let other = || {
-                    Some(Vec::from_iter(new.into_iter().chain(note.proposal)))
+                    Some(new.into_iter().chain(note.proposal).collect::<Vec<_>>())
                         .filter(|changes| !changes.is_empty())
                         .ok_or_else(|| "it proposes nothing".to_owned())
                 };

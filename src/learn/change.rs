@@ -258,18 +258,14 @@ impl Change {
 
     /// Equal for changes that mean the same.
     pub(super) fn key(&self) -> String {
-        match self {
-            Self::AddEdge(edge) => {
-                format!("edge {}", edge.link().map(|link| link.id()).unwrap_or_default())
-            }
-            _ => {
-                let mut fields = json!(self);
-                if let Some(Value::String(content)) = fields.get_mut("content") {
-                    *content = content.replace("\r\n", "\n").trim().to_owned();
-                }
-                Digest::of(fields.to_string()).to_string()
-            }
+        if let Self::AddEdge(edge) = self {
+            return format!("edge {}", edge.link().map(|link| link.id()).unwrap_or_default());
         }
+        let mut fields = json!(self);
+        if let Some(content) = fields["content"].as_str() {
+            fields["content"] = content.replace("\r\n", "\n").trim().into();
+        }
+        Digest::of(fields.to_string()).to_string()
     }
 
     /// The document whose text it replaces.

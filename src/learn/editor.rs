@@ -63,13 +63,13 @@ impl Draft {
         if !old.contains("\r\n") {
             return text + &self.text;
         }
-        let had_return: Vec<_> =
+        let old_returns: Vec<_> =
             old.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect();
         let origins = diff::line_origins(&old.replace("\r\n", "\n"), &self.text);
         // A new line ends as the one before it.
-        let mut has_return = had_return[0];
+        let mut has_return = old_returns[0];
         for (line, origin) in self.text.split_inclusive('\n').zip(origins) {
-            has_return = origin.and_then(|at| had_return.get(at).copied()).unwrap_or(has_return);
+            has_return = origin.and_then(|at| old_returns.get(at).copied()).unwrap_or(has_return);
             match line.strip_suffix('\n').filter(|_| has_return) {
                 Some(line) => text.extend([line, "\r\n"]),
                 None => text += line,

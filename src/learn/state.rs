@@ -169,7 +169,7 @@ fn create(db: &Connection) -> rusqlite::Result<()> {
 
 fn unusable(path: &std::path::Path, why: &dyn std::fmt::Display) -> Diagnostic {
     Diagnostic::new(Code::State, format!("`{}` cannot be used: {why}", path.display()))
-        .with_hint("check the disk; if the file is damaged, move it away, which loses only observations and pending proposals")
+        .with_hint("check the disk; if the file is damaged, move it away, which loses only observations, pending proposals and rejections")
 }
 
 pub(super) fn body(record: &impl Serialize) -> String {

@@ -76,11 +76,13 @@ impl Edit {
             ([step, rest @ ..], Kind::List(nodes), _) => {
                 let element = nodes.get(step.parse::<usize>().ok()?)?;
                 if rest.is_empty() && matches!(self, Self::Remove) {
-                    return removal(
-                        text,
-                        dash(text, element).unwrap_or(element.span.start),
-                        element,
-                    );
+                    return match dash(text, element) {
+                        Some(dash) => removal(text, dash, element),
+                        None if rest_of_own_line(text, element).is_some() => {
+                            removal(text, element.span.start, element)
+                        }
+                        None => removal_in_line(text, element.span.start, element),
+                    };
                 }
                 self.splice(text, None, element, rest)
             }
@@ -89,6 +91,12 @@ impl Edit {
                 Some(if let Some(dash) = dash(text, last) {
                     let end = block_end(text, dash);
                     (end..end, items(more, column(text, dash)))
+                } else if let Some(rest) = rest_of_own_line(text, last) {
+                    let (indent, after) = (column(text, last.span.start), &text[rest.clone()]);
+                    let comma = if after.trim_start().starts_with(',') { "" } else { "," };
+                    let lines =
+                        more.iter().map(|value| format!("\n{:indent$}{},", "", flow(value)));
+                    (rest, [comma, after, &lines.collect::<String>()].concat())
                 } else {
                     let end = end_of(text, last)?;
                     (
@@ -231,19 +239,31 @@ fn end_of(text: &str, node: &Node) -> Option<usize> {
     Some(from + text[from..].find(closer)? + 1)
 }
 
+/// The comma and the comment after an element between brackets, if it has a line to itself.
+fn rest_of_own_line(text: &str, element: &Node) -> Option<Range<usize>> {
+    let end = end_of(text, element)?;
+    let rest = end..end + text[end..].find('\n')?;
+    let after = text[rest.clone()].trim_start_matches([' ', ',']);
+    (starts_line(text, element.span.start) && (after.is_empty() || after.starts_with('#')))
+        .then_some(rest)
+}
+
 /// Takes out the entry or the element that starts at `start`, and whose value is `node`.
 fn removal(text: &str, start: usize, node: &Node) -> Option<Splice> {
     let line_start = start - column(text, start);
-    let range = if text[line_start..start].trim().is_empty() {
-        line_start..block_end(text, start)
+    if text[line_start..start].trim().is_empty() {
+        Some((line_start..block_end(text, start), String::new()))
     } else {
-        let end = end_of(text, node)?;
-        match text[end..].trim_start_matches(' ').strip_prefix(',') {
-            Some(after) => start..text.len() - after.trim_start_matches(' ').len(),
-            None => {
-                text[..start].trim_end_matches(' ').strip_suffix(',').map_or(start, str::len)..end
-            }
-        }
+        removal_in_line(text, start, node)
+    }
+}
+
+/// Like [`removal`], for one that shares its line. A comma goes with it.
+fn removal_in_line(text: &str, start: usize, node: &Node) -> Option<Splice> {
+    let end = end_of(text, node)?;
+    let range = match text[end..].trim_start_matches(' ').strip_prefix(',') {
+        Some(after) => start..text.len() - after.trim_start_matches(' ').len(),
+        None => text[..start].trim_end_matches(' ').strip_suffix(',').map_or(start, str::len)..end,
     };
     Some((range, String::new()))
 }
@@ -270,6 +290,10 @@ mod tests {
             (route(), "routes", "", "routes:\n  - {doc: b}\n"),
             (Edit::Set("new".into()), "title", "Title: 'old' # so\n", "Title: new # so\n"),
             (Edit::Remove, "paths.0", "paths: [a, b] # two\n", "paths: [b] # two\n"),
+            (push(), "paths", "paths: [\n  a # one\n]\n", "paths: [\n  a, # one\n  \"b/**\",\n]\n"),
+            (push(), "paths", "paths: [\n  a,\n]\n", "paths: [\n  a,\n  \"b/**\",\n]\n"),
+            (Edit::Remove, "paths.0", "paths: [\n  a, # one\n  b\n]\n", "paths: [\n  b\n]\n"),
+            (Edit::Remove, "paths.0", "paths: [\n  a, b # two\n]\n", "paths: [\n  b # two\n]\n"),
             (Edit::Remove, "paths.1", "paths: [a, b]\n", "paths: [a]\n"),
             (Edit::Remove, "routes.0", "routes:\n  - {doc: a}\n  # keep\n  - {doc: b}\n", "routes:\n  # keep\n  - {doc: b}\n"),
             (Edit::Remove, "status", "status: retired\nid: x\n", "id: x\n"),

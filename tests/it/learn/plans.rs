@@ -63,7 +63,8 @@ fn a_batch_reports_overlap_only_between_texts_that_say_the_same() {
     let items = items.map(|(label, text)| json!({ "source_label": label, "content": text }));
     let batch = server.call("analyze_import_batch", json!({ "items": items }));
     let overlap = batch["cross_doc_overlap"].as_array().unwrap();
-    assert_eq!(Vec::from_iter(overlap.iter().map(|it| &it["source_labels"])), [&json!(["a", "b"])]);
+    assert_eq!(overlap.len(), 1);
+    assert_eq!(overlap[0]["source_labels"], json!(["a", "b"]));
     assert_eq!(column(&batch["plans"][0]["overlap_warnings"], "existing_doc_id"), ["money"]);
 
     let reply = server.call("execute_import_plan", json!({ "batch_plan": batch }));

@@ -178,3 +178,16 @@ fn a_template_that_windows_saved_gives_the_same_preview() {
     }
     assert_eq!(detect(&mut project.serve(OURS)), clean);
 }
+
+#[test]
+fn the_template_in_the_manual_works() {
+    let manual = include_str!("../../../docs/proposals.md");
+    let (_, example) = manual.split_once("```yaml").unwrap();
+    let sandbox = Sandbox::new();
+    let [project, templates] = shop(&sandbox);
+    templates.write(MANIFEST, example.split_once("```").unwrap().0);
+    let mut server = project.serve(OURS);
+    let preview = detect(&mut server);
+    server.call("init_confirm", confirming(&preview));
+    assert_eq!(server.served("app/pay/domain/a.ts"), ["rules"]);
+}
