@@ -73,7 +73,7 @@ pub(super) fn proposals(args: &Args, settings: Settings, console: &Console) -> R
         Command::Process => process(learner, console),
     })?;
     let is_fine = report["errors"].as_array().is_none_or(Vec::is_empty);
-    report["ok"] = is_fine.into();
+    (report["ok"], report["diagnostics"]) = (is_fine.into(), json!([]));
     console.json(|| report);
     Ok(if is_fine { Exit::Fine } else { Exit::Findings })
 }

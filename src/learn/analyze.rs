@@ -281,7 +281,7 @@ fn routes<'a>(
     id: &str,
     priority: Option<i64>,
 ) -> Vec<Change> {
-    let globs: BTreeSet<_> = files.map(|file| covering(file)).collect();
+    let globs: BTreeSet<_> = files.map(|file| glob::beside(file)).collect();
     let is_enclosed = |glob: &str| {
         name::ancestors(glob).rev().skip(1).any(|above| globs.contains(&format!("{above}/**")))
     };
@@ -290,10 +290,4 @@ fn routes<'a>(
         .filter(|glob| !is_enclosed(glob))
         .map(|glob| Change::AddEdge(Hint::path(glob.clone(), priority).to(id)))
         .collect()
-}
-
-/// The glob for what lies beside `file`, with `?` for each sign that no escape makes plain.
-fn covering(file: &str) -> String {
-    let glob = glob::beside(file).replace("[{]", "?").replace("[}]", "?").replace("@(", "?(");
-    glob.strip_prefix(['!', '~']).map_or_else(|| glob.clone(), |rest| format!("?{rest}"))
 }

@@ -146,11 +146,15 @@ pub(crate) fn specificity(glob: &str) -> usize {
 }
 
 /// The glob for what lies beside `file`. At the top, that is the file alone.
+///
+/// It has `?` for each sign that no escape makes plain.
 pub(crate) fn beside(file: &str) -> String {
-    match super::name::parent(file) {
+    let glob = match super::name::parent(file) {
         "" => globset::escape(file),
         folder => globset::escape(folder) + "/**",
-    }
+    };
+    let glob = glob.replace("[{]", "?").replace("[}]", "?").replace("@(", "?(");
+    glob.strip_prefix(['!', '~']).map_or_else(|| glob.clone(), |rest| format!("?{rest}"))
 }
 
 /// The globs of a list that is written with commas. A comma between braces belongs to its glob.

@@ -1,5 +1,6 @@
 // An LD_PRELOAD library that counts the calls which change a disk. It kills its process just before
 // the KILL_AT-th. From the FULL_AT-th on, each one that needs space fails, as on a full disk.
+// With FULL_FOR set, the disk has space again after that many calls.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -20,12 +21,12 @@
 static bool count(void) {
     static const char notice[] = "(the disk is full)\n";
     static atomic_long calls;
-    const char *fatal = getenv("KILL_AT"), *full = getenv("FULL_AT");
+    const char *fatal = getenv("KILL_AT"), *full = getenv("FULL_AT"), *span = getenv("FULL_FOR");
     long call = ++calls;
     if (fatal && call == atol(fatal)) {
         raise(SIGKILL);
     }
-    if (!full || call < atol(full)) {
+    if (!full || call < atol(full) || (span && call >= atol(full) + atol(span))) {
         return false;
     }
     if (call == atol(full)) {

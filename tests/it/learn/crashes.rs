@@ -1,39 +1,29 @@
-//! Approvals that are killed at each of their writes in turn, by the preloaded `kill_at.c`.
+//! Approvals that are killed, or find the disk full, at each of their writes in turn.
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
-
-use std::{path::Path, process::Command};
 
 use super::{MONEY, admin, aegis, place};
 use crate::{
     route::ROUTES,
-    support::{BINARY, Folder, Sandbox},
+    support::{Fault, Folder, Sandbox},
 };
 
-/// Runs `arguments` in what `prepare` makes, killed at each write and at last not at all.
+/// Runs `arguments` in what `prepare` makes, with `fault` at each write and at last not at all.
 /// Returns what `finish` makes of each.
 fn sweep<T>(
+    fault: Fault,
     arguments: &str,
     prepare: impl Fn(&Sandbox) -> Folder<'_>,
     finish: impl Fn(&Folder<'_>) -> T,
 ) -> Vec<T> {
-    let tools = tempfile::tempdir().unwrap();
-    let library = tools.path().join("kill_at.so");
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/kill_at.c");
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "-o"]).args([&library, &source]).arg("-ldl");
-    assert!(cc.status().unwrap().success());
-
     let mut outcomes = Vec::new();
-    for point in 1_u32.. {
+    for point in 1.. {
         let sandbox = Sandbox::new();
         let place = prepare(&sandbox);
-        let mut command = place.command(BINARY);
-        command.args(arguments.split(' ')).env("LD_PRELOAD", &library);
-        let status = command.env("KILL_AT", point.to_string()).output().unwrap().status;
+        let has_met = place.meets(fault, point, arguments);
         outcomes.push(finish(&place));
-        if status.code().is_some() {
-            assert!(status.success() && point > 8, "{status} at write {point}");
+        if !has_met {
+            assert!(point > 8, "only {point} writes");
             break;
         }
     }
@@ -50,25 +40,30 @@ fn with_bundle(sandbox: &Sandbox) -> Folder<'_> {
 fn the_next_command_finds_a_bundle_all_pending_or_finishes_it() {
     let sandbox = Sandbox::new();
     let untouched = place(&sandbox).tree();
-    let outcomes = sweep("proposals approve b", with_bundle, |place| {
-        let was_half = place.exists(".agent/library/logs.md") && !place.exists(ROUTES);
-        let pending = place.run("proposals list --format json").exits(0).json()["total"].take();
-        if pending != 0 {
-            assert!(pending == 6 && place.tree() == untouched);
-            place.run("proposals approve b").exits(0);
+    for fault in Fault::ALL {
+        let outcomes = sweep(fault, "proposals approve b", with_bundle, |place| {
+            let was_half = place.exists(".agent/library/logs.md") && !place.exists(ROUTES);
+            let pending = place.run("proposals list --format json").exits(0).json()["total"].take();
+            if pending != 0 {
+                assert!(pending == 6 && place.tree() == untouched);
+                place.run("proposals approve b").exits(0);
+            }
+            (was_half, place.tree())
+        });
+        let (_, whole) = outcomes.last().unwrap();
+        assert!(whole.contains_key(ROUTES));
+        if fault != Fault::FullDisk {
+            assert_eq!(outcomes.iter().any(|(was_half, _)| *was_half), fault == Fault::Kill);
         }
-        (was_half, place.tree())
-    });
-    let (_, whole) = outcomes.last().unwrap();
-    assert!(outcomes.iter().any(|(was_half, _)| *was_half) && whole.contains_key(ROUTES));
-    for (at, (_, tree)) in outcomes.iter().enumerate() {
-        assert!(tree == whole, "after a kill at write {}: {:?}", at + 1, tree.keys());
+        for (at, (_, tree)) in outcomes.iter().enumerate() {
+            assert!(tree == whole, "after {fault:?} at write {}: {:?}", at + 1, tree.keys());
+        }
     }
 }
 
 #[test]
 fn an_edit_after_the_kill_stays_and_what_it_displaced_is_still_pending() {
-    let displaced = sweep("proposals approve b", with_bundle, |place| {
+    let displaced = sweep(Fault::Kill, "proposals approve b", with_bundle, |place| {
         let is_written = place.read(MONEY).contains("Rules of money.");
         let edited = place.append(MONEY, "Mine.\n").read(MONEY);
         let list = place.run("proposals list").exits(0);
@@ -84,7 +79,7 @@ fn an_edit_after_the_kill_stays_and_what_it_displaced_is_still_pending() {
 
 #[test]
 fn a_second_conversion_finishes_one_that_was_killed() {
-    let trees = sweep("import --from aegis", aegis::shared, |place| {
+    let trees = sweep(Fault::Kill, "import --from aegis", aegis::shared, |place| {
         place.run("import --from aegis").exits(0);
         place.tree()
     });

@@ -38,9 +38,9 @@ fn json_is_the_result_of_compile_context_and_a_server_finds_its_audit() {
     let request = json!({ "target_files": ["src/pay/a.rs"], "plan": "cents" });
     let audit = server.call("get_compile_audit", json!({ "compile_id": printed["compile_id"] }));
     assert_eq!(audit["request"], request);
-    let mut served = server.call("compile_context", request);
-    served["compile_id"] = printed["compile_id"].clone();
-    assert_eq!(served, printed);
+    let mut answer = server.call("compile_context", request);
+    answer["compile_id"] = printed["compile_id"].clone();
+    assert_eq!(answer, printed);
 }
 
 #[test]

@@ -33,7 +33,7 @@ proptest! {
         budget in 0..40,
     ) {
         let sandbox = Sandbox::new();
-        let (mut documents, mut files) = (Vec::from_iter(documents.iter().enumerate()), files);
+        let (mut documents, mut files) = (documents.iter().enumerate().collect::<Vec<_>>(), files);
         let mut answers = Vec::new();
         for name in ["here", "over/there"] {
             let place = sandbox.folder(name);

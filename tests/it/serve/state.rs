@@ -60,7 +60,7 @@ fn servers_and_commands_that_start_together_lose_no_record() {
 
     let answers: Vec<Value> = thread::scope(|scope| {
         let both = (0..3).flat_map(|_| [scope.spawn(as_server), scope.spawn(as_commands)]);
-        Vec::from_iter(both).into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+        both.collect::<Vec<_>>().into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     });
     let distinct: BTreeSet<_> = answers.iter().map(|it| it["compile_id"].to_string()).collect();
     assert_eq!(distinct.len(), 75);
