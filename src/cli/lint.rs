@@ -81,7 +81,12 @@ pub(super) fn lint(
                     },
                 )
             });
-            console.json(|| json!({ "ok": is_fine, "places": [{ "place": place.to_string(), "ok": is_fine, "files": files, "diagnostics": findings }], "diagnostics": [] }));
+            console.json(|| {
+                let name = place.to_string();
+                let place =
+                    json!({ "place": name, "ok": is_fine, "files": files, "diagnostics": findings });
+                json!({ "ok": is_fine, "places": [place], "diagnostics": [] })
+            });
         }
     }
     Ok(if is_fine { Exit::Fine } else { Exit::Findings })
@@ -130,11 +135,27 @@ fn sarif(findings: &[Diagnostic]) -> Value {
         })
     };
     let result = |found: &Diagnostic| {
-        let region = json!({ "startLine": found.line().unwrap_or(1), "startColumn": found.column().unwrap_or(1) });
-        let location = found.file().map(|file| json!({ "physicalLocation": { "artifactLocation": { "uri": uri(file) }, "region": region } }));
-        json!({ "ruleId": found.code(), "level": found.severity(), "message": { "text": with_remedy(found) }, "locations": location.as_slice() })
+        let (line, column) = (found.line().unwrap_or(1), found.column().unwrap_or(1));
+        let location = found.file().map(|file| {
+            json!({ "physicalLocation": {
+                "artifactLocation": { "uri": uri(file) },
+                "region": { "startLine": line, "startColumn": column },
+            } })
+        });
+        json!({
+            "ruleId": found.code(),
+            "level": found.severity(),
+            "message": { "text": with_remedy(found) },
+            "locations": location.as_slice(),
+        })
     };
     let rules: BTreeSet<_> = findings.iter().map(Diagnostic::code).collect();
-    let driver = json!({ "name": "agent-ctx", "version": env!("CARGO_PKG_VERSION"), "rules": rules.into_iter().map(|id| json!({ "id": id })).collect::<Value>() });
-    json!({ "version": "2.1.0", "runs": [{ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": findings.iter().map(result).collect::<Value>() }] })
+    let rules: Value = rules.into_iter().map(|id| json!({ "id": id })).collect();
+    let driver =
+        json!({ "name": "agent-ctx", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
+    json!({ "version": "2.1.0", "runs": [{
+        "tool": { "driver": driver },
+        "columnKind": "unicodeCodePoints",
+        "results": findings.iter().map(result).collect::<Value>(),
+    }] })
 }

@@ -136,7 +136,6 @@ fn run(
 
     let diff: String = plan.writes.iter().map(|write| write.diff(&place)).collect();
     let files: Vec<_> = plan.writes.iter().map(|write| place.show(write.path)).collect();
-    let is_blocked = plan.findings.iter().any(|found| found.severity() == Severity::Error);
     let (headline, next) = headline(&plan, task, &files, args.dry_run);
     let next = next
         .or((place.has_manifest() && !args.dry_run && !files.is_empty())
@@ -151,12 +150,14 @@ fn run(
             )
         });
     }
-    let status = if plan.has_failed {
-        "failed"
-    } else if is_blocked {
-        "partial"
+    let (status, exit) = if plan.is_interrupted {
+        ("interrupted", Exit::Failed)
+    } else if plan.has_failed {
+        ("failed", Exit::Findings)
+    } else if plan.findings.iter().any(|found| found.severity() == Severity::Error) {
+        ("partial", Exit::Findings)
     } else {
-        "success"
+        ("success", Exit::Fine)
     };
     let warnings: Vec<_> = plan
         .findings
@@ -166,12 +167,18 @@ fn run(
         .collect();
     let highest: serde_json::Map<_, _> =
         plan.ids.iter().map(|(kind, id)| ((*kind).to_owned(), json!(id))).collect();
-    let details = json!({ "file": place.show(plan.file), "lines": plan.lines, "max_lines": args.max_lines, "needs": plan.needs, "dry_run": args.dry_run, "warnings": warnings, "highest_ids": highest, "diff": diff });
+    let details = json!({
+        "file": place.show(plan.file),
+        "lines": plan.lines,
+        "max_lines": args.max_lines,
+        "needs": plan.needs,
+        "dry_run": args.dry_run,
+        "warnings": warnings,
+        "highest_ids": highest,
+        "diff": diff,
+    });
     let written = if args.dry_run { &[][..] } else { &files };
-    Ok((
-        summary(status, &headline, &details, &plan.findings, written, next),
-        if is_blocked { Exit::Findings } else { Exit::Fine },
-    ))
+    Ok((summary(status, &headline, &details, &plan.findings, written, next), exit))
 }
 
 /// What happened in one line, and the command that helps next.
@@ -211,11 +218,12 @@ fn summary(
     files: &[String],
     next: Option<&str>,
 ) -> Value {
+    let blockers = findings.iter().filter(|found| found.severity() == Severity::Error);
     json!({
         "skill": "agent-memory",
         "status": status,
         "summary": { "headline": headline, "details": details },
-        "blockers": findings.iter().filter(|found| found.severity() == Severity::Error).map(Diagnostic::one_line).collect::<Value>(),
+        "blockers": blockers.map(Diagnostic::one_line).collect::<Value>(),
         "output_files": files,
         "new_ids": {},
         "next_recommended": next.map(|command| json!({ "command": command })),

@@ -4,6 +4,7 @@ pub(crate) mod tasks;
 
 use std::{
     collections::{BTreeSet, HashMap},
+    fs::Metadata,
     path::{Path, PathBuf},
     sync::OnceLock,
 };
@@ -31,9 +32,12 @@ pub(crate) struct Repository {
     pub root: PathBuf,
     pub files: BTreeSet<String>,
     pub folders: BTreeSet<String>,
+    /// Those of both that are symbolic links.
+    pub links: BTreeSet<String>,
     /// The folders above the root, up to the top of its git repository.
     above: Vec<PathBuf>,
-    ignores: OnceLock<Vec<Gitignore>>,
+    /// The rules of each folder that has some.
+    ignores: OnceLock<HashMap<PathBuf, Gitignore>>,
     /// Every path, by its last name in lower case.
     leaves: OnceLock<HashMap<String, Vec<String>>>,
 }
@@ -51,7 +55,7 @@ impl Repository {
         walk.filter_entry(|entry| {
             entry.file_name() != ".git" && entry.file_name() != "node_modules"
         });
-        let (mut files, mut folders) = (BTreeSet::new(), BTreeSet::new());
+        let [mut files, mut folders, mut links] = [const { BTreeSet::new() }; 3];
         for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {
             let path = name::composed(&disk::shown(
                 entry.path().strip_prefix(root).unwrap_or(entry.path()),
@@ -59,6 +63,7 @@ impl Repository {
             .into_owned();
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir())
                 || (entry.path_is_symlink() && entry.path().is_dir());
+            links.extend(entry.path_is_symlink().then(|| path.clone()));
             if is_folder { &mut folders } else { &mut files }.insert(path);
             if files.len() + folders.len() > MAX_ENTRIES {
                 return Err(Diagnostic::new(
@@ -73,6 +78,7 @@ impl Repository {
             root: root.to_owned(),
             files,
             folders,
+            links,
             above,
             ignores: OnceLock::new(),
             leaves: OnceLock::new(),
@@ -81,11 +87,26 @@ impl Repository {
 
     /// The text of a file. `None` if it is absent, huge or no text, or lies outside.
     pub fn text(&self, path: &str) -> Option<TextFile> {
+        self.decoded(path, path)?.ok()
+    }
+
+    /// The same under the name `shown`, or why a file that is there cannot be read.
+    pub fn decoded(&self, path: &str, shown: &str) -> Option<Result<TextFile, Diagnostic>> {
         let real = disk::real_path(&self.root.join(path))
             .ok()
             .filter(|real| real.starts_with(self.above.last().unwrap_or(&self.root)))?;
-        real.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_TEXT_BYTES)?;
-        TextFile::decode(path.to_owned(), std::fs::read(real).ok()?).ok()
+        if real.metadata().ok().filter(Metadata::is_file)?.len() > MAX_TEXT_BYTES {
+            let error = Diagnostic::new(Code::Limit, "this file has over 8 MiB");
+            return Some(Err(error.in_file(shown).with_hint("make it smaller")));
+        }
+        let bytes = std::fs::read(real).map_err(|error| Diagnostic::io("read", shown, &error));
+        Some(bytes.and_then(|bytes| TextFile::decode(shown.to_owned(), bytes)))
+    }
+
+    /// Where `path` leads, if that is at or below the root.
+    pub fn real(&self, path: &str) -> Option<String> {
+        let real = disk::real_path(&self.root.join(path)).ok()?;
+        Some(disk::shown(real.strip_prefix(&self.root).ok()?))
     }
 
     /// The files of this name, anywhere. Those in the folders above come last.
@@ -102,7 +123,7 @@ impl Repository {
     /// Whether `path` is there, in this very letter case, or may be: behind a link, or ignored by git.
     pub fn may_hold(&self, path: &str) -> bool {
         let is_linked = || {
-            name::ancestors(path).any(|above| self.root.join(above).is_symlink())
+            name::ancestors(path).any(|above| self.links.contains(above))
                 && self.root.join(path).exists()
         };
         path.is_empty()
@@ -119,6 +140,7 @@ impl Repository {
             || self.above.iter().any(|above| above.join(written).exists())
     }
 
+    /// Whether tools make `path`, or git ignores it.
     pub fn is_output(&self, path: &str) -> bool {
         let ignores = self.ignores.get_or_init(|| {
             let own = self
@@ -128,14 +150,18 @@ impl Repository {
                 .map(|file| self.root.join(file));
             own.chain(self.above.iter().map(|folder| folder.join(".gitignore")))
                 .map(|file| Gitignore::new(file).0)
+                .map(|rules| (rules.path().to_owned(), rules))
                 .collect()
         });
         let full = self.root.join(path);
+        // With a name below it, a folder also matches a rule such as `logs/*`.
         let is_ignored = |rules: &Gitignore| {
-            full.starts_with(rules.path())
-                && rules.matched_path_or_any_parents(&full, true).is_ignore()
+            [full.clone(), full.join("-")]
+                .iter()
+                .any(|path| rules.matched_path_or_any_parents(path, true).is_ignore())
         };
-        path.split('/').any(|part| OUTPUT.contains(&part)) || ignores.iter().any(is_ignored)
+        path.split('/').any(|part| OUTPUT.contains(&part))
+            || full.ancestors().filter_map(|folder| ignores.get(folder)).any(is_ignored)
     }
 
     /// The paths whose last name is that of `path`, in any letter case.

@@ -1,5 +1,7 @@
 //! The named commands of `package.json`, Makefiles and justfiles.
 
+use indexmap::IndexSet;
+
 use crate::text::{TextFile, json, name};
 
 /// A kind of file that defines commands.
@@ -34,43 +36,52 @@ impl Runner {
 
     /// The names that `file` defines, in its order. One of make may hold `%` or a variable.
     pub fn names(self, file: &TextFile) -> Vec<String> {
-        let top_lines = || file.text.lines().filter(|line| !line.starts_with([' ', '\t', '#']));
-        // What stands before the colon of a rule, as opposed to that of an assignment.
-        let head = |line: &'_ str| {
-            line.split_once(':')
-                .filter(|(_, rest)| !rest.trim_start_matches(':').starts_with('='))
-                .map(|(head, _)| head.to_owned())
-        };
         match self {
             Self::Package => json::parse(file)
                 .ok()
                 .and_then(|package| Some(package["scripts"].as_object()?.keys().cloned().collect()))
                 .unwrap_or_default(),
-            Self::Make => {
-                let heads = top_lines().filter_map(|line| {
-                    line.strip_prefix(".PHONY:")
-                        .filter(|names| !names.contains('$'))
-                        .map(str::to_owned)
-                        .or_else(|| head(line))
-                });
-                let heads: Vec<_> = heads.filter(|head| !head.contains('=')).collect();
-                let names: indexmap::IndexSet<_> = heads
-                    .iter()
-                    .flat_map(|head| head.split_whitespace())
-                    .filter(|name| !name.starts_with(['.', '\\']))
-                    .collect();
-                names.into_iter().map(str::to_owned).collect()
-            }
-            Self::Just => {
-                let name = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-                    ["alias", name, ":=", ..] | ["mod" | "mod?", name, ..] => Some(name.to_owned()),
-                    _ => Some(
-                        head(line)?.split_whitespace().next()?.trim_start_matches('@').to_owned(),
-                    )
-                    .filter(|name| !name.starts_with('[')),
-                };
-                top_lines().filter_map(name).collect()
-            }
+            Self::Make => targets(&file.text),
+            Self::Just => file.text.lines().filter_map(recipe).map(str::to_owned).collect(),
         }
+    }
+}
+
+/// What stands before the colon of a rule, as opposed to that of an assignment.
+fn head(line: &str) -> Option<&str> {
+    let (head, rest) = line.split_once(':').filter(|_| !line.starts_with([' ', '\t', '#']))?;
+    (!rest.trim_start_matches(':').starts_with('=')).then_some(head)
+}
+
+fn targets(makefile: &str) -> Vec<String> {
+    #[rustfmt::skip]
+    const NO_RULES: [&str; 8] =
+        ["ifeq", "ifneq", "else", "export", "vpath", "$(error", "$(info", "$(warning"];
+    let (text, mut names, mut is_text) = (makefile.replace("\\\n", " "), IndexSet::new(), false);
+    for line in text.lines() {
+        let written = match line.split([' ', '\t']).next().unwrap_or_default() {
+            word @ ("define" | "endef") => {
+                is_text = word == "define";
+                None
+            }
+            // What a macro or a file from elsewhere defines could have any name.
+            "$(eval" | "$(foreach" => Some("%"),
+            "include" | "-include" if line.contains("$(shell") || line.contains(" /") => Some("%"),
+            word if is_text || NO_RULES.contains(&word) => None,
+            ".PHONY:" | ".PHONY" => {
+                line.split([':', '#']).nth(1).filter(|names| !names.contains('$'))
+            }
+            _ => head(line).filter(|head| !head.contains('=')),
+        };
+        names.extend(written.into_iter().flat_map(str::split_whitespace));
+    }
+    names.into_iter().filter(|name| !name.starts_with('.')).map(str::to_owned).collect()
+}
+
+fn recipe(line: &str) -> Option<&str> {
+    match line.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>()[..] {
+        ["alias", name, ":=", ..] | ["mod" | "mod?", name, ..] => Some(name),
+        _ => Some(head(line)?.split_whitespace().next()?.trim_start_matches('@'))
+            .filter(|name| !name.starts_with('[')),
     }
 }

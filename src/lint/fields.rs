@@ -1,6 +1,6 @@
 //! Front matter that an engine would misread or pass over.
 
-use super::page::{Page, Sort};
+use super::page::{MAX_FINDINGS, Page, Sort};
 use crate::{
     diagnostic::{Code, Diagnostic, Severity},
     emit::Target,
@@ -66,7 +66,7 @@ pub(super) fn near_miss_keys(page: &Page) -> Vec<Diagnostic> {
             format!("did you mean `{meant}`?"),
         ))
     };
-    page.keys.keys().filter_map(finding).collect()
+    page.keys.keys().filter_map(finding).take(MAX_FINDINGS).collect()
 }
 
 pub(super) fn dropped_skills(page: &Page) -> Vec<Diagnostic> {

@@ -1,12 +1,13 @@
 //! Finds what there is to lint: the files that people wrote for engines, and those of layers.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, path::PathBuf};
 
 use super::page::{Page, Sort};
 use crate::{
     Place,
     apply::Lock,
     compiler::Survey,
+    diagnostic::{Code, Diagnostic},
     disk,
     emit::{
         self, Target, header,
@@ -18,40 +19,118 @@ use crate::{
     text::{TextFile, name},
 };
 
+const SKILL: &str = "SKILL.md";
+/// Templates and test data speak of other repositories.
+#[rustfmt::skip]
+const SAMPLES: [&str; 7] = [
+    "fixtures", "__fixtures__", "testdata", "templates", "template", "examples", "skills",
+];
+
 /// The files that engines read and that no build wrote, each once however many links lead to it.
-pub(super) fn hand_written(place: &Place, repository: &Repository) -> Vec<Page> {
-    let lock = repository
-        .text(LOCK)
-        .and_then(|lock| Lock::parse(LOCK, &lock.text).ok())
-        .unwrap_or_default();
-    let built: HashSet<_> = lock.files.iter().map(|file| file.path.as_str()).collect();
-    // A place below is linted by itself.
-    let inner: Vec<_> = repository
-        .files
-        .iter()
-        .filter_map(|file| file.strip_suffix(MANIFEST))
-        .filter(|folder| !folder.is_empty())
-        .collect();
-    let mut found: Vec<_> = repository
-        .files
-        .iter()
-        .filter(|path| {
-            !built.contains(path.as_str()) && !inner.iter().any(|folder| path.starts_with(folder))
-        })
-        .filter_map(|path| Some((path, sort_of(path, repository)?)))
-        .collect();
-    found.sort_by_key(|(path, _)| repository.root.join(path).is_symlink());
-    let mut seen = HashSet::new();
-    let page = |(path, sort): (&String, Sort)| {
-        let text =
-            repository.text(path).filter(|file| !header::is_present(file.text.as_bytes()))?.text;
-        seen.insert(disk::real_path(&repository.root.join(path)).ok()?).then_some(())?;
-        let readers = Target::all()
-            .filter(|target| target.reads(path) || target.reads(name::leaf(path)))
-            .collect();
-        Some(Page::new(TextFile { name: place.show(path), text }, path, sort, readers))
-    };
-    found.into_iter().filter_map(page).collect()
+pub(super) struct HandWritten<'a> {
+    place: &'a Place,
+    repository: &'a Repository,
+    /// The places below this one, each of which is linted by itself.
+    inner: HashSet<&'a str>,
+    seen: HashSet<PathBuf>,
+    pub pages: Vec<Page>,
+    /// Of the files that cannot be read.
+    pub findings: Vec<Diagnostic>,
+}
+
+impl<'a> HandWritten<'a> {
+    pub fn new(place: &'a Place, repository: &'a Repository) -> Self {
+        let lock = repository
+            .text(LOCK)
+            .and_then(|lock| Lock::parse(LOCK, &lock.text).ok())
+            .unwrap_or_default();
+        let built: HashSet<_> = lock.files.iter().map(|file| file.path.as_str()).collect();
+        let inner = repository.files.iter();
+        let inner =
+            inner.filter_map(|file| file.strip_suffix(MANIFEST)?.strip_suffix('/')).collect();
+        let (seen, pages, findings) = Default::default();
+        let mut all = Self { place, repository, inner, seen, pages, findings };
+
+        let (links, plain): (Vec<_>, Vec<_>) =
+            repository.files.iter().partition(|path| repository.links.contains(*path));
+        for path in plain.into_iter().chain(links).filter(|path| !built.contains(path.as_str())) {
+            if let Some(sort) = sort_of(path, repository) {
+                all.add(path, path, sort);
+            }
+        }
+        for link in &repository.links {
+            all.follow(link);
+        }
+        all
+    }
+
+    /// Adds the skills outside any engine's folder, which a repository offers for others to install.
+    pub fn add_published_skills(&mut self) {
+        let repository = self.repository;
+        let is_sample =
+            |part: &str| part.starts_with("test") || (part != "skills" && SAMPLES.contains(&part));
+        for path in repository.namesakes(SKILL) {
+            let folder = name::parent(path);
+            if name::leaf(name::parent(folder)) == "skills"
+                && !folder.split('/').any(is_sample)
+                && !is_in_a_skill(folder, repository)
+            {
+                self.add(path, path, Sort::Skill);
+            }
+        }
+    }
+
+    /// Adds the file at `path`, which engines know as `alias`.
+    fn add(&mut self, path: &str, alias: &str, sort: Sort) {
+        let is_new = !name::ancestors(path).any(|above| self.inner.contains(above))
+            && disk::real_path(&self.repository.root.join(path))
+                .is_ok_and(|real| self.seen.insert(real));
+        match is_new.then(|| self.repository.decoded(path, &self.place.show(path))).flatten() {
+            Some(Ok(file)) if !header::is_present(file.text.as_bytes()) => {
+                let reads =
+                    |target: &Target| target.reads(alias) || target.reads(name::leaf(alias));
+                self.pages.push(Page::new(file, path, sort, Target::all().filter(reads).collect()));
+            }
+            Some(Err(error)) if sort != Sort::Raw => self.findings.push(error),
+            _ => {}
+        }
+    }
+
+    /// Adds what engines find behind a symbolic link, or says that there is nothing.
+    fn follow(&mut self, link: &str) {
+        let repository = self.repository;
+        let is_read = sort_of(link, repository).is_some()
+            || Target::inputs().any(|input| {
+                input.path == link
+                    || name::below(input.path, link).or(name::below(link, input.path)).is_some()
+            });
+        if !is_read || name::ancestors(link).any(|above| self.inner.contains(above)) {
+            return;
+        }
+        if let Some(real) = repository.real(link) {
+            for path in repository.below(&real) {
+                let alias = name::join(link, name::below(path, &real).unwrap_or_default());
+                if let Some(sort) = sort_of(&alias, repository) {
+                    self.add(path, &alias, sort);
+                }
+            }
+        }
+        let full = repository.root.join(link);
+        let Some(target) = full.read_link().ok().filter(|_| !full.exists()) else { return };
+        let target = disk::shown(&target);
+        let is_made_later = name::resolve(name::parent(link), &target)
+            .is_some_and(|path| repository.is_output(&path));
+        if !is_made_later {
+            let message = format!("this symbolic link to `{target}` leads to nothing");
+            let finding = Diagnostic::new(Code::DeadLink, message).in_file(self.place.show(link));
+            self.findings.push(finding.with_hint("correct the link, or remove it"));
+        }
+    }
+}
+
+/// A `SKILL.md` within another skill is one of that skill's assets.
+fn is_in_a_skill(folder: &str, repository: &Repository) -> bool {
+    name::ancestors(folder).any(|above| repository.files.contains(&name::join(above, SKILL)))
 }
 
 fn sort_of(path: &str, repository: &Repository) -> Option<Sort> {
@@ -61,15 +140,9 @@ fn sort_of(path: &str, repository: &Repository) -> Option<Sort> {
             (Form::Shared(..), _) => (path == input.path).then_some(Sort::Raw),
             (Form::Lists(_), Some(_)) => Some(Sort::Raw),
             (Form::Skills, Some(inside)) => {
-                // A `SKILL.md` within another skill is one of that skill's assets.
-                let is_inner = name::ancestors(name::parent(inside)).any(|above| {
-                    repository.files.contains(&format!("{}/{above}/SKILL.md", input.path))
-                });
-                Some(if name::leaf(inside) == "SKILL.md" && !is_inner {
-                    Sort::Skill
-                } else {
-                    Sort::Raw
-                })
+                let is_skill =
+                    name::leaf(inside) == SKILL && !is_in_a_skill(name::parent(path), repository);
+                Some(if is_skill { Sort::Skill } else { Sort::Raw })
             }
             (Form::Pages(ending, _), Some(inside)) => {
                 without_ending(inside, ending).map(|_| match name::leaf(input.path) {
@@ -84,11 +157,7 @@ fn sort_of(path: &str, repository: &Repository) -> Option<Sort> {
             }
             _ => None,
         });
-    // Templates and test data speak of other repositories.
-    let is_sample = path.split('/').any(|part| {
-        ["fixtures", "__fixtures__", "testdata", "templates", "template", "examples", "skills"]
-            .contains(&part)
-    });
+    let is_sample = path.split('/').any(|part| SAMPLES.contains(&part));
     let is_context = emit::is_generated_name(name::leaf(path))
         && name::leaf(path).starts_with(char::is_uppercase)
         && !repository.is_output(path);

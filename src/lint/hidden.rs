@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::page::Page;
+use super::page::{MAX_FINDINGS, Page};
 use crate::{
     diagnostic::{Code, Diagnostic, Location, Severity},
     text::{LineCounter, line_breaks, secret},
@@ -30,7 +30,7 @@ pub(super) fn secrets(page: &Page) -> Vec<Diagnostic> {
     let mut by_line = BTreeMap::new();
     for found in secret::find(text)
         .filter(|found| found.is_certain || looks_random(&text[found.range.clone()]))
-        .take(1000)
+        .take(MAX_FINDINGS)
     {
         by_line.entry(line_breaks(&text[..found.range.start]) + 1).or_insert(found);
     }

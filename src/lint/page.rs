@@ -14,6 +14,9 @@ use crate::{
     },
 };
 
+/// Of one rule in one file. To locate a finding takes a pass over the file.
+pub(crate) const MAX_FINDINGS: usize = 500;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Sort {
     /// It stands in every prompt.
@@ -81,13 +84,6 @@ impl Page {
 
     pub fn outline(&self) -> &Outline {
         self.outline.get_or_init(|| Outline::of(self.body()))
-    }
-
-    /// The line of the body that holds `at`.
-    pub fn line_at(&self, at: usize) -> &str {
-        let body = self.body();
-        &body[body[..at].rfind('\n').map_or(0, |before| before + 1)
-            ..body[at..].find('\n').map_or(body.len(), |after| at + after)]
     }
 
     pub fn locate(&self, range: Range<usize>) -> Location {

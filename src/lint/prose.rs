@@ -5,7 +5,7 @@ use std::{collections::HashMap, ops::Range, sync::LazyLock};
 use regex::Regex;
 
 use super::{
-    page::{Page, Sort},
+    page::{MAX_FINDINGS, Page, Sort},
     references,
 };
 use crate::{
@@ -74,6 +74,7 @@ pub(crate) fn engine_syntax(page: &Page, repository: &Repository) -> Vec<Diagnos
     for sign in SIGNS
         .find_iter(body)
         .filter(|sign| page.is_prose() && page.outline().code_at(sign.start()).is_none())
+        .take(MAX_FINDINGS)
     {
         add(
             sign.end() - sign.as_str().trim_start().len()..sign.end(),
@@ -82,7 +83,11 @@ pub(crate) fn engine_syntax(page: &Page, repository: &Repository) -> Vec<Diagnos
         );
     }
     // A build warns of the imports in a layer.
-    for import in references::imports(page, repository).into_iter().filter(|_| !page.is_source) {
+    for import in references::imports(page, repository)
+        .into_iter()
+        .filter(|_| !page.is_source)
+        .take(MAX_FINDINGS)
+    {
         add(
             import.start - 1..import.end,
             "is an import, which not every engine follows",
@@ -134,6 +139,7 @@ pub(super) fn repeated<T>(
 ) -> Vec<Diagnostic> {
     let (mut seen, mut found) = (HashMap::<_, Vec<(usize, usize)>>::new(), Vec::new());
     for (index, (key, page)) in pages.iter().enumerate() {
+        let most = found.len() + MAX_FINDINGS;
         for (range, words) in comparable(page.body()) {
             let earlier = seen.entry(words).or_default();
             let shares_a_reader =
@@ -141,6 +147,7 @@ pub(super) fn repeated<T>(
             match earlier.iter().take(100).find(|&&(other, _)| {
                 both_reach(&pages[other].0, key) && shares_a_reader(pages[other].1)
             }) {
+                Some(_) if found.len() >= most => {}
                 Some(&(other, at)) => {
                     let other = pages[other].1;
                     let line = other.locate(at..at).position().0.unwrap_or(1);
@@ -156,4 +163,16 @@ pub(super) fn repeated<T>(
         }
     }
     found
+}
+
+/// The same for hand-written files: an engine adds the file of a folder to those above it.
+pub(super) fn repeated_below(pages: &[Page]) -> Vec<Diagnostic> {
+    let contexts = pages.iter().filter(|page| page.sort == Sort::Context);
+    let mut contexts: Vec<_> = contexts.map(|page| (page.path.as_str(), page)).collect();
+    contexts.sort_by_key(|(path, _)| path.len());
+    repeated(&contexts, |outer, inner| {
+        outer != inner
+            && name::leaf(outer) == name::leaf(inner)
+            && name::below(inner, name::parent(outer)).is_some()
+    })
 }

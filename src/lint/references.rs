@@ -1,49 +1,23 @@
-//! Paths, links, imports and globs that lead to nothing.
+//! Paths, links and imports that lead to nothing.
 //!
 //! Whatever could be an example, a placeholder or the output of a tool is passed over.
 
-use std::{ops::Range, sync::LazyLock};
+use std::ops::Range;
 
-use regex::Regex;
-
-use super::page::{Page, Sort};
+use super::{
+    intent::{is_hypothetical, is_placeholder},
+    page::{MAX_FINDINGS, Page, Sort},
+};
 use crate::{
     diagnostic::{Code, Diagnostic},
     emit::{self, STORE, has_file_ending},
     facts::Repository,
-    text::{
-        glob::{self, Pattern},
-        markdown, name,
-    },
+    text::{markdown, name},
 };
 
 /// Folders that so many repositories have that a path below one is surely meant for this one.
 const USUAL_FOLDERS: [&str; 10] =
     ["src", "lib", "app", "docs", "tests", "test", "scripts", "packages", "crates", "cmd"];
-
-/// Whether a line speaks of what does not exist: yet, any longer, or in earnest.
-pub(super) fn is_hypothetical(line: &str) -> bool {
-    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
-        let english = r"e\.g|examples?|such as|like|creates?d?|generate[sd]?|writes?|written|outputs?|saves?d?|new|never|no longer|don't|do not|avoid|instead of|removed|deleted|renamed|formerly|legacy|if (?:it |they )?(?:exists?|present)|optional|planned";
-        Regex::new(&format!(r"(?i)\b(?:{english})\b|例|创建|生成|不要|作成|❌"))
-            .expect("the pattern is fixed")
-    });
-    // The words between backticks are the subject, and say nothing about it.
-    line.split('`').step_by(2).any(|words| WORDS.is_match(words))
-}
-
-pub(super) fn is_placeholder(written: &str) -> bool {
-    let is_stand_in = |part: &str| {
-        let stem = part.split('.').next().unwrap_or_default().to_ascii_lowercase();
-        ["foo", "bar", "baz", "x", "xxx", "name", "file", "filename", "path", "example"]
-            .contains(&stem.as_str())
-            || ["my-", "my_", "your", "some-"].iter().any(|start| stem.starts_with(start))
-            || ["XX", "NN", "YYYY"].iter().any(|run| part.contains(run))
-    };
-    written.contains(['<', '>', '{', '}', '*', '$', '[', ']', '…', '|', '%'])
-        || written.contains("...")
-        || written.split('/').any(is_stand_in)
-}
 
 /// The folders from which a path in `page` may be meant.
 fn bases(page: &Page) -> Vec<String> {
@@ -90,62 +64,68 @@ fn remedy(repository: &Repository, written: &str) -> String {
     }
 }
 
+/// Each person has such a file or not, and none commits it.
+fn is_personal(written: &str) -> bool {
+    let leaf = name::leaf(written);
+    written.starts_with('~')
+        || leaf == ".env"
+        || leaf.split('.').skip(1).any(|part| part == "local")
+}
+
+/// The path that a code span holds, if it is surely one of this repository.
+fn path_in<'a>(span: &'a str, page: &Page, repository: &Repository) -> Option<&'a str> {
+    let span = span.strip_prefix('`')?.strip_suffix('`')?;
+    // A line, a heading or a symbol may follow.
+    let written = span.split([':', '#']).next()?;
+    let is_plain = written.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c))
+        && written.contains('/')
+        && !written.starts_with(['/', '-'])
+        && !span.contains("://")
+        && !span.contains(' ');
+    let path = written.trim_start_matches("./").trim_end_matches('/');
+    let (top, leaf) = (path.split('/').next()?, name::leaf(path));
+    let is_shaped = written.ends_with('/')
+        || has_file_ending(leaf)
+        || (path.matches('/').count() > 1 && !leaf.contains('.'));
+    let is_anchored = || {
+        USUAL_FOLDERS.contains(&top)
+            || repository.namesakes(path).iter().any(|other| other.eq_ignore_ascii_case(path))
+            || bases(page).iter().any(|base| repository.folders.contains(&name::join(base, top)))
+    };
+    (is_plain && is_shaped && is_anchored()).then_some(written)
+}
+
+/// Whether `written` is the end of a path, or names a module without its ending.
+fn is_short_form(written: &str, page: &Page, repository: &Repository) -> bool {
+    let path = written.trim_start_matches("./").trim_end_matches('/');
+    let ends = |other: &String| other.strip_suffix(path).is_some_and(|start| start.ends_with('/'));
+    let is_module = |base: &String| {
+        let start = name::join(base, path) + ".";
+        repository.files.range(start.clone()..).next().is_some_and(|file| file.starts_with(&start))
+    };
+    repository.namesakes(path).iter().any(ends) || bases(page).iter().any(is_module)
+}
+
 pub(super) fn dead_paths(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
-    let spans = page.outline().code.iter().filter(|_| page.is_prose() && page.is_about_here);
+    if !page.is_prose() || !page.is_about_here {
+        return Vec::new();
+    }
     let finding = |range: Range<usize>| {
-        let span = page.body()[range.clone()].strip_prefix('`')?.strip_suffix('`')?;
-        // A line, a heading or a symbol may follow.
-        let written = span.split([':', '#']).next()?;
-        let is_plain = written.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c))
-            && !written.starts_with(['/', '-'])
-            && !span.contains("://")
-            && !span.contains(' ');
-        let path = written.trim_start_matches("./").trim_end_matches('/');
-        let top = path.split('/').next()?;
-        let is_anchored = USUAL_FOLDERS.contains(&top)
-            || bases(page)
-                .iter()
-                .any(|base| repository.folders.contains(&name::join(base, top)) && top != "..");
-        let is_path = written.contains('/')
-            && (written.ends_with('/')
-                || has_file_ending(name::leaf(path))
-                || (is_anchored
-                    && path.matches('/').count() > 1
-                    && !name::leaf(path).contains('.')));
-        let ends_another = || {
-            repository
-                .namesakes(path)
-                .iter()
-                .any(|other| other.strip_suffix(path).is_some_and(|start| start.ends_with('/')))
-        };
-        // A module is named without its ending.
-        let is_module = || {
-            bases(page).iter().any(|base| {
-                repository
-                    .files
-                    .range(name::join(base, path) + "."..)
-                    .next()
-                    .is_some_and(|file| file.starts_with(&(name::join(base, path) + ".")))
-            })
-        };
-        let is_dead = is_plain
-            && is_path
-            && is_anchored
-            && !is_placeholder(written)
-            && !resolves(repository, page, written)
-            && !ends_another()
-            && !is_module();
+        let written = path_in(&page.body()[range.clone()], page, repository)?;
         let is_link_text = page.body()[range.end..].starts_with("](");
-        (is_dead && !is_link_text && !is_hypothetical(page.line_at(range.start))).then(|| {
-            page.finding(
-                Code::DeadPath,
-                range,
-                format!("there is no `{written}`"),
-                remedy(repository, written),
-            )
+        let is_dead = !is_link_text
+            && !is_placeholder(written)
+            && !is_personal(written)
+            && !resolves(repository, page, written)
+            && !is_short_form(written, page, repository)
+            && !is_hypothetical(page, range.start);
+        is_dead.then(|| {
+            let message = format!("there is no `{written}`");
+            page.finding(Code::DeadPath, range, message, remedy(repository, written))
         })
     };
-    spans.filter_map(|code| finding(code.range.clone())).collect()
+    let spans = page.outline().code.iter();
+    spans.filter_map(|code| finding(code.range.clone())).take(MAX_FINDINGS).collect()
 }
 
 pub(crate) fn dead_links(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
@@ -171,6 +151,7 @@ pub(crate) fn dead_links(page: &Page, repository: &Repository) -> Vec<Diagnostic
             && is_local
             && !leaves
             && !is_placeholder(&decoded)
+            && !is_personal(&decoded)
             && !resolves(repository, page, &decoded);
         is_dead.then(|| {
             page.finding(
@@ -181,11 +162,7 @@ pub(crate) fn dead_links(page: &Page, repository: &Repository) -> Vec<Diagnostic
             )
         })
     };
-    if page.sort == Sort::Raw {
-        Vec::new()
-    } else {
-        markdown::destinations(page.body()).into_iter().filter_map(finding).collect()
-    }
+    markdown::destinations(page.body()).into_iter().filter_map(finding).take(MAX_FINDINGS).collect()
 }
 
 /// Each `@` that is plainly meant as the import of a file, without that sign.
@@ -209,9 +186,9 @@ pub(super) fn imports(page: &Page, repository: &Repository) -> Vec<Range<usize>>
 pub(crate) fn dead_imports(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
     let finding = |range: Range<usize>| {
         let written = page.body()[range.clone()].split('#').next()?;
-        let is_personal = written.starts_with('~') || written.contains(".local.");
-        let is_dead =
-            !is_personal && !is_placeholder(written) && !resolves(repository, page, written);
+        let is_dead = !is_personal(written)
+            && !is_placeholder(written)
+            && !resolves(repository, page, written);
         is_dead.then(|| {
             page.finding(
                 Code::DeadImport,
@@ -222,60 +199,8 @@ pub(crate) fn dead_imports(page: &Page, repository: &Repository) -> Vec<Diagnost
         })
     };
     if page.is_prose() && page.is_about_here {
-        imports(page, repository).into_iter().filter_map(finding).collect()
+        imports(page, repository).into_iter().filter_map(finding).take(MAX_FINDINGS).collect()
     } else {
         Vec::new()
     }
-}
-
-pub(super) fn unmatched_paths(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
-    let keys: &[&str] = match page.sort {
-        Sort::Document if page.is_about_here => &["paths"],
-        Sort::Rule if page.keys.get("alwaysApply").is_none_or(|always| always != true) => {
-            &["paths", "globs", "applyTo"]
-        }
-        _ => &[],
-    };
-    let matches = |written: &&str| {
-        let written = written.trim_start_matches('/');
-        // Engines take a glob with no folder for a name at any depth.
-        let pattern = Pattern::new(&if page.is_source || written.contains('/') {
-            written.to_owned()
-        } else {
-            format!("**/{written}")
-        });
-        let base = if written.contains('/') { glob::base(written) } else { String::new() };
-        written.starts_with('!')
-            || repository.is_output(&base)
-            || repository.below(&base).any(|file| pattern.matches(file))
-    };
-    let finding = |key: &&str| {
-        let values = page
-            .keys
-            .get(*key)
-            .map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))?;
-        let lists = values.iter().filter_map(serde_json::Value::as_str).map(|list| {
-            list.strip_prefix('[').and_then(|list| list.strip_suffix(']')).unwrap_or(list)
-        });
-        let globs: Vec<_> =
-            lists.flat_map(glob::split).map(|glob| glob.trim_matches(['"', '\''])).collect();
-        let (live, dead): (Vec<_>, Vec<_>) = globs.into_iter().partition(matches);
-        // Beside a glob that matches, one for another ending only waits for such a file.
-        let is_waiting = |glob: &&str| {
-            !live.is_empty() && (!glob.contains('/') || repository.may_hold(&glob::base(glob)))
-        };
-        let dead = dead.into_iter().filter(|glob| !is_waiting(glob));
-        Some(
-            dead.map(|glob| {
-                page.finding_at(
-                    Code::UnmatchedPaths,
-                    glob,
-                    format!("`{glob}` matches no file"),
-                    "correct the glob, which starts at the top of the project, or remove it",
-                )
-            })
-            .collect::<Vec<_>>(),
-        )
-    };
-    keys.iter().filter_map(finding).flatten().collect()
 }

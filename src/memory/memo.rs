@@ -1,85 +1,23 @@
-//! A memory file as it is saved: its sections, and which of their bytes are ours to replace.
+//! The edits of a memory file, each of which keeps every byte that is not ours to replace.
 
-use std::ops::Range;
-
+use super::{
+    sections::{self, CLOSER, MARKER, Section},
+    topic::Topic,
+};
 use crate::text::{
     BOM, diff, edited,
     front_matter::{self, Block},
-    markdown::{Heading, Outline},
+    markdown::Outline,
     yaml::Edit,
 };
 
-const MARKER: &str = "agent-memory:managed";
+/// The lines for each topic.
+pub(super) type Contents = Vec<(Topic, Vec<String>)>;
 
-/// What a section is about, in the order of a well-structured file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Topic {
-    Overview,
-    Stack,
-    Commands,
-    Folders,
-    Conventions,
-    Release,
-    Decisions,
-    Terms,
-    Tasks,
-    Routing,
-    /// Of the state file.
-    Numbering,
-}
-
-#[rustfmt::skip]
-const TOPICS: [(Topic, &str, &[&str]); 11] = [
-    (Topic::Routing, "Workflow Routing", &["workflow routing", "工作流路由", "路由"]),
-    (Topic::Release, "Release Status", &["release status", "发布状态"]),
-    (Topic::Overview, "Overview", &["overview", "about", "概述", "概览", "简介", "概要"]),
-    (Topic::Stack, "Stack", &["stack", "技术栈", "技術スタック"]),
-    (Topic::Commands, "Commands", &["commands", "命令", "コマンド"]),
-    (Topic::Folders, "Key Folders", &["folders", "directories", "structure", "layout", "目录"]),
-    (Topic::Conventions, "Conventions", &["conventions", "convention", "约定", "规范", "規約"]),
-    (Topic::Decisions, "Decisions", &["decisions", "adr", "adrs", "决策"]),
-    (Topic::Terms, "Terms", &["terms", "glossary", "terminology", "术语", "用語"]),
-    (Topic::Tasks, "Tasks", &["tasks", "任务"]),
-    (Topic::Numbering, "Numbering", &["numbering", "编号"]),
-];
-
-impl Topic {
-    /// The topic of a heading that ends in one of its words, or in a script with no spaces holds one.
-    pub fn of(title: &str) -> Option<Self> {
-        let title = title.split("<!--").next()?.to_lowercase();
-        let english =
-            title.split('(').next()?.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
-        let names = |word: &&str| {
-            if word.is_ascii() {
-                english
-                    .strip_suffix(word)
-                    .is_some_and(|before| !before.ends_with(char::is_alphanumeric))
-            } else {
-                title.contains(word)
-            }
-        };
-        TOPICS.iter().find(|(.., words)| words.iter().any(names)).map(|&(topic, ..)| topic)
-    }
-
-    pub fn title(self) -> &'static str {
-        TOPICS.iter().find(|(topic, ..)| *topic == self).map_or("", |(_, title, _)| title)
-    }
-}
-
-#[derive(Debug)]
-pub(super) struct Section<'a> {
-    pub title: &'a str,
-    pub topic: Option<Topic>,
-    pub level: usize,
-    /// From its heading, or from a marker above that, to the next heading that is not below it.
-    pub range: Range<usize>,
-    /// What lies between its marker and the next heading, or a marker that closes it.
-    pub managed: Option<Range<usize>>,
-}
-
+/// A memory file as it is saved.
 #[derive(Debug)]
 pub(super) struct Memo<'a> {
-    pub text: &'a str,
+    text: &'a str,
     pub sections: Vec<Section<'a>>,
     /// The level of the sections that have topics.
     pub level: usize,
@@ -88,173 +26,95 @@ pub(super) struct Memo<'a> {
     newline: &'static str,
 }
 
-fn marker(line: &str, sign: &str) -> bool {
-    let comment = line.trim_end().strip_suffix("-->").and_then(|line| line.rsplit_once("<!--"));
-    comment.is_some_and(|(_, words)| words.trim().strip_prefix(sign) == Some(MARKER))
-}
-
 impl<'a> Memo<'a> {
     pub fn new(text: &'a str) -> Self {
         let bom = text.len() - text.trim_start_matches(BOM).len();
         let start = bom
             + if let Block::Closed(_, end) = front_matter::find(&text[bom..]) { end } else { 0 };
-        let (body, outline) = (&text[start..], Outline::of(&text[start..]));
-        let headings: Vec<_> = outline
-            .headings
-            .iter()
-            .filter_map(|heading| Some((heading, heading.lines.clone()?)))
-            .collect();
-        let line_end =
-            |at: usize| body[at..].find('\n').map_or(body.len(), |length| at + length + 1);
-        let lines = |range: Range<usize>| {
-            let from = range.start;
-            body[range]
-                .split_inclusive('\n')
-                .scan(from, |at, line| Some((std::mem::replace(at, *at + line.len()), line)))
-        };
-
-        // Each section's start, and where what is managed of it starts.
-        let mut starts = Vec::<(usize, Option<usize>)>::new();
-        for (index, (_, own)) in headings.iter().enumerate() {
-            let above = lines(
-                index.checked_sub(1).map_or(0, |before| line_end(headings[before].1.end))
-                    ..own.start,
-            )
-            .last();
-            let above = above.filter(|(at, line)| {
-                marker(line, "") && line.starts_with("<!--") && outline.code_at(*at).is_none()
-            });
-            // A marker between two headings is the first one's, unless that is the title of the file.
-            let is_taken = |at: usize| {
-                starts
-                    .last()
-                    .is_some_and(|&(_, managed)| managed.is_some_and(|managed| managed > at))
-                    && headings[index - 1].0.level > 1
-            };
-            let above = above.map(|(at, _)| at).filter(|&at| !is_taken(at));
-            if let (Some(at), Some((_, managed))) = (above, starts.last_mut()) {
-                *managed = managed.filter(|&managed| managed <= at);
-            }
-            let (after, next) = (
-                line_end(own.end.min(body.len())),
-                headings.get(index + 1).map_or(body.len(), |(_, next)| next.start),
-            );
-            let below = lines(after.min(next)..next).find(|(at, line)| {
-                marker(line, "")
-                    && line.trim_start().starts_with("<!--")
-                    && outline.code_at(*at).is_none()
-            });
-            let is_first = below.is_some_and(|(at, _)| body[after..at].trim().is_empty());
-            let is_next_ones = below.is_some_and(|(at, line)| {
-                at + line.len() == next && next < body.len() && !is_first
-            });
-            let managed = below.filter(|_| !is_next_ones).map(|(at, line)| at + line.len());
-            starts.push((
-                above.unwrap_or(own.start),
-                managed.or((above.is_some() || marker(&body[own.clone()], "")).then_some(after)),
-            ));
-        }
-
-        let section = |(index, (heading, _)): (usize, &(&Heading, Range<usize>))| {
-            let later = || headings.iter().zip(&starts).skip(index + 1);
-            let end = later()
-                .find(|((other, _), _)| other.level <= heading.level)
-                .map_or(body.len(), |(_, next)| next.0);
-            let managed = starts[index].1.map(|from| {
-                let next = later().next().map_or(body.len(), |(_, next)| next.0).max(from);
-                start + from
-                    ..start
-                        + lines(from..next)
-                            .find(|(_, line)| marker(line, "/"))
-                            .map_or(next, |(at, _)| at)
-            });
-            let title = &body[heading.text.clone()];
-            Section {
-                title,
-                topic: Topic::of(title),
-                level: heading.level,
-                range: start + starts[index].0..start + end,
-                managed,
-            }
-        };
-        let sections: Vec<_> = headings.iter().enumerate().map(section).collect();
-        let at_level = |level| sections.iter().filter(move |section| section.level == level);
-        let level = if at_level(2).next().is_none() && at_level(1).count() > 1 { 1 } else { 2 };
-        let newline =
-            if text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n")) {
-                "\r\n"
-            } else {
-                "\n"
-            };
+        let outline = Outline::of(&text[start..]);
+        let sections = sections::of(&text[start..], &outline, start);
+        let at_level = |level| sections.iter().filter(|section| section.level == level).count();
+        let level = if at_level(2) == 0 && at_level(1) > 1 { 1 } else { 2 };
+        let is_crlf = text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
         Self {
             text,
             sections,
             level,
             unclosed: outline.unclosed.map(|unclosed| start + unclosed.start),
-            newline,
+            newline: if is_crlf { "\r\n" } else { "\n" },
         }
     }
 
-    pub fn has(&self, topic: Topic) -> bool {
-        self.sections.iter().any(|section| {
-            section.topic == Some(topic)
-                && (section.level == self.level || section.managed.is_some())
-        })
+    fn managed(&self, topic: Topic) -> Option<&sections::Managed> {
+        let mut about = self.sections.iter().filter(|section| section.topic == Some(topic));
+        about.find_map(|section| section.managed.as_ref())
     }
 
-    /// The text with these lines for each topic: in its managed section, or in a new one if it has none at all.
+    /// Whether people have written on `topic`, and marked none of that as managed.
+    pub fn is_by_hand(&self, topic: Topic) -> bool {
+        let is_about =
+            |section: &Section<'_>| section.topic == Some(topic) && section.level >= self.level;
+        self.managed(topic).is_none() && self.sections.iter().any(is_about)
+    }
+
+    /// The text with these lines for each topic: in its managed section, or else in a new one.
     pub fn with(&self, contents: &[(Topic, Vec<String>)]) -> String {
-        let (newline, mut edits) = (self.newline, Vec::new());
-        let joined =
-            |lines: &[String]| lines.iter().flat_map(|line| [line, newline]).collect::<String>();
-        let mut is_ending = false;
-        for (topic, lines) in contents {
-            if let Some(range) = self
-                .sections
-                .iter()
-                .find(|section| section.topic == Some(*topic) && section.managed.is_some())
-                .and_then(|section| section.managed.clone())
-            {
-                let opening = if self.text[..range.start].ends_with('\n') { "" } else { newline };
-                let is_closed =
-                    self.text[range.end..].lines().next().is_none_or(|line| marker(line, "/"));
-                edits.push((
-                    range,
-                    [opening, &joined(lines), if is_closed { "" } else { newline }].concat(),
-                ));
+        Memo::new(&self.refilled(contents)).extended(contents)
+    }
+
+    fn joined(&self, lines: &[String]) -> String {
+        lines.iter().flat_map(|line| [line, self.newline]).collect()
+    }
+
+    fn refilled(&self, contents: &[(Topic, Vec<String>)]) -> String {
+        let edit = |(topic, lines): &(Topic, Vec<String>)| {
+            let managed = self.managed(*topic)?;
+            let range = managed.range.clone();
+            if self.text[range.clone()].lines().eq(lines) {
+                return None;
             }
-        }
-        for (topic, lines) in
-            contents.iter().filter(|(topic, lines)| !self.has(*topic) && !lines.is_empty())
-        {
-            let section = format!(
-                "{} {}{newline}<!-- {MARKER} -->{newline}{}",
-                "#".repeat(self.level),
-                topic.title(),
-                joined(lines)
-            );
-            let is_later = |other: &&Section<'_>| {
-                other.level == self.level && other.topic.is_none_or(|other| other > *topic)
-            };
-            if let Some(later) = self.sections.iter().find(is_later) {
-                edits.push((later.range.start..later.range.start, section + newline));
-                continue;
-            }
-            let is_replaced = edits.iter().any(|(range, _)| range.end == self.text.len());
-            let ending = &self.text[self.text.trim_end().len()..];
-            let gap = if is_ending || is_replaced {
-                1
-            } else if self.text.trim_start_matches(BOM).is_empty() {
-                0
+            let newline_if = |is_needed| if is_needed { self.newline } else { "" };
+            // With no list to show where it ends, a section would take in what people add below.
+            let filling = if lines.is_empty() && !managed.is_closed {
+                [CLOSER, self.newline].concat()
             } else {
-                2_usize.saturating_sub(ending.matches('\n').count())
+                self.joined(lines)
             };
-            edits.push((self.text.len()..self.text.len(), newline.repeat(gap) + &section));
-            is_ending = true;
-        }
-        // A stable sort keeps a section's own lines before the new sections that follow it.
+            let opening = newline_if(!self.text[..range.start].ends_with('\n'));
+            Some((range, [opening, &filling, newline_if(managed.touches_next)].concat()))
+        };
+        let mut edits: Vec<_> = contents.iter().filter_map(edit).collect();
         edits.sort_by_key(|(range, _)| range.start);
         edited(self.text, &edits)
+    }
+
+    fn extended(&self, contents: &[(Topic, Vec<String>)]) -> String {
+        let (newline, mut edits, mut last) = (self.newline, Vec::new(), Vec::new());
+        for (topic, lines) in contents {
+            if lines.is_empty() || self.managed(*topic).is_some() {
+                continue;
+            }
+            let (signs, title) = ("#".repeat(self.level), topic.title());
+            let section =
+                format!("{signs} {title}{newline}{MARKER}{newline}{}", self.joined(lines));
+            // Below a list, an indented heading would become part of it.
+            let is_later = |other: &&Section<'_>| {
+                other.level == self.level
+                    && other.topic.is_none_or(|other| other > *topic)
+                    && !self.text[other.range.clone()].starts_with(' ')
+            };
+            match self.sections.iter().find(is_later).map(|later| later.range.start) {
+                Some(at) => edits.push((at..at, section + newline)),
+                None => last.push(section),
+            }
+        }
+        edits.sort_by_key(|(range, _)| range.start);
+        let mut text = edited(self.text, &edits);
+        for section in last {
+            text += &newline.repeat(gap_after(&text));
+            text += &section;
+        }
+        text
     }
 
     /// The text with its sections in the order of their topics, and all others after those.
@@ -314,4 +174,14 @@ impl<'a> Memo<'a> {
             .collect();
         Some(edited(self.text, &[(inside, block)]))
     }
+}
+
+/// How many line ends `text` lacks for a blank line to part it from what follows.
+fn gap_after(text: &str) -> usize {
+    let text = text.trim_start_matches(BOM);
+    if text.is_empty() {
+        return 0;
+    }
+    let ends = text[text.trim_end().len()..].matches('\n').count();
+    2_usize.saturating_sub(ends).max(usize::from(!text.ends_with('\n')))
 }

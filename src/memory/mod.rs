@@ -6,7 +6,12 @@
 mod devdocs;
 mod memo;
 mod review;
+mod sections;
 mod sources;
+mod state;
+mod topic;
+
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 
@@ -19,7 +24,8 @@ use crate::{
     facts::Repository,
     text::{TextFile, as_text, diff, front_matter, line_breaks, not_utf8},
 };
-use memo::{Memo, Topic};
+use memo::Memo;
+use topic::Topic;
 
 const IN_A_PLACE: &str = ".agent/project.md";
 const STAMP: [&str; 2] = ["devdocs", "initialized_at"];
@@ -81,6 +87,8 @@ pub(crate) struct Plan<'a> {
     pub needs: Vec<Need>,
     /// Whether the task could not be done at all, so that nothing is written.
     pub has_failed: bool,
+    /// Whether a write failed after another had been made.
+    pub is_interrupted: bool,
     /// The lines of the memory file, once it is written.
     pub lines: usize,
     /// The highest id of each kind in `docs/devdocs/`.
@@ -104,6 +112,7 @@ impl<'a> Plan<'a> {
             findings: Vec::new(),
             needs: Vec::new(),
             has_failed: false,
+            is_interrupted: false,
             lines: 0,
             ids: Vec::new(),
         };
@@ -134,7 +143,7 @@ impl<'a> Plan<'a> {
                 plan.findings.extend(
                     state
                         .iter()
-                        .flat_map(|state| devdocs::faults(&place.show(STATE_FILE), &state.text)),
+                        .flat_map(|state| state::faults(&place.show(STATE_FILE), &state.text)),
                 );
                 plan.has_failed = !plan.findings.is_empty();
             }
@@ -187,7 +196,14 @@ impl<'a> Plan<'a> {
                 "run this in the folder that holds `.agent/manifest.yaml`",
             ),
             Found::File(blob) => {
-                Ok(Some(as_text(&blob.bytes).ok_or_else(|| not_utf8(&shown, 1))?.to_owned()))
+                // The decoder knows the line at which a file stops being text.
+                TextFile::decode(shown.clone(), blob.bytes.clone())?;
+                let text = as_text(&blob.bytes).ok_or_else(|| not_utf8(&shown, 1))?;
+                if text.matches('\r').count() > text.matches("\r\n").count() {
+                    let message = "a line ends in a carriage return alone".to_owned();
+                    return refuse(Code::Encoding, message, "save it with LF or CRLF line ends");
+                }
+                Ok(Some(text.to_owned()))
             }
         }
     }
@@ -205,14 +221,9 @@ impl<'a> Plan<'a> {
             devdocs::add_to(&mut contents, self.repository);
         }
         let memo = Memo::new(text);
-        let is_ours = |topic: Topic| {
-            !memo.has(topic)
-                || memo
-                    .sections
-                    .iter()
-                    .any(|section| section.topic == Some(topic) && section.managed.is_some())
-        };
-        contents.retain(|(topic, _)| is_ours(*topic));
+        // People's own "Common tasks" do not stand for the link.
+        let lacks_link = |topic| topic == Topic::Tasks && !text.contains(devdocs::TASKS);
+        contents.retain(|&(topic, _)| !memo.is_by_hand(topic) || lacks_link(topic));
         // Each section keeps its first line. The longest gives way, and of those the last.
         for _ in self.options.max_lines..memo.with(&contents).lines().count() {
             let longest =
@@ -223,14 +234,10 @@ impl<'a> Plan<'a> {
     }
 
     /// A fence that is never closed leaves no telling where a section ends.
-    fn is_sound(&mut self, text: &str) -> bool {
-        let error = Memo::new(text).unclosed.map(|at| {
-            let location = Location::line(self.place.show(self.file), line_breaks(&text[..at]) + 1);
-            Diagnostic::new(Code::Syntax, "this block is never closed")
-                .at(location)
-                .with_hint("close it")
-        });
-        error.map(|error| self.fail(error)).is_none()
+    fn unclosed(&self, path: &str, text: &str) -> Option<Diagnostic> {
+        let line = line_breaks(&text[..Memo::new(text).unclosed?]) + 1;
+        let error = Diagnostic::new(Code::Syntax, "this block is never closed");
+        Some(error.at(Location::line(self.place.show(path), line)).with_hint("close it"))
     }
 
     fn update(&mut self, old: Option<String>) -> Result<()> {
@@ -238,11 +245,8 @@ impl<'a> Plan<'a> {
             self.place.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
         let text =
             self.stamped(old.clone().unwrap_or_else(|| format!("# {}\n", inert_line(&title))))?;
-        if !self.is_sound(&text) {
-            return Ok(());
-        }
         let new = self.refreshed(&text);
-        if let Some(error) = self.too_long(&new) {
+        if let Some(error) = self.unclosed(self.file, &text).or_else(|| self.too_long(&new)) {
             self.fail(error);
             return Ok(());
         }
@@ -252,14 +256,15 @@ impl<'a> Plan<'a> {
 
     fn restructure(&mut self, old: String) -> Result<()> {
         let text = self.stamped(old.clone())?;
-        if self.is_sound(&text) {
-            let new = Memo::new(&text).reordered();
-            self.findings.extend(self.strays(&new)?);
-            self.findings
-                .extend(self.too_long(&new).map(|error| error.with_severity(Severity::Warning)));
-            self.finish(Some(old), new)?;
+        if let Some(error) = self.unclosed(self.file, &text) {
+            self.fail(error);
+            return Ok(());
         }
-        Ok(())
+        let new = Memo::new(&text).reordered();
+        self.findings.extend(self.strays(&new)?);
+        self.findings
+            .extend(self.too_long(&new).map(|error| error.with_severity(Severity::Warning)));
+        self.finish(Some(old), new)
     }
 
     /// Plans the memory file, and the file that imports it if there is none.
@@ -306,8 +311,10 @@ impl<'a> Plan<'a> {
 
     fn diagnose(&mut self, text: &str) -> Result<()> {
         let (failures, strays) = (self.verify(text)?, self.strays(text)?);
+        let is_stale =
+            self.refreshed(text) != text || (self.has_devdocs() && self.is_state_stale());
         let needs = [
-            (Need::OutOfDate, self.refreshed(text).replace('\r', "") != text.replace('\r', "")),
+            (Need::OutOfDate, is_stale),
             (
                 Need::BadlyStructured,
                 Memo::new(text).reordered() != text
@@ -320,26 +327,36 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// Writes each file in one rename, after saving any lines that it loses.
+    /// Makes the writes. If one fails after the first, the plan keeps those that were made.
     pub fn apply(&mut self, settings: &Settings) -> Result<()> {
-        for Write { path, old, new } in &self.writes {
-            let (file, shown) = (self.place.root().join(path), self.place.show(path));
-            let kept: std::collections::HashSet<_> = new.lines().collect();
-            if let Some(old) = old.as_ref().filter(|old| {
-                *path == self.file
-                    && old.lines().any(|line| !line.trim().is_empty() && !kept.contains(line))
-            }) {
-                self.findings.push(backup::save(
-                    settings,
-                    self.place.root(),
-                    path,
-                    &shown,
-                    old.as_bytes(),
-                )?);
+        for done in 0..self.writes.len() {
+            match self.carry_out(&self.writes[done], settings) {
+                Ok(note) => self.findings.extend(note),
+                Err(error) if done == 0 => return Err(error),
+                Err(error) => {
+                    self.findings.extend_from_slice(error.diagnostics());
+                    self.writes.truncate(done);
+                    self.is_interrupted = true;
+                    break;
+                }
             }
-            disk::rewrite(&file, new.as_bytes())
-                .map_err(|error| Diagnostic::io("write", &shown, &error))?;
         }
         Ok(())
+    }
+
+    /// Writes a file in one rename. A memory file that loses lines is saved first, with a note.
+    fn carry_out(&self, write: &Write, settings: &Settings) -> Result<Option<Diagnostic>> {
+        let Write { path, old, new } = write;
+        let (root, shown) = (self.place.root(), self.place.show(path));
+        let kept: HashSet<_> = new.lines().collect();
+        let is_lost = |line: &str| !line.trim().is_empty() && !kept.contains(line);
+        let note = old
+            .as_ref()
+            .filter(|old| *path == self.file && old.lines().any(is_lost))
+            .map(|old| backup::save(settings, root, path, &shown, old.as_bytes()))
+            .transpose()?;
+        disk::rewrite(&root.join(path), new.as_bytes())
+            .map_err(|error| Diagnostic::io("write", &shown, &error))?;
+        Ok(note)
     }
 }

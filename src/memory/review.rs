@@ -1,19 +1,16 @@
 //! What is wrong with a memory file, and what does not belong in one.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{cmp::Reverse, collections::HashMap, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{
-    Plan,
-    memo::{Memo, Topic},
-};
+use super::{Plan, memo::Memo, topic::Topic};
 use crate::{
     diagnostic::{Code, Diagnostic, Location, Result, Severity, count},
     emit::{self, IMPORTER, Target},
     lint::{
         self,
-        page::{Page, Sort},
+        page::{MAX_FINDINGS, Page, Sort},
         prose, references,
     },
     text::{TextFile, front_matter, line_breaks, markdown, name},
@@ -40,7 +37,7 @@ impl Plan<'_> {
         let mut own: Vec<_> = own
             .map(|section| (text[section.range.clone()].lines().count(), section.title))
             .collect();
-        own.sort_by_key(|&(lines, _)| std::cmp::Reverse(lines));
+        own.sort_by_key(|&(lines, _)| Reverse(lines));
         let candidates: Vec<_> = own
             .iter()
             .take(5)
@@ -65,8 +62,7 @@ impl Plan<'_> {
 
     /// Every failure of `memory check`.
     pub(super) fn verify(&self, text: &str) -> Result<Vec<Diagnostic>> {
-        let mut page = self.page(self.file, text)?;
-        page.readers.truncate(2);
+        let page = self.page(self.file, text)?;
         let mut found = Vec::from_iter(self.too_long(text));
         found.extend(
             [prose::engine_syntax, references::dead_links, references::dead_imports]
@@ -111,15 +107,20 @@ impl Plan<'_> {
     /// The finding for a repository in which one engine does not get the memory file.
     pub(super) fn unimported(&self) -> Result<Option<Diagnostic>> {
         let real = |path: &str| crate::disk::real_path(&self.place.root().join(path)).ok();
-        let imports = |page: &Page| {
-            emit::mentions(page.body()).into_iter().any(|(range, _)| {
-                name::resolve("", &page.body()[range]).as_deref() == Some(self.file)
+        let imports = |file: TextFile| {
+            emit::mentions(&file.text).into_iter().any(|(range, _)| {
+                name::resolve(name::parent(&file.name), &file.text[range]).as_deref()
+                    == Some(self.file)
             })
         };
-        let importer = self.importer()?;
+        let serves = |path: &str| {
+            real(path).is_some_and(|path| Some(path) == real(self.file))
+                || self.repository.text(path).is_some_and(imports)
+        };
+        // The engine also reads that file in its own folder.
+        let paths = Target::inputs().map(|input| input.path);
         let is_served = self.place.has_manifest()
-            || real(IMPORTER).is_some_and(|path| Some(path) == real(self.file))
-            || importer.as_ref().is_some_and(imports);
+            || paths.filter(|path| name::leaf(path) == IMPORTER).any(serves);
         let hint = if real(IMPORTER).is_some() {
             format!("add the line `@{}` to it", self.file)
         } else {
@@ -156,7 +157,7 @@ impl Plan<'_> {
                 if section.topic == Some(Topic::Release) {
                     Some(section.range.clone())
                 } else {
-                    section.managed.clone()
+                    section.managed.as_ref().map(|managed| managed.range.clone())
                 }
             })
             .collect();
@@ -168,15 +169,24 @@ impl Plan<'_> {
                 "keep it with the tasks, and link to those",
             )
         };
-        for section in memo.sections.iter().filter(|section| STATUS.is_match(section.title)) {
+        for section in
+            memo.sections.iter().filter(|section| STATUS.is_match(section.title)).take(MAX_FINDINGS)
+        {
             found.push(snapshot(section.range.clone()));
             passed.push(section.range.clone());
         }
-        let is_judged = |at: usize| !passed.iter().any(|range| range.contains(&at));
+        passed.sort_by_key(|range| (range.start, Reverse(range.end)));
+        passed.dedup_by(|inner, outer| inner.end <= outer.end);
+        let is_judged = |at: usize| {
+            let next = passed.get(passed.partition_point(|range| range.end <= at));
+            next.is_none_or(|range| at < range.start)
+        };
         for (range, words) in
             markdown::paragraphs(body).into_iter().filter(|(range, _)| is_judged(range.start))
         {
-            if PROGRESS.is_match(&words) {
+            if found.len() >= MAX_FINDINGS {
+                break;
+            } else if PROGRESS.is_match(&words) {
                 found.push(snapshot(range));
             } else if VAGUE.is_match(&words) && words.chars().count() < 80 && !words.contains('`') {
                 found.push(page.finding(
@@ -188,6 +198,13 @@ impl Plan<'_> {
             }
         }
 
+        found.extend(self.copies(&page, is_judged));
+        Ok(lint::settled(found, &[&page.file]))
+    }
+
+    /// The paragraphs of `page` that another document of the repository has too.
+    fn copies(&self, page: &Page, is_judged: impl Fn(usize) -> bool) -> Vec<Diagnostic> {
+        let (body, mut found) = (page.body(), Vec::new());
         let mut ours: HashMap<_, _> = prose::comparable(body)
             .filter(|(range, _)| is_judged(range.start))
             .map(|(range, words)| (words, range))
@@ -207,6 +224,7 @@ impl Plan<'_> {
         {
             for (at, range) in prose::comparable(&other.text)
                 .filter_map(|(at, words)| Some((at.start, ours.remove(&words)?)))
+                .take(MAX_FINDINGS - found.len())
             {
                 let message = format!(
                     "this is a copy of `{}:{}`",
@@ -221,6 +239,6 @@ impl Plan<'_> {
                 ));
             }
         }
-        Ok(lint::settled(found, &[&page.file]))
+        found
     }
 }

@@ -1,8 +1,10 @@
 //! The lines of each managed section, from what the repository holds and nothing else.
 
+use std::{collections::HashSet, ops::Range};
+
 use serde_json::Value;
 
-use super::memo::Topic;
+use super::{memo::Contents, topic::Topic};
 use crate::{
     backend::{adr_number, adr_title, files::is_record},
     emit::inert_line,
@@ -10,12 +12,17 @@ use crate::{
     source::git::work_tree,
     text::{
         front_matter::{self, Page},
-        json, markdown, name, toml,
+        json,
+        markdown::{self, Heading, Outline},
+        name, toml,
     },
 };
 
-const MAX_LINES: usize = 10;
+/// Of one section.
+pub(super) const MAX_LINES: usize = 10;
 const MAX_CHARACTERS: usize = 240;
+/// A shorter paragraph is a slogan or a credit, if a longer one follows.
+const MIN_OVERVIEW_BYTES: usize = 40;
 const ADR_FOLDERS: [&str; 7] = [
     "docs/adr",
     "docs/adrs",
@@ -45,7 +52,7 @@ pub(super) fn item(text: &str) -> String {
 }
 
 /// A topic is absent if there is no telling, and has no lines if nothing is there.
-pub(super) fn gather(repository: &Repository) -> Vec<(Topic, Vec<String>)> {
+pub(super) fn gather(repository: &Repository) -> Contents {
     let (stack, commands): (Vec<_>, Vec<_>) =
         [cargo, package, go, python].iter().filter_map(|read| read(repository)).unzip();
     let mut commands = commands.concat();
@@ -83,24 +90,25 @@ fn overview(repository: &Repository) -> Option<String> {
     let file = repository.text(repository.files.iter().rfind(is_readme)?)?;
     let body = front_matter::split(&file).unwrap_or_else(|_| Page::whole(&file)).body;
     // A row of links or of badges says nothing about the project.
-    let is_prose = |(range, words): &(std::ops::Range<usize>, String)| {
+    let is_prose = |(range, words): &(Range<usize>, String)| {
         words.trim().len() >= 12
-            && words.matches(['|', '·', '•']).count() == 0
+            && !words.contains(['|', '·', '•'])
+            && !words.starts_with("[!")
             && !(body[..range.start].ends_with('[') && body[range.end..].starts_with("]("))
     };
-    let outline = markdown::Outline::of(body);
-    let end = outline
-        .headings
-        .iter()
-        .filter(|heading| {
-            heading.level > 1 && Topic::of(&body[heading.text.clone()]) != Some(Topic::Overview)
-        })
-        .map(|heading| heading.text.start)
-        .find(|&at| at > 4);
-    markdown::paragraphs(&body[..end.unwrap_or(body.len())])
-        .into_iter()
-        .find(is_prose)
-        .map(|(_, words)| words)
+    // The first heading may be the title, at any level.
+    let is_other = |(index, heading): &(usize, &Heading)| {
+        let is_title =
+            *index == 0 && body[..heading.text.start].trim_matches(['#', ' ']).is_empty();
+        heading.level > 1
+            && !is_title
+            && Topic::of(&body[heading.text.clone()]) != Some(Topic::Overview)
+    };
+    let outline = Outline::of(body);
+    let end = outline.headings.iter().enumerate().find(is_other);
+    let opening = &body[..end.map_or(body.len(), |(_, heading)| heading.text.start)];
+    let paragraphs = markdown::paragraphs(opening).into_iter().filter(is_prose).take(3);
+    paragraphs.map(|(_, words)| words).min_by_key(|words| words.len() < MIN_OVERVIEW_BYTES)
 }
 
 /// What a manifest says of the stack, and the commands that follow from it.
@@ -231,10 +239,10 @@ fn defined(repository: &Repository, runner: Runner, program: &str) -> Vec<String
         name.starts_with(char::is_alphabetic)
             && name.chars().all(|c| c.is_alphanumeric() || ":_-".contains(c))
     };
+    let all: HashSet<_> = names.iter().map(String::as_str).collect();
     let is_hook = |name: &str| {
         ["pre", "post"].iter().filter_map(|start| name.strip_prefix(start)).any(|rest| {
-            ["install", "pare", "publishOnly", "pack"].contains(&rest)
-                || names.iter().any(|other| other == rest)
+            ["install", "pare", "publishOnly", "pack"].contains(&rest) || all.contains(rest)
         })
     };
     names
