@@ -1,0 +1,98 @@
+//! What the managed sections say, and where that comes from.
+
+use super::{FILE, section, update};
+use crate::support::Sandbox;
+
+fn from(files: &[(&str, &str)]) -> String {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.folder("shop");
+    for (path, text) in files {
+        folder.write(path, text);
+    }
+    update(&folder)
+}
+
+#[test]
+fn with_nothing_found_nothing_is_stated() {
+    assert_eq!(from(&[]), "# shop\n");
+    assert_eq!(from(&[("Cargo.toml", "["), ("package.json", "{")]), "# shop\n");
+}
+
+#[test]
+fn cargo_gives_a_stack_and_commands() {
+    let text =
+        from(&[("Cargo.toml", "[package]\nedition = '2024'\n[dependencies]\nserde = '1'\n")]);
+    assert_eq!(section(&text, "Stack"), ["Rust, edition 2024, with serde"]);
+    assert_eq!(section(&text, "Commands"), ["`cargo test`", "`cargo build`"]);
+}
+
+#[test]
+fn scripts_run_with_the_manager_that_the_lock_names() {
+    let package =
+        r#"{"scripts": {"prebuild": "", "build": "", "test": ""}, "dependencies": {"@a/b": ""}}"#;
+    let text = from(&[("package.json", package), ("pnpm-lock.yaml", ""), ("tsconfig.json", "")]);
+    assert_eq!(section(&text, "Stack"), ["TypeScript, Node.js, pnpm, with `@a/b`"]);
+    assert_eq!(section(&text, "Commands"), ["`pnpm run test`", "`pnpm run build`"]);
+}
+
+#[test]
+fn python_has_only_the_tools_that_it_names() {
+    let project =
+        "[project]\nrequires-python = '>=3.12'\ndependencies = ['httpx>=1']\n[tool.ruff]\n";
+    let text = from(&[("pyproject.toml", project), ("uv.lock", "")]);
+    assert_eq!(section(&text, "Stack"), ["Python `>=3.12`, uv, with httpx"]);
+    assert_eq!(section(&text, "Commands"), ["`uv run ruff check`"]);
+}
+
+#[test]
+fn targets_and_recipes_are_commands() {
+    let makefile = ".PHONY: docs\nCC := cc\ndocs:\n%.o: %.c\n$(error Please install: cc)\n";
+    let text = from(&[("Makefile", makefile), ("justfile", "test:\n  true\n_hidden:\n")]);
+    assert_eq!(section(&text, "Commands"), ["`just test`", "`make docs`"]);
+}
+
+#[test]
+fn the_overview_is_the_first_real_paragraph_of_the_readme() {
+    let readme = "# Shop\n\n[![CI](a.svg)](b)\n\n*Buy more things.*\n\n> [!NOTE]\n> It has moved to a new \
+        home, so update your remote.\n\nShop sells [books](a.md) to\nschools, and bills them monthly.\n";
+    let text = from(&[("README.md", readme)]);
+    assert_eq!(
+        section(&text, "Overview"),
+        ["Shop sells books to schools, and bills them monthly."]
+    );
+    assert_eq!(
+        from(&[("README.md", "# Shop\n\n## Install\n\nDownload it and run it.\n")]),
+        "# shop\n"
+    );
+}
+
+#[test]
+fn key_folders_leave_out_what_is_hidden_ignored_or_built() {
+    let files = ["src/a", "docs/a", ".github/a", "dist/a", "logs/a", ".gitignore"];
+    let text = from(&files.map(|file| (file, "logs\n")));
+    assert_eq!(section(&text, "Key Folders"), ["`docs/`, `src/`"]);
+}
+
+#[test]
+fn decisions_in_force_are_listed_latest_first() {
+    let text = from(&[
+        ("docs/adr/0001-a.md", "# 1. Use Postgres\n\n## Status\n\nAccepted\n"),
+        ("docs/adr/0002-b.md", "# 2. Use REST\n\n## Status\n\nSuperseded by 3\n"),
+        ("docs/adr/0003-c.md", "# 3. Use gRPC\n\n## Status\n\nAccepted\n"),
+        ("docs/adr/README.md", "# Records\n"),
+    ]);
+    assert_eq!(section(&text, "Decisions"), ["ADR 3: Use gRPC", "ADR 1: Use Postgres"]);
+}
+
+#[test]
+fn a_commit_convention_is_stated_once_most_commits_follow_it() {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.repository("shop");
+    let commit = |subject| folder.git(&["commit", "--allow-empty", "--message", subject]);
+    commit("feat: a");
+    commit("stuff");
+    assert_eq!(update(&folder), "# shop\n");
+    commit("fix(api): b");
+    update(&folder);
+    assert!(section(&folder.read(FILE), "Conventions")[0].contains("Conventional Commits"));
+}
