@@ -38,8 +38,8 @@ pub(crate) struct Repository {
     above: Vec<PathBuf>,
     /// The rules of each folder that has some.
     ignores: OnceLock<HashMap<PathBuf, Gitignore>>,
-    /// Every path, by its last name in lower case.
-    leaves: OnceLock<HashMap<String, Vec<String>>>,
+    /// Every path after its [`backwards`] form, in the order of those.
+    by_ending: OnceLock<Vec<(String, String)>>,
 }
 
 impl Repository {
@@ -81,7 +81,7 @@ impl Repository {
             links,
             above,
             ignores: OnceLock::new(),
-            leaves: OnceLock::new(),
+            by_ending: OnceLock::new(),
         })
     }
 
@@ -164,16 +164,22 @@ impl Repository {
             || full.ancestors().filter_map(|folder| ignores.get(folder)).any(is_ignored)
     }
 
-    /// The paths whose last name is that of `path`, in any letter case.
-    pub fn namesakes(&self, path: &str) -> &[String] {
-        let leaves = self.leaves.get_or_init(|| {
-            let mut leaves = HashMap::<_, Vec<_>>::new();
-            for path in self.files.iter().chain(&self.folders) {
-                leaves.entry(name::leaf(path).to_lowercase()).or_default().push(path.clone());
-            }
-            leaves
+    /// The paths whose last names are those of `end`, in any letter case. `end` itself comes first.
+    pub fn ending_in(&self, end: &str) -> impl Iterator<Item = &String> + use<'_> {
+        let all = self.by_ending.get_or_init(|| {
+            let paths = self.files.iter().chain(&self.folders);
+            let mut all: Vec<_> = paths.map(|path| (backwards(path), path.clone())).collect();
+            all.sort_unstable();
+            all
         });
-        leaves.get(&name::leaf(path).to_lowercase()).map_or(&[], Vec::as_slice)
+        let start = backwards(end);
+        let from = all.partition_point(|(key, _)| *key < start);
+        all[from..].iter().take_while(move |(key, _)| key.starts_with(&start)).map(|(_, path)| path)
+    }
+
+    /// The file or folder at `path`, in any letter case.
+    pub fn in_any_case(&self, path: &str) -> Option<&String> {
+        self.ending_in(path).next().filter(|found| found.eq_ignore_ascii_case(path))
     }
 
     /// The files at or below `path`.
@@ -182,4 +188,9 @@ impl Repository {
             self.files.range(path.to_owned()..).take_while(move |file| file.starts_with(path));
         near.filter(move |file| *file == path || name::below(file, path).is_some())
     }
+}
+
+/// `src/Main.rs` as `main.rs/src/`.
+fn backwards(path: &str) -> String {
+    path.to_lowercase().rsplit('/').flat_map(|name| [name, "/"]).collect()
 }

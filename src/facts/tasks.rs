@@ -4,6 +4,9 @@ use indexmap::IndexSet;
 
 use crate::text::{TextFile, json, name};
 
+/// The name that stands for every name, where there is no telling.
+pub(crate) const ANY: &str = "%";
+
 /// A kind of file that defines commands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Runner {
@@ -34,13 +37,17 @@ impl Runner {
             }
     }
 
-    /// The names that `file` defines, in its order. One of make may hold `%` or a variable.
+    /// The names that `file` defines, in its order. One may hold `%` or a variable.
     pub fn names(self, file: &TextFile) -> Vec<String> {
         match self {
-            Self::Package => json::parse(file)
-                .ok()
-                .and_then(|package| Some(package["scripts"].as_object()?.keys().cloned().collect()))
-                .unwrap_or_default(),
+            Self::Package => match json::parse(file) {
+                Ok(package) => {
+                    let scripts = package["scripts"].as_object();
+                    scripts.into_iter().flat_map(|scripts| scripts.keys().cloned()).collect()
+                }
+                // One further down may well be broken on purpose, for a test.
+                Err(_) => Vec::from_iter((!file.name.contains('/')).then(|| ANY.to_owned())),
+            },
             Self::Make => targets(&file.text),
             Self::Just => file.text.lines().filter_map(recipe).map(str::to_owned).collect(),
         }
@@ -65,8 +72,8 @@ fn targets(makefile: &str) -> Vec<String> {
                 None
             }
             // What a macro or a file from elsewhere defines could have any name.
-            "$(eval" | "$(foreach" => Some("%"),
-            "include" | "-include" if line.contains("$(shell") || line.contains(" /") => Some("%"),
+            "$(eval" | "$(foreach" => Some(ANY),
+            "include" | "-include" if line.contains("$(shell") || line.contains(" /") => Some(ANY),
             word if is_text || NO_RULES.contains(&word) => None,
             ".PHONY:" | ".PHONY" => {
                 line.split([':', '#']).nth(1).filter(|names| !names.contains('$'))

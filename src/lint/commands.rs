@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     diagnostic::{Code, Diagnostic, nearest},
-    facts::{Repository, tasks::Runner},
+    facts::{
+        Repository,
+        tasks::{ANY, Runner},
+    },
     text::{
         markdown::{CodeKind, CodeRange, opening_fence},
         name,
@@ -32,7 +35,7 @@ pub(super) struct Defined<'a>(&'a Repository, [OnceLock<Names>; 3]);
 
 struct Names {
     plain: BTreeSet<String>,
-    /// Those of make that have a `%` or a variable in them.
+    /// Those that have a `%` or a variable in them.
     patterns: BTreeSet<String>,
 }
 
@@ -47,7 +50,7 @@ impl<'a> Defined<'a> {
             let is_generated = runner == Runner::Make
                 && self.0.files.iter().any(|file| GENERATORS.contains(&name::leaf(file)));
             let names = files.iter().flat_map(|file| runner.names(file));
-            let names = names.chain(is_generated.then(|| "%".to_owned()));
+            let names = names.chain(is_generated.then(|| ANY.to_owned()));
             let (patterns, plain) = names.partition(|name| name.contains(['%', '$']));
             Names { plain, patterns }
         })
@@ -55,6 +58,13 @@ impl<'a> Defined<'a> {
 }
 
 impl Names {
+    /// The names that sort next to `name`, which in all but a huge workspace are all of them.
+    fn around(&self, name: &str) -> impl Iterator<Item = &str> {
+        let (before, after) =
+            (self.plain.range(..name.to_owned()), self.plain.range(name.to_owned()..));
+        before.rev().take(100).chain(after.take(100)).map(String::as_str)
+    }
+
     fn may_hold(&self, name: &str) -> bool {
         let stands_for_it = |pattern: &String| {
             let start = pattern.split(['%', '$']).next().unwrap_or_default();
@@ -116,7 +126,7 @@ fn of_code(page: &Page, code: &CodeRange, defined: &Defined<'_>, found: &mut Vec
             if names.may_hold(name) || (!is_block && is_hypothetical(page, code.range.start)) {
                 return None;
             }
-            let hint = nearest(name, names.plain.iter().map(String::as_str)).map_or_else(
+            let hint = nearest(name, names.around(name)).map_or_else(
                 || "correct the command, or define it".to_owned(),
                 |meant| format!("did you mean `{meant}`?"),
             );

@@ -69,7 +69,7 @@ impl<'a> HandWritten<'a> {
         let repository = self.repository;
         let is_sample =
             |part: &str| part.starts_with("test") || (part != "skills" && SAMPLES.contains(&part));
-        for path in repository.namesakes(SKILL) {
+        for path in repository.ending_in(SKILL) {
             let folder = name::parent(path);
             if name::leaf(name::parent(folder)) == "skills"
                 && !folder.split('/').any(is_sample)

@@ -19,7 +19,7 @@ pub(super) fn is_hypothetical(page: &Page, at: usize) -> bool {
         let english = [
             r"e\.g|examples?|such as|like|optional(?:ly)?|planned|future|if (?:it |they )?(?:exists?|present)",
             r"creat(?:es?|ed|ing)|generate[sd]?|writes|written|outputs?|save[sd]?|new|(?:git-?)?ignored",
-            r"never|no|don't|do not|avoid|instead of|removed|deleted|renamed|formerly|legacy",
+            r"never|no longer|(?:is|are|has|have) no|don't|do not|avoid|instead of|removed|deleted|renamed|formerly|legacy",
         ];
         pattern(&format!(r"(?i)\b(?:{})\b|例|创建|生成|不要|作成|❌", english.join("|")))
     });
@@ -52,7 +52,7 @@ pub(super) fn is_hypothetical(page: &Page, at: usize) -> bool {
 /// The paragraph, item or row that holds `at`, as far as it is within reach.
 fn block_at(body: &str, at: usize) -> Range<usize> {
     static BREAK: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\n[ \t>]*(?:[\n|#]|[-*+] |[0-9]+[.)] )"));
+        LazyLock::new(|| pattern(r"\n[ \t>]*(?:[\n|#]|[-*+] |[0-9]+[.)] )|-->\n"));
     let boundary = |near: usize| (0..=near).rfind(|&at| body.is_char_boundary(at)).unwrap_or(0);
     let (from, to) = (boundary(at.saturating_sub(REACH)), boundary(body.len().min(at + REACH)));
     let start = BREAK.find_iter(&body[from..at]).last().map_or(from, |found| from + found.end());

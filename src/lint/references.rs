@@ -53,13 +53,10 @@ fn resolves(repository: &Repository, page: &Page, written: &str) -> bool {
 
 /// Where a path has gone, if one file or folder has its name.
 fn remedy(repository: &Repository, written: &str) -> String {
-    let written = written.trim_end_matches('/');
-    let namesakes = repository.namesakes(written);
-    let same = namesakes.iter().find(|other| {
-        other.to_lowercase().ends_with(&written.trim_start_matches("./").to_lowercase())
-    });
-    match (same, namesakes) {
-        (Some(other), _) | (_, [other]) => format!("did you mean `{other}`?"),
+    let path = written.trim_start_matches("./").trim_end_matches('/');
+    let namesakes: Vec<_> = repository.ending_in(name::leaf(path)).take(2).collect();
+    match (repository.ending_in(path).next(), namesakes.as_slice()) {
+        (Some(other), _) | (_, &[other]) => format!("did you mean `{other}`?"),
         _ => "correct the path, or remove what speaks of it".to_owned(),
     }
 }
@@ -89,7 +86,7 @@ fn path_in<'a>(span: &'a str, page: &Page, repository: &Repository) -> Option<&'
         || (path.matches('/').count() > 1 && !leaf.contains('.'));
     let is_anchored = || {
         USUAL_FOLDERS.contains(&top)
-            || repository.namesakes(path).iter().any(|other| other.eq_ignore_ascii_case(path))
+            || repository.in_any_case(path).is_some()
             || bases(page).iter().any(|base| repository.folders.contains(&name::join(base, top)))
     };
     (is_plain && is_shaped && is_anchored()).then_some(written)
@@ -98,12 +95,12 @@ fn path_in<'a>(span: &'a str, page: &Page, repository: &Repository) -> Option<&'
 /// Whether `written` is the end of a path, or names a module without its ending.
 fn is_short_form(written: &str, page: &Page, repository: &Repository) -> bool {
     let path = written.trim_start_matches("./").trim_end_matches('/');
-    let ends = |other: &String| other.strip_suffix(path).is_some_and(|start| start.ends_with('/'));
     let is_module = |base: &String| {
         let start = name::join(base, path) + ".";
         repository.files.range(start.clone()..).next().is_some_and(|file| file.starts_with(&start))
     };
-    repository.namesakes(path).iter().any(ends) || bases(page).iter().any(is_module)
+    repository.ending_in(path).any(|other| other.ends_with(path))
+        || bases(page).iter().any(is_module)
 }
 
 pub(super) fn dead_paths(page: &Page, repository: &Repository) -> Vec<Diagnostic> {

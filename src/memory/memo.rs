@@ -182,6 +182,6 @@ fn gap_after(text: &str) -> usize {
     if text.is_empty() {
         return 0;
     }
-    let ends = text[text.trim_end().len()..].matches('\n').count();
+    let ends = text[text.trim_ascii_end().len()..].matches('\n').count();
     2_usize.saturating_sub(ends).max(usize::from(!text.ends_with('\n')))
 }

@@ -167,10 +167,9 @@ impl<'a> Plan<'a> {
         let refuse = |code, message: String, hint: &str| {
             Err(Diagnostic::new(code, message).in_file(&shown).with_hint(hint).into())
         };
+        let other = self.repository.in_any_case(path);
         if let Some(other) =
-            self.repository.namesakes(path).iter().find(|other| {
-                other.eq_ignore_ascii_case(path) && !self.repository.files.contains(path)
-            })
+            other.filter(|other| *other != path && !self.repository.files.contains(path))
         {
             return refuse(
                 Code::NameClash,
@@ -217,6 +216,9 @@ impl<'a> Plan<'a> {
     /// `text` with its managed sections as the repository is now, shortened as far as the limit asks.
     fn refreshed(&self, text: &str) -> String {
         let mut contents = sources::gather(self.repository);
+        if !sources::unreadable(self.place, self.repository).is_empty() {
+            contents.retain(|(topic, _)| !matches!(topic, Topic::Stack | Topic::Commands));
+        }
         if self.has_devdocs() {
             devdocs::add_to(&mut contents, self.repository);
         }
@@ -250,6 +252,7 @@ impl<'a> Plan<'a> {
             self.fail(error);
             return Ok(());
         }
+        self.findings.extend(sources::unreadable(self.place, self.repository));
         self.finish(old, new)?;
         if self.has_devdocs() { self.keep_state() } else { Ok(()) }
     }
@@ -272,7 +275,7 @@ impl<'a> Plan<'a> {
         self.lines = new.lines().count();
         self.write(self.file, old, new);
         let is_absent = self.place.root().join(IMPORTER).symlink_metadata().is_err()
-            && !self.repository.namesakes(IMPORTER).iter().any(|other| !other.contains('/'));
+            && self.repository.in_any_case(IMPORTER).is_none();
         match self.unimported()? {
             Some(_) if is_absent => self.write(IMPORTER, None, format!("@{}\n", self.file)),
             finding => self

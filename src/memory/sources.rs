@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{memo::Contents, topic::Topic};
 use crate::{
+    Diagnostic, Place,
     backend::{adr_number, adr_title, files::is_record},
     emit::inert_line,
     facts::{Repository, tasks::Runner},
@@ -23,6 +24,9 @@ pub(super) const MAX_LINES: usize = 10;
 const MAX_CHARACTERS: usize = 240;
 /// A shorter paragraph is a slogan or a credit, if a longer one follows.
 const MIN_OVERVIEW_BYTES: usize = 40;
+const CARGO: &str = "Cargo.toml";
+const PACKAGE: &str = "package.json";
+const PYTHON: &str = "pyproject.toml";
 const ADR_FOLDERS: [&str; 7] = [
     "docs/adr",
     "docs/adrs",
@@ -82,6 +86,19 @@ pub(super) fn gather(repository: &Repository) -> Contents {
         .collect()
 }
 
+/// The errors of the manifests that do not parse. With one, there is no telling the stack.
+pub(super) fn unreadable(place: &Place, repository: &Repository) -> Vec<Diagnostic> {
+    let error = |path: &str| match repository.decoded(path, &place.show(path))? {
+        Err(error) => Some(error),
+        Ok(file) if path == PACKAGE => json::parse(&file).err(),
+        Ok(file) => toml::parse(&file).err(),
+    };
+    let errors = [CARGO, PACKAGE, PYTHON].into_iter().filter_map(error);
+    errors
+        .map(|error| error.with_hint("mend it: until then, stack and commands stay as they are"))
+        .collect()
+}
+
 fn overview(repository: &Repository) -> Option<String> {
     let is_readme = |file: &&String| {
         ["readme.md", "readme.markdown", "readme", "readme.txt"]
@@ -138,7 +155,7 @@ fn read_toml(repository: &Repository, file: &str) -> Option<Value> {
 }
 
 fn cargo(repository: &Repository) -> Stack {
-    let manifest = read_toml(repository, "Cargo.toml")?;
+    let manifest = read_toml(repository, CARGO)?;
     let (workspace, all) = (
         &manifest["workspace"],
         if manifest["workspace"]["members"].is_array() { " --workspace" } else { "" },
@@ -155,7 +172,7 @@ fn cargo(repository: &Repository) -> Stack {
 }
 
 fn package(repository: &Repository) -> Stack {
-    let manifest = json::parse(&repository.text("package.json")?).ok()?;
+    let manifest = json::parse(&repository.text(PACKAGE)?).ok()?;
     let locks = [
         ("pnpm-lock.yaml", "pnpm"),
         ("yarn.lock", "yarn"),
@@ -200,7 +217,7 @@ fn go(repository: &Repository) -> Stack {
 }
 
 fn python(repository: &Repository) -> Stack {
-    let manifest = read_toml(repository, "pyproject.toml")?;
+    let manifest = read_toml(repository, PYTHON)?;
     let manager = ["uv", "poetry", "pdm"].into_iter().find(|name| {
         repository.files.contains(&format!("{name}.lock")) || manifest["tool"].get(name).is_some()
     });

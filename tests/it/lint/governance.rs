@@ -6,7 +6,10 @@ use crate::support::Sandbox;
 #[test]
 fn an_expired_document_is_found() {
     let expiring = |year| {
-        lint(&[(MANIFEST, ""), (".agent/a.md", &skill(&format!("expires: {year}-01-01"), "Text."))])
+        lint(&[
+            (MANIFEST, ""),
+            (".agent/a.md", &skill(&format!("expires: {year}-01-01T00:00:00Z"), "Text.")),
+        ])
     };
     let found = expiring(2001);
     assert!(matches!(&found[..], [one] if one.starts_with("expired .agent/a.md")), "{found:?}");

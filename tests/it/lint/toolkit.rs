@@ -44,6 +44,7 @@ fn every_command_and_flag_that_a_skill_names_exists() {
     for skill in SKILLS {
         let text = text(skill);
         let spans: Vec<_> = text.split('`').skip(1).step_by(2).collect();
+        assert!(text.contains("`agent-ctx "), "{skill} calls no command");
         let mut helps = String::new();
         for call in spans.iter().filter_map(|span| span.strip_prefix("agent-ctx ")) {
             let words = call.split(' ').take_while(|word| !word.starts_with(['-', '<']));
@@ -55,7 +56,6 @@ fn every_command_and_flag_that_a_skill_names_exists() {
             }
             helps += &help;
         }
-        assert!(!helps.is_empty(), "{skill} calls no command");
         for flag in spans.iter().filter(|span| span.starts_with("--")) {
             assert!(helps.contains(flag), "{skill}: {flag}");
         }

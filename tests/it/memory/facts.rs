@@ -15,7 +15,16 @@ fn from(files: &[(&str, &str)]) -> String {
 #[test]
 fn with_nothing_found_nothing_is_stated() {
     assert_eq!(from(&[]), "# shop\n");
-    assert_eq!(from(&[("Cargo.toml", "["), ("package.json", "{")]), "# shop\n");
+}
+
+#[test]
+fn a_manifest_that_does_not_parse_is_a_blocker_and_empties_nothing() {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.folder("shop");
+    let text = update(folder.write("package.json", r#"{"scripts": {"test": ""}}"#));
+    folder.write("package.json", "{").run("memory update").exits(1).says("package.json:1");
+    assert_eq!(folder.read(FILE), text);
+    folder.run("lint --strict").exits(0);
 }
 
 #[test]

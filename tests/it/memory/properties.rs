@@ -15,7 +15,7 @@ fn file() -> impl Strategy<Value = String> {
         "# 项目\n", "## Rules\n", "## 约定\n金额一律用分。\n", "## Commands\nAsk.\n", "### Deep\n",
         "Terms\n-----\n", "\n- 不要改 `a`  \n", "Text\twith a tab \n", "\n", " \n", "\n***\n",
         "\n    ## code\n", "```\n## Stack\n<!-- agent-memory:managed -->\n```\n", "> ## Quoted\n",
-        "<!-- BEGIN X -->\n## Theirs\n<!-- END X -->\n", "<!-- a note -->\n", "🦀\n",
+        "<!-- BEGIN X -->\n## Theirs\n<!-- END X -->\n", "<!-- a note -->\n", "🦀\n", "\u{3000}\n",
     ];
     let managed =
         prop::sample::select(&["Stack", "命令", "Decisions"][..]).prop_flat_map(|title| {

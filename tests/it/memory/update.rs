@@ -65,7 +65,8 @@ fn the_marker_may_stand_above_in_or_below_the_heading() {
 
 #[test]
 fn what_follows_the_managed_list_is_kept() {
-    for added in ["\nNever push to main.\n", "Never push.", "\n- Mine.\n", "### Notes\n- Mine.\n"] {
+    for added in ["\nNever push to main.\n", "Never push.", "\n- Mine.\n", "\n### Notes\n- Mine.\n"]
+    {
         let text = format!("{STACK}\n{COMMANDS}{added}");
         assert_eq!(updated(&text.replace("go build", "make")), text);
     }
