@@ -23,7 +23,8 @@ const MAX_TEXT_BYTES: u64 = 8 << 20;
 /// The folders that tools fill, whether or not a `.gitignore` says so.
 #[rustfmt::skip]
 const OUTPUT: [&str; 14] = [
-    "node_modules", "target", "dist", "build", "out", "coverage", "vendor", "generated", "tmp", ".venv", "venv", "__pycache__", ".next", ".git",
+    "node_modules", "target", "dist", "build", "out", "coverage", "vendor", "generated", "tmp",
+    ".venv", "venv", "__pycache__", ".next", ".git",
 ];
 
 /// The files at and below one folder that git would not ignore.

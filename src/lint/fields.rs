@@ -10,9 +10,10 @@ use crate::{
 
 #[rustfmt::skip]
 const OF_PROMPTS: [&str; 26] = [
-    "name", "description", "license", "compatibility", "metadata", "allowed-tools", "disallowed-tools", "disable-model-invocation",
-    "user-invocable", "argument-hint", "when_to_use", "model", "mode", "context", "agent", "agents", "hooks", "paths", "version", "tools",
-    "disallowedTools", "permissionMode", "skills", "color", "targets", "binary_assets",
+    "name", "description", "license", "compatibility", "metadata", "allowed-tools",
+    "disallowed-tools", "disable-model-invocation", "user-invocable", "argument-hint",
+    "when_to_use", "model", "mode", "context", "agent", "agents", "hooks", "paths", "version",
+    "tools", "disallowedTools", "permissionMode", "skills", "color", "targets", "binary_assets",
 ];
 const OF_RULES: [&str; 6] = ["paths", "globs", "applyTo", "alwaysApply", "description", "trigger"];
 /// Words that are near a key, and that people use as keys in their own right.

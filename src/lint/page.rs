@@ -28,7 +28,7 @@ pub(crate) enum Sort {
     Skill,
     /// A command or a subagent.
     Prompt,
-    /// Settings, scripts, and all that lies in another repository. Only what it could hide is looked for.
+    /// Settings, scripts, and all that lies in another repository. Only what it hides counts.
     Raw,
 }
 

@@ -253,7 +253,7 @@ impl<'a> Plan<'a> {
             return Ok(());
         }
         self.findings.extend(sources::unreadable(self.place, self.repository));
-        self.finish(old, new)?;
+        self.finish(old, new);
         if self.has_devdocs() { self.keep_state() } else { Ok(()) }
     }
 
@@ -267,22 +267,22 @@ impl<'a> Plan<'a> {
         self.findings.extend(self.strays(&new)?);
         self.findings
             .extend(self.too_long(&new).map(|error| error.with_severity(Severity::Warning)));
-        self.finish(Some(old), new)
+        self.finish(Some(old), new);
+        Ok(())
     }
 
     /// Plans the memory file, and the file that imports it if there is none.
-    fn finish(&mut self, old: Option<String>, new: String) -> Result<()> {
+    fn finish(&mut self, old: Option<String>, new: String) {
         self.lines = new.lines().count();
         self.write(self.file, old, new);
         let is_absent = self.place.root().join(IMPORTER).symlink_metadata().is_err()
             && self.repository.in_any_case(IMPORTER).is_none();
-        match self.unimported()? {
+        match self.unimported() {
             Some(_) if is_absent => self.write(IMPORTER, None, format!("@{}\n", self.file)),
             finding => self
                 .findings
                 .extend(finding.map(|finding| finding.with_severity(Severity::Warning))),
         }
-        Ok(())
     }
 
     /// `text` with the date of `--initialized-at`, which is written once.

@@ -89,7 +89,7 @@ impl Plan<'_> {
                 .iter()
                 .flat_map(|importer| references::dead_imports(importer, self.repository)),
         );
-        found.extend(self.unimported()?);
+        found.extend(self.unimported());
         let files: Vec<_> = [&page].into_iter().chain(&importer).map(|page| &page.file).collect();
         Ok(lint::settled(
             found.into_iter().map(|found| found.with_severity(Severity::Error)).collect(),
@@ -105,7 +105,7 @@ impl Plan<'_> {
     }
 
     /// The finding for a repository in which one engine does not get the memory file.
-    pub(super) fn unimported(&self) -> Result<Option<Diagnostic>> {
+    pub(super) fn unimported(&self) -> Option<Diagnostic> {
         let real = |path: &str| crate::disk::real_path(&self.place.root().join(path)).ok();
         let imports = |file: TextFile| {
             emit::mentions(&file.text).into_iter().any(|(range, _)| {
@@ -126,14 +126,14 @@ impl Plan<'_> {
         } else {
             "run `agent-ctx memory update`, which creates it".to_owned()
         };
-        Ok((!is_served).then(|| {
+        (!is_served).then(|| {
             Diagnostic::new(
                 Code::DeadImport,
                 format!("`{IMPORTER}` does not import `{}`", self.file),
             )
             .in_file(self.place.show(IMPORTER))
             .with_hint(hint)
-        }))
+        })
     }
 
     /// What people wrote that goes stale, is kept elsewhere, or tells an agent nothing.

@@ -108,10 +108,9 @@ fn overview(repository: &Repository) -> Option<String> {
     let body = front_matter::split(&file).unwrap_or_else(|_| Page::whole(&file)).body;
     // A row of links or of badges says nothing about the project.
     let is_prose = |(range, words): &(Range<usize>, String)| {
-        words.trim().len() >= 12
-            && !words.contains(['|', '·', '•'])
-            && !words.starts_with("[!")
-            && !(body[..range.start].ends_with('[') && body[range.end..].starts_with("]("))
+        let is_link = body[..range.start].ends_with('[') && body[range.end..].starts_with("](");
+        let is_aside = is_link || words.contains(['|', '·', '•']) || words.starts_with("[!");
+        words.trim().len() >= 12 && !is_aside
     };
     // The first heading may be the title, at any level.
     let is_other = |(index, heading): &(usize, &Heading)| {

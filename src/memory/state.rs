@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use regex::Regex;
+use serde_json::json;
 
 use super::{
     Plan,
@@ -27,6 +28,7 @@ const MAX_LINE: usize = 500;
 const SLACK: u64 = 2 << 10;
 const LARGE: u64 = 10 << 10;
 const TOO_LARGE: u64 = 40 << 10;
+const SCHEMA: &str = "health-baseline.v1";
 const SIZE_KEY: &str = "devdocs_state_size_bytes";
 
 static ID: LazyLock<Regex> =
@@ -151,9 +153,14 @@ impl Plan<'_> {
                 );
             }
             (None, Some(reason)) if size > TOO_LARGE => {
-                let (now, reason) =
-                    (yaml::scalar(&format!("{:.0}", self.options.now)), yaml::scalar(reason));
-                self.write(STATE_BASELINE, None, format!("schema: health-baseline.v1\n{SIZE_KEY}: {size}\ncreated_at: {now}\ncreated_by: agent-memory\nbypass_reason: {reason}\n"));
+                let baseline = json!({
+                    "schema": SCHEMA,
+                    SIZE_KEY: size,
+                    "created_at": format!("{:.0}", self.options.now),
+                    "created_by": "agent-memory",
+                    "bypass_reason": reason,
+                });
+                self.write(STATE_BASELINE, None, yaml::document(&baseline));
             }
             (None, None) if size > TOO_LARGE => {
                 self.findings.push(large(
@@ -185,14 +192,14 @@ impl Plan<'_> {
         let error = || {
             Diagnostic::new(
                 Code::InvalidValue,
-                format!("this is not a `health-baseline.v1` with `{SIZE_KEY}`"),
+                format!("this is not a `{SCHEMA}` with `{SIZE_KEY}`"),
             )
             .in_file(&file.name)
             .with_hint("restore it from git, or remove it")
         };
         Ok(data[SIZE_KEY]
             .as_u64()
-            .filter(|&size| data["schema"] == "health-baseline.v1" && size < 1 << 40)
+            .filter(|&size| data["schema"] == SCHEMA && size < 1 << 40)
             .ok_or_else(error)?)
     }
 }
