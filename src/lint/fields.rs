@@ -1,6 +1,6 @@
 //! Front matter that an engine would misread or pass over.
 
-use super::page::{Page, Sort};
+use super::page::{MAX_FINDINGS, Page, Sort};
 use crate::{
     diagnostic::{Code, Diagnostic, Severity},
     emit::Target,
@@ -10,9 +10,10 @@ use crate::{
 
 #[rustfmt::skip]
 const OF_PROMPTS: [&str; 26] = [
-    "name", "description", "license", "compatibility", "metadata", "allowed-tools", "disallowed-tools", "disable-model-invocation",
-    "user-invocable", "argument-hint", "when_to_use", "model", "mode", "context", "agent", "agents", "hooks", "paths", "version", "tools",
-    "disallowedTools", "permissionMode", "skills", "color", "targets", "binary_assets",
+    "name", "description", "license", "compatibility", "metadata", "allowed-tools",
+    "disallowed-tools", "disable-model-invocation", "user-invocable", "argument-hint",
+    "when_to_use", "model", "mode", "context", "agent", "agents", "hooks", "paths", "version",
+    "tools", "disallowedTools", "permissionMode", "skills", "color", "targets", "binary_assets",
 ];
 const OF_RULES: [&str; 6] = ["paths", "globs", "applyTo", "alwaysApply", "description", "trigger"];
 /// Words that are near a key, and that people use as keys in their own right.
@@ -66,7 +67,7 @@ pub(super) fn near_miss_keys(page: &Page) -> Vec<Diagnostic> {
             format!("did you mean `{meant}`?"),
         ))
     };
-    page.keys.keys().filter_map(finding).collect()
+    page.keys.keys().filter_map(finding).take(MAX_FINDINGS).collect()
 }
 
 pub(super) fn dropped_skills(page: &Page) -> Vec<Diagnostic> {
