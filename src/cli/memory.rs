@@ -88,19 +88,21 @@ pub(super) fn memory(
     console: &Console,
 ) -> Exit {
     let is_text = format.is_none_or(|format| format == Format::Text);
-    let (summary, exit) = run(args, is_text, settings, console).unwrap_or_else(|error| {
-        console.diagnostics(error.diagnostics());
-        (
-            summary("failed", "could not run", &json!({}), error.diagnostics(), &[], None),
-            Exit::Failed,
-        )
-    });
+    let (summary, diagnostics, exit) =
+        run(args, is_text, settings, console).unwrap_or_else(|error| {
+            console.diagnostics(error.diagnostics());
+            (
+                summary("failed", "could not run", &json!({}), error.diagnostics(), &[], None),
+                error.diagnostics().to_vec(),
+                Exit::Failed,
+            )
+        });
     if format == Some(Format::Yaml) {
         console.print(&yaml::document(&summary));
     }
     console.json(|| {
         let mut summary = summary;
-        summary["ok"] = (exit == Exit::Fine).into();
+        (summary["ok"], summary["diagnostics"]) = ((exit == Exit::Fine).into(), json!(diagnostics));
         summary
     });
     exit
@@ -111,7 +113,7 @@ fn run(
     is_text: bool,
     settings: &Settings,
     console: &Console,
-) -> Result<(Value, Exit)> {
+) -> Result<(Value, Vec<Diagnostic>, Exit)> {
     let (task, place, write, bypass) = match &args.command {
         None => (Task::Diagnose, &args.place, None, None),
         Some(Command::Check(place)) => (Task::Check, place, None, None),
@@ -178,7 +180,7 @@ fn run(
         "diff": diff,
     });
     let written = if args.dry_run { &[][..] } else { &files };
-    Ok((summary(status, &headline, &details, &plan.findings, written, next), exit))
+    Ok((summary(status, &headline, &details, &plan.findings, written, next), plan.findings, exit))
 }
 
 /// What happened in one line, and the command that helps next.

@@ -315,3 +315,24 @@ fn a_warning_of_a_shared_layer_is_printed_once_and_fails_every_strict_place() {
     assert_eq!(run.stderr.matches("warning[").count(), 1, "{run}");
     assert_eq!(run.stdout.matches("failed by `--strict`").count(), 2, "{run}");
 }
+
+#[test]
+fn the_json_of_every_command_that_reports_has_ok_and_diagnostics() {
+    let sandbox = Sandbox::new();
+    let (_, place) = crate::records::org_and_place(&sandbox);
+    #[rustfmt::skip]
+    let commands = [
+        "mirror", "build", "check", "status", "refresh", "import", "store verify", "audit", "explain",
+        "lint", "memory", "proposals list", "proposals process",
+    ];
+    for is_broken in [false, true] {
+        for command in commands {
+            let run = place.run(&format!("{command} --format json"));
+            let report = run.json();
+            assert_eq!(report["ok"], run.code == Some(0), "{command}\n{run}");
+            assert!(report["diagnostics"].is_array(), "{command}\n{run}");
+            assert!(!is_broken || command == "memory" || run.code != Some(0), "{command}\n{run}");
+        }
+        place.write(".agent/manifest.yaml", "extends: [");
+    }
+}

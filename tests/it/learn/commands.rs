@@ -58,11 +58,11 @@ fn each_command_prints_one_json_object() {
     assert_eq!([&shown["payload"]["content"], &shown["bases"][0]["path"]], ["Mills.", MONEY]);
     assert_eq!(
         run(&format!("approve {text}"), 0),
-        json!({ "proposal_ids": [text], "files": [MONEY], "ok": true })
+        json!({ "proposal_ids": [text], "files": [MONEY], "ok": true, "diagnostics": [] })
     );
     assert_eq!(
         run(&format!("reject {route} --reason wide"), 0),
-        json!({ "proposal_id": route, "status": "rejected", "ok": true })
+        json!({ "proposal_id": route, "status": "rejected", "ok": true, "diagnostics": [] })
     );
     assert_eq!(run("list --status rejected", 0)["total"], 1);
 

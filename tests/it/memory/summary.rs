@@ -43,3 +43,21 @@ fn a_failure_has_its_blockers() {
         assert!(all["blockers"][0].is_string(), "{all:#}");
     }
 }
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_write_that_fails_after_another_is_an_interruption_that_the_next_run_mends() {
+    let mut statuses = Vec::new();
+    for point in 1.. {
+        let sandbox = Sandbox::new();
+        let folder = shop(&sandbox);
+        let fault = crate::support::Fault::FullDisk;
+        let Some(run) = folder.run_into(fault, point, "memory update --format json") else { break };
+        let status = run.json()["status"].take();
+        assert_eq!(status == "failed", !folder.exists(FILE), "{run}");
+        statuses.push(status);
+        folder.run("memory update").exits(0);
+        folder.run("memory check").exits(0);
+    }
+    assert!(statuses.contains(&json!("failed")) && statuses.contains(&json!("interrupted")));
+}

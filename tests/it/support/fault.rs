@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-use super::Folder;
+use super::{Folder, Run};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
@@ -36,17 +36,24 @@ impl Folder<'_> {
     /// Runs a command that meets `fault` at write number `point`. Returns whether it came that far.
     #[track_caller]
     pub fn meets(&self, fault: Fault, point: usize, arguments: &str) -> bool {
+        self.run_into(fault, point, arguments).is_some()
+    }
+
+    /// The same, for the run itself. One that finds the disk full must say what to do, or cope.
+    #[track_caller]
+    pub fn run_into(&self, fault: Fault, point: usize, arguments: &str) -> Option<Run> {
         let point = point.to_string();
         let mut variables = vec![("LD_PRELOAD", LIBRARY.to_str().unwrap())];
         variables.push((if fault == Fault::Kill { "KILL_AT" } else { "FULL_AT" }, &point));
         variables.extend((fault == Fault::FailedWrite).then_some(("FULL_FOR", "1")));
         let run = self.run_with(arguments, &variables);
-        let has_met = run.code.is_none() || run.stderr.contains("(the disk is full)");
-        if !has_met {
-            run.exits(0);
-        } else if fault != Fault::Kill && run.code != Some(0) {
-            run.exits(2).says("hint:");
+        match run.code {
+            Some(_) if !run.stderr.contains("(the disk is full)") => {
+                run.exits(0);
+                None
+            }
+            Some(1..) => Some(run.exits(2).says("hint:")),
+            _ => Some(run),
         }
-        has_met
     }
 }
