@@ -11,9 +11,7 @@ Exit status: 0 every measured target is met, 1 one is missed, 2 could not run.
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -21,7 +19,6 @@ from pathlib import Path
 
 import make_workload
 from timing import (
-    TARGET,
     BenchmarkError,
     Command,
     Row,
@@ -29,6 +26,7 @@ from timing import (
     Series,
     argument_parser,
     at_most,
+    from_npm,
     measure,
     memory_row,
     milliseconds,
@@ -38,7 +36,6 @@ from timing import (
     verdict,
 )
 
-TOOLS = Path(os.environ.get("AGENT_CTX_TOOLS") or TARGET / "tools")
 RULER_VERSION = "0.3.44"
 TURNS_PER_ROUND = {"usual": 5, "large": 2, "huge": 1}  # Short runs are noisier, so they get more.
 MAX_MEGABYTES = 40
@@ -103,18 +100,6 @@ class Ruler:
         return self.apply.median - self.wrapper.median
 
 
-def installed_ruler() -> Path:
-    prefix = TOOLS.absolute() / f"ruler-{RULER_VERSION}"
-    program = prefix / "node_modules/.bin/ruler"
-    if not program.exists():
-        progress(f"Installing ruler {RULER_VERSION} in {prefix}")
-        flags = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
-        package = f"@intellectronica/ruler@{RULER_VERSION}"
-        install: Command = ["npm", "install", "--prefix", prefix, *flags, package]
-        subprocess.run(install, stdout=sys.stderr, check=True)
-    return program
-
-
 def set_up_ruler(program: Path | None, root: Path, runner: Runner) -> Ruler | str:
     """Ruler, or the reason why it cannot be measured."""
     offline = next((each for each in OFFLINE_WRAPPERS if runner.succeeds([*each, "true"])), None)
@@ -122,7 +107,8 @@ def set_up_ruler(program: Path | None, root: Path, runner: Runner) -> Ruler | st
         return "cannot keep ruler offline"
     if program is None and not shutil.which("npm"):
         return "needs npm or `--ruler`"
-    return Ruler((program or installed_ruler()).absolute(), offline, root, runner)
+    program = program or from_npm("@intellectronica/ruler", RULER_VERSION)
+    return Ruler(program.absolute(), offline, root, runner)
 
 
 def ruler_row(repeat: Series, ruler: Ruler | str) -> Row:

@@ -27,6 +27,7 @@ from timing import (
     Row,
     Runner,
     argument_parser,
+    from_npm,
     milliseconds,
     progress,
     report,
@@ -34,6 +35,7 @@ from timing import (
     verdict,
 )
 
+AEGIS_VERSION = "1.7.0"
 SIZES = 200, 2_000
 DOCUMENT_BYTES = 2_000
 PER_MODULE, SHARED = 5, 10
@@ -195,7 +197,7 @@ def fine(seconds: float) -> str:
 def faster(size: str, what: str, ours: list[float], theirs: list[float], times: int) -> Row:
     start, target = (size, what, fine(statistics.median(ours))), f"at least {times}x faster"
     if not theirs:
-        return Row(*start, "Aegis", "", target, "not measured: needs `--aegis`")
+        return Row(*start, "Aegis", "", target, "not measured: needs npm or `--aegis`")
     ratio = statistics.median(theirs) / statistics.median(ours)
     against = f"Aegis {milliseconds(statistics.median(theirs))}"
     return Row(*start, against, f"{ratio:.1f}x faster", target, verdict(ratio >= times))
@@ -222,12 +224,14 @@ def endurance(size: str, server: Server, rounds: int) -> Iterator[Row]:
 
 
 def benchmark(args: argparse.Namespace, scratch: Path) -> int:
-    runner, rows = Runner(scratch), []
+    runner, rows, peer = Runner(scratch), [], args.aegis
+    if not peer and not args.no_aegis and shutil.which("npm"):
+        peer = from_npm("@fuwasegu/aegis", AEGIS_VERSION)
     for size in SIZES:
         label, root = f"{size:,} documents", scratch / str(size)
         progress(f"Setting up {label}")
         ours = agent_ctx(args.binary.absolute(), size, root / "ours", runner)
-        others = [aegis(args.aegis.absolute(), size, root / "aegis", runner)] if args.aegis else []
+        others = [aegis(peer.absolute(), size, root / "aegis", runner)] if peer else []
         for number in range(args.rounds):
             progress(f"Round {number + 1} of {args.rounds}")
             for server in [ours, *others][:: -1 if number % 2 else 1]:
@@ -241,7 +245,9 @@ def benchmark(args: argparse.Namespace, scratch: Path) -> int:
 
 def main() -> int:
     parser = argument_parser(__doc__)
-    parser.add_argument("--aegis", type=Path, help="its executable (default: leave it out)")
+    add = parser.add_argument
+    add("--aegis", type=Path, help=f"its executable (default: install {AEGIS_VERSION} with npm)")
+    add("--no-aegis", action="store_true", help="leave out the comparison with Aegis")
     return run(parser, benchmark)
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR") or Path(__file__).resolve().parents[1] / "target")
+TOOLS = Path(os.environ.get("AGENT_CTX_TOOLS") or TARGET / "tools")
 
 Command = Sequence[str | Path]
 
@@ -98,6 +99,19 @@ class Row(NamedTuple):
 
 def progress(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def from_npm(package: str, version: str) -> Path:
+    """The program of a peer, which is installed on first use."""
+    name = package.rpartition("/")[2]
+    prefix = TOOLS.absolute() / f"{name}-{version}"
+    program = prefix / "node_modules/.bin" / name
+    if not program.exists():
+        progress(f"Installing {name} {version} in {prefix}")
+        flags = ["--ignore-scripts", "--omit=optional", "--no-package-lock", "--no-audit"]
+        install: Command = ["npm", "install", "--prefix", prefix, *flags, f"{package}@{version}"]
+        subprocess.run(install, stdout=sys.stderr, check=True)
+    return program
 
 
 def measure(groups: list[tuple[list[Series], int]], rounds: int, runner: Runner) -> None:
