@@ -44,6 +44,7 @@ struct Where {
 }
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Exit 1 if the file is too long or not neutral, or its front matter, imports or links are broken
     Check(Where),

@@ -23,7 +23,7 @@ mod table;
 
 use std::{collections::HashSet, mem::ManuallyDrop, process::ExitCode, thread};
 
-use clap::Parser;
+use clap::{Parser, error::ErrorKind};
 use serde_json::{Value, json};
 
 use crate::{
@@ -54,6 +54,7 @@ pub fn main() -> ExitCode {
         Err(error) if error.use_stderr() && recall::was_asked_for() => {
             return recall::give_up(error.to_string().lines().next().unwrap_or_default());
         }
+        Err(error) if error.kind() == ErrorKind::DisplayVersion => error.exit(),
         Err(error) => help::command().try_get_matches().err().unwrap_or(error).exit(),
     };
     let console = Console::new(global.format.unwrap_or(Format::Text));

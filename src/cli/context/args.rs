@@ -84,6 +84,7 @@ fn number(text: &str) -> Result<f64, &'static str> {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Write a first project. Files that exist are kept
     Init(Init),
