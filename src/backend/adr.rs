@@ -1,14 +1,12 @@
 //! Reads a record's fields from its Markdown, as adr-tools and MADR lay a decision out.
 
-use pulldown_cmark::{Event, Parser, Tag};
-
 use crate::{
     diagnostic::{Code, Diagnostic},
     model::{Field, Record, Role, Status, is_blank},
     text::{
         TextFile,
         front_matter::{self, Page},
-        markdown::Outline,
+        markdown::{self, Outline},
         name,
     },
 };
@@ -27,16 +25,11 @@ fn sections(body: &str) -> Vec<Section<'_>> {
     let mut sections = vec![Section { level: 0, title: "", text: body }];
     let mut start = 0;
     for heading in Outline::of(body).headings {
-        let line_start = body[..heading.text.start].rfind('\n').map_or(0, |at| at + 1).max(start);
+        let Some(lines) = heading.lines else { continue };
         if let Some(last) = sections.last_mut() {
-            last.text = body[start..line_start].trim();
+            last.text = body[start..lines.start].trim();
         }
-        let line_end = |from: usize| body[from..].find('\n').map_or(body.len(), |at| from + at + 1);
-        start = line_end(heading.text.end);
-        if !body[line_start..heading.text.start].contains('#') {
-            // The underline.
-            start = line_end(start);
-        }
+        start = lines.end;
         sections.push(Section {
             level: heading.level,
             // MADR's template marks headings with `<!-- optional -->`, and people leave that in.
@@ -220,10 +213,7 @@ pub(crate) fn title_in_force(file: &TextFile) -> Option<String> {
 
 /// The targets of the Markdown links in `text`, or else `text` itself.
 pub(super) fn link_targets(text: &str) -> Vec<String> {
-    let targets = Parser::new(text).filter_map(|event| match event {
-        Event::Start(Tag::Link { dest_url, .. }) => Some(dest_url.into_string()),
-        _ => None,
-    });
+    let targets = markdown::destinations(text).into_iter().map(|span| text[span].to_owned());
     let targets: Vec<_> = targets.collect();
     if targets.is_empty() { vec![text.trim_end_matches('.').to_owned()] } else { targets }
 }

@@ -291,3 +291,10 @@ fn newer_records_on_the_branch_reach_recall_ahead_of_the_pin() {
     place.build();
     assert!(place.tree() == built);
 }
+
+#[test]
+fn a_heading_in_a_quote_starts_no_section() {
+    let text = adr_tools("1. Cents", "2026-01-01", "Accepted");
+    let text = text.replace("A need.", "> ## Decision\n> Use floats.");
+    assert_eq!(in_force(&[("0001-cents.md", &text)])[0].text(), "We will.");
+}
