@@ -15,7 +15,7 @@
 - id: agent-ctx-lint
   name: Lint the agent context
   description: Finds dead paths, unknown commands, secrets and more in what agents read.
-  entry: agent-ctx lint
+  entry: agent-ctx lint --all
   language: rust
   pass_filenames: false
   always_run: true

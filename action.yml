@@ -6,7 +6,7 @@ inputs:
     description: The folder at and below which every place is checked.
     default: .
   lint:
-    description: Whether to lint that folder too. One of false, true and strict.
+    description: Whether to lint that folder and those places too. One of false, true and strict.
     default: "false"
 
 runs:
@@ -38,7 +38,7 @@ runs:
         agent-ctx check --all --diff --keep-decisions -- "$PLACE"
         case $LINT in
           false) ;;
-          true) agent-ctx lint --format github -- "$PLACE" ;;
-          strict) agent-ctx lint --strict --format github -- "$PLACE" ;;
+          true) agent-ctx lint --all --format github -- "$PLACE" ;;
+          strict) agent-ctx lint --all --strict --format github -- "$PLACE" ;;
           *) echo "::error::lint must be false, true or strict" && exit 2 ;;
         esac

@@ -74,7 +74,7 @@ impl Place {
             if holds_manifest(root) {
                 return Ok(Self { root: root.to_owned(), shown: disk::shown(&shown) });
             }
-            if root.join(".git").symlink_metadata().is_ok() {
+            if disk::is_git_root(root) {
                 break;
             }
             shown.push("..");
@@ -82,14 +82,16 @@ impl Place {
         Err(no_place(directory, "at or above").into())
     }
 
-    /// Every place at or below `directory` that no `.gitignore` hides, sorted by path.
+    /// The places [`below`](Self::below) `directory`, of which there must be one.
     pub(crate) fn all(directory: &Path) -> Result<Vec<Self>, Error> {
-        // Only committed rules count, so that every clone finds the same places.
-        let walk = ignore::WalkBuilder::new(directory)
-            .standard_filters(false)
-            .git_ignore(true)
-            .parents(true)
-            .require_git(real_path(directory)?.ancestors().any(|above| above.join(".git").exists()))
+        real_path(directory)?;
+        let places = Some(Self::below(directory)?).filter(|places| !places.is_empty());
+        places.ok_or_else(|| no_place(directory, "at or below").into())
+    }
+
+    /// Every place at or below `directory` that no `.gitignore` hides, sorted by path.
+    pub(crate) fn below(directory: &Path) -> Result<Vec<Self>, Error> {
+        let walk = disk::walk(directory)
             .filter_entry(|entry| {
                 entry.file_type().is_some_and(|kind| kind.is_dir())
                     && !is_private(entry.file_name())
@@ -109,9 +111,6 @@ impl Place {
                     }
                 }
             }
-        }
-        if places.is_empty() {
-            return Err(no_place(directory, "at or below").into());
         }
         Ok(places)
     }

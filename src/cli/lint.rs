@@ -21,6 +21,9 @@ use crate::{
 pub(super) struct Args {
     /// A place, the source of an org, or any repository [default: here]
     place: Option<PathBuf>,
+    /// Also take every place below PLACE, honouring .gitignore
+    #[arg(long)]
+    all: bool,
     /// Exit 1 on a warning too
     #[arg(long)]
     strict: bool,
@@ -53,41 +56,47 @@ pub(super) fn lint(
     console: &Console,
 ) -> Result<Exit> {
     super::start_threads();
-    let place = Place::at(args.place.as_deref().unwrap_or(".".as_ref()))?;
-    let options =
-        Options { is_org: args.org, max_lines: args.max_lines, allowed: args.allow.clone() };
-    let Linted { files, findings } = lint::lint(&place, settings, &options, Timestamp::now())?;
-    let [errors, warnings] = [Severity::Error, Severity::Warning]
-        .map(|severity| findings.iter().filter(|found| found.severity() == severity).count());
-    let is_fine = errors == 0 && !(args.strict && warnings > 0);
-    match format {
-        Some(Format::Github) => console.print(&findings.iter().map(annotation).collect::<String>()),
-        Some(Format::Sarif) => console.print(&format!("{:#}\n", sarif(&findings))),
-        _ => {
-            console.findings(&findings);
-            let summary = format!(
-                "{}, {} in {}",
-                count(errors, "error"),
-                count(warnings, "warning"),
-                count(files, "file")
-            );
-            console.text(|| {
-                verdict(
-                    &place,
-                    if files == 0 && findings.is_empty() {
-                        "there is no agent context here to lint"
-                    } else {
-                        &summary
-                    },
-                )
-            });
-            console.json(|| {
-                let name = place.to_string();
-                let place =
-                    json!({ "place": name, "ok": is_fine, "files": files, "diagnostics": findings });
-                json!({ "ok": is_fine, "places": [place], "diagnostics": [] })
-            });
+    let directory = args.place.as_deref().unwrap_or(".".as_ref());
+    let top = Place::at(directory)?;
+    let mut places = if args.all { Place::below(directory)? } else { Vec::new() };
+    places.retain(|place| place.root() != top.root());
+
+    let (mut is_fine, mut reports, mut everything) = (true, Vec::new(), Vec::new());
+    for (place, is_org) in [(&top, args.org)].into_iter().chain(places.iter().map(|it| (it, false)))
+    {
+        let options = Options { is_org, max_lines: args.max_lines, allowed: args.allow.clone() };
+        let Linted { files, findings } = lint::lint(place, settings, &options, Timestamp::now())?;
+        let [errors, warnings] = [Severity::Error, Severity::Warning]
+            .map(|severity| findings.iter().filter(|found| found.severity() == severity).count());
+        let passes = errors == 0 && !(args.strict && warnings > 0);
+        if files == 0 && findings.is_empty() && !places.is_empty() && !place.has_manifest() {
+            continue;
         }
+        if format.is_none_or(|format| format == Format::Text) {
+            console.findings(&findings);
+            let summary = match (errors, warnings, files) {
+                (0, 0, 0) => "there is no agent context here to lint".to_owned(),
+                _ => format!(
+                    "{}, {} in {}",
+                    count(errors, "error"),
+                    count(warnings, "warning"),
+                    count(files, "file")
+                ),
+            };
+            console.text(|| verdict(place, &summary));
+        }
+        is_fine &= passes;
+        let name = place.to_string();
+        reports
+            .push(json!({ "place": name, "ok": passes, "files": files, "diagnostics": findings }));
+        everything.extend(findings);
+    }
+    match format {
+        Some(Format::Github) => {
+            console.print(&everything.iter().map(annotation).collect::<String>());
+        }
+        Some(Format::Sarif) => console.print(&format!("{:#}\n", sarif(&everything))),
+        _ => console.json(|| json!({ "ok": is_fine, "places": reports, "diagnostics": [] })),
     }
     Ok(if is_fine { Exit::Fine } else { Exit::Findings })
 }

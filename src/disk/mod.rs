@@ -4,6 +4,7 @@ mod folder;
 mod guard;
 #[cfg(target_os = "linux")]
 mod linux;
+mod walk;
 
 use std::{
     fs,
@@ -13,6 +14,7 @@ use std::{
 
 pub(crate) use folder::{Blob, Folder, Found, Kind, MAX_FILE_BYTES, too_large};
 pub(crate) use guard::{Access, Guard};
+pub(crate) use walk::{is_git_root, walk};
 
 /// Whether files have an execute bit here.
 pub(crate) const HAS_EXECUTE_BIT: bool = cfg!(unix);

@@ -57,3 +57,16 @@ fn assert_rule(code: &str, files: &[(&str, &str)], trips: &[&str], passes: &[&st
 fn skill(fields: &str, body: &str) -> String {
     format!("---\n{fields}\n---\n{body}\n")
 }
+
+#[test]
+fn all_takes_the_folder_itself_and_every_place_below_it() {
+    let sandbox = crate::support::Sandbox::new();
+    let top = sandbox.repository("top");
+    top.write("api/.agent/manifest.yaml", "").write("api/.agent/a.md", "See @./gone.md\n");
+    top.run("lint").exits(0);
+    top.run("lint --all --format github").exits(1).prints("file=api/.agent/a.md,line=1");
+
+    top.write("CLAUDE.md", "See @./lost.md\n");
+    let report = top.run("lint --all --format json").exits(1).json();
+    assert_eq!(crate::route::column(&report["places"], "place"), [".", "api"]);
+}
