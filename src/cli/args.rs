@@ -140,7 +140,7 @@ pub(super) struct Global {
     /// How to print results [default: text]
     #[arg(long, global = true, value_parser = formats(&[Format::Text, Format::Json]))]
     pub format: Option<Format>,
-    /// Read orgs from DIR/<org>/ in place of their sources. No git runs [default: `$AGENT_REGISTRY`]
+    /// Read orgs from DIR/<org>/ in place of their sources, and fetch nothing [default: `$AGENT_REGISTRY`]
     #[arg(long, global = true, value_name = "DIR")]
     registry: Option<PathBuf>,
     /// Where fetched commits are kept [default: `$AGENT_CACHE`]

@@ -1,6 +1,6 @@
 //! `explain`: gathers what lies outside a composition, which is parent folders, disk and git.
 
-use std::{collections::HashMap, path::Path};
+use std::collections::HashMap;
 
 use super::{Compiler, layers::Compiled, opened::Opened, read_manifest};
 use crate::{
@@ -136,8 +136,8 @@ fn repeats(parent: &Manifest, manifest: &Manifest, kind: LayerKind) -> bool {
 
 /// The context files above `place` that its engines load as well.
 fn lent(place: &Place, manifest: &Manifest) -> Vec<Lent> {
-    let is_git_root = |folder: &Path| folder.join(".git").symlink_metadata().is_ok();
-    let levels_in_repository = place.root().ancestors().position(is_git_root).unwrap_or(0);
+    let levels_in_repository =
+        place.root().ancestors().position(crate::disk::is_git_root).unwrap_or(0);
     let mut files: Vec<_> = Target::all().map(Target::context_file).collect();
     files.sort_unstable();
     files.dedup();

@@ -67,6 +67,6 @@ pub(crate) fn recall(
 
 impl Briefing {
     pub fn json(&self) -> Value {
-        json!({ "ok": true, "org": self.org, "scope": self.scope, "since": self.since, "mirror": self.mirror.json(), "behind": self.is_behind, "items": self.items })
+        json!({ "ok": true, "org": self.org, "scope": self.scope, "since": self.since, "mirror": self.mirror.json(), "behind": self.is_behind, "items": self.items, "diagnostics": [] })
     }
 }

@@ -229,6 +229,22 @@ fn floor_boundary(text: &str, at: usize) -> usize {
 }
 
 /// Why an operation could not run: every independent error that it found.
+///
+/// ```
+/// use agent_ctx::{Compiler, Place, Settings, Severity};
+/// # let directory = tempfile::tempdir()?;
+/// # let root = directory.path();
+/// # std::fs::create_dir(root.join(".agent"))?;
+///
+/// std::fs::write(root.join(".agent/manifest.yaml"), "version: 1\ntarget: [claude]")?;
+///
+/// let settings = Settings::default().cache_dir(root.join("cache")).state_dir(root.join("state"));
+/// let error = Compiler::new(settings).build(&Place::open(root)?).unwrap_err();
+/// let found = &error.diagnostics()[0];
+/// assert_eq!((found.severity(), found.code(), found.line()), (Severity::Error, "unknown-key", Some(2)));
+/// assert_eq!(found.hint(), Some("did you mean `targets`?"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{}", render(.diagnostics, Style::Plain).trim_end())]
 pub struct Error {

@@ -45,14 +45,8 @@ pub(crate) struct Repository {
 
 impl Repository {
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
-        let top =
-            root.ancestors().position(|folder| folder.join(".git").symlink_metadata().is_ok());
-        // Only committed rules count, so that every clone has the same files.
-        let mut walk = ignore::WalkBuilder::new(root);
-        walk.standard_filters(false)
-            .git_ignore(true)
-            .parents(top.is_some())
-            .require_git(top.is_some());
+        let top = root.ancestors().position(disk::is_git_root);
+        let mut walk = disk::walk(root);
         walk.filter_entry(|entry| {
             entry.file_name() != ".git" && entry.file_name() != "node_modules"
         });

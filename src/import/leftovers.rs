@@ -64,9 +64,7 @@ impl Proposal<'_> {
     fn nested(&self) -> Vec<Left> {
         let (root, folders) = (self.place.root(), engine_folders());
         let closed = folders.clone();
-        let walk = ignore::WalkBuilder::new(root)
-            .hidden(false)
-            .require_git(false)
+        let walk = disk::walk(root)
             .filter_entry(move |entry| {
                 let is_inside = entry
                     .path()

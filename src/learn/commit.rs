@@ -15,7 +15,6 @@ use super::{
     Learner, State,
     editor::{Base, Editor, File, hash},
     in_force,
-    patch::patch,
     proposal::{Proposal, Status},
     refused,
     state::body,
@@ -26,7 +25,7 @@ use crate::{
     disk::{self, Access, Blob, Folder, Found, Guard},
     place::{LAYER, MANIFEST},
     route::Graph,
-    text::name,
+    text::{diff::patch, name},
 };
 
 /// What an approval did.

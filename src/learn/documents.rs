@@ -73,7 +73,7 @@ impl Editor<'_> {
             .map(|(key, value)| (key.to_owned(), value))
             .collect();
         let content = if anchor.is_some() { String::new() } else { format!("\n{content}\n") };
-        self.draft(&file)?.text = format!("---\n{}---\n{content}", yaml::to_string(&fields));
+        self.draft(&file)?.text = front_matter::enclose(&yaml::to_string(&fields)) + &content;
         self.created.insert(
             id.clone(),
             Page { file, priority: text.priority.unwrap_or(DEFAULT_PRIORITY), is_standing: false },

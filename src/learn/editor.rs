@@ -246,7 +246,7 @@ impl Editor<'_> {
         match range {
             Some(range) => text.replace_range(range, &edited),
             None if edited.is_empty() => {}
-            None => text.insert_str(0, &format!("---\n{edited}---\n\n")),
+            None => text.insert_str(0, &(front_matter::enclose(&edited) + "\n")),
         }
         Ok(())
     }

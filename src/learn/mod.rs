@@ -16,7 +16,6 @@ mod documents;
 mod editor;
 mod import;
 pub(crate) mod observation;
-mod patch;
 mod payload;
 pub(crate) mod plan;
 pub(crate) mod proposal;

@@ -141,8 +141,9 @@ fn parts(text: &str) -> Vec<(&str, String, bool)> {
 /// A route for each folder of code that `text` names.
 fn hints(text: &str) -> Vec<Hint> {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?:^|[^\w/.-])(?:\./)?((?:src|tests?|docs|lib|app|crates|packages)/[\w./-]*)")
-            .expect("the pattern is fixed")
+        crate::text::pattern(
+            r"(?:^|[^\w/.-])(?:\./)?((?:src|tests?|docs|lib|app|crates|packages)/[\w./-]*)",
+        )
     });
     let globs = PATH.captures_iter(text).filter_map(|found| {
         let written = found[1].trim_end_matches('.');

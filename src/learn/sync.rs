@@ -70,7 +70,8 @@ pub(crate) fn survey(place: &Place, settings: &Settings) -> Result<(Survey, Vec<
         let kind = anchor::text_of(&folder, &anchor).err()?;
         // It keeps its other fields, which say what it is called and who may know of it.
         let fields = Edit::Remove.apply(&file.text[fields], &["source"])?;
-        let stand_in = Blob { bytes: format!("---\n{fields}---\n-\n").into(), executable: None };
+        let stand_in =
+            Blob { bytes: (front_matter::enclose(&fields) + "-\n").into(), executable: None };
         Some(((path.to_owned(), stand_in), (path.to_owned(), (anchor, kind))))
     };
     let files: BTreeSet<_> = error.diagnostics().iter().filter_map(|found| found.file()).collect();
@@ -228,12 +229,8 @@ impl Learner<'_> {
                     .iter()
                     .any(|name| entry.file_name() == *name)
         };
-        let walk = ignore::WalkBuilder::new(root)
-            .git_global(false)
-            .require_git(false)
-            .filter_entry(is_ours)
-            .sort_by_file_name(Ord::cmp)
-            .build();
+        let walk =
+            disk::walk(root).hidden(true).filter_entry(is_ours).sort_by_file_name(Ord::cmp).build();
         let files =
             walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
         files.filter_map(|entry| Some(disk::shown(entry.path().strip_prefix(root).ok()?))).collect()

@@ -108,8 +108,7 @@ fn of_code(page: &Page, code: &CodeRange, defined: &Defined<'_>, found: &mut Vec
         let start = r"(?m)(?:^[ \t`]*(?:\$ )?|(?:&&|;) *)(?:[A-Z_]+=\S* )*";
         let call =
             r"(?<program>npm|pnpm|yarn|bun|make|just)(?<run> run(?:-script)?)? +(?<name>[^\s`;&]+)";
-        Regex::new(&format!(r"{start}(?<call>{call})(?<rest>[^\n`;&#]*)"))
-            .expect("the pattern is fixed")
+        crate::text::pattern(&format!(r"{start}(?<call>{call})(?<rest>[^\n`;&#]*)"))
     });
     let text = &page.body()[code.range.clone()];
     let is_block = text.contains('\n') && opening_fence(text).len() >= 3;

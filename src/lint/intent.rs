@@ -5,13 +5,10 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 
 use super::page::Page;
+use crate::text::pattern;
 
 /// How far, in bytes, the words around a spot are read.
 const REACH: usize = 600;
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is fixed")
-}
 
 /// Whether the text at `at` speaks of what is not here: yet, any longer, or in this repository.
 pub(super) fn is_hypothetical(page: &Page, at: usize) -> bool {

@@ -52,7 +52,9 @@ fn is_shared(page: &Page) -> bool {
 
 pub(crate) fn engine_syntax(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
     static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$ARGUMENTS|\{\{args\}\}|(?:^|\s)[!@]\{[^}\n]+\}|(?m:^|\s)!`|\]\(mdc:|#(?:file|tool):\S|\$\{input:").expect("the pattern is fixed")
+        crate::text::pattern(
+            r"\$ARGUMENTS|\{\{args\}\}|(?:^|\s)[!@]\{[^}\n]+\}|(?m:^|\s)!`|\]\(mdc:|#(?:file|tool):\S|\$\{input:",
+        )
     });
     if page.sort == Sort::Raw || !is_shared(page) {
         return Vec::new();

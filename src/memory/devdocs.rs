@@ -13,16 +13,12 @@ use crate::{
     facts::Repository,
     text::{
         markdown::{self, Outline},
-        name,
+        name, pattern,
     },
 };
 
 pub(super) const FOLDER: &str = "docs/devdocs";
 pub(super) const TASKS: &str = "04-dev-tasks.md";
-
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is fixed")
-}
 
 /// The cells of each row of the tables in `text`, less the rows that head them.
 fn rows(text: &str) -> Vec<Vec<&str>> {

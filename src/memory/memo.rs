@@ -157,7 +157,7 @@ impl<'a> Memo<'a> {
                     self.text,
                     &[(
                         bom..bom,
-                        format!("---\n{}---\n\n", edit.apply("", path)?)
+                        (front_matter::enclose(&edit.apply("", path)?) + "\n")
                             .replace('\n', self.newline),
                     )],
                 ));

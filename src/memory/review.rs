@@ -139,13 +139,19 @@ impl Plan<'_> {
     /// What people wrote that goes stale, is kept elsewhere, or tells an agent nothing.
     pub(super) fn strays(&self, text: &str) -> Result<Vec<Diagnostic>> {
         static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)^\[[ x]\] |[0-9]+ ?% (?:done|complete)|[0-9]+ ?(?:/|of) ?[0-9]+ (?:tasks|done|complete)|^(?:currently working on|in progress|wip|todo|next steps?)(?-u:\b)|已完成|进行中|当前进度").expect("the pattern is fixed")
+            crate::text::pattern(
+                r"(?i)^\[[ x]\] |[0-9]+ ?% (?:done|complete)|[0-9]+ ?(?:/|of) ?[0-9]+ (?:tasks|done|complete)|^(?:currently working on|in progress|wip|todo|next steps?)(?-u:\b)|已完成|进行中|当前进度",
+            )
         });
         static STATUS: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)^\W*(?:(?:current|project) (?:status|progress|sprint|work)|progress|to-?dos?|recent changes|changelog|next steps)\W*$|进度").expect("the pattern is fixed")
+            crate::text::pattern(
+                r"(?i)^\W*(?:(?:current|project) (?:status|progress|sprint|work)|progress|to-?dos?|recent changes|changelog|next steps)\W*$|进度",
+            )
         });
         static VAGUE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)(?:clean|good|high[- ]quality|readable|maintainable) code|code (?:clean|quality)|best practices|be careful|common sense|as appropriate|代码质量|最佳实践|代码整洁").expect("the pattern is fixed")
+            crate::text::pattern(
+                r"(?i)(?:clean|good|high[- ]quality|readable|maintainable) code|code (?:clean|quality)|best practices|be careful|common sense|as appropriate|代码质量|最佳实践|代码整洁",
+            )
         });
         let page = self.page(self.file, text)?;
         let (body, mut found) = (page.body(), Vec::new());

@@ -137,7 +137,7 @@ impl Page<'_> {
         static EDGE: LazyLock<Regex> = LazyLock::new(|| {
             let comment = r"<!--(?:.*?[^a-z])??(?:begin|start|(?<end>end))(?:[^a-z].*)?-->";
             let tag = r"<(?<slash>/)?(?<tag>[a-z]+[-_][a-z_-]+|details)(?: [^>]*)?>";
-            Regex::new(&format!(r"(?i)^(?:{comment}|{tag})\s*$")).expect("the pattern is fixed")
+            crate::text::pattern(&format!(r"(?i)^(?:{comment}|{tag})\s*$"))
         });
         let (mut open, mut blocks) = (HashMap::<_, Vec<_>>::new(), Vec::<Range<usize>>::new());
         for (at, line) in self.lines(0..self.body.len()) {

@@ -5,18 +5,13 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use regex::Regex;
 use serde_json::json;
 
-use super::{
-    Plan,
-    devdocs::{FOLDER, pattern},
-    memo::Memo,
-    topic::Topic,
-};
+use super::{Plan, devdocs::FOLDER, memo::Memo, topic::Topic};
 use crate::{
     diagnostic::{Code, Diagnostic, Location, Result},
     emit::{STATE_BASELINE, STATE_FILE},
     facts::Repository,
     text::{
-        TextFile, name,
+        TextFile, name, pattern,
         yaml::{self, Edit},
     },
 };

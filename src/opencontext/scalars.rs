@@ -49,7 +49,7 @@ macro_rules! patterns {
             type Error = &'static str;
 
             fn try_from(text: String) -> Result<Self, Self::Error> {
-                static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("the pattern is fixed"));
+                static PATTERN: LazyLock<Regex> = LazyLock::new(|| crate::text::pattern($pattern));
                 let is_valid = $(text.len() <= $max &&)? PATTERN.is_match(&text);
                 is_valid.then_some(Self(text)).ok_or(concat!("expected ", $what))
             }

@@ -255,7 +255,7 @@ impl Home {
                     return Some(Self::Place(place));
                 }
                 (Some(manifest), _) => return Some(plain(folder, manifest)),
-                (None, _) => is_in_repository &= folder.join(".git").symlink_metadata().is_err(),
+                (None, _) => is_in_repository &= !disk::is_git_root(folder),
             }
         }
         None

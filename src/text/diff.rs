@@ -29,6 +29,25 @@ pub(crate) fn unified(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> Str
     }
 }
 
+/// Unlike the diffs that people read, this has the very bytes that `git apply` will find.
+///
+/// For git only LF ends a line, so `similar`, which takes a lone CR for one, gets whole lines.
+pub(crate) fn patch(path: &str, old: &[u8], new: &str) -> String {
+    let old = String::from_utf8_lossy(old);
+    let [old, new] = [&*old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    let mut lines = format!("--- a/{path}\n+++ b/{path}\n");
+    for hunk in diff.unified_diff().iter_hunks() {
+        lines.extend([&hunk.header().to_string(), "\n"]);
+        for change in hunk.iter_changes() {
+            let line = change.value();
+            let end = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            lines.extend([&change.tag().to_string(), line, end]);
+        }
+    }
+    lines
+}
+
 /// For each line of `new`, counted from 0, the line of `old` that it is. `None` for one that is new.
 pub(crate) fn line_origins(old: &str, new: &str) -> Vec<Option<usize>> {
     let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);

@@ -18,9 +18,8 @@ const SHAPES: [(&str, &str, bool); 9] = [
     ("a password in a URL", r"://[A-Za-z0-9._%+-]*:[A-Za-z0-9._%+!~*#^&-][A-Za-z0-9._%+!~*#^&$=-]{5,}@", false),
 ];
 
-static PATTERNS: LazyLock<[Regex; 9]> = LazyLock::new(|| {
-    SHAPES.map(|(_, pattern, _)| Regex::new(pattern).expect("the pattern is fixed"))
-});
+static PATTERNS: LazyLock<[Regex; 9]> =
+    LazyLock::new(|| SHAPES.map(|(_, pattern, _)| crate::text::pattern(pattern)));
 
 #[derive(Debug)]
 pub(crate) struct Secret {

@@ -84,9 +84,8 @@ impl<'a> Project<'a> {
                     Pattern::new(subject.trim_end_matches('/')),
                     if subject.contains("**") { 8 } else { subject.split('/').count() },
                 );
-                let walk = ignore::WalkBuilder::new(self.root)
-                    .git_global(false)
-                    .require_git(false)
+                let walk = crate::disk::walk(self.root)
+                    .hidden(true)
                     .max_depth(Some(depth))
                     .build()
                     .flatten();

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{MANIFEST, stored};
+use super::MANIFEST;
 #[cfg(unix)]
 use crate::support::Folder;
 use crate::support::Sandbox;
@@ -26,7 +26,7 @@ fn only_install_writes_the_home_store_and_nothing_else_there() {
         home.write(".claude/CLAUDE.md", "Mine.\n").write(".codex/AGENTS.md", "Mine.\n").tree();
     let (place, path) = built(&sandbox, "A.\n");
     place.run("store verify").exits(1).prints(&format!("missing  ~/{path}"));
-    assert!(home.tree() == before && stored(&place).is_empty());
+    assert!(home.tree() == before && super::stored(&place).is_empty());
 
     place.run("store install").exits(0).prints("installed 1 file");
     place.run("store install").exits(0).prints("installed 0 files");
