@@ -17,7 +17,7 @@ concurrency: agent-context-refresh
 env:
   # An exact version, the one that the team builds with. Another may compile differently.
   AGENT_CTX_VERSION: 0.1.0
-  # The git repository from which you install agent-ctx.
+  # The git repository from which you install agent-ctx. It needs the tag v<version>.
   AGENT_CTX_REPO: https://github.com/your-org/agent-ctx.git
   # The org repository, as the manifest's `repo` spells it.
   CONTEXT_REPO: https://github.com/your-org/agent-context.git
