@@ -33,6 +33,8 @@ pub(super) struct Cli {
     pub global: Global,
 }
 
+// Not deferred like the nested commands: clap would copy the global `--format` in first, and it
+// would clash with a command's own.
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
     /// Write each engine's files from the layers, and prune what is no longer compiled
