@@ -7,7 +7,7 @@ use super::{
 use crate::text::{
     BOM, diff, edited,
     front_matter::{self, Block},
-    markdown::Outline,
+    markdown::{Outline, Unclosed},
     yaml::Edit,
 };
 
@@ -21,8 +21,8 @@ pub(super) struct Memo<'a> {
     pub sections: Vec<Section<'a>>,
     /// The level of the sections that have topics.
     pub level: usize,
-    /// Where a fence or a comment opens that would swallow whatever came after it.
-    pub unclosed: Option<usize>,
+    /// A fence or raw HTML that would swallow whatever came after it.
+    pub unclosed: Option<Unclosed>,
     newline: &'static str,
 }
 
@@ -40,7 +40,7 @@ impl<'a> Memo<'a> {
             text,
             sections,
             level,
-            unclosed: outline.unclosed.map(|unclosed| start + unclosed.start),
+            unclosed: outline.unclosed.map(|open| Unclosed { start: start + open.start, ..open }),
             newline: if is_crlf { "\r\n" } else { "\n" },
         }
     }

@@ -235,11 +235,12 @@ impl<'a> Plan<'a> {
         memo.with(&contents)
     }
 
-    /// A fence that is never closed leaves no telling where a section ends.
+    /// A block that is never closed leaves no telling where a section ends.
     fn unclosed(&self, path: &str, text: &str) -> Option<Diagnostic> {
-        let line = line_breaks(&text[..Memo::new(text).unclosed?]) + 1;
+        let open = Memo::new(text).unclosed?;
+        let at = Location::line(self.place.show(path), line_breaks(&text[..open.start]) + 1);
         let error = Diagnostic::new(Code::Syntax, "this block is never closed");
-        Some(error.at(Location::line(self.place.show(path), line)).with_hint("close it"))
+        Some(error.at(at).with_hint(format!("close it with the line {}", open.closer)))
     }
 
     fn update(&mut self, old: Option<String>) -> Result<()> {

@@ -11,7 +11,7 @@ pub(crate) struct Outline {
     pub headings: Vec<Heading>,
     /// Every code span and code block, in order.
     pub code: Vec<CodeRange>,
-    /// A fence or comment that is still open at the end, and would swallow any text after it.
+    /// A fence or raw HTML that is still open at the end, and would swallow any text after it.
     pub unclosed: Option<Unclosed>,
 }
 
@@ -133,10 +133,9 @@ impl Outline {
                 }
                 Event::Start(Tag::HtmlBlock) if ends_the_text => {
                     let block = text[range.clone()].trim_start();
-                    if block.starts_with("<!--") && !block.contains("-->") {
-                        outline.unclosed =
-                            Some(Unclosed { start: range.start, closer: "-->".into() });
-                    }
+                    outline.unclosed = html_closer(block)
+                        .filter(|closer| !block.contains(closer))
+                        .map(|closer| Unclosed { start: range.start, closer });
                 }
                 _ => {}
             }
@@ -171,6 +170,18 @@ impl Outline {
         let index = self.code.partition_point(|code| code.range.end <= offset);
         self.code.get(index).filter(|code| code.range.contains(&offset))
     }
+}
+
+/// What ends this block of HTML, if a blank line does not.
+fn html_closer(block: &str) -> Option<String> {
+    const DELIMITERS: [(&str, &str); 4] =
+        [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<!", ">"), ("<?", "?>")];
+    if let Some((_, closer)) = DELIMITERS.iter().find(|(opener, _)| block.starts_with(opener)) {
+        return Some((*closer).to_owned());
+    }
+    let name = block.strip_prefix('<')?.split(|c: char| c == '>' || c.is_whitespace()).next()?;
+    let mut verbatim = ["pre", "script", "style", "textarea"].into_iter();
+    verbatim.find(|tag| tag.eq_ignore_ascii_case(name)).map(|tag| format!("</{tag}>"))
 }
 
 /// Where each link and image of `text` is written to lead, in order.
@@ -307,6 +318,21 @@ mod tests {
         assert_eq!(closer("<!-- a\n\nb").as_deref(), Some("-->"));
         assert_eq!(closer("```\na\n````"), None);
         assert_eq!(closer("> ```\n> a"), None);
+    }
+
+    #[test]
+    fn html_is_open_exactly_when_it_swallows_a_later_heading() {
+        let open =
+            ["<!d", "<![CDATA[a>", "<?php >", "<pre>", " <Script a>", "<style", "<textarea>"];
+        let closed = ["<!d>", "<![CDATA[]]>", "<?a?>", "<pre>\n\n</pre>", "<div>", "<preview>"];
+        let swallows = |text: &str| Outline::of(&format!("{text}\n\n# A")).headings.is_empty();
+        for text in open {
+            let closer = Outline::of(text).unclosed.expect(text).closer;
+            assert!(swallows(text) && !swallows(&format!("{text}\n{closer}")), "{text}");
+        }
+        for text in closed {
+            assert!(Outline::of(text).unclosed.is_none() && !swallows(text), "{text}");
+        }
     }
 
     #[test]

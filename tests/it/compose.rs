@@ -317,6 +317,7 @@ fn source_text_that_would_go_missing_is_a_warning() {
         ("skills/a/skill.yaml", "description: Fixes bug #7", "cut-by-comment .agent/skills/a/skill.yaml:1"),
         ("b.md", "Text.\n\n```\ncode", "unclosed-block .agent/b.md:3"),
         ("b.md", "Text.\n\n<!-- draft", "unclosed-block .agent/b.md:3"),
+        ("b.md", "Text.\n\n<pre>\ncode", "unclosed-block .agent/b.md:3"),
     ];
     for (file, text, expected) in cases {
         let sandbox = Sandbox::new();

@@ -124,6 +124,7 @@ fn a_file_that_cannot_be_edited_safely_is_left() {
     folder.write(FILE, "# A\r## B\r").refuses("memory update").says("carriage return");
     folder.write(FILE, "```\n").run("memory update").exits(1).says("never closed");
     assert_eq!(folder.read(FILE), "```\n");
+    folder.write(FILE, "# A\n<pre>\n").run("memory update").exits(1).says("the line </pre>");
     folder.remove(FILE).write("agents.md", "A.\n").refuses("memory update").says("name-clash");
 }
 
