@@ -324,13 +324,13 @@ mod tests {
     fn html_is_open_exactly_when_it_swallows_a_later_heading() {
         let open =
             ["<!d", "<![CDATA[a>", "<?php >", "<pre>", " <Script a>", "<style", "<textarea>"];
-        let closed = ["<!d>", "<![CDATA[]]>", "<?a?>", "<pre>\n\n</pre>", "<div>", "<preview>"];
+        let complete = ["<!d>", "<![CDATA[]]>", "<?a?>", "<pre>\n\n</pre>", "<div>", "<preview>"];
         let swallows = |text: &str| Outline::of(&format!("{text}\n\n# A")).headings.is_empty();
         for text in open {
             let closer = Outline::of(text).unclosed.expect(text).closer;
             assert!(swallows(text) && !swallows(&format!("{text}\n{closer}")), "{text}");
         }
-        for text in closed {
+        for text in complete {
             assert!(Outline::of(text).unclosed.is_none() && !swallows(text), "{text}");
         }
     }
