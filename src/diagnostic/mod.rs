@@ -10,7 +10,7 @@ use std::{fmt, io, ops::Range};
 
 use serde::Serialize;
 
-use crate::text::line_breaks;
+use crate::text::{floor_boundary, line_breaks};
 pub(crate) use code::Code;
 pub use code::Severity;
 use redact::redact;
@@ -221,11 +221,6 @@ impl Location {
             marked: within(marked.start)..within(marked.end),
         }
     }
-}
-
-/// The last character boundary of `text` at or before `at`.
-fn floor_boundary(text: &str, at: usize) -> usize {
-    (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
 }
 
 /// Why an operation could not run: every independent error that it found.

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 
 use super::page::Page;
-use crate::text::pattern;
+use crate::text::{floor_boundary, pattern};
 
 /// How far, in bytes, the words around a spot are read.
 const REACH: usize = 600;
@@ -50,8 +50,7 @@ pub(super) fn is_hypothetical(page: &Page, at: usize) -> bool {
 fn block_at(body: &str, at: usize) -> Range<usize> {
     static BREAK: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"\n[ \t>]*(?:[\n|#]|[-*+] |[0-9]+[.)] )|-->\n"));
-    let boundary = |near: usize| (0..=near).rfind(|&at| body.is_char_boundary(at)).unwrap_or(0);
-    let (from, to) = (boundary(at.saturating_sub(REACH)), boundary(body.len().min(at + REACH)));
+    let [from, to] = [at.saturating_sub(REACH), at + REACH].map(|near| floor_boundary(body, near));
     let start = BREAK.find_iter(&body[from..at]).last().map_or(from, |found| from + found.end());
     start..BREAK.find(&body[at..to]).map_or(to, |found| at + found.start())
 }

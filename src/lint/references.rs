@@ -51,9 +51,14 @@ fn resolves(repository: &Repository, page: &Page, written: &str) -> bool {
     bases(page).iter().any(is_there) || repository.holds_outside(name::parent(&page.path), &written)
 }
 
+/// `./src/` as `src`.
+fn bare(written: &str) -> &str {
+    written.trim_start_matches("./").trim_end_matches('/')
+}
+
 /// Where a path has gone, if one file or folder has its name.
 fn remedy(repository: &Repository, written: &str) -> String {
-    let path = written.trim_start_matches("./").trim_end_matches('/');
+    let path = bare(written);
     let namesakes: Vec<_> = repository.ending_in(name::leaf(path)).take(2).collect();
     match (repository.ending_in(path).next(), namesakes.as_slice()) {
         (Some(other), _) | (_, &[other]) => format!("did you mean `{other}`?"),
@@ -79,7 +84,7 @@ fn path_in<'a>(span: &'a str, page: &Page, repository: &Repository) -> Option<&'
         && !written.starts_with(['/', '-'])
         && !span.contains("://")
         && !span.contains(' ');
-    let path = written.trim_start_matches("./").trim_end_matches('/');
+    let path = bare(written);
     let (top, leaf) = (path.split('/').next()?, name::leaf(path));
     let is_shaped = written.ends_with('/')
         || has_file_ending(leaf)
@@ -94,7 +99,7 @@ fn path_in<'a>(span: &'a str, page: &Page, repository: &Repository) -> Option<&'
 
 /// Whether `written` is the end of a path, or names a module without its ending.
 fn is_short_form(written: &str, page: &Page, repository: &Repository) -> bool {
-    let path = written.trim_start_matches("./").trim_end_matches('/');
+    let path = bare(written);
     let is_module = |base: &String| {
         let start = name::join(base, path) + ".";
         repository.files.range(start.clone()..).next().is_some_and(|file| file.starts_with(&start))
