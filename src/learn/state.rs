@@ -1,9 +1,11 @@
 //! The state of one place, `<state dir>/places/<name>-<hash>.sqlite`, which processes share.
 //!
-//! Each row is one record in JSON, beside the columns by which it is looked up.
+//! Each row is one record in JSON, beside the columns by which it is looked up. The rows hold
+//! people's requests and proposals, so only the owner may read the files.
 
 use std::{
-    path::PathBuf,
+    fs, io,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -54,16 +56,17 @@ impl Page {
 
 impl State {
     pub fn open(settings: &Settings, place: &Place) -> Result<Self> {
-        let folder = settings
-            .state()
-            .map(|state| state.join("places"))
-            .and_then(|folder| std::fs::create_dir_all(&folder).map(|()| folder));
-        let folder = folder.map_err(|error| {
+        let folder = private_folder(settings).map_err(|error| {
             Diagnostic::io("create", "the state directory", &error)
                 .with_hint("choose a writable folder with `--state-dir` or `AGENT_STATE`")
         })?;
         let path = folder.join(Place::state_name(place.root()) + ".sqlite");
         let db = Connection::open(&path).map_err(|error| unusable(&path, &error))?;
+        // SQLite gives new `-wal` and `-shm` files the database's mode. Existing ones keep theirs.
+        for ending in ["sqlite", "sqlite-wal", "sqlite-shm"] {
+            make_private(&path.with_extension(ending))
+                .map_err(|error| unusable(&path, &error))?;
+        }
         let state = Self { db, path };
         let version = state.attempt(|db| {
             db.busy_timeout(PATIENCE)?;
@@ -151,6 +154,37 @@ impl Drop for Transaction<'_> {
     }
 }
 
+/// Creates the folder of the databases, closed to other users. That also protects the databases
+/// of other places, which an earlier release may have left readable.
+fn private_folder(settings: &Settings) -> io::Result<PathBuf> {
+    let folder = settings.state()?.join("places");
+    fs::create_dir_all(&folder)?;
+    make_private(&folder)?;
+    Ok(folder)
+}
+
+/// Takes every permission on `path` away from the group and from others. A missing file is fine.
+#[cfg(unix)]
+fn make_private(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+
+    use crate::disk::if_exists;
+
+    let Some(found) = if_exists(path.metadata())? else { return Ok(()) };
+    let mode = found.permissions().mode();
+    if mode & 0o077 != 0 {
+        if_exists(fs::set_permissions(path, fs::Permissions::from_mode(mode & !0o077)))?;
+    }
+    Ok(())
+}
+
+/// On Windows a file inherits the access list of the user's profile, which is private already.
+#[cfg(not(unix))]
+#[expect(clippy::unnecessary_wraps, reason = "it can fail on Unix")]
+fn make_private(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 fn create(db: &Connection) -> rusqlite::Result<()> {
     // An empty database has nothing to lose, and the first answer need not wait for the disk.
     db.execute_batch("PRAGMA synchronous = OFF")?;
@@ -167,7 +201,7 @@ fn create(db: &Connection) -> rusqlite::Result<()> {
     db.execute_batch(&format!("BEGIN IMMEDIATE; {TABLES} PRAGMA user_version = {VERSION}; COMMIT"))
 }
 
-fn unusable(path: &std::path::Path, why: &dyn std::fmt::Display) -> Diagnostic {
+fn unusable(path: &Path, why: &dyn std::fmt::Display) -> Diagnostic {
     Diagnostic::new(Code::State, format!("`{}` cannot be used: {why}", path.display()))
         .with_hint("check the disk; if the file is damaged, move it away, which loses only observations, pending proposals and rejections")
 }

@@ -99,3 +99,25 @@ fn a_database_of_a_newer_release_is_left_alone() {
     assert_lists(&answer["notices"], "a newer release of agent-ctx wrote it");
     assert_eq!(rows(&sandbox, "compiles"), 1);
 }
+
+#[cfg(unix)]
+#[test]
+fn only_its_owner_can_read_the_database_even_if_it_was_readable_before() {
+    use std::os::unix::fs::MetadataExt;
+
+    let sandbox = Sandbox::new();
+    let (place, state) = (place(&sandbox, ""), sandbox.folder("state"));
+    // While a server runs, the `-wal` and `-shm` files exist.
+    let mut server = place.serve("");
+    server.call("compile_context", json!({ "target_files": [FILE] }));
+    let mode = |path: String| state.path.join(path).metadata().unwrap().mode() & 0o777;
+    let modes = || state.tree().into_keys().map(mode).collect::<Vec<_>>();
+    assert_eq!(modes(), [0o700, 0o600, 0o600, 0o600]);
+
+    for path in state.tree().into_keys() {
+        state.chmod(&path, if path == "places" { 0o755 } else { 0o644 });
+    }
+    place.run("proposals list").exits(0);
+    assert_eq!(modes(), [0o700, 0o600, 0o600, 0o600]);
+    assert_eq!(rows(&sandbox, "compiles"), 1);
+}
