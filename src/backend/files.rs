@@ -206,7 +206,7 @@ impl Backend for Files<'_> {
         };
         let missing = role.fields().iter().copied().filter(lacks).collect();
         records.into_iter().try_for_each(|record| sink(Update::Put(Box::new(record))))?;
-        Ok(Pulled { bookmark: String::new(), missing })
+        Ok(Pulled { missing, ..Pulled::default() })
     }
 
     fn snapshot_day(&self, _: Timestamp) -> String {

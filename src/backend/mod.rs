@@ -50,4 +50,6 @@ pub(crate) struct Pulled {
     pub bookmark: String,
     /// The bound fields that the backend lacks.
     pub missing: Vec<Field>,
+    /// When a record was last edited, if the backend tells.
+    pub newest_edit: Option<Timestamp>,
 }

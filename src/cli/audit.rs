@@ -10,15 +10,16 @@ use super::{
     mirror::{Subject, age},
 };
 use crate::{
-    Mirror, Settings,
+    Compiler, Settings,
     decisions::audit::{self, Audit, Finding, Who},
     diagnostic::{Code, Diagnostic, Result, count},
     model::{Field, Record, Role},
 };
 
 pub(super) fn audit(args: &args::Org, settings: &Settings, console: &Console) -> Result<Exit> {
-    let Subject { org, .. } = Subject::find(args)?;
-    let mirror = Mirror::require(settings, &org)?;
+    let subject = Subject::find(args)?;
+    let org = &subject.org;
+    let mirror = Compiler::new(settings.clone()).require_mirror(org, subject.place())?;
     let Some(pulled) = mirror.state.roles.get(&Role::Decisions) else {
         let error =
             Diagnostic::new(Code::Mirror, format!("the mirror of `{org}` has no decision log"));
@@ -26,7 +27,7 @@ pub(super) fn audit(args: &args::Org, settings: &Settings, console: &Console) ->
             .with_hint("bind `decision-log` in the org's `_schema.md`, and run `agent-ctx mirror`")
             .into());
     };
-    let records = mirror.all_decisions()?;
+    let records = mirror.all_records(Role::Decisions)?;
     let others =
         if audit::needs_other_names(&records) { mirror.other_names()? } else { Vec::new() };
     let report = audit::audit(

@@ -47,6 +47,10 @@ impl Subject {
         })?;
         Ok(Self { org, place: Some((place, manifest)) })
     }
+
+    pub fn place(&self) -> Option<(&Place, &Manifest)> {
+        self.place.as_ref().map(|(place, manifest)| (place, manifest))
+    }
 }
 
 pub(super) fn mirror(args: &args::Mirror, settings: Settings, console: &Console) -> Result<Exit> {
@@ -57,7 +61,7 @@ pub(super) fn mirror(args: &args::Mirror, settings: Settings, console: &Console)
         url: text("NOTION_API_URL"),
         rate: args::number("NOTION_RATE")?,
     };
-    let synced = Compiler::new(settings).mirror(
+    let synced = Compiler::new(settings).sync_mirror(
         place.as_ref().map(|(place, _)| place),
         &org,
         access,

@@ -63,16 +63,12 @@ pub(super) fn fail_soft(command: impl FnOnce() -> Result<Exit>) -> ExitCode {
 }
 
 pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console) -> Result<Exit> {
-    let Subject { org, place } = Subject::find(&args.org)?;
+    let subject = Subject::find(&args.org)?;
+    let org = &subject.org;
     let search = Some(args.search.join(" ")).filter(|_| !args.search.is_empty());
     let asked =
         Asked { scope: args.scope.as_deref(), search: search.as_deref(), limit: args.limit };
-    let briefing = recall::recall(
-        settings,
-        &org,
-        place.as_ref().map(|(place, manifest)| (place, manifest)),
-        &asked,
-    )?;
+    let briefing = recall::recall(settings, org, subject.place(), &asked)?;
     let recalled = &briefing.items;
 
     let subject = inert_line(&format!("{org}, scope {}", briefing.scope)).into_owned();

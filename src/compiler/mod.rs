@@ -3,7 +3,9 @@
 mod decisions;
 pub(crate) mod explain;
 pub(crate) mod import;
+mod kept;
 mod layers;
+mod mirror;
 mod opened;
 pub(crate) mod recall;
 mod run;

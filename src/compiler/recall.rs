@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::decisions::committed_block;
+use super::{Compiler, kept::committed_block};
 use crate::{
     Mirror, Place, Settings,
     decisions::recall::{Question, Recalled},
@@ -41,7 +41,7 @@ pub(crate) fn recall(
     place: Option<(&Place, &Manifest)>,
     asked: &Asked<'_>,
 ) -> Result<Briefing> {
-    let mirror = Mirror::require(settings, org)?;
+    let mirror = Compiler::new(settings.clone()).require_mirror(org, place)?;
     let own_scope = place.map_or(GENERAL, |(_, manifest)| manifest.scope());
     let scope = asked.scope.unwrap_or(own_scope);
     let mut lag = Lag::None;

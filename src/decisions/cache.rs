@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use jiff::Timestamp;
+
 use super::{Decision, entry};
 use crate::{
     model::{Role, day_of},
@@ -9,6 +11,7 @@ use crate::{
 };
 
 const DATED: &str = " v1 as-of=";
+const EDITED: &str = "<!-- newest-edit: ";
 const ENTRY: &str = "<!-- decision: ";
 const END: &str = "<!-- /decisions-cache -->";
 
@@ -42,8 +45,15 @@ impl DecisionsCache {
     /// How the block's first line starts. The format's version and `as-of=YYYY-MM-DD` follow.
     pub const MARKER: &'static str = "<!-- decisions-cache:";
 
-    pub(crate) fn new(as_of: &str, decisions: &[Decision]) -> Self {
-        let mut text = format!("{}{DATED}{as_of} -->\n\n# Decisions\n\n", Self::MARKER);
+    /// `newest_edit` is when the backend last changed a decision. It orders the blocks of one day.
+    pub(crate) fn new(as_of: &str, newest_edit: Option<Timestamp>, decisions: &[Decision]) -> Self {
+        let mut text = format!("{}{DATED}{as_of} -->\n", Self::MARKER);
+        if let Some(time) = newest_edit.map(|time| time.to_string())
+            && day_of(&time) >= as_of
+        {
+            let _ = writeln!(text, "{EDITED}{time} -->");
+        }
+        text.push_str("\n# Decisions\n\n");
         let lead =
             if decisions.is_empty() { "None was in force on" } else { "These were in force on" };
         let _ =
@@ -75,7 +85,7 @@ impl DecisionsCache {
             Some([ours, theirs]) => [theirs, ours]
                 .into_iter()
                 .filter_map(within)
-                .max_by(|a, b| a.as_of().cmp(b.as_of())),
+                .max_by_key(|block| (block.as_of().to_owned(), block.newest_edit())),
             None => within(context),
         }
     }
@@ -88,6 +98,17 @@ impl DecisionsCache {
     /// The day as of which it is true, as `YYYY-MM-DD`.
     pub fn as_of(&self) -> &str {
         day_of(&self.text[Self::MARKER.len() + DATED.len()..])
+    }
+
+    /// When the backend last changed a decision, if that was on the block's own day.
+    pub(crate) fn newest_edit(&self) -> Option<Timestamp> {
+        self.text.lines().nth(1)?.strip_prefix(EDITED)?.strip_suffix(" -->")?.parse().ok()
+    }
+
+    /// Whether `other` differs in nothing but its [newest edit](Self::newest_edit).
+    pub(crate) fn says_the_same_as(&self, other: &Self) -> bool {
+        let is_said = |line: &&str| !line.starts_with(EDITED);
+        self.text.lines().filter(is_said).eq(other.text.lines().filter(is_said))
     }
 
     pub(crate) fn listed(&self) -> impl Iterator<Item = Listed<'_>> {
@@ -122,7 +143,7 @@ mod tests {
             for field in [Field::Title, Field::Decision, Field::Rationale] {
                 record.set(field, std::slice::from_ref(&forged));
             }
-            let block = DecisionsCache::new("2026-01-02", &[Decision(record.clone())]);
+            let block = DecisionsCache::new("2026-01-02", None, &[Decision(record.clone())]);
 
             let found = DecisionsCache::find(format!("above\n{}\nbelow", block.text())).unwrap();
             prop_assert_eq!(&found, &block);

@@ -149,6 +149,7 @@ codes! {
         Moved = "moved",
         Withheld = "withheld",
         NotStaged = "not-staged",
+        CarriedOver = "carried-over",
     }
 }
 

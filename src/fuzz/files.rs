@@ -130,7 +130,7 @@ fn memory(place: &Place, settings: &Settings) -> Result<()> {
 
 fn mirror(place: &Place, settings: &Settings) -> Result<()> {
     let access = Access { token: None, url: None, rate: None };
-    compiler(settings).mirror(Some(place), "acme", access, false)?;
+    compiler(settings).sync_mirror(Some(place), "acme", access, false)?;
     build(place, settings)
 }
 

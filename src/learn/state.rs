@@ -64,8 +64,7 @@ impl State {
         let db = Connection::open(&path).map_err(|error| unusable(&path, &error))?;
         // SQLite gives new `-wal` and `-shm` files the database's mode. Existing ones keep theirs.
         for ending in ["sqlite", "sqlite-wal", "sqlite-shm"] {
-            make_private(&path.with_extension(ending))
-                .map_err(|error| unusable(&path, &error))?;
+            make_private(&path.with_extension(ending)).map_err(|error| unusable(&path, &error))?;
         }
         let state = Self { db, path };
         let version = state.attempt(|db| {

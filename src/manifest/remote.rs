@@ -54,6 +54,26 @@ impl Remote {
         Self { text: path.to_string_lossy().into_owned(), kind: Kind::Path }
     }
 
+    /// Its host and path, as in `github.com/acme/context`, which are the same over https and ssh.
+    /// `None` for a repository on this machine's disk.
+    pub fn canonical_url(&self) -> Option<String> {
+        /// Hosts that are known to ignore letter case in a repository's path.
+        const CASELESS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
+
+        let (authority, path) = match self.text.split_once("://") {
+            _ if self.kind == Kind::Path => return None,
+            Some(("file", _)) => return None,
+            Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
+            None => self.text.split_once(':')?,
+        };
+        // Any other user than `git` has a home of its own, in which a relative path starts.
+        let host = authority.strip_prefix("git@").unwrap_or(authority).to_ascii_lowercase();
+        let host = host.strip_suffix(":443").or(host.strip_suffix(":22")).unwrap_or(&host);
+        let path = path.trim_matches('/');
+        let url = format!("{host}/{}", path.strip_suffix(".git").unwrap_or(path));
+        Some(if CASELESS.contains(&host) { url.to_ascii_lowercase() } else { url })
+    }
+
     /// The protocols that git may use for it.
     pub fn protocols(&self) -> &'static str {
         match self.kind {
@@ -194,6 +214,27 @@ mod tests {
         ] {
             assert_eq!(text.parse::<Remote>().map(|remote| remote.kind), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn spellings_of_one_repository_have_one_canonical_url() {
+        let canonical = |text: &str| text.parse::<Remote>().unwrap().canonical_url();
+        for text in [
+            "https://github.com/acme/context",
+            "https://GitHub.com:443/Acme/Context.git/",
+            "git@github.com:acme/context.git",
+            "ssh://git@github.com:22/acme/context",
+        ] {
+            assert_eq!(canonical(text).unwrap(), "github.com/acme/context", "{text}");
+        }
+        for (a, b) in [
+            ("https://example.com/a", "https://example.com/A"),
+            ("https://example.com/a", "https://example.com:8443/a"),
+            ("ann@example.com:a", "bob@example.com:a"),
+        ] {
+            assert_ne!(canonical(a), canonical(b));
+        }
+        assert_eq!([canonical("../a"), canonical("file:///a")], [None, None]);
     }
 
     #[test]

@@ -1,7 +1,8 @@
-//! The mirror: an org's records in one SQLite file, `<state dir>/<org>.sqlite`.
+//! The mirror: an org's records in one SQLite file under the state directory.
 //!
 //! A sync replaces the file in one rename, so a reader never waits and never sees half of one.
 
+mod owner;
 mod query;
 mod schema;
 mod state;
@@ -16,17 +17,18 @@ use std::{
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
+use owner::Paths;
+pub(crate) use owner::{Owner, repository_identity};
 pub(crate) use query::Glance;
 use query::{records, searched};
-use state::State;
-pub(crate) use sync::{Synced, sync};
+pub(crate) use state::State;
+pub(crate) use sync::{Job, Synced, sync};
 
 use crate::{
     Settings,
     decisions::{self, Decision, DecisionQuery, DecisionsCache},
-    diagnostic::{Code, Diagnostic, Error, Result},
+    diagnostic::{Code, Diagnostic, Error, Result, quoted},
     model::Role,
-    text::name,
 };
 
 /// How long to wait for another program that has locked the file.
@@ -61,16 +63,6 @@ pub(crate) enum Lag {
     Certain,
 }
 
-pub(crate) fn path(settings: &Settings, org: &str) -> Result<PathBuf, Diagnostic> {
-    name::check_visible(org).map_err(|why| {
-        Diagnostic::new(Code::InvalidName, format!("`{org}` cannot be the name of an org: {why}"))
-            .with_hint(name::ADVICE)
-    })?;
-    let state =
-        settings.state().map_err(|error| Diagnostic::io("find", "the state directory", &error))?;
-    Ok(state.join(format!("{org}.sqlite")))
-}
-
 fn unusable(path: &Path, problem: impl std::fmt::Display, hint: &str) -> Diagnostic {
     Diagnostic::new(Code::Mirror, format!("the mirror `{}` {problem}", path.display()))
         .with_hint(hint)
@@ -88,14 +80,63 @@ fn too_new(path: &Path) -> Diagnostic {
     unusable(path, "was written by a newer release of agent-ctx", "upgrade agent-ctx")
 }
 
+fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let db = Connection::open_with_flags(path, flags)?;
+    db.busy_timeout(PATIENCE)?;
+    // Pages are read once, so a small cache saves touching new memory for each. One read
+    // transaction saves locking the file again for each statement.
+    db.execute_batch("PRAGMA cache_size = 16; BEGIN")?;
+    Ok(db)
+}
+
 impl Mirror {
     /// The mirror of `org` in the state directory, or `None` if there is none.
     ///
     /// # Errors
     ///
-    /// If it is damaged, locked, or needs `agent-ctx mirror` to bring it up to this release.
+    /// If it is damaged, locked, or needs `agent-ctx mirror` to bring it up to this release. Also
+    /// if several sources with that name have a mirror: [`Compiler::mirror`](crate::Compiler::mirror)
+    /// then finds the one of a place.
     pub fn open(settings: &Settings, org: &str) -> Result<Option<Self>, Error> {
-        let path = path(settings, org)?;
+        Self::find(settings, &Owner::new(settings, org, None))
+    }
+
+    /// The mirror of `owner`. That may be one which has no [`State::owner`], and so could be
+    /// another source's.
+    pub(crate) fn find(settings: &Settings, owner: &Owner) -> Result<Option<Self>> {
+        let paths = Paths::new(settings, &owner.org)?;
+        if owner.sources.is_empty() {
+            return Self::only_one(&paths, &owner.org);
+        }
+        let mut unowned = None;
+        for source in &owner.sources {
+            if let Some(mirror) = Self::at(paths.of(source))? {
+                return Ok(Some(mirror));
+            }
+            let Some(first) = Self::at(paths.first.clone())? else { continue };
+            match &first.state.owner {
+                Some(recorded) if recorded == source => return Ok(Some(first)),
+                Some(_) => {}
+                None => unowned = Some(first),
+            }
+        }
+        Ok(unowned)
+    }
+
+    /// The mirror of an org that is known by its name alone.
+    fn only_one(paths: &Paths, org: &str) -> Result<Option<Self>> {
+        let mut existing = paths.existing();
+        if existing.len() > 1 {
+            let files = quoted(existing.iter().map(|path| path.display()));
+            let message = format!("several sources called `{org}` have a mirror: {files}");
+            let hint = "name a place that extends the one you mean, or delete the other mirrors";
+            return Err(Diagnostic::new(Code::Mirror, message).with_hint(hint).into());
+        }
+        existing.pop().map_or(Ok(None), Self::at)
+    }
+
+    fn at(path: PathBuf) -> Result<Option<Self>> {
         match crate::disk::if_exists(path.metadata())
             .map_err(|error| Diagnostic::io("read", path.display(), &error))?
         {
@@ -106,15 +147,7 @@ impl Mirror {
             Some(_) => {}
         }
         let failed = |error| unreadable(&path, &error);
-        let db = Connection::open_with_flags(
-            &path,
-            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-        )
-        .map_err(failed)?;
-        db.busy_timeout(PATIENCE).map_err(failed)?;
-        // Pages are read once, so a small cache saves touching new memory for each. One read
-        // transaction saves locking the file again for each statement.
-        db.execute_batch("PRAGMA cache_size = 16; BEGIN").map_err(failed)?;
+        let db = connect(&path).map_err(failed)?;
         if schema::version(&db).map_err(failed)? > schema::VERSION {
             return Err(too_new(&path).into());
         }
@@ -128,15 +161,6 @@ impl Mirror {
         }
         let state = State::read(&db).map_err(failed)?;
         Ok(Some(Self { db, path, state }))
-    }
-
-    /// Like [`open`](Self::open), for a command that cannot do without one.
-    pub(crate) fn require(settings: &Settings, org: &str) -> Result<Self> {
-        let missing = || {
-            Diagnostic::new(Code::Mirror, format!("there is no mirror of `{org}`"))
-                .with_hint("run `agent-ctx mirror`")
-        };
-        Self::open(settings, org)?.ok_or_else(|| missing().into())
     }
 
     /// The decisions that are in force, oldest first.
@@ -159,7 +183,7 @@ impl Mirror {
     pub fn decisions_cache(&self, scope: &str) -> Result<DecisionsCache, Error> {
         let decisions =
             self.active_decisions(&DecisionQuery::default().scope(scope).unencoded_only())?;
-        Ok(DecisionsCache::new(&self.state.snapshot_day, &decisions))
+        Ok(DecisionsCache::new(&self.state.snapshot_day, self.state.newest_edit(), &decisions))
     }
 
     pub(crate) fn age_in_seconds(&self) -> usize {
@@ -180,10 +204,13 @@ impl Mirror {
     pub(crate) fn lag(&self, block: &DecisionsCache, source: &str, written: &Path) -> Lag {
         let modified = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
         let is_synced_later = || modified(&self.path) > modified(written);
-        let mut lines = self.state.source.lines();
-        let (own_source, commits) = (lines.next(), lines.collect::<Vec<_>>());
+        let own_source = self.state.source.lines().next();
+        let commits: Vec<_> = self.state.commits().collect();
         let day = self.state.snapshot_day.as_str();
         if block.as_of() > day && !(own_source == Some(source) && is_synced_later()) {
+            return Lag::Certain;
+        }
+        if own_source.is_none() && self.state.predates(block) {
             return Lag::Certain;
         }
         // A block of an earlier day comes from an earlier pin, where there are pins.

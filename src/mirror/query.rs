@@ -26,8 +26,8 @@ impl Mirror {
         read(&self.db).map_err(|error| unreadable(&self.path, &error))
     }
 
-    pub(crate) fn all_decisions(&self) -> Result<Vec<Record>, Diagnostic> {
-        self.attempt(|db| records(db, Role::Decisions, "ORDER BY number", []))
+    pub(crate) fn all_records(&self, role: Role) -> Result<Vec<Record>, Diagnostic> {
+        self.attempt(|db| records(db, role, "ORDER BY number", []))
     }
 
     /// The names by which a record of activity or knowledge can be a decision's source.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use rusqlite::Connection;
 
-use crate::{backend::Pulled, model::Role};
+use crate::{DecisionsCache, backend::Pulled, model::Role};
 
 /// What the last sync recorded about itself.
 #[derive(Debug, Default)]
@@ -15,6 +16,8 @@ pub(crate) struct State {
     /// The day as of which its decisions are true.
     pub snapshot_day: String,
     pub bindings: String,
+    /// The [source](super::Owner::sources) that it belongs to. Release 0.1.0 recorded none.
+    pub owner: Option<String>,
     /// The org source whose files it copied, as a manifest names it, then a line for each commit
     /// that it is known to be no older than. Empty for any other backend.
     pub source: String,
@@ -39,6 +42,8 @@ impl State {
                 role,
                 Pulled {
                     missing: missing.collect(),
+                    newest_edit: take(&format!("{}.newest_edit", role.name()))
+                        .and_then(|time| time.parse().ok()),
                     bookmark: take(&format!("{}.bookmark", role.name()))?,
                 },
             ))
@@ -49,8 +54,30 @@ impl State {
             full_at: take("full_at").and_then(|time| time.parse().ok()).unwrap_or(0),
             snapshot_day: take("snapshot_day").unwrap_or_default(),
             bindings: take("bindings").unwrap_or_default(),
+            owner: take("owner"),
             source: take("source").unwrap_or_default(),
         })
+    }
+
+    /// The commits of a git source that the sync saw. It read the records from the last one.
+    pub fn commits(&self) -> impl Iterator<Item = &str> {
+        self.source.lines().skip(1)
+    }
+
+    /// When a decision was last edited, if the backend tells.
+    pub fn newest_edit(&self) -> Option<Timestamp> {
+        self.roles.get(&Role::Decisions)?.newest_edit
+    }
+
+    /// Whether `block` was built from a later state of the backend than this sync saw.
+    pub fn predates(&self, block: &DecisionsCache) -> bool {
+        // The backend's clock may be ahead of ours.
+        let seen = [
+            Timestamp::from_second(self.synced_at).ok(),
+            midnight(&self.snapshot_day),
+            self.newest_edit(),
+        ];
+        seen.into_iter().flatten().max() < block.newest_edit().max(midnight(block.as_of()))
     }
 
     pub(super) fn write(&self, db: &Connection) -> rusqlite::Result<()> {
@@ -62,6 +89,12 @@ impl State {
             let missing: Vec<_> = pulled.missing.iter().map(|field| field.name()).collect();
             put(&format!("{}.missing", role.name()), &missing.join("\n"))?;
             put(&format!("{}.bookmark", role.name()), &pulled.bookmark)?;
+            if let Some(time) = pulled.newest_edit {
+                put(&format!("{}.newest_edit", role.name()), &time.to_string())?;
+            }
+        }
+        if let Some(owner) = &self.owner {
+            put("owner", owner)?;
         }
         put("synced_at", &self.synced_at.to_string())?;
         put("full_at", &self.full_at.to_string())?;
@@ -69,4 +102,8 @@ impl State {
         put("source", &self.source)?;
         put("bindings", &self.bindings)
     }
+}
+
+fn midnight(day: &str) -> Option<Timestamp> {
+    format!("{day}T00:00Z").parse().ok()
 }

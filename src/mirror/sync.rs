@@ -1,11 +1,15 @@
 //! One sync: pull into a copy of the mirror, and rename that over it once all has succeeded.
 
-use std::{collections::HashSet, fs, io, path::Path};
+use std::{
+    collections::HashSet,
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, ToSql};
 
-use super::{State, schema, searched, too_new, unusable};
+use super::{Owner, Paths, State, connect, schema, searched, too_new, unusable};
 use crate::{
     Settings,
     backend::{Backend, Update},
@@ -22,7 +26,7 @@ const WEEK_SECONDS: i64 = 7 * 24 * 60 * 60;
 /// What a sync did.
 #[derive(Debug)]
 pub(crate) struct Synced {
-    pub path: std::path::PathBuf,
+    pub path: PathBuf,
     /// Why the pass was a full one, if it was.
     pub full: Option<&'static str>,
     pub snapshot_day: String,
@@ -31,29 +35,50 @@ pub(crate) struct Synced {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Syncs the mirror of `org`. `bindings` and `source` say what `backend` reads.
-pub(crate) fn sync(
-    settings: &Settings,
-    org: &str,
-    (bindings, source): (Digest, String),
-    backend: &mut dyn Backend,
-    force_full: bool,
-) -> Result<Synced> {
-    let path = super::path(settings, org)?;
-    let workshop = path.with_extension("sync");
-    let unwritable = |error: io::Error| {
-        Diagnostic::io("write", path.display(), &error).with_hint(
-            "free some space, or choose a writable folder with `--state-dir` or `AGENT_STATE`",
-        )
-    };
+/// What a sync is asked to do.
+#[derive(Debug)]
+pub(crate) struct Job<'a> {
+    pub owner: &'a Owner,
+    /// Whether a mirror that records no owner is this owner's, and so may be replaced.
+    pub replaces_unowned: bool,
+    /// What the backend reads, for [`State::bindings`] and [`State::source`].
+    pub bindings: Digest,
+    pub source: String,
+    pub force_full: bool,
+}
+
+impl Job<'_> {
+    /// The file to write. It is never the readable mirror of another source.
+    fn destination(&self, paths: &Paths) -> PathBuf {
+        let Some(source) = self.owner.sources.first() else { return paths.first.clone() };
+        let is_first_taken = || {
+            let state = connect(&paths.first).and_then(|db| State::read(&db));
+            state.is_ok_and(|state| state.owner.map_or(!self.replaces_unowned, |it| it != *source))
+        };
+        let own = paths.of(source);
+        if own.exists() || (paths.first.is_file() && is_first_taken()) {
+            own
+        } else {
+            paths.first.clone()
+        }
+    }
+}
+
+/// Brings the mirror of the job's owner up to date with `backend`.
+pub(crate) fn sync(settings: &Settings, job: Job<'_>, backend: &mut dyn Backend) -> Result<Synced> {
+    let org = &job.owner.org;
+    let paths = Paths::new(settings, org)?;
+    // All sources of one name share the lock, so that only one of them takes the first file.
+    let workshop = paths.first.with_extension("sync");
     let waiting = || settings.announce(&format!("waiting for another sync of {org}"));
-    let _guard = Guard::create(&workshop, waiting).map_err(unwritable)?;
+    let _guard =
+        Guard::create(&workshop, waiting).map_err(|error| unwritable(&paths.first, &error))?;
+    let path = job.destination(&paths);
 
     let draft = workshop.join("draft.sqlite");
-    let result = Draft::copy(&path, &draft)
-        .and_then(|draft| draft.fill(bindings, source, backend, force_full))
-        .and_then(|synced| {
-            publish(&draft, &path).map_err(unwritable)?;
+    let result =
+        Draft::copy(&path, &draft).and_then(|draft| draft.fill(job, backend)).and_then(|synced| {
+            publish(&draft, &path).map_err(|error| unwritable(&path, &error))?;
             Ok(synced)
         });
     // What cannot be removed now is replaced by the next sync.
@@ -62,7 +87,14 @@ pub(crate) fn sync(
     result
 }
 
+fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::io("write", path.display(), error).with_hint(
+        "free some space, or choose a writable folder with `--state-dir` or `AGENT_STATE`",
+    )
+}
+
 fn publish(draft: &Path, path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
     fs::File::options().write(true).open(draft)?.sync_all()?;
     // Another program's journal would be played into the new file.
     for ending in ["sqlite-journal", "sqlite-wal", "sqlite-shm"] {
@@ -154,18 +186,14 @@ impl<'a> Draft<'a> {
         Ok(Some((db, grew || lacked_index, state)))
     }
 
-    fn fill(
-        mut self,
-        bindings: Digest,
-        source: String,
-        backend: &mut dyn Backend,
-        force_full: bool,
-    ) -> Result<Synced> {
-        let (started, bindings) = (Timestamp::now(), bindings.to_string());
+    fn fill(mut self, job: Job<'_>, backend: &mut dyn Backend) -> Result<Synced> {
+        let (started, bindings) = (Timestamp::now(), job.bindings.to_string());
+        let owner = job.owner.sources.first().cloned();
         let now = started.as_second();
         let reasons = [
             (!backend.is_incremental(), "every sync of this backend is one"),
-            (force_full, "asked for"),
+            (job.force_full, "asked for"),
+            (self.old.owner != owner, "the mirror did not record this source"),
             (self.old.bindings != bindings, "the bindings changed"),
             (
                 !(0..WEEK_SECONDS).contains(&now.saturating_sub(self.old.full_at)),
@@ -182,7 +210,14 @@ impl<'a> Draft<'a> {
         }
 
         let full_at = if full.is_some() { now } else { self.old.full_at };
-        let mut state = State { synced_at: now, full_at, bindings, source, ..State::default() };
+        let mut state = State {
+            synced_at: now,
+            full_at,
+            bindings,
+            owner,
+            source: job.source,
+            ..State::default()
+        };
         let mut counts = Vec::new();
         for role in backend.roles() {
             let (mut writer, mut pulled) = (Writer::new(db, role).map_err(failed)?, 0);

@@ -34,6 +34,15 @@ impl<'a> Cache<'a> {
         Ok(Self { settings, bucket: root.join(BUCKET) })
     }
 
+    fn folder(&self, remote: &Remote) -> PathBuf {
+        self.bucket.join(Digest::of(remote.as_str()).short())
+    }
+
+    /// The snapshot of `commit`, if it has been fetched from `remote`.
+    pub(super) fn find(&self, remote: &Remote, commit: &Commit) -> Option<Snapshot> {
+        Snapshot::open(&self.folder(remote).join(format!("{commit}{EXTENSION}"))).ok()
+    }
+
     /// The snapshot of `wanted`, fetched if need be through the ref `name` that points to it.
     ///
     /// Another commit comes back only if `wanted` is a tag object, or `name` has just moved.
@@ -43,10 +52,9 @@ impl<'a> Cache<'a> {
         wanted: &Commit,
         name: Option<&str>,
     ) -> Result<(Commit, Snapshot), Error> {
-        let folder = self.bucket.join(Digest::of(remote.as_str()).short());
+        let folder = self.folder(remote);
         let path_of = |commit: &Commit| folder.join(format!("{commit}{EXTENSION}"));
-        let cached =
-            || Snapshot::open(&path_of(wanted)).ok().map(|snapshot| (wanted.clone(), snapshot));
+        let cached = || self.find(remote, wanted).map(|snapshot| (wanted.clone(), snapshot));
         if let Some(found) = cached() {
             return Ok(found);
         }

@@ -117,11 +117,25 @@ impl Resolver {
         Ok(ResolvedSource { key, tree, pin, overridden })
     }
 
+    /// The files of `org`, if they are in a folder or if the cache has `commit`. It runs no git.
+    pub fn resolve_offline(
+        &mut self,
+        place: &Place,
+        manifest: &Manifest,
+        org: &Org,
+        commit: Option<&Commit>,
+    ) -> Option<Arc<Tree>> {
+        let (None, Some(Source::Git { repo, .. })) = (&self.settings.registry, &org.source) else {
+            return self.resolve(place, manifest, org, None).ok().map(|source| source.tree);
+        };
+        let (remote, commit) = (repo.value.anchored(place.root()), commit?);
+        let snapshot = Cache::new(&self.settings).ok()?.find(&remote, commit)?;
+        Some(Arc::new(Tree::committed(snapshot, &format!("{}@{}", org.key(), commit.short()))))
+    }
+
     /// The files of the org `name` in the registry, if there is a registry.
     pub fn registered(&mut self, name: &str) -> Option<Result<Arc<Tree>, Diagnostic>> {
-        let plain = self.settings.registry.as_ref()?.join(name);
-        let nested = plain.join("agent-context");
-        let root = if nested.is_dir() { nested } else { plain };
+        let root = registry_folder(&self.settings, name)?;
         let hint = "create that folder, or correct `--registry` or `AGENT_REGISTRY`";
         Some(self.folder(&root, &disk::shown(&root), hint))
     }
@@ -176,6 +190,13 @@ impl Resolver {
         let newer = versions.filter(|((other, numbers), _)| *other == prefix && *numbers > pinned);
         newer.max().map(|(_, tag)| tag.clone())
     }
+}
+
+/// The folder of the org `name` in the registry, if there is a registry.
+pub(crate) fn registry_folder(settings: &Settings, name: &str) -> Option<PathBuf> {
+    let plain = settings.registry.as_ref()?.join(name);
+    let nested = plain.join("agent-context");
+    Some(if nested.is_dir() { nested } else { plain })
 }
 
 /// `v1.20` as `v` and its numbers. A pre-release such as `v2-rc1` is none.

@@ -168,13 +168,53 @@ fn a_fresh_clone_reproduces_the_block_from_the_pin_with_no_mirror() {
 }
 
 #[test]
-fn with_no_mirror_a_check_says_stale_and_why_and_a_build_leaves_the_block_out() {
+fn with_no_mirror_a_build_keeps_the_committed_block_and_a_strict_check_passes() {
+    let sandbox = Sandbox::new();
+    let (org, place) = built_from_a_mirror(&sandbox);
+    let before = block(&place);
+    sandbox.folder("state").remove("acme.sqlite");
+    place.run("check --strict").exits(0).says("no mirror of `acme`");
+
+    org.write("rules.md", "Another rule.\n");
+    place.run("check").exits(1);
+    place.run("build --strict").exits(0).says("the committed decisions are kept");
+    assert!(place.read("CLAUDE.md").contains("Another rule."));
+    assert_eq!(block(&place), before);
+
+    place.remove("CLAUDE.md").remove("GEMINI.md");
+    place.run("build --strict").exits(1).says("the decisions are left out");
+}
+
+#[test]
+fn the_block_is_kept_when_a_new_target_has_a_hand_written_file() {
     let sandbox = Sandbox::new();
     let (_, place) = built_from_a_mirror(&sandbox);
     sandbox.folder("state").remove("acme.sqlite");
-    place.run("build --check").exits(1).says("no mirror of `acme`").says("--keep-decisions");
-    place.build().says("no mirror of `acme`");
-    assert!(block(&place).is_none() && place.read("CLAUDE.md").contains("Org rule."));
+    place.append(MANIFEST, "targets: [codex]\n").write("AGENTS.md", "Mine.\n");
+    place.run("build --force").exits(0);
+    assert!(place.read("AGENTS.md").contains("Rule a."));
+}
+
+#[test]
+fn a_block_is_not_kept_across_a_change_of_org_or_repository() {
+    for command in ["build", "build --keep-decisions"] {
+        for (old, new, is_kept) in [
+            ("acme", "globex", false),
+            ("../org", "../other", false),
+            ("../org", "../org/.git", true),
+        ] {
+            let sandbox = Sandbox::new();
+            let (_, place) = built_from_a_mirror(&sandbox);
+            sandbox.repository("org").commit();
+            sandbox.folder("other").git(&["clone", "--quiet", "../org", "."]);
+            place.write(MANIFEST, pinned("main") + "decisions_cache: true\n").build();
+            assert_eq!(listed(&place), ["a"]);
+            sandbox.folder("state").remove("acme.sqlite");
+
+            place.replace(MANIFEST, old, new).run(command).exits(0);
+            assert_eq!(block(&place).is_some(), is_kept, "{command}: {new}");
+        }
+    }
 }
 
 #[test]

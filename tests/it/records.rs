@@ -1,5 +1,7 @@
 //! The `files` backend: its bindings, records with front matter, and ADR folders as they are.
 
+mod mirrors;
+
 use agent_ctx::{Decision, DecisionQuery, Mirror, Settings};
 
 use crate::support::{Folder, LAYERED, Sandbox, diagnostics, pinned};

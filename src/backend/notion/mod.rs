@@ -38,6 +38,8 @@ pub(crate) struct Notion<'a> {
     titles: HashMap<String, String>,
     /// The fields whose values Notion has declined to compute.
     uncomputed: BTreeSet<(Role, Field)>,
+    /// The latest edit among the rows of the role that is being pulled.
+    newest_edit: Option<Timestamp>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -94,6 +96,7 @@ impl<'a> Notion<'a> {
             databases,
             titles: HashMap::new(),
             uncomputed: BTreeSet::new(),
+            newest_edit: None,
             warnings: Vec::new(),
         })
     }
@@ -184,6 +187,8 @@ impl<'a> Notion<'a> {
         while let Some(rows) = query.next_page(&mut self.client).map_err(failed)? {
             count += rows.len();
             for row in rows {
+                let edited = row["last_edited_time"].as_str().and_then(|time| time.parse().ok());
+                self.newest_edit = self.newest_edit.max(edited);
                 is_outdated |= bookmark.is_outdated_by(&row, role, binding);
                 if let Some(update) = self.read_row(role, binding, bookmark, row).map_err(failed)? {
                     sink(update)?;
@@ -286,6 +291,7 @@ impl Backend for Notion<'_> {
         let resumed = resume.and_then(|last| {
             Some((serde_json::from_str(&last.bookmark).ok()?, last.missing.clone()))
         });
+        self.newest_edit = resume.and_then(|last| last.newest_edit);
         let is_resumed = resumed.is_some();
         let (mut bookmark, mut missing) = match resumed {
             Some(resumed) => resumed,
@@ -299,7 +305,8 @@ impl Backend for Notion<'_> {
                 self.read_rows(role, binding, &mut bookmark, sink)?;
             }
         }
-        Ok(Pulled { bookmark: serde_json::to_string(&bookmark).unwrap_or_default(), missing })
+        let bookmark = serde_json::to_string(&bookmark).unwrap_or_default();
+        Ok(Pulled { bookmark, missing, newest_edit: self.newest_edit })
     }
 
     fn snapshot_day(&self, started: Timestamp) -> String {

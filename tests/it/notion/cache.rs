@@ -49,14 +49,61 @@ fn the_block_is_dated_by_the_sync_and_not_by_the_build() {
 }
 
 #[test]
-fn with_no_mirror_check_says_stale_and_why_and_a_build_warns_and_leaves_the_block_out() {
+fn with_no_mirror_check_passes_and_a_build_changes_nothing() {
     let org = built(1);
-    org.run("check").exits(0);
+    let before = org.place().tree();
     org.sandbox.folder("state").remove("acme.sqlite");
-    org.run("check").exits(1).prints("CLAUDE.md").says("no mirror of `acme`");
-    org.place().build().says("no mirror of `acme`").says("--keep-decisions");
-    let context = org.place().read("CLAUDE.md");
-    assert!(context.contains("Be kind.") && !context.contains("decisions-cache"), "{context}");
+    org.run("check --strict").exits(0).says("no mirror of `acme`");
+    org.run("build --strict").exits(0);
+    assert!(org.place().tree() == before);
+}
+
+#[test]
+fn an_older_mirror_does_not_roll_the_block_back() {
+    // The colleague syncs on a later day, or later on the same day.
+    let earlier_day = "UPDATE sync SET value = '2025-01-02' WHERE key = 'snapshot_day';
+        UPDATE sync SET value = unixepoch('2025-01-02') WHERE key = 'synced_at'";
+    let earlier_today = "UPDATE sync SET value = value - 120 WHERE key = 'synced_at'";
+    for (aged, is_edited_today) in [(earlier_day, false), (earlier_today, true)] {
+        let org = built(2);
+        org.alter(aged);
+        org.notion().page(1).set("Status", select("Superseded"));
+        if is_edited_today {
+            org.notion().page(1).touch();
+        }
+        org.run("mirror --state-dir ../colleague").exits(0);
+        org.run("build --state-dir ../colleague").exits(0);
+        let before = org.place().tree();
+
+        org.run("check --strict").exits(0).says("is older than the context file");
+        org.run("build --strict").exits(0);
+        assert!(org.place().tree() == before && !org.place().read("CLAUDE.md").contains("Rule 1"));
+        org.run("recall").prints("run `agent-ctx mirror`").omits("Rule 1");
+
+        org.notion().decide(3, "Rule 3").touch();
+        org.run("mirror --full").exits(0);
+        org.place().build().omits("older");
+        assert!(org.place().read("CLAUDE.md").contains("Rule 3"));
+    }
+}
+
+#[test]
+fn an_edit_that_the_place_does_not_see_leaves_it_fresh() {
+    let org = built(1);
+    org.notion().decide(2, "Rule 2").set("Scope", text("search")).touch();
+    org.mirror();
+    org.run("check --strict").exits(0);
+}
+
+#[test]
+fn a_mirror_with_no_owner_is_recognised_by_its_bindings() {
+    let org = Org::mirrored(1);
+    org.alter("DELETE FROM sync WHERE key = 'owner'");
+    org.run("recall").prints("Rule 1");
+    org.bind(&format!("decision-log: {{database: {}}}", "b".repeat(32)));
+    org.run("recall").prints("no mirror of `acme`");
+    org.run("build --decisions-cache").exits(0);
+    assert!(!org.place().read("CLAUDE.md").contains("Rule 1"));
 }
 
 #[test]
