@@ -15,6 +15,7 @@ mod once;
 mod output;
 mod rules;
 mod scoped;
+mod secrets;
 mod shapes;
 mod skills;
 mod store;
@@ -88,6 +89,11 @@ pub(crate) fn emit(
     }
     let files = distinct_files(files, &mut found);
     let entries = distinct_entries(entries, &mut found);
+    // A token is reported alone, since the other messages may quote the text that holds it.
+    let mut leaks = Diagnostics::default();
+    leaks.extend(secrets::check(&files, &entries, &store));
+    leaks.checkpoint()?;
+    found.extend(leaks);
     found.checkpoint()?;
 
     let shared = targets.iter().flat_map(|target| target.shared).copied().collect();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{secrets, walk::Seen};
+use super::walk::Seen;
 use crate::{
     apply::Lock,
     disk::Blob,
@@ -12,6 +12,7 @@ use crate::{
         Slot, Target,
         input::{Keys, Setting, Sort, Translation},
     },
+    text::secret,
 };
 
 /// One item, wherever it was found.
@@ -69,8 +70,8 @@ impl Spot {
     pub fn of(Setting { slot, value, .. }: &Setting) -> Self {
         let telling = ["command", "bash", "prompt", "url"].into_iter().map(|key| &value[key]);
         let text = telling.chain([value]).find_map(Value::as_str);
-        let text = text.filter(|_| slot.is_list() && !secrets::is_in_setting(value));
-        Self { slot: slot.clone(), value: text.map(str::to_owned) }
+        let is_shown = slot.is_list() && secret::in_field("", value, true).is_none();
+        Self { slot: slot.clone(), value: if is_shown { text.map(str::to_owned) } else { None } }
     }
 }
 

@@ -5,38 +5,25 @@ use std::collections::BTreeMap;
 use super::page::{MAX_FINDINGS, Page};
 use crate::{
     diagnostic::{Code, Diagnostic, Location, Severity},
-    text::{LineCounter, line_breaks, secret},
+    text::{
+        LineCounter, line_breaks,
+        secret::{self, Certainty},
+    },
 };
-
-/// Whether the end of a match is as mixed as a generated value is, and no name of something.
-fn looks_random(found: &str) -> bool {
-    let value =
-        found.trim_end_matches('@').rsplit(['=', ':', '"', '\'', ' ']).next().unwrap_or_default();
-    let switches = value
-        .as_bytes()
-        .windows(2)
-        .filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit())
-        .count();
-    switches >= 4
-        && !secret::is_placeholder(found)
-        && !["123456", "abcdef", "a1b2c3"]
-            .iter()
-            .any(|run| value.to_ascii_lowercase().contains(run))
-}
 
 /// No finding quotes the line.
 pub(super) fn secrets(page: &Page) -> Vec<Diagnostic> {
     let text = &page.file.text;
     let mut by_line = BTreeMap::new();
-    for found in secret::find(text)
-        .filter(|found| found.is_certain || looks_random(&text[found.range.clone()]))
-        .take(MAX_FINDINGS)
-    {
+    let mut likely: Vec<_> =
+        secret::find(text).filter(|found| found.certainty >= Certainty::Likely).collect();
+    likely.sort_by_key(|found| !found.is_certain());
+    for found in likely.into_iter().take(MAX_FINDINGS) {
         by_line.entry(line_breaks(&text[..found.range.start]) + 1).or_insert(found);
     }
     let finding = |(line, found): (usize, secret::Secret)| {
         Diagnostic::new(Code::Secret, format!("this looks like {}", found.kind))
-            .with_severity(if found.is_certain { Severity::Error } else { Severity::Warning })
+            .with_severity(if found.is_certain() { Severity::Error } else { Severity::Warning })
             .at(Location::line(&page.file.name, line))
             .with_hint("revoke it, and name an environment variable in its place")
     };

@@ -4,23 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use crate::{
     diagnostic::Diagnostic,
-    text::{TextFile, secret},
+    text::{
+        TextFile,
+        secret::{self, allow::allowance},
+    },
 };
-
-/// In a comment of any kind, these words and some codes silence the line and the one below it.
-const ALLOW: &str = "agent-ctx:allow";
-/// After them, this makes it the whole file.
-const WHOLE_FILE: &str = "-file";
-
-/// The codes that a line allows, and whether that is for the whole file. A reason may follow them,
-/// after `--` or any other sign.
-fn allowance(line: &str) -> Option<(bool, impl Iterator<Item = &str>)> {
-    let (_, rest) = line.split_once(ALLOW)?;
-    let (is_whole, rest) = rest.strip_prefix(WHOLE_FILE).map_or((false, rest), |rest| (true, rest));
-    let list = rest.trim_start_matches(':').split("--").next()?;
-    let list = list.split(|c: char| !c.is_ascii_lowercase() && !"-, \t".contains(c)).next()?;
-    Some((is_whole, list.split([',', ' ', '\t'])))
-}
 
 /// `findings` in order and each once, less those that `files` silence. None quotes a credential.
 pub(crate) fn settled(mut findings: Vec<Diagnostic>, files: &[&TextFile]) -> Vec<Diagnostic> {

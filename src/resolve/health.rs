@@ -24,8 +24,12 @@ pub(crate) const CONFLICTS: [Check; 7] = [
     Check::BrokenSupersession, Check::SupersessionCycle, Check::MultipleActiveVersions,
 ];
 
-/// The kinds of secret that other tools do not look for, so that a mere example must not fail.
-const BEYOND_THE_STANDARD: [&str; 3] = ["a webhook's key", "an API key", "a password in a URL"];
+/// The kinds of secret that the standard reports by their form alone. Any other must be certain.
+#[rustfmt::skip]
+const STANDARD_SECRETS: [&str; 6] = [
+    "an AWS access key", "a private key", "a GitHub token", "a Slack token", "a JSON web token",
+    "an assigned secret",
+];
 
 impl Knowledge {
     /// Every finding, the worst first. With a moment, that includes those of ageing.
@@ -171,7 +175,7 @@ fn own_faults(policy: &Policy, object: &Object, is_strict: bool) -> Vec<Finding>
         .map(|content| content.as_str().map_or_else(|| content.to_string().into(), Cow::from));
     let secrets = text.iter().flat_map(|text| secret::find(text));
     let mut kinds: Vec<_> = secrets
-        .filter(|found| found.is_certain || !BEYOND_THE_STANDARD.contains(&found.kind))
+        .filter(|found| found.is_certain() || STANDARD_SECRETS.contains(&found.kind))
         .map(|found| found.kind)
         .collect();
     kinds.dedup();

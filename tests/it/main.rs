@@ -34,6 +34,7 @@ mod records;
 mod refresh;
 mod route;
 mod saved_forms;
+mod secrets;
 mod serve;
 mod setup;
 mod shared_files;

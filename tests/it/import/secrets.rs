@@ -55,7 +55,29 @@ fn a_server_with_a_secret_stays_where_it_is() {
 }
 
 #[test]
-fn so_does_a_hook_a_rule_or_a_skill() {
+fn a_secret_is_known_by_any_usual_name_and_in_any_usual_header() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.folder("place");
+    let names =
+        "API_KEY_PROD secretAccessKey SECRET_KEY_BASE JIRA_TOKEN_2 SSH_PASSPHRASE TOKEN_ACME";
+    let mut all: Vec<_> = names.split(' ').map(|name| with_env(name, VALUE)).collect();
+    all.extend([
+        with_env("SSH_PASSPHRASE", "my dog has fleas"),
+        with_env("STORAGE", &format!("AccountName=a;AccountKey={VALUE}==;")),
+        with_env("HUB", &format!("hf_{}", VALUE.repeat(3))),
+        with_env("OTEL_HEADERS", &format!("Authorization=Basic {VALUE}")),
+        with_env("HEADER", &format!("Bearer {VALUE}")),
+    ]);
+    for header in ["Authorization:Bearer ", "X-Api-Key:"] {
+        all.push(json!({"command": "x", "args": ["--header", format!("{header}{VALUE}")]}));
+    }
+    place.write(".mcp.json", servers(&all).to_string());
+
+    assert_held_back(&place, all.len());
+}
+
+#[test]
+fn a_hook_a_rule_or_a_skill_with_a_secret_stays_where_it_is() {
     let sandbox = Sandbox::new();
     let place = sandbox.folder("place");
     let hooks = [
@@ -89,6 +111,11 @@ fn references_paths_examples_and_plain_settings_are_no_secrets() {
         with_env("MAX_TOKENS", "100000"),
         with_env("SORT_KEY", "created_at"),
         with_env("AUTH", "oauth2"),
+        with_env("TOKEN_BUDGET", "2000000"),
+        with_env("TOKEN_URL", "https://a.test/oauth2/token"),
+        with_env("SECRET_MANAGER_PROJECT", "billing-prod-2"),
+        json!({"command": "npm", "args": ["run", "token:refresh", "acme/secret:1.22.3"]}),
+        json!({"command": "x", "args": ["--header", "Authorization:Bearer ${TOKEN}"]}),
         with_env("GOOGLE_APPLICATION_CREDENTIALS", "keys/account.json"),
         with_env("PWD", "C:\\work\\billing"),
         json!({"command": "docker", "args": ["-e", "GITHUB_TOKEN", "-u", "nobody:nogroup"]}),

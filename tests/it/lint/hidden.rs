@@ -13,8 +13,18 @@ fn a_credential_is_found_and_a_stand_in_is_not() {
     assert_rule(
         "secret",
         &[],
-        &[&token(), &format!("password = {}", "q8w3e9r1".repeat(3))],
         &[
+            &token(),
+            &format!("password = {}", "q8w3e9r1".repeat(3)),
+            &format!("hf_{}", "k7Qz".repeat(9)),
+            "Authorization:Bearer abc123def456ghi789",
+            "API_KEY_PROD=q8w3e9r1t5y7",
+            "\"secretAccessKey\": \"q8w3e9r1t5y7\"",
+            "AccountName=a;AccountKey=q8w3e9r1t5y7==",
+        ],
+        &[
+            "cache_key: q8w3e9r1t5y7",
+            "TOKEN_ID=q8w3e9r1t5y7",
             &format!("ghp_{}", "x".repeat(36)),
             "token: ${GITHUB_TOKEN}",
             "api_key = your-api-key-goes-here",
