@@ -1,15 +1,20 @@
 //! The documents of a place before anyone is authorized, and those that one consumer may read.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
+use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::{Findings, Why};
+use super::restrictions;
 use crate::{
-    diagnostic::{Code, Diagnostic, Result, count},
+    diagnostic::{Diagnostic, Error, Result, count},
+    emit::Target,
     manifest::Manifest,
-    model::{Document, Item, Layer},
+    model::{Document, Item, Kind, Layer},
     opencontext::{Object, Reason, refusal},
     resolve::{Knowledge, Policy, Scope, Terms, markdown, redacted, screen},
     text::name,
@@ -43,6 +48,7 @@ impl Corpus {
         let objects = documents.par_iter().with_min_len(64).map(object).collect::<Vec<_>>();
         let mut objects = objects.into_iter().collect::<Result<Vec<_>>>()?;
         follow_prefixes(rising, &documents, &mut objects);
+        inherit_labels(rising, &documents, &mut objects);
         // Routing follows the same links.
         let mut documents = documents;
         for (document, object) in documents.iter_mut().zip(&objects) {
@@ -52,13 +58,12 @@ impl Corpus {
                     needs().map(str::to_owned).collect();
             }
         }
-        Ok(Self {
-            documents,
-            knowledge: Knowledge { policy: Arc::new(policy), objects, findings: Vec::new() },
-        })
+        let knowledge = Knowledge { policy: Arc::new(policy), objects, findings: Vec::new() };
+        let errors = restrictions::check(&knowledge, rising);
+        if errors.is_empty() { Ok(Self { documents, knowledge }) } else { Err(Error::of(errors)) }
     }
 
-    /// The scope of `role`, or else of the manifest's role, or else of anyone.
+    /// The scope of `role`, or else of the manifest's role, or else of a reader who names none.
     pub fn scope(&self, manifest: &Manifest, role: Option<&str>) -> Result<Scope, Diagnostic> {
         let policy = &self.knowledge.policy;
         match manifest.role.as_ref().filter(|_| role.is_none()) {
@@ -75,31 +80,55 @@ impl Corpus {
             return Err(refusal(&cycles));
         }
         let objects: Vec<_> = self.knowledge.objects.iter().collect();
-        let mut screened = screen(&self.knowledge.policy, &objects, scope, Terms::default());
-        screened.passed.sort_unstable();
-        let present = |index: usize| self.presented(scope, &self.documents[index], objects[index]);
-        let withheld = screened
-            .excluded
-            .into_iter()
-            .map(|(index, exclusion)| (Arc::clone(&self.documents[index]), exclusion.reason));
-        Ok(Readable {
-            documents: screened
-                .passed
-                .into_iter()
-                .map(present)
-                .filter(|document| !document.body.text.is_empty())
-                .collect(),
-            withheld: withheld.collect(),
-        })
+        // A successor that is for some engines only retires nothing in the others.
+        let differs_by_target = self.documents.iter().any(|it| it.reach.targets.is_some())
+            && objects.iter().any(|it| !it.supersedes.is_empty() || it.superseded_by.is_some());
+        let targets: Vec<_> =
+            if differs_by_target { Target::all().map(Some).collect() } else { vec![None] };
+
+        let mut verdicts = vec![(Vec::new(), None); objects.len()];
+        for &target in &targets {
+            let arrives: Vec<_> = self.documents.iter().map(|it| arrives(it, target)).collect();
+            let terms = Terms { arrives: Some(&arrives), ..Terms::default() };
+            let screened = screen(&self.knowledge.policy, &objects, scope, terms);
+            for index in screened.passed {
+                verdicts[index].0.push(target);
+            }
+            for (index, exclusion) in screened.excluded {
+                verdicts[index].1 = Some(exclusion.reason);
+            }
+        }
+
+        let mut readable = Readable { documents: Vec::new(), withheld: Vec::new() };
+        for ((document, object), (passes, refusal)) in
+            self.documents.iter().zip(objects).zip(verdicts)
+        {
+            let names = passes.into_iter().flatten().map(|target| target.name);
+            let left: Vec<_> = names.filter(|name| document.reach.includes(name)).collect();
+            if let Some(reason) = refusal
+                && left.is_empty()
+            {
+                readable.withheld.push((Arc::clone(document), reason));
+                continue;
+            }
+            let mut presented = self.presented(scope, document, object);
+            if refusal.is_some() {
+                Arc::make_mut(&mut presented).reach.targets = Some(left);
+            }
+            if !presented.body.text.is_empty() {
+                readable.documents.push(presented);
+            }
+        }
+        Ok(readable)
     }
 
     fn presented(&self, scope: &Scope, document: &Shared, object: &Object) -> Shared {
         let is_prose = object.content().is_none_or(Value::is_string)
             && document.governed("decision").is_none();
-        if is_prose && !object.is_untrusted() {
+        let (content, redactions) = redacted(&self.knowledge.policy, scope, object);
+        if is_prose && redactions.is_empty() && !object.is_untrusted() {
             return Arc::clone(document);
         }
-        let (content, _) = redacted(&self.knowledge.policy, scope, object);
         let text = markdown::prose(content.as_deref(), |key| document.governed(key).cloned());
         let mut document = Item::clone(document);
         let spec = &mut document.spec;
@@ -114,6 +143,31 @@ impl Corpus {
             text
         };
         Arc::new(document)
+    }
+}
+
+/// Whether `document` gives `target` anything to read in place of what it supersedes.
+fn arrives(document: &Item<Document>, target: Option<Target>) -> bool {
+    let has_text = !document.body.text.is_empty()
+        || ["content", "decision"].iter().any(|key| document.governed(key).is_some());
+    // A later version replaces the earlier one everywhere, since two documents cannot share an id.
+    let is_for_target =
+        document.version() > 1 || target.is_none_or(|target| document.reach.includes(target.name));
+    has_text && is_for_target
+}
+
+/// A document whose text is the file of another document takes on that one's restrictions, which
+/// may come from its collection or its layer and so not show in the file.
+fn inherit_labels(rising: &[&Layer], documents: &[Shared], objects: &mut [Object]) {
+    if documents.iter().all(|document| document.text_files.is_empty()) {
+        return;
+    }
+    let all = || rising.iter().flat_map(|layer| &layer.items.documents);
+    let by_file: HashMap<_, _> = all().map(|owner| (owner.origin.to_string(), owner)).collect();
+    for (document, object) in documents.iter().zip(objects) {
+        for owner in document.text_files.iter().filter_map(|file| by_file.get(file)) {
+            object.shows(&owner.id, &owner.label);
+        }
     }
 }
 
@@ -146,50 +200,20 @@ pub(crate) struct Readable {
 impl Readable {
     /// How many documents are left out, and why. It names none.
     pub fn notice(&self) -> Option<String> {
-        let mut reasons = BTreeMap::<_, usize>::new();
-        for (_, reason) in &self.withheld {
-            *reasons.entry(reason).or_default() += 1;
-        }
-        let reasons: Vec<_> =
-            reasons.iter().map(|(reason, number)| format!("{number} {reason}")).collect();
-        (!reasons.is_empty()).then(|| {
-            format!("left out {}: {}", count(self.withheld.len(), "document"), reasons.join(", "))
-        })
+        let withheld = self.withheld.iter().map(|(_, reason)| (Document::NOUN, reason.name()));
+        notice(&withheld.collect::<Vec<_>>())
     }
 }
 
-/// The documents that a build may write. Where nothing is governed, that is all of them.
-pub(super) fn authorized(
-    manifest: &Manifest,
-    rising: &[&Layer],
-    documents: Vec<Shared>,
-    found: &mut Findings,
-) -> Result<Vec<Shared>> {
-    let has_policy = manifest.role.is_some() || rising.iter().any(|layer| layer.policy.is_some());
-    if !has_policy && documents.iter().all(|document| document.governance.is_none()) {
-        return Ok(documents);
+/// Counts what is left out, by its kind and by its reason, as in "left out 2 documents: 2 unapproved".
+pub(super) fn notice(withheld: &[(&str, &str)]) -> Option<String> {
+    let (mut kinds, mut reasons) = (IndexMap::<_, usize>::new(), BTreeMap::<_, usize>::new());
+    for (kind, reason) in withheld {
+        *kinds.entry(kind).or_default() += 1;
+        *reasons.entry(reason).or_default() += 1;
     }
-    let corpus = Corpus::new(manifest, rising, documents)?;
-    let readable = corpus.readable(&corpus.scope(manifest, None)?)?;
-    for (document, reason) in &readable.withheld {
-        found.drop(document, Why::Excluded(reason.name()));
-        if *reason == Reason::SourceUnavailable {
-            let message = format!(
-                "{document} is left out, as a build reads files alone and its `content_uri` needs an adapter"
-            );
-            let hint = "copy the text into the layer, or have agents get it with `agent-ctx context resolve`";
-            found.push(
-                Diagnostic::new(Code::Unavailable, message)
-                    .in_file(&document.origin)
-                    .with_hint(hint),
-            );
-        }
-    }
-    let note = |notice| {
-        Diagnostic::new(Code::Withheld, notice).with_hint(
-            "`agent-ctx explain` lists them, and `compose.role` says whose context this is",
-        )
-    };
-    found.diagnostics.extend(readable.notice().map(note));
-    Ok(readable.documents)
+    let kinds: Vec<_> = kinds.into_iter().map(|(kind, number)| count(number, kind)).collect();
+    let reasons: Vec<_> =
+        reasons.into_iter().map(|(reason, number)| format!("{number} {reason}")).collect();
+    (!kinds.is_empty()).then(|| format!("left out {}: {}", kinds.join(", "), reasons.join(", ")))
 }

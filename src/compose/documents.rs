@@ -10,8 +10,11 @@ use crate::{
     DecisionsCache,
     diagnostic::{Code, Diagnostic},
     manifest::Manifest,
-    model::{Delivery, Document, Item, Layer, LayerKind, Origin, Prose, Reach, segment},
+    model::{Delivery, Document, Item, Layer, LayerKind, Origin, Prose, segment},
 };
+
+/// The id of the document that holds the decisions block.
+pub(super) const DECISIONS: &str = "decisions";
 
 /// Files that a repository keeps for people, and that are rarely meant for agents.
 const PROJECT_DOCUMENTS: [&str; 3] = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"];
@@ -103,13 +106,12 @@ fn make_ids_distinct(documents: &mut [Arc<Item<Document>>]) {
 }
 
 fn decisions_document(org: &Layer, block: &DecisionsCache) -> Arc<Item<Document>> {
-    const NAME: &str = "decisions";
-    let origin = Origin { layer: Arc::clone(&org.id), path: NAME.into() };
+    let origin = Origin { layer: Arc::clone(&org.id), path: DECISIONS.into() };
     let body = Prose { text: block.text().to_owned(), origin: origin.clone(), first_line: 1 };
     let spec = Document {
         declares_delivery: true,
         is_decisions: true,
-        ..Document::new(NAME.to_owned(), body)
+        ..Document::new(DECISIONS.to_owned(), body)
     };
-    Arc::new(Item { name: NAME.to_owned(), origin, reach: Reach::default(), spec })
+    Arc::new(Item::new(DECISIONS.to_owned(), origin, spec))
 }

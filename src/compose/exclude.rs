@@ -1,13 +1,14 @@
-//! `compose.skills.exclude`, and the two ways in which it goes wrong without a sound.
+//! `compose.skills.exclude`, and the warning for an item that needs a skill which is left out.
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Findings, Why};
+use super::{Dropped, Findings, Why};
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Location, nearest},
     emit::Target,
     manifest::Manifest,
-    model::{Item, Items, Kind, Prose},
+    model::{Item, Items, Kind, Prose, Skill},
+    text::spelling::typo_of,
 };
 
 pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Findings) {
@@ -22,21 +23,32 @@ pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Findings
             excluded.insert(name);
             continue;
         }
+        let message = format!("`{name}` is excluded, but no layer has a skill of that name");
+        // With a typo, the skill that the place declines would be compiled.
+        let code = match typo_of(name, names.iter().copied()) {
+            Some(_) => Code::InvalidValue,
+            None => Code::ExcludeUnmatched,
+        };
         let hint = match nearest(name, names.iter().copied()) {
             Some(skill) => format!("did you mean `{skill}`?"),
             None => "remove the entry, or give the skill's new name if it was renamed".to_owned(),
         };
-        let message = format!("`{name}` is excluded, but no layer has a skill of that name");
-        found.push(
-            Diagnostic::new(Code::ExcludeUnmatched, message)
-                .at(manifest.locate(entry))
-                .with_hint(hint),
-        );
+        found.push(Diagnostic::new(code, message).at(manifest.locate(entry)).with_hint(hint));
     }
     for skill in items.skills.extract_if(.., |skill| excluded.contains(skill.name.as_str())) {
         found.drop(&skill, Why::Excluded("compose.skills.exclude"));
     }
+}
 
+/// Warns of each item that names the folder of a skill which is left out.
+pub(super) fn check_references(manifest: &Manifest, items: &Items, found: &mut Findings) {
+    let is_left_out =
+        |dropped: &&Dropped| dropped.kind == Skill::NOUN && matches!(dropped.why, Why::Excluded(_));
+    let excluded: HashSet<_> =
+        found.dropped.iter().filter(is_left_out).map(|dropped| dropped.name.as_str()).collect();
+    if excluded.is_empty() {
+        return;
+    }
     let mut search = Search {
         excluded,
         folders: Target::skill_folders().collect(),

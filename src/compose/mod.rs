@@ -2,10 +2,12 @@
 //!
 //! Pure: the result depends on the manifest and the layers alone.
 
+mod authorize;
 mod corpus;
 mod documents;
 mod exclude;
 mod fingerprint;
+mod restrictions;
 mod serve;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -145,7 +147,7 @@ pub(crate) fn compose(
     let documents = documents::compose(manifest, &rising, decisions, &mut found);
     found.diagnostics.extend(route::check(&documents, &rising));
     let mut items = Items {
-        documents: corpus::authorized(manifest, &rising, documents, &mut found)?,
+        documents,
         skills: winners(&rising, |items| &items.skills, &mut found),
         commands: winners(&rising, |items| &items.commands, &mut found),
         subagents: winners(&rising, |items| &items.subagents, &mut found),
@@ -154,6 +156,8 @@ pub(crate) fn compose(
         permissions: rising.iter().flat_map(|layer| layer.items.permissions.clone()).collect(),
     };
     exclude::apply(manifest, &mut items, &mut found);
+    authorize::apply(manifest, &rising, &mut items, &mut found)?;
+    exclude::check_references(manifest, &items, &mut found);
     if let Some(repo) =
         rising.iter().find(|layer| manifest.serves && layer.id.kind == LayerKind::Repo)
     {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Document, Item, Items, Layer, Origin, Prose, Reach, Server};
+use crate::model::{Document, Item, Items, Layer, Origin, Prose, Server};
 
 const NAME: &str = "agent-ctx";
 
@@ -24,23 +24,10 @@ pub(super) fn add(repo: &Layer, items: &mut Items) {
             args: vec!["serve".to_owned()],
             env: Vec::new(),
         };
-        items.servers.insert(
-            at,
-            Arc::new(Item {
-                name: NAME.to_owned(),
-                origin: origin.clone(),
-                reach: Reach::default(),
-                spec,
-            }),
-        );
+        items.servers.insert(at, Arc::new(Item::new(NAME.to_owned(), origin.clone(), spec)));
     }
     let body = Prose { text: RULE.to_owned(), origin: origin.clone(), first_line: 1 };
     // No document's id starts with `_`.
     let spec = Document { declares_delivery: true, ..Document::new("_serve".to_owned(), body) };
-    items.documents.push(Arc::new(Item {
-        name: origin.path.to_string(),
-        origin,
-        reach: Reach::default(),
-        spec,
-    }));
+    items.documents.push(Arc::new(Item::new(origin.path.to_string(), origin, spec)));
 }

@@ -75,6 +75,8 @@ codes! {
         Mirror = "mirror",
         OverBudget = "over-budget",
         UnknownRole = "unknown-role",
+        RoleNeeded = "role-needed",
+        SourceMoved = "source-moved",
         Cycle = "cycle",
         State = "state",
         NotFound = "not-found",

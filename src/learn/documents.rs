@@ -11,8 +11,9 @@ use crate::{
     diagnostic::Result,
     disk::Folder,
     emit::{file_stem, is_generated_name},
-    load::anchor,
+    load::{anchor, project::is_data},
     model::{Document, Item},
+    opencontext::Label,
     route::DEFAULT_PRIORITY,
     text::{
         TextFile,
@@ -37,6 +38,25 @@ impl Editor<'_> {
         let below_heading =
             live.split_once('\n').filter(|_| anchor.contains('#')).map(|(_, rest)| rest.trim());
         (live.trim() == content.trim() || below_heading == Some(content.trim())).then_some(anchor)
+    }
+
+    /// The label that a copy of `text` must carry: that of its own front matter, and of the files
+    /// that it was taken from.
+    fn label_of(&self, text: &Text) -> Result<Label> {
+        let content = text.content.clone().unwrap_or_default();
+        let content = TextFile::decode(text.doc_id.clone(), content.into_bytes())?;
+        let mut label = Label::of_file(&content, false)?;
+        let paths = text.source_refs.iter().map(|reference| &reference.asset_path);
+        for path in paths.chain(&text.source_path) {
+            let file = File { path: self.learner.place.inside(path)?, is_upstream: false };
+            // A source that is gone or is no text has no label to give.
+            if let Ok(Some(bytes)) = self.learner.read(&file)
+                && let Ok(source) = TextFile::decode(file.path, bytes)
+            {
+                label = label.stricter(&Label::of_file(&source, is_data(&source.name))?);
+            }
+        }
+        Ok(label)
     }
 
     pub(super) fn create(&mut self, text: &Text) -> Result<()> {
@@ -67,11 +87,14 @@ impl Editor<'_> {
             ("priority", json!(text.priority.filter(|&priority| priority != DEFAULT_PRIORITY))),
             ("source", json!(anchor)),
         ];
-        let fields: Map<_, _> = fields
+        let mut fields: Map<_, _> = fields
             .into_iter()
             .filter(|(_, value)| !value.is_null())
             .map(|(key, value)| (key.to_owned(), value))
             .collect();
+        if anchor.is_none() {
+            fields.extend(self.label_of(text)?.to_data());
+        }
         let content = if anchor.is_some() { String::new() } else { format!("\n{content}\n") };
         self.draft(&file)?.text = front_matter::enclose(&yaml::to_string(&fields)) + &content;
         self.created.insert(
@@ -100,6 +123,13 @@ impl Editor<'_> {
             body(text)?.filter(|content| anchor.is_none() && *content != document.body.text)
         {
             self.rewrite(&file, document, &content)?;
+            let (own, both) =
+                (document.label.to_data(), self.label_of(text)?.stricter(&document.label));
+            for (key, value) in both.to_data() {
+                if own.get(&key) != Some(&value) {
+                    self.edit(&file, &[&key], &Edit::Set(value))?;
+                }
+            }
         }
         if let Some(title) =
             text.title.as_ref().filter(|title| document.title.as_ref() != Some(title))

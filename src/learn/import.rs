@@ -60,7 +60,7 @@ impl Learner<'_> {
             }
             _ => None,
         };
-        let text = text.filter(|file| !self.holds_hidden(&real, &file.text)).ok_or_else(|| {
+        let text = text.filter(|file| self.may_read(file)).ok_or_else(|| {
             refused(
                 format!("`{path}` cannot be imported"),
                 "name a text file of at most 2 MiB that you may read, and not `.agent/`, `.git/` or `.env`",

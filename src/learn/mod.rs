@@ -61,6 +61,8 @@ pub(crate) struct Learner<'a> {
     documents: HashMap<&'a str, &'a Item<Document>>,
     /// The ids of which nothing may be shown to the caller.
     hidden: HashSet<&'a str>,
+    /// `None` if the caller has the files.
+    reader: Option<Scope>,
 }
 
 impl<'a> Learner<'a> {
@@ -93,6 +95,7 @@ impl<'a> Learner<'a> {
                 .map(|document| (document.id.as_str(), document))
                 .collect(),
             hidden,
+            reader: reader.cloned(),
         })
     }
 }

@@ -6,7 +6,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Learner, editor::File, observation::Observation, proposal::Proposal, refused, told};
-use crate::{diagnostic::Result, load::routes, route::Source, text::name};
+use crate::{
+    diagnostic::Result,
+    load::{project::is_data, routes},
+    opencontext::Label,
+    route::Source,
+    text::{TextFile, name},
+};
 
 const WITHHELD: &str = "this concerns a document that you may not read";
 
@@ -74,6 +80,14 @@ impl Learner<'_> {
 
     pub(super) fn screened<T>(&self, outcome: Result<T>) -> Result<T> {
         screened(&self.hidden, outcome)
+    }
+
+    /// Whether the caller may read a file of the repository, by its label and by what it holds.
+    pub(super) fn may_read(&self, file: &TextFile) -> bool {
+        let Some(reader) = &self.reader else { return true };
+        let is_open = |label: Label| reader.item_refusal(&file.name, &label).is_none();
+        Label::of_file(file, is_data(&file.name)).is_ok_and(is_open)
+            && !self.holds_hidden(&file.name, &file.text)
     }
 
     /// Whether the file at `path` has the text of a hidden document, as its source or as a copy.

@@ -5,7 +5,7 @@ use crate::{
     diagnostic::{Code, Diagnostic, Severity},
     emit::Target,
     load::document_keys,
-    text::{front_matter, name, yaml::Value},
+    text::{front_matter, name, spelling::typo_of, yaml::Value},
 };
 
 #[rustfmt::skip]
@@ -18,26 +18,6 @@ const OF_PROMPTS: [&str; 26] = [
 const OF_RULES: [&str; 6] = ["paths", "globs", "applyTo", "alwaysApply", "description", "trigger"];
 /// Words that are near a key, and that people use as keys in their own right.
 const OTHER_WORDS: [&str; 6] = ["content", "update", "reference", "layers", "types", "models"];
-
-/// The key that `written` is surely a slip of.
-fn meant(written: &str, known: &[&'static str]) -> Option<&'static str> {
-    let bare = |key: &str| key.to_lowercase().replace(['-', '_', ' '], "");
-    let (written, is_word) = (bare(written), OTHER_WORDS.contains(&written));
-    let distance = |key: &str| {
-        if bare(key).strip_suffix('s') == Some(&written) {
-            1
-        } else {
-            strsim::osa_distance(&written, &bare(key)) * if key.len() < 5 { 2 } else { 1 }
-        }
-    };
-    known
-        .iter()
-        .copied()
-        .map(|key| (distance(key), key))
-        .filter(|&(distance, key)| !is_word && distance <= 1 + usize::from(key.len() > 9))
-        .min()
-        .map(|(_, key)| key)
-}
 
 pub(super) fn near_miss_keys(page: &Page) -> Vec<Diagnostic> {
     let known: Vec<_> = match page.sort {
@@ -53,12 +33,12 @@ pub(super) fn near_miss_keys(page: &Page) -> Vec<Diagnostic> {
             known == key || (page.sort == Sort::Document && known.eq_ignore_ascii_case(key))
         });
         let meant = match key.as_str() {
-            "globs" | "applyTo" if page.sort == Sort::Document => "paths",
             "allowedTools" | "allowed-tools" if is_subagent && !page.keys.contains_key("tools") => {
                 "tools"
             }
-            _ if is_known || key.len() > 100 => return None,
-            _ => meant(key, &known).filter(|meant| !page.keys.contains_key(*meant))?,
+            _ if is_known || OTHER_WORDS.contains(&key.as_str()) => return None,
+            _ => typo_of(key, known.iter().copied())
+                .filter(|meant| !page.keys.contains_key(*meant))?,
         };
         Some(page.finding_at(
             Code::NearMissKey,

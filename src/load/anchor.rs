@@ -9,7 +9,8 @@ use crate::{
     diagnostic::{Code, Diagnostics, count, nearest},
     disk::{Folder, Found},
     emit::{self, Target},
-    model::Prose,
+    model::{Document, Prose},
+    opencontext::{DataFile, Label, uri},
     text::{
         TextFile,
         front_matter::{self, Page, trim_blank_lines},
@@ -32,13 +33,13 @@ enum Part<'a> {
 /// A message and its hint.
 type Failure = (String, String);
 
-/// The text that `value` names. `own` is what the document holds itself.
+/// Gives `document` the text that `value` names, and returns the label of the file that holds it.
 pub(super) fn read(
     files: &Files<'_>,
     value: Value<'_>,
-    own: &Prose,
+    document: &mut Document,
     found: &mut Diagnostics,
-) -> Option<Prose> {
+) -> Option<Label> {
     let (written, part) = split(value.sentence()?.trim());
     let refuse = |code, why: &str| value.reject(code, format!("`source` {why}"), FORMS);
     let written = name::composed(written).replace('\\', "/");
@@ -62,13 +63,18 @@ pub(super) fn read(
     if !reached.iter().all(|path| may_be_read(path)) {
         return refuse(Code::BadLink, "leads to a generated or hidden file");
     }
+    let prefix = &origin.layer.prefix;
+    document.text_files = reached.iter().chain([&path]).map(|it| format!("{prefix}{it}")).collect();
     files.also_reads(reached.into_iter().chain([path.clone()]));
+
+    let data_file = DataFile::of_media_type(uri::media_type(&path));
+    let label = found.keep(Label::of_file(&file, data_file.is_some()))?;
 
     let range = match select(&file, &path, &part) {
         Ok(range) => range,
         Err((message, hint)) => return value.reject(Code::InvalidValue, message, hint),
     };
-    if !own.text.is_empty() {
+    if !document.body.text.is_empty() {
         let message = "the text below this front matter is not compiled, as `source` gives the document's text";
         value.reject::<()>(
             Code::IgnoredFile,
@@ -82,7 +88,13 @@ pub(super) fn read(
         value.reject::<()>(Code::IgnoredFile, message, "name some text, or remove the document");
     }
     let start = range.start + file.text[range].find(text).unwrap_or(0);
-    Some(Prose { text: text.to_owned(), origin, first_line: line_breaks(&file.text[..start]) + 1 })
+    let first_line = line_breaks(&file.text[..start]) + 1;
+    document.body = Prose { text: text.to_owned(), origin, first_line };
+    document.data_file = match (data_file, part) {
+        (Some(_), Part::Section(_) | Part::Lines(..)) => Some(DataFile::Excerpt(file.text.into())),
+        (whole, _) => whole,
+    };
+    Some(label)
 }
 
 /// Why an anchor gives no text.

@@ -9,6 +9,7 @@ use super::{
 use crate::{
     diagnostic::{Code, Diagnostics},
     model::{Command, Item},
+    opencontext::Dialect,
     text::{front_matter, name, yaml::Value},
 };
 
@@ -26,7 +27,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
     let (_, inside) = entry.path.split_once('/')?;
     let Some(path) = name::stem(inside, &["md"]) else {
         // An org's repository may well have a folder of this name for its own code.
-        if name::stem(inside, &["toml", "yaml", "yml", "markdown"]).is_some() {
+        if name::stem(inside, &["toml", "yaml", "yml", "markdown", "mdc", "mdx", "txt"]).is_some() {
             let warning = files.complain(
                 entry,
                 Code::IgnoredFile,
@@ -54,6 +55,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
         let allowed_tools = fields.get("allowed-tools").and_then(super::tools);
         let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
         let reach = super::reach(&mut fields);
+        let (label, is_draft) = super::label_and_status(&mut fields.clone(), Dialect::Shared);
         let extra = super::unread(fields, Code::UnknownKey);
         // Commands of one name for different engines are told apart as `review.<target>.md`.
         let path = name::stem(path, reach.targets.as_deref().unwrap_or_default()).unwrap_or(path);
@@ -61,6 +63,8 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
             name: name::composed(path).into_owned(),
             origin,
             reach,
+            label,
+            is_draft,
             spec: Command { description, allowed_tools, disallowed_tools, extra, body },
         }
     });

@@ -8,6 +8,7 @@ use std::{
 use super::{
     anchor,
     collection::{self, Address, Member},
+    everyday,
     files::{Entry, Files, Listing},
     governance, project,
 };
@@ -18,7 +19,7 @@ use crate::{
         Delivery, Document, Governance, Item, Marked, Origin, Prose, Reach, Routing, SCHEMA,
         derived_id, is_id,
     },
-    opencontext::{Finding, Locator, MANIFESTS, OUR_EXTENSION, Ref, Seat},
+    opencontext::{Data, Dialect, Finding, Label, Locator, MANIFESTS, OUR_EXTENSION, Ref, Seat},
     resolve::Policy,
     text::{
         TextFile,
@@ -36,13 +37,14 @@ const SECTION_MARKER: [&str; 2] = ["agent-ctx:", "on-demand"];
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
     "id", "title", "summary", "type", "tags", "paths", "delivery", "source", "targets",
-    "zones", "commands", "depends_on", "priority",
+    "zones", "commands", "depends_on", "priority", "globs", "applyTo", "alwaysApply",
 ];
 
 /// The keys that mean something in the front matter of any document. Any other is ignored.
 pub(crate) fn document_keys() -> impl Iterator<Item = &'static str> {
     KEYS.iter()
         .copied()
+        .chain(Label::KEYS)
         .chain(governance::keys(false))
         .chain(Target::all().map(|target| target.name))
 }
@@ -56,15 +58,13 @@ pub(super) fn is_document(file: &str) -> bool {
 pub(super) fn all(
     files: &Files<'_>,
     top: &Listing,
-    library: &Listing,
+    library: &[Entry],
     policy: Option<&Policy>,
     found: &mut Diagnostics,
 ) -> Vec<Arc<Item<Document>>> {
-    let shelved = files.walk_up_to(super::MAX_PAGES, library.visible().cloned(), found);
-    let shelved = shelved.iter().filter(|entry| !entry.path.contains("/."));
     let entries = top.all().filter(|entry| is_document(&entry.name) && !files.is_folder(entry));
     let mut entries: Vec<_> =
-        entries.chain(shelved.filter(|entry| is_document(&entry.name))).collect();
+        entries.chain(library.iter().filter(|entry| is_document(&entry.name))).collect();
 
     let mut findings = Vec::new();
     let members =
@@ -131,8 +131,9 @@ fn at_uri(
     seat: &Seat<'_>,
 ) -> Option<Item<Document>> {
     let origin = files.origin(top.named(&MANIFESTS, &mut Diagnostics::default())?);
-    let inherited = seat.inherited().map(|(key, value)| (key.to_owned(), value.clone()));
-    let fields = inherited.chain([("content_uri".to_owned(), uri.into())]).collect();
+    let mut fields = Data::from_iter([("content_uri".to_owned(), uri.into())]);
+    let mut label = Label::default();
+    governance::inherit(&mut fields, &mut label, seat);
     let spec = Document {
         kind: seat.kind.clone(),
         delivery: Delivery::OnDemand,
@@ -142,12 +143,7 @@ fn at_uri(
             Prose { text: String::new(), origin: origin.clone(), first_line: 1 },
         )
     };
-    Some(Item {
-        name: format!("{}#{}", origin.path, seat.id),
-        origin,
-        reach: Reach::default(),
-        spec,
-    })
+    Some(Item { label, ..Item::new(format!("{}#{}", origin.path, seat.id), origin, spec) })
 }
 
 fn locate_id(files: &Files<'_>, document: &Item<Document>) -> Location {
@@ -192,50 +188,93 @@ fn load(
         spec.delivery = Delivery::OnDemand;
     }
 
-    let reach = page.front_matter.fields().map(|mut fields| {
-        // A file that other OpenContext tools read too has our keys in an extension.
-        let extension = fields
-            .take("extensions")
-            .filter(|value| value.is_map())
-            .and_then(|value| value.fields()?.take(OUR_EXTENSION)?.fields());
-        let mut maps: Vec<_> = extension.into_iter().chain([fields]).collect();
-        for fields in &mut maps {
-            identify(&mut spec, fields);
-        }
-        // What is never delivered cannot be delivered wrongly.
-        for fields in
-            maps.iter_mut().filter(|_| spec.delivery != Delivery::Never).collect::<Vec<_>>()
-        {
-            describe(&mut spec, fields);
-            if let Some(value) = fields.get("source") {
-                spec.anchor = value.as_text().map(|text| text.trim().to_owned());
-                spec.body =
-                    anchor::read(files, value, &spec.body, found).unwrap_or(spec.body.clone());
-            }
-        }
-        let fields = maps.last_mut().filter(|_| spec.delivery != Delivery::Never);
-        let fields = fields
-            .map(|fields| governance::fields(fields, &spec.kind, &seat))
-            .filter(|fields| !fields.is_empty());
-        spec.governance = fields.map(|fields| {
-            Box::new(Governance { fields, locator: Locator::new(&file, page.front_matter.len()) })
-        });
-        maps.iter_mut().map(super::reach).reduce(|inner, outer| Reach {
-            targets: outer.targets.or(inner.targets),
-            blocks: [inner.blocks, outer.blocks].concat(),
-        })
-    });
+    let mut document = Item::new(entry.path.clone(), origin, spec);
+    let fields = page.front_matter.fields();
+    let is_map = fields.is_some();
+    let (mut governed, source) = fields
+        .map(|fields| read_front_matter(files, fields, &mut document, found))
+        .unwrap_or_default();
+    governance::inherit(&mut governed, &mut document.label, &seat);
+    if !governed.is_empty() && document.delivery != Delivery::Never {
+        let locator = Locator::new(&file, page.front_matter.len());
+        document.spec.governance = Some(Box::new(Governance { fields: governed, locator }));
+    }
     found.extend(page.front_matter.into_diagnostics());
-    let mut document = Item { name: entry.path.clone(), origin, reach: reach??, spec };
+    if !is_map {
+        return None;
+    }
     document.spec.is_verbatim =
         ["content", "content_uri", "decision"].iter().all(|key| document.governed(key).is_none());
     governance::settle(files, policy, &mut document, found);
-    let is_untrusted = document.governed("trust").is_some_and(|trust| trust == "untrusted");
-    if document.delivery != Delivery::Never && !is_untrusted {
+    if let Some(source) = source {
+        document.label = std::mem::take(&mut document.label).stricter(&source);
+    }
+    if document.delivery != Delivery::Never && !document.label.is_untrusted() {
         found.extend(conflict(&document.body));
         document.spec.marked = marked_sections(&document.body, found);
     }
     Some(document)
+}
+
+/// Sets what the front matter gives. Returns its other OpenContext fields, and the label of the
+/// file that its `source` names.
+fn read_front_matter(
+    files: &Files<'_>,
+    mut fields: Fields<'_>,
+    document: &mut Item<Document>,
+    found: &mut Diagnostics,
+) -> (Data, Option<Label>) {
+    // A file that other OpenContext tools read too has our keys in an extension.
+    let extension = fields
+        .take("extensions")
+        .filter(|value| value.is_map())
+        .and_then(|value| value.fields()?.take(OUR_EXTENSION)?.fields());
+    let mut maps: Vec<_> = extension.into_iter().chain([fields]).collect();
+    for fields in &mut maps {
+        identify(&mut document.spec, fields);
+        let Reach { targets, blocks } = super::reach(fields);
+        document.reach.targets = targets.or(document.reach.targets.take());
+        document.reach.blocks.extend(blocks);
+    }
+    // A document that is never delivered cannot be delivered wrongly, so nothing else is checked.
+    if document.delivery == Delivery::Never {
+        return (Data::new(), None);
+    }
+
+    let (mut governed, mut source_label) = (Data::new(), None);
+    for fields in &mut maps {
+        let spec = &mut document.spec;
+        describe(spec, fields);
+        // Beside a text of the document's own, a web address says where that text came from.
+        let is_credit = |value: &Value<'_>| {
+            !spec.body.text.is_empty() && value.as_text().is_some_and(|text| text.contains("://"))
+        };
+        if let Some(value) = fields.get("source").filter(|value| !is_credit(value)) {
+            spec.anchor = value.as_text().map(|text| text.trim().to_owned());
+            source_label = anchor::read(files, value, spec, found);
+        }
+        let label = Label::read(fields, Dialect::Ours);
+        document.label = label.stricter(&document.label);
+        governed.extend(governance::fields(fields, &document.kind));
+        refuse_near_misses(fields);
+    }
+    (governed, source_label)
+}
+
+/// Unknown keys are ignored. But with one of these misspelled, a document would reach more readers
+/// than its author meant, stay in force too long, or lose its text.
+fn refuse_near_misses(fields: &mut Fields<'_>) {
+    let is_rule = |value: Value<'_>| value.to_json()[0].get("path").is_some();
+    fields.refuse_near_miss("delivery", |value| value.is_like(Delivery::ALL.map(Delivery::name)));
+    fields.refuse_near_miss("status", everyday::is_like_status);
+    fields.refuse_near_miss("targets", super::names_target);
+    fields.refuse_near_miss("redact", is_rule);
+    fields.refuse_near_miss("approval", |value| value.to_json().get("required").is_some());
+    for key in
+        ["supersedes", "superseded_by", "expires", "valid_from", "paths", "source", "content_uri"]
+    {
+        fields.refuse_near_miss(key, |_| false);
+    }
 }
 
 /// The body of `page`, which was split from `file`.
@@ -272,15 +311,24 @@ fn describe(document: &mut Document, fields: &mut Fields<'_>) {
     if let Some(kind) = line("type") {
         document.kind = kind.to_lowercase();
     }
-    document.tags.extend(fields.get("tags").and_then(Value::texts).into_iter().flatten());
-    document.paths.extend(fields.get("paths").and_then(globs).into_iter().flatten());
+    document.tags.extend(fields.get("tags").and_then(Value::words).into_iter().flatten());
+    // Cursor writes `globs`, and Copilot `applyTo`.
+    for key in ["paths", "globs", "applyTo"] {
+        document.paths.extend(fields.get(key).and_then(globs).into_iter().flatten());
+    }
     routing(&mut document.routing, fields);
+    let priority = fields.get("priority").and_then(everyday::priority);
+    document.routing.priority = priority.or(document.routing.priority);
+    let applies_always = fields.get("alwaysApply").and_then(Value::as_text) == Some("true");
+    if applies_always && !document.paths.is_empty() && !document.declares_delivery {
+        (document.delivery, document.declares_delivery) = (Delivery::Always, true);
+    }
     if !document.paths.is_empty() && !document.declares_delivery {
         document.delivery = Delivery::OnDemand;
     }
 }
 
-/// Adds the keys that a document and an entry of `routes.yaml` have in common.
+/// Adds the lists that a document and an entry of `routes.yaml` have in common.
 pub(super) fn routing(routing: &mut Routing, fields: &mut Fields<'_>) {
     let mut list = |key, read: fn(Value<'_>) -> Option<String>| {
         let one_or_more = |value: Value<'_>| match value.as_text() {
@@ -293,32 +341,20 @@ pub(super) fn routing(routing: &mut Routing, fields: &mut Fields<'_>) {
     routing.zones.extend(list("zones", word));
     routing.commands.extend(list("commands", word));
     routing.depends_on.extend(list("depends_on", |value| {
-        match value.as_text().map(str::to_owned).map(Ref::try_from) {
+        match value.as_text().map(everyday::link_of).map(Ref::try_from) {
             Some(Ok(link)) => Some(link.to_string()),
             _ => id(value),
         }
     }));
-    routing.priority = fields.get("priority").and_then(priority).or(routing.priority);
-}
-
-pub(super) fn priority(value: Value<'_>) -> Option<i64> {
-    let number = value.as_text().and_then(|text| text.parse().ok());
-    number.or_else(|| {
-        value.reject(
-            Code::InvalidValue,
-            "`priority` must be a whole number",
-            "the default is 100, and a lower one comes first",
-        )
-    })
 }
 
 pub(super) fn id(value: Value<'_>) -> Option<String> {
     let text = value.filled_text()?.trim();
-    if is_id(text) {
-        return Some(text.to_owned());
+    if let Some(id) = everyday::id_of(text) {
+        return Some(id);
     }
     let hint = format!(
-        "use lower-case letters, digits, `-` and `_`, with dots between the parts, as in `{}`",
+        "use letters, digits, `-` and `_`, with dots between the parts, as in `{}`",
         derived_id(&text.replace('.', "/"))
     );
     value.reject(Code::InvalidValue, format!("`{text}` cannot be an id"), hint)

@@ -260,14 +260,6 @@ impl<'a> Files<'a> {
         files
     }
 
-    /// Whether a file below `entry` has one of `extensions`.
-    pub fn holds(&self, entry: &Entry, extensions: &[&str]) -> bool {
-        let below = self.walk([entry.clone()].into_iter(), &mut Diagnostics::default());
-        below
-            .iter()
-            .any(|file| file.path != entry.path && name::stem(&file.name, extensions).is_some())
-    }
-
     /// Whether `entry` is a folder, or a link to one.
     pub fn is_folder(&self, entry: &Entry) -> bool {
         matches!(self.resolve(entry), Ok((_, Kind::Folder)))

@@ -1,20 +1,22 @@
 //! OpenContext in a layer: its `opencontext.yaml`, and the object fields of its documents.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::{
-    anchor,
+    anchor, everyday,
     files::{Entry, Files, Listing},
     project,
 };
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics},
-    model::{Document, Item},
+    model::{Document, Item, Items},
     opencontext::{
-        Availability, Check, Classification, Data, Decision, Header, MANIFESTS, Seat, refusal, uri,
+        Availability, Check, Data, Decision, Header, Label, MANIFESTS, Seat, refusal, uri,
     },
     resolve::Policy,
-    text::{front_matter::trim_blank_lines, yaml::Fields},
+    text::{data, front_matter::trim_blank_lines, yaml::Fields},
 };
 
 /// The fields of an object that a document has in any case.
@@ -24,7 +26,8 @@ const COMMON: [&str; 6] = ["id", "type", "title", "summary", "tags", "depends_on
 pub(super) fn keys(is_decision: bool) -> impl Iterator<Item = &'static str> {
     let decisions =
         Decision::KEYS.into_iter().filter(move |key| is_decision && !Header::KEYS.contains(key));
-    Header::KEYS.into_iter().filter(|key| !COMMON.contains(key)).chain(decisions)
+    let is_own = |key: &&str| !COMMON.contains(key) && !Label::KEYS.contains(key);
+    Header::KEYS.into_iter().filter(is_own).chain(decisions)
 }
 
 /// The layer's manifest, which needs neither a version nor an id.
@@ -46,29 +49,50 @@ pub(super) fn policy(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) 
     Some(policy)
 }
 
-/// Takes the object fields of a document of this `kind`, and adds what it inherits in its `seat`.
-pub(super) fn fields(fields: &mut Fields<'_>, kind: &str, seat: &Seat<'_>) -> Data {
+/// Takes the object fields of a document of this `kind`, other than its label.
+pub(super) fn fields(fields: &mut Fields<'_>, kind: &str) -> Data {
     let mut data = Data::new();
-    for key in keys(kind == Decision::KIND).take(if fields.len() == 0 { 0 } else { usize::MAX }) {
+    if fields.len() == 0 {
+        return data;
+    }
+    let is_decision = kind == Decision::KIND;
+    for key in keys(is_decision) {
+        // An empty `expires` means never.
         let value = fields.take(key).filter(|value| key == "expires" || !value.is_empty());
-        let value = value.map(|value| match (key, value.as_text()) {
-            ("owner" | "language" | "content", Some(text)) => text.into(),
-            ("confidence", Some(number)) => number.parse().unwrap_or_else(|_| value.to_json()),
-            _ => value.to_json(),
-        });
+        let value = value.and_then(|value| everyday::field(key, value, is_decision));
         data.extend(value.map(|value| (key.to_owned(), value)));
     }
-    // Other unknown keys are ignored, but to ignore this one would publish the document.
-    if let Some(slip) = fields.slip("classification")
-        && Classification::ALL.iter().any(|class| slip.as_text() == Some(class.name()))
-    {
-        let message = format!("unknown key `{}`", slip.key());
-        slip.reject_key(Code::UnknownKey, message, "did you mean `classification`?");
-    }
-    for (key, value) in seat.inherited() {
-        data.entry(key).or_insert_with(|| value.clone());
-    }
+    everyday::drop_foreign(&mut data, is_decision);
     data
+}
+
+/// Fills in what a document leaves out from the defaults of its collection and its layer.
+pub(super) fn inherit(fields: &mut Data, label: &mut Label, seat: &Seat<'_>) {
+    for (key, value) in seat.inherited() {
+        match key {
+            "classification" => {
+                label.classification = label.classification.or(data::read(value).ok());
+            }
+            "trust" => label.trust = label.trust.or(data::read(value).ok()),
+            _ => drop(fields.entry(key).or_insert_with(|| value.clone())),
+        }
+    }
+}
+
+/// Gives the layer's default label to its skills, commands, subagents and servers. A hook is left
+/// out only for a label of its own, so that a default never switches off a guard.
+pub(super) fn label_by_default(items: &mut Items, policy: &Policy) {
+    fn apply<T>(items: &mut [Arc<Item<T>>], seat: &Seat<'_>) {
+        for item in items.iter_mut().filter_map(Arc::get_mut) {
+            inherit(&mut Data::new(), &mut item.label, seat);
+        }
+    }
+    let defaults = policy.data.get("defaults").and_then(Value::as_object);
+    let seat = Seat { id: String::new(), kind: String::new(), defaults: [None, defaults] };
+    apply(&mut items.skills, &seat);
+    apply(&mut items.commands, &seat);
+    apply(&mut items.subagents, &seat);
+    apply(&mut items.servers, &seat);
 }
 
 /// What was `found` in a file, with no excerpt if some consumer may be denied that file.
@@ -82,7 +106,9 @@ pub(super) fn discreet(
 ) -> Vec<Diagnostic> {
     let found: Vec<_> = found.into_iter().collect();
     let is_restricted = |text: String| {
-        ["classification", "permissions", "redact"].iter().any(|key| text.contains(key))
+        ["classification", "confidential", "restricted", "permissions", "redact"]
+            .iter()
+            .any(|key| text.contains(key))
     };
     let is_guarded = !found.is_empty()
         && (policy.is_some()
@@ -109,8 +135,12 @@ pub(super) fn settle(
             Some(path) if !anchor::may_be_read(&path) => findings
                 .push(object.unfetched(Check::PathTraversal, "it is a generated or hidden file")),
             path => {
-                files.also_holds(&path.unwrap_or_else(|| document.name.clone()));
+                let path = path.unwrap_or_else(|| document.name.clone());
+                files.also_holds(&path);
                 findings.extend(project::fill_from_file(files, policy, object));
+                document.spec.text_files.push(format!("{}{path}", document.origin.layer.prefix));
+                document.spec.data_file = object.data_file.take();
+                document.label = std::mem::take(&mut document.label).stricter(&object.label());
                 fetched = Some(&object.data);
             }
         }
@@ -121,11 +151,7 @@ pub(super) fn settle(
     let fields = &mut governance.fields;
     if let Some(data) = fetched {
         fields.shift_remove("content_uri");
-        fields.extend(
-            ["content", "trust"]
-                .into_iter()
-                .filter_map(|key| Some((key.to_owned(), data.get(key)?.clone()))),
-        );
+        fields.extend(data.get("content").map(|content| ("content".to_owned(), content.clone())));
     }
     let body = &mut document.spec.body;
     if (fields.contains_key("content") || fields.contains_key("content_uri"))

@@ -7,6 +7,7 @@ pub(crate) mod anchor;
 mod collection;
 mod command;
 mod document;
+mod everyday;
 mod files;
 mod governance;
 mod hook;
@@ -16,6 +17,7 @@ pub(crate) mod routes;
 pub(crate) mod schema;
 mod server;
 mod skill;
+mod strays;
 mod subagent;
 
 use std::{collections::HashMap, sync::Arc};
@@ -31,10 +33,11 @@ use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
     emit::Target,
     model::{Item, Items, Kind, Layer, LayerId, LayerKind, Reach, SCHEMA, Tool, split_tool_list},
-    opencontext::MANIFESTS,
+    opencontext::{Dialect, Label, MANIFESTS, Status},
     source::Tree,
     text::{
         TextFile, name,
+        spelling::typo_of,
         yaml::{Fields, Value, Yaml},
     },
 };
@@ -52,15 +55,15 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
     let mut found = Diagnostics::default();
     let top = files.top(&mut found);
 
-    found.extend(top.visible().filter_map(|entry| misplaced(&files, entry, kind)));
-
     let [skills, commands, library, subagents, servers, hooks] = FOLDERS.map(|folder| {
         top.named(&[folder], &mut found)
             .map(|entry| files.list_if_folder(entry, &mut found))
             .unwrap_or_default()
     });
     let policy = governance::policy(&files, &top, &mut found);
-    let items = Items {
+    let mut library = files.walk_up_to(MAX_PAGES, library.visible().cloned(), &mut found);
+    library.retain(|entry| !entry.path.contains("/."));
+    let mut items = Items {
         documents: document::all(&files, &top, &library, policy.as_ref(), &mut found),
         skills: gather(skills.visible(), &mut found, |entry, found| {
             skill::load(&files, entry, found)
@@ -72,15 +75,21 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
         permissions: Vec::from_iter(permissions::load(&files, &top, &mut found)),
     };
     let routes = routes::load(&files, &top, &mut found);
+    if let Some(policy) = &policy {
+        governance::label_by_default(&mut items, policy);
+    }
+
+    let mut strays = strays::at_top(&files, &top, kind);
+    strays.extend(strays::in_library(&files, &library));
+    for folder in [&subagents, &servers, &hooks] {
+        strays.extend(strays::among_items(&files, folder));
+    }
+    let linked = files.into_linked();
+    let in_layer: Vec<_> = linked.iter().filter_map(|path| name::below(path, root)).collect();
+    found.extend(strays.into_iter().filter_map(|stray| stray.confirmed(&in_layer, &items, kind)));
+
     found.checkpoint()?;
-    Ok(Layer {
-        linked: files.into_linked(),
-        id,
-        items,
-        policy,
-        routes,
-        warnings: found.into_iter().collect(),
-    })
+    Ok(Layer { linked, id, items, policy, routes, warnings: found.into_iter().collect() })
 }
 
 /// Reads the text files that `wanted` accepts by name, anywhere below `folder` in the source of
@@ -166,32 +175,6 @@ fn single_files() -> impl Iterator<Item = &'static str> {
     permissions::FILES.into_iter().chain(MANIFESTS).chain(routes::FILES)
 }
 
-/// The warning for an entry at the top of a layer that was surely meant to be compiled.
-fn misplaced(files: &Files<'_>, entry: &Entry, layer: LayerKind) -> Option<Diagnostic> {
-    let name = entry.name.to_ascii_lowercase();
-    let stem = name::stem(&name, &["yaml", "yml", "json"]);
-    let word = stem.unwrap_or(&name).trim_end_matches('s');
-    let meant = FOLDERS.into_iter().find(|folder| {
-        folder.trim_end_matches('s') == word || (word == "agent" && *folder == "subagents")
-    });
-    let hint = match meant {
-        // An org's repository holds other things too, and its own artifacts if it is a place.
-        _ if layer != LayerKind::Repo && stem.is_none() => return None,
-        Some(folder) if name != folder => {
-            format!("such items go in `{folder}/`, one to a file or folder")
-        }
-        None if crate::emit::is_generated_name(&name) => {
-            "that is the name of an artifact: rename it, as to `project.md`".to_owned()
-        }
-        _ => return None,
-    };
-    Some(
-        files
-            .complain(entry, Code::IgnoredFile, format!("`{}` is not compiled", entry.name))
-            .with_hint(hint),
-    )
-}
-
 /// Loads entries side by side, and refuses two items that would share a name in any one engine.
 fn gather<'a, T: Kind + Send + Sync>(
     entries: impl Iterator<Item = &'a Entry>,
@@ -220,34 +203,27 @@ fn yaml_items<T: Kind + Send + Sync>(
     read: fn(&mut Fields<'_>) -> Option<T>,
 ) -> Vec<Arc<Item<T>>> {
     gather(folder.visible(), found, |entry, found| {
-        let Some(stem) = name::stem(&entry.name, YAML) else {
-            warn_if_meant_as_item::<T>(files, entry, found);
-            return None;
-        };
+        let stem = name::stem(&entry.name, YAML)?;
         let file = found.keep(files.text(entry))?;
         let yaml = found.keep(Yaml::parse(&file))?;
         let item = yaml.fields().and_then(|mut fields| {
             let name = item_name(&mut fields, stem, &file.name, found);
             let spec = read(&mut fields);
             let reach = reach(&mut fields);
+            let (label, is_draft) = label_and_status(&mut fields, Dialect::Ours);
             fields.deny_unknown();
-            Some(Item { name: name?, origin: files.origin(entry), reach, spec: spec? })
+            Some(Item {
+                name: name?,
+                origin: files.origin(entry),
+                reach,
+                label,
+                is_draft,
+                spec: spec?,
+            })
         });
         found.extend(yaml.into_diagnostics());
         item
     })
-}
-
-/// Scripts and a README may lie beside items. An item in the wrong format or depth must not.
-fn warn_if_meant_as_item<T: Kind>(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) {
-    let wrong_format =
-        name::stem(&entry.name, &["md", "json", "toml"]).is_some() && !entry.is_readme();
-    if wrong_format || files.holds(entry, YAML) {
-        let folder = name::parent(&entry.path);
-        let message = format!("`{}` is not compiled", entry.path);
-        let hint = format!("each {} is one file, `{folder}/<name>.yaml`", T::NOUN);
-        found.push(files.complain(entry, Code::IgnoredFile, message).with_hint(hint));
-    }
 }
 
 /// The item's `name`, which defaults to the name of its `file` or folder.
@@ -293,23 +269,41 @@ fn reach(fields: &mut Fields<'_>) -> Reach {
     }
 }
 
-/// The keys that are passed on unread. A misspelled limit would limit nothing, and gets `code`.
-fn unread(fields: Fields<'_>, code: Code) -> serde_json::Map<String, serde_json::Value> {
-    let bare = |key: &str| {
-        key.to_ascii_lowercase().replace(['-', '_', ' '], "").trim_end_matches('s').to_owned()
-    };
-    let pass_on = |value: Value<'_>| {
-        let (key, limits) = (value.key(), ["allowed-tools", "disallowed-tools", "targets"]);
-        if let Some(meant) = limits.into_iter().find(|limit| bare(limit) == bare(key)) {
-            value.reject_key(
-                code,
-                format!("unknown key `{key}`"),
-                format!("did you mean `{meant}`?"),
-            );
-        }
-        (key.to_owned(), value.to_json())
-    };
-    fields.rest().map(pass_on).collect()
+/// Takes the label of an item that is no document, and whether its `status` holds it back.
+fn label_and_status(fields: &mut Fields<'_>, dialect: Dialect) -> (Label, bool) {
+    let mut label = Label::read(fields, dialect);
+    // The Agent Skills format keeps the keys that it does not define here.
+    if let Some(metadata) = fields.clone().take("metadata").filter(|value| value.is_map())
+        && let Some(mut metadata) = metadata.fields()
+    {
+        label = label.stricter(&Label::read(&mut metadata, Dialect::Data));
+    }
+    // Skills have statuses such as `beta`, which say nothing about being in force.
+    let status = fields.get("status").and_then(|value| match dialect {
+        Dialect::Ours => everyday::known_status(value),
+        _ => everyday::status_of(value.as_text()?),
+    });
+    fields.refuse_near_miss("status", everyday::is_like_status);
+    (label, status.is_some_and(|status| status != Status::Approved))
+}
+
+/// The keys that go to an engine unread. A misspelled restriction would restrict nothing, and is
+/// an error. A misspelled `allowed-tools` only grants nothing, and gets `code`.
+fn unread(mut fields: Fields<'_>, code: Code) -> serde_json::Map<String, serde_json::Value> {
+    let all = fields.clone().rest();
+    for value in fields.take_if(|value| typo_of(value.key(), ["allowed-tools"]).is_some()) {
+        let message = format!("unknown key `{}`", value.key());
+        value.reject_key(code, message, "did you mean `allowed-tools`?");
+    }
+    fields.refuse_near_miss("targets", names_target);
+    fields.refuse_near_miss("disallowed-tools", |_| false);
+    fields.refuse_near_miss("disable-model-invocation", |_| false);
+    all.map(|value| (value.key().to_owned(), value.to_json())).collect()
+}
+
+/// Whether `value` is the name of an engine, or a list.
+fn names_target(value: Value<'_>) -> bool {
+    value.is_like(Target::all().map(|target| target.name)) || value.to_json().is_array()
 }
 
 /// A list of tools, written as a list or as one text.

@@ -35,12 +35,7 @@ pub(super) fn load(
             });
         }
         fields.deny_unknown();
-        Item {
-            name: FILES[0].to_owned(),
-            origin: files.origin(entry),
-            reach,
-            spec: Permissions { rules },
-        }
+        Item { reach, ..Item::new(FILES[0].to_owned(), files.origin(entry), Permissions { rules }) }
     });
     found.extend(yaml.into_diagnostics());
     item.map(Arc::new)

@@ -2,7 +2,10 @@
 //!
 //! A file that cannot be read is a finding, and the others are still loaded.
 
-use std::sync::Arc;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use rayon::prelude::*;
 use serde_json::Value;
@@ -52,8 +55,24 @@ pub(crate) fn project(tree: &Tree, manifest: &str) -> Result<Knowledge, Vec<Find
     let (objects, more): (Vec<_>, Vec<_>) = members.par_iter().with_min_len(16).map(load).unzip();
     findings.extend(more.into_iter().flatten());
     #[expect(clippy::filter_map_identity, reason = "unlike `flatten`, it reuses the vector")]
-    let objects = objects.into_iter().filter_map(std::convert::identity).collect();
+    let mut objects: Vec<_> = objects.into_iter().filter_map(std::convert::identity).collect();
+    inherit_labels(&mut objects);
     Ok(Knowledge { objects, policy: Arc::new(policy), findings })
+}
+
+/// An object whose content is the file of another object takes on that one's restrictions, which
+/// may come from its collection and so not show in the file.
+fn inherit_labels(objects: &mut [Object]) {
+    let path = |object: &Object| uri::path(object.content_uri.as_deref()?, None);
+    let shown: HashSet<_> = objects.iter().filter_map(path).collect();
+    let owners = objects.iter().filter(|owner| shown.contains(owner.file()));
+    let owners: HashMap<_, _> =
+        owners.map(|owner| (owner.file().to_owned(), (owner.id.clone(), owner.label()))).collect();
+    for object in objects {
+        if let Some((id, label)) = path(object).and_then(|path| owners.get(&path)) {
+            object.shows(id, label);
+        }
+    }
 }
 
 fn object(

@@ -47,8 +47,7 @@ fn zone(value: Value<'_>) -> Option<Zone> {
     let (mut paths, mut priority) = (Some(value), None);
     if value.is_map() {
         let mut fields = value.fields()?;
-        (paths, priority) =
-            (fields.get("paths"), fields.get("priority").and_then(super::document::priority));
+        (paths, priority) = (fields.get("paths"), fields.get("priority").and_then(priority_of));
         fields.deny_unknown();
     }
     Some(Zone {
@@ -58,12 +57,20 @@ fn zone(value: Value<'_>) -> Option<Zone> {
     })
 }
 
+fn priority_of(value: Value<'_>) -> Option<i64> {
+    value.as_text().and_then(|text| text.parse().ok()).or_else(|| {
+        let hint = "the default is 100, and a lower one comes first";
+        value.reject(Code::InvalidValue, "`priority` must be a whole number", hint)
+    })
+}
+
 fn route(value: Value<'_>) -> Option<Route> {
     let mut fields = value.fields()?;
     let paths = fields.get("paths").and_then(globs).unwrap_or_default();
-    let tags = fields.get("tags").and_then(Value::texts).unwrap_or_default();
+    let tags = fields.get("tags").and_then(Value::words).unwrap_or_default();
     let suppresses = fields.get_even_empty("suppress").and_then(Value::boolean).unwrap_or(false);
-    let mut rest = Routing::default();
+    let priority = fields.get("priority").and_then(priority_of);
+    let mut rest = Routing { priority, ..Routing::default() };
     routing(&mut rest, &mut fields);
     // The entry has no key of its own at which `require` could point.
     let doc = fields.get("doc").or_else(|| {

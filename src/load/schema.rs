@@ -122,7 +122,7 @@ fn manifest() -> Value {
         "precedence": layers("Every extended layer, the highest first"),
         "context": layers("The layers that give prose"),
         "skills": closed(json!({ "exclude": texts("The skills that this place declines") }), &[]),
-        "role": text("Compile only what this role may read"),
+        "role": text("Compile only what this role may read. \"*\" is every reader"),
     });
     let budget = json!({ "overflow": choice(["fail", "store"], "What happens past it"), "bytes": with(of("integer", "The most for a context file"), json!({ "minimum": 1 })) });
     closed(
@@ -145,11 +145,11 @@ fn manifest() -> Value {
 fn routing() -> Value {
     json!({
         "paths": words("Globs from the top of the place"),
-        "tags": texts("Topics by which a request can ask for it"),
+        "tags": words("Topics by which a request can ask for it"),
         "zones": words("The zones that it governs"),
         "commands": words("The kinds of work that call for it"),
         "depends_on": words("The ids of the documents that it needs"),
-        "priority": of("integer", "Among equally narrow routes the lower comes first. By default, 100"),
+        "priority": { "type": ["integer", "string"], "description": "Among equally narrow routes the lower comes first. By default, 100. Also a word such as high" },
     })
 }
 
@@ -157,13 +157,28 @@ fn document() -> Value {
     let mut governance = opencontext::Kind::Object.schema().to_value()["properties"].take();
     // A decision has statuses of its own.
     governance["status"] = text("Only an approved or accepted document is delivered");
+    // A layer also takes these as people write them.
+    for key in ["created", "updated", "valid_from"] {
+        governance[key] = text("A date, with or without a time");
+    }
+    governance["version"] = json!({ "type": ["integer", "number", "string"], "description": "A whole number tells versions of one id apart" });
+    governance["id"] = text("Words of letters, digits, _ and -, joined by dots");
     let own = json!({
+        "globs": words("The same as paths"),
+        "applyTo": words("The same as paths"),
         "type": text("By default, guideline"),
         "summary": text("When to read it"),
         "delivery": choice(Delivery::ALL.map(Delivery::name), "When an agent gets it"),
         "source": text("file, file#Heading or file:10-20, which gives the text"),
     });
     open(item(with(with(governance, own), routing())), &[])
+}
+
+/// The keys that say who gets an item, and whether it is in force.
+fn label() -> Value {
+    let mut object = opencontext::Kind::Object.schema().to_value()["properties"].take();
+    let keys = opencontext::Label::KEYS.map(|key| (key, object[key].take()));
+    with(Value::from_iter(keys), json!({ "status": text("A draft or retired item is left out") }))
 }
 
 fn limits() -> Value {
@@ -177,15 +192,17 @@ fn skill() -> Value {
         "binary_assets": of("boolean", "Allow assets that are not text"),
         "compile_to": text("Its folder below an engine's skills"),
     });
-    open(item(with(own, limits())), &["description"])
+    open(item(with(with(own, label()), limits())), &["description"])
 }
 
 fn command() -> Value {
-    open(item(with(json!({ "description": text("What it does") }), limits())), &[])
+    let own = json!({ "description": text("What it does") });
+    open(item(with(with(own, label()), limits())), &[])
 }
 
 fn named(properties: Value) -> Value {
-    item(with(json!({ "name": text("By default, that of its file") }), properties))
+    let name = json!({ "name": text("By default, that of its file") });
+    item(with(with(name, properties), label()))
 }
 
 fn subagent() -> Value {

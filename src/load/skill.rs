@@ -10,6 +10,7 @@ use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Location},
     emit::Target,
     model::{Asset, Content, Item, Prose, Skill},
+    opencontext::Dialect,
     text::{
         front_matter, line_breaks, name,
         yaml::{Value, Yaml},
@@ -125,7 +126,8 @@ impl Loader<'_> {
             let binary = fields.get("binary_assets").and_then(Value::boolean).unwrap_or(false);
             let (home, compile_to) = fields.get("compile_to").and_then(destination).unzip();
             let reach = super::reach(&mut fields);
-            // Skills are often vendored, so a slip in one is no reason to stop.
+            // The label stays among the keys that go to `SKILL.md`.
+            let (label, is_draft) = super::label_and_status(&mut fields.clone(), Dialect::Shared);
             let extra = super::unread(fields, Code::UnsupportedKey);
             let assets = self.assets(root, entries, binary, found);
             let description = description?.trim().to_owned();
@@ -139,7 +141,7 @@ impl Loader<'_> {
                 compile_to,
                 home: home.flatten(),
             };
-            Some(Item { name: name?, origin, reach, spec })
+            Some(Item { name: name?, origin, reach, label, is_draft, spec })
         });
         found.extend(yaml.into_diagnostics());
         item

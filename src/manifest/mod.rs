@@ -119,6 +119,11 @@ impl Manifest {
         }
     }
 
+    /// Its file, as messages name it.
+    pub fn file_name(&self) -> &str {
+        &self.file.name
+    }
+
     pub fn locate<T>(&self, written: &Written<T>) -> Location {
         self.file.locate(written.span.clone())
     }

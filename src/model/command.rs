@@ -43,4 +43,5 @@ impl Command {
 
 impl Kind for Command {
     const NOUN: &'static str = "command";
+    const FOLDER: &'static str = "commands";
 }

@@ -1,7 +1,10 @@
 //! Context documents, their ids, and the moment at which each is delivered.
 
 use super::{Governance, Kind, Prose};
-use crate::text::{digest::Digest, markdown::Section, name};
+use crate::{
+    opencontext::DataFile,
+    text::{digest::Digest, markdown::Section, name},
+};
 
 /// A context document. Its item's name is its path in its layer.
 #[derive(Debug, Clone)]
@@ -32,8 +35,13 @@ pub(crate) struct Document {
     pub anchor: Option<String>,
     /// Whether its text is the body of a Markdown file, or what `anchor` names, unaltered.
     pub is_verbatim: bool,
+    /// The other files that give its text, as messages name them: the one that `source` or
+    /// `content_uri` names, and those that symbolic links lead to from there.
+    pub text_files: Vec<String>,
+    /// The format of its text, if that comes from a YAML or JSON file.
+    pub data_file: Option<DataFile>,
     pub routing: Routing,
-    /// `None` if neither it nor its layer says who may read it, or anything else of that kind.
+    /// Its OpenContext fields other than its label. `None` if it has none, and inherits none.
     pub governance: Option<Box<Governance>>,
     pub body: Prose,
 }
@@ -69,6 +77,8 @@ impl Document {
             marked: Vec::new(),
             anchor: None,
             is_verbatim: true,
+            text_files: Vec::new(),
+            data_file: None,
             routing: Routing::default(),
             governance: None,
             body,

@@ -46,6 +46,7 @@ impl Item<Document> {
         );
         data.extend(lists([("tags", &self.tags), ("depends_on", &self.routing.depends_on)]));
         data.extend(self.governance.iter().flat_map(|governance| governance.fields.clone()));
+        data.extend(self.label.to_data());
         if seat.kind == Decision::KIND {
             // A decision that is written as prose states itself there.
             let title = data.entry("title").or_insert_with(|| self.id.as_str().into()).clone();
@@ -68,6 +69,7 @@ impl Item<Document> {
         };
         object.add_source(&uri, &Sha256::new(digest), Trust::Trusted);
         object.former_id.clone_from(&self.former_id);
+        object.data_file.clone_from(&self.data_file);
         Some(object)
     }
 

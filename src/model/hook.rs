@@ -51,4 +51,5 @@ impl Hook {
 
 impl Kind for Hook {
     const NOUN: &'static str = "hook";
+    const FOLDER: &'static str = "hooks";
 }

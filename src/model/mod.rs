@@ -26,6 +26,7 @@ pub(crate) use tool::{Permissions, Tool, Verdict, split_tool_list};
 
 use crate::{
     diagnostic::{Code, Diagnostic, Location},
+    opencontext::Label,
     resolve::Policy,
     text::{digest::Digest, line_breaks},
 };
@@ -129,6 +130,8 @@ pub(crate) struct Items {
 pub(crate) trait Kind {
     /// What messages call it.
     const NOUN: &'static str;
+    /// The folder of a layer that holds such items. Empty for the top.
+    const FOLDER: &'static str = "";
 }
 
 /// What every kind of item has, around what its own kind adds.
@@ -137,10 +140,26 @@ pub(crate) struct Item<T> {
     pub name: String,
     pub origin: Origin,
     pub reach: Reach,
+    pub label: Label,
+    /// Whether its `status` says that it is not in force. A document's status is in its governance.
+    pub is_draft: bool,
     pub spec: T,
 }
 
+impl<T> Item<T> {
+    /// An item for every engine and every reader.
+    pub fn new(name: String, origin: Origin, spec: T) -> Self {
+        let (reach, label) = Default::default();
+        Self { name, origin, reach, label, is_draft: false, spec }
+    }
+}
+
 impl<T: Kind> Item<T> {
+    /// The id by which a role excludes an item that is no document, as in `skills.release-notes`.
+    pub fn role_id(&self) -> String {
+        format!("{}.{}", T::FOLDER, derived_id(&self.name))
+    }
+
     /// The error for two items whose names are equal, or equal but for letter case.
     pub fn clash_with(&self, other: &Self) -> Diagnostic {
         let (message, hint) = if self.name == other.name {
@@ -216,6 +235,7 @@ pub(crate) struct Skill {
 
 impl Kind for Skill {
     const NOUN: &'static str = "skill";
+    const FOLDER: &'static str = "skills";
 }
 
 #[derive(Debug)]
@@ -263,6 +283,7 @@ impl Subagent {
 
 impl Kind for Subagent {
     const NOUN: &'static str = "subagent";
+    const FOLDER: &'static str = "subagents";
 }
 
 /// An MCP server. Its values may hold `${VAR}` references, which are never expanded.
@@ -286,6 +307,7 @@ impl Server {
 
 impl Kind for Server {
     const NOUN: &'static str = "MCP server";
+    const FOLDER: &'static str = "mcp";
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

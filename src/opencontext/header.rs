@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{scalars::*, words::*};
+use super::{Label, scalars::*, words::*};
 
 /// A unit of context.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -85,6 +85,11 @@ impl Header {
         self.authority.unwrap_or(Authority::Reference)
     }
 
+    pub fn label(&self) -> Label {
+        let permissions = self.permissions.clone();
+        Label { classification: self.classification, trust: self.trust, permissions }
+    }
+
     pub fn classification(&self) -> Classification {
         self.classification.unwrap_or(Classification::Internal)
     }
@@ -112,7 +117,7 @@ impl Header {
 }
 
 /// Who may read it, may change it, and is refused it.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Access {
     pub read: Set<Filled>,

@@ -9,8 +9,10 @@
 #![allow(clippy::struct_field_names, reason = "the fields have the names that the standard gives")]
 
 mod charter;
+mod data_file;
 mod finding;
 mod header;
+mod label;
 mod object;
 mod output;
 mod scalars;
@@ -19,8 +21,10 @@ pub(crate) mod uri;
 mod words;
 
 pub(crate) use charter::*;
+pub(crate) use data_file::DataFile;
 pub(crate) use finding::{Locator, refusal};
 pub(crate) use header::*;
+pub(crate) use label::{Dialect, Label, covers};
 pub use object::Fetched;
 pub(crate) use object::{Availability, Object, Seat};
 pub(crate) use output::*;

@@ -5,9 +5,13 @@ use std::ops::Deref;
 use serde_json::{Value, json};
 
 use super::{
-    Check, Data, Decision, Finding, Header, Locator, MediaType, Ref, Sha256, Trust, schema,
+    Check, Data, DataFile, Decision, Finding, Header, Label, Locator, MediaType, Ref, Sha256,
+    Trust, schema,
 };
-use crate::text::{BOM, data::Fault, digest::Digest};
+use crate::{
+    diagnostic::Diagnostic,
+    text::{BOM, TextFile, data::Fault, digest::Digest},
+};
 
 /// The fields that an object may inherit.
 const INHERITED: [&str; 7] =
@@ -24,6 +28,10 @@ pub(crate) struct Object {
     pub availability: Availability,
     /// The id that it would have, had another layer not taken that. Roles match either.
     pub former_id: Option<String>,
+    /// The ids of other objects whose text it shows. A role that excludes one of them excludes it too.
+    pub shown_ids: Vec<String>,
+    /// The format of its content, if that comes from a YAML or JSON file.
+    pub data_file: Option<DataFile>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,12 +132,31 @@ impl Object {
             locator,
             availability,
             former_id: None,
+            shown_ids: Vec::new(),
+            data_file: None,
         })
     }
 
     /// Its id, and any that it would have had.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         [&*self.header.id].into_iter().chain(self.former_id.as_deref())
+    }
+
+    /// Adds the restrictions of `label` to its own.
+    pub fn restrict(&mut self, label: &Label) {
+        let stricter = self.label().stricter(label);
+        if stricter != self.label() {
+            self.data.extend(stricter.to_data());
+            let header = &mut self.header;
+            (header.classification, header.trust) = (stricter.classification, stricter.trust);
+            header.permissions = stricter.permissions;
+        }
+    }
+
+    /// Takes on the restrictions of the object `id`, whose file gives this object's text.
+    pub fn shows(&mut self, id: &str, label: &Label) {
+        self.shown_ids.push(id.to_owned());
+        self.restrict(label);
     }
 
     /// Makes each link lead to the id that `renamed` gives for its own, if it gives one.
@@ -182,9 +209,16 @@ impl Object {
         if declared.filter_map(|source| source.digest.as_ref()).any(|other| *other != digest) {
             return Err(format!("its digest is {digest}, and `sources` declares another"));
         }
+        let data_file = DataFile::of_media_type(&fetched.media_type);
+        let file =
+            TextFile { name: uri.clone(), text: fetched.text.trim_start_matches(BOM).into() };
+        let label = Label::of_file(&file, data_file.is_some()).map_err(|error| {
+            let errors = error.diagnostics().iter().map(Diagnostic::one_line);
+            format!("its label cannot be read: {}", errors.collect::<Vec<_>>().join("; "))
+        })?;
         let content = match fetched.media_type.as_str() {
             // Redaction needs structure, so what claims to have some must not pass as prose.
-            "application/json" => serde_json::from_str(fetched.text.trim_start_matches(BOM))
+            "application/json" => serde_json::from_str(&file.text)
                 .ok()
                 .filter(|content: &Value| {
                     content.is_object() || content.is_array() || content.is_string()
@@ -200,6 +234,8 @@ impl Object {
         }
         self.add_source(&uri, &digest, fetched.trust);
         (self.header.trust, self.availability) = (Some(trust), Availability::Loaded);
+        self.data_file = data_file;
+        self.restrict(&label);
         Ok(())
     }
 

@@ -134,8 +134,12 @@ impl Knowledge {
         let include =
             query.include.iter().map(|text| pattern(text)).collect::<Result<Vec<_>, _>>()?;
         let all: Vec<_> = self.objects.iter().collect();
-        let terms =
-            Terms { at: Some(query.at), is_historical: query.is_historical, include: &include };
+        let terms = Terms {
+            arrives: None,
+            at: Some(query.at),
+            is_historical: query.is_historical,
+            include: &include,
+        };
         let mut screened = screen(policy, &all, &scope, terms);
         let mut excluded: Vec<_> =
             screened.excluded.drain(..).map(|(_, exclusion)| exclusion).collect();

@@ -57,9 +57,38 @@ impl<'a> Versions<'a> {
         self.successions().into_iter().map(|(new, old)| (old, new)).collect()
     }
 
+    /// Like [`successors`](Self::successors), but only an object that `may_retire` accepts counts
+    /// as one. It retires what it supersedes, and all that this had superseded in turn.
+    pub fn successors_among(&self, may_retire: impl Fn(usize) -> bool) -> BTreeMap<usize, usize> {
+        let mut older = HashMap::<_, Vec<_>>::new();
+        let mut pending = Vec::new();
+        for (new, old) in self.successions() {
+            older.entry(new).or_default().push(old);
+            if may_retire(new) {
+                pending.push(new);
+            }
+        }
+        let mut successors = BTreeMap::new();
+        while let Some(new) = pending.pop() {
+            for old in older.remove(&new).unwrap_or_default() {
+                successors.insert(old, new);
+                pending.push(old);
+            }
+        }
+        successors
+    }
+
     /// The state of every object. With no moment, time counts for nothing.
     pub fn states(&self, policy: &Policy, at: Option<Timestamp>) -> Vec<Lifecycle> {
-        let successors = self.successors();
+        self.states_given(&self.successors(), policy, at)
+    }
+
+    pub fn states_given(
+        &self,
+        successors: &BTreeMap<usize, usize>,
+        policy: &Policy,
+        at: Option<Timestamp>,
+    ) -> Vec<Lifecycle> {
         let state = |(index, object): (usize, &&Object)| match at {
             _ if successors.contains_key(&index)
                 || object.decision_status() == Some(DecisionStatus::Superseded) =>

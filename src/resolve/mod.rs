@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub use bundle::{Bundle, Query};
 pub(crate) use policy::Policy;
-pub(crate) use redact::redacted;
+pub(crate) use redact::{Effect, Redactable, redacted};
 pub(crate) use scope::Scope;
 pub(crate) use screen::{Terms, screen};
 

@@ -6,7 +6,8 @@ use super::Policy;
 use crate::{
     diagnostic::{Code, Diagnostic, suggest},
     opencontext::{
-        ActorKind, Classification, Consumer, Filled, Object, Pattern, Reason, Redaction, Role, Set,
+        ActorKind, Classification, Consumer, Filled, Label, Object, Pattern, Reason, Redaction,
+        Role, Set, covers,
     },
 };
 
@@ -17,10 +18,22 @@ pub(crate) struct Scope {
     include: Option<Vec<Pattern>>,
     exclude: Vec<Pattern>,
     ceiling: Classification,
-    /// Whether a read list can name it.
-    is_known: bool,
+    identity: Identity,
     pub permissions: Vec<Filled>,
     pub redact: Vec<Redaction>,
+    /// Whether a redaction that would hash a value masks it instead.
+    pub masks_hashes: bool,
+}
+
+/// Which entries of a read or deny list apply to a consumer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Identity {
+    /// Those that name it or one of its roles.
+    Known,
+    /// No read list, and only a `deny` of `*`.
+    Nameless,
+    /// No read list, and every `deny`: the consumer could be anyone who is denied.
+    Unknown,
 }
 
 impl Scope {
@@ -35,20 +48,42 @@ impl Scope {
             include: None,
             exclude: Vec::new(),
             ceiling: Classification::Restricted,
-            is_known: true,
+            identity: Identity::Known,
             permissions: Vec::new(),
             redact: Vec::new(),
+            masks_hashes: false,
         }
     }
 
-    /// Whoever reads a committed file, or asks without a role.
+    /// The role `"*"`: it gets all that is open to the whole team, whatever single roles exclude.
     pub fn anyone() -> Self {
-        Self { ceiling: Classification::Internal, is_known: false, ..Self::local() }
+        Self { ceiling: Classification::Internal, identity: Identity::Nameless, ..Self::local() }
     }
 
-    /// That of `role`, or with none of anyone.
+    /// A reader who names no role. It could have any, so every role's `exclude` and `redact` apply.
+    pub fn of_every_role(policy: &Policy) -> Self {
+        let roles = || policy.roles.values();
+        Self {
+            exclude: roles().flat_map(|role| role.exclude.iter().cloned()).collect(),
+            redact: roles().flat_map(|role| role.redact.iter().cloned()).collect(),
+            identity: Identity::Unknown,
+            ..Self::anyone()
+        }
+    }
+
+    /// The scope of `role`, which may be `"*"`, or of a reader who names none.
     pub fn of_role(policy: &Policy, role: Option<&str>) -> Result<Self, Diagnostic> {
-        role.map_or(Ok(Self::anyone()), |role| Self::new(policy, None, &[role.to_owned()]))
+        match role {
+            None => Ok(Self::of_every_role(policy)),
+            Some("*") => Ok(Self::anyone()),
+            Some(role) => Self::new(policy, None, &[role.to_owned()]),
+        }
+    }
+
+    /// This scope for files that are committed. They hold no hash of a redacted value, since anyone
+    /// with a clone could find a short one, such as a PIN, by trying them all.
+    pub fn for_committed_files(self) -> Self {
+        Self { masks_hashes: true, ..self }
     }
 
     /// That of an agent with further roles. With neither, it is the local one.
@@ -92,44 +127,66 @@ impl Scope {
             include: Some(all.values().flat_map(|role| role.include.iter().cloned()).collect()),
             exclude: all.values().flat_map(|role| role.exclude.iter().cloned()).collect(),
             ceiling,
-            is_known: true,
+            identity: Identity::Known,
+            masks_hashes: false,
             permissions: permissions.cloned().collect(),
             redact: all.values().flat_map(|role| role.redact.iter().cloned()).collect(),
         })
     }
 
     fn is_named_by(&self, entry: &str) -> bool {
-        let names = |principal: &Filled| match entry.strip_suffix(".*") {
-            Some(prefix) => principal
-                .strip_prefix(prefix)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.')),
-            None => entry == &**principal,
-        };
-        entry == "*"
-            || (self.is_known
-                && [&self.consumer.id].into_iter().chain(&*self.consumer.roles).any(names))
+        let mut names = [&self.consumer.id].into_iter().chain(&*self.consumer.roles);
+        self.identity == Identity::Known && names.any(|name| covers(entry, name))
     }
 
-    /// Why it may not read an object, if it may not. Deny comes before allow.
-    pub(super) fn refusal(&self, object: &Object) -> Option<(Reason, String)> {
-        let names_it = |pattern: &Pattern| object.ids().any(|id| pattern.matches(id));
-        let (id, access, class) = (&object.id, &object.permissions, object.classification());
-        let is_granted =
-            || self.is_known && access.read.iter().any(|entry| self.is_named_by(entry));
-        Some(if access.deny.iter().any(|entry| self.is_named_by(entry)) {
+    /// Why it may not read an object, if it may not.
+    pub fn refusal(&self, object: &Object) -> Option<(Reason, String)> {
+        let shown = object.shown_ids.iter().map(String::as_str);
+        let ids: Vec<_> = object.ids().collect();
+        self.refusal_of(&ids, &object.label())
+            .or_else(|| self.exclusion(&shown.collect::<Vec<_>>()))
+    }
+
+    /// Why it may not read a text with this label, whose id is the first of `ids` and which roles
+    /// may name by any of them. Deny comes before allow.
+    pub fn refusal_of(&self, ids: &[&str], label: &Label) -> Option<(Reason, String)> {
+        let is_included = self.include.as_ref().is_none_or(|patterns| {
+            patterns.iter().any(|pattern| ids.iter().any(|id| pattern.matches(id)))
+        });
+        self.judge(ids, label, is_included)
+    }
+
+    /// Why it may not have a skill or another item that is no document. A role's `include` lists
+    /// the documents that it reads, and so does not apply.
+    pub fn item_refusal(&self, id: &str, label: &Label) -> Option<Reason> {
+        self.judge(&[id], label, true).map(|(reason, _)| reason)
+    }
+
+    fn judge(&self, ids: &[&str], label: &Label, is_included: bool) -> Option<(Reason, String)> {
+        let (id, access) = (ids.first().copied().unwrap_or_default(), &label.permissions);
+        let class = label.classification.unwrap_or(Classification::Internal);
+        let is_denied = access.deny.iter().any(|entry| {
+            &**entry == "*" || self.identity == Identity::Unknown || self.is_named_by(entry)
+        });
+        Some(if is_denied {
             (Reason::PermissionDenied, format!("{id} denies this consumer explicitly."))
-        } else if let Some(pattern) = self.exclude.iter().find(|pattern| names_it(pattern)) {
-            (Reason::ScopeExclusion, format!("excluded by \"{pattern}\""))
-        } else if !access.read.is_empty() && !is_granted() {
+        } else if let Some(exclusion) = self.exclusion(ids) {
+            exclusion
+        } else if !access.read.is_empty() && !access.read.iter().any(|it| self.is_named_by(it)) {
             let readers: Vec<&str> = access.read.iter().map(|entry| &**entry).collect();
             (Reason::PermissionDenied, format!("{id} grants read to {}.", readers.join(", ")))
-        } else if self.include.as_ref().is_some_and(|patterns| !patterns.iter().any(names_it)) {
+        } else if !is_included {
             (Reason::NotInScope, "no include pattern matches".to_owned())
         } else if class > self.ceiling {
             (Reason::ClassificationDenied, format!("{class} exceeds the {} ceiling", self.ceiling))
         } else {
             return None;
         })
+    }
+
+    fn exclusion(&self, ids: &[&str]) -> Option<(Reason, String)> {
+        let pattern = self.exclude.iter().find(|it| ids.iter().any(|id| it.matches(id)))?;
+        Some((Reason::ScopeExclusion, format!("excluded by \"{pattern}\"")))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The one gate between objects and a consumer: authorization, then validity, then authority.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, collections::BTreeMap};
 
 use jiff::Timestamp;
 
@@ -18,6 +18,9 @@ pub(crate) struct Terms<'a> {
     pub is_historical: bool,
     /// If there are any, an id must match one.
     pub include: &'a [Pattern],
+    /// For each object, whether it reaches the consumer once it passes. If this is given, only a
+    /// successor that passes and arrives retires an object. The standard lets any successor do so.
+    pub arrives: Option<&'a [bool]>,
 }
 
 #[derive(Debug)]
@@ -47,7 +50,17 @@ pub(crate) fn screen(
     terms: Terms<'_>,
 ) -> Screened {
     let versions = Versions::new(objects);
-    let (states, successors) = (versions.states(policy, terms.at), versions.successors());
+    let successors = match terms.arrives {
+        None => versions.successors(),
+        Some(arrives) => {
+            let unretired = versions.states_given(&BTreeMap::new(), policy, terms.at);
+            versions.successors_among(|new| {
+                arrives[new]
+                    && refusal(policy, objects[new], unretired[new], scope, terms).is_none()
+            })
+        }
+    };
+    let states = versions.states_given(&successors, policy, terms.at);
     let mut order: Vec<_> = (0..objects.len()).collect();
     order.sort_by_key(|&index| &objects[index].header.id);
 

@@ -64,12 +64,23 @@ pub(crate) fn find(text: &str) -> Block {
 
 pub(crate) fn split(file: &TextFile) -> Result<Page<'_>, Diagnostic> {
     match find(&file.text) {
-        Block::Absent => Ok(Page::whole(file)),
+        Block::Absent => match fence_around(&file.text) {
+            Some(at) => Err(yaml::pasted::fenced(file, at)),
+            None => Ok(Page::whole(file)),
+        },
         Block::Closed(inside, end) => {
             Ok(Page::after(file, Yaml::parse_prefix(file, inside.end)?, end))
         }
         Block::Unclosed(at) => Err(unclosed(file, at)),
     }
+}
+
+/// The offset of a code fence that opens `text` and hides front matter, as in a chat's answer.
+fn fence_around(text: &str) -> Option<usize> {
+    let at = yaml::pasted::opening_fence(text)?;
+    let (_, inside) = text[at..].split_once('\n')?;
+    let is_closed_last = text.trim_end().ends_with(&text[at..at + 3]);
+    (is_closed_last && matches!(find(inside), Block::Closed(..))).then_some(at)
 }
 
 pub(crate) fn unclosed(file: &TextFile, at: usize) -> Diagnostic {

@@ -12,6 +12,7 @@ pub(crate) mod markdown;
 pub(crate) mod merge;
 pub(crate) mod name;
 pub(crate) mod secret;
+pub(crate) mod spelling;
 pub(crate) mod toml;
 pub(crate) mod words;
 pub(crate) mod yaml;

@@ -351,7 +351,7 @@ fn an_excluded_skill_reaches_no_engine_from_any_layer() {
 #[test]
 fn an_exclusion_that_matches_no_skill_is_a_warning_with_the_nearest_name() {
     let sandbox = Sandbox::new();
-    let place = sandbox.place("compose:\n  skills:\n    exclude:\n      - a\n      - depoly\n");
+    let place = sandbox.place("compose:\n  skills:\n    exclude:\n      - a\n      - deployed\n");
     place.skill(".agent/skills/a", "Do it.\n").skill(".agent/skills/deploy", "Deploy.\n");
 
     let run = place.run("build --format json").exits(0).says("did you mean `deploy`?");
@@ -421,12 +421,12 @@ fn what_was_surely_meant_for_the_repo_layer_is_not_skipped_in_silence() {
 }
 
 #[test]
-fn a_misspelled_limit_on_a_skill_is_a_warning() {
+fn a_misspelled_grant_on_a_skill_is_a_warning() {
     let sandbox = Sandbox::new();
     let place = sandbox.place("");
     place
         .skill(".agent/skills/a", "Body.")
-        .append(".agent/skills/a/skill.yaml", "disallowedTools: Bash\n");
+        .append(".agent/skills/a/skill.yaml", "allowedTools: Bash\n");
 
-    place.build().says("warning[unsupported-key]").says("did you mean `disallowed-tools`?");
+    place.build().says("warning[unsupported-key]").says("did you mean `allowed-tools`?");
 }

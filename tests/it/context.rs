@@ -7,6 +7,7 @@ mod commands;
 mod digest;
 mod examples;
 mod findings;
+mod labels;
 mod leaks;
 mod lifecycle;
 mod loading;

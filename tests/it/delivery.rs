@@ -5,6 +5,7 @@ mod explain;
 mod home;
 mod ids;
 mod index;
+mod ordinary;
 mod reachable;
 mod scoped;
 mod sections;

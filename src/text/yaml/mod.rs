@@ -6,7 +6,9 @@
 
 mod edit;
 mod flat;
+mod near_miss;
 mod parse;
+pub(super) mod pasted;
 mod read;
 mod write;
 

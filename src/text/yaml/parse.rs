@@ -5,6 +5,7 @@ use std::{fmt, ops::Range};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
 
+use super::pasted;
 use crate::{
     diagnostic::{Code, Diagnostic},
     text::{TextFile, merge},
@@ -17,6 +18,20 @@ const MAX_NODES: usize = 100_000;
 pub(super) struct Node {
     pub kind: Kind,
     pub span: Range<usize>,
+}
+
+impl Node {
+    /// The span of the first key at or below this node that holds a no-break space or its like.
+    pub fn odd_key(&self) -> Option<Range<usize>> {
+        match &self.kind {
+            Kind::List(nodes) => nodes.iter().find_map(Self::odd_key),
+            Kind::Map(entries) => entries.iter().find_map(|(key, node)| {
+                let is_odd = key.name.contains(pasted::is_odd_space);
+                if is_odd { Some(key.span.clone()) } else { node.odd_key() }
+            }),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -79,7 +94,10 @@ fn explain(file: &TextFile, error: &serde_saphyr::Error) -> Diagnostic {
         let characters = usize::try_from(at.span().offset()).unwrap_or(usize::MAX);
         file.text.char_indices().nth(characters).map_or(file.text.len(), |(at, _)| at)
     });
-    diagnostic.at(file.locate(start..start + 1))
+    // The parser may notice a special space only on the line after it.
+    let line_above = file.text[..start].rfind('\n').unwrap_or(0);
+    pasted::fault(file, line_above..start)
+        .unwrap_or_else(|| diagnostic.at(file.locate(start..start + 1)))
 }
 
 fn bytes_of(location: serde_saphyr::Location) -> Range<usize> {

@@ -5,7 +5,10 @@
 
 use std::{cell::RefCell, ops::Range};
 
-use super::parse::{Key, Kind, Node, parse};
+use super::{
+    parse::{Key, Kind, Node, parse},
+    pasted,
+};
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Location, nearest, suggest},
     text::{TextFile, name},
@@ -25,7 +28,14 @@ impl<'a> Yaml<'a> {
     }
 
     pub fn parse_prefix(file: &'a TextFile, end: usize) -> Result<Self, Diagnostic> {
-        Ok(Self { file, root: parse(file, end)?, end, found: RefCell::default() })
+        let root: Node = parse(file, end)?;
+        // With a special space after its colon, a line may still parse, as text or as part of a key.
+        let suspect =
+            if matches!(root.kind, Kind::Text(_)) { Some(0..end) } else { root.odd_key() };
+        if let Some(fault) = suspect.and_then(|span| pasted::fault(file, span)) {
+            return Err(fault);
+        }
+        Ok(Self { file, root, end, found: RefCell::default() })
     }
 
     pub fn empty(file: &'a TextFile) -> Self {
@@ -44,6 +54,11 @@ impl<'a> Yaml<'a> {
     /// The keys at the top. An empty file has none.
     pub fn fields(&self) -> Option<Fields<'_>> {
         Value { yaml: self, key: None, node: &self.root }.fields()
+    }
+
+    /// Like [`fields`](Self::fields), with no error if the top is a list or a scalar.
+    pub fn map(&self) -> Option<Fields<'_>> {
+        if matches!(self.root.kind, Kind::Map(_)) { self.fields() } else { None }
     }
 
     /// Where the keys and indexes of `path` lead, or as far as they do.
@@ -155,6 +170,13 @@ impl<'a> Value<'a> {
             Kind::List(_) => "a list",
             Kind::Map(_) => "a map",
         };
+        if matches!(self.node.kind, Kind::Text(_))
+            && self.written().contains(pasted::is_odd_space)
+            && let Some(fault) = pasted::fault(self.yaml.file, self.span())
+        {
+            self.yaml.report(fault);
+            return None;
+        }
         let place = self.key.map_or_else(String::new, |key| format!(" for `{}`", key.name));
         self.reject(Code::InvalidValue, format!("expected {expected}{place}, found {found}"), hint)
     }
@@ -276,6 +298,16 @@ impl<'a> Value<'a> {
         self.each(|element| element.text().map(str::to_owned))
     }
 
+    /// A list of words, written as a list or as one text with commas, as in `tags: a, b`.
+    pub fn words(self) -> Option<Vec<String>> {
+        let words = match self.as_text() {
+            Some(text) => text.split(',').map(str::to_owned).collect(),
+            None => self.texts()?,
+        };
+        let trimmed = words.iter().map(|word| word.trim()).filter(|word| !word.is_empty());
+        Some(trimmed.map(str::to_owned).collect())
+    }
+
     pub fn fields(self) -> Option<Fields<'a>> {
         let entries = match &self.node.kind {
             Kind::Map(entries) => entries.as_slice(),
@@ -305,6 +337,7 @@ impl<'a> Value<'a> {
 }
 
 /// The entries of a map. Each is taken once, and what is left can be refused or passed on.
+#[derive(Clone)]
 pub(crate) struct Fields<'a> {
     map: Value<'a>,
     entries: &'a [(Key, Node)],
@@ -349,8 +382,20 @@ impl<'a> Fields<'a> {
         self.take(key)
     }
 
+    /// Takes each of the remaining entries that `wanted` accepts.
+    pub fn take_if(&mut self, wanted: impl Fn(Value<'a>) -> bool) -> Vec<Value<'a>> {
+        let mut values = Vec::new();
+        for index in 0..self.entries.len() {
+            if !self.taken[index] && wanted(self.value(index)) {
+                self.taken[index] = true;
+                values.push(self.value(index));
+            }
+        }
+        values
+    }
+
     /// Takes the entry whose key looks most like a misspelling of `key`.
-    pub fn slip(&mut self, key: &str) -> Option<Value<'a>> {
+    fn slip(&mut self, key: &str) -> Option<Value<'a>> {
         let others = self.entries.iter().zip(&self.taken).filter(|&(_, &taken)| !taken);
         self.take(nearest(key, others.map(|((other, _), _)| other.name.as_str()))?)
     }

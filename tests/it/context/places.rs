@@ -40,9 +40,11 @@ fn a_build_has_what_its_role_may_read_on_any_day() {
         .write("old.md", "OLD");
     place.page(".agent/new.md", "supersedes: [old]", "NEW");
     let all = "SALES PLANS LISTED DRAFT AGED OLD NEW";
+    place.refuses("build").says("role-needed");
+    place.append(".agent/manifest.yaml", "compose: {role: '*'}");
     place.build().says("left out 4 documents");
     assert_eq!(compiled(&place, all), "SALES AGED NEW");
-    place.append(".agent/manifest.yaml", "compose: {role: dev}");
+    place.replace(".agent/manifest.yaml", "'*'", "dev");
     assert_eq!(compiled(&place, all), "LISTED AGED NEW");
     place
         .run("explain")

@@ -57,9 +57,10 @@ fn a_key_of_a_skill_may_nearly_be_one() {
 #[test]
 fn a_key_of_a_document_may_nearly_be_one() {
     let keyed = |field| lint(&[(MANIFEST, ""), (".agent/a.md", &skill(field, "Text."))]);
-    for field in ["delivry: never", "path: src/**", "globs: src/**"] {
+    for field in ["summry: Money", "path: src/**"] {
         assert_eq!(keyed(field), ["near-miss-key .agent/a.md:2"], "{field}");
     }
+    assert_eq!(keyed("delivry: never"), ["unknown-key .agent/a.md:2"]);
     assert_eq!(keyed("reviewed: yes"), NONE);
 }
 

@@ -40,7 +40,7 @@ fn an_org_is_linted_with_each_of_its_solutions() {
     let org = sandbox.repository("org");
     // Its paths are those of the repositories that extend it.
     org.write("rules.md", format!("{STALE}[a](gone.md)\n")).skill("skills/a", "Text.");
-    org.write("solutions/billing/b.md", skill("delivry: never", "Text."));
+    org.write("solutions/billing/b.md", skill("summry: Money", "Text."));
     assert_eq!(findings(&org), ["dead-link rules.md:2", "near-miss-key solutions/billing/b.md:2"]);
 }
 

@@ -27,7 +27,7 @@ fn a_comment_may_silence_its_whole_file_and_no_other() {
 
 #[test]
 fn front_matter_takes_a_comment_of_yaml() {
-    let text = skill("# agent-ctx:allow near-miss-key\ndelivry: never", "Text.");
+    let text = skill("# agent-ctx:allow near-miss-key\nsummry: Money", "Text.");
     assert_eq!(lint(&[(MANIFEST, ""), (".agent/a.md", &text)]), NONE);
 }
 
