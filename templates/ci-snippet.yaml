@@ -37,4 +37,5 @@ jobs:
           GIT_CONFIG_KEY_0: credential.${{ env.CONTEXT_REPO }}.helper
           GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$CONTEXT_TOKEN"; }; f'
         # CI has no mirror, so it takes the committed decisions as they are.
+        # The diff leaves out people's own settings and masks tokens.
         run: agent-ctx build --check --all --diff --keep-decisions

@@ -52,6 +52,7 @@ jobs:
             commit --message 'Refresh the agent context'
           git push --force origin "HEAD:refs/heads/$BRANCH"
           # The report leads with the hooks, servers and scripts that changed. Indented, it stays text.
+          # It leaves out people's own settings, and masks tokens.
           sed -n '1,300s/^/    /p' "$RUNNER_TEMP/report.txt" | cut -c 1-200 >"$RUNNER_TEMP/body.md"
           if [ -n "$(gh pr list --head "$BRANCH" --json number --jq '.[].number')" ]; then
             gh pr edit "$BRANCH" --body-file "$RUNNER_TEMP/body.md"

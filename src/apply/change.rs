@@ -5,9 +5,10 @@ use std::{fmt, sync::Arc};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::shared;
 use crate::{
     diagnostic::Diagnostic,
-    emit::Slot,
+    emit::{SharedFile, Slot},
     model::Content,
     text::{
         BOM, as_text, diff,
@@ -70,7 +71,7 @@ pub(super) enum Step {
 }
 
 /// A file that a build changed, or would change.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Change {
     pub(crate) path: String,
     pub(crate) cause: Cause,
@@ -83,8 +84,20 @@ pub struct Change {
     /// Whether the old bytes may hold a person's work, and so are saved first.
     pub(super) is_precious: bool,
     pub(super) objection: Option<Box<Objection>>,
-    /// The entries that differ, in a shared file.
+    /// The entries that differ, in a shared file. What a person wrote in them is masked.
     pub(crate) entries: Vec<EntryChange>,
+    /// Set for a shared file that holds a person's text, so that its diff shows `entries` alone.
+    pub(super) private: Option<&'static SharedFile>,
+}
+
+/// Leaves out the bytes, which may hold a person's secrets.
+impl fmt::Debug for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Change")
+            .field("path", &self.path)
+            .field("cause", &self.cause)
+            .finish_non_exhaustive()
+    }
 }
 
 /// Why a build must not make a change.
@@ -115,6 +128,7 @@ impl Change {
             is_precious: false,
             objection: None,
             entries: Vec::new(),
+            private: None,
         }
     }
 
@@ -149,6 +163,9 @@ impl Change {
     }
 
     /// A unified diff from the file as it was found to the file as a build leaves it.
+    ///
+    /// Unmistakable tokens are masked. For a settings file that also holds a person's settings,
+    /// the diff shows only the generated entries.
     pub fn diff(&self) -> String {
         self.diff_as(&self.path)
     }
@@ -157,6 +174,9 @@ impl Change {
         if self.cause == Cause::ModeChanged {
             let (old, new) = if self.executable { (644, 755) } else { (755, 644) };
             return format!("diff --git a/{path} b/{path}\nold mode 100{old}\nnew mode 100{new}\n");
+        }
+        if let Some(file) = self.private {
+            return shared::diff(file, path, &self.entries);
         }
         diff::unified(path, self.old.as_deref(), self.new.as_ref().map(|new| new.bytes.as_slice()))
     }

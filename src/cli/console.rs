@@ -1,4 +1,6 @@
 //! Standard output for data and standard error for diagnostics and progress.
+//!
+//! Reports have unmistakable tokens masked. Only `print` and the `exact_` methods leave data as it is.
 
 use std::{
     cell::Cell,
@@ -15,7 +17,7 @@ use super::{
 };
 use crate::{
     Diagnostic, Settings,
-    diagnostic::{Style, render},
+    diagnostic::{Style, redact, render},
     text::printable,
 };
 
@@ -47,6 +49,11 @@ impl Console {
     }
 
     pub fn text(&self, text: impl FnOnce() -> String) {
+        self.exact_text(|| redact::tokens(&text()).into_owned());
+    }
+
+    /// Like [`text`](Self::text), for content that an agent must get as it was written.
+    pub fn exact_text(&self, text: impl FnOnce() -> String) {
         if !self.is_json() {
             self.print(&printable(&text()));
         }
@@ -66,10 +73,15 @@ impl Console {
             Some(b'@') => format!("\x1b[36m{line}\x1b[0m\n"),
             _ => format!("{line}\n"),
         };
-        self.print(&printable(diff).lines().map(coloured).collect::<String>());
+        self.print(&printable(&redact::tokens(diff)).lines().map(coloured).collect::<String>());
     }
 
     pub fn json(&self, value: impl FnOnce() -> Value) {
+        self.exact_json(|| redact::tokens_in_json(value()));
+    }
+
+    /// Like [`json`](Self::json), for content that an agent must get as it was written.
+    pub fn exact_json(&self, value: impl FnOnce() -> Value) {
         if self.is_json() {
             self.print(&format!("{:#}\n", value()));
         }

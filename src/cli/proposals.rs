@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Settings,
-    diagnostic::{Result, count},
+    diagnostic::{Result, count, redact},
     learn::{
         Learner, Page,
         observation::word,
@@ -122,7 +122,8 @@ fn show(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
 }
 
 fn show_one(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
-    let proposal = learner.get_proposal(id)?;
+    // Masking comes before the evidence is cut short, which could leave half a token.
+    let proposal = redact::tokens_in_json(learner.get_proposal(id)?);
     console.text(|| {
         let outdated = if proposal["outdated"] == true { ", outdated" } else { "" };
         let mut text = format!(

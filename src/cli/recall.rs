@@ -93,7 +93,7 @@ pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console
                 (hook.wrap)(&render(&title, recalled, &footer, room, escaped))
             ));
         }
-        None if console.is_json() => console.json(|| briefing.json()),
+        None if console.is_json() => console.exact_json(|| briefing.json()),
         None => console.print(&render(&title, recalled, &footer, usize::MAX, |_| 0)),
     }
     Ok(Exit::Fine)

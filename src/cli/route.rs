@@ -67,8 +67,8 @@ pub(super) fn route(args: &Args, settings: Settings, console: &Console) -> Resul
         console.diagnostics(&[error.with_hint("name fewer files, or narrow the routes")]);
         return Ok(Exit::Failed);
     }
-    console.text(|| answer.to_markdown());
-    console.json(|| json!(answer));
+    console.exact_text(|| answer.to_markdown());
+    console.exact_json(|| json!(answer));
     Ok(Exit::Fine)
 }
 

@@ -1,9 +1,9 @@
 //! The one type for errors, warnings and notes: what is wrong, where, and what to do next.
 //!
-//! Every message and excerpt passes through [`redact`], so no diagnostic echoes a URL's secret.
+//! Every message, hint and excerpt passes through [`redact`], so no diagnostic echoes a secret.
 
 mod code;
-mod redact;
+pub(crate) mod redact;
 mod render;
 
 use std::{fmt, io, ops::Range};
@@ -13,7 +13,6 @@ use serde::Serialize;
 use crate::text::{floor_boundary, line_breaks};
 pub(crate) use code::Code;
 pub use code::Severity;
-use redact::redact;
 pub(crate) use render::{Style, render};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -43,7 +42,7 @@ impl Diagnostic {
             severity: code.severity(),
             code,
             name: code.name(),
-            message: redact(message.into()),
+            message: redact::message(&message.into()),
             location: None,
             hint: None,
             target: None,
@@ -80,7 +79,7 @@ impl Diagnostic {
     }
 
     pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(redact(hint.into()));
+        self.hint = Some(redact::message(&hint.into()));
         self
     }
 
@@ -202,8 +201,8 @@ impl Location {
         let line_end = text[start..].find('\n').map_or(text.len(), |at| start + at);
         let written = text[line_start..line_end].trim_end_matches('\r');
 
-        // Redaction comes before cutting, which could hide the start of a URL from it.
-        let line = redact(written.to_owned());
+        // Redaction comes before cutting, which could hide the start of a secret from it.
+        let line = redact::message(written);
         let marked = if line == written {
             start - line_start..span.end.clamp(start, line_end) - line_start
         } else {

@@ -70,15 +70,18 @@ fn single(diagnostic: &Diagnostic) -> Group<'_> {
         return group;
     };
     let file = printable(&at.file);
-    match (at.line, &at.excerpt) {
-        (Some(line), Some(excerpt)) if !excerpt.is_empty() => group.element(
+    match (at.line, at.column, &at.excerpt) {
+        (Some(line), _, Some(excerpt)) if !excerpt.is_empty() => group.element(
             Snippet::source(excerpt.as_str())
                 .path(file)
                 .line_start(line)
                 .annotation(AnnotationKind::Primary.span(at.marked.clone())),
         ),
-        (Some(line), _) => group.element(Origin::path(file).line(line)),
-        (None, _) => group.element(Origin::path(file)),
+        (Some(line), Some(column), None) => {
+            group.element(Origin::path(file).line(line).char_column(column))
+        }
+        (Some(line), ..) => group.element(Origin::path(file).line(line)),
+        (None, ..) => group.element(Origin::path(file)),
     }
 }
 

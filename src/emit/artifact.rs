@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Stored;
 use crate::{
-    diagnostic::Diagnostic,
+    diagnostic::{Diagnostic, redact},
     model::{Content, Origin, Prose},
     text::digest::Digest,
 };
@@ -171,6 +171,26 @@ impl Slot {
             Self::Key(keys) | Self::Element(keys) => keys.iter().map(String::as_str).collect(),
             Self::Hook(event, _) => vec!["hooks", event],
         }
+    }
+
+    /// How a slot that a person wrote is shown. A key below the second is a pattern of commands,
+    /// which may hold a secret.
+    pub fn outline(&self) -> String {
+        match self {
+            Self::Key(keys) if keys.len() > 2 => {
+                format!("{}.{}", keys[..2].join("."), redact::outline(&keys[2..].join(".")))
+            }
+            _ => self.to_string(),
+        }
+    }
+
+    /// What tells a person's `value` from the rest of this list, and is safe to print.
+    pub fn outline_of(&self, value: &Value) -> Option<String> {
+        if !self.is_list() {
+            return None;
+        }
+        let telling = ["command", "bash", "prompt", "url"].into_iter().map(|key| &value[key]);
+        telling.chain([value]).find_map(Value::as_str).map(redact::outline)
     }
 
     /// Whether it holds many values, of which only some may be ours.

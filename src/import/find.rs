@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
 use super::walk::Seen;
 use crate::{
     apply::Lock,
@@ -12,7 +10,6 @@ use crate::{
         Slot, Target,
         input::{Keys, Setting, Sort, Translation},
     },
-    text::secret,
 };
 
 /// One item, wherever it was found.
@@ -62,16 +59,13 @@ pub(super) struct Sighting {
 #[derive(Debug, Clone)]
 pub(super) struct Spot {
     pub slot: Slot,
-    /// What tells it from the rest of its list. `None` for a secret, and where the slot says it all.
+    /// What tells it from the rest of its list. `None` where the slot says it all.
     pub value: Option<String>,
 }
 
 impl Spot {
     pub fn of(Setting { slot, value, .. }: &Setting) -> Self {
-        let telling = ["command", "bash", "prompt", "url"].into_iter().map(|key| &value[key]);
-        let text = telling.chain([value]).find_map(Value::as_str);
-        let is_shown = slot.is_list() && secret::in_field("", value, true).is_none();
-        Self { slot: slot.clone(), value: if is_shown { text.map(str::to_owned) } else { None } }
+        Self { slot: slot.clone(), value: slot.outline_of(value) }
     }
 }
 

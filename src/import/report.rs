@@ -18,7 +18,7 @@ pub(crate) struct Left {
     pub path: String,
     /// The entry, in a settings file.
     pub entry: Option<String>,
-    /// Which element it is, if the entry is a list. Never a secret.
+    /// The first word of the element, if the entry is a list. The rest may be a secret.
     pub value: Option<String>,
     pub reason: String,
     #[serde(skip)]
@@ -37,7 +37,7 @@ impl Left {
 
     pub(super) fn item(seen: &Seen, entry: Option<&Spot>, reason: impl Into<String>) -> Self {
         Self {
-            entry: entry.map(|entry| entry.slot.to_string()),
+            entry: entry.map(|entry| entry.slot.outline()),
             value: entry.and_then(|entry| entry.value.clone()),
             slot: entry.map(|entry| entry.slot.clone()),
             // The settings behind a link of their own are kept when it is replaced.

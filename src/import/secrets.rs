@@ -21,7 +21,7 @@ impl Proposal<'_> {
             let item = sighting
                 .entry
                 .as_ref()
-                .map_or_else(|| sighting.seen.path.clone(), |entry| entry.slot.keys().join("."));
+                .map_or_else(|| sighting.seen.path.clone(), |entry| entry.slot.outline());
             let message = format!("`{item}` is not imported: it holds what looks like {what}");
             warnings.push(
                 Diagnostic::new(Code::Secret, message)

@@ -44,9 +44,12 @@ impl Proposal<'_> {
                 errors.get(find.source.as_str()).filter(|_| find.is_written())?.message()
             );
             let path = &find.first().seen.path;
+            // A hook or a rule is named after its text, which may hold a secret.
+            let entry = find.first().entry.as_ref();
+            let item = entry.map_or_else(|| find.item.name.clone(), |entry| entry.slot.outline());
             let warning = Diagnostic::new(
                 Code::NotImported,
-                format!("`{}` in `{path}` is left as it is: {why}", find.item.name),
+                format!("`{item}` in `{path}` is left as it is: {why}"),
             );
             warnings.push(
                 warning

@@ -5,11 +5,13 @@ use std::time::Duration;
 use similar::{DiffOp, TextDiff};
 
 use super::{as_text, with_lf};
+use crate::diagnostic::redact;
 
 /// After this long a diff settles for larger hunks, so that two huge files cannot stall a run.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// The diff from `old` to `new`, where `None` is a file that does not exist.
+/// The diff from `old` to `new`, where `None` is a file that does not exist. It is for people
+/// to read, so unmistakable tokens are masked.
 pub(crate) fn unified(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
     let label = |side: &str, bytes: Option<&[u8]>| match bytes {
         Some(_) => format!("{side}/{path}"),
@@ -19,30 +21,38 @@ pub(crate) fn unified(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> Str
     let (old, new) = (with_lf(old.unwrap_or_default()), with_lf(new.unwrap_or_default()));
     match (as_text(&old), as_text(&new)) {
         _ if old == new => String::new(),
-        (Some(old), Some(new)) => TextDiff::configure()
-            .timeout(PATIENCE)
-            .diff_lines(old, new)
-            .unified_diff()
-            .header(&old_label, &new_label)
-            .to_string(),
+        (Some(old), Some(new)) => {
+            // The real lines are compared, so that a token which was replaced still shows as a change.
+            let [shown_old, shown_new] = [old, new].map(redact::tokens);
+            let hunks = hunks([old, new], [&shown_old, &shown_new]);
+            format!("--- {old_label}\n+++ {new_label}\n{hunks}")
+        }
         _ => format!("Binary files {old_label} and {new_label} differ\n"),
     }
 }
 
 /// Unlike the diffs that people read, this has the very bytes that `git apply` will find.
-///
-/// For git only LF ends a line, so `similar`, which takes a lone CR for one, gets whole lines.
 pub(crate) fn patch(path: &str, old: &[u8], new: &str) -> String {
     let old = String::from_utf8_lossy(old);
-    let [old, new] = [&*old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let texts = [&*old, new];
+    format!("--- a/{path}\n+++ b/{path}\n{}", hunks(texts, texts))
+}
+
+/// The hunks from the first of `compared` to the second, written with the same lines of `shown`.
+///
+/// For git only LF ends a line, so `similar`, which takes a lone CR for one, gets whole lines.
+fn hunks(compared: [&str; 2], shown: [&str; 2]) -> String {
+    let [[old, new], [shown_old, shown_new]] = [compared, shown]
+        .map(|texts| texts.map(|text| text.split_inclusive('\n').collect::<Vec<_>>()));
     let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
-    let mut lines = format!("--- a/{path}\n+++ b/{path}\n");
+    let mut lines = String::new();
     for hunk in diff.unified_diff().iter_hunks() {
         lines.extend([&hunk.header().to_string(), "\n"]);
         for change in hunk.iter_changes() {
-            let line = change.value();
+            let in_old = change.old_index().and_then(|index| shown_old.get(index));
+            let line = in_old.or_else(|| shown_new.get(change.new_index()?)).unwrap_or(&"");
             let end = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
-            lines.extend([&change.tag().to_string(), line, end]);
+            lines.extend([&change.tag().to_string(), *line, end]);
         }
     }
     lines

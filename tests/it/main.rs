@@ -21,6 +21,7 @@ mod import;
 mod invariants;
 mod learn;
 mod lint;
+mod masking;
 mod memory;
 mod merges;
 mod notion;

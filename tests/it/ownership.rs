@@ -125,7 +125,8 @@ fn an_edited_artifact_is_restored_only_by_force_and_then_saved() {
         let fresh = place.tree();
         let edited = place.replace(path, old, "My edit").read(path);
 
-        place.refuses("build").says("error[edited]").says(source).says("My edit");
+        let shown = if path == ".mcp.json" { r#"-      "command": "***""# } else { "My edit" };
+        place.refuses("build").says("error[edited]").says(source).says(shown);
         place.run("build --force").exits(0);
 
         assert_eq!(saved(&sandbox, path), [edited]);

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     apply::EntryChange,
-    diagnostic::{Code, Diagnostic},
+    diagnostic::{Code, Diagnostic, redact},
     emit::{Entry, SharedFile, Slot, Syntax},
     model::Verdict,
     text::{TextFile, digest::Digest, json},
@@ -124,7 +124,8 @@ fn members<'a>(value: &'a ast::Value<'a>, name: &str) -> Result<&'a ast::Object<
     let mut seen = HashSet::new();
     match object.properties.iter().find(|member| !seen.insert(member.name.as_str())) {
         Some(twice) => {
-            Err((format!("the key `{}` is given twice", twice.name.as_str()), twice.name.range()))
+            let key = redact::outline(twice.name.as_str());
+            Err((format!("the key `{key}` is given twice"), twice.name.range()))
         }
         None => Ok(object),
     }

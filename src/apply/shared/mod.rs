@@ -6,6 +6,7 @@ mod json;
 mod order;
 mod reconcile;
 mod toml;
+mod view;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -16,7 +17,7 @@ use serde_json::Value;
 
 use super::{Cause, Change, Comparison, Ledger, Site, change::Step, files};
 use crate::{
-    diagnostic::{Code, Diagnostic, quoted},
+    diagnostic::{Code, Diagnostic, quoted, redact},
     disk::{Found, Kind},
     emit::{Artifacts, Entry, SharedFile, Slot, Syntax, Target},
     model::Content,
@@ -24,6 +25,7 @@ use crate::{
 };
 use document::Document;
 use reconcile::{Claims, Outcome};
+pub(super) use view::diff;
 
 /// What the ledger and this build together have to say about each shared file.
 fn claims<'a>(
@@ -75,7 +77,8 @@ fn compare_file(
     artifacts: &Artifacts,
     result: &mut Comparison,
 ) -> Result<(), Diagnostic> {
-    let fresh = (!claims.wanted.is_empty()).then(|| document::render(file, &claims.wanted));
+    let wanted = claims.wanted.iter().map(|entry| (&entry.slot, &entry.value));
+    let fresh = (!claims.wanted.is_empty()).then(|| document::render(file, wanted));
     let is_adopted_link = site.adopted_link(file.path).is_some();
     let old = match site.read(file.path)? {
         // The settings behind the link become a file of their own, and its target stays as it is.
@@ -134,10 +137,11 @@ fn compare_file(
     // A file that holds nothing of anyone else's is written anew, so that its bytes depend on
     // the sources alone and not on the builds that came before.
     let mut rest = claims.foreign(&document.data);
-    data::remove_all(&mut rest, &entries);
     if let Some((key, value)) = file.preamble {
         data::remove(&mut rest, &Slot::key([key]), |found| *found == value);
     }
+    let is_private = conflicted || !data::is_empty(&rest) || !document.is_only_data();
+    data::remove_all(&mut rest, &entries);
     let new = if comments.is_empty() && data::is_empty(&rest) {
         fresh
     } else {
@@ -155,7 +159,13 @@ fn compare_file(
         new.as_ref().is_some_and(|new| comments.iter().any(|comment| !new.contains(comment)));
 
     let cause = if conflicted { Cause::Stale } else { cause };
-    let change = Change { cause, entries, is_precious: conflicted || loses_comments, ..change };
+    let change = Change {
+        cause,
+        entries: view::masked(entries, &claims.owned),
+        private: is_private.then_some(file),
+        is_precious: conflicted || loses_comments,
+        ..change
+    };
     let change = change.from(old).to(new.map(Content::new));
     result.changes.push(match reconcile::objection(file, &objections) {
         Some(diagnostic) => change.needs_force(diagnostic.in_file(&shown)),
@@ -173,7 +183,8 @@ fn misread_context(file: &SharedFile, root: &Value, artifacts: &Artifacts) -> Op
         1 => return None,
         _ => (Code::Duplicated, "so it gets the prose more than once"),
     };
-    let message = format!("these settings have their engine read {}, {problem}", quoted(&named));
+    let named = quoted(named.iter().map(|path| redact::outline(path)));
+    let message = format!("these settings have their engine read {named}, {problem}");
     let hint = "remove that setting, and any file whose text is now in `.agent/`";
     Some(Diagnostic::new(code, message).with_hint(hint))
 }

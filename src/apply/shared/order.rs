@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::reconcile::Claims;
 use crate::{
-    diagnostic::{Code, Diagnostic},
+    diagnostic::{Code, Diagnostic, redact},
     emit::SharedFile,
     model::Verdict,
 };
@@ -44,9 +44,14 @@ pub(super) fn overruled(file: &SharedFile, root: &Value, claims: &Claims<'_>) ->
                 may_meet(other, key) && verdict(value).is_some_and(|theirs| theirs < ours)
             })
         });
+        // A pattern that only starts like ours may go on with a secret.
+        let (pattern, _) = later?;
+        let is_within_ours =
+            keys.iter().any(|key| key.starts_with(pattern.trim_end_matches(['*', ' '])));
+        let shown = if is_within_ours { pattern.clone() } else { redact::outline(pattern) };
         let message = format!(
-            "`{}` comes after `{}` and overrules it, as the last match wins",
-            later?.0, entry.slot
+            "`{shown}` comes after `{}` and overrules it, as the last match wins",
+            entry.slot
         );
         Some(
             Diagnostic::new(Code::UnenforcedRestriction, message)

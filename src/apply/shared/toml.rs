@@ -9,17 +9,17 @@ use super::{document::REPAIR, reconcile::Claims};
 use crate::{
     apply::EntryChange,
     diagnostic::{Code, Diagnostic},
-    emit::Entry,
+    emit::{Entry, Slot},
     text::{
         TextFile,
         toml::{self, comments},
     },
 };
 
-pub(super) fn render(entries: &[&Entry]) -> String {
+pub(super) fn render<'a>(entries: impl Iterator<Item = (&'a Slot, &'a Value)>) -> String {
     let mut document = DocumentMut::new();
-    for entry in entries {
-        set(document.as_table_mut(), &entry.slot.keys(), &entry.value);
+    for (slot, value) in entries {
+        set(document.as_table_mut(), &slot.keys(), value);
     }
     document.to_string()
 }

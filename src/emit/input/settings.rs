@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Keys, Reading, Setting, Sort, Translation, has_limit, take_text};
 use crate::{
+    diagnostic::redact,
     emit::{Slot, tools::Vocabulary, variables},
     model::{EVENTS, Hook, Tool, Verdict},
     text::name,
@@ -43,7 +44,9 @@ fn server(name: &str, mut keys: Keys) -> Reading {
         None => url.is_some_and(|url| url.trim_end_matches('/').ends_with("/sse")),
         Some("sse") => true,
         Some("stdio" | "local" | "remote" | "http" | "streamable-http" | "streamableHttp") => false,
-        Some(other) => return Err(format!("a layer has no transport `{other}`")),
+        Some(other) => {
+            return Err(format!("a layer has no transport `{}`", redact::outline(other)));
+        }
     };
     let own: &[&str] =
         if url.is_some() { &["url", "headers"] } else { &["command", "args", "env"] };

@@ -136,15 +136,15 @@ fn each_element_that_is_left_is_named_and_stays() {
         "permissions": {"allow": ["odd one(", "odd two(", "Read"]},
     });
     place.write(CLAUDE, settings.to_string());
-    place.run("import --dry-run").prints("(permissions.allow: `odd two(`)");
+    place.run("import --dry-run").prints("(permissions.allow: `odd ***`)");
 
     assert_eq!(
         left(&adopt(&place)),
         [
-            "hooks.Stop x {{engine}}",
-            "hooks.Stop Done?",
-            "permissions.allow odd one(",
-            "permissions.allow odd two("
+            "hooks.Stop x ***",
+            "hooks.Stop ***",
+            "permissions.allow odd ***",
+            "permissions.allow odd ***"
         ]
         .map(|entry| format!("{CLAUDE} {entry}"))
     );
