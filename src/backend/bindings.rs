@@ -76,6 +76,12 @@ impl Bindings {
                 for &field in role.fields() {
                     hasher.field(collection.name_of(field));
                 }
+                // These add nothing unless renamed, so a mirror from before labels keeps its digest.
+                for (field, alias) in
+                    Field::LABELS.iter().filter_map(|it| collection.aliases.get_key_value(it))
+                {
+                    hasher.field(field.name()).field(alias);
+                }
             }
         }
         let mut hasher = Hasher::default();
@@ -159,13 +165,13 @@ fn collections<T>(
 
 fn aliases(role: Role, value: Value<'_>) -> Option<BTreeMap<Field, String>> {
     let alias = |entry: Value<'_>| {
-        let field = role.fields().iter().find(|field| is_same_field(field.name(), entry.key()));
+        let field = role.bound_fields().find(|field| is_same_field(field.name(), entry.key()));
         if field.is_none() {
-            let names: Vec<_> = role.fields().iter().map(|field| field.name()).collect();
+            let names: Vec<_> = role.bound_fields().map(Field::name).collect();
             let message = format!("`{}` has no field `{}`", role.name(), entry.key());
             entry.reject_key(Code::UnknownKey, message, suggest(entry.key(), &names));
         }
-        Some((*field?, entry.filled_text()?.trim().to_owned()))
+        Some((field?, entry.filled_text()?.trim().to_owned()))
     };
     Some(value.fields()?.rest().filter_map(alias).collect())
 }

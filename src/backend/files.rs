@@ -1,5 +1,7 @@
 //! The `files` backend: Markdown records in the org's source, with our fields as front matter.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 
 use super::{Backend, Collections, Pulled, Update, adr, bindings::Collection};
@@ -7,12 +9,13 @@ use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
     load,
     model::{Field, Layer, Record, Role, is_same_field, iso_date},
+    opencontext::{Classification, Dialect, Label, Trust},
     source::Tree,
     text::{
         TextFile, edited,
         front_matter::{self, Block},
         name,
-        yaml::{Value, Yaml},
+        yaml::{Fields, Value, Yaml},
     },
 };
 
@@ -23,13 +26,17 @@ pub(crate) struct Files<'a> {
     tree: &'a Tree,
     org: &'a Layer,
     folders: &'a Collections<String>,
+    /// The labels of the org's documents by path, since a record can also be in a collection.
+    document_labels: HashMap<&'a str, &'a Label>,
     newest: String,
     warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(tree: &'a Tree, org: &'a Layer, folders: &'a Collections<String>) -> Self {
-        Self { tree, org, folders, newest: EPOCH.to_owned(), warnings: Vec::new() }
+        let documents = org.items.documents.iter();
+        let document_labels = documents.map(|it| (&*it.origin.path, &it.label)).collect();
+        Self { tree, org, folders, document_labels, newest: EPOCH.to_owned(), warnings: Vec::new() }
     }
 
     /// The day of the newest decision that was read.
@@ -47,10 +54,20 @@ impl<'a> Files<'a> {
             &folder.address,
             &mut found,
             is_record,
-            |path, file, found| self.record(role, folder, path, file, found),
+            |path, file, found| {
+                let mut own = Diagnostics::default();
+                let record = self.record(role, folder, path, file, &mut own);
+                // A message must not quote a record that its reader may be denied.
+                let is_guarded =
+                    || self.org.policy.is_some() || load::may_be_restricted(&file.text);
+                found.extend(
+                    own.into_iter().map(|it| if is_guarded() { it.without_excerpt() } else { it }),
+                );
+                record
+            },
         );
 
-        let mut seen = std::collections::HashMap::new();
+        let mut seen = HashMap::new();
         for record in &records {
             if let Some(other) = seen.insert(&record.id, &record.location) {
                 let message =
@@ -95,9 +112,18 @@ impl<'a> Files<'a> {
         };
         let inside = name::stem(name::below(path, &folder.address)?, &["md"])?;
         let mut record = Record::new(inside.to_owned(), path.to_owned());
-        for entry in
-            page.front_matter.fields().into_iter().flat_map(crate::text::yaml::Fields::rest)
-        {
+        let mut fields = page.front_matter.fields();
+        record.label = fields.as_mut().map(|it| label(it, folder)).unwrap_or_default();
+        if let Some(of_document) = self.document_labels.get(path) {
+            record.label = Label::clone(of_document).stricter(&record.label);
+        }
+        if let Some(policy) = &self.org.policy {
+            let subject = format_args!("the record `{path}`");
+            found.extend(
+                policy.misspelled_denial(subject, &record.label).map(|it| it.in_file(&file.name)),
+            );
+        }
+        for entry in fields.into_iter().flat_map(Fields::rest) {
             if entry.key().eq_ignore_ascii_case("id") {
                 record.id = entry.filled_text().map_or(record.id, |id| id.trim().to_owned());
             }
@@ -120,6 +146,26 @@ impl<'a> Files<'a> {
         record.has_inner_source =
             self.folders.values().any(is_bound) || adr::names_a_record(source);
         Some(record)
+    }
+}
+
+/// Takes the label's keys from front matter, and those that the binding names in their place.
+fn label(fields: &mut Fields<'_>, folder: &Collection<String>) -> Label {
+    let mut take_renamed = |field| {
+        let alias = folder.aliases.get(&field)?;
+        let value = fields.take_if(|value| is_same_field(alias, value.key())).into_iter().next();
+        fields.refuse_near_miss(&alias.to_lowercase(), |_| false);
+        value.filter(|value| !value.is_empty())
+    };
+    let classification = take_renamed(Field::Classification)
+        .and_then(|it| it.one_of("classification", Classification::ALL, Classification::name));
+    let trust =
+        take_renamed(Field::Trust).and_then(|it| it.one_of("trust", Trust::ALL, Trust::name));
+    let own = Label::read(fields, Dialect::Shared);
+    Label {
+        classification: own.classification.max(classification),
+        trust: own.trust.max(trust),
+        ..own
     }
 }
 

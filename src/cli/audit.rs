@@ -19,7 +19,7 @@ use crate::{
 pub(super) fn audit(args: &args::Org, settings: &Settings, console: &Console) -> Result<Exit> {
     let subject = Subject::find(args)?;
     let org = &subject.org;
-    let mirror = Compiler::new(settings.clone()).require_mirror(org, subject.place())?;
+    let mirror = Compiler::new(settings.clone()).require_mirror(org, subject.place(), None)?;
     let Some(pulled) = mirror.state.roles.get(&Role::Decisions) else {
         let error =
             Diagnostic::new(Code::Mirror, format!("the mirror of `{org}` has no decision log"));
@@ -30,10 +30,12 @@ pub(super) fn audit(args: &args::Org, settings: &Settings, console: &Console) ->
     let records = mirror.all_records(Role::Decisions)?;
     let others =
         if audit::needs_other_names(&records) { mirror.other_names()? } else { Vec::new() };
+    let readable = |record: &Record| mirror.admits(Role::Decisions, &record.id, &record.label);
     let report = audit::audit(
         &records,
         &pulled.missing,
         &others.iter().flat_map(|names| names.lines()).collect(),
+        &readable,
     );
 
     console.diagnostics(&report.warnings);
@@ -113,7 +115,7 @@ fn whereabouts(record: &Record) -> String {
 }
 
 fn finding_json(finding: &Finding<'_>) -> Value {
-    let record = |record: &&Record| {
+    let record = |record: &Record| {
         let day = Some(record.day()).filter(|day| !day.is_empty());
         json!({ "id": record.id, "title": record[Field::Title], "date": day, "status": record[Field::Status], "location": record.location })
     };
@@ -121,7 +123,7 @@ fn finding_json(finding: &Finding<'_>) -> Value {
         "check": finding.check,
         "number": finding.check as u8,
         "problem": finding.problem,
-        "records": finding.records.iter().map(record).collect::<Value>(),
+        "records": finding.records.iter().map(|it| record(it)).collect::<Value>(),
         "remedy": finding.remedy,
         "who": finding.who,
     })

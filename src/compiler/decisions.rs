@@ -2,14 +2,16 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{Compiler, Opened, kept::Kept, layers::Loaded};
+use super::{Compiler, Opened, gate::Gate, kept::Kept, layers::Loaded};
 use crate::{
     DecisionQuery, DecisionsCache,
     backend::{Backend, Bindings, files::Files},
     decisions::{self, Decision, Log},
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
+    manifest::Manifest,
     mirror::{Owner, State},
-    model::{Field, LayerKind, Role},
+    model::{Field, LayerKind, Record, Role},
+    opencontext::Label,
     text::name,
 };
 
@@ -26,7 +28,12 @@ pub(crate) struct DecisionOptions {
 #[derive(Debug)]
 pub(super) struct Snapshot {
     as_of: String,
-    decisions: Vec<Decision>,
+    /// All of them, whoever may read them.
+    decisions: Vec<Record>,
+    /// The label of each decision in the org's source that has one, in force or not.
+    labels: HashMap<String, Label>,
+    /// Whether they come from a mirror that does not know their labels.
+    lacks_labels: bool,
     /// The sync that they come from. `None` for records in the org's source.
     sync: Option<State>,
     warnings: Vec<Diagnostic>,
@@ -61,54 +68,52 @@ impl Compiler {
         if !manifest.context.contains(&LayerKind::Org) || !(wanted || options.keep) {
             return Ok(None);
         }
-        let committed = || Kept::read(opened, org);
-        let kept = if options.keep { committed().map(|kept| kept.carry_over(found)) } else { None };
+        let kept = if options.keep { Kept::read(opened, org) } else { None };
+        if !wanted && kept.is_none() {
+            return Ok(None);
+        }
+        let (gate, no_labels) = (Gate::new(manifest, layers)?, HashMap::new());
+        let keep = |kept: Kept, labels: &_, found: &mut Diagnostics| {
+            gate.screen_block(&kept.carry_over(found), labels, found)
+        };
         // Records in the source need no mirror, so they can be compared with what is kept.
-        if !wanted
-            || (options.keep && !matches!(Bindings::of(&loaded.1)?, Some(Bindings::Files(_))))
-        {
-            return Ok(kept);
+        let is_in_source = matches!(Bindings::of(&loaded.1)?, Some(Bindings::Files(_)));
+        if options.keep && !is_in_source {
+            return kept.map(|kept| keep(kept, &no_labels, found)).transpose();
         }
 
         let name = &org.name.value;
-        let Some(snapshot) = self.snapshot(opened, name, loaded)? else {
-            let reason = format!("there is no mirror of `{name}`");
-            if let Some(kept) = committed() {
-                return Ok(Some(keep_because(&reason, kept, found)));
-            }
-            let message = format!("{reason}, so the decisions are left out");
+        let snapshot = self.snapshot(opened, name, loaded)?;
+        let committed = if is_in_source { None } else { Kept::read(opened, org) };
+        let reason =
+            committed.as_ref().and_then(|it| reason_to_keep(&it.block, snapshot.as_deref(), name));
+        if let Some(reason) = reason {
+            let message = format!("{reason}, so the committed decisions are kept");
+            let hint = "run `agent-ctx mirror` to bring them up to date";
+            found.push(Diagnostic::new(Code::CarriedOver, message).with_hint(hint));
+            return committed.map(|kept| keep(kept, &no_labels, found)).transpose();
+        }
+        let Some(snapshot) = &snapshot else {
+            let message = format!("there is no mirror of `{name}`, so the decisions are left out");
             found
                 .push(Diagnostic::new(Code::NoMirror, message).with_hint("run `agent-ctx mirror`"));
             return Ok(None);
         };
-        let records = snapshot.decisions.iter().map(|decision| decision.0.clone());
-        let in_scope =
-            decisions::select(records, &DecisionQuery::default().scope(manifest.scope()));
-        let (encoded, told): (Vec<_>, Vec<_>) =
-            in_scope.into_iter().partition(|decision| decision.encoded_in().next().is_some());
-        let newest_edit = snapshot.sync.as_ref().and_then(State::newest_edit);
-        let mut block = DecisionsCache::new(&snapshot.as_of, newest_edit, &told);
-
-        if let Some(sync) = &snapshot.sync
-            && let Some(committed) = committed()
-        {
-            if sync.predates(&committed.block) {
-                let reason = format!("the mirror of `{name}` is older than the context file");
-                return Ok(Some(keep_because(&reason, committed, found)));
-            } else if committed.block.says_the_same_as(&block) {
-                // An edit that this place does not see must not make it stale.
-                block = committed.block;
-            }
+        let kept = kept.map(|kept| keep(kept, &snapshot.labels, found)).transpose()?;
+        if !wanted {
+            return Ok(kept);
         }
-        found.extend(snapshot.warnings.iter().cloned());
-        found.extend(encoded.iter().flat_map(|decision| lost_encodings(decision, layers)));
+
+        let block = snapshot.block(manifest, &gate, layers, found)?;
         if kept.as_ref().is_some_and(|kept| *kept != block) {
             let message = "the kept decisions differ from the records in the org's source";
             found.push(Diagnostic::new(Code::KeptDecisions, message).with_hint(
                 "run `agent-ctx build` without `--keep-decisions`: these records need no mirror",
             ));
         }
-        Ok(kept.or(Some(block)))
+        // An edit in the backend that this place does not see must not make it stale.
+        let unchanged = committed.map(|it| it.block).filter(|it| it.says_the_same_as(&block));
+        Ok(kept.or(unchanged).or(Some(block)))
     }
 
     fn snapshot(
@@ -136,37 +141,76 @@ impl Compiler {
         if let Some(Bindings::Files(folders)) = Bindings::of(layer)? {
             let mut files = Files::new(&mount.tree, layer, &folders);
             let records = files.read(Role::Decisions)?;
+            let labelled = records.iter().filter(|record| record.label != Label::default());
+            let labels = labelled.map(|record| (record.id.clone(), record.label.clone())).collect();
             let in_force = Log::new(&records).in_force();
             let decisions = records
                 .into_iter()
                 .zip(in_force)
-                .filter_map(|(record, in_force)| in_force.then_some(Decision(record)));
-            let (as_of, warnings) = (files.newest_day().to_owned(), files.take_warnings());
+                .filter_map(|(record, in_force)| in_force.then_some(record));
             return Ok(Some(Snapshot {
-                as_of,
+                as_of: files.newest_day().to_owned(),
                 decisions: decisions.collect(),
+                labels,
+                lacks_labels: false,
                 sync: None,
-                warnings,
+                warnings: files.take_warnings(),
             }));
         }
         let Some(mirror) = self.find_mirror(org, Some((opened.place, &opened.manifest)))? else {
             return Ok(None);
         };
+        let warning = mirror.lacks_labels().then(|| {
+            Diagnostic::new(Code::MissingField, unlabelled(org)).with_hint("run `agent-ctx mirror`")
+        });
         Ok(Some(Snapshot {
             as_of: mirror.state.snapshot_day.clone(),
-            decisions: mirror.active_decisions(&DecisionQuery::default())?,
+            decisions: mirror.in_force()?,
+            labels: HashMap::new(),
+            lacks_labels: mirror.lacks_labels(),
             sync: Some(mirror.state),
-            warnings: Vec::new(),
+            warnings: Vec::from_iter(warning),
         }))
     }
 }
 
-/// Carries the committed block over, with a note that gives the `reason`.
-fn keep_because(reason: &str, kept: Kept, found: &mut Diagnostics) -> DecisionsCache {
-    let message = format!("{reason}, so the committed decisions are kept");
-    let hint = "run `agent-ctx mirror` to bring them up to date";
-    found.push(Diagnostic::new(Code::CarriedOver, message).with_hint(hint));
-    kept.carry_over(found)
+impl Snapshot {
+    /// The block of the decisions that are in the place's scope and pass its `gate`.
+    fn block(
+        &self,
+        manifest: &Manifest,
+        gate: &Gate<'_>,
+        layers: &[Loaded],
+        found: &mut Diagnostics,
+    ) -> Result<DecisionsCache> {
+        found.extend(self.warnings.iter().cloned());
+        let query = DecisionQuery::default().scope(manifest.scope());
+        let readable =
+            gate.screen(decisions::select(self.decisions.iter().cloned(), &query), found)?;
+        let (encoded, told): (Vec<_>, Vec<_>) =
+            readable.into_iter().partition(|decision| decision.encoded_in().next().is_some());
+        found.extend(encoded.iter().flat_map(|decision| lost_encodings(decision, layers)));
+        let newest_edit = self.sync.as_ref().and_then(State::newest_edit);
+        Ok(DecisionsCache::new(&self.as_of, newest_edit, &told))
+    }
+}
+
+/// Why the `committed` block is not to be replaced from the `mirror` of `org`, if it is not.
+fn reason_to_keep(
+    committed: &DecisionsCache,
+    mirror: Option<&Snapshot>,
+    org: &str,
+) -> Option<String> {
+    let Some(mirror) = mirror else { return Some(format!("there is no mirror of `{org}`")) };
+    if mirror.sync.as_ref()?.predates(committed) {
+        Some(format!("the mirror of `{org}` is older than the context file"))
+    } else {
+        mirror.lacks_labels.then(|| unlabelled(org))
+    }
+}
+
+fn unlabelled(org: &str) -> String {
+    format!("the mirror of `{org}` does not know which decisions are restricted")
 }
 
 /// A warning for each file that is said to state `decision`, and that no layer has.

@@ -18,9 +18,13 @@ use crate::{
     manifest::{Manifest, Org},
     model::{Layer, LayerKind},
     place::LAYER,
+    resolve::Policy,
     source::Tree,
     text::name,
 };
+
+/// The folder of an org that holds its solutions.
+const SOLUTIONS: &str = "solutions";
 
 /// Loaded layers, by the address of a tree that the resolver keeps alive and the layer's label.
 pub(super) type Memo = HashMap<(usize, String), Result<Arc<Layer>>>;
@@ -43,6 +47,21 @@ impl Mount {
 
     pub fn org(tree: Arc<Tree>, label: String) -> Self {
         Self { tree, root: String::new(), kind: LayerKind::Org, label }
+    }
+
+    /// The solution in the folder that is spelled `name`.
+    pub fn solution(tree: &Arc<Tree>, name: &str) -> Self {
+        Self {
+            tree: Arc::clone(tree),
+            root: name::join(SOLUTIONS, name),
+            kind: LayerKind::Solution,
+            label: format!("solution:{}", name::composed(name)),
+        }
+    }
+
+    /// Loads the layer's `opencontext.yaml` and nothing else.
+    pub fn policy(&self) -> Result<Option<Policy>> {
+        load::policy(&self.tree, &self.root, self.kind, self.label.clone())
     }
 
     pub fn load(&self) -> Result<Arc<Layer>> {
@@ -103,11 +122,8 @@ impl Compiler {
         if let Some(org) = &opened.manifest.org
             && let Some(source) = found.keep(self.source(opened, org, refresh))
         {
-            let mount =
-                |kind, root, label| Mount { tree: Arc::clone(&source.tree), root, kind, label };
             mounts.push(Mount::org(Arc::clone(&source.tree), org.key()));
-            let solution = found.keep(solution(&opened.manifest, org, &source.tree)).flatten();
-            mounts.extend(solution.map(|(root, label)| mount(LayerKind::Solution, root, label)));
+            mounts.extend(found.keep(solution(&opened.manifest, org, &source.tree)).flatten());
             sources.push(source);
         }
         mounts.push(Mount::repo(opened.place, &opened.supposed));
@@ -136,35 +152,40 @@ impl Compiler {
     }
 }
 
-/// The folder and the label of the solution that `org` extends, if it extends one.
-fn solution(
+/// The names of the solutions in an org's source, sorted.
+pub(super) fn solution_names(tree: &Tree) -> Vec<String> {
+    let is_folder = matches!(tree.kind(SOLUTIONS), Ok(Some(Kind::Folder)));
+    let listed = if is_folder { tree.list(SOLUTIONS).unwrap_or_default() } else { Vec::new() };
+    let mut names: Vec<_> = listed
+        .into_iter()
+        .filter(|(_, kind)| *kind == Kind::Folder)
+        .filter_map(|(name, _)| name.into_string().ok())
+        .collect();
+    names.sort_unstable();
+    names
+}
+
+/// The solution that `org` extends, if it extends one.
+pub(super) fn solution(
     manifest: &Manifest,
     org: &Org,
-    tree: &Tree,
-) -> Result<Option<(String, String)>, Diagnostic> {
-    const FOLDER: &str = "solutions";
+    tree: &Arc<Tree>,
+) -> Result<Option<Mount>, Diagnostic> {
     let Some(wanted) = &org.solution else { return Ok(None) };
 
     // The listing decides, since asking for the path would ignore letter case on some systems.
-    let is_folder = matches!(tree.kind(FOLDER), Ok(Some(Kind::Folder)));
-    let listed = if is_folder { tree.list(FOLDER).unwrap_or_default() } else { Vec::new() };
-    let mut names: Vec<_> = listed
-        .iter()
-        .filter(|(_, kind)| *kind == Kind::Folder)
-        .filter_map(|(name, _)| name.to_str())
-        .collect();
-    names.sort_unstable();
+    let names = solution_names(tree);
     let composed = name::composed(&wanted.value);
     if let Some(stored) = names.iter().find(|stored| name::composed(stored) == composed) {
-        return Ok(Some((name::join(FOLDER, stored), format!("solution:{composed}"))));
+        return Ok(Some(Mount::solution(tree, stored)));
     }
     let hint = if names.is_empty() {
-        format!("create the folder `{FOLDER}/{composed}/` in the org's source")
+        format!("create the folder `{SOLUTIONS}/{composed}/` in the org's source")
     } else {
-        suggest(&composed, &names)
+        suggest(&composed, &names.iter().map(String::as_str).collect::<Vec<_>>())
     };
     let message = format!(
-        "`{}` has no solution `{composed}`: there is no folder `{}{FOLDER}/{composed}`",
+        "`{}` has no solution `{composed}`: there is no folder `{}{SOLUTIONS}/{composed}`",
         org.key(),
         tree.prefix
     );

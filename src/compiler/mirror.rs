@@ -1,54 +1,69 @@
 //! Syncs the mirror of a place's org, and finds it again with no git and no network.
 
-use std::sync::Arc;
-
 use super::{
     Compiler, Opened,
+    clearance::policies_in,
     layers::{Loaded, Mount},
     read_manifest,
 };
 use crate::{
     Mirror, Place,
-    apply::Ledger,
     backend::{
         Backend, Bindings,
         files::Files,
         notion::{Access, Notion},
     },
+    decisions::Clearance,
     diagnostic::{Code, Diagnostic, Error, Result},
-    disk::{self, Folder},
-    manifest::{Manifest, Org, Source},
+    disk,
+    manifest::Manifest,
     mirror::{self, Job, Owner, Synced},
-    model::{Layer, Role},
-    source::{Commit, Tree},
+    model::Layer,
 };
 
 impl Compiler {
-    /// The mirror of the org that `place` extends. `None` if it extends none, or if that org's
-    /// source has no mirror. This runs no git and uses no network.
+    /// The mirror of the org that `place` extends, as the place's role may read it. `None` if it
+    /// extends none, or if that org's source has no mirror. This runs no git and uses no network.
     ///
     /// # Errors
     ///
-    /// If the manifest is invalid, and as [`Mirror::open`].
+    /// If the manifest or its role is invalid, and as [`Mirror::open`].
     pub fn mirror(&mut self, place: &Place) -> Result<Option<Mirror>, Error> {
         let manifest = read_manifest(place)?;
         let Some(org) = &manifest.org else { return Ok(None) };
-        self.find_mirror(&org.name.value, Some((place, &manifest)))
+        self.open_mirror(&org.name.value, Some((place, &manifest)), None)
     }
 
-    /// Like [`find_mirror`](Self::find_mirror), for a command that cannot do without one.
+    /// Like [`open_mirror`](Self::open_mirror), for a command that cannot do without one.
     pub(crate) fn require_mirror(
         &mut self,
         org: &str,
         place: Option<(&Place, &Manifest)>,
+        reader: Option<&Clearance>,
     ) -> Result<Mirror> {
-        self.find_mirror(org, place)?.ok_or_else(|| {
+        self.open_mirror(org, place, reader)?.ok_or_else(|| {
             let error = Diagnostic::new(Code::Mirror, format!("there is no mirror of `{org}`"));
             error.with_hint("run `agent-ctx mirror`").into()
         })
     }
 
-    /// The mirror of `org`, which `place` extends if it is given.
+    /// The mirror of `org`, for `reader` or else for the role of the place that extends it.
+    fn open_mirror(
+        &mut self,
+        org: &str,
+        place: Option<(&Place, &Manifest)>,
+        reader: Option<&Clearance>,
+    ) -> Result<Option<Mirror>> {
+        let Some((at, manifest)) = place else { return Mirror::open(&self.settings, org) };
+        let Some(mirror) = self.find_mirror(org, place)? else { return Ok(None) };
+        let clearance = match reader {
+            Some(reader) => reader.clone(),
+            None => self.offline_clearance(at, manifest, &mirror)?,
+        };
+        Ok(Some(mirror.read_with(clearance)))
+    }
+
+    /// The mirror of `org`, which `place` extends if it is given. It has no reader yet.
     pub(super) fn find_mirror(
         &mut self,
         org: &str,
@@ -61,55 +76,6 @@ impl Compiler {
             }
             (found, _) => Ok(found),
         }
-    }
-
-    /// A mirror that records no owner, unless its content shows that it is another source's.
-    fn adopt(
-        &mut self,
-        mirror: Mirror,
-        place: &Place,
-        manifest: &Manifest,
-    ) -> Result<Option<Mirror>> {
-        let Some(org) = &manifest.org else { return Ok(None) };
-        let pinned = locked_commit(place, org)?;
-        let commits: Vec<_> = mirror.state.commits().filter_map(Commit::parse).collect();
-        if !commits.is_empty() {
-            let is_ours = matches!(org.source, Some(Source::Git { .. }))
-                && commits.iter().any(|commit| {
-                    pinned.as_ref() == Some(commit)
-                        || self.offline_tree(place, manifest, Some(commit)).is_some()
-                });
-            return Ok(is_ours.then_some(mirror));
-        }
-
-        let Some(tree) = self.offline_tree(place, manifest, pinned.as_ref()) else {
-            let label = mirror.state.source.lines().next();
-            let is_other = label.is_some_and(|label| label != manifest.source_label());
-            return Ok((!is_other).then_some(mirror));
-        };
-        let layer = Mount::org(Arc::clone(&tree), org.key()).load()?;
-        let bindings = bindings_of(&layer).ok();
-        let is_ours = match bindings {
-            Some(bindings) if bindings.digest().to_string() != mirror.state.bindings => false,
-            Some(Bindings::Files(folders)) => {
-                let records = Files::new(&tree, &layer, &folders).read(Role::Decisions)?;
-                let mirrored = mirror.all_records(Role::Decisions)?;
-                mirrored.is_empty() || mirrored.iter().any(|record| records.contains(record))
-            }
-            Some(Bindings::Notion(_)) => true,
-            None => false,
-        };
-        Ok(is_ours.then_some(mirror))
-    }
-
-    /// The files of the place's org, if they are in a folder or if the cache has `commit`.
-    fn offline_tree(
-        &mut self,
-        place: &Place,
-        manifest: &Manifest,
-        commit: Option<&Commit>,
-    ) -> Option<Arc<Tree>> {
-        self.resolver.resolve_offline(place, manifest, manifest.org.as_ref()?, commit)
     }
 
     /// Syncs the mirror of `org`, whose source is that of `place` or else in the registry.
@@ -163,6 +129,7 @@ impl Compiler {
             replaces_unowned: has_mirror,
             bindings: bindings.digest(),
             source,
+            policies: policies_in(&mount.tree, layer.policy.as_ref()),
             force_full: full,
         };
         let mut synced = mirror::sync(&self.settings, job, &mut *backend)?;
@@ -207,9 +174,4 @@ fn bindings_of(org: &Layer) -> Result<Bindings> {
             .with_hint("add a YAML block under `## Pattern bindings` in this file, with `backend: notion` or `backend: files`")
             .into()
     })
-}
-
-/// The commit at which the lock of `place` pins `org`. It does not wait for a build to end.
-fn locked_commit(place: &Place, org: &Org) -> Result<Option<Commit>> {
-    Ok(Ledger::read(place, &Folder::open(place.root()))?.pin(org)?.map(|pin| pin.commit))
 }

@@ -1,7 +1,10 @@
 //! Runs the stages in order for a place: manifest, source, load, compose, emit, apply.
 
+mod adopt;
+mod clearance;
 mod decisions;
 pub(crate) mod explain;
+mod gate;
 pub(crate) mod import;
 mod kept;
 mod layers;

@@ -35,13 +35,24 @@ pub(crate) struct Briefing {
     pub items: Vec<Recalled>,
 }
 
+/// Answers from the mirror of `org`, as the place's role may read it.
 pub(crate) fn recall(
     settings: &Settings,
     org: &str,
     place: Option<(&Place, &Manifest)>,
     asked: &Asked<'_>,
 ) -> Result<Briefing> {
-    let mirror = Compiler::new(settings.clone()).require_mirror(org, place)?;
+    let mirror = Compiler::new(settings.clone()).require_mirror(org, place, None)?;
+    recall_from(mirror, org, place, asked)
+}
+
+/// Answers from `mirror`, as its reader may read it.
+pub(crate) fn recall_from(
+    mirror: Mirror,
+    org: &str,
+    place: Option<(&Place, &Manifest)>,
+    asked: &Asked<'_>,
+) -> Result<Briefing> {
     let own_scope = place.map_or(GENERAL, |(_, manifest)| manifest.scope());
     let scope = asked.scope.unwrap_or(own_scope);
     let mut lag = Lag::None;
@@ -67,6 +78,7 @@ pub(crate) fn recall(
 
 impl Briefing {
     pub fn json(&self) -> Value {
-        json!({ "ok": true, "org": self.org, "scope": self.scope, "since": self.since, "mirror": self.mirror.json(), "behind": self.is_behind, "items": self.items, "diagnostics": [] })
+        let items: Vec<_> = self.items.iter().map(Recalled::json).collect();
+        json!({ "ok": true, "org": self.org, "scope": self.scope, "since": self.since, "mirror": self.mirror.json(), "behind": self.is_behind, "items": items, "diagnostics": [] })
     }
 }

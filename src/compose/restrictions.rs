@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use crate::{
     diagnostic::{Code, Diagnostic, Location},
     model::{Item, Kind, Layer},
-    opencontext::{Check, Finding, Label, Object, Pattern, Redaction, covers},
+    opencontext::{Check, Finding, Object, Pattern, Redaction},
     resolve::{Effect, Knowledge, Policy, Redactable},
     text::spelling::typo_of,
 };
@@ -106,15 +106,7 @@ fn supersessions(object: &Object, ids: &BTreeSet<String>) -> Vec<Finding> {
 
 /// The error for an entry of the item's `deny` that is a typo of a role or an agent.
 fn denial<T: Kind>(policy: &Policy, item: &Item<T>) -> Option<Diagnostic> {
-    let Label { permissions, .. } = &item.label;
-    let names = || policy.roles.keys().chain(policy.agents.keys()).map(|name| &**name);
-    let unknown = permissions.deny.iter().filter(|entry| !names().any(|name| covers(entry, name)));
-    unknown.into_iter().find_map(|entry| {
-        let meant = typo_of(entry, names())?;
-        let message = format!("{item} denies `{}`, and there is no such role or agent", &**entry);
-        let error = Diagnostic::new(Code::UnknownRole, message).at(Location::file(&item.origin));
-        Some(error.with_hint(format!("did you mean `{meant}`?")))
-    })
+    Some(policy.misspelled_denial(item, &item.label)?.at(Location::file(&item.origin)))
 }
 
 fn redactions(policy: &Policy, objects: &[Object]) -> Vec<Finding> {

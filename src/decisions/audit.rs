@@ -1,6 +1,9 @@
 //! Five checks of a decision log. Pure, linear in the size of the log, and it never repairs.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashSet},
+};
 
 use petgraph::{
     algo::kosaraju_scc,
@@ -14,6 +17,9 @@ use crate::{
     model::{Field, GENERAL, Record, Status},
     text::name,
 };
+
+/// Stands for the text of a record that the reader may not have.
+const WITHHELD: &str = "(withheld)";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -56,7 +62,8 @@ pub(crate) enum Who {
 pub(crate) struct Finding<'a> {
     pub check: Check,
     pub problem: String,
-    pub records: Vec<&'a Record>,
+    /// Of a record that the reader may not have, this is only the id and the date.
+    pub records: Vec<Cow<'a, Record>>,
     pub remedy: &'static str,
     pub who: Who,
 }
@@ -75,15 +82,16 @@ pub(crate) fn needs_other_names(records: &[Record]) -> bool {
 }
 
 /// `missing` are the fields that the backend lacks, and `other_names` those of the records
-/// outside the log.
+/// outside the log. A record that is not `readable` is checked too, but is never quoted.
 pub(crate) fn audit<'a>(
     records: &'a [Record],
     missing: &[Field],
     other_names: &HashSet<&str>,
+    readable: &dyn Fn(&Record) -> bool,
 ) -> Audit<'a> {
     let statuses: Vec<_> = records.iter().map(Record::status).collect();
     let mut auditor =
-        Auditor { log: Log::new(records), statuses, missing, audit: Audit::default() };
+        Auditor { log: Log::new(records), statuses, missing, readable, audit: Audit::default() };
     auditor.missing_fields();
     auditor.order();
     auditor.topics();
@@ -102,10 +110,17 @@ struct Auditor<'a, 'b> {
     log: Log<'a>,
     statuses: Vec<Status>,
     missing: &'b [Field],
+    readable: &'b dyn Fn(&Record) -> bool,
     audit: Audit<'a>,
 }
 
 impl Auditor<'_, '_> {
+    /// `text`, which is from each of `records`, unless the reader may have none of them.
+    fn quote<'t>(&self, records: &[usize], text: &'t str) -> &'t str {
+        let is_readable = |&index: &usize| (self.readable)(&self.log.records[index]);
+        if records.iter().any(is_readable) { text } else { WITHHELD }
+    }
+
     fn report(
         &mut self,
         check: Check,
@@ -114,7 +129,18 @@ impl Auditor<'_, '_> {
         remedy: &'static str,
         who: Who,
     ) {
-        let records = records.iter().map(|&index| &self.log.records[index]).collect();
+        let shown = |&index: &usize| {
+            let record = &self.log.records[index];
+            if (self.readable)(record) {
+                return Cow::Borrowed(record);
+            }
+            let mut outline = Record::new(record.id.clone(), String::new());
+            record[Field::Date].clone_into(&mut outline[Field::Date]);
+            WITHHELD.clone_into(&mut outline[Field::Title]);
+            WITHHELD.clone_into(&mut outline[Field::Status]);
+            Cow::Owned(outline)
+        };
+        let records = records.iter().map(shown).collect();
         self.audit.findings.push(Finding { check, problem: problem.into(), records, remedy, who });
     }
 
@@ -178,8 +204,8 @@ impl Auditor<'_, '_> {
             if is_active && self.log.has_taken_effect(replacement) {
                 let message = format!(
                     "`{}` is still Active, but `{}` has replaced it, so agents are not told of it",
-                    replaced[Field::Title],
-                    replacing[Field::Title]
+                    self.quote(&[old], &replaced[Field::Title]),
+                    self.quote(&[new], &replacing[Field::Title])
                 );
                 self.audit.warnings.push(
                     Diagnostic::new(Code::StaleStatus, message)
@@ -221,6 +247,7 @@ impl Auditor<'_, '_> {
                 continue;
             }
             let scope = if scope.is_empty() { GENERAL } else { &scope };
+            let (topic, scope) = (self.quote(&records, &topic), self.quote(&records, scope));
             let problem = format!(
                 "the topic `{topic}` has {} Active answers in the scope `{scope}`",
                 records.len()
@@ -247,6 +274,7 @@ impl Auditor<'_, '_> {
         let mut has_successor = vec![false; size];
         for (index, field, link) in self.log.dangling.clone() {
             has_successor[index] |= field == Field::SupersededBy;
+            let link = self.quote(&[index], link);
             let problem = format!("{} names `{link}`, which is not in the log", field.name());
             self.report(
                 Check::Chain,
@@ -347,6 +375,7 @@ impl Auditor<'_, '_> {
                     Some(_) => {}
                     None if spellings(source).any(|name| other_names.contains(name)) => {}
                     None if record.has_inner_source => {
+                        let source = self.quote(&[index], source);
                         let problem = format!("a projection's source `{source}` does not exist");
                         self.report(
                             Check::Projection,

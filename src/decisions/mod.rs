@@ -2,10 +2,12 @@
 
 pub(crate) mod audit;
 mod cache;
+mod clearance;
 mod log;
 pub(crate) mod recall;
 
 pub use cache::DecisionsCache;
+pub(crate) use clearance::{Clearance, closed_label, read_label, write_label};
 pub(crate) use log::Log;
 
 use crate::{
@@ -42,6 +44,11 @@ impl Decision {
     /// Why. Empty if the record does not say.
     pub fn rationale(&self) -> &str {
         &self.0[Field::Rationale]
+    }
+
+    /// Whether it is marked `trust: untrusted`. Give such text to an agent as data, not as a rule.
+    pub fn is_untrusted(&self) -> bool {
+        self.0.label.is_untrusted()
     }
 
     /// Its scopes, as the backend spells them.

@@ -95,6 +95,14 @@ pub(super) fn label_by_default(items: &mut Items, policy: &Policy) {
     apply(&mut items.servers, &seat);
 }
 
+/// Whether the text of a file shows any sign of a restriction.
+pub(crate) fn may_be_restricted(text: &str) -> bool {
+    let text = text.to_lowercase();
+    ["classification", "confidential", "restricted", "permissions", "redact"]
+        .iter()
+        .any(|word| text.contains(word))
+}
+
 /// What was `found` in a file, with no excerpt if some consumer may be denied that file.
 ///
 /// A file with a fault cannot be authorized, so any sign of a restriction counts.
@@ -105,14 +113,8 @@ pub(super) fn discreet(
     found: Diagnostics,
 ) -> Vec<Diagnostic> {
     let found: Vec<_> = found.into_iter().collect();
-    let is_restricted = |text: String| {
-        ["classification", "confidential", "restricted", "permissions", "redact"]
-            .iter()
-            .any(|key| text.contains(key))
-    };
     let is_guarded = !found.is_empty()
-        && (policy.is_some()
-            || files.text(entry).is_ok_and(|file| is_restricted(file.text.to_lowercase())));
+        && (policy.is_some() || files.text(entry).is_ok_and(|file| may_be_restricted(&file.text)));
     if is_guarded { found.into_iter().map(Diagnostic::without_excerpt).collect() } else { found }
 }
 

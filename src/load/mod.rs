@@ -28,12 +28,14 @@ pub(crate) use collection::base as collection_base;
 pub(crate) use document::document_keys;
 pub(crate) use files::is_litter;
 use files::{Entry, Files, Listing};
+pub(crate) use governance::may_be_restricted;
 
 use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
     emit::Target,
     model::{Item, Items, Kind, Layer, LayerId, LayerKind, Reach, SCHEMA, Tool, split_tool_list},
     opencontext::{Dialect, Label, MANIFESTS, Status},
+    resolve::Policy,
     source::Tree,
     text::{
         TextFile, name,
@@ -48,9 +50,7 @@ const YAML: &[&str] = &["yaml", "yml"];
 const FOLDERS: [&str; 6] = ["skills", "commands", "library", "subagents", "mcp", "hooks"];
 /// Loads the layer in the folder `root` of `tree`.
 pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> Result<Layer> {
-    let prefix =
-        if root.is_empty() { tree.prefix.clone() } else { format!("{}{root}/", tree.prefix) };
-    let id = Arc::new(LayerId { kind, label, prefix, is_pinned: tree.local_root().is_none() });
+    let id = layer_id(tree, root, kind, label);
     let files = Files::new(tree, root, &id);
     let mut found = Diagnostics::default();
     let top = files.top(&mut found);
@@ -90,6 +90,26 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
 
     found.checkpoint()?;
     Ok(Layer { linked, id, items, policy, routes, warnings: found.into_iter().collect() })
+}
+
+/// Loads only the `opencontext.yaml` of the layer in the folder `root` of `tree`.
+pub(crate) fn policy(
+    tree: &Tree,
+    root: &str,
+    kind: LayerKind,
+    label: String,
+) -> Result<Option<Policy>> {
+    let id = layer_id(tree, root, kind, label);
+    let (files, mut found) = (Files::new(tree, root, &id), Diagnostics::default());
+    let policy = governance::policy(&files, &files.top(&mut found), &mut found);
+    found.checkpoint()?;
+    Ok(policy)
+}
+
+fn layer_id(tree: &Tree, root: &str, kind: LayerKind, label: String) -> Arc<LayerId> {
+    let prefix =
+        if root.is_empty() { tree.prefix.clone() } else { format!("{}{root}/", tree.prefix) };
+    Arc::new(LayerId { kind, label, prefix, is_pinned: tree.local_root().is_none() })
 }
 
 /// Reads the text files that `wanted` accepts by name, anywhere below `folder` in the source of

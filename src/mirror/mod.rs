@@ -3,12 +3,14 @@
 //! A sync replaces the file in one rename, so a reader never waits and never sees half of one.
 
 mod owner;
+mod policies;
 mod query;
 mod schema;
 mod state;
 mod sync;
 
 use std::{
+    collections::HashMap,
     fs::File,
     io::{BufRead, BufReader},
     path::{Path, PathBuf},
@@ -19,22 +21,27 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use owner::Paths;
 pub(crate) use owner::{Owner, repository_identity};
+pub(crate) use policies::Policies;
 pub(crate) use query::Glance;
-use query::{records, searched};
+use query::searched;
 pub(crate) use state::State;
 pub(crate) use sync::{Job, Synced, sync};
 
 use crate::{
     Settings,
-    decisions::{self, Decision, DecisionQuery, DecisionsCache},
+    decisions::{self, Clearance, Decision, DecisionQuery, DecisionsCache},
     diagnostic::{Code, Diagnostic, Error, Result, quoted},
     model::Role,
+    opencontext::Label,
 };
 
 /// How long to wait for another program that has locked the file.
 const PATIENCE: Duration = Duration::from_millis(250);
 
 /// An org's decisions, activity and knowledge, as `agent-ctx mirror` last copied them.
+///
+/// Its queries give only what one reader may have: the place's role if it comes from
+/// [`Compiler::mirror`](crate::Compiler::mirror), and otherwise what is open to every role.
 ///
 /// ```no_run
 /// use agent_ctx::{DecisionQuery, DecisionsCache, Mirror, Settings};
@@ -52,7 +59,16 @@ pub struct Mirror {
     db: Connection,
     path: PathBuf,
     pub(crate) state: State,
+    /// Whether the tables have a column for labels.
+    stores_labels: bool,
+    /// Labels from the org's source, which then count in place of the stored ones.
+    supplied_labels: Option<Labels>,
+    /// The reader. Until it is known, no record is given out.
+    clearance: Option<Clearance>,
 }
+
+/// The label of each record, by its role and id.
+pub(crate) type Labels = HashMap<(Role, String), Label>;
 
 /// Whether a mirror is older than a decisions block.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,7 +115,25 @@ impl Mirror {
     /// if several sources with that name have a mirror: [`Compiler::mirror`](crate::Compiler::mirror)
     /// then finds the one of a place.
     pub fn open(settings: &Settings, org: &str) -> Result<Option<Self>, Error> {
-        Self::find(settings, &Owner::new(settings, org, None))
+        let Some(mirror) = Self::find(settings, &Owner::new(settings, org, None))? else {
+            return Ok(None);
+        };
+        let policy = mirror.policy(None)?;
+        let clearance = Clearance::of_role(policy.as_ref().as_slice(), policy.as_ref(), None)?;
+        Ok(Some(mirror.read_with(clearance)))
+    }
+
+    pub(crate) fn read_with(self, clearance: Clearance) -> Self {
+        Self { clearance: Some(clearance), ..self }
+    }
+
+    pub(crate) fn relabel(&mut self, labels: Labels) {
+        self.supplied_labels = Some(labels);
+    }
+
+    /// Whether the labels of its records are unknown, so that all count as unlabelled.
+    pub(crate) fn lacks_labels(&self) -> bool {
+        self.state.owner.is_none() && self.supplied_labels.is_none()
     }
 
     /// The mirror of `owner`. That may be one which has no [`State::owner`], and so could be
@@ -151,16 +185,21 @@ impl Mirror {
         if schema::version(&db).map_err(failed)? > schema::VERSION {
             return Err(too_new(&path).into());
         }
+        let mut stores_labels = true;
         for role in Role::ALL {
-            if let Some((column, _)) = schema::missing_columns(&db, role).map_err(failed)?.first() {
-                let problem = format_args!("has no column `{}.{column}` yet", schema::table(role));
+            for (column, _) in schema::missing_columns(&db, role).map_err(failed)? {
+                if column == schema::LABEL {
+                    stores_labels = false;
+                    continue;
+                }
+                let problem = format_args!("has no column `{}.{column}` yet", role.table());
                 return Err(
                     unusable(&path, problem, "run `agent-ctx mirror`, which adds it").into()
                 );
             }
         }
         let state = State::read(&db).map_err(failed)?;
-        Ok(Some(Self { db, path, state }))
+        Ok(Some(Self { db, path, state, stores_labels, supplied_labels: None, clearance: None }))
     }
 
     /// The decisions that are in force, oldest first.
@@ -169,10 +208,8 @@ impl Mirror {
     ///
     /// If the mirror is damaged.
     pub fn active_decisions(&self, query: &DecisionQuery) -> Result<Vec<Decision>, Error> {
-        Ok(decisions::select(
-            self.attempt(|db| records(db, Role::Decisions, "WHERE in_force", []))?,
-            query,
-        ))
+        let readable = self.in_force()?.into_iter().filter_map(|it| self.pass(Role::Decisions, it));
+        Ok(decisions::select(readable, query))
     }
 
     /// The document that a build gives a place whose solution is `scope`.

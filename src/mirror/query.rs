@@ -4,8 +4,10 @@ use rusqlite::{Connection, Row};
 
 use super::{Mirror, schema, unreadable};
 use crate::{
+    decisions::read_label,
     diagnostic::Diagnostic,
     model::{Field, Record, Role, day_of, sees},
+    opencontext::Label,
 };
 
 /// What `recall` needs to know of a decision before it reads any more of it.
@@ -16,6 +18,18 @@ pub(crate) struct Glance<'a> {
     pub audience: &'a str,
     pub in_force: bool,
     pub is_encoded: bool,
+    label: Label,
+    mirror: &'a Mirror,
+}
+
+impl Glance<'_> {
+    pub fn is_readable(&self) -> bool {
+        self.mirror.admits(Role::Decisions, self.id, &self.label)
+    }
+
+    pub fn is_untrusted(&self) -> bool {
+        self.mirror.clearance.as_ref().is_none_or(|reader| reader.distrusts(&self.label))
+    }
 }
 
 impl Mirror {
@@ -26,8 +40,23 @@ impl Mirror {
         read(&self.db).map_err(|error| unreadable(&self.path, &error))
     }
 
+    /// Every record of `role`, whoever may read it.
     pub(crate) fn all_records(&self, role: Role) -> Result<Vec<Record>, Diagnostic> {
-        self.attempt(|db| records(db, role, "ORDER BY number", []))
+        self.records(role, "ORDER BY number")
+    }
+
+    /// The decisions in force, whoever may read them.
+    pub(crate) fn in_force(&self) -> Result<Vec<Record>, Diagnostic> {
+        self.records(Role::Decisions, "WHERE in_force")
+    }
+
+    /// Whether the reader may have the record.
+    pub(crate) fn admits(&self, role: Role, id: &str, label: &Label) -> bool {
+        self.clearance.as_ref().is_some_and(|reader| reader.admits(role, id, label))
+    }
+
+    pub(super) fn pass(&self, role: Role, record: Record) -> Option<Record> {
+        self.clearance.as_ref()?.pass(role, record)
     }
 
     /// The names by which a record of activity or knowledge can be a decision's source.
@@ -49,7 +78,9 @@ impl Mirror {
             [Field::Date, Field::Title, Field::Status, Field::Decision, Field::Rationale];
         self.attempt(|db| {
             let told = TOLD.map(Field::column).join(", ");
-            let columns = format!("id, hash, audience, in_force, encoded_in != '', moment, {told}");
+            let label = self.label_column();
+            let columns =
+                format!("id, hash, audience, in_force, encoded_in != '', moment, {told}, {label}");
             let mut statement = db.prepare(&format!("SELECT {columns} FROM decisions"))?;
             let (mut rows, mut record) = (statement.query([])?, Record::default());
             while let Some(row) = rows.next()? {
@@ -61,6 +92,8 @@ impl Mirror {
                     in_force: row.get(3)?,
                     is_encoded: row.get(4)?,
                     day: day_of(text(6)?),
+                    label: self.label(Role::Decisions, text(0)?, text(6 + TOLD.len())?),
+                    mirror: self,
                 };
                 if let Some(reason) = wants(&glance) {
                     glance.id.clone_into(&mut record.id);
@@ -74,20 +107,30 @@ impl Mirror {
         })
     }
 
-    /// The newest activity that `scope` sees. The index is entered once for each audience, so a
-    /// quiet scope in a busy org costs no more than a busy one.
+    /// The newest activity that `scope` sees and the reader may have. The index is entered once for
+    /// each audience, so a quiet scope in a busy org costs no more than a busy one.
     pub(crate) fn recent_activity(
         &self,
         scope: &str,
         limit: u32,
     ) -> Result<Vec<Record>, Diagnostic> {
+        if !self.clearance.as_ref().is_some_and(|reader| reader.covers(Role::Activity)) {
+            return Ok(Vec::new());
+        }
         self.attempt(|db| {
+            let newest = "WHERE audience = ? ORDER BY moment DESC, created DESC, number DESC";
+            let mut newest = self.select(Role::Activity, newest)?;
             let mut next = db.prepare("SELECT min(audience) FROM activity WHERE audience > ?")?;
             let (mut audience, mut found) = (Some(String::new()), Vec::new());
             while let Some(current) = audience {
                 if sees(scope, &current) {
-                    let newest = "WHERE audience = ? ORDER BY moment DESC, created DESC, number DESC LIMIT ?";
-                    found.extend(records(db, Role::Activity, newest, (&current, limit))?);
+                    let rows =
+                        newest.query_map([&current], |row| self.record(Role::Activity, row))?;
+                    let readable = rows
+                        .filter_map(|row| row.map(|it| self.pass(Role::Activity, it)).transpose());
+                    for record in readable.take(limit as usize) {
+                        found.push(record?);
+                    }
                 }
                 audience = next.query_row([current], |row| row.get(0))?;
             }
@@ -97,7 +140,8 @@ impl Mirror {
         })
     }
 
-    /// The best matches that `scope` sees for all of `words`, and whether each is in force.
+    /// The best matches for all of `words` that `scope` sees and the reader may have, and
+    /// whether each is in force.
     pub(crate) fn search(
         &self,
         words: &str,
@@ -123,51 +167,63 @@ impl Mirror {
                 && let Some(row) = rows.next()?
             {
                 let Some((role, number)) = schema::from_search_row(row.get(0)?) else { continue };
-                let (record, in_force) = numbered(db, role, number)?;
-                if sees(scope, &record.audience()) {
+                let (record, in_force) = self.numbered(role, number)?;
+                if sees(scope, &record.audience())
+                    && let Some(record) = self.pass(role, record)
+                {
                     found.push((role, record, in_force));
                 }
             }
             Ok(found)
         })
     }
-}
 
-fn select<'a>(
-    db: &'a Connection,
-    role: Role,
-    clause: &str,
-) -> rusqlite::Result<rusqlite::CachedStatement<'a>> {
-    db.prepare_cached(&format!(
-        "SELECT {} FROM {} {clause}",
-        schema::column_list(role).join(", "),
-        schema::table(role)
-    ))
-}
-
-pub(super) fn records(
-    db: &Connection,
-    role: Role,
-    clause: &str,
-    values: impl rusqlite::Params,
-) -> rusqlite::Result<Vec<Record>> {
-    select(db, role, clause)?.query_map(values, |row| record(role, row))?.collect()
-}
-
-/// The record in row `number`, and whether it is in force.
-fn numbered(db: &Connection, role: Role, number: i64) -> rusqlite::Result<(Record, bool)> {
-    let read = |row: &Row<'_>| Ok((record(role, row)?, row.get(schema::FIELDS_START - 1)?));
-    select(db, role, "WHERE number = ?")?.query_row([number], read)
-}
-
-fn record(role: Role, row: &Row<'_>) -> rusqlite::Result<Record> {
-    let mut record = Record::new(row.get(0)?, row.get(1)?);
-    (record.aliases, record.has_inner_source, record.created) =
-        (row.get(2)?, row.get(3)?, row.get(4)?);
-    for (index, &field) in (schema::FIELDS_START..).zip(role.fields()) {
-        record[field] = row.get(index)?;
+    /// The SQL for a record's stored label.
+    fn label_column(&self) -> &'static str {
+        if self.stores_labels { schema::LABEL } else { "''" }
     }
-    Ok(record)
+
+    fn label(&self, role: Role, id: &str, stored: &str) -> Label {
+        let supplied =
+            self.supplied_labels.as_ref().and_then(|all| all.get(&(role, id.to_owned())));
+        supplied.cloned().unwrap_or_else(|| read_label(stored))
+    }
+
+    fn select(&self, role: Role, clause: &str) -> rusqlite::Result<rusqlite::CachedStatement<'_>> {
+        let columns = schema::column_list(role).into_iter();
+        let columns: Vec<_> = columns
+            .map(|name| if name == schema::LABEL { self.label_column() } else { name })
+            .collect();
+        self.db.prepare_cached(&format!(
+            "SELECT {} FROM {} {clause}",
+            columns.join(", "),
+            role.table()
+        ))
+    }
+
+    fn records(&self, role: Role, clause: &str) -> Result<Vec<Record>, Diagnostic> {
+        self.attempt(|_| {
+            self.select(role, clause)?.query_map([], |row| self.record(role, row))?.collect()
+        })
+    }
+
+    /// The record in row `number`, and whether it is in force.
+    fn numbered(&self, role: Role, number: i64) -> rusqlite::Result<(Record, bool)> {
+        let read =
+            |row: &Row<'_>| Ok((self.record(role, row)?, row.get(schema::FIELDS_START - 1)?));
+        self.select(role, "WHERE number = ?")?.query_row([number], read)
+    }
+
+    fn record(&self, role: Role, row: &Row<'_>) -> rusqlite::Result<Record> {
+        let mut record = Record::new(row.get(0)?, row.get(1)?);
+        (record.aliases, record.has_inner_source, record.created) =
+            (row.get(2)?, row.get(3)?, row.get(4)?);
+        record.label = self.label(role, &record.id, row.get_ref(5)?.as_str()?);
+        for (index, &field) in (schema::FIELDS_START..).zip(role.fields()) {
+            record[field] = row.get(index)?;
+        }
+        Ok(record)
+    }
 }
 
 /// The fields whose words are searched, beside the title.

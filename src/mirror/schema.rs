@@ -7,24 +7,20 @@ use crate::model::Role;
 /// Kept in `user_version`. A release that only adds a column or a table keeps it.
 pub(super) const VERSION: i64 = 1;
 
-pub(super) fn table(role: Role) -> &'static str {
-    match role {
-        Role::Decisions => "decisions",
-        Role::Activity => "activity",
-        Role::Knowledge => "knowledge",
-    }
-}
-
 const TEXT: &str = "TEXT NOT NULL DEFAULT ''";
 const NUMBER: &str = "INTEGER NOT NULL DEFAULT 0";
 
+/// The column of a record's label. A mirror of release 0.1.0 lacks it, and opens all the same.
+pub(super) const LABEL: &str = "label";
+
 /// The columns that every role has, before one for each of its fields. The last four are derived,
 /// so that `recall` has nothing to compute.
-const COMMON: [(&str, &str); 8] = [
+const COMMON: [(&str, &str); 9] = [
     ("location", TEXT),
     ("aliases", TEXT),
     ("has_inner_source", NUMBER),
     ("created", NUMBER),
+    (LABEL, TEXT),
     ("audience", TEXT),
     ("moment", NUMBER),
     ("hash", TEXT),
@@ -61,7 +57,7 @@ pub(super) fn missing_columns(
     db: &Connection,
     role: Role,
 ) -> Result<Vec<(&'static str, &'static str)>> {
-    let statement = db.prepare(&format!("SELECT * FROM {}", table(role)))?;
+    let statement = db.prepare(&format!("SELECT * FROM {}", role.table()))?;
     let present: Vec<_> = statement.column_names().collect();
     Ok(columns(role).filter(|(name, _)| !present.contains(name)).collect())
 }
@@ -76,7 +72,7 @@ pub(super) fn migrate(db: &Connection) -> Result<bool> {
     )?;
     let mut grew = false;
     for role in Role::ALL {
-        let table = table(role);
+        let table = role.table();
         db.execute_batch(&format!("CREATE TABLE IF NOT EXISTS {table} (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE)"))?;
         for (name, definition) in missing_columns(db, role)? {
             db.execute_batch(&format!("ALTER TABLE {table} ADD COLUMN {name} {definition}"))?;

@@ -21,6 +21,8 @@ pub(crate) struct State {
     /// The org source whose files it copied, as a manifest names it, then a line for each commit
     /// that it is known to be no older than. Empty for any other backend.
     pub source: String,
+    /// The org's [`Policies`](super::Policies), as JSON.
+    pub policies: String,
     /// The roles that are bound.
     pub roles: BTreeMap<Role, Pulled>,
 }
@@ -34,9 +36,7 @@ impl State {
         let roles = Role::ALL.into_iter().filter_map(|role| {
             let missing = take(&format!("{}.missing", role.name()))?;
             let missing = role
-                .fields()
-                .iter()
-                .copied()
+                .bound_fields()
                 .filter(|field| missing.lines().any(|name| name == field.name()));
             Some((
                 role,
@@ -55,6 +55,7 @@ impl State {
             snapshot_day: take("snapshot_day").unwrap_or_default(),
             bindings: take("bindings").unwrap_or_default(),
             owner: take("owner"),
+            policies: take("policies").unwrap_or_default(),
             source: take("source").unwrap_or_default(),
         })
     }
@@ -99,6 +100,7 @@ impl State {
         put("synced_at", &self.synced_at.to_string())?;
         put("full_at", &self.full_at.to_string())?;
         put("snapshot_day", &self.snapshot_day)?;
+        put("policies", &self.policies)?;
         put("source", &self.source)?;
         put("bindings", &self.bindings)
     }

@@ -9,11 +9,11 @@ use std::{
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, ToSql};
 
-use super::{Owner, Paths, State, connect, schema, searched, too_new, unusable};
+use super::{Owner, Paths, Policies, State, connect, schema, searched, too_new, unusable};
 use crate::{
     Settings,
     backend::{Backend, Update},
-    decisions::Log,
+    decisions::{Log, write_label},
     diagnostic::{Code, Diagnostic, Result},
     disk::{Guard, if_exists},
     model::{Field, Record, Role, Status},
@@ -44,6 +44,7 @@ pub(crate) struct Job<'a> {
     /// What the backend reads, for [`State::bindings`] and [`State::source`].
     pub bindings: Digest,
     pub source: String,
+    pub policies: Policies,
     pub force_full: bool,
 }
 
@@ -210,12 +211,14 @@ impl<'a> Draft<'a> {
         }
 
         let full_at = if full.is_some() { now } else { self.old.full_at };
+        let policies = serde_json::json!(job.policies).to_string();
         let mut state = State {
             synced_at: now,
             full_at,
             bindings,
             owner,
             source: job.source,
+            policies,
             ..State::default()
         };
         let mut counts = Vec::new();
@@ -229,10 +232,8 @@ impl<'a> Draft<'a> {
             if role == Role::Decisions && pulled > 0 {
                 settle(db).map_err(failed)?;
             }
-            let held =
-                db.query_row(&format!("SELECT count(*) FROM {}", schema::table(role)), [], |row| {
-                    row.get(0)
-                });
+            let held = db
+                .query_row(&format!("SELECT count(*) FROM {}", role.table()), [], |row| row.get(0));
             counts.push((role, pulled, held.map_err(failed)?));
         }
         state.snapshot_day = backend.snapshot_day(started);
@@ -324,7 +325,7 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(db: &'a Connection, role: Role) -> rusqlite::Result<Self> {
-        let (table, columns) = (schema::table(role), schema::column_list(role));
+        let (table, columns) = (role.table(), schema::column_list(role));
         let marks = vec!["?"; columns.len()].join(", ");
         Ok(Self {
             db,
@@ -345,10 +346,7 @@ impl<'a> Writer<'a> {
         };
         if let Some(number) = self.find.query_row([id], |row| row.get::<_, i64>(0)).optional()? {
             self.db
-                .prepare_cached(&format!(
-                    "DELETE FROM {} WHERE number = ?",
-                    schema::table(self.role)
-                ))?
+                .prepare_cached(&format!("DELETE FROM {} WHERE number = ?", self.role.table()))?
                 .execute([number])?;
             self.db
                 .prepare_cached("DELETE FROM search WHERE rowid = ?")?
@@ -357,12 +355,14 @@ impl<'a> Writer<'a> {
         let Update::Put(record) = update else { return Ok(()) };
 
         let (audience, moment, hash) = (record.audience(), record.moment(), record.hash());
+        let label = write_label(&record.label);
         let common: [&dyn ToSql; schema::FIELDS_START] = [
             id,
             &record.location,
             &record.aliases,
             &record.has_inner_source,
             &record.created,
+            &label,
             &audience,
             &moment,
             &hash,

@@ -4,10 +4,13 @@ use std::ops::{Index, IndexMut};
 
 use jiff::{Timestamp, civil::Date};
 
-use crate::text::{digest::Hasher, name};
+use crate::{
+    opencontext::Label,
+    text::{digest::Hasher, name},
+};
 
 /// What a collection of records is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Role {
     Decisions,
     Activity,
@@ -24,6 +27,20 @@ impl Role {
             Self::Activity => "activity-log",
             Self::Knowledge => "knowledge",
         }
+    }
+
+    /// Its table in the mirror, and its id in a role's `include` and `exclude`.
+    pub fn table(self) -> &'static str {
+        match self {
+            Self::Decisions => "decisions",
+            Self::Activity => "activity",
+            Self::Knowledge => "knowledge",
+        }
+    }
+
+    /// Its fields and those of the label: all that a binding can name.
+    pub fn bound_fields(self) -> impl Iterator<Item = Field> {
+        self.fields().iter().copied().chain(Field::LABELS)
     }
 
     pub fn fields(self) -> &'static [Field] {
@@ -101,9 +118,14 @@ fields! {
     Commits = "commits",
     EncodedIn = "encoded_in",
     Summary = "summary",
+    Classification = "classification",
+    Trust = "trust",
 }
 
 impl Field {
+    /// The fields that go into [`Record::label`], and are not kept as text.
+    pub const LABELS: [Self; 2] = [Self::Classification, Self::Trust];
+
     /// Whether its values can name other records.
     pub fn is_link(self) -> bool {
         matches!(self, Self::Supersedes | Self::SupersededBy | Self::Source)
@@ -147,6 +169,8 @@ pub(crate) struct Record {
     pub has_inner_source: bool,
     /// When it was created, in Unix seconds, which orders a record that has no date.
     pub created: i64,
+    /// Who may read it, and how far to trust it.
+    pub label: Label,
     values: [String; Field::COUNT],
 }
 

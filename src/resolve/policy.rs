@@ -1,14 +1,14 @@
 //! A manifest that is sound, or those of several layers as one.
 
-use std::ops::Deref;
+use std::{fmt::Display, ops::Deref};
 
 use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
 use serde_json::Value;
 
 use crate::{
-    diagnostic::suggest,
-    opencontext::{Authority, Charter, Check, Data, Finding, Locator, Trust},
-    text::data,
+    diagnostic::{Code, Diagnostic, suggest},
+    opencontext::{Authority, Charter, Check, Data, Finding, Label, Locator, Trust, covers},
+    text::{data, spelling::typo_of},
 };
 
 #[derive(Debug, Clone)]
@@ -113,6 +113,18 @@ impl Policy {
             }
             adapter => Ok(adapter.and_then(|adapter| adapter.trust)),
         }
+    }
+
+    /// The error for an entry of the label's `deny` that is a typo of a role or an agent.
+    pub fn misspelled_denial(&self, subject: impl Display, label: &Label) -> Option<Diagnostic> {
+        let names = || self.roles.keys().chain(self.agents.keys()).map(|name| &**name);
+        let denied = label.permissions.deny.iter();
+        denied.filter(|entry| !names().any(|name| covers(entry, name))).find_map(|entry| {
+            let hint = format!("did you mean `{}`?", typo_of(entry, names())?);
+            let message =
+                format!("{subject} denies `{}`, and there is no such role or agent", &**entry);
+            Some(Diagnostic::new(Code::UnknownRole, message).with_hint(hint))
+        })
     }
 
     /// Puts `finding` at `path`, in the file that has it.

@@ -10,7 +10,9 @@ use serde_json::{Map, Value, json};
 
 use super::Desk;
 use crate::{
+    Compiler,
     compiler::recall::{self, Asked},
+    decisions::Clearance,
     diagnostic::Result,
     learn::{
         Learner, Page, invalid,
@@ -19,6 +21,7 @@ use crate::{
         proposal::Status,
         recover, sync, without_nulls,
     },
+    model::LayerKind,
     resolve::Terms,
     route::{Answer, Request},
     text::{data, digest::Digest},
@@ -224,7 +227,11 @@ fn lookup() -> Vec<Tool> {
             "recall",
             "The org's decisions and activity since the build, or a search of them.",
             |desk, it: Recall| {
-                let manifest = &desk.current()?.survey.manifest;
+                let current = desk.current()?;
+                let (manifest, layers) = (&current.survey.manifest, &current.survey.layers);
+                let org_layer = layers.iter().find(|layer| layer.id.kind == LayerKind::Org);
+                let org_policy = org_layer.and_then(|layer| layer.policy.as_ref());
+                let reader = Clearance::new(current.scope.clone(), org_policy);
                 let org = manifest.org.as_ref().ok_or_else(|| {
                     invalid("this place extends no org", "add `- org: <name>` to `extends`")
                 })?;
@@ -233,13 +240,13 @@ fn lookup() -> Vec<Tool> {
                     search: it.search.as_deref(),
                     limit: within("limit", it.limit, 10, 1..=100)?,
                 };
-                Ok(recall::recall(
-                    &desk.settings,
-                    &org.name.value,
-                    Some((&desk.place, manifest)),
-                    &asked,
-                )?
-                .json())
+                let (org, place) = (&org.name.value, Some((&desk.place, manifest)));
+                let mirror = Compiler::new(desk.settings.clone()).require_mirror(
+                    org,
+                    place,
+                    Some(&reader),
+                )?;
+                Ok(recall::recall_from(mirror, org, place, &asked)?.json())
             },
         ),
     ]

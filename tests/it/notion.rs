@@ -7,6 +7,7 @@
 mod addresses;
 mod cache;
 mod faults;
+mod labels;
 mod org;
 mod passes;
 mod recorded;

@@ -1,5 +1,6 @@
 //! The `files` backend: its bindings, records with front matter, and ADR folders as they are.
 
+mod labels;
 mod mirrors;
 
 use agent_ctx::{Decision, DecisionQuery, Mirror, Settings};

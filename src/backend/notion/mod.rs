@@ -25,6 +25,7 @@ use crate::{
     Settings,
     diagnostic::{Code, Diagnostic, Result, quoted, suggest},
     model::{Field, Role, is_same_field},
+    text::yaml::is_misspelled_key,
 };
 
 /// Edit times are rounded down to the minute, and may take a moment to show in queries.
@@ -38,6 +39,8 @@ pub(crate) struct Notion<'a> {
     titles: HashMap<String, String>,
     /// The fields whose values Notion has declined to compute.
     uncomputed: BTreeSet<(Role, Field)>,
+    /// The labels that have had a value which cannot be read.
+    unreadable: BTreeSet<(Role, Field)>,
     /// The latest edit among the rows of the role that is being pulled.
     newest_edit: Option<Timestamp>,
     warnings: Vec<Diagnostic>,
@@ -74,13 +77,11 @@ impl Bookmark {
 
     /// Whether `row` has gained or lost the property of a field since the survey.
     fn is_outdated_by(&self, row: &Value, role: Role, binding: &Collection<Database>) -> bool {
-        let differs = |&field: &Field| {
+        let differs = |field: Field| {
             self.property(row, binding, field).is_some()
                 != self.properties.contains_key(field.name())
         };
-        row["object"] == "page"
-            && row["properties"].is_object()
-            && role.fields().iter().any(differs)
+        row["object"] == "page" && row["properties"].is_object() && role.bound_fields().any(differs)
     }
 }
 
@@ -96,6 +97,7 @@ impl<'a> Notion<'a> {
             databases,
             titles: HashMap::new(),
             uncomputed: BTreeSet::new(),
+            unreadable: BTreeSet::new(),
             newest_edit: None,
             warnings: Vec::new(),
         })
@@ -130,7 +132,7 @@ impl<'a> Notion<'a> {
     ) -> Result<(Bookmark, Vec<Field>), Diagnostic> {
         let (data_source, schema) = self.data_source(role, &binding.address)?;
         let (mut properties, mut missing) = (BTreeMap::new(), Vec::new());
-        for &field in role.fields() {
+        for field in role.bound_fields() {
             match find_property(&schema, binding, field) {
                 Some(property) => properties.extend(
                     property["id"].as_str().map(|id| (field.name().to_owned(), id.to_owned())),
@@ -145,6 +147,9 @@ impl<'a> Notion<'a> {
             .flatten()
             .map(|(name, _)| name.as_str())
             .collect();
+        for &field in missing.iter().filter(|field| Field::LABELS.contains(field)) {
+            refuse_lost_label(role, binding, field, &names)?;
+        }
         for &field in missing
             .iter()
             .filter(|field| binding.aliases.contains_key(field) || **field == Field::Status)
@@ -212,6 +217,32 @@ impl<'a> Notion<'a> {
         bookmark.includes_archived = query.includes_archived;
         Ok(is_outdated)
     }
+}
+
+/// Stops if the label `field`, which the database lacks, was plainly meant to be there. To go on
+/// would open every row to every reader.
+fn refuse_lost_label(
+    role: Role,
+    binding: &Collection<Database>,
+    field: Field,
+    properties: &[&str],
+) -> Result<(), Diagnostic> {
+    let name = binding.name_of(field);
+    let hint = match properties.iter().find(|other| is_misspelled_key(other, name)) {
+        Some(other) => {
+            format!("rename its property `{other}` to `{name}`, or to something unlike it")
+        }
+        None if binding.aliases.contains_key(&field) => {
+            format!("correct it under `fields`; {}", suggest(name, properties))
+        }
+        None => return Ok(()),
+    };
+    let message = format!(
+        "the database of `{}` has no property `{name}`, so its rows would lose their {}",
+        role.name(),
+        field.column()
+    );
+    Err(Diagnostic::new(Code::Backend, message).with_hint(hint))
 }
 
 /// The property for `field` among those of a schema or a page.

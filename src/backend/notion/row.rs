@@ -11,8 +11,11 @@ use crate::{
         Update,
         bindings::{Collection, Database},
     },
-    diagnostic::{Code, Diagnostic},
+    decisions::closed_label,
+    diagnostic::{Code, Diagnostic, quoted},
     model::{Field, Record, Role},
+    opencontext::{Classification, Trust},
+    text::data,
 };
 
 impl Notion<'_> {
@@ -69,7 +72,63 @@ impl Notion<'_> {
                 record.has_inner_source = property::values(property).iter().any(is_id);
             }
         }
+        for field in Field::LABELS {
+            if let Some(property) = bookmark.property(&row, binding, field) {
+                self.read_label(role, field, property, &mut record)?;
+            }
+        }
         Ok(Some(Update::Put(Box::new(record))))
+    }
+
+    /// Adds the strictest value of `property` to the record's label. A value that cannot be read
+    /// may be a strict one, so it closes the record to every reader.
+    fn read_label(
+        &mut self,
+        role: Role,
+        field: Field,
+        property: &Value,
+        record: &mut Record,
+    ) -> Result<(), Error> {
+        let mut is_readable =
+            property::value_type(property) != "unsupported" && !property::may_be_cut(property);
+        let label = &mut record.label;
+        for value in self.field_values(field, property)? {
+            // People put signs around the word, as in "🔒 Restricted".
+            let word =
+                Value::from(value.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase());
+            match (field, data::read(&word), data::read(&word)) {
+                (Field::Classification, Ok(class), _) => {
+                    label.classification = label.classification.max(Some(class));
+                }
+                (Field::Trust, _, Ok(trust)) => label.trust = label.trust.max(Some(trust)),
+                _ => is_readable = false,
+            }
+        }
+        if !is_readable {
+            label.permissions = closed_label().permissions;
+            self.warn_of_unreadable(role, field, record);
+        }
+        Ok(())
+    }
+
+    fn warn_of_unreadable(&mut self, role: Role, field: Field, record: &Record) {
+        if self.unreadable.insert((role, field)) {
+            let message = format!(
+                "no agent gets a row of `{}` whose {} cannot be read; the first is {}",
+                role.name(),
+                field.name(),
+                record.id
+            );
+            let words = if field == Field::Classification {
+                quoted(Classification::ALL)
+            } else {
+                quoted(Trust::ALL)
+            };
+            let hint = format!(
+                "set it to one of {words}; or, if the property means something else, rename it and run `agent-ctx mirror --full`"
+            );
+            self.warnings.push(Diagnostic::new(Code::MissingField, message).with_hint(hint));
+        }
     }
 
     /// Such a value reads as none, and a decision with no scope goes to every scope.
@@ -92,9 +151,15 @@ impl Notion<'_> {
                 let status = |checked| if checked == "true" { "Active" } else { "Inactive" };
                 Ok(property::values(property).into_iter().map(status).map(str::to_owned).collect())
             }
-            (Field::Status | Field::Scope | Field::Topic | Field::Kind, "relation") => {
-                property::values(property).into_iter().map(|page| self.title(page)).collect()
-            }
+            (
+                Field::Status
+                | Field::Scope
+                | Field::Topic
+                | Field::Kind
+                | Field::Classification
+                | Field::Trust,
+                "relation",
+            ) => property::values(property).into_iter().map(|page| self.title(page)).collect(),
             _ if field.is_link() => Ok(property::references(property)),
             _ => Ok(property::values(property)),
         }

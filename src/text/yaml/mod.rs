@@ -13,6 +13,7 @@ mod read;
 mod write;
 
 pub(crate) use edit::Edit;
+pub(crate) use near_miss::is_misspelled_key;
 pub(crate) use parse::data;
 pub(crate) use read::{Fields, Value, Yaml};
 pub(crate) use write::{document, scalar, to_source, to_string};

@@ -13,6 +13,12 @@ use crate::{
 const OTHER_KEYS: [&str; 9] =
     ["crust", "path", "permission", "react", "rust", "states", "stats", "target", "thrust"];
 
+/// Whether `written` is `key` with a typo, in any letter case, and no key of another tool.
+pub(crate) fn is_misspelled_key(written: &str, key: &str) -> bool {
+    let (written, key) = (written.to_lowercase(), key.to_lowercase());
+    typo_of(&written, [&*key]).is_some() && !OTHER_KEYS.contains(&&*written)
+}
+
 impl Fields<'_> {
     /// Reports each entry that is not yet taken and whose key is a misspelling of `key`.
     ///
@@ -21,7 +27,7 @@ impl Fields<'_> {
     pub fn refuse_near_miss(&mut self, key: &str, fits: impl Fn(Value<'_>) -> bool) {
         let is_near_miss = |value: Value<'_>| {
             let written = value.key().to_lowercase();
-            let is_typo = typo_of(&written, [key]).is_some() && !OTHER_KEYS.contains(&&*written);
+            let is_typo = is_misspelled_key(&written, key);
             written != key && (is_typo || (nearest(&written, [key]).is_some() && fits(value)))
         };
         for value in self.take_if(is_near_miss) {

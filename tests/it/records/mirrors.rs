@@ -20,7 +20,7 @@ fn client<'a>(sandbox: &'a Sandbox, name: &str, manifest: &str) -> Folder<'a> {
 }
 
 /// An org and its place, with the mirror that release 0.1.0 wrote of these same records.
-pub fn with_a_released_mirror(sandbox: &Sandbox) -> (Folder<'_>, Folder<'_>) {
+fn with_a_released_mirror(sandbox: &Sandbox) -> (Folder<'_>, Folder<'_>) {
     let (org, place) = org_and_place(sandbox);
     decide(&org, "a", "Active 2026-01-01");
     decide(&org, "secret", "Active 2026-01-01; classification: restricted");
@@ -111,6 +111,22 @@ fn a_released_mirror_opens_for_its_own_source_alone_and_a_sync_takes_it_over() {
     }
     let report = place.run("mirror --format json").exits(0).json();
     assert!(report["path"].as_str().unwrap().ends_with("acme.sqlite"), "{report}");
+}
+
+#[test]
+fn a_released_mirror_takes_its_labels_from_the_source_until_the_next_sync() {
+    let sandbox = Sandbox::new();
+    let (org, place) = with_a_released_mirror(&sandbox);
+    // Another source could have a record with this id, so a text that differs is not given out.
+    org.replace("log/work.md", "Work.", "Play.");
+    for command in ["recall", "recall --search rule", "recall --format json"] {
+        place.run(command).prints("Rule a.").omits("secret").omits("Work.");
+    }
+    let nowhere = sandbox.folder("nowhere");
+    nowhere.run("recall --org acme").prints("does not know which records are restricted");
+
+    place.run("mirror").exits(0).prints("a full pass: the mirror gained a column");
+    nowhere.run("recall --org acme").prints("Rule a.").omits("secret").omits("restricted");
 }
 
 #[test]
