@@ -79,6 +79,8 @@ pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console
     };
     let advice = if briefing.is_behind {
         " It is older than the decisions in your context, so none is shown: run `agent-ctx mirror`."
+    } else if briefing.mirror.lacks_labels() {
+        " It does not know which records are restricted or untrusted: run `agent-ctx mirror`."
     } else {
         ""
     };
