@@ -6,8 +6,9 @@ use std::{
 };
 
 use crate::{
+    Settings,
     diagnostic::{Code, Diagnostic, Error},
-    disk,
+    disk::{self, Access, FolderLock},
     text::{digest::Digest, name},
 };
 
@@ -120,6 +121,15 @@ impl Place {
         &self.root
     }
 
+    /// Locks the place. Every command that reads its sources or writes a file in it does so first.
+    pub(crate) fn lock(
+        &self,
+        access: Access,
+        settings: &Settings,
+    ) -> Result<FolderLock, Diagnostic> {
+        FolderLock::acquire(&self.root, &self.shown, access, |waiting| settings.announce(waiting))
+    }
+
     /// A path from outside as a path from the top of the place, however it is spelled.
     pub(crate) fn inside(&self, written: &str) -> Result<String, Diagnostic> {
         let path = name::composed(written.trim()).replace('\\', "/");
@@ -166,6 +176,7 @@ impl fmt::Display for Place {
 fn is_private(folder: &std::ffi::OsStr) -> bool {
     folder == ".git"
         || folder == LAYER
+        || folder == disk::STAGING_AT_TOP
         || folder.to_str().is_some_and(crate::emit::is_engine_folder)
 }
 

@@ -6,14 +6,14 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Cause, Change, STAGING,
+    Cause, Change,
     change::Step,
     lock::{Lock, LockedEntry, LockedFile},
 };
 use crate::{
     Place,
     diagnostic::{Code, Diagnostic, Location},
-    disk::{Folder, Found, Kind},
+    disk::{CLAIM, Folder, Found, Kind, STAGING},
     emit::Slot,
     manifest::{Org, Source},
     model::Content,
@@ -21,9 +21,6 @@ use crate::{
     source::Pin,
     text::{TextFile, digest::Digest, merge, name, with_lf},
 };
-
-/// How the name of a claim starts. A number follows.
-pub(super) const CLAIM: &str = "claim-";
 
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
@@ -132,10 +129,6 @@ impl Ledger {
     /// Every record of `path`.
     pub fn file<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a LockedFile> {
         self.locks().flat_map(move |lock| lock.file(path))
-    }
-
-    pub fn files(&self) -> impl Iterator<Item = &LockedFile> {
-        self.locks().flat_map(|lock| &lock.files)
     }
 
     /// The recorded paths that are not among `wanted`, which is sorted.

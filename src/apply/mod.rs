@@ -1,4 +1,4 @@
-//! Compares artifacts with a place, and changes the place to match. Nothing else writes there.
+//! Compares artifacts with a place, and changes the place to match.
 //!
 //! `build`, `check`, `status` and `refresh` share one [`Plan`], so a check passes exactly when a
 //! build would change nothing.
@@ -16,20 +16,16 @@ pub(crate) use change::{Action, EntryChange};
 pub use change::{Cause, Change};
 pub(crate) use ledger::Ledger;
 pub(crate) use lock::{Lock, LockedEntry, LockedFile};
-pub(crate) use write::add_sources;
 
 use crate::{
     Place, ResolvedSource, Settings,
     diagnostic::{Diagnostic, Diagnostics, Result},
-    disk::{Folder, HAS_EXECUTE_BIT},
+    disk::{Folder, FolderLock, HAS_EXECUTE_BIT, STAGING},
     emit::Artifacts,
     model::Content,
-    place::{LOCK, MANIFEST},
+    place::MANIFEST,
 };
 use change::Step;
-
-/// Where a build prepares its files. It exists only during a build, or after a killed one.
-const STAGING: &str = ".agent/.staging";
 
 /// A place on disk, and what earlier builds own in it.
 pub(crate) struct Site<'a> {
@@ -94,6 +90,7 @@ impl Plan {
     pub fn apply(
         &self,
         site: &Site<'_>,
+        lock: &FolderLock,
         settings: &Settings,
         force: bool,
     ) -> Result<Vec<Diagnostic>> {
@@ -110,7 +107,10 @@ impl Plan {
             let diagnostic = objection.diagnostic.clone();
             found.push(if diff.is_empty() { diagnostic } else { diagnostic.with_diff(diff) });
         }
-        write::check_access(site, &self.changes, &mut found);
+        let transaction = self.transaction(lock);
+        found.extend(transaction.read_only_folders().into_iter().map(|error| {
+            error.with_hint("make it writable, or use `agent-ctx check`, which writes nothing")
+        }));
         found.checkpoint()?;
 
         let to_save = self.changes.iter().filter(|change| change.is_precious);
@@ -125,7 +125,7 @@ impl Plan {
                 )
             })
             .collect::<Result<_, _>>()?;
-        write::commit(site, self)?;
+        transaction.commit_artifacts(Some(self.claim()))?;
         Ok(notes)
     }
 
@@ -134,10 +134,6 @@ impl Plan {
         self.changes
             .iter()
             .filter_map(|change| Some((change.path(), &change.objection.as_ref()?.diagnostic)))
-    }
-
-    fn changes_lock(&self) -> bool {
-        self.changes.iter().any(|change| change.path == LOCK)
     }
 }
 

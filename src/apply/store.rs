@@ -1,9 +1,5 @@
 //! The store on disk: in a place, or in the home directory, where only [`install`] writes.
 
-#[cfg(unix)]
-use std::os::unix::fs::symlink;
-#[cfg(windows)]
-use std::os::windows::fs::symlink_file as symlink;
 use std::{
     fs, io,
     path::{Path, PathBuf},
@@ -13,7 +9,7 @@ use super::backup;
 use crate::{
     Place, Settings,
     diagnostic::{Diagnostic, Result},
-    disk::{self, if_exists},
+    disk::{self, After, Before, Edit, FolderLock, Transaction, if_exists},
     emit::Stored,
     text::{digest::Digest, name},
 };
@@ -71,41 +67,95 @@ pub(crate) fn verify(place: &Place, stored: &Stored) -> Result<State, Diagnostic
     ))
 }
 
-/// Puts a file into the home store, and returns whether that changed anything. Altered bytes are
-/// saved first. With `as_link` the bytes lie under the state directory, and the store links there.
+/// What [`install`] did.
+#[derive(Debug, Default)]
+pub(crate) struct Installation {
+    /// Each file, and whether it had to be written.
+    pub files: Vec<(String, bool)>,
+    /// Where altered bytes were saved.
+    pub notes: Vec<Diagnostic>,
+}
+
+/// Puts `all` files into the home store. Altered bytes are saved first. With `as_links` the bytes
+/// lie under the state directory, and the store links there.
 pub(crate) fn install(
     place: &Place,
     settings: &Settings,
-    stored: &Stored,
-    as_link: bool,
-    notes: &mut Vec<Diagnostic>,
-) -> Result<bool, Diagnostic> {
-    let failed = |error| Diagnostic::io("write", &stored.path, &error);
-    let path = locate(place, stored).map_err(failed)?;
-    let (folder, file) = (path.parent().unwrap_or(&path), name::leaf(&stored.path));
-    let old = read(&path).map_err(failed)?;
-    match state_of(stored, old.as_deref()) {
-        State::Intact if path.is_symlink() == as_link => return Ok(false),
-        State::Altered => notes.push(backup::save(
-            settings,
-            folder,
-            file,
-            &stored.path,
-            &old.unwrap_or_default(),
-        )?),
-        _ => {}
-    }
-    let write = || {
-        if !as_link {
-            return disk::replace(&path, &stored.content.bytes, true);
+    all: &[Stored],
+    as_links: bool,
+) -> Result<Installation, Diagnostic> {
+    let mut done = Installation::default();
+    let Some(first) = all.first() else { return Ok(done) };
+    let shown = name::parent(&first.path);
+    let mut folder =
+        locate(place, first).map_err(|error| Diagnostic::io("write", shown, &error))?;
+    folder.pop();
+    let store = lock(&folder, shown, settings)?;
+
+    let mut outdated = Vec::new();
+    for stored in all {
+        let file = name::leaf(&stored.path);
+        let path = folder.join(file);
+        let old = read(&path).map_err(|error| Diagnostic::io("write", &stored.path, &error))?;
+        let state = state_of(stored, old.as_deref());
+        if state == State::Altered {
+            let bytes = old.as_deref().unwrap_or_default();
+            done.notes.push(backup::save(settings, &folder, file, &stored.path, bytes)?);
         }
-        let target = settings.state()?.join("store").join(file);
-        disk::replace(&target, &stored.content.bytes, true)?;
-        fs::create_dir_all(folder)?;
-        let link = tempfile::Builder::new()
-            .prefix(".agent-ctx-")
-            .make_in(folder, |draft| symlink(&target, draft))?;
-        Ok(link.persist(&path)?)
-    };
-    write().map(|()| true).map_err(failed)
+        let is_link = path.is_symlink();
+        let is_written = state != State::Intact || is_link != as_links;
+        if is_written {
+            outdated.push(Outdated { file, new: &stored.content.bytes, old, is_link });
+        }
+        done.files.push((stored.path.clone(), is_written));
+    }
+    if outdated.is_empty() {
+        return Ok(done);
+    }
+
+    let targets = if as_links { write_link_targets(&outdated, settings)? } else { Vec::new() };
+    let mut transaction = Transaction::new(&store);
+    for (index, it) in outdated.iter().enumerate() {
+        let before = if it.is_link { Before::Unchecked } else { it.old.as_deref().into() };
+        let after = targets.get(index).map_or_else(|| it.copy(), |target| After::Link(target));
+        transaction.push(Edit { path: it.file, before, after });
+    }
+    transaction.commit_artifacts(None)?;
+    Ok(done)
+}
+
+/// A file of the home store that must be written.
+struct Outdated<'a> {
+    file: &'a str,
+    new: &'a [u8],
+    /// What an agent reads there now, perhaps through a link.
+    old: Option<Vec<u8>>,
+    is_link: bool,
+}
+
+impl<'a> Outdated<'a> {
+    fn copy(&self) -> After<'a> {
+        After::Generated { bytes: self.new, executable: false }
+    }
+}
+
+/// Writes the files under the state directory, and returns their paths there.
+fn write_link_targets(
+    files: &[Outdated<'_>],
+    settings: &Settings,
+) -> Result<Vec<PathBuf>, Diagnostic> {
+    let state = settings.state();
+    let folder =
+        state.map_err(|error| Diagnostic::io("find", "the state directory", &error))?.join("store");
+    let lock = lock(&folder, &disk::shown(&folder), settings)?;
+    let mut transaction = Transaction::new(&lock);
+    for it in files {
+        transaction.push(Edit { path: it.file, before: Before::Unchecked, after: it.copy() });
+    }
+    transaction.commit_artifacts(None)?;
+    Ok(files.iter().map(|it| folder.join(it.file)).collect())
+}
+
+fn lock(folder: &Path, shown: &str, settings: &Settings) -> Result<FolderLock, Diagnostic> {
+    FolderLock::create(folder, shown, |waiting| settings.announce(waiting))
 }

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     Diagnostic, Place, Settings, Severity,
     diagnostic::{Result, count},
+    disk::Access,
     facts::Repository,
     memory::{Need, Options, Plan, Task},
     opencontext::{Day, Moment},
@@ -131,11 +132,14 @@ fn run(
         bypass,
         now: Timestamp::now(),
     };
+    let is_writing = write.is_some() && !args.dry_run;
+    let lock = place.lock(if is_writing { Access::Write } else { Access::Read }, settings)?;
     let repository = Repository::read(place.root())?;
     let mut plan = Plan::new(&place, &repository, &options, task)?;
-    if !args.dry_run {
-        plan.apply(settings)?;
+    if is_writing {
+        plan.apply(&lock, settings)?;
     }
+    drop(lock);
 
     let diff: String = plan.writes.iter().map(|write| write.diff(&place)).collect();
     let files: Vec<_> = plan.writes.iter().map(|write| place.show(write.path)).collect();

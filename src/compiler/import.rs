@@ -1,13 +1,15 @@
 //! One import: a proposal, trial builds until none finds fault with it, and then the write.
 
+use std::collections::BTreeMap;
+
 use super::{Compiler, Opened};
 use crate::{
     Place,
-    apply::{self, Ledger, Plan, Site},
+    apply::{self, Plan},
     diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity},
-    disk::{Access, Folder, Guard, Kind},
+    disk::{Access, After, Blob, Edit, Folder, FolderLock, Found, Kind, Transaction},
     emit::Target,
-    import::{Existing, Left, Proposal, Taken},
+    import::{Existing, Left, NOTES, Proposal, Taken},
     place::{LAYER, LOCK, MANIFEST},
     text::name,
 };
@@ -29,19 +31,16 @@ impl Compiler {
     pub(crate) fn import(&mut self, place: &Place, is_dry_run: bool) -> Result<Imported> {
         let (folder, access) =
             (Folder::open(place.root()), if is_dry_run { Access::Read } else { Access::Write });
-        // There may be no layer to lock yet.
-        let waiting =
-            || self.settings.announce(&format!("waiting for another agent-ctx in {place}"));
-        let _guard = Guard::acquire(place.root(), access, waiting)
-            .map_err(|error| Diagnostic::io("lock", place, &error))?;
+        let held = place.lock(access, &self.settings)?;
         if !matches!(folder.kind(LAYER), Ok(None | Some(Kind::Folder))) {
             let error =
                 Diagnostic::new(Code::InTheWay, format!("`{LAYER}` is a file or a symbolic link"));
             return Err(error.in_file(place.show(LAYER)).with_hint("move it away").into());
         }
 
+        let editable = read_editable(&folder);
         let opened =
-            place.has_manifest().then(|| Opened::new(place, access, &self.settings)).transpose()?;
+            place.has_manifest().then(|| Opened::under(place, held.clone())).transpose()?;
         let was_place = opened.is_some();
         let mut proposal = if let Some(opened) = &opened {
             let lock = opened.ledger.settled().ok_or_else(|| {
@@ -65,7 +64,7 @@ impl Compiler {
 
         let mut opened = match opened {
             None if !proposal.is_empty() => {
-                Some(Opened::supposing(place, &proposal.sources()[MANIFEST].bytes)?)
+                Some(Opened::supposing(place, held.clone(), &proposal.sources()[MANIFEST].bytes)?)
             }
             opened => opened,
         };
@@ -75,8 +74,7 @@ impl Compiler {
         let files = Some(proposal.sources()).filter(|_| !proposal.is_empty());
         let is_written = files.is_some() && !is_dry_run;
         if let Some(files) = files.as_ref().filter(|_| is_written) {
-            let site = Site { place, folder: &folder, ledger: &Ledger::default() };
-            apply::add_sources(&site, files, &proposal.lock().to_text())?;
+            write(&held, &editable, files, &proposal.lock().to_text())?;
         }
 
         let targets = proposal.targets.clone();
@@ -125,4 +123,30 @@ impl Compiler {
         proposal.conclude(&artifacts, obstacles.into_iter().map(|(_, obstacle)| obstacle));
         Ok(false)
     }
+}
+
+/// The bytes of the existing files that an import may replace, by their paths.
+fn read_editable(folder: &Folder) -> BTreeMap<String, Vec<u8>> {
+    let read = |path: String| match folder.read(&path) {
+        Ok(Found::File(blob)) => Some((path, blob.bytes)),
+        _ => None,
+    };
+    [LOCK.to_owned(), name::join(LAYER, NOTES)].into_iter().filter_map(read).collect()
+}
+
+/// Writes the `sources`, and with them the lock file that gives their originals to the next build.
+fn write(
+    held: &FolderLock,
+    old: &BTreeMap<String, Vec<u8>>,
+    sources: &BTreeMap<String, Blob>,
+    lock_file: &str,
+) -> Result<()> {
+    let old = |path: &str| old.get(path).map(Vec::as_slice);
+    let mut transaction = Transaction::new(held);
+    for (path, Blob { bytes, executable }) in sources {
+        let after = After::Authored { bytes, executable: *executable == Some(true) };
+        transaction.push(Edit { path, before: old(path).into(), after });
+    }
+    transaction.write(LOCK, old(LOCK), lock_file.as_bytes());
+    transaction.commit()
 }

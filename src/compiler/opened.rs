@@ -1,4 +1,4 @@
-//! A place whose manifest and lock have been read, and which no other build can change meanwhile.
+//! A place whose manifest and lock have been read, and which no other command can change meanwhile.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,9 @@ use crate::{
     Place, Settings,
     apply::{Ledger, Site},
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
-    disk::{Access, Blob, Folder, Found, Guard},
+    disk::{Access, Blob, Folder, FolderLock, Found},
     manifest::{Manifest, Reference},
-    place::{LAYER, MANIFEST},
+    place::MANIFEST,
     text::TextFile,
 };
 
@@ -23,16 +23,17 @@ pub(super) struct Opened<'a> {
     pub ledger: Ledger,
     /// Files that are taken to be in the place, for a trial.
     pub supposed: BTreeMap<String, Blob>,
-    _guard: Option<Guard>,
+    pub lock: FolderLock,
 }
 
 impl<'a> Opened<'a> {
     pub fn new(place: &'a Place, access: Access, settings: &Settings) -> Result<Self> {
-        let folder = Folder::open(place.root());
-        let waiting = || settings.announce(&format!("waiting for another agent-ctx in {place}"));
-        let guard = Guard::acquire(&folder.join(LAYER), access, waiting)
-            .map_err(|error| Diagnostic::io("lock", place.show(LAYER), &error))?;
+        Self::under(place, place.lock(access, settings)?)
+    }
 
+    /// Opens a place whose `lock` the caller has taken.
+    pub fn under(place: &'a Place, lock: FolderLock) -> Result<Self> {
+        let folder = Folder::open(place.root());
         let mut found = Diagnostics::default();
         let manifest_bytes = saved_manifest(place, &folder)?;
         let manifest = found.keep(parse_manifest(place, &manifest_bytes));
@@ -50,12 +51,12 @@ impl<'a> Opened<'a> {
             edited_manifest: None,
             ledger,
             supposed: BTreeMap::new(),
-            _guard: Some(guard),
+            lock,
         })
     }
 
-    /// A place that has no manifest yet, as it would be with `manifest`. The caller holds its lock.
-    pub fn supposing(place: &'a Place, manifest: &[u8]) -> Result<Self> {
+    /// A place that has no manifest yet, as it would be with `manifest`.
+    pub fn supposing(place: &'a Place, lock: FolderLock, manifest: &[u8]) -> Result<Self> {
         Ok(Self {
             place,
             folder: Folder::open(place.root()),
@@ -64,7 +65,7 @@ impl<'a> Opened<'a> {
             edited_manifest: None,
             ledger: Ledger::default(),
             supposed: BTreeMap::new(),
-            _guard: None,
+            lock,
         })
     }
 

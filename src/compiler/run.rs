@@ -91,8 +91,9 @@ impl Compiler {
         if let Some(options) =
             request.write.filter(|options| !(options.strict && has_warnings(&diagnostics)))
         {
-            let apply =
-                |opened: &Opened<'_>| plan.apply(&opened.site(), &self.settings, options.force);
+            let apply = |opened: &Opened<'_>| {
+                plan.apply(&opened.site(), &opened.lock, &self.settings, options.force)
+            };
             let has_source = opened.manifest.org.as_ref().is_some_and(|org| org.source.is_some());
             let registry = self.settings.registry.as_deref().filter(|_| has_source);
             let commit = options

@@ -3,7 +3,7 @@
 use super::Compiler;
 use crate::{
     Place,
-    apply::store::{self, State},
+    apply::store::{self, Installation, State},
     diagnostic::{Diagnostic, Result},
     disk::{Folder, Found},
     emit::{Artifacts, Stored, Target},
@@ -43,11 +43,10 @@ impl Compiler {
 
     pub(crate) fn install_store(&mut self, place: &Place, as_links: bool) -> Result<Installed> {
         let (store, all) = self.stored(place)?;
-        let (mut files, mut notes) = (Vec::new(), Vec::new());
-        for stored in all.into_iter().filter(|_| store == Store::Home) {
-            let is_written = store::install(place, &self.settings, &stored, as_links, &mut notes)?;
-            files.push((stored.path, is_written));
-        }
+        let Installation { files, notes } = match store {
+            Store::Home => store::install(place, &self.settings, &all, as_links)?,
+            Store::Repo => Installation::default(),
+        };
         Ok(Installed { store, files, notes })
     }
 }

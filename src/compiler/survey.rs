@@ -7,7 +7,7 @@ use crate::{
     Place,
     compose::{self, Composition, Corpus},
     diagnostic::Result,
-    disk::{Access, Blob},
+    disk::{Access, Blob, FolderLock},
     manifest::Manifest,
     model::{Layer, LayerKind},
     place::MANIFEST,
@@ -47,18 +47,19 @@ impl Survey {
 impl Compiler {
     /// The documents of `place` with their objects, before anyone is authorized.
     pub(crate) fn survey(&mut self, place: &Place) -> Result<Survey> {
-        self.survey_supposing(place, BTreeMap::new())
+        self.survey_supposing(place, &place.lock(Access::Read, &self.settings)?, BTreeMap::new())
     }
 
     /// The layers of `place` and what they add up to, under its own manifest or else under `manifest`.
     pub(crate) fn inspect(
         &mut self,
         place: &Place,
+        lock: &FolderLock,
         manifest: Option<&str>,
     ) -> Result<(Survey, Composition)> {
         let opened = match manifest {
-            Some(manifest) => Opened::supposing(place, manifest.as_bytes())?,
-            None => Opened::new(place, Access::Read, &self.settings)?,
+            Some(manifest) => Opened::supposing(place, lock.clone(), manifest.as_bytes())?,
+            None => Opened::under(place, lock.clone())?,
         };
         let survey = self.survey_of(opened)?;
         let composition = compose::compose(&survey.manifest, &survey.layers, None)?;
@@ -69,12 +70,13 @@ impl Compiler {
     pub(crate) fn survey_supposing(
         &mut self,
         place: &Place,
+        lock: &FolderLock,
         files: BTreeMap<String, Blob>,
     ) -> Result<Survey> {
         let mut opened = if place.has_manifest() {
-            Opened::new(place, Access::Read, &self.settings)?
+            Opened::under(place, lock.clone())?
         } else {
-            Opened::supposing(place, b"")?
+            Opened::supposing(place, lock.clone(), b"")?
         };
         opened.supposed = files;
         self.survey_of(opened)

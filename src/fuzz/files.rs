@@ -8,6 +8,7 @@ use crate::{
     Compiler, Place, Project, Query, Settings,
     backend::notion::Access,
     diagnostic::{Result, Style, render},
+    disk,
     facts::Repository,
     learn::aegis,
     lint, memory,
@@ -122,7 +123,7 @@ fn memory(place: &Place, settings: &Settings) -> Result<()> {
             let mut plan = memory::Plan::new(place, &repository, &options, task)?;
             assert!(!is_second || plan.writes.is_empty(), "{:?}", plan.writes);
             render(&plan.findings, Style::Plain);
-            plan.apply(settings)?;
+            plan.apply(&place.lock(disk::Access::Write, settings)?, settings)?;
         }
     }
     Ok(())

@@ -31,6 +31,7 @@ use crate::{
     text::name,
 };
 use find::{Find, Role, Sighting, Spot};
+pub(crate) use render::NOTES;
 pub(crate) use report::{Left, Outcome, Taken};
 use walk::Walker;
 

@@ -27,7 +27,8 @@ use crate::{
 };
 
 const PERMISSIONS: &str = "permissions.yaml";
-const NOTES: &str = "notes.md";
+/// The only file of the layer that an import adds to. All others that it writes are new.
+pub(crate) const NOTES: &str = "notes.md";
 
 impl Proposal<'_> {
     /// Chooses every source's name. One that the layer has is never replaced.

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Compiler, Place, Settings,
     diagnostic::{Code, Diagnostic, Result},
-    disk::{Folder, Found},
+    disk::{Access, Folder, Found},
     route::{DEFAULT_PRIORITY, Node, Source},
     text::{TextFile, data, front_matter, json, name, yaml::Fields},
 };
@@ -357,9 +357,13 @@ pub(crate) fn convert(place: &Place, settings: &Settings, is_dry_run: bool) -> R
             .with_hint("run Aegis's `share-source-export` or `share-export` first")
             .into());
     }
-    let state = if is_dry_run { State::transient()? } else { State::open(settings, place)? };
-    let _guard = (!is_dry_run).then(|| commit::lock(place, settings, &state)).transpose()?;
-    let survey = Compiler::new(settings.clone()).survey(place)?;
+    let (lock, state) = if is_dry_run {
+        (place.lock(Access::Read, settings)?, State::transient()?)
+    } else {
+        let state = State::open(settings, place)?;
+        (commit::lock(place, settings, &state)?, state)
+    };
+    let survey = Compiler::new(settings.clone()).survey_supposing(place, &lock, BTreeMap::new())?;
     let learner = Learner::new(place, settings, &state, &survey, None)?;
     let mut editor = learner.editor();
     let mut converted = Converted { diagnostics: reader.strays(), ..Converted::default() };
@@ -371,6 +375,10 @@ pub(crate) fn convert(place: &Place, settings: &Settings, is_dry_run: bool) -> R
     editor.add_manifest()?;
     converted.files = editor.changed()?.into_iter().map(|(file, _)| file.path).collect();
     converted.is_written = !is_dry_run && !converted.files.is_empty();
-    if converted.is_written { editor.commit(Vec::new()).map(drop) } else { editor.try_out() }?;
+    if converted.is_written {
+        editor.commit(&lock, Vec::new()).map(drop)
+    } else {
+        editor.try_out(&lock)
+    }?;
     Ok(converted)
 }

@@ -31,7 +31,7 @@ impl Editor<'_> {
 
 impl Learner<'_> {
     pub fn approve(&self, id: &str, modifications: &Map<String, Value>) -> Result<Applied> {
-        let _guard = self.lock()?;
+        let lock = self.lock()?;
         let mut proposal = self.proposal(id)?.pending()?;
         if let Some(bundle) = &proposal.bundle_id {
             return Err(refused(
@@ -61,7 +61,7 @@ impl Learner<'_> {
         (proposal.summary, proposal.doc_ids) =
             (self.summary(&proposal.payload), self.subjects(&proposal.payload));
         proposal.diff = editor.checkpoint()?.1;
-        editor.commit(vec![proposal])
+        editor.commit(&lock, vec![proposal])
     }
 
     /// The members of a bundle in any state, with those that create before those that use.
@@ -89,14 +89,15 @@ impl Learner<'_> {
     }
 
     pub fn approve_bundle(&self, bundle: &str) -> Result<Applied> {
-        let _guard = self.lock()?;
+        let lock = self.lock()?;
         let (members, mut editor) = (self.members(bundle)?, self.editor());
         members.iter().try_for_each(|member| editor.take(member))?;
-        editor.commit(members)
+        editor.commit(&lock, members)
     }
 
     /// All that an approval of the bundle would do, but for the writing.
     pub fn preflight(&self, bundle: &str) -> Result<Value> {
+        let lock = self.lock_for_reading()?;
         let (members, mut editor) = (self.members(bundle)?, self.editor());
         let leaf = |member: &Proposal| {
             let (id, kind) = (&member.id, member.payload.name());
@@ -114,7 +115,7 @@ impl Learner<'_> {
             "ordered_proposal_ids": ids,
             "leaves": leaves,
         });
-        if let Err(error) = editor.try_out() {
+        if let Err(error) = editor.try_out(&lock) {
             (report["ok"], report["ordering_error"]) = (false.into(), told(&error).into());
         }
         Ok(report)

@@ -39,6 +39,8 @@ const TABLES: &str = "
 pub(crate) struct State {
     db: Connection,
     pub(super) path: PathBuf,
+    /// Which files the connection has open.
+    files: [Option<FileId>; 2],
 }
 
 /// A part of a list that has the newest first.
@@ -66,7 +68,7 @@ impl State {
         for ending in ["sqlite", "sqlite-wal", "sqlite-shm"] {
             make_private(&path.with_extension(ending)).map_err(|error| unusable(&path, &error))?;
         }
-        let state = Self { db, path };
+        let mut state = Self { db, path, files: [None; 2] };
         let version = state.attempt(|db| {
             db.busy_timeout(PATIENCE)?;
             db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
@@ -83,7 +85,18 @@ impl State {
         state.attempt(|db| {
             db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256")
         })?;
+        state.files = state.files_on_disk();
         Ok(state)
+    }
+
+    /// Whether the database was deleted or replaced since it was opened. SQLite would go on writing
+    /// to the old file, which nobody else can see.
+    pub fn has_moved(&self) -> bool {
+        self.files != self.files_on_disk()
+    }
+
+    fn files_on_disk(&self) -> [Option<FileId>; 2] {
+        ["sqlite", "sqlite-wal"].map(|ending| file_id(&self.path.with_extension(ending)))
     }
 
     /// A state that nothing keeps, for a command that records nothing.
@@ -92,6 +105,7 @@ impl State {
         Ok(Self {
             db: db.map_err(|error| unusable("memory".as_ref(), &error))?,
             path: PathBuf::new(),
+            files: [None; 2],
         })
     }
 
@@ -182,6 +196,21 @@ fn make_private(path: &Path) -> io::Result<()> {
 #[expect(clippy::unnecessary_wraps, reason = "it can fail on Unix")]
 fn make_private(_: &Path) -> io::Result<()> {
     Ok(())
+}
+
+/// A file's device and inode.
+type FileId = (u64, u64);
+
+#[cfg(unix)]
+fn file_id(path: &Path) -> Option<FileId> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
+}
+
+/// Windows does not let a database be deleted or replaced while it is open.
+#[cfg(not(unix))]
+fn file_id(_: &Path) -> Option<FileId> {
+    None
 }
 
 fn create(db: &Connection) -> rusqlite::Result<()> {

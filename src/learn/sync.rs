@@ -17,7 +17,7 @@ use crate::{
     Compiler, Place, Settings,
     compiler::Survey,
     diagnostic::Result,
-    disk::{self, Blob, Folder, Found},
+    disk::{self, Access, Blob, Folder, Found},
     load::anchor::{self, Break},
     model::LayerKind,
     place::LAYER,
@@ -57,10 +57,12 @@ struct Baseline {
 
 /// Loads `place` with stand-ins for the documents whose anchors are broken, which stop every other command.
 pub(crate) fn survey(place: &Place, settings: &Settings) -> Result<(Survey, Vec<Broken>)> {
-    let error = match Compiler::new(settings.clone()).survey(place) {
-        Ok(survey) => return Ok((survey, Vec::new())),
-        Err(error) => error,
-    };
+    let lock = place.lock(Access::Read, settings)?;
+    let error =
+        match Compiler::new(settings.clone()).survey_supposing(place, &lock, BTreeMap::new()) {
+            Ok(survey) => return Ok((survey, Vec::new())),
+            Err(error) => error,
+        };
     let folder = Folder::open(place.root());
     let examine = |path: &str| {
         let file = TextFile::decode(path.to_owned(), bytes(&folder, path)?).ok()?;
@@ -77,7 +79,7 @@ pub(crate) fn survey(place: &Place, settings: &Settings) -> Result<(Survey, Vec<
     let files: BTreeSet<_> = error.diagnostics().iter().filter_map(|found| found.file()).collect();
     let own = files.into_iter().filter(|path| name::below(path, LAYER).is_some());
     let (stand_ins, mut breaks): (_, BTreeMap<_, _>) = own.filter_map(examine).unzip();
-    let survey = Compiler::new(settings.clone()).survey_supposing(place, stand_ins)?;
+    let survey = Compiler::new(settings.clone()).survey_supposing(place, &lock, stand_ins)?;
     let documents = survey.corpus.documents.iter();
     let broken = documents.filter(|it| it.origin.layer.kind == LayerKind::Repo).filter_map(|it| {
         let (anchor, kind) = breaks.remove(&name::join(LAYER, &it.origin.path))?;

@@ -22,6 +22,7 @@ use rayon::prelude::*;
 use crate::{
     Compiler, Place, Settings,
     diagnostic::{Code, Diagnostic, Result, Severity},
+    disk::Access,
     facts::Repository,
     opencontext::{Check, MANIFESTS},
 };
@@ -59,6 +60,7 @@ pub(crate) fn lint(
     options: &Options,
     now: Timestamp,
 ) -> Result<Linted> {
+    let lock = place.lock(Access::Read, settings)?;
     let repository = Repository::read(place.root())?;
     let mut gathered = gather::HandWritten::new(place, &repository);
     let is_org = options.is_org
@@ -73,7 +75,7 @@ pub(crate) fn lint(
     let own = place.has_manifest().then_some(None);
     let (mut compiler, mut accepted) = (Compiler::new(settings.clone()), Vec::new());
     for manifest in own.into_iter().chain(supposed.iter().map(|text| Some(text.as_str()))) {
-        match compiler.inspect(place, manifest) {
+        match compiler.inspect(place, &lock, manifest) {
             Ok((survey, composition)) => {
                 accepted.extend(survey.manifest.allowed_warnings.iter().copied());
                 let own = gather::of_layers(place, &survey);

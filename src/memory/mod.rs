@@ -19,7 +19,7 @@ use crate::{
     Place, Settings,
     apply::backup,
     diagnostic::{Code, Diagnostic, Location, Result, Severity},
-    disk::{self, Folder, Found},
+    disk::{Folder, FolderLock, Found, Transaction},
     emit::{IMPORTER, STATE_FILE, Target, header, inert_line},
     facts::Repository,
     text::{TextFile, as_text, diff, front_matter, line_breaks, not_utf8},
@@ -87,7 +87,7 @@ pub(crate) struct Plan<'a> {
     pub needs: Vec<Need>,
     /// Whether the task could not be done at all, so that nothing is written.
     pub has_failed: bool,
-    /// Whether a write failed after another had been made.
+    /// Whether a write failed, and the files written before it could not be put back.
     pub is_interrupted: bool,
     /// The lines of the memory file, once it is written.
     pub lines: usize,
@@ -331,36 +331,34 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// Makes the writes. If one fails after the first, the plan keeps those that were made.
-    pub fn apply(&mut self, settings: &Settings) -> Result<()> {
-        for done in 0..self.writes.len() {
-            match self.carry_out(&self.writes[done], settings) {
-                Ok(note) => self.findings.extend(note),
-                Err(error) if done == 0 => return Err(error),
-                Err(error) => {
-                    self.findings.extend_from_slice(error.diagnostics());
-                    self.writes.truncate(done);
-                    self.is_interrupted = true;
-                    break;
-                }
+    /// Makes all of the writes or none. `lock` must have been held since the repository was read.
+    pub fn apply(&mut self, lock: &FolderLock, settings: &Settings) -> Result<()> {
+        let mut transaction = Transaction::new(lock);
+        for Write { path, old, new } in &self.writes {
+            if let Some(old) = old
+                && *path == self.file
+                && loses_a_line(old, new)
+            {
+                let (root, shown) = (self.place.root(), self.place.show(path));
+                self.findings.push(backup::save(settings, root, path, &shown, old.as_bytes())?);
             }
+            transaction.write(path, old.as_deref().map(str::as_bytes), new.as_bytes());
         }
+        let Err(error) = transaction.commit() else { return Ok(()) };
+        self.writes.retain(|write| {
+            let found = lock.folder().read(write.path);
+            matches!(found, Ok(Found::File(blob)) if blob.bytes == write.new.as_bytes())
+        });
+        if self.writes.is_empty() {
+            return Err(error);
+        }
+        self.findings.extend_from_slice(error.diagnostics());
+        self.is_interrupted = true;
         Ok(())
     }
+}
 
-    /// Writes a file in one rename. A memory file that loses lines is saved first, with a note.
-    fn carry_out(&self, write: &Write, settings: &Settings) -> Result<Option<Diagnostic>> {
-        let Write { path, old, new } = write;
-        let (root, shown) = (self.place.root(), self.place.show(path));
-        let kept: HashSet<_> = new.lines().collect();
-        let is_lost = |line: &str| !line.trim().is_empty() && !kept.contains(line);
-        let note = old
-            .as_ref()
-            .filter(|old| *path == self.file && old.lines().any(is_lost))
-            .map(|old| backup::save(settings, root, path, &shown, old.as_bytes()))
-            .transpose()?;
-        disk::rewrite(&root.join(path), new.as_bytes())
-            .map_err(|error| Diagnostic::io("write", &shown, &error))?;
-        Ok(note)
-    }
+fn loses_a_line(old: &str, new: &str) -> bool {
+    let kept: HashSet<_> = new.lines().collect();
+    old.lines().any(|line| !line.trim().is_empty() && !kept.contains(line))
 }

@@ -8,7 +8,7 @@ use crate::{
     Settings,
     apply::backup,
     diagnostic::{Code, Diagnostic, Result},
-    disk::{self, Folder, Found},
+    disk::{self, FolderLock, Found, Transaction},
     opencontext::{Moment, Namespace},
     text::{filled, markdown::inert, name, yaml},
 };
@@ -73,7 +73,8 @@ pub(crate) fn init(request: &Request<'_>, settings: &Settings) -> Result<Started
         ("title", inert(title)),
     ];
 
-    let folder = Folder::open(&root);
+    let lock = FolderLock::create(&root, "", |waiting| settings.announce(waiting))?;
+    let folder = lock.folder();
     // An earlier run has written the decision under the date of its day.
     let earlier = folder
         .list("context/decisions")
@@ -84,28 +85,27 @@ pub(crate) fn init(request: &Request<'_>, settings: &Settings) -> Result<Started
         .filter(|file| file.ends_with("-adopt-opencontext.md"))
         .min()
         .unwrap_or_else(|| format!("{}-adopt-opencontext.md", &now[..10]));
-    let (mut plan, mut notes) = (Vec::new(), Vec::new());
+    let (mut files, mut writes, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for (file, template) in FILES {
         let file = file.replace("adopt-opencontext.md", &decision);
-        let is_written = match folder
-            .read(&file)
-            .map_err(|error| Diagnostic::io("read", &file, &error))?
-        {
+        let old = match folder.read(&file).map_err(|error| Diagnostic::io("read", &file, &error))? {
+            Found::Missing => None,
             Found::File(blob) if request.force => {
                 notes.push(backup::save(settings, &root, &file, &file, &blob.bytes)?);
-                true
+                Some(blob.bytes)
             }
-            Found::File(_) => false,
-            Found::Missing | Found::Blocked { .. } => super::write::vacant(&root, &file).is_ok(),
+            Found::File(_) | Found::Blocked { .. } => {
+                files.push((file, false));
+                continue;
+            }
         };
-        plan.push((file, is_written, template));
+        files.push((file.clone(), true));
+        writes.push((file, old, filled(template, &values)));
     }
-    for (file, _, template) in plan.iter().filter(|(_, is_written, _)| *is_written) {
-        disk::replace(&folder.join(file), filled(template, &values).as_bytes(), true)
-            .map_err(|error| Diagnostic::io("write", file, &error))?;
+    let mut transaction = Transaction::new(&lock);
+    for (file, old, text) in &writes {
+        transaction.write(file, old.as_deref(), text.as_bytes());
     }
-    Ok(Started {
-        files: plan.into_iter().map(|(file, is_written, _)| (file, is_written)).collect(),
-        notes,
-    })
+    transaction.commit()?;
+    Ok(Started { files, notes })
 }

@@ -3,10 +3,11 @@
 mod adapter;
 mod audit;
 pub(crate) mod init;
+mod sources;
 pub(crate) mod write;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
 };
 
@@ -19,7 +20,8 @@ use crate::{
     Compiler, Knowledge, Place, Settings,
     compiler::read_manifest,
     diagnostic::{Code, Diagnostic, Error, Severity},
-    disk, load,
+    disk::{self, Access, FolderLock},
+    load,
     manifest::Source,
     opencontext::{Availability, Check, Fetched, Finding, Level, MANIFESTS, Object, refusal, uri},
     place::{LAYER, MANIFEST},
@@ -57,7 +59,7 @@ pub struct Project {
     adapters: HashMap<String, Box<dyn Adapter>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 enum Home {
     Plain { root: PathBuf, manifest: String },
     Place(Place),
@@ -126,8 +128,29 @@ impl Project {
         Ok(loaded.knowledge)
     }
 
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.home == other.home
+    }
+
+    pub(crate) fn lock(&self, access: Access) -> Result<FolderLock, Diagnostic> {
+        match &self.home {
+            Home::Plain { root, .. } => {
+                FolderLock::acquire(root, "", access, |waiting| self.settings.announce(waiting))
+            }
+            Home::Place(place) => place.lock(access, &self.settings),
+        }
+    }
+
     /// Reads the files, and runs no other adapter.
     pub(crate) fn read(&self) -> Result<Loaded, Vec<Finding>> {
+        let lock = self.lock(Access::Read).map_err(|error| {
+            vec![Finding { code: Check::SourceUnavailable, ..Finding::of_error(&error) }]
+        })?;
+        self.read_under(&lock)
+    }
+
+    /// Like [`read`](Self::read), for a caller that holds the project's `lock`.
+    pub(crate) fn read_under(&self, lock: &FolderLock) -> Result<Loaded, Vec<Finding>> {
         match &self.home {
             Home::Plain { root, manifest } => {
                 let knowledge = load::project::project(&Tree::local(root, ""), manifest)?;
@@ -144,8 +167,9 @@ impl Project {
                 })
             }
             Home::Place(place) => {
-                let survey =
-                    Compiler::new(self.settings.clone()).survey(place).map_err(|error| {
+                let survey = Compiler::new(self.settings.clone())
+                    .survey_supposing(place, lock, BTreeMap::new())
+                    .map_err(|error| {
                         let errors = error
                             .diagnostics()
                             .iter()

@@ -1,6 +1,6 @@
 //! New objects and new versions. Each is a new file: nothing is ever overwritten.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Loaded;
 use crate::{
     diagnostic::{Code, Diagnostic, Error, Result},
-    disk::{self, Folder, Found},
+    disk::{self, Folder, FolderLock, Found, Transaction},
     load::{collection_base, project},
     opencontext::{
         Authority, Data, Decision, Header, Id, Locator, Moment, Object, Ref, Seat, refusal, uri,
@@ -36,13 +36,14 @@ pub(crate) struct Prepared {
     pub text: String,
     pub version: u64,
     pub is_decision: bool,
-    path: PathBuf,
 }
 
 impl Prepared {
-    pub fn write(&self) -> Result<(), Diagnostic> {
-        disk::replace(&self.path, self.text.as_bytes(), true)
-            .map_err(|error| Diagnostic::io("write", &self.file, &error))
+    /// `lock` must have been held since the project was read.
+    pub fn write(&self, lock: &FolderLock) -> Result<()> {
+        let mut transaction = Transaction::new(lock);
+        transaction.write(&self.file, None, self.text.as_bytes());
+        transaction.commit()
     }
 }
 
@@ -177,22 +178,17 @@ impl Loaded {
                 "pass `--promote` if that is meant",
             ));
         }
-        Ok(Prepared {
-            path: vacant(&self.root, &file)?,
-            text: render(&file, data),
-            file,
-            version: object.version(),
-            is_decision,
-        })
+        check_vacant(&self.root, &file)?;
+        Ok(Prepared { text: render(&file, data), file, version: object.version(), is_decision })
     }
 }
 
-/// The path of `file`, if nothing is there and no link leads to it.
-pub(super) fn vacant(root: &Path, file: &str) -> Result<PathBuf, Diagnostic> {
+/// Fails if something is at `file`, or a link leads there.
+fn check_vacant(root: &Path, file: &str) -> Result<(), Diagnostic> {
     let folder = Folder::open(root);
     let in_the_way =
         match folder.read(file).map_err(|error| Diagnostic::io("read", file, &error))? {
-            Found::Missing => return Ok(folder.join(file)),
+            Found::Missing => return Ok(()),
             Found::File(_) => file.to_owned(),
             Found::Blocked { at, .. } => at,
         };

@@ -95,6 +95,7 @@ impl ServerHandler for Server {
             .ok_or_else(|| ErrorData::invalid_params("this surface has no such tool", None));
         ready(tool.and_then(|tool| {
             let mut desk = self.desk.lock().unwrap_or_else(PoisonError::into_inner);
+            desk.close_state_if_moved();
             let run = || (tool.run)(&mut desk, request.arguments.unwrap_or_default());
             // A call that had no answer would keep the client waiting for good.
             let reply = catch_unwind(AssertUnwindSafe(run))

@@ -106,6 +106,14 @@ impl Desk {
         Ok(current)
     }
 
+    /// Closes the state database if it was deleted or replaced, so that the next use opens the one
+    /// that other processes see.
+    fn close_state_if_moved(&mut self) {
+        if self.state.get().is_some_and(State::has_moved) {
+            self.state.take();
+        }
+    }
+
     fn state(&self) -> Result<&State> {
         match self.state.get() {
             Some(state) => Ok(state),

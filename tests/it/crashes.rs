@@ -1,6 +1,10 @@
-//! Builds and syncs that are killed, or find the disk full, at each of their writes in turn.
+//! Commands that are killed, disturbed, or find the disk full at each of their writes in turn.
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+mod concurrent;
+mod journal;
+mod leftovers;
 
 use std::{cell::Cell, collections::BTreeMap};
 

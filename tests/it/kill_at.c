@@ -1,6 +1,8 @@
 // An LD_PRELOAD library that counts the calls which change a disk. It kills its process just before
 // the KILL_AT-th. From the FULL_AT-th on, each one that needs space fails, as on a full disk.
 // With FULL_FOR set, the disk has space again after that many calls.
+// At the PAUSE_AT-th, the process waits until its standard input ends. With PAUSE_AT set, it also
+// says when it has to wait for a lock.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -12,17 +14,31 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
+static atomic_long calls;
+
+static void pause_at(long call) {
+    static const char notice[] = "(paused)\n";
+    const char *point = getenv("PAUSE_AT");
+    if (point && call == atol(point)) {
+        int error = errno;
+        char byte;
+        REAL(write)(STDERR_FILENO, notice, sizeof notice - 1);
+        while (read(STDIN_FILENO, &byte, 1) > 0) {
+        }
+        errno = error;
+    }
+}
+
 // Returns whether the disk is full.
-static bool count(void) {
+static bool meet(long call) {
     static const char notice[] = "(the disk is full)\n";
-    static atomic_long calls;
     const char *fatal = getenv("KILL_AT"), *full = getenv("FULL_AT"), *span = getenv("FULL_FOR");
-    long call = ++calls;
     if (fatal && call == atol(fatal)) {
         raise(SIGKILL);
     }
@@ -34,6 +50,12 @@ static bool count(void) {
     }
     errno = ENOSPC;
     return true;
+}
+
+static bool count(void) {
+    long call = ++calls;
+    pause_at(call);
+    return meet(call);
 }
 
 static bool is_file(int fd) {
@@ -66,9 +88,24 @@ ssize_t copy_file_range(int from, off64_t *at, int to, off64_t *offset, size_t l
     return count() ? -1 : REAL(copy_file_range)(from, at, to, offset, length, flags);
 }
 
-// A folder may have to grow for the new name.
+// A folder may have to grow for the new name. The pause comes afterwards, since no program can
+// compare a file and rename over it in one step.
 int rename(const char *from, const char *to) {
-    return count() ? -1 : REAL(rename)(from, to);
+    long call = ++calls;
+    int result = meet(call) ? -1 : REAL(rename)(from, to);
+    pause_at(call);
+    return result;
+}
+
+int flock(int fd, int operation) {
+    static const char notice[] = "(waiting)\n";
+    static atomic_bool has_told;
+    int result = REAL(flock)(fd, operation);
+    if (result != 0 && errno == EWOULDBLOCK && getenv("PAUSE_AT") && !atomic_exchange(&has_told, true)) {
+        REAL(write)(STDERR_FILENO, notice, sizeof notice - 1);
+        errno = EWOULDBLOCK;
+    }
+    return result;
 }
 
 int unlink(const char *path) {

@@ -3,6 +3,7 @@
 mod answer;
 mod args;
 mod check;
+mod output;
 mod read;
 mod write;
 
@@ -62,14 +63,15 @@ pub(super) fn context(
     super::start_threads();
     let format = format.filter(|&format| format != Format::Text).unwrap_or(Format::Table);
     let session = Session { args, format, settings, console, now: Timestamp::now() };
-    let printed = session.run().and_then(|(pieces, exit)| {
-        match &args.output {
-            Some(file) => std::fs::write(file, pieces.concat())
-                .map_err(|error| Stop::usage(Diagnostic::io("write", file.display(), &error)))?,
-            None => pieces.iter().for_each(|piece| console.print(piece)),
-        }
-        Ok(exit)
-    });
+    let printed = match &args.output {
+        Some(file) => session.run_into(file),
+        None => session.run().map(|(pieces, exit)| {
+            for piece in &pieces {
+                console.print(piece);
+            }
+            exit
+        }),
+    };
     printed.unwrap_or_else(|Stop(exit, error)| {
         console.diagnostics(error.diagnostics());
         exit

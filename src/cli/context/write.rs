@@ -8,7 +8,8 @@ use super::{Answer, Session, Stop, args};
 use crate::{
     Diagnostic,
     diagnostic::Code,
-    opencontext::{EventKind, Outcome},
+    disk::Access,
+    opencontext::{EventKind, Outcome, refusal},
     project::{init, write::Draft},
     resolve::Scope,
 };
@@ -64,7 +65,12 @@ impl Session<'_> {
             promotes: args.promote,
             now: self.at(),
         };
-        let loaded = self.load(false)?;
+        let project = self.project()?;
+        let access = if args.dry_run { Access::Read } else { Access::Write };
+        let lock = project.lock(access).map_err(Stop::invalid)?;
+        let load =
+            || project.read_under(&lock).map_err(|findings| Stop::invalid(refusal(&findings)));
+        let loaded = load()?;
         let prepared = if add.is_some() { loaded.add(&draft) } else { loaded.supersede(&draft) }
             .map_err(Stop::invalid)?;
         let file = &prepared.file;
@@ -73,7 +79,7 @@ impl Session<'_> {
             return self.say(&data, || format!("would write {file}\n\n{}", prepared.text));
         }
 
-        prepared.write().map_err(Stop::invalid)?;
+        prepared.write(&lock).map_err(Stop::invalid)?;
         let kind = if add.is_some() { EventKind::Write } else { EventKind::Supersede };
         for kind in [kind].into_iter().chain(prepared.is_decision.then_some(EventKind::Decision)) {
             self.record(
@@ -84,7 +90,7 @@ impl Session<'_> {
                 identity,
             );
         }
-        if !self.load(false)?.knowledge.objects.iter().any(|object| object.file() == file) {
+        if !load()?.knowledge.objects.iter().any(|object| object.file() == file) {
             let warning =
                 Diagnostic::new(Code::IgnoredFile, "the new file is not loaded").in_file(file);
             self.console.diagnostics(&[warning.with_hint(

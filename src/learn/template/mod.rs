@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Code, Diagnostic, Result},
+    disk::FolderLock,
     text::{TextFile, digest::Digest, filled, front_matter::trim_blank_lines, json},
 };
 use detect::Project;
@@ -103,7 +104,12 @@ impl Record {
 }
 
 impl Learner<'_> {
-    fn preview(&self, folders: &[PathBuf], skips: bool) -> Result<(Record, Project<'_>)> {
+    fn preview(
+        &self,
+        lock: &FolderLock,
+        folders: &[PathBuf],
+        skips: bool,
+    ) -> Result<(Record, Project<'_>)> {
         let mut project = Project::at(self.place.root());
         let templates = if skips { BTreeMap::new() } else { Template::all(folders)? };
         let record = match project.choose(templates.values()) {
@@ -117,7 +123,7 @@ impl Learner<'_> {
         };
         if self.record()?.is_some() {
             project.warn("block", INITIALISED.to_owned());
-        } else if let Err(error) = self.seeded(record.clone()).and_then(|mut it| it.try_out()) {
+        } else if let Err(error) = self.seeded(record.clone()).and_then(|mut it| it.try_out(lock)) {
             project.warn("block", told(&error));
         }
         Ok((record, project))
@@ -133,7 +139,7 @@ impl Learner<'_> {
                 "give `.`, or start a server there",
             ));
         }
-        let (record, project) = self.preview(folders, skips)?;
+        let (record, project) = self.preview(&self.lock_for_reading()?, folders, skips)?;
         let is_blocked = project.warnings.iter().any(|warning| warning.severity == "block");
         Ok(json!({
             "preview_hash": record.hash(),
@@ -156,13 +162,13 @@ impl Learner<'_> {
 
     /// Finds the preview of this hash anew, so that any process can confirm it.
     pub fn init_confirm(&self, folders: &[PathBuf], hash: &str) -> Result<Applied> {
-        let _guard = self.lock()?;
+        let lock = self.lock()?;
         if self.record()?.is_some() {
             return Err(refused(INITIALISED, "use `check_upgrade`"));
         }
-        let empty = self.preview(folders, true)?;
+        let empty = self.preview(&lock, folders, true)?;
         let (record, project) =
-            if empty.0.hash() == hash { empty } else { self.preview(folders, false)? };
+            if empty.0.hash() == hash { empty } else { self.preview(&lock, folders, false)? };
         if record.hash() != hash {
             return Err(refused("no preview has this hash now", "run `init_detect` again"));
         }
@@ -170,7 +176,7 @@ impl Learner<'_> {
         {
             return Err(refused(blocking.message.clone(), "settle that, or pass `skip_template`"));
         }
-        self.seeded(record)?.commit(Vec::new())
+        self.seeded(record)?.commit(&lock, Vec::new())
     }
 
     /// An editor that holds the layer of `record`.

@@ -1,9 +1,9 @@
-//! `add`, `supersede`, and the audit log.
+//! `add`, `supersede`, `--output`, and the audit log.
 
 use serde_json::{Value, json};
 
 use super::{column, project};
-use crate::support::{Folder, Sandbox};
+use crate::support::{Folder, LAYERED, Sandbox, saved};
 
 #[test]
 fn add_writes_into_the_collection_that_the_id_names() {
@@ -66,6 +66,7 @@ fn a_refused_write_changes_nothing() {
         ("add docs.b --type note --layer L9", "`L9`"),
         ("add docs.b --type note --authority approved", "--promote"),
         ("add docs.b --type note --file ../b.md", "out of the root"),
+        ("add docs.b --type note --file .git/b.md", "inside `.git`"),
         ("add docs.b --type note --file docs/a.md", "in the way"),
         ("supersede docs.a --authority canonical", "--promote"),
         ("supersede docs.b", "no valid object"),
@@ -74,6 +75,69 @@ fn a_refused_write_changes_nothing() {
     }
     assert_eq!(sandbox.folder("").tree(), before);
     project.context("supersede docs.a --authority canonical --promote").exits(0);
+}
+
+#[test]
+fn output_never_replaces_a_file_that_a_project_uses() {
+    let sandbox = Sandbox::new();
+    let project = project(&sandbox, "audit: {sink: ./audit.ndjson}");
+    project.object("a", "").write("docs/broken.yaml", "a: [").write("audit.ndjson", "");
+    project.write("docs/b.yaml", "content_uri: texts/b.txt").write("texts/b.txt", "B.");
+    for file in ["opencontext.yaml", "docs/a.md", "docs/broken.yaml", "texts/b.txt", "audit.ndjson"]
+    {
+        for command in ["bundle", "schema", "add docs.c --type note"] {
+            project.refuses(&format!("context {command} --output {file}")).says("would overwrite");
+        }
+    }
+    sandbox.folder("").refuses("context version --output project/docs/../docs/a.md");
+    project.context("add docs.c --type note --content Text --output docs/c.md").exits(2);
+    assert!(project.read("docs/c.md").ends_with("Text\n"));
+
+    project.write("out.txt", "Old.").context("version --output out.txt").exits(0);
+    assert_eq!(project.read("out.txt"), "1.0\n");
+}
+
+#[test]
+fn output_never_replaces_a_source_of_a_place() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place(LAYERED);
+    place.shelve("a", "source: docs/a.md", "").write("docs/a.md", "A.\n");
+    sandbox.folder("org").write("solutions/billing/b.md", "B.\n").skill("skills/s", "S.\n");
+    for file in [
+        ".agent/manifest.yaml",
+        "docs/a.md",
+        "../org/solutions/billing/b.md",
+        "../org/skills/s/body.md",
+    ] {
+        place.refuses(&format!("context list --output {file}")).says("would overwrite");
+    }
+}
+
+#[test]
+fn output_saves_the_old_file_if_the_project_is_too_broken_to_know_its_sources() {
+    let sandbox = Sandbox::new();
+    let project = project(&sandbox, "roles: [");
+    project.write("docs/a.md", "Mine.\n");
+    project.context("validate --output docs/a.md").exits(1).says("saved");
+    assert_eq!(saved(&sandbox, "a.md"), ["Mine.\n"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn output_follows_a_link_keeps_permissions_and_reaches_a_device() {
+    use std::os::unix::fs::MetadataExt;
+
+    let sandbox = Sandbox::new();
+    let project = project(&sandbox, "");
+    project.write("real.txt", "Old.").chmod("real.txt", 0o640).link("out.txt", "real.txt");
+    project.context("version --output out.txt").exits(0);
+    assert_eq!(project.read("real.txt"), "1.0\n");
+    assert_eq!(project.path.join("real.txt").metadata().unwrap().mode() & 0o777, 0o640);
+    project.context("version --output /dev/stdout").exits(0).prints("1.0");
+
+    project
+        .link("manifest.txt", "opencontext.yaml")
+        .refuses("context version --output manifest.txt");
 }
 
 fn events(project: &Folder) -> Value {

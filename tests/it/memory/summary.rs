@@ -46,15 +46,19 @@ fn a_failure_has_its_blockers() {
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
-fn a_write_that_fails_after_another_is_an_interruption_that_the_next_run_mends() {
+fn a_full_disk_writes_nothing_or_is_an_interruption_that_the_next_run_mends() {
     let mut statuses = Vec::new();
     for point in 1.. {
         let sandbox = Sandbox::new();
         let folder = shop(&sandbox);
+        let before = folder.write(FILE, "# Shop\n").tree();
         let fault = crate::support::Fault::FullDisk;
         let Some(run) = folder.run_into(fault, point, "memory update --format json") else { break };
         let status = run.json()["status"].take();
-        assert_eq!(status == "failed", !folder.exists(FILE), "{run}");
+        assert_eq!(status == "failed", folder.tree() == before, "{run}");
+        if status == "interrupted" {
+            assert_eq!(run.json()["output_files"], json!([FILE]));
+        }
         statuses.push(status);
         folder.run("memory update").exits(0);
         folder.run("memory check").exits(0);

@@ -121,3 +121,27 @@ fn only_its_owner_can_read_the_database_even_if_it_was_readable_before() {
     assert_eq!(modes(), [0o700, 0o600, 0o600, 0o600]);
     assert_eq!(rows(&sandbox, "compiles"), 1);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_server_whose_database_is_deleted_records_into_a_new_one() {
+    let sandbox = Sandbox::new();
+    let place = place(&sandbox, "");
+    let note = json!({ "event_type": "manual_note", "payload": { "content": "Text." } });
+    let mut server = place.serve("");
+    server.call("observe", note.clone());
+
+    for is_made_anew in [false, true] {
+        sandbox.folder("state").remove("");
+        if is_made_anew {
+            place.run("proposals list").exits(0);
+        }
+        server.call("observe", note.clone());
+        assert_eq!(rows(&sandbox, "observations"), 1);
+    }
+
+    let state = sandbox.folder("state/places");
+    state.remove(&state.tree().into_keys().find(|name| name.ends_with("sqlite")).unwrap());
+    server.call("observe", note);
+    assert_eq!(rows(&sandbox, "observations"), 1);
+}

@@ -1,12 +1,13 @@
-//! Runs that are killed, or find the disk full, at one of their writes, by the preloaded `kill_at.c`.
+//! Runs that are killed, paused, or find the disk full at one of their writes, by the preloaded `kill_at.c`.
 
 use std::{
+    io::{BufRead, BufReader, Read},
     path::{Path, PathBuf},
-    process::Command,
+    process::{Child, ChildStderr, Command, Stdio},
     sync::LazyLock,
 };
 
-use super::{Folder, Run};
+use super::{BINARY, Folder, Run};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
@@ -55,5 +56,68 @@ impl Folder<'_> {
             Some(1..) => Some(run.exits(2).says("hint:")),
             _ => Some(run),
         }
+    }
+
+    /// Runs a command, and `meanwhile` while it is paused at write number `point`. Returns `None` if
+    /// it did not come that far.
+    pub fn run_paused(
+        &self,
+        point: usize,
+        arguments: &str,
+        meanwhile: impl FnOnce(),
+    ) -> Option<Run> {
+        let mut running = self.start(point, arguments);
+        let is_paused = running.reaches("(paused)");
+        if is_paused {
+            meanwhile();
+        }
+        let run = running.finish();
+        is_paused.then_some(run)
+    }
+
+    /// Runs `second` as far as it can go while `first` is paused at write number `point`, and then
+    /// lets both finish.
+    pub fn race(&self, point: usize, first: &str, second: &str) -> Option<[Run; 2]> {
+        let mut rival = None;
+        let first = self.run_paused(point, first, || {
+            rival.insert(self.start(0, second)).reaches("(waiting)");
+        })?;
+        Some([first, rival?.finish()])
+    }
+
+    fn start(&self, pause_at: usize, arguments: &str) -> Running {
+        let mut command = self.command(BINARY);
+        command.args(arguments.split_whitespace());
+        command.env("LD_PRELOAD", &*LIBRARY).env("PAUSE_AT", pause_at.to_string());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let errors = BufReader::new(child.stderr.take().unwrap());
+        Running { child, errors, stderr: String::new() }
+    }
+}
+
+struct Running {
+    child: Child,
+    errors: BufReader<ChildStderr>,
+    /// What has been read of `errors`.
+    stderr: String,
+}
+
+impl Running {
+    /// Waits until the process prints `notice` or ends. Returns whether it printed it.
+    fn reaches(&mut self, notice: &str) -> bool {
+        while !self.stderr.contains(notice) {
+            if self.errors.read_line(&mut self.stderr).unwrap() == 0 {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn finish(mut self) -> Run {
+        let output = self.child.wait_with_output().unwrap();
+        self.errors.read_to_string(&mut self.stderr).unwrap();
+        let stdout = String::from_utf8(output.stdout).unwrap();
+        Run { code: output.status.code(), stdout, stderr: self.stderr }
     }
 }

@@ -1,0 +1,53 @@
+//! `--output FILE`, which replaces the file whole, and never a source.
+
+use std::path::Path;
+
+use super::{Exit, Session, Stop};
+use crate::{Diagnostic, Project, apply::backup, diagnostic::Code, disk};
+
+impl Session<'_> {
+    /// Runs the command, and writes its answer to `file`.
+    pub(super) fn run_into(&self, file: &Path) -> Result<Exit, Stop> {
+        let existed = file.exists();
+        self.protect(file).map_err(Stop::usage)?;
+        let (pieces, exit) = self.run()?;
+        if !existed {
+            // The command itself may have written a source there.
+            self.protect(file).map_err(Stop::usage)?;
+        }
+        disk::write_output(file, pieces.concat().as_bytes())
+            .map_err(|error| Stop::usage(Diagnostic::io("write", file.display(), &error)))?;
+        Ok(exit)
+    }
+
+    /// Fails if `file` is a source of the project at hand, or of the one in which it lies. If a
+    /// project is too broken to tell, this saves a copy of the file.
+    fn protect(&self, file: &Path) -> Result<(), Diagnostic> {
+        if !file.is_file() {
+            return Ok(());
+        }
+        let shown = disk::shown(file);
+        let unreadable = |error| Diagnostic::io("read", &shown, &error);
+        let real = disk::real_path(file).map_err(unreadable)?;
+        let folder = real.parent().unwrap_or(&real);
+
+        let starts = [self.args.dir.as_deref().unwrap_or(".".as_ref()), folder];
+        let found = starts.map(|start| Project::find(start, self.settings.clone()).ok());
+        let mut projects: Vec<_> = found.into_iter().flatten().collect();
+        projects.dedup_by(|a, b| a.is_same(b));
+        let answers: Vec<_> = projects.iter().map(|project| project.uses(&real)).collect();
+
+        if answers.contains(&Some(true)) {
+            let message = format!("`--output` would overwrite `{shown}`, which the project uses");
+            let error = Diagnostic::new(Code::InTheWay, message).in_file(&shown);
+            return Err(error.with_hint("name another file, or delete this one first"));
+        }
+        if answers.contains(&None) {
+            let name = real.file_name().unwrap_or_default().to_string_lossy();
+            let bytes = std::fs::read(&real).map_err(unreadable)?;
+            let note = backup::save(&self.settings, folder, &name, &shown, &bytes)?;
+            self.console.diagnostics(&[note]);
+        }
+        Ok(())
+    }
+}
