@@ -48,7 +48,8 @@ impl Repository {
         let top = root.ancestors().position(disk::is_git_root);
         let mut walk = disk::walk(root);
         walk.filter_entry(|entry| {
-            entry.file_name() != ".git" && entry.file_name() != "node_modules"
+            let skipped = [".git", "node_modules", disk::STAGING, disk::STAGING_AT_TOP];
+            !skipped.iter().any(|folder| entry.path().ends_with(folder))
         });
         let [mut files, mut folders, mut links] = [const { BTreeSet::new() }; 3];
         for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {

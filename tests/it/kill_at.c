@@ -3,6 +3,7 @@
 // With FULL_FOR set, the disk has space again after that many calls.
 // At the PAUSE_AT-th, the process waits until its standard input ends. With PAUSE_AT set, it also
 // says when it has to wait for a lock.
+// The folder whose path is in MOUNT acts as another file system, into which nothing can be renamed.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -14,6 +15,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -91,6 +93,11 @@ ssize_t copy_file_range(int from, off64_t *at, int to, off64_t *offset, size_t l
 // A folder may have to grow for the new name. The pause comes afterwards, since no program can
 // compare a file and rename over it in one step.
 int rename(const char *from, const char *to) {
+    const char *mount = getenv("MOUNT");
+    if (mount && strstr(to, mount) && !strstr(from, mount)) {
+        errno = EXDEV;
+        return -1;
+    }
     long call = ++calls;
     int result = meet(call) ? -1 : REAL(rename)(from, to);
     pause_at(call);

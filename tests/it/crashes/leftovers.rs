@@ -91,3 +91,33 @@ fn of_store_install() {
         sweep(&Fault::ALL, install, prepare, again(install));
     }
 }
+
+#[test]
+fn of_a_build_into_a_folder_that_is_another_file_system() {
+    let kills = (1..).take_while(|&point| {
+        let sandbox = Sandbox::new();
+        let place = sandbox.place("targets: [claude]");
+        place.write(".claude/mine.txt", "Mine.\n").build();
+        let before = place.tree();
+
+        let run = place.skill(".agent/skills/a", "A.\n").run_with_mount(".claude", point, "build");
+        if run.code.is_some() {
+            place.run("check").exits(0);
+        }
+
+        // With the skill gone, no later write passes by the copy that the kill may have left.
+        place.remove(".agent/skills").run_with_mount(".claude", 0, "build").exits(0);
+        assert!(place.tree() == before, "after a kill at write {point}: {:?}", place.tree().keys());
+        run.code.is_none()
+    });
+    assert!(kills.count() >= 10);
+}
+
+#[test]
+fn drafts_are_not_linted() {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.folder("shop");
+    folder.write("AGENTS.md", "# Shop\n");
+    folder.write(".agent.staging/authored/AGENTS.md", "See [the plan](missing.md).\n");
+    folder.run("lint --strict").exits(0).omits("staging");
+}

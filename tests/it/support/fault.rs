@@ -58,6 +58,17 @@ impl Folder<'_> {
         }
     }
 
+    /// Runs a command for which `folder` is another file system, and kills it at write number `point`.
+    pub fn run_with_mount(&self, folder: &str, point: usize, arguments: &str) -> Run {
+        let (mount, point) = (self.path.join(folder), point.to_string());
+        let variables = [
+            ("LD_PRELOAD", LIBRARY.to_str().unwrap()),
+            ("MOUNT", mount.to_str().unwrap()),
+            ("KILL_AT", &point),
+        ];
+        self.run_with(arguments, &variables)
+    }
+
     /// Runs a command, and `meanwhile` while it is paused at write number `point`. Returns `None` if
     /// it did not come that far.
     pub fn run_paused(
