@@ -139,7 +139,7 @@ impl<'a> Outdated<'a> {
     }
 }
 
-/// Writes the files under the state directory, and returns their paths there.
+/// Writes the files into a private folder of the state directory, and returns their paths there.
 fn write_link_targets(
     files: &[Outdated<'_>],
     settings: &Settings,
@@ -148,6 +148,8 @@ fn write_link_targets(
     let folder =
         state.map_err(|error| Diagnostic::io("find", "the state directory", &error))?.join("store");
     let lock = lock(&folder, &disk::shown(&folder), settings)?;
+    disk::make_private(&folder)
+        .map_err(|error| Diagnostic::io("protect", folder.display(), &error))?;
     let mut transaction = Transaction::new(&lock);
     for it in files {
         transaction.push(Edit { path: it.file, before: Before::Unchecked, after: it.copy() });

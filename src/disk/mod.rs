@@ -44,6 +44,26 @@ pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
     dunce::canonicalize(path)
 }
 
+/// Takes every permission on `path` away from the group and from others. A missing path is fine.
+#[cfg(unix)]
+pub(crate) fn make_private(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+
+    let Some(found) = if_exists(path.metadata())? else { return Ok(()) };
+    let mode = found.permissions().mode();
+    if mode & 0o077 != 0 {
+        if_exists(std::fs::set_permissions(path, std::fs::Permissions::from_mode(mode & !0o077)))?;
+    }
+    Ok(())
+}
+
+/// On Windows a file inherits the access list of the user's profile, which is private already.
+#[cfg(not(unix))]
+#[expect(clippy::unnecessary_wraps, reason = "it can fail on Unix")]
+pub(crate) fn make_private(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 /// A path for people to read: with `/` between its parts, no `.` parts, and empty for `.`.
 pub(crate) fn shown(path: &Path) -> String {
     let tidy: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();

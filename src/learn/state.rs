@@ -16,6 +16,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     Place, Settings,
     diagnostic::{Code, Diagnostic, Result},
+    disk,
     opencontext::Moment,
 };
 
@@ -66,7 +67,8 @@ impl State {
         let db = Connection::open(&path).map_err(|error| unusable(&path, &error))?;
         // SQLite gives new `-wal` and `-shm` files the database's mode. Existing ones keep theirs.
         for ending in ["sqlite", "sqlite-wal", "sqlite-shm"] {
-            make_private(&path.with_extension(ending)).map_err(|error| unusable(&path, &error))?;
+            disk::make_private(&path.with_extension(ending))
+                .map_err(|error| unusable(&path, &error))?;
         }
         let mut state = Self { db, path, files: [None; 2] };
         let version = state.attempt(|db| {
@@ -172,30 +174,8 @@ impl Drop for Transaction<'_> {
 fn private_folder(settings: &Settings) -> io::Result<PathBuf> {
     let folder = settings.state()?.join("places");
     fs::create_dir_all(&folder)?;
-    make_private(&folder)?;
+    disk::make_private(&folder)?;
     Ok(folder)
-}
-
-/// Takes every permission on `path` away from the group and from others. A missing file is fine.
-#[cfg(unix)]
-fn make_private(path: &Path) -> io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-
-    use crate::disk::if_exists;
-
-    let Some(found) = if_exists(path.metadata())? else { return Ok(()) };
-    let mode = found.permissions().mode();
-    if mode & 0o077 != 0 {
-        if_exists(fs::set_permissions(path, fs::Permissions::from_mode(mode & !0o077)))?;
-    }
-    Ok(())
-}
-
-/// On Windows a file inherits the access list of the user's profile, which is private already.
-#[cfg(not(unix))]
-#[expect(clippy::unnecessary_wraps, reason = "it can fail on Unix")]
-fn make_private(_: &Path) -> io::Result<()> {
-    Ok(())
 }
 
 /// A file's device and inode.

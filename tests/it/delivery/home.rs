@@ -66,6 +66,10 @@ fn an_altered_file_is_named_saved_and_replaced() {
         let ((place, path), home) = (built(&sandbox, "A.\n"), sandbox.folder("home"));
         place.run(command).exits(0);
         assert_eq!(home.path.join(&path).is_symlink(), is_link);
+        if is_link {
+            let folder = sandbox.folder("state/store").path.metadata().unwrap();
+            assert_eq!(std::os::unix::fs::MetadataExt::mode(&folder) & 0o777, 0o700);
+        }
 
         home.append(&path, "Edit.\n");
         place.run("store verify").exits(1).prints(&format!("altered  ~/{path}"));
