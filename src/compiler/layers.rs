@@ -19,7 +19,7 @@ use crate::{
     model::{Layer, LayerKind},
     place::LAYER,
     resolve::Policy,
-    source::Tree,
+    source::{Ignored, Tree, ignored},
     text::name,
 };
 
@@ -40,8 +40,9 @@ pub(super) struct Mount {
 
 impl Mount {
     pub fn repo(place: &Place, supposed: &BTreeMap<String, Blob>) -> Self {
-        let (tree, kind) =
-            (Arc::new(Tree::local(place.root(), &place.show("")).with(supposed)), LayerKind::Repo);
+        let tree = Tree::local(place.root(), &place.show(""));
+        let tree = Arc::new(tree.without(Ignored::in_place(place.root())).with(supposed));
+        let kind = LayerKind::Repo;
         Self { tree, root: LAYER.to_owned(), kind, label: kind.name().to_owned() }
     }
 
@@ -177,7 +178,16 @@ pub(super) fn solution(
     let names = solution_names(tree);
     let composed = name::composed(&wanted.value);
     if let Some(stored) = names.iter().find(|stored| name::composed(stored) == composed) {
-        return Ok(Some(Mount::solution(tree, stored)));
+        let mount = Mount::solution(tree, stored);
+        if tree.ignored().map_or(Ok(false), |ignored| ignored.contains(&mount.root, true))? {
+            let message = format!(
+                "git ignores `{}{}`, so a clone would not have it",
+                tree.prefix, mount.root
+            );
+            let error = Diagnostic::new(Code::MissingFile, message).at(manifest.locate(wanted));
+            return Err(error.with_hint(ignored::ADVICE));
+        }
+        return Ok(Some(mount));
     }
     let hint = if names.is_empty() {
         format!("create the folder `{SOLUTIONS}/{composed}/` in the org's source")

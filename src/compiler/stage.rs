@@ -19,9 +19,13 @@ use crate::{
     load,
     model::Layer,
     place::{LOCK, MANIFEST},
-    source::git::{
-        self,
-        work_tree::{Difference, Index},
+    source::{
+        Ignored,
+        git::{
+            self,
+            work_tree::{Difference, Index},
+        },
+        litter::is_in_litter,
     },
     text::name,
 };
@@ -88,13 +92,19 @@ impl<'a> Commit<'a> {
             );
         }
 
-        let mut sources = index.differences(&patterns).map_err(failed)?;
+        let mut sources = index.differences(&patterns, false).map_err(failed)?;
         sources.extend(index.hidden_differences(&patterns).map_err(failed)?);
+        // What git ignores is no source, unless it ignores the manifest too.
+        if Ignored::in_place(place.root()).is_private()? {
+            sources.push(Difference::unstaged(name::join(&root, MANIFEST)));
+        }
         sources.retain(|Difference { path, .. }| {
             named.iter().any(|source| source == path || name::below(path, source).is_some())
-                || folders
-                    .iter()
-                    .any(|folder| name::below(path, folder).is_some_and(load::is_source))
+                || folders.iter().any(|folder| {
+                    name::below(path, folder).is_some_and(|inside| {
+                        load::is_source(inside) && !is_in_litter(&index.top().join(folder), inside)
+                    })
+                })
         });
         sources.extend(
             registry.map(|registry| {
@@ -128,11 +138,7 @@ impl<'a> Commit<'a> {
                 "this commit changes the agent context, but not all of its sources are staged: {}",
                 quoted(&unstaged)
             );
-            let hint = if self.sources.iter().any(|source| source.ignored) {
-                "a build reads even the files that git ignores: move them out of the layer, or stop ignoring them"
-            } else {
-                "stage them with `git add`, or set them aside with `git stash --keep-index --include-untracked`; a registry that stands in for a source cannot be staged"
-            };
+            let hint = "stage them with `git add`, or set them aside with `git stash --keep-index --include-untracked`; a registry that stands in for a source cannot be staged";
             return Err(Diagnostic::new(Code::Unstaged, message)
                 .in_file(unstaged[0])
                 .with_hint(hint));
@@ -246,7 +252,7 @@ impl<'a> Commit<'a> {
             .chain([LOCK, emit::STORE])
             .map(|path| literal(&self.name(path)))
             .collect();
-        self.index.differences(&Vec::from_iter(paths)).map_err(failed)
+        self.index.differences(&Vec::from_iter(paths), true).map_err(failed)
     }
 
     fn name(&self, path: &str) -> String {

@@ -147,6 +147,7 @@ codes! {
     Note {
         Shadowed = "shadowed",
         NeedsApproval = "needs-approval",
+        Skipped = "skipped",
         Saved = "saved",
         Moved = "moved",
         Withheld = "withheld",

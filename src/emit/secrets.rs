@@ -13,7 +13,8 @@ use crate::{
     model::{Content, Origin},
     text::{
         LineCounter,
-        secret::{self, Secret, allow::allowance},
+        allow::allowance,
+        secret::{self, Secret},
     },
 };
 

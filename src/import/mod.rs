@@ -6,6 +6,7 @@
 
 mod appended;
 mod find;
+mod ignored;
 mod leftovers;
 pub(crate) mod lenient;
 mod links;
@@ -80,6 +81,7 @@ impl<'a> Proposal<'a> {
         proposal.merge(&engines, existing);
         proposal.keep_named_skills_at_home();
         proposal.name_sources(existing);
+        proposal.leave_what_git_would_ignore();
         proposal.settle();
         proposal
     }

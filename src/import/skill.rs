@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     Find, Left, Proposal, lenient,
     survey::Reader,
-    walk::{Seen, Step},
+    walk::{IGNORED, Seen, Step, Unreadable},
 };
 use crate::{
     apply::Lock,
@@ -35,10 +35,10 @@ impl Proposal<'_> {
                 self.left.push(Left::other(&seen.path, "it is part of no skill"));
                 continue;
             }
-            let before = self.left.len();
+            let before = self.warnings.len();
             match self.skill(reader, &seen, &name::composed(inside)) {
                 Some(find) => self.finds.push(find),
-                None if self.left.len() > before
+                None if self.warnings.len() > before
                     && self.lock.file(&name::join(&seen.real, PAGE)).next().is_none() =>
                 {
                     self.left.push(Left::item(&seen, None, "one of its files cannot be read"));
@@ -49,7 +49,8 @@ impl Proposal<'_> {
     }
 
     fn skill(&mut self, reader: Reader<'_>, folder: &Seen, inside: &str) -> Option<Find> {
-        let page = self.walker.list(folder).into_iter().find(is_page)?.ok()?;
+        let page = self.walker.list(folder).into_iter().find(is_page)?;
+        let page = self.readable(self.walker.importable(page))?;
         let blob = self.readable(self.walker.read(&page))?;
         let is_owned = self.is_owned(&page, &blob);
         let mut claims = Lock::default();
@@ -57,7 +58,11 @@ impl Proposal<'_> {
 
         let mut assets = Vec::new();
         for step in self.walker.walk(folder, |_| false) {
-            let seen = self.readable(step)?;
+            let is_skipped = step.as_ref().is_err_and(Unreadable::is_skipped);
+            let seen = match self.readable(step) {
+                None if is_skipped => continue,
+                seen => seen?,
+            };
             if seen.path == page.path {
                 continue;
             }
@@ -114,9 +119,15 @@ impl Proposal<'_> {
     }
 
     /// A build puts a skill in the common folder, which would break a path that names its own
-    /// folder, and a relative one between it and a neighbour.
+    /// folder, and a relative one between it and a neighbour. It would also part a skill from
+    /// the ignored files that it needs, such as its `.env`.
     pub(super) fn keep_named_skills_at_home(&mut self) {
-        let mut named = BTreeSet::new();
+        let ignored = self.left.iter().filter(|left| left.reason == IGNORED);
+        let with_ignored: BTreeSet<_> =
+            ignored.flat_map(|left| name::ancestors(&left.path)).collect();
+        let paths = self.finds.iter().flat_map(Find::movable_paths);
+        let mut named: BTreeSet<_> =
+            paths.filter(|path| with_ignored.contains(path)).map(str::to_owned).collect();
         for find in &self.finds {
             let fields = Value::from(find.item.fields.clone()).to_string();
             let assets = find.assets.iter().filter_map(|(_, asset)| as_text(&asset.bytes));

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::{
     Existing, Find, Left, Proposal, Role, Sighting, Spot, lenient,
-    walk::{Seen, Step, Unreadable},
+    walk::{Cause, Seen, Step, Unreadable},
 };
 use crate::{
-    apply::{Lock, LockedEntry, shared},
+    apply::{Lock, LockedEntry, LockedFile, shared},
     diagnostic::Diagnostic,
     disk::Blob,
     emit::{
@@ -45,10 +45,7 @@ impl Proposal<'_> {
         for (owner, input) in
             Target::all().flat_map(|owner| owner.inputs.iter().map(move |input| (owner, input)))
         {
-            let Some(seen) = self.walker.find(input.path).and_then(|step| self.readable(step))
-            else {
-                continue;
-            };
+            let Some(seen) = self.input(input.path) else { continue };
             let (reader, before) =
                 (Reader { owner, stays: input.stays, existing }, self.finds.len());
             match input.form {
@@ -77,17 +74,36 @@ impl Proposal<'_> {
         engines
     }
 
+    /// What is at `path`, if it can be imported.
+    fn input(&mut self, path: &str) -> Option<Seen> {
+        self.readable(self.walker.importable(self.walker.find(path)?))
+    }
+
     /// The entry that `step` found. One that cannot be read is named and left.
     pub(super) fn readable<T>(&mut self, step: Result<T, Unreadable>) -> Option<T> {
         let stuck = match step {
             Ok(found) => return Some(found),
             Err(stuck) => stuck,
         };
+        if stuck.is_skipped() {
+            // Some teams have git ignore their artifacts, which are nothing new either.
+            let Seen { real, .. } = &stuck.seen;
+            let is_built = |record: &LockedFile| {
+                self.walker
+                    .read(&stuck.seen)
+                    .is_ok_and(|blob| record.digest == header::digest(real, &blob.bytes))
+            };
+            if !self.lock.file(real).any(is_built) {
+                self.left.push(Left::item(&stuck.seen, None, stuck.why));
+            }
+            return None;
+        }
         let warning = stuck.warning(self.place);
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
             let left = Left::item(&stuck.seen, None, stuck.why);
-            self.left.push(Left { link: left.link.clone().filter(|_| !stuck.dangles), ..left });
+            let link = if stuck.cause == Cause::Dangling { None } else { left.link.clone() };
+            self.left.push(Left { link, ..left });
         }
         None
     }
@@ -148,7 +164,7 @@ impl Proposal<'_> {
             let finds = self.finds.iter_mut().filter(|find| find.first().seen.path == path);
             finds.for_each(|find| find.readers.extend([reader.owner]));
         } else if reader.existing.is_none()
-            && let Some(seen) = self.walker.find(path).and_then(|step| self.readable(step))
+            && let Some(seen) = self.input(path)
         {
             self.context(Reader { stays: true, ..reader }, &seen);
         }

@@ -146,7 +146,8 @@ impl Proposal<'_> {
             .filter(|file| is_blocked(&file.path) && !Target::is_context_file(&file.path));
         let entries = artifacts.entries.iter().filter(|entry| {
             let path = entry.file.path;
-            is_blocked(path)
+            // No clone would have an entry of an ignored file.
+            (is_blocked(path) || self.is_ignored(path))
                 && ((!entry.slot.is_list() && kept.contains(&(path, Some(&entry.slot))))
                     || kept.contains(&(path, None))
                     || is_behind_link(path))
@@ -226,14 +227,19 @@ impl Proposal<'_> {
                 .filter(|found| found.kind() == Code::UnreadContext)
                 .cloned(),
         );
-        self.warnings.extend(obstacles.into_iter().map(|obstacle| {
+        let top = self.place.show("");
+        for obstacle in obstacles {
+            let file = obstacle.file().unwrap_or_default();
+            let hint = if self.is_ignored(name::below(file, &top).unwrap_or(file)) {
+                "git ignores that file, and an artifact needs its name: move your text to a personal file that your engine reads, or stop ignoring it and import again"
+            } else {
+                "mend what was left, then run `agent-ctx import` again"
+            };
             let warning = Diagnostic::new(
                 Code::BuildBlocked,
                 format!("a build will stop: {}", obstacle.message()),
             );
-            warning
-                .in_file(obstacle.file().unwrap_or_default())
-                .with_hint("mend what was left, then run `agent-ctx import` again")
-        }));
+            self.warnings.push(warning.in_file(file).with_hint(hint));
+        }
     }
 }

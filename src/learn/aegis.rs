@@ -16,8 +16,9 @@ use super::{
 use crate::{
     Compiler, Place, Settings,
     diagnostic::{Code, Diagnostic, Result},
-    disk::{Access, Folder, Found},
+    disk::{Access, Folder, Found, Kind},
     route::{DEFAULT_PRIORITY, Node, Source},
+    source::{Ignored, ignored, litter::is_litter},
     text::{TextFile, data, front_matter, json, name, yaml::Fields},
 };
 
@@ -86,10 +87,20 @@ struct Mapping {
     confidence: Option<f64>,
 }
 
-struct Reader<'a>(&'a Place, Folder);
+/// Reads `aegis-share/`, less what git ignores.
+struct Reader<'a>(&'a Place, Folder, Ignored);
 
 impl Reader<'_> {
+    fn is_ignored(&self, path: &str) -> Result<bool> {
+        let path = name::join(FOLDER, path);
+        let Ok(Some(kind)) = self.1.kind(&path) else { return Ok(false) };
+        Ok(self.2.contains(&path, kind == Kind::Folder)?)
+    }
+
     fn text(&self, path: &str) -> Result<Option<TextFile>> {
+        if self.is_ignored(path)? {
+            return Ok(None);
+        }
         let (path, shown) = (name::join(FOLDER, path), self.0.show(&name::join(FOLDER, path)));
         match self.1.read(&path).map_err(|error| Diagnostic::io("read", &shown, &error))? {
             Found::File(blob) => Ok(Some(TextFile::decode(shown, blob.bytes)?)),
@@ -113,28 +124,36 @@ impl Reader<'_> {
     fn names(&self, folder: &str) -> Vec<String> {
         let listed = self.1.list(&name::join(FOLDER, folder)).unwrap_or_default().into_iter();
         let mut names: Vec<_> = listed.filter_map(|(file, _)| file.into_string().ok()).collect();
-        names.retain(|file| !file.starts_with('.'));
+        names.retain(|file| !file.starts_with('.') && !is_litter(file));
         names.sort();
         names
     }
 
     /// A warning for each file of the source tree that is not read, such as one with a wrong name.
-    fn strays(&self) -> Vec<Diagnostic> {
+    fn strays(&self) -> Result<Vec<Diagnostic>> {
         let known = ["documents", "edges", "layer-rules.json", "tag-mappings.json"];
         let paths = ["source", "source/edges", "source/documents"].into_iter().flat_map(|folder| {
             self.names(folder).into_iter().map(move |file| name::join(folder, &file))
         });
-        let strays = paths.filter(|path| match name::parent(path) {
+        let is_stray = |path: &str| match name::parent(path) {
             "source" => !known.contains(&name::leaf(path)),
-            "source/edges" => !Source::ALL.map(edge_file).contains(path),
+            "source/edges" => !Source::ALL.map(edge_file).iter().any(|file| file == path),
             _ => name::stem(path, &["md"]).is_none(),
-        });
-        let warning = |path: String| {
-            Diagnostic::new(Code::NotImported, "Aegis has no file of this name")
-                .in_file(self.0.show(&name::join(FOLDER, &path)))
-                .with_hint("rename it, and run the import again")
         };
-        strays.map(warning).collect()
+        let mut warnings = Vec::new();
+        for path in paths {
+            let (message, hint) = if self.is_ignored(&path)? {
+                ("git ignores this, so it is left as it is", ignored::ADVICE)
+            } else if is_stray(&path) {
+                ("Aegis has no file of this name", "rename it, and run the import again")
+            } else {
+                continue;
+            };
+            let file = self.0.show(&name::join(FOLDER, &path));
+            warnings
+                .push(Diagnostic::new(Code::NotImported, message).in_file(file).with_hint(hint));
+        }
+        Ok(warnings)
     }
 
     fn bundle(&self) -> Result<Share> {
@@ -155,7 +174,7 @@ impl Reader<'_> {
     fn share(&self) -> Result<Share> {
         let mut names = self.names("source/documents");
         names.retain(|file| name::stem(file, &["md"]).is_some());
-        if names.is_empty() {
+        if names.is_empty() || self.is_ignored("source/documents")? {
             return self.bundle();
         }
         let mut share = Share {
@@ -348,9 +367,15 @@ impl Converted {
 
 /// What cannot be taken is a warning. A second run finds everything there, and writes nothing.
 pub(crate) fn convert(place: &Place, settings: &Settings, is_dry_run: bool) -> Result<Converted> {
-    let reader = Reader(place, Folder::open(place.root()));
+    let reader = Reader(place, Folder::open(place.root()), Ignored::in_place(place.root()));
     let share = reader.share()?;
     if share.documents.is_empty() {
+        if reader.is_ignored(BUNDLE)? || reader.is_ignored("source/documents")? {
+            let message =
+                format!("git ignores the documents in `{FOLDER}/`, so they are not imported");
+            let error = Diagnostic::new(Code::Refused, message).in_file(place.show(FOLDER));
+            return Err(error.with_hint(ignored::ADVICE).into());
+        }
         let error = Diagnostic::new(Code::MissingFile, format!("`{FOLDER}/` has no documents"))
             .in_file(place.show(FOLDER));
         return Err(error
@@ -366,7 +391,7 @@ pub(crate) fn convert(place: &Place, settings: &Settings, is_dry_run: bool) -> R
     let survey = Compiler::new(settings.clone()).survey_supposing(place, &lock, BTreeMap::new())?;
     let learner = Learner::new(place, settings, &state, &survey, None)?;
     let mut editor = learner.editor();
-    let mut converted = Converted { diagnostics: reader.strays(), ..Converted::default() };
+    let mut converted = Converted { diagnostics: reader.strays()?, ..Converted::default() };
     let changes = share.changes(&mut converted.diagnostics);
     editor.foresee(&changes);
     for change in &changes {

@@ -15,10 +15,11 @@ use crate::{
     model::{Document, Item},
     opencontext::Label,
     route::DEFAULT_PRIORITY,
+    source::Ignored,
     text::{
         TextFile,
         front_matter::{self, Block, trim_blank_lines},
-        line_breaks,
+        line_breaks, name,
         yaml::{self, Edit},
     },
 };
@@ -27,6 +28,11 @@ impl Editor<'_> {
     /// The `source` of `text`, if that holds its content now. A section may have its heading on top.
     pub(super) fn live_anchor(&self, text: &Text) -> Option<String> {
         let (anchor, folder) = (text.anchor()?, Folder::open(self.learner.place.root()));
+        // A file that git ignores can be no `source`.
+        let file = name::resolve("", anchor::file_of(&anchor).0)?;
+        if Ignored::in_place(folder.path()).contains(&file, false).unwrap_or(true) {
+            return None;
+        }
         let (live, content) = (
             anchor::text_of(&folder, &anchor).ok()?,
             text.content.as_deref()?.replace("\r\n", "\n"),

@@ -20,6 +20,7 @@ use crate::{
     diagnostic::{Diagnostic, Result},
     disk::{self, Folder, Found},
     place::LAYER,
+    source::{Ignored, ignored},
     text::{TextFile, markdown::Outline},
 };
 
@@ -50,6 +51,12 @@ impl Learner<'_> {
             .place
             .inside(&real.to_string_lossy())
             .map_err(|_| invalid(format!("`{path}` leads out of the place"), "copy the file in"))?;
+        if Ignored::in_place(self.place.root()).contains(&real, false)? {
+            return Err(refused(
+                format!("`{path}` cannot be imported, as git ignores it"),
+                ignored::ADVICE,
+            ));
+        }
         let is_private = real
             .to_ascii_lowercase()
             .split('/')

@@ -16,6 +16,7 @@ use crate::{
     facts::Repository,
     model::{Delivery, Item, Layer, LayerKind, Origin, Reach, SCHEMA},
     place::{LOCK, MANIFEST},
+    source::litter::is_in_litter,
     text::{TextFile, name},
 };
 
@@ -83,6 +84,7 @@ impl<'a> HandWritten<'a> {
     /// Adds the file at `path`, which engines know as `alias`.
     fn add(&mut self, path: &str, alias: &str, sort: Sort) {
         let is_new = !name::ancestors(path).any(|above| self.inner.contains(above))
+            && !is_in_litter(&self.repository.root, path)
             && disk::real_path(&self.repository.root.join(path))
                 .is_ok_and(|real| self.seen.insert(real));
         match is_new.then(|| self.repository.decoded(path, &self.place.show(path))).flatten() {
@@ -104,7 +106,10 @@ impl<'a> HandWritten<'a> {
                 input.path == link
                     || name::below(input.path, link).or(name::below(link, input.path)).is_some()
             });
-        if !is_read || name::ancestors(link).any(|above| self.inner.contains(above)) {
+        if !is_read
+            || is_in_litter(&repository.root, link)
+            || name::ancestors(link).any(|above| self.inner.contains(above))
+        {
             return;
         }
         if let Some(real) = repository.real(link) {

@@ -4,10 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::{
     diagnostic::Diagnostic,
-    text::{
-        TextFile,
-        secret::{self, allow::allowance},
-    },
+    text::{TextFile, allow::allowance, secret},
 };
 
 /// `findings` in order and each once, less those that `files` silence. None quotes a credential.

@@ -170,7 +170,13 @@ impl Glob {
             if is_skipped && !is_top {
                 continue;
             }
-            match files.list(&entry) {
+            let is_wanted = files.is_folder(&entry) || self.matches(&entry.path);
+            let listing = match if is_wanted { files.skips(&entry) } else { Ok(false) } {
+                Ok(true) => continue,
+                Ok(false) => files.list(&entry),
+                Err(error) => Err(error),
+            };
+            match listing {
                 Ok(Some(listing)) if depth(&entry.path) < deepest => {
                     pending.extend(listing.into_entries().into_iter().map(|below| (below, false)));
                 }

@@ -1,18 +1,21 @@
 //! The files of one layer. A symbolic link is followed only while it stays inside the layer.
+//!
+//! What git ignores, and what editors leave behind, is no part of a layer.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ffi::OsString,
     io,
     path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
 };
 
 use crate::{
-    diagnostic::{Code, Diagnostic, Diagnostics, Location},
+    diagnostic::{Code, Diagnostic, Diagnostics, Location, count, quoted},
     disk::{Blob, Kind},
     emit,
     model::{LayerId, Origin},
-    source::Tree,
+    source::{Tree, ignored, litter::Litter},
     text::{TextFile, name},
 };
 
@@ -22,15 +25,10 @@ const MAX_TEXT_BYTES: usize = 8 << 20;
 const MAX_ENTRIES: usize = 20_000;
 const MAX_DEPTH: usize = 32;
 const MAX_LINKS: usize = 32;
+/// The most further names in a note on skipped files.
+const MAX_NAMED: usize = 8;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
-
-/// Whether a system or a tool drops this file beside people's own. Such files are rarely
-/// committed, so compiling them would make two clones disagree.
-pub(crate) fn is_litter(name: &str) -> bool {
-    matches!(name, ".DS_Store" | "Thumbs.db" | "desktop.ini" | "__pycache__" | ".git")
-        || name.starts_with("._")
-}
 
 #[derive(Debug, Clone)]
 pub(super) struct Entry {
@@ -40,12 +38,29 @@ pub(super) struct Entry {
     /// From the root of the tree, with no link above it.
     real: String,
     kind: Kind,
+    /// Whether an ignore pattern matches it. Git may track it all the same.
+    pub matches_pattern: bool,
 }
 
 impl Entry {
     /// An entry of this folder, whose real path is `real`.
-    fn below(&self, real: &str, (name, stored, kind): (String, String, Kind)) -> Self {
-        Self { path: name::join(&self.path, &name), real: name::join(real, &stored), name, kind }
+    fn below(&self, real: &str, named: Named) -> Self {
+        let Named { name, stored, kind, matches_pattern, .. } = named;
+        let (path, real) = (name::join(&self.path, &name), name::join(real, &stored));
+        Self { name, path, real, kind, matches_pattern }
+    }
+
+    /// Whether a loader could read it, or something in it, going by its path.
+    fn may_be_source(&self) -> bool {
+        let top = self.path.split('/').next().unwrap_or_default();
+        if self.name.starts_with('.') {
+            top.eq_ignore_ascii_case("skills") && self.path.matches('/').count() > 1
+        } else if super::source_paths().any(|known| known.eq_ignore_ascii_case(top)) {
+            self.kind != Kind::File || super::is_source(&self.path)
+        } else {
+            // Any other folder is entered only for its records or for a collection.
+            top != self.path || super::is_source(&self.path)
+        }
     }
 
     pub fn is_link(&self) -> bool {
@@ -105,10 +120,29 @@ pub(super) struct Files<'a> {
     linked: Mutex<Vec<String>>,
     /// The folders that paths were looked up in, by their real paths.
     searched: Arc<Mutex<HashMap<String, Arc<Names>>>>,
+    /// The names that were left out of each folder, by the reason.
+    skipped: Mutex<BTreeMap<(String, Skip), BTreeSet<String>>>,
 }
 
-/// What a folder holds, sorted: each name with its accents composed, then as it is stored.
-type Names = Vec<(String, String, Kind)>;
+/// What a folder holds, sorted.
+type Names = Vec<Named>;
+
+#[derive(Debug, Clone)]
+struct Named {
+    /// With its accents composed.
+    name: String,
+    stored: String,
+    kind: Kind,
+    matches_pattern: bool,
+    is_backup: bool,
+}
+
+/// Why something that could be a source is not one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Skip {
+    Ignored,
+    Backup,
+}
 
 impl<'a> Files<'a> {
     pub fn new(tree: &'a Tree, root: &'a str, layer: &Arc<LayerId>) -> Self {
@@ -118,7 +152,63 @@ impl<'a> Files<'a> {
             layer: Arc::clone(layer),
             linked: Mutex::default(),
             searched: Arc::default(),
+            skipped: Mutex::default(),
         }
+    }
+
+    /// The notes on what was left out so far: one for each folder and reason.
+    pub fn notes(&self) -> Vec<Diagnostic> {
+        let note = |((folder, skip), names): (&(String, Skip), &BTreeSet<String>)| {
+            let mut names = names.iter();
+            let first = name::join(folder, names.next()?);
+            let (why, hint) = match skip {
+                Skip::Ignored => ("git ignores it", ignored::ADVICE),
+                Skip::Backup => {
+                    ("it has the name of a backup", "delete it, or rename it to have it compiled")
+                }
+            };
+            let more = match names.len() {
+                0 => String::new(),
+                1..=MAX_NAMED => format!("; the same goes for {}", quoted(names)),
+                more => format!("; the same goes for {} beside it", count(more, "other")),
+            };
+            let note = Diagnostic::new(
+                Code::Skipped,
+                format!("`{first}` is not compiled, as {why}{more}"),
+            );
+            Some(note.in_file(format!("{}{first}", self.layer.prefix)).with_hint(hint))
+        };
+        self.skipped
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .filter_map(note)
+            .collect()
+    }
+
+    fn skip(&self, entry: &Entry, skip: Skip) {
+        let mut skipped = self.skipped.lock().unwrap_or_else(PoisonError::into_inner);
+        let folder = name::parent(&entry.path).to_owned();
+        skipped.entry((folder, skip)).or_default().insert(entry.name.clone());
+    }
+
+    /// Whether git ignores `entry`, which a note then says. A listing has already left out what is
+    /// in a layer's usual places, so this is for those who read other files.
+    pub fn skips(&self, entry: &Entry) -> Result<bool, Diagnostic> {
+        let is_ignored =
+            entry.matches_pattern && self.is_ignored(entry, &entry.real, entry.kind)?;
+        if is_ignored {
+            self.skip(entry, Skip::Ignored);
+        }
+        Ok(is_ignored)
+    }
+
+    /// Whether git ignores `real`, which is `entry` or on the way from it.
+    fn is_ignored(&self, entry: &Entry, real: &str, kind: Kind) -> Result<bool, Diagnostic> {
+        let Some(ignored) = self.tree.ignored() else { return Ok(false) };
+        ignored
+            .contains(real, kind == Kind::Folder)
+            .map_err(|error| error.in_file(self.show(entry)))
     }
 
     /// The paths in the tree that links and anchors led to.
@@ -148,6 +238,8 @@ impl<'a> Files<'a> {
     }
 
     /// The entry at `path`. Listings decide, so that letter case counts on every system.
+    ///
+    /// It is an error if git ignores it, as something then names a file that no clone has.
     pub fn find(&self, path: &str) -> Result<Option<Entry>, Diagnostic> {
         let mut entry = self.root();
         for part in path.split('/').filter(|_| !path.is_empty()) {
@@ -156,9 +248,20 @@ impl<'a> Files<'a> {
             let known = searched().get(&real).cloned();
             let names = known.map_or_else(|| self.names(&entry, &real).map(Arc::new), Ok)?;
             searched().insert(real.clone(), Arc::clone(&names));
-            match names.get(names.partition_point(|(name, ..)| name.as_str() < part)) {
-                Some(found) if found.0 == part => entry = entry.below(&real, found.clone()),
+            match names.get(names.partition_point(|named| named.name.as_str() < part)) {
+                Some(found) if found.name == part => entry = entry.below(&real, found.clone()),
                 _ => return Ok(None),
+            }
+            if entry.matches_pattern
+                && (entry.path == path || entry.is_link())
+                && self.is_ignored(&entry, &entry.real, entry.kind)?
+            {
+                let message = format!(
+                    "`{path}` is named as a source, but git ignores it, so a clone would not have it"
+                );
+                return Err(self
+                    .complain(&entry, Code::MissingFile, message)
+                    .with_hint(ignored::ADVICE));
             }
         }
         Ok(Some(entry))
@@ -166,15 +269,32 @@ impl<'a> Files<'a> {
 
     fn names(&self, folder: &Entry, real: &str) -> Result<Names, Diagnostic> {
         let listed = self.tree.list(real).map_err(|error| self.unreadable(folder, &error))?;
-        let mut names: Names = listed
-            .into_iter()
-            .map(|(name, kind)| {
-                (name.into_string().unwrap_or_else(|raw| raw.to_string_lossy().into_owned()), kind)
-            })
-            .filter(|(stored, _)| !is_litter(stored))
-            .map(|(stored, kind)| (name::composed(&stored).into_owned(), stored, kind))
-            .collect();
-        names.sort_unstable_by(|a, b| (&a.0, &a.1).cmp(&(&b.0, &b.1)));
+        let text = |name: OsString| {
+            name.into_string().unwrap_or_else(|raw| raw.to_string_lossy().into_owned())
+        };
+        let mut listed: Vec<_> =
+            listed.into_iter().map(|(name, kind)| (text(name), kind)).collect();
+        listed.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+
+        let entries: Vec<_> =
+            listed.iter().map(|(name, kind)| (name.as_str(), *kind == Kind::Folder)).collect();
+        let matches = match self.tree.ignored() {
+            Some(ignored) => ignored.matches(real, &entries),
+            None => vec![false; entries.len()],
+        };
+        let has = |other: &str| entries.binary_search_by_key(&other, |&(name, _)| name).is_ok();
+        let litter: Vec<_> = entries.iter().map(|(name, _)| Litter::of(name, has)).collect();
+
+        let mut names = Names::with_capacity(listed.len());
+        for (((stored, kind), matches_pattern), litter) in
+            listed.into_iter().zip(matches).zip(litter)
+        {
+            if litter != Some(Litter::Certain) {
+                let (name, is_backup) = (name::composed(&stored).into_owned(), litter.is_some());
+                names.push(Named { name, stored, kind, matches_pattern, is_backup });
+            }
+        }
+        names.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(names)
     }
 
@@ -200,6 +320,7 @@ impl<'a> Files<'a> {
             path: String::new(),
             real: self.root.into(),
             kind: Kind::Folder,
+            matches_pattern: false,
         }
     }
 
@@ -214,9 +335,33 @@ impl<'a> Files<'a> {
 
     /// The entries of `entry`, or `None` if it is a file.
     pub fn list(&self, entry: &Entry) -> Result<Option<Listing>, Diagnostic> {
+        self.list_where(entry, |below, is_backup| {
+            if !is_backup {
+                return Ok(!(below.matches_pattern
+                    && below.may_be_source()
+                    && self.skips(below)?));
+            }
+            if below.may_be_source() {
+                self.skip(below, Skip::Backup);
+            }
+            Ok(false)
+        })
+    }
+
+    /// `keeps` gets each entry, and whether it has the name of a backup.
+    fn list_where(
+        &self,
+        entry: &Entry,
+        keeps: impl Fn(&Entry, bool) -> Result<bool, Diagnostic>,
+    ) -> Result<Option<Listing>, Diagnostic> {
         let (real, Kind::Folder) = self.resolve(entry)? else { return Ok(None) };
-        let entries =
-            self.names(entry, &real)?.into_iter().map(|named| entry.below(&real, named)).collect();
+        let mut entries = Vec::new();
+        for named in self.names(entry, &real)? {
+            let (is_backup, below) = (named.is_backup, entry.below(&real, named));
+            if keeps(&below, is_backup)? {
+                entries.push(below);
+            }
+        }
         Ok(Some(Listing { entries, layer: Some(Arc::clone(&self.layer)) }))
     }
 
@@ -235,6 +380,28 @@ impl<'a> Files<'a> {
         entries: impl Iterator<Item = Entry>,
         found: &mut Diagnostics,
     ) -> Vec<Entry> {
+        self.walk_with(limit, entries, found, |entry| self.list(entry))
+    }
+
+    /// The files at or below `entry` that match no ignore pattern. It is for a look at what is no
+    /// source, so it starts no git process, and reports nothing.
+    pub fn glance(&self, entry: &Entry) -> Vec<Entry> {
+        if entry.matches_pattern {
+            return Vec::new();
+        }
+        let list = |entry: &Entry| {
+            self.list_where(entry, |below, is_backup| Ok(!is_backup && !below.matches_pattern))
+        };
+        self.walk_with(MAX_ENTRIES, [entry.clone()].into_iter(), &mut Diagnostics::default(), list)
+    }
+
+    fn walk_with(
+        &self,
+        limit: usize,
+        entries: impl Iterator<Item = Entry>,
+        found: &mut Diagnostics,
+        list: impl Fn(&Entry) -> Result<Option<Listing>, Diagnostic>,
+    ) -> Vec<Entry> {
         let mut pending: Vec<_> = entries.map(|entry| (entry, 1)).collect();
         pending.reverse();
         let (mut files, mut seen) = (Vec::new(), 0);
@@ -250,7 +417,7 @@ impl<'a> Files<'a> {
                 );
                 return Vec::new();
             }
-            match found.keep(self.list(&entry)) {
+            match found.keep(list(&entry)) {
                 Some(Some(listing)) => pending
                     .extend(listing.entries.into_iter().rev().map(|below| (below, depth + 1))),
                 Some(None) => files.push(entry),
@@ -317,6 +484,14 @@ impl<'a> Files<'a> {
                 .with_hint("replace it with a copy, or with a relative link to a source file in the same layer")
         };
         let outside = || bad("leads out of the layer");
+        let refuse_ignored = |path: &str, kind| {
+            if path != entry.real && self.is_ignored(entry, path, kind)? {
+                let problem =
+                    format!("leads to `{path}`, which git ignores, so a clone would not have it");
+                return Err(bad(&problem).with_hint(ignored::ADVICE));
+            }
+            Ok(())
+        };
 
         let (mut at, mut kind) = (name::parent(&entry.real).to_owned(), Kind::Folder);
         let mut steps = vec![entry.real[at.len()..].trim_start_matches('/').to_owned()];
@@ -339,6 +514,7 @@ impl<'a> Files<'a> {
                             if target.starts_with('/') || target.contains([':', '\\']) {
                                 return Err(outside());
                             }
+                            refuse_ignored(&next, Kind::Link)?;
                             steps.extend(target.rsplit('/').map(str::to_owned));
                             links += 1;
                         }
@@ -359,6 +535,7 @@ impl<'a> Files<'a> {
         if inside.starts_with('.') || emit::is_generated_name(inside) {
             return Err(bad("leads to a generated or hidden file"));
         }
+        refuse_ignored(&at, kind)?;
         self.also_reads([at.clone()]);
         Ok((at, kind))
     }

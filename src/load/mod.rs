@@ -26,7 +26,6 @@ use rayon::prelude::*;
 
 pub(crate) use collection::base as collection_base;
 pub(crate) use document::document_keys;
-pub(crate) use files::is_litter;
 use files::{Entry, Files, Listing};
 pub(crate) use governance::may_be_restricted;
 
@@ -36,7 +35,7 @@ use crate::{
     model::{Item, Items, Kind, Layer, LayerId, LayerKind, Reach, SCHEMA, Tool, split_tool_list},
     opencontext::{Dialect, Label, MANIFESTS, Status},
     resolve::Policy,
-    source::Tree,
+    source::{Tree, litter::is_litter},
     text::{
         TextFile, name,
         spelling::typo_of,
@@ -84,6 +83,7 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
     for folder in [&subagents, &servers, &hooks] {
         strays.extend(strays::among_items(&files, folder));
     }
+    found.extend(files.notes());
     let linked = files.into_linked();
     let in_layer: Vec<_> = linked.iter().filter_map(|path| name::below(path, root)).collect();
     found.extend(strays.into_iter().filter_map(|stray| stray.confirmed(&in_layer, &items, kind)));
@@ -140,6 +140,7 @@ pub(crate) fn pages<T: Send>(
         listing = below;
     }
     let entries = files.walk_up_to(MAX_PAGES, listing.visible().cloned(), found);
+    found.extend(files.notes());
     side_by_side(entries.iter().filter(|entry| wanted(&entry.name)), found, |entry, found| {
         // The folder may be spelled in another letter case.
         let inside = entry.path.splitn(folder.split('/').count() + 1, '/').last()?;

@@ -1,7 +1,8 @@
 //! Finds the files of a layer that look like sources and are not compiled, and says where each belongs.
 //!
 //! An org's repository holds other things too, such as `research/` or its own code, so only names
-//! that people give to agent files count there. In `.agent/` any unread Markdown does.
+//! that people give to agent files count there. In `.agent/` any unread Markdown does. What matches an
+//! ignore pattern is somebody's own, and does not count.
 
 use super::{
     FOLDERS,
@@ -9,7 +10,7 @@ use super::{
     single_files,
 };
 use crate::{
-    diagnostic::{Code, Diagnostic, Diagnostics},
+    diagnostic::{Code, Diagnostic},
     emit,
     model::{Items, LayerKind},
     text::{name, spelling::typo_of},
@@ -48,7 +49,8 @@ impl Stray {
     }
 
     fn file(files: &Files<'_>, entry: &Entry, hint: impl Into<String>) -> Self {
-        Self::new(files, entry, vec![entry.path.clone()], hint)
+        let unread = if entry.matches_pattern { Vec::new() } else { vec![entry.path.clone()] };
+        Self::new(files, entry, unread, hint)
     }
 
     /// Its diagnostic, unless its files are used after all. `linked` has the paths in the layer
@@ -117,7 +119,7 @@ fn folder(files: &Files<'_>, entry: &Entry, name: &str, layer: LayerKind) -> Opt
         None if is_repo && name != "research" => (PROSE.to_vec(), AS_DOCUMENT.to_owned()),
         None => return None,
     };
-    let below = files.walk([entry.clone()].into_iter(), &mut Diagnostics::default());
+    let below = files.glance(entry);
     let unread = below
         .into_iter()
         .filter(|file| name::stem(&file.name, &endings).is_some() && !file.is_readme());
@@ -132,7 +134,10 @@ fn file(files: &Files<'_>, entry: &Entry, name: &str, layer: LayerKind) -> Optio
         let message = format!("`{}` is not read, so its restrictions would not hold", entry.name);
         let error = files.complain(entry, Code::InvalidName, message);
         let diagnostic = error.with_hint(format!("did you mean `{meant}.yaml`?"));
-        return Some(Stray { diagnostic, ..Stray::file(files, entry, "") });
+        // A restriction is at stake, so git is asked whether it tracks the file.
+        let is_ignored = files.skips(entry).unwrap_or(false);
+        let unread = if is_ignored { Vec::new() } else { vec![entry.path.clone()] };
+        return Some(Stray { path: entry.path.clone(), files: unread, diagnostic });
     }
     let is_repo = layer == LayerKind::Repo;
     let is_data = name::stem(name, DATA).is_some();
@@ -162,7 +167,7 @@ pub(super) fn among_items(files: &Files<'_>, folder: &Listing) -> Vec<Stray> {
         .visible()
         .filter(|entry| name::stem(&entry.name, super::YAML).is_none() && !entry.is_readme());
     let stray = |entry: &Entry| {
-        let below = files.walk([entry.clone()].into_iter(), &mut Diagnostics::default());
+        let below = files.glance(entry);
         let is_item = |file: &Entry| name::stem(&file.name, &[PROSE, DATA].concat()).is_some();
         let hint = if below.iter().any(is_item) {
             where_it_belongs(name::parent(&entry.path))

@@ -13,7 +13,7 @@ use std::{
 
 use rayon::prelude::*;
 
-use crate::compiler::Survey;
+use crate::{compiler::Survey, source::Ignored};
 
 /// The kernel does not hear of changes that another machine makes to a shared disk.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
@@ -26,6 +26,11 @@ const MAX_DEPTH: usize = 34;
 pub(super) struct Watch {
     /// Each with the number of levels below it that count.
     roots: Vec<(PathBuf, usize)>,
+    /// The folders below the roots that git ignores, which are not entered.
+    left_out: BTreeSet<PathBuf>,
+    /// The files that decide what git ignores, and when each last changed. They are few and lie far
+    /// apart, so they are looked at each time.
+    rules: Vec<(PathBuf, Option<SystemTime>)>,
     /// `None` if a file is too new to be sure of.
     stamp: Option<u64>,
     taken: Instant,
@@ -35,7 +40,7 @@ pub(super) struct Watch {
 impl Watch {
     /// For the local layers of a survey that began at `started`.
     pub fn new(survey: &Survey, started: SystemTime) -> Self {
-        let mut roots = Vec::new();
+        let (mut roots, mut left_out, mut rules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for layer in &survey.layers {
             let Some(((tree, _), folder)) =
                 survey.mount(layer.id.kind).zip(survey.folder(layer.id.kind))
@@ -54,17 +59,28 @@ impl Watch {
                     .flat_map(|top| layer.linked.iter().map(|path| (top.join(path), MAX_DEPTH))),
             );
             roots.push((folder, 1));
+            if let Some(evidence) = tree.ignored().map(Ignored::evidence) {
+                left_out.extend(evidence.left_out);
+                rules.extend(evidence.files);
+            }
         }
         roots.sort();
         roots.dedup_by(|inner, outer| outer.1 == MAX_DEPTH && inner.0.starts_with(&outer.0));
-        let mut watch =
-            Self { roots, stamp: None, taken: Instant::now(), events: kernel::Events::new() };
+        let rules: Vec<_> =
+            rules.into_iter().map(|file| (file.clone(), last_change(&file))).collect();
+        let rules_settled = rules.iter().filter_map(|&(_, changed)| changed.map(settled)).max();
+        let (taken, events) = (Instant::now(), kernel::Events::new());
+        let mut watch = Self { roots, left_out, rules, stamp: None, taken, events };
         let (stamp, settled) = watch.take_stamp();
+        let settled = settled.max(rules_settled.unwrap_or(settled));
         watch.stamp = (settled < started).then_some(stamp);
         watch
     }
 
     pub fn has_changed(&mut self) -> bool {
+        if self.rules.iter().any(|(file, changed)| last_change(file) != *changed) {
+            return true;
+        }
         let is_quiet = self.events.as_ref().is_some_and(kernel::Events::is_quiet)
             && self.taken.elapsed() < TRUSTED_FOR;
         self.stamp.is_none_or(|stamp| !is_quiet && stamp != self.take_stamp().0)
@@ -79,7 +95,7 @@ impl Watch {
         let mut is_heard = above.iter().all(|folder| self.hears(folder));
         paths.extend(above.into_iter().map(Path::to_owned));
         while let Some((path, depth)) = pending.pop() {
-            if depth > 0 && path.is_dir() {
+            if depth > 0 && !self.left_out.contains(&path) && path.is_dir() {
                 is_heard &= self.hears(&path);
                 for entry in fs::read_dir(&path).into_iter().flatten().flatten() {
                     match entry.file_type() {
@@ -100,10 +116,7 @@ impl Watch {
             let file = found.filter(|found| !found.is_dir()).map(|file| (changed, file.len()));
             let mut hasher = DefaultHasher::new();
             (path, file).hash(&mut hasher);
-            let is_coarse = changed
-                .duration_since(SystemTime::UNIX_EPOCH)
-                .is_ok_and(|since| since.subsec_nanos() == 0);
-            (hasher.finish(), changed + if is_coarse { COARSE_TICK } else { TICK })
+            (hasher.finish(), settled(changed))
         };
         paths
             .par_iter()
@@ -115,6 +128,16 @@ impl Watch {
     fn hears(&self, folder: &Path) -> bool {
         self.events.as_ref().is_some_and(|events| events.add(folder))
     }
+}
+
+/// The time after which a file that `changed` cannot change again without its time moving.
+fn settled(changed: SystemTime) -> SystemTime {
+    let since = changed.duration_since(SystemTime::UNIX_EPOCH);
+    changed + if since.is_ok_and(|since| since.subsec_nanos() == 0) { COARSE_TICK } else { TICK }
+}
+
+fn last_change(file: &Path) -> Option<SystemTime> {
+    file.metadata().ok().filter(Metadata::is_file).as_ref().map(changed)
 }
 
 /// When a file last changed in any way. No program can set this time back.

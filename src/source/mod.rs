@@ -4,6 +4,8 @@
 
 mod cache;
 pub(crate) mod git;
+pub(crate) mod ignored;
+pub(crate) mod litter;
 mod snapshot;
 mod tree;
 
@@ -15,6 +17,7 @@ use std::{
 
 pub(crate) use cache::Cache;
 pub(crate) use git::Commit;
+pub(crate) use ignored::Ignored;
 pub(crate) use tree::Tree;
 
 use crate::{
@@ -97,6 +100,8 @@ impl Resolver {
                 let shown = place.show(&disk::shown(Path::new(&path.value)));
                 let hint = "`path` is relative to the folder that holds `.agent/`";
                 let tree = self.folder(&place.root().join(&path.value), &shown, hint);
+                let tree =
+                    tree.and_then(|tree| refuse_ignored(place, &tree, &shown).map(|()| tree));
                 (tree.map_err(|error| error.at(manifest.locate(path)))?, None)
             }
             (None, Some(Source::Git { repo, reference })) => {
@@ -145,9 +150,9 @@ impl Resolver {
             let message = format!("the source `{shown}` is not a folder");
             return Err(Diagnostic::new(Code::NoSource, message).with_hint(hint));
         };
-        let tree =
-            self.folders.entry(root).or_insert_with_key(|root| Arc::new(Tree::local(root, shown)));
-        Ok(Arc::clone(tree))
+        let open =
+            |root: &PathBuf| Arc::new(Tree::local(root, shown).without(Ignored::in_org(root)));
+        Ok(Arc::clone(self.folders.entry(root).or_insert_with_key(open)))
     }
 
     fn git(
@@ -190,6 +195,17 @@ impl Resolver {
         let newer = versions.filter(|((other, numbers), _)| *other == prefix && *numbers > pinned);
         newer.max().map(|(_, tag)| tag.clone())
     }
+}
+
+/// Refuses a `path` to a folder that the place's own repository ignores, as no clone would have it.
+fn refuse_ignored(place: &Place, tree: &Tree, shown: &str) -> Result<(), Diagnostic> {
+    let (Some(org), own) = (tree.ignored(), Ignored::in_place(place.root())) else { return Ok(()) };
+    if org.is_private()? && org.repository() == own.repository() && !own.is_private()? {
+        let message = format!("git ignores the source `{shown}`, so a clone would not have it");
+        return Err(Diagnostic::new(Code::NoSource, message)
+            .with_hint("commit that folder, or name its repository with `repo` and `ref`"));
+    }
+    Ok(())
 }
 
 /// The folder of the org `name` in the registry, if there is a registry.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ffi::OsString, io, path::Path};
 
-use super::snapshot::Snapshot;
+use super::{Ignored, snapshot::Snapshot};
 use crate::{
     disk::{Blob, Folder, Found, Kind, if_exists},
     text::name,
@@ -12,6 +12,7 @@ use crate::{
 #[derive(Debug)]
 pub(crate) struct Tree {
     files: Files,
+    ignored: Option<Ignored>,
     /// What goes before a path to show it in a message.
     pub prefix: String,
 }
@@ -30,7 +31,17 @@ impl Tree {
         } else {
             format!("{}/", shown.trim_end_matches('/'))
         };
-        Self { files: Files::Local(Folder::open(root), BTreeMap::new()), prefix }
+        Self { files: Files::Local(Folder::open(root), BTreeMap::new()), ignored: None, prefix }
+    }
+
+    /// Has the loader leave out what git ignores.
+    pub fn without(self, ignored: Ignored) -> Self {
+        Self { ignored: Some(ignored), ..self }
+    }
+
+    /// What the loader is to leave out. The tree's own methods show every file.
+    pub fn ignored(&self) -> Option<&Ignored> {
+        self.ignored.as_ref()
     }
 
     /// The folder as it would be with these `files` in it.
@@ -38,11 +49,14 @@ impl Tree {
         if let Files::Local(_, supposed) = &mut self.files {
             supposed.clone_from(files);
         }
+        if let Some(ignored) = &mut self.ignored {
+            ignored.suppose(files);
+        }
         self
     }
 
     pub(super) fn committed(snapshot: Snapshot, shown: &str) -> Self {
-        Self { files: Files::Committed(snapshot), prefix: format!("{shown}:") }
+        Self { files: Files::Committed(snapshot), ignored: None, prefix: format!("{shown}:") }
     }
 
     /// The folder that holds the files, unless a commit does.

@@ -1,5 +1,6 @@
 //! Text formats, free of any meaning that agent-ctx gives them. Nothing here touches the disk.
 
+pub(crate) mod allow;
 pub(crate) mod canonical;
 pub(crate) mod data;
 pub(crate) mod diff;

@@ -2,6 +2,7 @@
 
 mod corpus;
 mod crashes;
+mod ignored;
 mod items;
 mod layer;
 mod links;

@@ -17,6 +17,7 @@ mod decisions;
 mod delivery;
 mod docs;
 mod emit;
+mod ignored;
 mod import;
 mod invariants;
 mod learn;

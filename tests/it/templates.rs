@@ -324,7 +324,10 @@ mod pre_commit {
         root.write(".git/info/exclude", "private.md\n").write(".agent/private.md", "Private.\n");
         root.write(".agent/rules.md", "New.\n").git(&["add", "."]);
 
-        commit(&root, &[]).exits(1).says("error[unstaged]").says(".agent/private.md");
+        commit(&root, &[]).exits(0).says("note[skipped]").says(".agent/private.md");
+
+        assert_eq!(last_commit(&root), RULES_AND_OUTPUT);
+        assert!(!root.git(&["show", "HEAD"]).contains("Private."));
     }
 
     #[test]

@@ -1,6 +1,9 @@
 //! The repository that holds a place: its worktrees, and the index of a commit under way.
 
-use std::path::{Path, PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use super::{Error, process};
 use crate::{disk, text::with_lf};
@@ -61,6 +64,10 @@ impl Index {
         Ok(Self { top: top_level(&output) })
     }
 
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
     /// The name that git has for `directory`, if that is in this repository.
     pub fn name_of(&self, directory: &Path) -> Option<String> {
         directory.strip_prefix(&self.top).ok().map(disk::shown)
@@ -76,7 +83,11 @@ impl Index {
     }
 
     /// The files at or below `paths` that differ in any way. Each path is a git pathspec.
-    pub fn differences(&self, paths: &[String]) -> Result<Vec<Difference>, Error> {
+    pub fn differences(
+        &self,
+        paths: &[String],
+        with_ignored: bool,
+    ) -> Result<Vec<Difference>, Error> {
         let mut git = self.git();
         git.args([
             "status",
@@ -84,7 +95,7 @@ impl Index {
             "-z",
             "--no-renames",
             "--untracked-files=all",
-            "--ignored",
+            if with_ignored { "--ignored" } else { "--ignored=no" },
             "--ignore-submodules=none",
             "--",
         ]);
@@ -155,6 +166,22 @@ pub(crate) fn last_commit(folder: &Path, path: &str) -> Option<super::Commit> {
         |arguments: &[&str]| process::run(reader(folder).args(arguments).args(["--", path])).ok();
     ask(&["status", "--porcelain"]).filter(Vec::is_empty)?;
     super::Commit::parse(String::from_utf8_lossy(&ask(&["rev-list", "-1", "HEAD"])?).trim())
+}
+
+/// The files at or below `path` that git tracks or would add, in the repository at `top`. Git
+/// enters no ignored folder for this.
+pub(crate) fn committable(top: &Path, git_dir: &Path, path: &str) -> Result<Vec<String>, Error> {
+    let mut git = reader(top);
+    // In a hook, the commit under way may have an index of its own. No other repository may use it.
+    if let Some(index) = env::var_os("GIT_INDEX_FILE").map(|index| top.join(index))
+        && let (Some(folder), Ok(git_dir)) = (index.parent(), disk::real_path(git_dir))
+        && disk::real_path(folder).is_ok_and(|folder| folder == git_dir)
+    {
+        git.env("GIT_INDEX_FILE", index);
+    }
+    git.args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]);
+    let listing = text(&process::run(git.arg(if path.is_empty() { "." } else { path }))?);
+    Ok(listing.split_terminator('\0').map(|path| path.trim_end_matches('/').to_owned()).collect())
 }
 
 /// Git in the repository that holds `folder`, taking every path literally.

@@ -6,7 +6,6 @@
 //! | [`find`] | Also forms that any text may have, such as `password = …` | Compiles a few patterns |
 //! | [`in_field`] | Also any value whose name says that it is secret | The same |
 
-pub(crate) mod allow;
 mod setting;
 mod token;
 mod value;

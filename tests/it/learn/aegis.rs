@@ -53,6 +53,21 @@ fn warnings(project: &Folder<'_>) -> Vec<String> {
 }
 
 #[test]
+fn what_git_ignores_is_neither_copied_nor_named_as_a_source() {
+    let sandbox = Sandbox::new();
+    let project = shared(&sandbox);
+    project.git(&["init", "--quiet"]);
+    project.write(".gitignore", "aegis-share/\n").refuses(IMPORT).says("git ignores");
+
+    project.write(".gitignore", "money.md\n/docs\n");
+    project.run(IMPORT).exits(0).says("git ignores this").says("documents/money.md");
+
+    assert!(!project.exists(".agent/library/money.md"));
+    assert!(!project.read(".agent/library/tax.md").contains("source:"));
+    project.build();
+}
+
+#[test]
 fn the_source_tree_becomes_a_layer_that_routes_the_same() {
     let sandbox = Sandbox::new();
     let project = shared(&sandbox);

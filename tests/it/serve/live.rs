@@ -21,6 +21,24 @@ fn assert_serves(server: &mut Mcp, texts: &[&str]) {
 }
 
 #[test]
+fn a_change_of_what_git_ignores_shows_in_the_next_answer() {
+    let sandbox = Sandbox::new();
+    let place = place(&sandbox, "");
+    place.git(&["init", "--quiet"]);
+    let server = &mut place.serve("");
+    assert_serves(server, &["Count in cents."]);
+
+    place.write(".gitignore", "library/\n");
+    assert_serves(server, &[]);
+    place.write(".gitignore", "");
+    assert_serves(server, &["Count in cents."]);
+    sandbox.folder("home").write(".config/git/ignore", "*.md\n");
+    assert_serves(server, &[]);
+    place.git(&["add", "--force", MONEY]);
+    assert_serves(server, &["Count in cents."]);
+}
+
+#[test]
 fn an_edit_of_any_source_shows_in_the_next_answer() {
     let sandbox = Sandbox::new();
     let (place, org) = (place(&sandbox, ""), sandbox.folder("org"));
