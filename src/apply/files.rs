@@ -147,7 +147,10 @@ fn replacement(site: &Site<'_>, file: &File, blob: Blob) -> Change {
     let change = |cause| Change::new(path, cause, Step::Write).to(Arc::clone(&file.content));
     let change = match author(site.ledger, path, old, &file.content.bytes) {
         _ if is_current(file, &blob) => change(Cause::ModeChanged),
-        Author::Build => change(Cause::Stale),
+        // A context file that the lock does not list may be all that is left of its sources.
+        Author::Build => {
+            Change { is_precious: site.ledger.file(path).next().is_none(), ..change(Cause::Stale) }
+        }
         Author::Merge => Change { is_precious: true, ..change(Cause::Stale) },
         Author::Editor => {
             let (line, offset) =

@@ -8,18 +8,18 @@ use std::collections::BTreeSet;
 use super::{
     Cause, Change,
     change::Step,
-    lock::{Lock, LockedEntry, LockedFile},
+    lock::{self, Lock, LockedEntry, LockedFile},
 };
 use crate::{
     Place,
     diagnostic::{Code, Diagnostic, Location},
     disk::{CLAIM, Folder, Found, Kind, STAGING},
-    emit::Slot,
+    emit::{Slot, Target},
     manifest::{Org, Source},
     model::Content,
     place::LOCK,
     source::Pin,
-    text::{TextFile, digest::Digest, merge, name, with_lf},
+    text::{TextFile, digest::Digest, merge, name},
 };
 
 #[derive(Debug, Default)]
@@ -159,6 +159,26 @@ impl Ledger {
         self.locks().flat_map(|lock| &lock.entries)
     }
 
+    /// A person's entries that equal a layer's.
+    pub fn kept(&self) -> impl Iterator<Item = &LockedEntry> {
+        self.locks().flat_map(|lock| &lock.kept)
+    }
+
+    /// Whether `import` adopted `path`, or entries in it, and no build has run since.
+    pub fn is_imported(&self, path: &str) -> bool {
+        self.sides.iter().any(|lock| lock.imported.contains(path))
+    }
+
+    /// Whether it lists a context file, as the lock of every build does.
+    pub fn lists_context(&self) -> bool {
+        Target::all().any(|target| self.file(target.context_file()).next().is_some())
+    }
+
+    /// Whether the lock has lost lines. A side of a conflict is only pieced together, so it is not judged.
+    pub fn lacks_lines(&self) -> bool {
+        matches!(self.sides.as_slice(), [lock] if lock.lacks_lines)
+    }
+
     /// Whether an entry must be in its file, whichever side or half-done build came last.
     pub fn expects(&self, file: &str, slot: &Slot, digest: Digest) -> bool {
         let entry = LockedEntry { file: file.to_owned(), slot: slot.clone(), digest };
@@ -183,7 +203,7 @@ impl Ledger {
     /// The change that makes the lock on disk into `new`.
     pub(super) fn compare(&self, new: &str) -> Option<Change> {
         let cause = match &self.saved {
-            Some(old) if *with_lf(old) == *new.as_bytes() => return None,
+            Some(old) if lock::is_same(old, new) => return None,
             Some(_) => Cause::Stale,
             None => Cause::Missing,
         };

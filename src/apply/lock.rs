@@ -2,6 +2,9 @@
 //!
 //! ```text
 //! agent-ctx-lock  1
+//! # records       <how many entry, file and link lines follow>
+//! # imported      <path>
+//! # kept  <file>  <slot as JSON>  <sha256>
 //! entry   <file>  <slot as JSON>  <sha256>
 //! file    <path>  <sha256>  [executable]
 //! link    <path>  <sha256 of its target>
@@ -9,15 +12,17 @@
 //! source  <key>   <commit>  <repo>  <ref>  [overridden]
 //! source  <key>   local     [overridden]
 //! ```
+//!
+//! The lines that start with `#` give a build nothing to own, and a lock is valid without them.
 
 use std::{collections::BTreeSet, fmt::Write};
 
 use crate::{
     ResolvedSource,
     diagnostic::{Code, Diagnostic, Location},
-    emit::{Artifacts, Slot},
+    emit::{Artifacts, Entry, Slot},
     source::{Commit, Pin},
-    text::digest::Digest,
+    text::{digest::Digest, with_lf},
 };
 
 const PREAMBLE: &str = "# Written by `agent-ctx build`. Commit it, and do not edit it.\n";
@@ -26,6 +31,14 @@ const VERSION: &str = "1";
 /// Git takes changes to neighbouring lines for one conflict. This line keeps a pin that only one
 /// branch moved out of the conflict over the context file's hash, which every branch changes.
 const DIVIDER: &str = "pins";
+const RECORDS: &str = "# records\t";
+const IMPORTED: &str = "# imported\t";
+const KEPT: &str = "# kept\t";
+
+/// How to get back the lock that messages call `name`.
+pub(super) fn restore(name: &str) -> String {
+    format!("restore it from git, as with `git checkout HEAD -- {name}`")
+}
 
 /// What one build recorded. Its paths are as untrusted as any input.
 #[derive(Debug, Default, Clone)]
@@ -36,6 +49,12 @@ pub(crate) struct Lock {
     pub entries: BTreeSet<LockedEntry>,
     /// The symbolic links that `import` adopted, which the next build removes.
     pub links: BTreeSet<(String, Digest)>,
+    /// The files that `import` adopted, whole or in part. The next build saves those that it changes.
+    pub imported: BTreeSet<String>,
+    /// A person's entries that equal a layer's, and which no build owns.
+    pub kept: BTreeSet<LockedEntry>,
+    /// Whether lines were lost after it was written.
+    pub lacks_lines: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -59,6 +78,19 @@ pub(crate) struct LockedEntry {
     pub digest: Digest,
 }
 
+impl LockedEntry {
+    pub fn of(entry: &Entry) -> Self {
+        Self { file: entry.file.path.to_owned(), slot: entry.slot.clone(), digest: entry.digest }
+    }
+
+    fn parse(fields: &str) -> Option<Self> {
+        let (file, rest) = fields.split_once('\t')?;
+        let (slot, digest) = rest.split_once('\t')?;
+        let (slot, digest) = (serde_json::from_str(slot).ok()?, digest.parse().ok()?);
+        Some(Self { file: file.to_owned(), slot, digest })
+    }
+}
+
 impl Lock {
     pub fn parse(name: &str, text: &str) -> Result<Self, Diagnostic> {
         let invalid = |line: usize, message: &str, hint: &str| {
@@ -66,7 +98,10 @@ impl Lock {
                 .at(Location::line(name, line + 1))
                 .with_hint(hint)
         };
-        let restore = "restore it from git; or delete it and build again, which moves the pins and forgets what to prune";
+        let restore = &format!(
+            "{}; if git has no good copy, move it away, and `agent-ctx build` lists what you must check by hand",
+            restore(name)
+        );
 
         let mut lock = Self::default();
         let mut lines = text
@@ -87,11 +122,24 @@ impl Lock {
                 return Err(invalid(number, "this is not a lock of agent-ctx", restore));
             }
         }
-        for (number, line) in lines.filter(|&(_, line)| line != DIVIDER) {
-            lock.add(line)
-                .ok_or_else(|| invalid(number, "this line of the lock is damaged", restore))?;
+        let mut has_divider = false;
+        for (number, line) in lines {
+            if line == DIVIDER {
+                has_divider = true;
+            } else if lock.add(line).is_none() {
+                return Err(invalid(number, "this line of the lock is damaged", restore));
+            }
         }
         lock.files.sort_by(|a, b| a.path.cmp(&b.path));
+
+        let mut stated = 0;
+        for line in text.lines().filter(|line| line.starts_with('#')).map(str::trim_end) {
+            lock.imported.extend(line.strip_prefix(IMPORTED).map(str::to_owned));
+            lock.kept.extend(line.strip_prefix(KEPT).and_then(LockedEntry::parse));
+            stated = line.strip_prefix(RECORDS).and_then(|n| n.parse().ok()).unwrap_or(stated);
+        }
+        lock.lacks_lines =
+            !has_divider || lock.entries.len() + lock.files.len() + lock.links.len() < stated;
         Ok(lock)
     }
 
@@ -108,9 +156,8 @@ impl Lock {
             }
             "link" => drop(self.links.insert((name, third.parse().ok()?))),
             "entry" => {
-                let (slot, digest) =
-                    (serde_json::from_str(third).ok()?, fields.next()?.parse().ok()?);
-                self.entries.insert(LockedEntry { file: name, slot, digest });
+                self.entries.insert(LockedEntry::parse(line.strip_prefix("entry\t")?)?);
+                return Some(());
             }
             "source" => {
                 let pin = match third {
@@ -138,8 +185,11 @@ impl Lock {
         self.files[start..].iter().take_while(move |file| file.path == path)
     }
 
-    /// Adds what `other` lists. Its record of a file replaces the one that is here.
+    /// Adds the originals that `import` adopts. The record of a file replaces the one that is here.
     pub fn absorb(&mut self, mut other: Self) {
+        self.imported.extend(other.files.iter().map(|file| file.path.clone()));
+        self.imported.extend(other.entries.iter().map(|entry| entry.file.clone()));
+        self.kept.retain(|entry| !other.entries.contains(entry));
         other.files.append(&mut self.files);
         other.files.sort_by(|a, b| a.path.cmp(&b.path));
         other.files.dedup_by(|a, b| a.path == b.path);
@@ -152,7 +202,7 @@ impl Lock {
         text(
             self.entries.iter().map(|entry| (entry.file.as_str(), &entry.slot, entry.digest)),
             self.files.iter().map(|file| (file.path.as_str(), file.digest, file.executable)),
-            &self.links,
+            self,
             self.sources
                 .iter()
                 .map(|source| (source.key.as_str(), source.pin.as_ref(), source.overridden)),
@@ -165,35 +215,56 @@ pub(super) fn render(
     sources: &[ResolvedSource],
     artifacts: &Artifacts,
     executable: &[bool],
+    kept: &[LockedEntry],
 ) -> String {
+    let rest = Lock { kept: kept.iter().cloned().collect(), ..Lock::default() };
+    let is_owned = |entry: &&Entry| kept.is_empty() || !rest.kept.contains(&LockedEntry::of(entry));
+    let entries = artifacts.entries.iter().filter(is_owned);
     let files = artifacts.files.iter().zip(executable);
     text(
-        artifacts.entries.iter().map(|entry| (entry.file.path, &entry.slot, entry.digest)),
+        entries.map(|entry| (entry.file.path, &entry.slot, entry.digest)),
         files.map(|(file, &executable)| (file.path.as_str(), file.content.digest, executable)),
-        &BTreeSet::new(),
+        &rest,
         sources.iter().map(|source| (source.key.as_str(), source.pin.as_ref(), source.overridden)),
     )
 }
 
+/// Whether the lock `saved` says what `new` says. One that does not count its records is as good.
+pub(super) fn is_same(saved: &[u8], new: &str) -> bool {
+    let saved = with_lf(saved);
+    let uncounted = new.split_inclusive('\n').filter(|line| !line.starts_with(RECORDS));
+    *saved == *new.as_bytes()
+        || saved.split_inclusive(|&byte| byte == b'\n').eq(uncounted.map(str::as_bytes))
+}
+
+/// `rest` gives the links, the imported files and the kept entries.
 fn text<'a>(
     entries: impl Iterator<Item = (&'a str, &'a Slot, Digest)>,
-    files: impl Iterator<Item = (&'a str, Digest, bool)>,
-    links: &BTreeSet<(String, Digest)>,
+    files: impl ExactSizeIterator<Item = (&'a str, Digest, bool)>,
+    rest: &Lock,
     sources: impl Iterator<Item = (&'a str, Option<&'a Pin>, bool)>,
 ) -> String {
     let flag = |set: bool, flag: &'static str| if set { flag } else { "" };
-    let mut text = String::with_capacity(128 * (files.size_hint().0 + entries.size_hint().0 + 4));
-    let _ = writeln!(text, "{PREAMBLE}{FORMAT}\t{VERSION}");
-
-    let entries = entries.map(|(file, slot, digest)| {
+    let entry_line = |kind: &str, (file, slot, digest): (&str, &Slot, Digest)| {
         let slot = serde_json::to_string(slot).expect("a slot is made of text");
-        format!("entry\t{file}\t{slot}\t{digest}\n")
-    });
-    text.extend(entries.collect::<BTreeSet<_>>());
+        format!("{kind}{file}\t{slot}\t{digest}\n")
+    };
+    let entries: BTreeSet<_> = entries.map(|entry| entry_line("entry\t", entry)).collect();
+    let records = entries.len() + files.len() + rest.links.len();
+
+    let mut text = String::with_capacity(128 * (records + 4));
+    let _ = writeln!(text, "{PREAMBLE}{FORMAT}\t{VERSION}\n{RECORDS}{records}");
+    for path in &rest.imported {
+        let _ = writeln!(text, "{IMPORTED}{path}");
+    }
+    for LockedEntry { file, slot, digest } in &rest.kept {
+        text += &entry_line(KEPT, (file, slot, *digest));
+    }
+    text.extend(entries);
     for (path, digest, executable) in files {
         let _ = writeln!(text, "file\t{path}\t{digest}{}", flag(executable, "\texecutable"));
     }
-    for (path, digest) in links {
+    for (path, digest) in &rest.links {
         let _ = writeln!(text, "link\t{path}\t{digest}");
     }
     let _ = writeln!(text, "{DIVIDER}");

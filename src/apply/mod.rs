@@ -8,6 +8,8 @@ mod change;
 mod files;
 mod ledger;
 mod lock;
+mod lost_lock;
+mod originals;
 pub(crate) mod shared;
 pub(crate) mod store;
 mod write;
@@ -16,14 +18,15 @@ pub(crate) use change::{Action, EntryChange};
 pub use change::{Cause, Change};
 pub(crate) use ledger::Ledger;
 pub(crate) use lock::{Lock, LockedEntry, LockedFile};
+pub(crate) use lost_lock::LostLock;
 
 use crate::{
     Place, ResolvedSource, Settings,
-    diagnostic::{Diagnostic, Diagnostics, Result},
+    diagnostic::{Diagnostic, Diagnostics, Error, Result, Severity},
     disk::{Folder, FolderLock, HAS_EXECUTE_BIT, STAGING},
     emit::Artifacts,
     model::Content,
-    place::MANIFEST,
+    place::{LOCK, MANIFEST},
 };
 use change::Step;
 
@@ -43,6 +46,8 @@ pub(crate) struct Plan {
     lock: String,
     /// Paths that were ours and no longer are. Their folders go if they are empty.
     vacated: Vec<String>,
+    /// Set if the old lock does not account for the generated files. Only `--force` then goes on.
+    pub lost_lock: Option<LostLock>,
 }
 
 impl Plan {
@@ -55,14 +60,23 @@ impl Plan {
         let executable = files::execute_bits(&artifacts.files, site.ledger);
         let (files, (shared, lock)) = rayon::join(
             || files::compare(site, &artifacts.files, &executable, HAS_EXECUTE_BIT),
-            || (shared::compare(site, artifacts), lock::render(sources, artifacts, &executable)),
+            || {
+                let shared = shared::compare(site, artifacts);
+                let lock = lock::render(sources, artifacts, &executable, &shared.kept);
+                (shared, lock)
+            },
         );
         let mut changes = files.changes;
         changes.extend(shared.changes);
         found.extend(files.diagnostics.into_iter().chain(shared.diagnostics));
         found.checkpoint()?;
 
-        changes.extend(site.ledger.compare(&lock));
+        originals::protect(site.ledger, &mut changes);
+        let mut lost_lock = None;
+        if let Some(change) = site.ledger.compare(&lock) {
+            changes.push(change);
+            lost_lock = LostLock::find(site, artifacts, sources);
+        }
         if site.ledger.was_interrupted() {
             changes.push(Change::new(STAGING, Cause::Orphaned, Step::Tidy));
         }
@@ -74,7 +88,7 @@ impl Plan {
         // Many files can find the same link in their way.
         changes.sort_by(|a, b| (&a.path, a.step).cmp(&(&b.path, b.step)));
         changes.dedup_by(|a, b| (&a.path, a.step) == (&b.path, b.step));
-        Ok(Self { changes, lock, vacated: [files.vacated, shared.vacated].concat() })
+        Ok(Self { changes, lock, vacated: [files.vacated, shared.vacated].concat(), lost_lock })
     }
 
     /// Makes the manifest part of the build, so that it changes only if all else can.
@@ -86,7 +100,7 @@ impl Plan {
     }
 
     /// Carries the plan out, or refuses before any write if work would be lost. Returns a note for
-    /// each file whose old bytes were saved.
+    /// each file whose old bytes were saved, and for all that a lost lock leaves over.
     pub fn apply(
         &self,
         site: &Site<'_>,
@@ -97,6 +111,12 @@ impl Plan {
         if self.changes.is_empty() {
             return Ok(Vec::new());
         }
+        // This comes alone, as every generated file would otherwise pass for a hand-written one.
+        let leftovers = match &self.lost_lock {
+            Some(lost) if force => lost.notes.clone(),
+            Some(lost) => return Err(Error::of(lost.diagnostics(Severity::Error))),
+            None => Vec::new(),
+        };
         let mut found = Diagnostics::default();
         let objections =
             self.changes.iter().filter_map(|change| Some((change, change.objection.as_deref()?)));
@@ -124,16 +144,18 @@ impl Plan {
                     old.as_deref().unwrap_or_default(),
                 )
             })
-            .collect::<Result<_, _>>()?;
+            .collect::<Result<Vec<_>, _>>()?;
         transaction.commit_artifacts(Some(self.claim()))?;
-        Ok(notes)
+        Ok([leftovers, notes].concat())
     }
 
     /// Each path at which a build would stop, and why.
     pub fn objections(&self) -> impl Iterator<Item = (&str, &Diagnostic)> {
+        let lost_lock = self.lost_lock.iter().map(|lost| (LOCK, &lost.error));
         self.changes
             .iter()
             .filter_map(|change| Some((change.path(), &change.objection.as_ref()?.diagnostic)))
+            .chain(lost_lock)
     }
 }
 
@@ -142,5 +164,7 @@ impl Plan {
 struct Comparison {
     changes: Vec<Change>,
     vacated: Vec<String>,
+    /// The wanted entries that a person had first.
+    kept: Vec<LockedEntry>,
     diagnostics: Diagnostics,
 }

@@ -9,7 +9,7 @@ use crate::{
     Cause, Change, Diagnostic, Place, Report, Settings,
     apply::Action,
     compiler::{Request, WriteOptions, committed_places},
-    diagnostic::{Result, count},
+    diagnostic::{Code, Result, count},
     place::LOCK,
 };
 
@@ -133,8 +133,10 @@ impl Outcome for Checked {
 
     fn text(&self, place: &Place) -> String {
         let changes = &self.0.report.changes;
+        let is_lock_lost = self.diagnostics().iter().any(|found| found.kind() == Code::LostLock);
         let remedy = match changes.iter().map(Change::cause).max() {
             None => return verdict(place, "up to date"),
+            Some(_) if is_lock_lost => "restore the lock from git, then run `agent-ctx build`",
             Some(Cause::Edited) => "move the edits into `.agent/`; `agent-ctx build` says where",
             Some(Cause::LocalRegistry) => {
                 "run `agent-ctx build` without `--registry` or `AGENT_REGISTRY`, and commit the result"

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::{Compiler, Opened};
 use crate::{
     Place,
-    apply::{self, Plan},
-    diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity},
+    apply::{self, LostLock, Plan},
+    diagnostic::{Code, Diagnostic, Diagnostics, Error, Result, Severity},
     disk::{Access, After, Blob, Edit, Folder, FolderLock, Found, Kind, Transaction},
     emit::Target,
     import::{Existing, Left, NOTES, Proposal, Taken},
@@ -52,6 +52,10 @@ impl Compiler {
                 .with_hint("run `agent-ctx build` first")
             })?;
             let (compiled, artifacts) = self.render(opened)?;
+            // Without the lock, what a layer has dropped would be imported as a person's work.
+            if let Some(lost) = LostLock::find(&opened.site(), &artifacts, &compiled.sources) {
+                return Err(Error::of(lost.diagnostics(Severity::Error)));
+            }
             let existing = Existing {
                 targets: &opened.manifest.targets,
                 composition: &compiled.composition,

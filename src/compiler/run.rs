@@ -84,6 +84,9 @@ impl Compiler {
             |found: &Diagnostic| opened.manifest.allowed_warnings.contains(&found.kind());
         let mut diagnostics: Vec<_> =
             found.into_iter().filter(|found| !is_allowed(found)).collect();
+        if let (Some(lost), None) = (&plan.lost_lock, request.write) {
+            diagnostics.extend(lost.diagnostics(Severity::Warning));
+        }
         let previous = compiled.sources.iter().flat_map(|source| opened.ledger.pins(&source.key));
         let previous = previous.cloned().collect();
 

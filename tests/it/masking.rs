@@ -214,6 +214,11 @@ fn a_persons_hooks_and_rules_are_named_by_their_first_word() {
     assert_never_shown(&sandbox, &place, PLAIN);
 
     place.run("import --dry-run").prints("`Say ***`").prints("`Bash(***)`");
+    place
+        .remove(".agent/build.lock")
+        .refuses("build")
+        .omits(PLAIN)
+        .says("permission.bash.login ***");
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! What a build owns in a place, and how it keeps its hands off everything else.
 
+mod kept;
+mod lost_lock;
+mod originals;
+
 use std::thread;
 
 use serde_json::{Value, json};
@@ -87,7 +91,8 @@ fn what_already_equals_the_output_is_adopted() {
     let place = built(&sandbox);
     let before = place.tree();
 
-    let run = place.remove(LOCK).build();
+    place.remove(LOCK).refuses("build").says("error[lost-lock]");
+    let run = place.run("build --force").exits(0).omits("note[saved]");
 
     assert_eq!(run.stdout, "created  .agent/build.lock\nbuilt: 1 created\n");
     assert_eq!(place.tree(), before);

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::{apply::EntryChange, emit::Slot};
+use crate::{
+    apply::EntryChange,
+    emit::{SharedFile, Slot},
+};
 
 /// The keys of a group of hooks.
 pub(super) const MATCHER: &str = "matcher";
@@ -62,6 +65,40 @@ pub(super) fn siblings<'a>(root: &'a Value, slot: &Slot) -> Vec<(Slot, &'a Value
             .map(move |handler| (Slot::Hook(event.clone(), matcher.map(str::to_owned)), handler))
     });
     handlers.collect()
+}
+
+/// Every value in `root` that a build could have written, less those that `is_known` accepts.
+pub(in crate::apply) fn entries_beyond<'a>(
+    file: &SharedFile,
+    root: &'a Value,
+    is_known: impl Fn(&Slot, &Value) -> bool,
+) -> Vec<(Slot, &'a Value)> {
+    let mut entries = Vec::new();
+    for &key in file.keys {
+        for (name, value) in root[key].as_object().into_iter().flatten() {
+            let whole = Slot::key([key, name]);
+            match value {
+                _ if is_known(&whole, value) => {}
+                Value::Array(list)
+                    if key == HANDLERS && list.iter().any(|it| it[HANDLERS].is_array()) =>
+                {
+                    entries.extend(siblings(root, &Slot::Hook(name.clone(), None)));
+                }
+                Value::Array(list) => {
+                    entries
+                        .extend(list.iter().map(|element| (Slot::element([key, name]), element)));
+                }
+                Value::Object(rules) if file.is_ordered(&whole) => entries.extend(
+                    rules
+                        .iter()
+                        .map(|(pattern, verdict)| (Slot::key([key, name, pattern]), verdict)),
+                ),
+                _ => entries.push((whole, value)),
+            }
+        }
+    }
+    entries.retain(|(slot, value)| !is_known(slot, value));
+    entries
 }
 
 /// Adds a value to data that holds only what this function put there.

@@ -3,6 +3,7 @@
 mod data;
 mod document;
 mod json;
+mod kept;
 mod order;
 mod reconcile;
 mod toml;
@@ -23,6 +24,7 @@ use crate::{
     model::Content,
     text::merge,
 };
+pub(super) use data::entries_beyond;
 use document::Document;
 use reconcile::{Claims, Outcome};
 pub(super) use view::diff;
@@ -38,10 +40,20 @@ fn claims<'a>(
     for entry in &artifacts.entries {
         files.entry(entry.file).or_default().wanted.push(entry);
     }
+    for entry in ledger.kept() {
+        if let Some(file) = Target::could_share(&entry.file, &entry.slot) {
+            files.entry(file).or_default().kept.insert((&entry.slot, entry.digest));
+        }
+    }
     for entry in ledger.entries() {
-        match Target::could_share(&entry.file, &entry.slot) {
-            Some(file) => files.entry(file).or_default().owned.push(entry),
-            None => disown(&entry.file),
+        let Some(file) = Target::could_share(&entry.file, &entry.slot) else {
+            disown(&entry.file);
+            continue;
+        };
+        // Where the two sides of a merge disagree, the entry is the person's.
+        let claims = files.entry(file).or_default();
+        if !claims.kept.contains(&(&entry.slot, entry.digest)) {
+            claims.owned.push(entry);
         }
     }
     files
@@ -52,7 +64,7 @@ pub(super) fn compare(site: &Site<'_>, artifacts: &Artifacts) -> Comparison {
     for (file, claims) in
         claims(site.ledger, artifacts, |path| result.diagnostics.push(site.ledger.disown(path)))
     {
-        let compared = compare_file(site, file, &claims, artifacts, &mut result);
+        let compared = compare_file(site, file, claims, artifacts, &mut result);
         result.diagnostics.keep(compared);
     }
     result
@@ -73,12 +85,13 @@ pub(crate) fn syntax_errors(site: &Site<'_>, targets: &[Target]) -> Vec<Diagnost
 fn compare_file(
     site: &Site<'_>,
     file: &'static SharedFile,
-    claims: &Claims<'_>,
+    mut claims: Claims<'_>,
     artifacts: &Artifacts,
     result: &mut Comparison,
 ) -> Result<(), Diagnostic> {
     let wanted = claims.wanted.iter().map(|entry| (&entry.slot, &entry.value));
     let fresh = (!claims.wanted.is_empty()).then(|| document::render(file, wanted));
+    let is_fresh = |bytes: &[u8]| fresh.as_ref().is_some_and(|fresh| fresh.as_bytes() == bytes);
     let is_adopted_link = site.adopted_link(file.path).is_some();
     let old = match site.read(file.path)? {
         // The settings behind the link become a file of their own, and its target stays as it is.
@@ -86,9 +99,7 @@ fn compare_file(
             std::fs::read(site.folder.join(file.path))
                 .map_err(|error| Diagnostic::io("read", site.place.show(file.path), &error))?,
         ),
-        Found::File(blob) if fresh.as_ref().is_some_and(|fresh| fresh.as_bytes() == blob.bytes) => {
-            return Ok(());
-        }
+        Found::File(blob) if is_fresh(&blob.bytes) && claims.unowned().is_empty() => return Ok(()),
         Found::File(blob) => Some(blob.bytes),
         Found::Missing => None,
         Found::Blocked { .. } if fresh.is_none() => return Ok(()),
@@ -110,11 +121,13 @@ fn compare_file(
     };
 
     let shown = site.place.show(file.path);
-    let (document, conflicted) = match open(file, &shown, &old, claims) {
+    let (document, conflicted) = match open(file, &shown, &old, &claims) {
         // A file in which a build has no entry, old or new, is not the build's to judge.
         Err(_) if fresh.is_none() && claims.owned.is_empty() => return Ok(()),
         opened => opened?,
     };
+    kept::update(site, file, &mut claims, &document.data, conflicted, result);
+    let claims = &claims;
     let overruled = |document: &Document| {
         order::overruled(file, &document.data, claims)
             .into_iter()
@@ -140,7 +153,10 @@ fn compare_file(
     if let Some((key, value)) = file.preamble {
         data::remove(&mut rest, &Slot::key([key]), |found| *found == value);
     }
-    let is_private = conflicted || !data::is_empty(&rest) || !document.is_only_data();
+    // An entry that `import` adopted is still in the words of the person who wrote it.
+    let is_imported = site.ledger.is_imported(file.path);
+    let is_private =
+        is_imported || conflicted || !data::is_empty(&rest) || !document.is_only_data();
     data::remove_all(&mut rest, &entries);
     let new = if comments.is_empty() && data::is_empty(&rest) {
         fresh
@@ -161,7 +177,7 @@ fn compare_file(
     let cause = if conflicted { Cause::Stale } else { cause };
     let change = Change {
         cause,
-        entries: view::masked(entries, &claims.owned),
+        entries: view::masked(entries, if is_imported { &[] } else { &claims.owned }),
         private: is_private.then_some(file),
         is_precious: conflicted || loses_comments,
         ..change

@@ -18,6 +18,8 @@ use crate::{
 pub(super) struct Claims<'a> {
     pub wanted: Vec<&'a Entry>,
     pub owned: Vec<&'a LockedEntry>,
+    /// A person's entries that equal what a layer gives, or gave. No build removes these.
+    pub kept: HashSet<(&'a Slot, Digest)>,
 }
 
 /// The same, for one slot.
@@ -67,9 +69,21 @@ impl<'a> Claims<'a> {
     pub fn foreign(&self, root: &Value) -> Value {
         let mut rest = root.clone();
         for (slot, claims) in self.by_slot() {
-            data::remove(&mut rest, slot, |value| claims.is_ours(Entry::digest_of(value)));
+            data::remove(&mut rest, slot, |value| {
+                let digest = Entry::digest_of(value);
+                claims.is_ours(digest) && !self.kept.contains(&(slot, digest))
+            });
         }
         rest
+    }
+
+    /// The wanted entries that no build owns.
+    pub fn unowned(&self) -> Vec<&'a Entry> {
+        let owned: HashSet<_> =
+            self.owned.iter().map(|entry| (&entry.slot, entry.digest)).collect();
+        let mut wanted = self.wanted.clone();
+        wanted.retain(|entry| !owned.contains(&(&entry.slot, entry.digest)));
+        wanted
     }
 
     pub fn reconcile(&self, ledger: &Ledger, file: &SharedFile, root: &Value) -> Outcome<'a> {
