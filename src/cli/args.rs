@@ -271,7 +271,7 @@ pub(super) struct Build {
     /// Write nothing, and exit 1 if a build would change anything
     #[arg(long, conflicts_with_all = ["force", "stage"])]
     pub check: bool,
-    /// Replace files that were written or edited by hand, after saving their bytes
+    /// Replace hand-written or edited files, after saving their bytes. Also replaces a lost lock
     #[arg(long)]
     pub force: bool,
     /// Add the result to the git index. For a pre-commit hook
@@ -292,7 +292,7 @@ pub(super) struct Refresh {
     /// Carry the committed decisions over untouched. For people who have no mirror
     #[arg(long)]
     pub keep_decisions: bool,
-    /// Replace files that were written or edited by hand, after saving their bytes
+    /// Replace hand-written or edited files, after saving their bytes. Also replaces a lost lock
     #[arg(long)]
     pub force: bool,
 }
