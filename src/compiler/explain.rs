@@ -13,7 +13,7 @@ use crate::{
     model::{LayerKind, Origin},
     place::LAYER,
     source::git::work_tree,
-    text::{TextFile, name},
+    text::name,
 };
 
 /// Where the lines of one artifact come from.
@@ -57,12 +57,7 @@ impl Compiler {
         line: Option<usize>,
     ) -> Result<Traced> {
         let (opened, compiled, artifacts) = self.even_over_budget(place)?;
-        let on_disk = match opened.folder.read(path) {
-            Ok(Found::File(blob)) => {
-                TextFile::decode(String::new(), blob.bytes).ok().map(|file| file.text)
-            }
-            _ => None,
-        };
+        let on_disk = opened.folder.read_text(path, path).ok().flatten().map(|file| file.text);
         let stored = artifacts.store.iter().find(|stored| stored.path == path).map(Stored::file);
         let file = artifacts.files.iter().find(|file| file.path == path).or(stored.as_ref());
         let mut entries =

@@ -7,7 +7,7 @@ use crate::{
     Place, Settings,
     apply::{Ledger, Site},
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
-    disk::{Access, Blob, Folder, FolderLock, Found},
+    disk::{Access, Blob, Folder, FolderLock},
     manifest::{Manifest, Reference},
     place::MANIFEST,
     text::TextFile,
@@ -91,12 +91,13 @@ pub(crate) fn read_manifest(place: &Place) -> Result<Manifest> {
 
 fn saved_manifest(place: &Place, folder: &Folder) -> Result<Vec<u8>, Diagnostic> {
     let shown = place.show(MANIFEST);
-    match folder.read(MANIFEST).map_err(|error| Diagnostic::io("read", &shown, &error))? {
-        Found::File(blob) => Ok(blob.bytes),
-        Found::Missing => Err(Diagnostic::io("read", shown, &std::io::ErrorKind::NotFound.into())),
-        Found::Blocked { at, .. } => Err(Diagnostic::new(Code::BadLink, format!("`{at}` is a symbolic link or the wrong kind of file"))
-            .in_file(place.show(&at))
-            .with_hint("a place needs a `.agent/` folder and a manifest of its own; share context through `extends`")),
+    match folder.read_bytes(MANIFEST, &shown) {
+        Ok(Some(bytes)) => Ok(bytes),
+        Ok(None) => Err(Diagnostic::io("read", shown, &std::io::ErrorKind::NotFound.into())),
+        Err(error) if error.kind() == Code::BadLink => Err(error.with_hint(
+            "a place needs a `.agent/` folder and a manifest of its own; share context through `extends`",
+        )),
+        Err(error) => Err(error),
     }
 }
 

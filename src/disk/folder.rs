@@ -8,7 +8,10 @@ use std::{
 };
 
 use super::if_exists;
-use crate::text::name;
+use crate::{
+    diagnostic::{Code, Diagnostic},
+    text::{TextFile, name},
+};
 
 /// The largest file that is read, whether source or artifact.
 pub(crate) const MAX_FILE_BYTES: u64 = 128 << 20;
@@ -103,6 +106,28 @@ impl Folder {
             return Ok(found);
         }
         self.read_step_by_step(path)
+    }
+
+    /// The bytes of the regular file `path`, which errors call `shown`. `None` if it is missing.
+    pub fn read_bytes(&self, path: &str, shown: &str) -> Result<Option<Vec<u8>>, Diagnostic> {
+        match self.read(path).map_err(|error| Diagnostic::io("read", shown, &error))? {
+            Found::File(blob) => Ok(Some(blob.bytes)),
+            Found::Missing => Ok(None),
+            Found::Blocked { at, .. } => {
+                let message = format!("`{at}` is a symbolic link or the wrong kind of file");
+                // `at` is `path` or a folder above it, and is named in the same way.
+                let culprit = shown.strip_suffix(&path[at.len()..]).unwrap_or(shown);
+                Err(Diagnostic::new(Code::BadLink, message).in_file(culprit).with_hint(
+                    "agent-ctx does not follow a link here: put the file or the folder itself there",
+                ))
+            }
+        }
+    }
+
+    /// Like [`read_bytes`](Self::read_bytes), as clean text.
+    pub fn read_text(&self, path: &str, shown: &str) -> Result<Option<TextFile>, Diagnostic> {
+        let bytes = self.read_bytes(path, shown)?;
+        bytes.map(|bytes| TextFile::decode(shown.to_owned(), bytes)).transpose()
     }
 
     /// What `path` itself is, if it exists.

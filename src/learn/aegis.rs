@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Compiler, Place, Settings,
     diagnostic::{Code, Diagnostic, Result},
-    disk::{Access, Folder, Found, Kind},
+    disk::{Access, Folder, Kind},
     route::{DEFAULT_PRIORITY, Node, Source},
     source::{Ignored, ignored, litter::is_litter},
     text::{TextFile, data, front_matter, json, name, yaml::Fields},
@@ -101,18 +101,8 @@ impl Reader<'_> {
         if self.is_ignored(path)? {
             return Ok(None);
         }
-        let (path, shown) = (name::join(FOLDER, path), self.0.show(&name::join(FOLDER, path)));
-        match self.1.read(&path).map_err(|error| Diagnostic::io("read", &shown, &error))? {
-            Found::File(blob) => Ok(Some(TextFile::decode(shown, blob.bytes)?)),
-            Found::Missing => Ok(None),
-            Found::Blocked { at, .. } => Err(Diagnostic::new(
-                Code::BadLink,
-                format!("`{at}` is a symbolic link or the wrong kind of file"),
-            )
-            .in_file(shown)
-            .with_hint("put the file itself there")
-            .into()),
-        }
+        let path = name::join(FOLDER, path);
+        Ok(self.1.read_text(&path, &self.0.show(&path))?)
     }
 
     fn json<T: DeserializeOwned + Default>(&self, path: &str) -> Result<T> {

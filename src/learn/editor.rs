@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 use super::{Learner, change::Change, not_found, routing::Routing, template};
 use crate::{
     diagnostic::{Code, Diagnostic, Result},
-    disk::{self, Folder, Found},
+    disk::{self, Folder},
     load::project::is_data,
     model::{Delivery, Document, Item, LayerKind},
     place::{LAYER, MANIFEST},
     route::{DEFAULT_PRIORITY, Link},
     text::{
-        BOM, TextFile, diff,
+        EditableText, TextFile, diff,
         digest::Digest,
         front_matter::{self, Block},
         name,
@@ -48,6 +48,7 @@ pub(super) fn hash(bytes: Option<&[u8]>) -> Option<String> {
 pub(super) struct Draft {
     /// What the disk has.
     pub saved: Option<Vec<u8>>,
+    original: EditableText,
     /// Its text at the last checkpoint, and now.
     before: Option<String>,
     pub text: String,
@@ -56,26 +57,7 @@ pub(super) struct Draft {
 impl Draft {
     /// The text with the byte order mark that the file had, and each line with the end that it had.
     pub fn to_save(&self) -> String {
-        let saved =
-            self.saved.as_deref().and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default();
-        let old = saved.trim_start_matches(BOM);
-        let mut text = saved[..saved.len() - old.len()].to_owned();
-        if !old.contains("\r\n") {
-            return text + &self.text;
-        }
-        let old_returns: Vec<_> =
-            old.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect();
-        let origins = diff::line_origins(&old.replace("\r\n", "\n"), &self.text);
-        // A new line ends as the one before it.
-        let mut has_return = old_returns[0];
-        for (line, origin) in self.text.split_inclusive('\n').zip(origins) {
-            has_return = origin.and_then(|at| old_returns.get(at).copied()).unwrap_or(has_return);
-            match line.strip_suffix('\n').filter(|_| has_return) {
-                Some(line) => text.extend([line, "\r\n"]),
-                None => text += line,
-            }
-        }
-        text
+        self.original.saved_as(&self.text)
     }
 }
 
@@ -120,17 +102,7 @@ impl Learner<'_> {
                 .map_err(failed)?
                 .map(|blob| blob.bytes));
         }
-        match Folder::open(self.place.root()).read(&file.path).map_err(failed)? {
-            Found::File(blob) => Ok(Some(blob.bytes)),
-            Found::Missing => Ok(None),
-            Found::Blocked { at, .. } => {
-                let message = format!("`{at}` is a symbolic link or the wrong kind of file");
-                let error = Diagnostic::new(Code::BadLink, message).in_file(at);
-                Err(error
-                    .with_hint("nothing is written through one: make this change by hand")
-                    .into())
-            }
-        }
+        Ok(Folder::open(self.place.root()).read_bytes(&file.path, &file.path)?)
     }
 
     pub(super) fn file_of(&self, document: &Item<Document>) -> File {
@@ -202,19 +174,10 @@ impl Editor<'_> {
     pub fn draft(&mut self, file: &File) -> Result<&mut Draft> {
         if !self.files.contains_key(file) {
             let saved = self.learner.read(file)?;
-            if saved.as_deref().is_some_and(|bytes| str::from_utf8(bytes).is_err()) {
-                let error = Diagnostic::new(Code::Encoding, "only a file in UTF-8 can be edited");
-                return Err(error.in_file(&file.path).with_hint("save it as UTF-8").into());
-            }
-            let before = saved
-                .clone()
-                .map(|bytes| TextFile::decode(file.path.clone(), bytes))
-                .transpose()?
-                .map(|file| file.text);
-            self.files.insert(
-                file.clone(),
-                Draft { saved, text: before.clone().unwrap_or_default(), before },
-            );
+            let original = EditableText::decode(&file.path, saved.as_deref().unwrap_or_default())?;
+            let text = original.text().to_owned();
+            let before = saved.is_some().then(|| text.clone());
+            self.files.insert(file.clone(), Draft { saved, original, before, text });
         }
         Ok(self.files.get_mut(file).expect("it was just put there"))
     }

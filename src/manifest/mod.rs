@@ -12,7 +12,7 @@ use crate::{
     diagnostic::{Code, Diagnostic, Diagnostics, Location, Result},
     emit::Target,
     model::{GENERAL, LayerKind},
-    text::{BOM, TextFile, line_breaks, yaml},
+    text::{EditableText, TextFile, edited, yaml},
 };
 
 /// The newest format that this release reads. A manifest that names none is at version 1.
@@ -140,21 +140,14 @@ impl Manifest {
             return Ok(Some(saved.to_vec()));
         }
 
-        // The span counts in the clean text, so find the same spelling on that line as saved.
-        let (before, old) =
-            (&self.file.text[..reference.span.start], &self.file.text[reference.span.clone()]);
-        let column = before.len() - before.rfind('\n').map_or(0, |at| at + 1);
-        let edited = str::from_utf8(saved).ok().and_then(|saved| {
-            let text = saved.trim_start_matches(BOM);
-            let lines = text.split_inclusive('\n').take(line_breaks(before));
-            let start = saved.len() - text.len() + lines.map(str::len).sum::<usize>() + column;
-            let after = saved.get(start..)?.strip_prefix(old)?;
-            let spelled = match old.strip_suffix(['"', '\'']).and_then(|old| old.chars().next()) {
-                Some(quote) if !new.as_str().contains(quote) => format!("{quote}{new}{quote}"),
-                _ => yaml::scalar(new.as_str()),
-            };
-            Some([&saved[..start], &spelled, after].concat().into_bytes())
-        });
+        let old = &self.file.text[reference.span.clone()];
+        let spelled = match old.strip_suffix(['"', '\'']).and_then(|old| old.chars().next()) {
+            Some(quote) if !new.as_str().contains(quote) => format!("{quote}{new}{quote}"),
+            _ => yaml::scalar(new.as_str()),
+        };
+        let text = edited(&self.file.text, &[(reference.span.clone(), spelled)]);
+        let file = EditableText::decode(&self.file.name, saved).ok();
+        let edited = file.map(|file| file.saved_as(&text).into_bytes());
 
         let holds_the_ref = |bytes: &Vec<u8>| {
             let file = TextFile::decode(self.file.name.clone(), bytes.clone()).ok();

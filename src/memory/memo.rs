@@ -5,7 +5,7 @@ use super::{
     topic::Topic,
 };
 use crate::text::{
-    BOM, diff, edited,
+    BOM, EditableText, edited,
     front_matter::{self, Block},
     markdown::{Outline, Unclosed},
     yaml::Edit,
@@ -147,32 +147,14 @@ impl<'a> Memo<'a> {
 
     /// The text with one more field in its front matter, of which every other byte stays.
     pub fn with_field(&self, path: &[&str], value: &str) -> Option<String> {
-        let bom = self.text.len() - self.text.trim_start_matches(BOM).len();
-        let edit = Edit::Set(value.into());
-        let inside = match front_matter::find(&self.text[bom..]) {
-            Block::Closed(inside, _) => bom + inside.start..bom + inside.end,
+        let (file, edit) = (EditableText::new(self.text), Edit::Set(value.into()));
+        let text = file.text();
+        let replacement = match front_matter::find(text) {
+            Block::Closed(inside, _) => (inside.clone(), edit.apply(&text[inside], path)?),
             Block::Unclosed(_) => return None,
-            Block::Absent => {
-                return Some(edited(
-                    self.text,
-                    &[(
-                        bom..bom,
-                        (front_matter::enclose(&edit.apply("", path)?) + "\n")
-                            .replace('\n', self.newline),
-                    )],
-                ));
-            }
+            Block::Absent => (0..0, front_matter::enclose(&edit.apply("", path)?) + "\n"),
         };
-        let saved: Vec<_> = self.text[inside.clone()].split_inclusive('\n').collect();
-        let old = self.text[inside.clone()].replace("\r\n", "\n");
-        let new = edit.apply(&old, path)?;
-        let lines = new.lines().zip(diff::line_origins(&old, &new));
-        let block = lines
-            .map(|(line, origin)| {
-                origin.map_or_else(|| [line, self.newline].concat(), |at| saved[at].to_owned())
-            })
-            .collect();
-        Some(edited(self.text, &[(inside, block)]))
+        Some(file.saved_as(&edited(text, &[replacement])))
     }
 }
 

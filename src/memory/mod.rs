@@ -22,7 +22,7 @@ use crate::{
     disk::{Folder, FolderLock, Found, Transaction},
     emit::{IMPORTER, STATE_FILE, Target, header, inert_line},
     facts::Repository,
-    text::{TextFile, as_text, diff, front_matter, line_breaks, not_utf8},
+    text::{EditableText, TextFile, diff, front_matter, line_breaks},
 };
 use memo::Memo;
 use topic::Topic;
@@ -177,34 +177,21 @@ impl<'a> Plan<'a> {
                 "rename it",
             );
         }
-        match Folder::open(self.place.root())
-            .read(path)
-            .map_err(|error| Diagnostic::io("read", &shown, &error))?
-        {
-            Found::Missing => Ok(None),
-            Found::Blocked { at, .. } => refuse(
-                Code::BadLink,
-                format!(
-                    "`{at}` is a symbolic link or the wrong kind of file, and nothing is written through one"
-                ),
-                "put the text itself there",
-            ),
-            Found::File(blob) if header::is_present(&blob.bytes) => refuse(
-                Code::Refused,
-                "a build wrote this file".to_owned(),
-                "run this in the folder that holds `.agent/manifest.yaml`",
-            ),
-            Found::File(blob) => {
-                // The decoder knows the line at which a file stops being text.
-                TextFile::decode(shown.clone(), blob.bytes.clone())?;
-                let text = as_text(&blob.bytes).ok_or_else(|| not_utf8(&shown, 1))?;
-                if text.matches('\r').count() > text.matches("\r\n").count() {
-                    let message = "a line ends in a carriage return alone".to_owned();
-                    return refuse(Code::Encoding, message, "save it with LF or CRLF line ends");
-                }
-                Ok(Some(text.to_owned()))
-            }
+        let Some(bytes) = Folder::open(self.place.root()).read_bytes(path, &shown)? else {
+            return Ok(None);
+        };
+        if header::is_present(&bytes) {
+            let hint = "run this in the folder that holds `.agent/manifest.yaml`";
+            return refuse(Code::Refused, "a build wrote this file".to_owned(), hint);
         }
+        // This refuses all but UTF-8, so the next line loses nothing.
+        EditableText::decode(&shown, &bytes)?;
+        let text = String::from_utf8_lossy(&bytes);
+        if text.matches('\r').count() > text.matches("\r\n").count() {
+            let message = "a line ends in a carriage return alone".to_owned();
+            return refuse(Code::Encoding, message, "save it with LF or CRLF line ends");
+        }
+        Ok(Some(text.into_owned()))
     }
 
     fn write(&mut self, path: &'static str, old: Option<String>, new: String) {

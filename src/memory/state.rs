@@ -11,7 +11,7 @@ use crate::{
     emit::{STATE_BASELINE, STATE_FILE},
     facts::Repository,
     text::{
-        TextFile, name, pattern,
+        EditableText, TextFile, name, pattern,
         yaml::{self, Edit},
     },
 };
@@ -135,17 +135,10 @@ impl Plan<'_> {
         let has_grown = baseline.is_none_or(|baseline| size >= baseline + SLACK);
         match (&saved, &self.options.bypass) {
             (Some(text), _) if !has_grown && baseline != Some(size) => {
-                let moved = Edit::Set(size.into()).apply(&text.replace("\r\n", "\n"), &[SIZE_KEY]);
-                self.write(
-                    STATE_BASELINE,
-                    saved.clone(),
-                    moved.map_or_else(
-                        || text.clone(),
-                        |moved| {
-                            if text.contains('\r') { moved.replace('\n', "\r\n") } else { moved }
-                        },
-                    ),
-                );
+                let file = EditableText::new(text);
+                if let Some(moved) = Edit::Set(size.into()).apply(file.text(), &[SIZE_KEY]) {
+                    self.write(STATE_BASELINE, saved.clone(), file.saved_as(&moved));
+                }
             }
             (None, Some(reason)) if size > TOO_LARGE => {
                 let baseline = json!({

@@ -1,6 +1,8 @@
 //! A source file as clean text, however it was saved.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
+
+use encoding_rs::{Encoding, UTF_8};
 
 use super::{BOM, line_breaks};
 use crate::diagnostic::{Code, Diagnostic, Location};
@@ -15,12 +17,16 @@ pub(crate) struct TextFile {
 impl TextFile {
     /// Decodes UTF-8, or UTF-16 that has a byte order mark, as Windows PowerShell writes it.
     pub fn decode(name: String, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
-        let decoded = match bytes.as_slice() {
-            [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-            [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-            _ => utf8(bytes),
+        let (decoded, _, is_malformed) = UTF_8.decode(&bytes);
+        if is_malformed || decoded.contains('\0') {
+            return Err(not_utf8(&name, first_bad_line(&bytes)));
+        }
+        let mut text = match decoded {
+            Cow::Owned(text) => text,
+            // The bytes are the text already, so they need not be copied.
+            Cow::Borrowed(_) => String::from_utf8(bytes)
+                .map_err(|error| not_utf8(&name, first_bad_line(error.as_bytes())))?,
         };
-        let mut text = decoded.map_err(|line| not_utf8(&name, line))?;
         if text.starts_with(BOM) {
             text = text.trim_start_matches(BOM).to_owned();
         }
@@ -35,30 +41,17 @@ impl TextFile {
     }
 }
 
+/// The line on which `bytes` stop being UTF-8 text.
+pub(super) fn first_bad_line(bytes: &[u8]) -> usize {
+    let valid = &bytes[..Encoding::utf8_valid_up_to(bytes)];
+    line_breaks(&valid[..memchr::memchr(0, valid).unwrap_or(valid.len())]) + 1
+}
+
 /// The error for the file `name`, which stops being text on `line`.
 pub(crate) fn not_utf8(name: &str, line: usize) -> Diagnostic {
     Diagnostic::new(Code::Encoding, "this file is not UTF-8 text")
         .at(Location::line(name, line))
         .with_hint("save it with the UTF-8 encoding")
-}
-
-/// The text, or the line on which it stops being text.
-fn utf8(bytes: Vec<u8>) -> Result<String, usize> {
-    let line_at = |bytes: &[u8], at: usize| line_breaks(&bytes[..at]) + 1;
-    if let Some(at) = memchr::memchr(0, &bytes) {
-        return Err(line_at(&bytes, at));
-    }
-    String::from_utf8(bytes)
-        .map_err(|error| line_at(error.as_bytes(), error.utf8_error().valid_up_to()))
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, usize> {
-    let (pairs, odd) = bytes.as_chunks();
-    char::decode_utf16(pairs.iter().copied().map(unit))
-        .collect::<Result<String, _>>()
-        .ok()
-        .filter(|text| odd.is_empty() && !text.contains('\0'))
-        .ok_or(1)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ pub(crate) mod canonical;
 pub(crate) mod data;
 pub(crate) mod diff;
 pub(crate) mod digest;
+mod editable;
 mod file;
 pub(crate) mod front_matter;
 pub(crate) mod glob;
@@ -20,6 +21,7 @@ pub(crate) mod yaml;
 
 use std::{borrow::Cow, ops::Range};
 
+pub(crate) use editable::EditableText;
 pub(crate) use file::{TextFile, not_utf8};
 
 pub(crate) const BOM: char = '\u{feff}';
