@@ -16,7 +16,7 @@ use crate::{
     disk::{CLAIM, Folder, Found, Kind, STAGING},
     emit::{Slot, Target},
     manifest::{Org, Source},
-    model::Content,
+    model::{Content, Signature},
     place::LOCK,
     source::Pin,
     text::{TextFile, digest::Digest, merge, name},
@@ -162,6 +162,14 @@ impl Ledger {
     /// A person's entries that equal a layer's.
     pub fn kept(&self) -> impl Iterator<Item = &LockedEntry> {
         self.locks().flat_map(|lock| &lock.kept)
+    }
+
+    /// What the lines that `source` names in `layer` held at the last build. A merge may leave two.
+    pub fn signatures(&self, layer: &str, source: &str) -> impl Iterator<Item = Signature> {
+        let first = (layer.to_owned(), source.to_owned(), Signature::default());
+        let from_first = move |lock: &'_ Lock| lock.excerpts.range(first.clone()..).next().cloned();
+        let records = self.locks().filter_map(from_first);
+        records.filter(move |record| record.0 == layer && record.1 == source).map(|record| record.2)
     }
 
     /// Whether `import` adopted `path`, or entries in it, and no build has run since.

@@ -5,6 +5,7 @@
 //! # records       <how many entry, file and link lines follow>
 //! # imported      <path>
 //! # kept  <file>  <slot as JSON>  <sha256>
+//! # lines <layer> <a `source` that names lines>  <signature of their text>
 //! entry   <file>  <slot as JSON>  <sha256>
 //! file    <path>  <sha256>  [executable]
 //! link    <path>  <sha256 of its target>
@@ -21,6 +22,7 @@ use crate::{
     ResolvedSource,
     diagnostic::{Code, Diagnostic, Location},
     emit::{Artifacts, Entry, Slot},
+    model::Signature,
     source::{Commit, Pin},
     text::{digest::Digest, with_lf},
 };
@@ -34,6 +36,7 @@ const DIVIDER: &str = "pins";
 const RECORDS: &str = "# records\t";
 const IMPORTED: &str = "# imported\t";
 const KEPT: &str = "# kept\t";
+const LINES: &str = "# lines\t";
 
 /// How to get back the lock that messages call `name`.
 pub(super) fn restore(name: &str) -> String {
@@ -53,6 +56,8 @@ pub(crate) struct Lock {
     pub imported: BTreeSet<String>,
     /// A person's entries that equal a layer's, and which no build owns.
     pub kept: BTreeSet<LockedEntry>,
+    /// For each `source` that names lines: its layer, the `source`, and what those lines held.
+    pub excerpts: BTreeSet<(String, String, Signature)>,
     /// Whether lines were lost after it was written.
     pub lacks_lines: bool,
 }
@@ -89,6 +94,12 @@ impl LockedEntry {
         let (slot, digest) = (serde_json::from_str(slot).ok()?, digest.parse().ok()?);
         Some(Self { file: file.to_owned(), slot, digest })
     }
+}
+
+fn parse_excerpt(fields: &str) -> Option<(String, String, Signature)> {
+    let (layer, rest) = fields.split_once('\t')?;
+    let (source, signature) = rest.split_once('\t')?;
+    Some((layer.to_owned(), source.to_owned(), signature.parse().ok()?))
 }
 
 impl Lock {
@@ -136,6 +147,7 @@ impl Lock {
         for line in text.lines().filter(|line| line.starts_with('#')).map(str::trim_end) {
             lock.imported.extend(line.strip_prefix(IMPORTED).map(str::to_owned));
             lock.kept.extend(line.strip_prefix(KEPT).and_then(LockedEntry::parse));
+            lock.excerpts.extend(line.strip_prefix(LINES).and_then(parse_excerpt));
             stated = line.strip_prefix(RECORDS).and_then(|n| n.parse().ok()).unwrap_or(stated);
         }
         lock.lacks_lines =
@@ -217,7 +229,11 @@ pub(super) fn render(
     executable: &[bool],
     kept: &[LockedEntry],
 ) -> String {
-    let rest = Lock { kept: kept.iter().cloned().collect(), ..Lock::default() };
+    let rest = Lock {
+        kept: kept.iter().cloned().collect(),
+        excerpts: artifacts.excerpts.clone(),
+        ..Lock::default()
+    };
     let is_owned = |entry: &&Entry| kept.is_empty() || !rest.kept.contains(&LockedEntry::of(entry));
     let entries = artifacts.entries.iter().filter(is_owned);
     let files = artifacts.files.iter().zip(executable);
@@ -237,7 +253,7 @@ pub(super) fn is_same(saved: &[u8], new: &str) -> bool {
         || saved.split_inclusive(|&byte| byte == b'\n').eq(uncounted.map(str::as_bytes))
 }
 
-/// `rest` gives the links, the imported files and the kept entries.
+/// `rest` gives the links, the imported files, the kept entries and the excerpts.
 fn text<'a>(
     entries: impl Iterator<Item = (&'a str, &'a Slot, Digest)>,
     files: impl ExactSizeIterator<Item = (&'a str, Digest, bool)>,
@@ -259,6 +275,9 @@ fn text<'a>(
     }
     for LockedEntry { file, slot, digest } in &rest.kept {
         text += &entry_line(KEPT, (file, slot, *digest));
+    }
+    for (layer, source, signature) in &rest.excerpts {
+        let _ = writeln!(text, "{LINES}{layer}\t{source}\t{signature}");
     }
     text.extend(entries);
     for (path, digest, executable) in files {

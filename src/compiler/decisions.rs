@@ -186,12 +186,19 @@ impl Snapshot {
         found.extend(self.warnings.iter().cloned());
         let query = DecisionQuery::default().scope(manifest.scope());
         let readable =
-            gate.screen(decisions::select(self.decisions.iter().cloned(), &query), found)?;
-        let (encoded, told): (Vec<_>, Vec<_>) =
-            readable.into_iter().partition(|decision| decision.encoded_in().next().is_some());
-        found.extend(encoded.iter().flat_map(|decision| lost_encodings(decision, layers)));
+            gate.screen(decisions::select(self.decisions.iter().cloned(), &query), found);
+        let mut compiled = Vec::new();
+        for decision in readable {
+            // A decision leaves the block only if the files that state it are really there.
+            let lost = lost_encodings(&decision, layers);
+            if decision.encoded_in().next().is_none() || !lost.is_empty() {
+                gate.require_role(decision.id(), &decision.0.label)?;
+                compiled.push(decision);
+            }
+            found.extend(lost);
+        }
         let newest_edit = self.sync.as_ref().and_then(State::newest_edit);
-        Ok(DecisionsCache::new(&self.as_of, newest_edit, &told))
+        Ok(DecisionsCache::new(&self.as_of, newest_edit, &compiled))
     }
 }
 
@@ -235,7 +242,7 @@ fn lost_encodings(decision: &Decision, layers: &[Loaded]) -> Vec<Diagnostic> {
     };
     let lost = decision.encoded_in().filter(|written| !exists(written));
     lost.map(|file| {
-        let message = format!("the decision `{}` is encoded in `{file}`, which no layer has, so agents get the rule from nowhere", decision.title());
+        let message = format!("the decision `{}` is encoded in `{file}`, which no layer has, so it stays among the decisions", decision.title());
         let hint = format!("add that file or move the pin, or correct or clear the decision's {}", Field::EncodedIn.name());
         Diagnostic::new(Code::EncodingLost, message).with_hint(hint)
     })

@@ -39,19 +39,12 @@ impl<'a> Gate<'a> {
     }
 
     /// Those of `decisions` that the role may read.
-    pub fn screen(
-        &self,
-        decisions: Vec<Decision>,
-        found: &mut Diagnostics,
-    ) -> Result<Vec<Decision>> {
+    pub fn screen(&self, decisions: Vec<Decision>, found: &mut Diagnostics) -> Vec<Decision> {
         let total = decisions.len();
         let pass = |Decision(record)| self.role.pass(Role::Decisions, record).map(Decision);
         let readable: Vec<_> = decisions.into_iter().filter_map(pass).collect();
-        for decision in readable.iter().filter(|it| it.encoded_in().next().is_none()) {
-            self.require_role(decision.id(), &decision.0.label)?;
-        }
         found.extend(withheld_note(total - readable.len()));
-        Ok(readable)
+        readable
     }
 
     /// A kept `block` without the decisions that the role may not read, or that are no longer
@@ -79,7 +72,7 @@ impl<'a> Gate<'a> {
     }
 
     /// Stops a place with no role from committing a decision that some role may not read.
-    fn require_role(&self, id: &str, label: &Label) -> Result<(), Diagnostic> {
+    pub fn require_role(&self, id: &str, label: &Label) -> Result<(), Diagnostic> {
         if self.every_role.as_ref().is_none_or(|all| all.admits(Role::Decisions, id, label)) {
             return Ok(());
         }

@@ -9,6 +9,7 @@ pub(crate) mod import;
 mod kept;
 mod layers;
 mod mirror;
+mod moved;
 mod opened;
 pub(crate) mod recall;
 mod run;

@@ -1,6 +1,6 @@
 //! One build, check or refresh of one place.
 
-use super::{Compiler, DecisionOptions, Opened, stage::Commit};
+use super::{Compiler, DecisionOptions, Opened, moved, stage::Commit};
 use crate::{
     Place, ResolvedSource,
     apply::{Action, Change, Plan, shared},
@@ -71,6 +71,9 @@ impl Compiler {
             // The settings files do not depend on the layers, so their errors can be told now.
             error.and(shared::syntax_errors(&opened.site(), &opened.manifest.targets))
         })?;
+        if !request.write.is_some_and(|options| options.force) {
+            moved::check(&opened.ledger, &compiled.layers)?;
+        }
         let artifacts = emit::emit(&compiled.composition, &opened.manifest, &compiled.sources)?;
 
         let mut found = Diagnostics::default();

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use super::{Compiler, Opened, layers::Mount};
+use super::{Compiler, Opened, layers::Mount, moved};
 use crate::{
     Place,
     compose::{self, Composition, Corpus},
@@ -89,6 +89,7 @@ impl Compiler {
                 .insert(MANIFEST.to_owned(), Blob { bytes: Vec::new(), executable: None });
         }
         let (_, loaded) = self.load(&opened, false)?;
+        moved::check(&opened.ledger, &loaded)?;
         let (mounts, layers): (_, Vec<_>) = loaded
             .into_iter()
             .map(|(Mount { tree, root, .. }, layer)| ((tree, root), layer))

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Stored;
 use crate::{
     diagnostic::{Diagnostic, redact},
-    model::{Content, Origin, Prose},
+    model::{Content, Origin, Prose, Signature},
     text::digest::Digest,
 };
 
@@ -22,6 +22,8 @@ pub(crate) struct Artifacts {
     pub shared: BTreeSet<&'static SharedFile>,
     /// What is read on demand. With `store: repo`, each is among `files` too.
     pub store: Vec<Stored>,
+    /// For each `source` that names lines: its layer, the `source`, and what those lines hold.
+    pub excerpts: BTreeSet<(String, String, Signature)>,
     pub diagnostics: Vec<Diagnostic>,
 }
 

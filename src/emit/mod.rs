@@ -38,7 +38,7 @@ use crate::{
     compose::Composition,
     diagnostic::{Code, Diagnostic, Diagnostics, Result},
     manifest::Manifest,
-    model::{Item, Items, Kind, Origin},
+    model::{Document, Excerpt, Item, Items, Kind, Origin},
     text::name,
 };
 use engine::Engine;
@@ -97,7 +97,19 @@ pub(crate) fn emit(
     found.checkpoint()?;
 
     let shared = targets.iter().flat_map(|target| target.shared).copied().collect();
-    Ok(Artifacts { files, entries, shared, store, diagnostics: found.into_iter().collect() })
+    let excerpt = |document: &Arc<Item<Document>>| {
+        let Excerpt { source, signature, .. } = document.excerpt.clone()?;
+        Some((document.origin.layer.label.clone(), source, signature))
+    };
+    let excerpts = documents.iter().filter_map(excerpt).collect();
+    Ok(Artifacts {
+        files,
+        entries,
+        shared,
+        store,
+        excerpts,
+        diagnostics: found.into_iter().collect(),
+    })
 }
 
 /// Hands every item to each of its targets.

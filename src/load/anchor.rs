@@ -9,7 +9,7 @@ use crate::{
     diagnostic::{Code, Diagnostics, count, nearest},
     disk::{Folder, Found},
     emit::{self, Target},
-    model::{Document, Prose},
+    model::{Document, Excerpt, Prose, Signature},
     opencontext::{DataFile, Label, uri},
     text::{
         TextFile,
@@ -65,6 +65,7 @@ pub(super) fn read(
     }
     let prefix = &origin.layer.prefix;
     document.text_files = reached.iter().chain([&path]).map(|it| format!("{prefix}{it}")).collect();
+    let real_path = reached.last().unwrap_or(&path).clone();
     files.also_reads(reached.into_iter().chain([path.clone()]));
 
     let data_file = DataFile::of_media_type(uri::media_type(&path));
@@ -90,6 +91,14 @@ pub(super) fn read(
     let start = range.start + file.text[range].find(text).unwrap_or(0);
     let first_line = line_breaks(&file.text[..start]) + 1;
     document.body = Prose { text: text.to_owned(), origin, first_line };
+    // A line of the lock cannot hold a tab or a line break.
+    if let Part::Lines(first, last) = part
+        && !text.is_empty()
+        && !path.contains(char::is_control)
+    {
+        let (source, signature) = (format!("{path}:{first}-{last}"), Signature::of(text));
+        document.excerpt = Some(Excerpt { source, file: real_path, signature });
+    }
     document.data_file = match (data_file, part) {
         (Some(_), Part::Section(_) | Part::Lines(..)) => Some(DataFile::Excerpt(file.text.into())),
         (whole, _) => whole,

@@ -1,6 +1,6 @@
 //! Context documents, their ids, and the moment at which each is delivered.
 
-use super::{Governance, Kind, Prose};
+use super::{Excerpt, Governance, Kind, Prose};
 use crate::{
     opencontext::DataFile,
     text::{digest::Digest, markdown::Section, name},
@@ -33,6 +33,8 @@ pub(crate) struct Document {
     pub marked: Vec<Marked>,
     /// Its `source`, as it is written.
     pub anchor: Option<String>,
+    /// The lines that its `source` names, if it names lines.
+    pub excerpt: Option<Excerpt>,
     /// Whether its text is the body of a Markdown file, or what `anchor` names, unaltered.
     pub is_verbatim: bool,
     /// The other files that give its text, as messages name them: the one that `source` or
@@ -76,6 +78,7 @@ impl Document {
             is_decisions: false,
             marked: Vec::new(),
             anchor: None,
+            excerpt: None,
             is_verbatim: true,
             text_files: Vec::new(),
             data_file: None,

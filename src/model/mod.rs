@@ -2,6 +2,7 @@
 
 mod command;
 mod document;
+mod excerpt;
 mod governance;
 mod hook;
 mod reach;
@@ -15,6 +16,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use command::Command;
 pub(crate) use document::{Delivery, Document, Marked, Routing, derived_id, is_id, segment};
+pub(crate) use excerpt::{Excerpt, Signature};
 pub(crate) use governance::Governance;
 pub(crate) use hook::{EVENTS, Hook};
 pub(crate) use reach::Reach;

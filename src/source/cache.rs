@@ -64,6 +64,8 @@ impl<'a> Cache<'a> {
         if let Some(found) = cached() {
             return Ok(found);
         }
+        // The repository may be private, and so must its copy be.
+        crate::disk::make_private(&folder).map_err(failed)?;
         remove_entries(&folder, is_scratch).map_err(failed)?;
         let scratch =
             tempfile::Builder::new().prefix(SCRATCH).tempdir_in(&folder).map_err(failed)?;

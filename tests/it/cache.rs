@@ -153,3 +153,16 @@ fn a_cache_that_cannot_be_written_stops_the_build() {
 
     sandbox.place(&pinned("main")).refuses("build").says("error[cache]").says("--cache-dir");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_fetched_commit_is_private_to_its_owner() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let sandbox = Sandbox::new();
+    built(&sandbox);
+    let cache = sandbox.folder("cache");
+    let (snapshot, _) = files(&cache).into_iter().max_by_key(|(_, bytes)| bytes.len()).unwrap();
+    let folder = cache.path.join(snapshot).parent().unwrap().metadata().unwrap();
+    assert_eq!(folder.permissions().mode() & 0o077, 0);
+}

@@ -143,7 +143,7 @@ fn only_encoded_in_takes_a_decision_out_and_its_file_must_exist() {
         assert_eq!(place.run("recall").stdout.contains("Rule a."), is_told, "{field}");
         let run = place.build();
         assert_eq!(run.stderr.contains("which no layer has"), is_lost, "{field}\n{run}");
-        assert_eq!(listed(&place).len(), usize::from(is_told), "{field}");
+        assert_eq!(listed(&place).len(), usize::from(is_told || is_lost), "{field}");
     }
 }
 

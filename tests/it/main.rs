@@ -40,6 +40,8 @@ mod secrets;
 mod serve;
 mod setup;
 mod shared_files;
+#[cfg(unix)]
+mod snapshots;
 mod sources;
 mod status;
 mod targets;

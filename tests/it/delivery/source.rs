@@ -121,3 +121,37 @@ fn a_staged_build_waits_for_the_source_to_be_staged() {
     place.run("build --stage").exits(0);
     assert!(place.git(&["show", ":.agents/context/a.md"]).ends_with("Froth."));
 }
+
+#[test]
+fn lines_that_have_moved_stop_the_build_with_their_new_range() {
+    for (edited, range) in [
+        ("new\none\ntwo\nthree\nfour\n", "3-4"),
+        ("two\nthree\nfour\n", "1-2"),
+        ("one\ntwo\ninserted\nthree\nfour\n", "2-4"),
+        ("new\none\ntwo\nedited\nfour\n", "3-4"),
+    ] {
+        let sandbox = Sandbox::new();
+        let place = anchored(&sandbox, "f.md:2-3");
+        place.write("f.md", "one\ntwo\nthree\nfour\n").build();
+        place.write("f.md", edited);
+        for command in ["build", "check", "route a"] {
+            place.refuses(command).says("source-moved").says(&format!("`source: f.md:{range}`"));
+        }
+        place.replace(".agent/library/a.md", "2-3", range).build();
+        assert!(place.read(".agents/context/a.md").starts_with("two\n"), "{edited}");
+    }
+}
+
+#[test]
+fn lines_may_be_edited_in_place_or_chosen_anew() {
+    let sandbox = Sandbox::new();
+    let place = anchored(&sandbox, "f.md:2");
+    let compiled = || place.read(".agents/context/a.md");
+    place.write("f.md", "one\ntwo\nthree\n").build();
+    place.replace("f.md", "two", "edited").build();
+    assert_eq!(compiled(), "edited\n");
+    place.replace(".agent/library/a.md", "f.md:2", "f.md:3").build();
+    assert_eq!(compiled(), "three\n");
+    place.write("f.md", "one\ntwo\nnew\nthree\n").run("build --force").exits(0);
+    assert_eq!(compiled(), "new\n");
+}
