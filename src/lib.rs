@@ -28,60 +28,41 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod apply;
-mod backend;
+// Each module uses only those that come before it in `docs/architecture.md`.
+mod base;
+mod build;
 #[doc(hidden)]
 pub mod cli;
-mod compiler;
-mod decisions;
-mod diagnostic;
-mod disk;
-mod facts;
+// `clippy.toml` lists the ways to the disk, the clock, the network and the environment. They are
+// denied in the pure modules, here and in `base` and `build`.
+#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
+mod engines;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzz;
-mod http;
-mod import;
-mod learn;
-mod lint;
-mod load;
-mod manifest;
-mod memory;
-mod mirror;
-mod opencontext;
-mod place;
-mod project;
-mod serve;
-mod settings;
-mod source;
-#[cfg(test)]
-mod testing;
-
-// The pure stages: `clippy.toml` lists the ways to the disk, the clock, the network and the environment.
-#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
-mod compose;
-#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
-mod emit;
-#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
-mod explain;
+mod layers;
 #[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
 mod model;
+mod records;
 #[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
-mod resolve;
-#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
-mod route;
-#[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
-mod text;
+mod select;
+mod serve;
+#[cfg(test)]
+mod testing;
+mod upkeep;
 
-pub use apply::{Cause, Change};
-pub use compiler::{Compiler, Report};
-pub use compose::{Composition, ItemSummary};
-pub use decisions::{Decision, DecisionQuery, DecisionsCache};
-pub use diagnostic::{Diagnostic, Error, Severity};
-pub use mirror::Mirror;
-pub use opencontext::Fetched;
-pub use place::Place;
-pub use project::{Adapter, Fetch, Project};
-pub use resolve::{Bundle, Knowledge, Query};
-pub use settings::Settings;
-pub use source::ResolvedSource;
+pub use base::diagnostic::{Diagnostic, Error, Severity};
+pub use base::settings::Settings;
+pub use build::apply::{Cause, Change};
+pub use build::compose::{Composition, ItemSummary};
+pub use build::pipeline::{Compiler, Report};
+pub use layers::place::Place;
+pub use layers::source::ResolvedSource;
+pub use model::opencontext::Fetched;
+pub use records::decisions::{Decision, DecisionQuery, DecisionsCache};
+pub use records::mirror::Mirror;
+pub use serve::opencontext::{Adapter, Fetch, Project};
+pub use {
+    model::Knowledge,
+    select::access::{Bundle, Query},
+};

@@ -12,11 +12,13 @@ use clap::{
 
 use super::Policy;
 use crate::{
-    Place, Settings,
-    compiler::DecisionOptions,
-    diagnostic::{Code, Diagnostic, Result, suggest},
-    emit::{Envelope, Target},
-    manifest::Reference,
+    base::{
+        diagnostic::{Code, Diagnostic, Result, suggest},
+        settings::Settings,
+    },
+    build::pipeline::DecisionOptions,
+    engines::{Envelope, Target},
+    layers::{manifest::Reference, place::Place},
 };
 
 /// Compiles a team's layered, git-pinned context into each coding agent's own files.

@@ -10,10 +10,13 @@ use super::{
     mirror::{Subject, age},
 };
 use crate::{
-    Compiler, Settings,
-    decisions::audit::{self, Audit, Finding, Who},
-    diagnostic::{Code, Diagnostic, Result, count},
+    base::{
+        diagnostic::{Code, Diagnostic, Result, count},
+        settings::Settings,
+    },
+    build::pipeline::Compiler,
     model::{Field, Record, Role},
+    records::decisions::audit::{self, Audit, Finding, Who},
 };
 
 pub(super) fn audit(args: &args::Org, settings: &Settings, console: &Console) -> Result<Exit> {

@@ -6,11 +6,16 @@ use serde_json::{Value, json};
 
 use super::{Exit, Outcome, args, console::Console, for_each, verdict};
 use crate::{
-    Cause, Change, Diagnostic, Place, Report, Settings,
-    apply::Action,
-    compiler::{Request, WriteOptions, committed_places},
-    diagnostic::{Code, Result, count},
-    place::LOCK,
+    base::{
+        diagnostic::{Code, Diagnostic, Result, count},
+        settings::Settings,
+    },
+    build::{
+        apply::{Action, Cause, Change},
+        pipeline::{Report, Request, WriteOptions, committed_places},
+    },
+    layers::place::Place,
+    model::paths::LOCK,
 };
 
 /// A build that changes more files than this only counts them.

@@ -15,9 +15,9 @@ use super::{
     Exit,
     args::{Format, variable},
 };
-use crate::{
-    Diagnostic, Settings,
-    diagnostic::{Style, redact, render},
+use crate::base::{
+    diagnostic::{Diagnostic, Style, redact, render},
+    settings::Settings,
     text::printable,
 };
 

@@ -6,12 +6,17 @@ use serde_json::{Value, json};
 
 use super::{Exit, Outcome, Policy, args, console::Console, for_each};
 use crate::{
-    Compiler, Place, Settings,
-    compiler::explain::Traced,
-    diagnostic::{Result, count},
-    disk,
-    emit::{Reason, Stored},
-    explain::{Author, Costs, EngineCost, Lent, Row, Trace},
+    base::{
+        diagnostic::{Result, count},
+        disk,
+        settings::Settings,
+    },
+    build::{
+        emit::{Reason, Stored},
+        explain::{Author, Costs, EngineCost, ParentContext, Row, Trace},
+        pipeline::{Compiler, explain::Traced},
+    },
+    layers::place::Place,
 };
 
 /// The most rows of one list. `--format json` has them all.
@@ -179,7 +184,10 @@ fn list<T>(text: &mut String, heading: &str, items: &[T], line: impl Fn(&T) -> S
     }
 }
 
-fn loan(text: &mut String, Lent { file, targets, bytes, tokens, repeated, context }: &Lent) {
+fn loan(
+    text: &mut String,
+    ParentContext { file, targets, bytes, tokens, repeated, context }: &ParentContext,
+) {
     let remedy = match context {
         Some(context) => format!(
             "The prose of {} is sent twice. Set `compose.context` to `[{}]` in this manifest.",

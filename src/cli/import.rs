@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 
 use super::{Exit, Outcome, Policy, args, console::Console, for_each};
 use crate::{
-    Diagnostic, Place, Settings,
-    compiler::import::Imported,
-    diagnostic::{Code, Result, count},
-    import,
-    learn::aegis::{self, Converted},
+    base::{
+        diagnostic::{Code, Diagnostic, Result, count},
+        settings::Settings,
+    },
+    layers::place::Place,
+    serve::proposals::aegis::{self, Converted},
+    upkeep::import::{self, run::Imported},
 };
 
 /// More items of one kind and outcome than this are only counted.

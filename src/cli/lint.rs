@@ -12,9 +12,12 @@ use super::{
     verdict,
 };
 use crate::{
-    Diagnostic, Place, Settings, Severity,
-    diagnostic::{Result, count, nearest},
-    lint::{self, Linted, Options},
+    base::{
+        diagnostic::{Diagnostic, Result, Severity, count, nearest},
+        settings::Settings,
+    },
+    layers::place::Place,
+    upkeep::lint::{self, Linted, Options},
 };
 
 #[derive(Debug, clap::Args)]
@@ -110,8 +113,10 @@ fn with_remedy(found: &Diagnostic) -> String {
 /// A workflow command of GitHub Actions.
 fn annotation(found: &Diagnostic) -> String {
     let data = |text: &str| {
-        crate::text::printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"))
-            .into_owned()
+        crate::base::text::printable(
+            &text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"),
+        )
+        .into_owned()
     };
     let level = match found.severity() {
         Severity::Error => "error",

@@ -12,13 +12,16 @@ use super::{
     verdict,
 };
 use crate::{
-    Diagnostic, Place, Settings, Severity,
-    diagnostic::{Result, count},
-    disk::Access,
-    facts::Repository,
-    memory::{Need, Options, Plan, Task},
-    opencontext::{Day, Moment},
-    text::yaml,
+    base::{
+        diagnostic::{Diagnostic, Result, Severity, count},
+        disk::Access,
+        repo::Repository,
+        settings::Settings,
+        text::yaml,
+    },
+    layers::place::Place,
+    model::opencontext::{Day, Moment},
+    upkeep::agents_md::{Need, Options, Plan, Task},
 };
 
 #[derive(Debug, clap::Args)]

@@ -10,11 +10,13 @@ use super::{
     console::Console,
 };
 use crate::{
-    Compiler, Mirror, Place, Settings,
-    backend::notion::Access,
-    compiler::read_manifest,
-    diagnostic::{Code, Diagnostic, Result, count},
-    manifest::Manifest,
+    base::{
+        diagnostic::{Code, Diagnostic, Result, count},
+        settings::Settings,
+    },
+    build::pipeline::{Compiler, read_manifest},
+    layers::{manifest::Manifest, place::Place},
+    records::{backend::notion::Access, mirror::Mirror},
 };
 
 /// An org, and the place that extends it, if the command is run for one.

@@ -27,10 +27,12 @@ use clap::{Parser, error::ErrorKind};
 use serde_json::{Value, json};
 
 use crate::{
-    Compiler, Diagnostic, Place, Settings, Severity,
-    compiler::has_warnings,
-    diagnostic::{Code, Result, count},
-    source::Cache,
+    base::{
+        diagnostic::{Code, Diagnostic, Result, Severity, count},
+        settings::Settings,
+    },
+    build::pipeline::{Compiler, has_warnings},
+    layers::{place::Place, source::Cache},
 };
 use args::{CacheCommand, Cli, Command, Format};
 use console::Console;

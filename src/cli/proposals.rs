@@ -11,14 +11,18 @@ use super::{
     table::{cell, table},
 };
 use crate::{
-    Settings,
-    diagnostic::{Result, count, redact},
-    learn::{
-        Learner, Page,
-        observation::word,
-        proposal::{Proposal, Status},
+    base::{
+        diagnostic::{Result, count, redact},
+        settings::Settings,
     },
-    serve::{Desk, Reader},
+    serve::{
+        proposals::{
+            Learner, Page,
+            observation::word,
+            proposal::{Proposal, Status},
+        },
+        server::{Reader, Service},
+    },
 };
 
 #[derive(Debug, clap::Args)]
@@ -65,8 +69,8 @@ enum Command {
 }
 
 pub(super) fn proposals(args: &Args, settings: Settings, console: &Console) -> Result<Exit> {
-    let mut desk = Desk::new(args::find(args.place.as_deref())?, settings, Reader::Owner);
-    let mut report = desk.learn(|learner| match &args.command {
+    let mut service = Service::new(args::find(args.place.as_deref())?, settings, Reader::Owner);
+    let mut report = service.learn(|learner| match &args.command {
         Command::List { status, all } => list(learner, Some(*status).filter(|_| !all), console),
         Command::Show { id } => show(learner, id, console),
         Command::Approve { id } => approve(learner, id, console),

@@ -16,12 +16,10 @@ use super::{
     mirror::{Subject, age},
 };
 use crate::{
-    Settings,
-    compiler::recall::{self, Asked},
-    decisions::recall::render,
-    diagnostic::Result,
-    emit::inert_line,
-    text::printable,
+    base::{diagnostic::Result, settings::Settings, text::printable},
+    build::pipeline::recall::{self, Asked},
+    engines::inert_line,
+    records::recall::render,
 };
 
 /// Whether the process was started for `recall`, even if its arguments are wrong.

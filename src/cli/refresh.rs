@@ -6,11 +6,18 @@ use serde_json::{Value, json};
 
 use super::{Exit, Outcome, args, build::Built, console::Console, for_each};
 use crate::{
-    Diagnostic, Place, Settings,
-    apply::{Change, EntryChange},
-    compiler::{DecisionOptions, Request, WriteOptions, read_manifest},
-    diagnostic::{Code, Result, suggest},
-    manifest::{Reference, Source},
+    base::{
+        diagnostic::{Code, Diagnostic, Result, suggest},
+        settings::Settings,
+    },
+    build::{
+        apply::{Change, EntryChange},
+        pipeline::{DecisionOptions, Request, WriteOptions, read_manifest},
+    },
+    layers::{
+        manifest::{Reference, Source},
+        place::Place,
+    },
 };
 
 pub(super) fn refresh(args: &args::Refresh, settings: Settings, console: &Console) -> Result<Exit> {

@@ -9,10 +9,13 @@ use serde_json::json;
 
 use super::{Exit, args, console::Console};
 use crate::{
-    Diagnostic, Place, Settings,
-    diagnostic::{Code, Result, quoted},
-    route::Request,
-    serve::{Desk, Reader},
+    base::{
+        diagnostic::{Code, Diagnostic, Result, quoted},
+        settings::Settings,
+    },
+    layers::place::Place,
+    select::route::Request,
+    serve::server::{Reader, Service},
 };
 
 #[derive(Debug, clap::Args)]
@@ -51,10 +54,10 @@ pub(super) fn route(args: &Args, settings: Settings, console: &Console) -> Resul
         include_debug: args.explain.then_some(true),
         ..Request::default()
     };
-    let mut desk = Desk::new(place, settings, Reader::Role(args.role.clone()));
+    let mut service = Service::new(place, settings, Reader::Role(args.role.clone()));
     // The process ends right after this, which frees the documents faster than a drop.
-    let current = ManuallyDrop::new(desk.current()?);
-    let answer = desk.compile(&current, request)?;
+    let current = ManuallyDrop::new(service.current()?);
+    let answer = service.compile(&current, request)?;
     if let Some(overrun) = &answer.trace.overrun {
         console.json(|| json!(overrun));
         let error = Diagnostic::new(

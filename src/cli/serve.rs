@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use super::Exit;
 use crate::{
-    Diagnostic, Place, Settings,
-    diagnostic::{Code, Result},
-    serve::{Desk, Reader, Tagger, mcp},
+    base::{
+        diagnostic::{Code, Diagnostic, Result},
+        settings::Settings,
+    },
+    layers::place::Place,
+    serve::server::{Reader, Service, Tagger, mcp},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -54,16 +57,16 @@ pub(super) fn serve(args: &Args, settings: Settings) -> Result<Exit> {
         None => Place::find(".").or_else(|_| Place::at(".".as_ref()))?,
     };
     // Standard input is the client's, so nobody can answer git there.
-    let mut desk = Desk::new(
+    let mut service = Service::new(
         place,
         Settings { interactive: false, ..settings },
         Reader::Role(args.role.clone()),
     );
-    desk.tagger = Tagger::new(args.ollama_url.as_deref(), args.model.as_deref());
-    desk.template_dirs.clone_from(&args.template_dir);
+    service.tagger = Tagger::new(args.ollama_url.as_deref(), args.model.as_deref());
+    service.template_dirs.clone_from(&args.template_dir);
     // Any other error may be mended while the server runs, and each call reports it.
     if args.role.is_some()
-        && let Err(error) = desk.current()
+        && let Err(error) = service.current()
         && error
             .diagnostics()
             .iter()
@@ -71,7 +74,7 @@ pub(super) fn serve(args: &Args, settings: Settings) -> Result<Exit> {
     {
         return Err(error);
     }
-    mcp::serve(desk, args.surface == Surface::Admin, &args.tool_prefix)
+    mcp::serve(service, args.surface == Surface::Admin, &args.tool_prefix)
         .map_err(|error| Diagnostic::io("serve on", "standard input", &error))?;
     Ok(Exit::Fine)
 }

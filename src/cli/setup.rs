@@ -11,7 +11,10 @@ use super::{
     help,
     table::table,
 };
-use crate::{Diagnostic, diagnostic::Result, load::schema};
+use crate::{
+    base::diagnostic::{Diagnostic, Result},
+    layers::load::schema,
+};
 
 #[derive(Debug, serde::Serialize)]
 struct Template {

@@ -6,10 +6,15 @@ use serde_json::{Value, json};
 
 use super::{Exit, Outcome, args::Places, build, console::Console, for_each};
 use crate::{
-    Compiler, Diagnostic, Place, Settings,
-    compiler::status::{Freshness, SourceState, SourceStatus, Status},
-    diagnostic::Result,
-    source::Commit,
+    base::{
+        diagnostic::{Diagnostic, Result},
+        settings::Settings,
+    },
+    build::pipeline::{
+        Compiler,
+        status::{Freshness, SourceState, SourceStatus, Status},
+    },
+    layers::{place::Place, source::Commit},
 };
 
 pub(super) fn status(args: &Places, settings: Settings, console: &Console) -> Result<Exit> {

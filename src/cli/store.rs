@@ -11,12 +11,19 @@ use super::{
     for_each, verdict,
 };
 use crate::{
-    Compiler, Diagnostic, Place, Settings,
-    apply::store::State,
-    compiler::store::{Installed, Verified},
-    diagnostic::{Result, count},
-    emit::Stored,
-    manifest::Store,
+    base::{
+        diagnostic::{Diagnostic, Result, count},
+        settings::Settings,
+    },
+    build::{
+        apply::store::State,
+        emit::Stored,
+        pipeline::{
+            Compiler,
+            store::{Installed, Verified},
+        },
+    },
+    layers::{manifest::Store, place::Place},
 };
 
 pub(super) fn store(command: &StoreCommand, settings: Settings, console: &Console) -> Result<Exit> {

@@ -5,15 +5,22 @@ use std::{fs, path::Path, time::SystemTime};
 use jiff::Timestamp;
 
 use crate::{
-    Compiler, Place, Project, Query, Settings,
-    backend::notion::Access,
-    diagnostic::{Result, Style, render},
-    disk,
-    facts::Repository,
-    learn::aegis,
-    lint, memory,
-    route::{Graph, Request},
-    text::name,
+    base::{
+        diagnostic::{Result, Style, render},
+        disk,
+        repo::Repository,
+        settings::Settings,
+        text::name,
+    },
+    build::pipeline::Compiler,
+    layers::place::Place,
+    records::backend::notion::Access,
+    select::{
+        access::Query,
+        route::{Graph, Request},
+    },
+    serve::{opencontext::Project, proposals::aegis},
+    upkeep::{agents_md, lint},
 };
 
 /// What the name of each file follows, at the start of a line.
@@ -78,8 +85,8 @@ fn build(place: &Place, settings: &Settings) -> Result<()> {
 }
 
 fn route(place: &Place, settings: &Settings) -> Result<()> {
-    let survey = compiler(settings).survey(place)?;
-    let graph = Graph::new(&survey.corpus.documents, &survey.rising())?;
+    let loaded = compiler(settings).load_place(place)?;
+    let graph = Graph::new(&loaded.corpus.documents, &loaded.rising())?;
     let request = Request {
         target_files: vec!["src/api/a.rs".to_owned(), "README.md".to_owned()],
         command: Some("review".to_owned()),
@@ -111,16 +118,16 @@ fn lint(place: &Place, settings: &Settings) -> Result<()> {
 
 /// A second run changes nothing.
 fn memory(place: &Place, settings: &Settings) -> Result<()> {
-    let options = memory::Options {
+    let options = agents_md::Options {
         max_lines: 60,
         initialized_at: Some("2026-01-02".to_owned()),
         bypass: None,
         now: Timestamp::UNIX_EPOCH,
     };
-    for task in [memory::Task::Update, memory::Task::Restructure] {
+    for task in [agents_md::Task::Update, agents_md::Task::Restructure] {
         for is_second in [false, true] {
             let repository = Repository::read(place.root())?;
-            let mut plan = memory::Plan::new(place, &repository, &options, task)?;
+            let mut plan = agents_md::Plan::new(place, &repository, &options, task)?;
             assert!(!is_second || plan.writes.is_empty(), "{:?}", plan.writes);
             render(&plan.findings, Style::Plain);
             plan.apply(&place.lock(disk::Access::Write, settings)?, settings)?;

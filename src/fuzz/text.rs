@@ -3,18 +3,23 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    Diagnostic,
-    apply::Lock,
-    backend::{adr_title, notion},
-    decisions::DecisionsCache,
-    diagnostic::Code,
-    emit::{header, inert_line, mentions},
-    manifest::{Manifest, Reference, Remote},
-    model::split_tool_list,
-    opencontext::{Day, Moment},
-    text::{
-        TextFile, diff, front_matter, glob, json, markdown, merge, name, secret, toml, words,
-        yaml::{self, Edit, Yaml},
+    base::{
+        diagnostic::{Code, Diagnostic},
+        text::{
+            TextFile, diff, front_matter, glob, json, markdown, merge, name, secret, toml, words,
+            yaml::{self, Edit, Yaml},
+        },
+    },
+    build::{apply::Lock, emit::header},
+    engines::{inert_line, mentions},
+    layers::manifest::{Manifest, Reference, Remote},
+    model::{
+        opencontext::{Day, Moment},
+        split_tool_list,
+    },
+    records::{
+        backend::{adr_title, notion},
+        decisions::DecisionsCache,
     },
 };
 

@@ -2,8 +2,8 @@
 
 use super::{Excerpt, Governance, Kind, Prose};
 use crate::{
-    opencontext::DataFile,
-    text::{digest::Digest, markdown::Section, name},
+    base::text::{digest::Digest, markdown::Section, name},
+    model::opencontext::DataFile,
 };
 
 /// A context document. Its item's name is its path in its layer.
@@ -146,6 +146,16 @@ pub(crate) fn segment(words: &str, whole: &str) -> String {
 pub(crate) fn derived_id(path: &str) -> String {
     let parts = name::stem(path, &["md"]).unwrap_or(path).split('/');
     parts.map(|part| segment(part, path)).collect::<Vec<_>>().join(".")
+}
+
+/// `id` as the name of a file. One that some system would refuse is cut, and a hash added.
+pub(crate) fn file_stem(id: &str) -> String {
+    const MAX_BYTES: usize = 200;
+    if id.len() <= MAX_BYTES && name::check(id).is_ok() {
+        return id.to_owned();
+    }
+    let start: String = id.replace('.', "-").chars().take(MAX_BYTES / 2).collect();
+    format!("{start}-{}", Digest::exact(id.as_bytes()).short())
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 
 use std::{fmt, ops::RangeInclusive, str::FromStr};
 
-use crate::text::digest::Digest;
+use crate::base::text::digest::Digest;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Excerpt {

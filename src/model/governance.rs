@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 
 use super::{Delivery, Document, Item};
 use crate::{
-    opencontext::{Data, Decision, Finding, Locator, OUR_EXTENSION, Object, Seat, Sha256, Trust},
-    text::{canonical, digest::Digest, name},
+    base::text::{canonical, digest::Digest, name},
+    model::opencontext::{
+        Data, Decision, Finding, Inherited, Locator, OUR_EXTENSION, Object, Sha256, Trust,
+    },
 };
 
 /// The fields that only OpenContext gives a meaning, with the defaults of the document's layer.
@@ -31,7 +33,7 @@ impl Item<Document> {
     pub fn object(&self, findings: &mut Vec<Finding>) -> Option<Object> {
         let kind = name::slug(&self.kind).replace('_', "-");
         let kind = Some(kind).filter(|kind| kind.starts_with(char::is_alphabetic));
-        let seat = Seat {
+        let inherited = Inherited {
             id: self.id.clone(),
             kind: kind.unwrap_or_else(|| Document::DEFAULT_KIND.to_owned()),
             defaults: [None; 2],
@@ -47,7 +49,7 @@ impl Item<Document> {
         data.extend(lists([("tags", &self.tags), ("depends_on", &self.routing.depends_on)]));
         data.extend(self.governance.iter().flat_map(|governance| governance.fields.clone()));
         data.extend(self.label.to_data());
-        if seat.kind == Decision::KIND {
+        if inherited.kind == Decision::KIND {
             // A decision that is written as prose states itself there.
             let title = data.entry("title").or_insert_with(|| self.id.as_str().into()).clone();
             data.entry("decision").or_insert(title);
@@ -61,7 +63,7 @@ impl Item<Document> {
 
         let locator = self.governance.as_ref().map(|governance| governance.locator.clone());
         let locator = locator.unwrap_or_else(|| Locator::whole(self.origin.to_string()));
-        let mut object = Object::new(data, &seat, locator, findings)?;
+        let mut object = Object::new(data, &inherited, locator, findings)?;
         let uri = format!("agent-ctx:{}/{}", self.origin.layer.label, self.origin.path);
         let digest = match self.governed("content") {
             Some(structured) => canonical::digest(structured),
@@ -84,7 +86,7 @@ impl Item<Document> {
         ]));
         keys.extend(routing.priority.map(|priority| ("priority".to_owned(), priority.into())));
         keys.extend(
-            self.reach.targets.as_deref().map(|targets| ("targets".to_owned(), targets.into())),
+            self.targeting.targets.as_deref().map(|targets| ("targets".to_owned(), targets.into())),
         );
         keys
     }

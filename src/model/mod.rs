@@ -5,9 +5,13 @@ mod document;
 mod excerpt;
 mod governance;
 mod hook;
-mod reach;
+mod knowledge;
+pub(crate) mod opencontext;
+pub(crate) mod paths;
+mod policy;
 mod record;
 mod routes;
+mod targeting;
 mod tool;
 
 use std::{fmt, ops::Deref, sync::Arc};
@@ -15,21 +19,25 @@ use std::{fmt, ops::Deref, sync::Arc};
 use serde_json::{Map, Value};
 
 pub(crate) use command::Command;
-pub(crate) use document::{Delivery, Document, Marked, Routing, derived_id, is_id, segment};
+pub(crate) use document::{
+    Delivery, Document, Marked, Routing, derived_id, file_stem, is_id, segment,
+};
 pub(crate) use excerpt::{Excerpt, Signature};
 pub(crate) use governance::Governance;
 pub(crate) use hook::{EVENTS, Hook};
-pub(crate) use reach::Reach;
+pub use knowledge::Knowledge;
+pub(crate) use policy::Policy;
 pub(crate) use record::{
     Field, GENERAL, Record, Role, Status, day_of, is_blank, is_same_field, iso_date, sees,
 };
 pub(crate) use routes::{Route, Routes, Zone};
+pub(crate) use targeting::Targeting;
 pub(crate) use tool::{Permissions, Tool, Verdict, split_tool_list};
 
-use crate::{
+use opencontext::Label;
+
+use crate::base::{
     diagnostic::{Code, Diagnostic, Location},
-    opencontext::Label,
-    resolve::Policy,
     text::{digest::Digest, line_breaks},
 };
 
@@ -141,7 +149,7 @@ pub(crate) trait Kind {
 pub(crate) struct Item<T> {
     pub name: String,
     pub origin: Origin,
-    pub reach: Reach,
+    pub targeting: Targeting,
     pub label: Label,
     /// Whether its `status` says that it is not in force. A document's status is in its governance.
     pub is_draft: bool,
@@ -151,8 +159,8 @@ pub(crate) struct Item<T> {
 impl<T> Item<T> {
     /// An item for every engine and every reader.
     pub fn new(name: String, origin: Origin, spec: T) -> Self {
-        let (reach, label) = Default::default();
-        Self { name, origin, reach, label, is_draft: false, spec }
+        let (targeting, label) = Default::default();
+        Self { name, origin, targeting, label, is_draft: false, spec }
     }
 }
 

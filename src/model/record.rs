@@ -5,8 +5,8 @@ use std::ops::{Index, IndexMut};
 use jiff::{Timestamp, civil::Date};
 
 use crate::{
-    opencontext::Label,
-    text::{digest::Hasher, name},
+    base::text::{digest::Hasher, name},
+    model::opencontext::Label,
 };
 
 /// What a collection of records is for.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Origin, Routing};
-use crate::text::TextFile;
+use crate::base::text::TextFile;
 
 #[derive(Debug)]
 pub(crate) struct Routes {

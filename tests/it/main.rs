@@ -4,6 +4,7 @@ mod support;
 #[path = "../../src/testing.rs"]
 mod testing;
 
+mod architecture;
 mod audit;
 mod bad_input;
 mod cache;

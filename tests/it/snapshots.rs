@@ -69,7 +69,7 @@ fn what_every_target_gets() {
             let is_source = path.starts_with(".agent/") && path != ".agent/build.lock";
             match node {
                 // With every target, the lock's hashes stand for the files that the others show.
-                Node::File(..) if name == "all" && !path.ends_with(".lock") => {}
+                Node::File(..) if name == "all" && path != ".agent/build.lock" => {}
                 Node::File(bytes, _) if !is_source => {
                     write!(text, "==> {path}\n{}", String::from_utf8(bytes).unwrap()).unwrap();
                 }

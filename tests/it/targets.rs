@@ -386,7 +386,7 @@ fn no_code_outside_the_engines_folder_names_an_engine() {
     let cursor = ["\"cursor\"", ".cursor/", "Cursor "];
     let walk = walkdir::WalkDir::new(&root).into_iter();
     let mut read = 0;
-    for entry in walk.filter_entry(|entry| !entry.path().ends_with("emit/engines")) {
+    for entry in walk.filter_entry(|entry| !entry.path().ends_with("engines/targets")) {
         let path = entry.unwrap().into_path();
         if path.extension().is_none_or(|extension| extension != "rs") {
             continue;

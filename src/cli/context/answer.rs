@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    Bundle,
+    base::text::{printable, yaml},
     cli::{args::Format, table::table},
-    opencontext::Finding,
-    text::{printable, yaml},
+    model::opencontext::Finding,
+    select::access::Bundle,
 };
 
 /// `data` in a format for programs, or else what `text` makes for people.

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use crate::{
     cli::args::{Format, formats},
-    opencontext::{Authority, Day, Kind, Moment, Tier},
+    model::opencontext::{Authority, Day, Kind, Moment, Tier},
 };
 
 const FORMATS: [Format; 8] = [
@@ -76,7 +76,7 @@ fn kind(text: &str) -> Result<Kind, String> {
         .iter()
         .copied()
         .find(|kind| kind.name() == text)
-        .ok_or_else(|| crate::diagnostic::suggest(text, &names))
+        .ok_or_else(|| crate::base::diagnostic::suggest(text, &names))
 }
 
 fn number(text: &str) -> Result<f64, &'static str> {

@@ -4,17 +4,18 @@ use std::{convert::identity, mem::ManuallyDrop, path::Path};
 
 use super::{Answer, Session, Stop, answer, args::Strict};
 use crate::{
-    Diagnostic,
+    base::{
+        diagnostic::{Diagnostic, count},
+        disk,
+        text::TextFile,
+    },
     cli::Exit,
-    diagnostic::count,
-    disk,
-    load::project,
-    opencontext::{Check, EventKind, Finding, Kind, Level, Outcome, Report},
-    resolve::{
+    layers::load::project,
+    model::opencontext::{Check, EventKind, Finding, Kind, Level, Outcome, Report},
+    select::access::{
         Scope,
         health::{AGEING, CONFLICTS},
     },
-    text::TextFile,
 };
 
 fn fails(findings: &[Finding], from: Level) -> bool {

@@ -16,12 +16,14 @@ use args::Command;
 
 use super::{Exit, args::Format, console::Console};
 use crate::{
-    Diagnostic, Project, Settings,
-    diagnostic::{Code, Error},
-    opencontext::{
+    base::{
+        diagnostic::{Code, Diagnostic, Error},
+        settings::Settings,
+    },
+    model::opencontext::{
         Actor, Consumer, Event, EventKind, Filled, Kind, Moment, Outcome, Set, Version, refusal,
     },
-    project::Loaded,
+    serve::opencontext::{Loaded, Project},
 };
 
 /// What to print, in pieces, and how to end.

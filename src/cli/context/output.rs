@@ -3,7 +3,14 @@
 use std::path::Path;
 
 use super::{Exit, Session, Stop};
-use crate::{Diagnostic, Project, apply::backup, diagnostic::Code, disk};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic},
+        disk,
+    },
+    build::apply::backup,
+    serve::opencontext::Project,
+};
 
 impl Session<'_> {
     /// Runs the command, and writes its answer to `file`.

@@ -9,18 +9,19 @@ use super::{
     args::{self, Who},
 };
 use crate::{
-    Diagnostic, Query,
+    base::{
+        diagnostic::{Code, Diagnostic, count},
+        text::{name, yaml},
+    },
     cli::{
         Exit,
         args::Format,
         table::{cell, table},
     },
-    diagnostic::{Code, count},
-    opencontext::{BundleSummary, Check, Event, EventKind, Level, Object, Outcome, Ref},
-    project::Loaded,
-    resolve::{Scope, Terms, markdown},
-    source::git::work_tree,
-    text::{name, yaml},
+    layers::source::git::work_tree,
+    model::opencontext::{BundleSummary, Check, Event, EventKind, Level, Object, Outcome, Ref},
+    select::access::{Query, Scope, Terms, markdown},
+    serve::opencontext::Loaded,
 };
 
 impl Who {

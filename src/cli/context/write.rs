@@ -6,12 +6,13 @@ use serde_json::json;
 
 use super::{Answer, Session, Stop, args};
 use crate::{
-    Diagnostic,
-    diagnostic::Code,
-    disk::Access,
-    opencontext::{EventKind, Outcome, refusal},
-    project::{init, write::Draft},
-    resolve::Scope,
+    base::{
+        diagnostic::{Code, Diagnostic},
+        disk::Access,
+    },
+    model::opencontext::{EventKind, Outcome, refusal},
+    select::access::Scope,
+    serve::opencontext::{init, write::Draft},
 };
 
 impl Session<'_> {

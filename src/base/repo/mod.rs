@@ -1,0 +1,192 @@
+//! What a repository really holds: its files, and the commands that its manifests define.
+
+pub(crate) mod tasks;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    fs::Metadata,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use ignore::gitignore::Gitignore;
+
+use crate::base::{
+    diagnostic::{Code, Diagnostic},
+    disk,
+    text::{TextFile, name},
+};
+
+const MAX_ENTRIES: usize = 2_000_000;
+const MAX_TEXT_BYTES: u64 = 8 << 20;
+
+/// The folders that tools fill, whether or not a `.gitignore` says so.
+#[rustfmt::skip]
+const OUTPUT: [&str; 14] = [
+    "node_modules", "target", "dist", "build", "out", "coverage", "vendor", "generated", "tmp",
+    ".venv", "venv", "__pycache__", ".next", ".git",
+];
+
+/// The files at and below one folder that git would not ignore.
+#[derive(Debug)]
+pub(crate) struct Repository {
+    pub root: PathBuf,
+    pub files: BTreeSet<String>,
+    pub folders: BTreeSet<String>,
+    /// Those of both that are symbolic links.
+    pub links: BTreeSet<String>,
+    /// The folders above the root, up to the top of its git repository.
+    above: Vec<PathBuf>,
+    /// The rules of each folder that has some.
+    ignores: OnceLock<HashMap<PathBuf, Gitignore>>,
+    /// Every path after its [`backwards`] form, in the order of those.
+    by_ending: OnceLock<Vec<(String, String)>>,
+}
+
+impl Repository {
+    pub fn read(root: &Path) -> Result<Self, Diagnostic> {
+        let top = root.ancestors().position(disk::is_git_root);
+        let mut walk = disk::walk(root);
+        walk.filter_entry(|entry| {
+            let skipped = [".git", "node_modules", disk::STAGING, disk::STAGING_AT_TOP];
+            !skipped.iter().any(|folder| entry.path().ends_with(folder))
+        });
+        let [mut files, mut folders, mut links] = [const { BTreeSet::new() }; 3];
+        for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {
+            let path = name::composed(&disk::shown(
+                entry.path().strip_prefix(root).unwrap_or(entry.path()),
+            ))
+            .into_owned();
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir())
+                || (entry.path_is_symlink() && entry.path().is_dir());
+            links.extend(entry.path_is_symlink().then(|| path.clone()));
+            if is_folder { &mut folders } else { &mut files }.insert(path);
+            if files.len() + folders.len() > MAX_ENTRIES {
+                return Err(Diagnostic::new(
+                    Code::Limit,
+                    format!("there are over {MAX_ENTRIES} files here"),
+                )
+                .with_hint("name a smaller folder, or have `.gitignore` hide what is generated"));
+            }
+        }
+        let above = root.ancestors().skip(1).take(top.unwrap_or(0)).map(Path::to_owned).collect();
+        Ok(Self {
+            root: root.to_owned(),
+            files,
+            folders,
+            links,
+            above,
+            ignores: OnceLock::new(),
+            by_ending: OnceLock::new(),
+        })
+    }
+
+    /// The text of a file. `None` if it is absent, huge or no text, or lies outside.
+    pub fn text(&self, path: &str) -> Option<TextFile> {
+        self.decoded(path, path)?.ok()
+    }
+
+    /// The same under the name `shown`, or why a file that is there cannot be read.
+    pub fn decoded(&self, path: &str, shown: &str) -> Option<Result<TextFile, Diagnostic>> {
+        let real = disk::real_path(&self.root.join(path))
+            .ok()
+            .filter(|real| real.starts_with(self.above.last().unwrap_or(&self.root)))?;
+        if real.metadata().ok().filter(Metadata::is_file)?.len() > MAX_TEXT_BYTES {
+            let error = Diagnostic::new(Code::Limit, "this file has over 8 MiB");
+            return Some(Err(error.in_file(shown).with_hint("make it smaller")));
+        }
+        let bytes = std::fs::read(real).map_err(|error| Diagnostic::io("read", shown, &error));
+        Some(bytes.and_then(|bytes| TextFile::decode(shown.to_owned(), bytes)))
+    }
+
+    /// Where `path` leads, if that is at or below the root.
+    pub fn real(&self, path: &str) -> Option<String> {
+        let real = disk::real_path(&self.root.join(path)).ok()?;
+        Some(disk::shown(real.strip_prefix(&self.root).ok()?))
+    }
+
+    /// The files of this name, anywhere. Those in the folders above come last.
+    pub fn texts_named(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<TextFile> {
+        let inside = self.files.iter().filter(|path| is_wanted(name::leaf(path))).cloned();
+        let above =
+            self.above.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+        let above = above
+            .filter(|entry| entry.file_name().to_str().is_some_and(&is_wanted))
+            .map(|entry| entry.path().to_string_lossy().into_owned());
+        inside.chain(above).filter_map(|path| self.text(&path)).collect()
+    }
+
+    /// Whether `path` is there, in this very letter case, or may be: behind a link, or ignored by git.
+    pub fn may_hold(&self, path: &str) -> bool {
+        let is_linked = || {
+            name::ancestors(path).any(|above| self.links.contains(above))
+                && self.root.join(path).exists()
+        };
+        path.is_empty()
+            || self.files.contains(path)
+            || self.folders.contains(path)
+            || is_linked()
+            || self.is_output(path)
+    }
+
+    /// Whether `written`, from `folder`, names something in the rest of the git repository.
+    pub fn holds_outside(&self, folder: &str, written: &str) -> bool {
+        let leaves = name::resolve(folder, written).is_none();
+        (leaves && self.root.join(folder).join(written).exists())
+            || self.above.iter().any(|above| above.join(written).exists())
+    }
+
+    /// Whether tools make `path`, or git ignores it.
+    pub fn is_output(&self, path: &str) -> bool {
+        let ignores = self.ignores.get_or_init(|| {
+            let own = self
+                .files
+                .iter()
+                .filter(|file| name::leaf(file) == ".gitignore")
+                .map(|file| self.root.join(file));
+            own.chain(self.above.iter().map(|folder| folder.join(".gitignore")))
+                .map(|file| Gitignore::new(file).0)
+                .map(|rules| (rules.path().to_owned(), rules))
+                .collect()
+        });
+        let full = self.root.join(path);
+        // With a name below it, a folder also matches a rule such as `logs/*`.
+        let is_ignored = |rules: &Gitignore| {
+            [full.clone(), full.join("-")]
+                .iter()
+                .any(|path| rules.matched_path_or_any_parents(path, true).is_ignore())
+        };
+        path.split('/').any(|part| OUTPUT.contains(&part))
+            || full.ancestors().filter_map(|folder| ignores.get(folder)).any(is_ignored)
+    }
+
+    /// The paths whose last names are those of `end`, in any letter case. `end` itself comes first.
+    pub fn ending_in(&self, end: &str) -> impl Iterator<Item = &String> + use<'_> {
+        let all = self.by_ending.get_or_init(|| {
+            let paths = self.files.iter().chain(&self.folders);
+            let mut all: Vec<_> = paths.map(|path| (backwards(path), path.clone())).collect();
+            all.sort_unstable();
+            all
+        });
+        let start = backwards(end);
+        let from = all.partition_point(|(key, _)| *key < start);
+        all[from..].iter().take_while(move |(key, _)| key.starts_with(&start)).map(|(_, path)| path)
+    }
+
+    /// The file or folder at `path`, in any letter case.
+    pub fn in_any_case(&self, path: &str) -> Option<&String> {
+        self.ending_in(path).next().filter(|found| found.eq_ignore_ascii_case(path))
+    }
+
+    /// The files at or below `path`.
+    pub fn below<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a String> {
+        let near =
+            self.files.range(path.to_owned()..).take_while(move |file| file.starts_with(path));
+        near.filter(move |file| *file == path || name::below(file, path).is_some())
+    }
+}
+
+/// `src/Main.rs` as `main.rs/src/`.
+fn backwards(path: &str) -> String {
+    path.to_lowercase().rsplit('/').flat_map(|name| [name, "/"]).collect()
+}

@@ -1,0 +1,94 @@
+//! Unified diffs.
+
+use std::time::Duration;
+
+use similar::{DiffOp, TextDiff};
+
+use super::{as_text, with_lf};
+use crate::base::diagnostic::redact;
+
+/// After this long a diff settles for larger hunks, so that two huge files cannot stall a run.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// The diff from `old` to `new`, where `None` is a file that does not exist. It is for people
+/// to read, so unmistakable tokens are masked.
+pub(crate) fn unified(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
+    let label = |side: &str, bytes: Option<&[u8]>| match bytes {
+        Some(_) => format!("{side}/{path}"),
+        None => "/dev/null".to_owned(),
+    };
+    let (old_label, new_label) = (label("a", old), label("b", new));
+    let (old, new) = (with_lf(old.unwrap_or_default()), with_lf(new.unwrap_or_default()));
+    match (as_text(&old), as_text(&new)) {
+        _ if old == new => String::new(),
+        (Some(old), Some(new)) => {
+            // The real lines are compared, so that a token which was replaced still shows as a change.
+            let [shown_old, shown_new] = [old, new].map(redact::tokens);
+            let hunks = hunks([old, new], [&shown_old, &shown_new]);
+            format!("--- {old_label}\n+++ {new_label}\n{hunks}")
+        }
+        _ => format!("Binary files {old_label} and {new_label} differ\n"),
+    }
+}
+
+/// Unlike the diffs that people read, this has the very bytes that `git apply` will find.
+pub(crate) fn patch(path: &str, old: &[u8], new: &str) -> String {
+    let old = String::from_utf8_lossy(old);
+    let texts = [&*old, new];
+    format!("--- a/{path}\n+++ b/{path}\n{}", hunks(texts, texts))
+}
+
+/// The hunks from the first of `compared` to the second, written with the same lines of `shown`.
+///
+/// For git only LF ends a line, so `similar`, which takes a lone CR for one, gets whole lines.
+fn hunks(compared: [&str; 2], shown: [&str; 2]) -> String {
+    let [[old, new], [shown_old, shown_new]] = [compared, shown]
+        .map(|texts| texts.map(|text| text.split_inclusive('\n').collect::<Vec<_>>()));
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    let mut lines = String::new();
+    for hunk in diff.unified_diff().iter_hunks() {
+        lines.extend([&hunk.header().to_string(), "\n"]);
+        for change in hunk.iter_changes() {
+            let in_old = change.old_index().and_then(|index| shown_old.get(index));
+            let line = in_old.or_else(|| shown_new.get(change.new_index()?)).unwrap_or(&"");
+            let end = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            lines.extend([&change.tag().to_string(), *line, end]);
+        }
+    }
+    lines
+}
+
+/// For each line of `new`, counted from 0, the line of `old` that it is. `None` for one that is new.
+pub(crate) fn line_origins(old: &str, new: &str) -> Vec<Option<usize>> {
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    let origins = |op: &DiffOp| {
+        let start = matches!(op, DiffOp::Equal { .. }).then(|| op.old_range().start);
+        (0..op.new_range().len()).map(move |offset| start.map(|start| start + offset))
+    };
+    diff.ops().iter().flat_map(origins).collect()
+}
+
+/// `base` with the changes of both sides. `None` if two of them touch the same lines.
+pub(crate) fn merged(base: &str, ours: &str, theirs: &str) -> Option<String> {
+    let base = format!("{base}\n");
+    let changes = |side: &str| {
+        let side = format!("{side}\n");
+        let lines: Vec<_> = side.split_inclusive('\n').collect();
+        let diff = TextDiff::configure().diff_lines(base.as_str(), side.as_str());
+        let changed = diff.ops().iter().filter(|op| !matches!(op, DiffOp::Equal { .. }));
+        changed.map(|op| (op.old_range(), lines[op.new_range()].concat())).collect::<Vec<_>>()
+    };
+    let mut changes = [changes(ours), changes(theirs)].concat();
+    changes.sort_by_key(|(range, _)| (range.start, range.end));
+    changes.dedup();
+    let lines: Vec<_> = base.split_inclusive('\n').collect();
+    let (mut text, mut copied) = (String::new(), None);
+    for (range, replacement) in changes {
+        if copied.is_some_and(|copied| range.start <= copied) {
+            return None;
+        }
+        text += &(lines[copied.unwrap_or(0)..range.start].concat() + &replacement);
+        copied = Some(range.end);
+    }
+    Some((text + &lines[copied.unwrap_or(0)..].concat()).trim_end_matches('\n').to_owned())
+}

@@ -1,0 +1,139 @@
+//! YAML front matter: a block between two `---` lines at the top of a Markdown file.
+
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+
+use super::{
+    TextFile,
+    yaml::{self, Yaml},
+};
+use crate::base::diagnostic::{Code, Diagnostic};
+
+/// A Markdown file, split after its front matter.
+pub(crate) struct Page<'a> {
+    /// Empty if the file has none.
+    pub front_matter: Yaml<'a>,
+    /// The rest, without the blank lines around it.
+    pub body: &'a str,
+    /// Where `body` starts in the file.
+    pub body_start: usize,
+}
+
+impl<'a> Page<'a> {
+    /// All of `file` as the body, whatever it starts with.
+    pub fn whole(file: &'a TextFile) -> Self {
+        Self::after(file, Yaml::empty(file), 0)
+    }
+
+    /// All of `file` as the fields, with no body.
+    pub fn of_data(file: &'a TextFile) -> Result<Self, Diagnostic> {
+        Ok(Self::after(file, Yaml::parse(file)?, file.text.len()))
+    }
+
+    fn after(file: &'a TextFile, front_matter: Yaml<'a>, end: usize) -> Self {
+        let rest = trim_blank_lines_before(&file.text[end..]);
+        Self {
+            front_matter,
+            body: trim_blank_lines(rest),
+            body_start: file.text.len() - rest.len(),
+        }
+    }
+}
+
+/// Where a text has its front matter.
+pub(crate) enum Block {
+    Absent,
+    /// The offset of the line that opens it.
+    Unclosed(usize),
+    /// What lies between its two lines, and where the second of those ends.
+    Closed(Range<usize>, usize),
+}
+
+pub(crate) fn find(text: &str) -> Block {
+    let opening = text.len() - trim_blank_lines_before(text).len();
+    let mut lines = text[opening..].split_inclusive('\n');
+    let Some(first) = lines.next().filter(|line| is_delimiter(line)) else { return Block::Absent };
+    let start = opening + first.len();
+    let closing = start + lines.take_while(|line| !is_delimiter(line)).map(str::len).sum::<usize>();
+    match text[closing..].split_inclusive('\n').next() {
+        Some(last) => Block::Closed(start..closing, closing + last.len()),
+        None => Block::Unclosed(opening),
+    }
+}
+
+pub(crate) fn split(file: &TextFile) -> Result<Page<'_>, Diagnostic> {
+    match find(&file.text) {
+        Block::Absent => match fence_around(&file.text) {
+            Some(at) => Err(yaml::pasted::fenced(file, at)),
+            None => Ok(Page::whole(file)),
+        },
+        Block::Closed(inside, end) => {
+            Ok(Page::after(file, Yaml::parse_prefix(file, inside.end)?, end))
+        }
+        Block::Unclosed(at) => Err(unclosed(file, at)),
+    }
+}
+
+/// The offset of a code fence that opens `text` and hides front matter, as in a chat's answer.
+fn fence_around(text: &str) -> Option<usize> {
+    let at = yaml::pasted::opening_fence(text)?;
+    let (_, inside) = text[at..].split_once('\n')?;
+    let is_closed_last = text.trim_end().ends_with(&text[at..at + 3]);
+    (is_closed_last && matches!(find(inside), Block::Closed(..))).then_some(at)
+}
+
+pub(crate) fn unclosed(file: &TextFile, at: usize) -> Diagnostic {
+    Diagnostic::new(Code::Syntax, "this front matter is never closed")
+        .at(file.locate(at..at + 3))
+        .with_hint("end it with a `---` line, or write a horizontal rule as `***`")
+}
+
+fn is_delimiter(line: &str) -> bool {
+    line.trim_end() == "---"
+}
+
+fn trim_blank_lines_before(text: &str) -> &str {
+    let blank = &text[..text.len() - text.trim_start().len()];
+    &text[blank.rfind('\n').map_or(0, |at| at + 1)..]
+}
+
+/// `text` without the blank lines around it and without its last newline.
+pub(crate) fn trim_blank_lines(text: &str) -> &str {
+    let text = trim_blank_lines_before(text);
+    let end = text.trim_end().len();
+    let kept = if end == 0 { 0 } else { text[end..].find('\n').map_or(text.len(), |at| end + at) };
+    &text[..kept]
+}
+
+/// `yaml`, which is empty or ends its last line, as front matter.
+pub(crate) fn enclose(yaml: &str) -> String {
+    format!("---\n{yaml}---\n")
+}
+
+/// The front matter block of `fields`, closed by a one-line `comment`.
+pub(crate) fn render(fields: &Map<String, Value>, comment: &str) -> String {
+    enclose(&format!("{}# {comment}\n", yaml::to_string(fields)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn body(text: &str) -> Result<String, Diagnostic> {
+        let file = TextFile { name: "a.md".into(), text: text.into() };
+        split(&file).map(|page| page.body.to_owned())
+    }
+
+    #[test]
+    fn only_the_first_closing_line_ends_the_block() {
+        assert_eq!(body("---\na: 1\n--- \n\n  x\n---\ny  \n\n").unwrap(), "  x\n---\ny  ");
+        assert_eq!(body("\n---\n---").unwrap(), "");
+        assert_eq!(body("x\n---\na: 1\n---\n").unwrap(), "x\n---\na: 1\n---");
+    }
+
+    #[test]
+    fn an_open_block_is_an_error() {
+        assert_eq!(body("---\ndelivery: never\n").unwrap_err().line(), Some(1));
+    }
+}

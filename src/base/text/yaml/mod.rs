@@ -1,0 +1,20 @@
+//! YAML in and out. No other module names the YAML crate.
+//!
+//! That crate is serde-saphyr. serde_yaml is archived, and it and its forks let the last of two
+//! equal keys win silently, misreport a file with a BOM and CRLF, and expand aliases without a
+//! bound. serde-saphyr refuses or handles each of these, and gives the position of every value.
+
+mod edit;
+mod flat;
+pub(crate) mod lenient;
+mod near_miss;
+mod parse;
+pub(super) mod pasted;
+mod read;
+mod write;
+
+pub(crate) use edit::Edit;
+pub(crate) use near_miss::is_misspelled_key;
+pub(crate) use parse::data;
+pub(crate) use read::{Fields, Value, Yaml};
+pub(crate) use write::{document, scalar, to_source, to_string};

@@ -1,0 +1,188 @@
+//! Parses YAML into a tree that remembers where each value stands.
+
+use std::{fmt, ops::Range};
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_saphyr::{MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
+
+use super::pasted;
+use crate::base::{
+    diagnostic::{Code, Diagnostic},
+    text::{TextFile, merge},
+};
+
+const MAX_DEPTH: usize = 32;
+const MAX_NODES: usize = 100_000;
+
+#[derive(Debug)]
+pub(super) struct Node {
+    pub kind: Kind,
+    pub span: Range<usize>,
+}
+
+impl Node {
+    /// The span of the first key at or below this node that holds a no-break space or its like.
+    pub fn odd_key(&self) -> Option<Range<usize>> {
+        match &self.kind {
+            Kind::List(nodes) => nodes.iter().find_map(Self::odd_key),
+            Kind::Map(entries) => entries.iter().find_map(|(key, node)| {
+                let is_odd = key.name.contains(pasted::is_odd_space);
+                if is_odd { Some(key.span.clone()) } else { node.odd_key() }
+            }),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Kind {
+    Null,
+    Bool(bool),
+    /// Its digits are read from the source, so that `1.10` does not become `1.1`.
+    Number,
+    Text(String),
+    List(Vec<Node>),
+    Map(Vec<(Key, Node)>),
+}
+
+#[derive(Debug)]
+pub(super) struct Key {
+    pub name: String,
+    pub span: Range<usize>,
+}
+
+/// Parses the first `end` bytes of `file`.
+pub(super) fn parse<T: de::DeserializeOwned>(file: &TextFile, end: usize) -> Result<T, Diagnostic> {
+    let text = &file.text[..end];
+    let options = serde_saphyr::options! {
+        // Otherwise `no` is false and `0123` is a number.
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
+        with_snippet: false,
+        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, max_nodes: MAX_NODES },
+    };
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| explain(file, &error))
+}
+
+/// The first `end` bytes of `file` as plain data, which is quicker than keeping positions.
+pub(crate) fn data(file: &TextFile, end: usize) -> Result<serde_json::Value, Diagnostic> {
+    super::flat::read(&file.text[..end]).map_or_else(|| parse(file, end), Ok)
+}
+
+fn explain(file: &TextFile, error: &serde_saphyr::Error) -> Diagnostic {
+    if let Some(start) = merge::starts(&file.text).next() {
+        return merge::unresolved(file.locate(start..start + 1));
+    }
+    let error = error.original_error();
+    let diagnostic = if error.budget_breach().is_some() {
+        Diagnostic::new(Code::Limit, "this YAML is too large or nested too deeply").with_hint(
+            format!("keep it under {MAX_DEPTH} levels and {MAX_NODES} values, aliases included"),
+        )
+    } else {
+        let hint = match error {
+            serde_saphyr::Error::DuplicateMappingKey { .. } => "keep one of the two",
+            _ => {
+                "indent with spaces, and put quotes around text that holds `: ` or starts with a sign"
+            }
+        };
+        let message = UserMessageFormatter.format_message(error);
+        Diagnostic::new(Code::Syntax, format!("invalid YAML: {message}")).with_hint(hint)
+    };
+    // An error's position comes in characters only.
+    let start = error.location().map_or(0, |at| {
+        let characters = usize::try_from(at.span().offset()).unwrap_or(usize::MAX);
+        file.text.char_indices().nth(characters).map_or(file.text.len(), |(at, _)| at)
+    });
+    // The parser may notice a special space only on the line after it.
+    let line_above = file.text[..start].rfind('\n').unwrap_or(0);
+    pasted::fault(file, line_above..start)
+        .unwrap_or_else(|| diagnostic.at(file.locate(start..start + 1)))
+}
+
+fn bytes_of(location: serde_saphyr::Location) -> Range<usize> {
+    let span = location.span();
+    let size = |bytes: Option<u64>| bytes.and_then(|n| usize::try_from(n).ok()).unwrap_or(0);
+    let start = size(span.byte_offset());
+    start..start + size(span.byte_len())
+}
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Spanned { value, defined, .. } = Spanned::deserialize(deserializer)?;
+        Ok(Self { kind: value, span: bytes_of(defined) })
+    }
+}
+
+impl<'de> Deserialize<'de> for Key {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Spanned { value, defined, .. } = Spanned::deserialize(deserializer)?;
+        Ok(Self { name: value, span: bytes_of(defined) })
+    }
+}
+
+impl<'de> Deserialize<'de> for Kind {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(KindVisitor)
+    }
+}
+
+struct KindVisitor;
+
+impl<'de> Visitor<'de> for KindVisitor {
+    type Value = Kind;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text, a number, a boolean, a list or a map")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Kind, E> {
+        Ok(Kind::Null)
+    }
+
+    fn visit_none<E: de::Error>(self) -> Result<Kind, E> {
+        Ok(Kind::Null)
+    }
+
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Kind, E> {
+        Ok(Kind::Bool(value))
+    }
+
+    fn visit_i64<E: de::Error>(self, _: i64) -> Result<Kind, E> {
+        Ok(Kind::Number)
+    }
+
+    fn visit_u64<E: de::Error>(self, _: u64) -> Result<Kind, E> {
+        Ok(Kind::Number)
+    }
+
+    fn visit_i128<E: de::Error>(self, _: i128) -> Result<Kind, E> {
+        Ok(Kind::Number)
+    }
+
+    fn visit_u128<E: de::Error>(self, _: u128) -> Result<Kind, E> {
+        Ok(Kind::Number)
+    }
+
+    fn visit_f64<E: de::Error>(self, _: f64) -> Result<Kind, E> {
+        Ok(Kind::Number)
+    }
+
+    fn visit_str<E: de::Error>(self, value: &str) -> Result<Kind, E> {
+        Ok(Kind::Text(value.to_owned()))
+    }
+
+    fn visit_string<E: de::Error>(self, value: String) -> Result<Kind, E> {
+        Ok(Kind::Text(value))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Kind, A::Error> {
+        std::iter::from_fn(|| seq.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Kind::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Kind, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Kind::Map)
+    }
+}

@@ -1,0 +1,214 @@
+//! One difference between a place and what its sources compile to.
+
+use std::{fmt, sync::Arc};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::shared;
+use crate::{
+    base::{
+        diagnostic::Diagnostic,
+        text::{
+            BOM, as_text, diff,
+            front_matter::{self, Block},
+            name,
+        },
+    },
+    engines::{SharedFile, Slot},
+    model::Content,
+};
+
+/// Why a file differs from what a build would write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// No source gives it any more.
+    Orphaned,
+    /// It is not there.
+    Missing,
+    /// Its source has changed.
+    Stale,
+    /// Its execute bit differs from its source's.
+    ModeChanged,
+    /// It was built from a local registry, not from the manifest's source.
+    LocalRegistry,
+    /// A person wrote or changed it.
+    Edited,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Orphaned => "orphaned",
+            Self::Missing => "missing",
+            Self::Stale => "stale",
+            Self::ModeChanged => "mode changed",
+            Self::LocalRegistry => "built from a local registry",
+            Self::Edited => "edited by hand",
+        })
+    }
+}
+
+/// What a build does about a difference.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Action {
+    Create,
+    Update,
+    Remove,
+}
+
+/// When a change is made. A script is in place before a hook names it, and until none does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Step {
+    /// Removes what stands where a new file goes.
+    Clear,
+    Write,
+    /// Replaces a file that people write too.
+    Merge,
+    Prune,
+    Tidy,
+}
+
+/// A file that a build changed, or would change.
+#[derive(Clone)]
+pub struct Change {
+    pub(crate) path: String,
+    pub(crate) cause: Cause,
+    pub(super) step: Step,
+    pub(super) old: Option<Vec<u8>>,
+    pub(super) new: Option<Arc<Content>>,
+    pub(crate) executable: bool,
+    /// The command of the hook that the new file stands for.
+    pub(crate) runs: Option<String>,
+    /// Whether the old bytes may hold a person's work, and so are saved first.
+    pub(super) is_precious: bool,
+    pub(super) objection: Option<Box<Objection>>,
+    /// The entries that differ, in a shared file. What a person wrote in them is masked.
+    pub(crate) entries: Vec<EntryChange>,
+    /// Set for a shared file that holds a person's text, so that its diff shows `entries` alone.
+    pub(super) private: Option<&'static SharedFile>,
+}
+
+/// Leaves out the bytes, which may hold a person's secrets.
+impl fmt::Debug for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Change")
+            .field("path", &self.path)
+            .field("cause", &self.cause)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Why a build must not make a change.
+#[derive(Debug, Clone)]
+pub(super) struct Objection {
+    pub diagnostic: Diagnostic,
+    pub yields_to_force: bool,
+}
+
+/// An entry that comes, goes or is replaced.
+#[derive(Debug, Clone)]
+pub(crate) struct EntryChange {
+    pub slot: Slot,
+    pub old: Option<Value>,
+    pub new: Option<Value>,
+}
+
+impl Change {
+    pub(super) fn new(path: &str, cause: Cause, step: Step) -> Self {
+        Self {
+            path: path.to_owned(),
+            cause,
+            step,
+            old: None,
+            new: None,
+            executable: false,
+            runs: None,
+            is_precious: false,
+            objection: None,
+            entries: Vec::new(),
+            private: None,
+        }
+    }
+
+    pub(super) fn from(self, old: impl Into<Option<Vec<u8>>>) -> Self {
+        Self { old: old.into(), ..self }
+    }
+
+    pub(super) fn to(self, new: impl Into<Option<Arc<Content>>>) -> Self {
+        Self { new: new.into(), ..self }
+    }
+
+    /// Marks a change that would lose a person's work, unless `--force` saves that first.
+    pub(super) fn needs_force(self, diagnostic: Diagnostic) -> Self {
+        let objection = Some(Box::new(Objection { diagnostic, yields_to_force: true }));
+        Self { cause: Cause::Edited, is_precious: true, objection, ..self }
+    }
+
+    /// Marks a change that only a person can make way for.
+    pub(super) fn impossible(self, diagnostic: Diagnostic) -> Self {
+        let objection = Some(Box::new(Objection { diagnostic, yields_to_force: false }));
+        Self { cause: Cause::Edited, objection, ..self }
+    }
+
+    /// The file, relative to the place, with `/` between its parts.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// Why it differs.
+    pub fn cause(&self) -> Cause {
+        self.cause
+    }
+
+    /// A unified diff from the file as it was found to the file as a build leaves it.
+    ///
+    /// Unmistakable tokens are masked. For a settings file that also holds a person's settings,
+    /// the diff shows only the generated entries.
+    pub fn diff(&self) -> String {
+        self.diff_as(&self.path)
+    }
+
+    pub(crate) fn diff_as(&self, path: &str) -> String {
+        if self.cause == Cause::ModeChanged {
+            let (old, new) = if self.executable { (644, 755) } else { (755, 644) };
+            return format!("diff --git a/{path} b/{path}\nold mode 100{old}\nnew mode 100{new}\n");
+        }
+        if let Some(file) = self.private {
+            return shared::diff(file, path, &self.entries);
+        }
+        diff::unified(path, self.old.as_deref(), self.new.as_ref().map(|new| new.bytes.as_slice()))
+    }
+
+    /// Whether the new file declares a command, or is one that a hook or a server could run.
+    pub(crate) fn writes_script(&self) -> bool {
+        const SCRIPTS: &[&str] = &[
+            "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat",
+            "cmd",
+        ];
+        // Front matter can declare hooks and servers too, which the file's own type would hide.
+        let declares_commands = |bytes: &[u8]| {
+            let text = as_text(bytes).unwrap_or_default().trim_start_matches(BOM);
+            let Block::Closed(inside, _) = front_matter::find(text) else { return false };
+            text[inside].lines().any(|line| line.starts_with("hooks:") || line.starts_with("mcp"))
+        };
+        let is_script = |bytes: &[u8]| {
+            self.executable
+                || self.runs.is_some()
+                || bytes.starts_with(b"#!")
+                || name::stem(&self.path, SCRIPTS).is_some()
+        };
+        self.new.as_ref().is_some_and(|new| is_script(&new.bytes) || declares_commands(&new.bytes))
+    }
+
+    pub(crate) fn action(&self) -> Action {
+        match (&self.old, &self.new) {
+            (_, None) => Action::Remove,
+            (None, Some(_)) => Action::Create,
+            (Some(_), Some(_)) => Action::Update,
+        }
+    }
+}

@@ -1,0 +1,376 @@
+//! Compares wholly generated files with the disk, by content, and tells stale from edited.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use rayon::prelude::*;
+
+use super::{Cause, Change, Comparison, Ledger, Site, change::Step};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Location},
+        disk::{self, Blob, Found, Kind},
+        text::{as_text, digest::Digest, merge, name, with_lf},
+    },
+    build::emit::header,
+    engines::{File, Target},
+    model::Origin,
+};
+
+pub(super) const FORCE: &str = "`--force` saves the old bytes and goes on";
+
+/// The execute bit of each file. Where its source has none to show, the lock's counts.
+pub(super) fn execute_bits(files: &[File], ledger: &Ledger) -> Vec<bool> {
+    let locked = |file: &File| ledger.file(&file.path).any(|record| record.executable);
+    files.iter().map(|file| file.executable.unwrap_or_else(|| locked(file))).collect()
+}
+
+pub(super) fn compare(
+    site: &Site<'_>,
+    files: &[File],
+    executable: &[bool],
+    has_execute_bit: bool,
+) -> Comparison {
+    let mut result = Comparison::default();
+    let mut orphans = orphans(site, files, &mut result);
+
+    let differences: Vec<_> = files
+        .par_iter()
+        .zip(executable)
+        .with_min_len(16)
+        .filter_map(|(file, &executable)| match site.read(&file.path) {
+            Ok(Found::File(blob))
+                if is_current(file, &blob)
+                    && (!has_execute_bit || blob.executable == Some(executable)) =>
+            {
+                None
+            }
+            found => Some((file, executable, found)),
+        })
+        .collect();
+
+    let mut obstacles = BTreeSet::new();
+    for (file, executable, found) in differences {
+        let change = match result.diagnostics.keep(found) {
+            Some(Found::File(blob)) => replacement(site, file, blob),
+            Some(Found::Missing) => creation(file),
+            Some(Found::Blocked { at, kind }) => {
+                if obstacles.insert(at.clone()) {
+                    result.changes.extend(make_way(site, &at, kind, &mut orphans));
+                }
+                creation(file)
+            }
+            None => continue,
+        };
+        result.changes.push(Change { executable, runs: file.runs.clone(), ..change });
+    }
+    let unused =
+        site.ledger.links().map(|(path, _)| path).filter(|path| !obstacles.contains(*path));
+    for path in unused.filter(|path| !Target::shared_files().any(|file| file.path == *path)) {
+        if let Some(removal) = site.adopted_link(path) {
+            result.vacated.push(path.clone());
+            result.changes.push(removal);
+        }
+    }
+    respell(files, executable, &mut orphans, &mut result.changes);
+    align_context_files(site, files, &mut result.changes);
+    result.changes.extend(orphans.into_values());
+    result
+}
+
+impl Site<'_> {
+    /// The removal of the link at `path`, if `import` adopted it as it stands.
+    pub(super) fn adopted_link(&self, path: &str) -> Option<Change> {
+        let stands =
+            || matches!(self.read(path), Ok(Found::Blocked { at, kind: Kind::Link }) if at == path);
+        let target = (Target::could_follow(path) && stands())
+            .then(|| self.folder.link_target(path).ok())??;
+        let is_adopted =
+            self.ledger.links().any(|link| *link == (path.to_owned(), Digest::of(&target)));
+        is_adopted.then(|| Change::new(path, Cause::Orphaned, Step::Clear).from(link_text(&target)))
+    }
+
+    pub(super) fn read(&self, path: &str) -> Result<Found, Diagnostic> {
+        self.folder
+            .read(path)
+            .map_err(|error| Diagnostic::io("read", self.place.show(path), &error))
+    }
+}
+
+fn link_text(target: &str) -> Vec<u8> {
+    format!("a symbolic link to {target}\n").into_bytes()
+}
+
+fn is_current(file: &File, blob: &Blob) -> bool {
+    blob.bytes == file.content.bytes
+        || header::digest(&file.path, &blob.bytes) == file.content.digest
+}
+
+fn creation(file: &File) -> Change {
+    Change::new(&file.path, Cause::Missing, Step::Write).to(Arc::clone(&file.content))
+}
+
+/// Who the bytes on disk come from.
+enum Author {
+    Build,
+    /// Git, from what two builds wrote.
+    Merge,
+    /// A person, who changed what a build wrote.
+    Editor,
+    /// A person, from the start.
+    Writer,
+}
+
+/// `wanted` is what this build would write, which may itself show conflict markers as an example.
+fn author(ledger: &Ledger, path: &str, bytes: &[u8], wanted: &[u8]) -> Author {
+    let is_context = Target::is_context_file(path);
+    let digest = header::digest(path, bytes);
+    if ledger.file(path).any(|record| record.digest == digest)
+        || (is_context && header::is_intact(bytes))
+    {
+        return Author::Build;
+    }
+    let has_new_markers = merge::openings(bytes) > merge::openings(wanted);
+    let sides = as_text(bytes).filter(|_| has_new_markers).and_then(merge::sides);
+    let first_side = sides.as_ref().map_or(bytes, |[ours, _]| ours.as_bytes());
+    let was_ours =
+        ledger.file(path).next().is_some() || (is_context && header::is_present(first_side));
+    match was_ours {
+        true if sides.is_some() || ledger.is_contested(path) => Author::Merge,
+        true => Author::Editor,
+        false => Author::Writer,
+    }
+}
+
+fn replacement(site: &Site<'_>, file: &File, blob: Blob) -> Change {
+    let (path, old) = (&file.path, &blob.bytes);
+    let shown = site.place.show(path);
+    let change = |cause| Change::new(path, cause, Step::Write).to(Arc::clone(&file.content));
+    let change = match author(site.ledger, path, old, &file.content.bytes) {
+        _ if is_current(file, &blob) => change(Cause::ModeChanged),
+        // A context file that the lock does not list may be all that is left of its sources.
+        Author::Build => {
+            Change { is_precious: site.ledger.file(path).next().is_none(), ..change(Cause::Stale) }
+        }
+        Author::Merge => Change { is_precious: true, ..change(Cause::Stale) },
+        Author::Editor => {
+            let (line, offset) =
+                first_difference(&with_lf(old), &file.content.bytes, Target::is_context_file(path));
+            let source = file
+                .origin_of(offset)
+                .map_or_else(|| format!("`{}`", site.place.show(".agent/")), Origin::to_edit);
+            let added = if Target::is_context_file(path) {
+                "`agent-ctx import` keeps added lines; or "
+            } else {
+                ""
+            };
+            change(Cause::Edited).needs_force(
+                Diagnostic::new(Code::Edited, format!("`{path}` was edited by hand"))
+                    .at(Location::line(shown, line))
+                    .with_hint(format!(
+                        "{added}make the edit in {source} and delete this file; {FORCE}"
+                    )),
+            )
+        }
+        Author::Writer => {
+            let advice = match file.origin_of(0) {
+                Some(origin) => format!(
+                    "adopt it with `agent-ctx import`, or rename it, since `{origin}` compiles to this path"
+                ),
+                None => "run `agent-ctx import`, which moves its text into `.agent/`".to_owned(),
+            };
+            change(Cause::Edited).needs_force(
+                Diagnostic::new(
+                    Code::InTheWay,
+                    format!("`{path}` was written by hand, and a build would replace it"),
+                )
+                .in_file(shown)
+                .with_hint(format!("{advice}; {FORCE}")),
+            )
+        }
+    };
+    change.from(blob.bytes)
+}
+
+/// The first line of `old` that `new` lacks, and the last offset in `new` up to which they agree.
+fn first_difference(old: &[u8], new: &[u8], skip_header: bool) -> (usize, usize) {
+    let (old, new) =
+        (old.split_inclusive(|&byte| byte == b'\n'), new.split_inclusive(|&byte| byte == b'\n'));
+    let same = old
+        .zip(new)
+        .enumerate()
+        .take_while(|(index, (old, new))| old == new || (skip_header && *index == 0));
+    let (lines, bytes) =
+        same.fold((0, 0_usize), |(lines, bytes), (_, (_, new))| (lines + 1, bytes + new.len()));
+    (lines + 1, bytes.saturating_sub(usize::from(skip_header)))
+}
+
+/// The removal of each file that earlier builds own and this one does not write.
+fn orphans(site: &Site<'_>, files: &[File], result: &mut Comparison) -> BTreeMap<String, Change> {
+    let paths = site.ledger.paths_beyond(&files.iter().map(|file| file.path.as_str()));
+
+    let mut orphans = BTreeMap::new();
+    for path in paths {
+        if !Target::could_write(path) {
+            result.diagnostics.push(site.ledger.disown(path));
+            continue;
+        }
+        // What stands there in place of our file, or behind a link, is not ours to remove.
+        let bytes = match result.diagnostics.keep(site.read(path)) {
+            Some(Found::File(blob)) => Some(blob.bytes),
+            Some(Found::Missing) => None,
+            Some(Found::Blocked { .. }) | None => continue,
+        };
+        result.vacated.push(path.to_owned());
+        let Some(bytes) = bytes else { continue };
+        let removal = Change::new(path, Cause::Orphaned, Step::Prune);
+        let removal = match author(site.ledger, path, &bytes, &[]) {
+            Author::Build => removal,
+            Author::Merge => Change { is_precious: true, ..removal },
+            Author::Editor | Author::Writer => removal.needs_force(
+                Diagnostic::new(
+                    Code::Edited,
+                    format!("`{path}` was edited by hand, and its source is gone"),
+                )
+                .in_file(site.place.show(path))
+                .with_hint(format!("move it into `.agent/` to keep it, or delete it; {FORCE}")),
+            ),
+        };
+        orphans.insert(path.to_owned(), removal.from(bytes));
+    }
+    orphans
+}
+
+/// Deals with what stands at `at`, where a file or one of its folders must go.
+pub(super) fn make_way(
+    site: &Site<'_>,
+    at: &str,
+    kind: Kind,
+    orphans: &mut BTreeMap<String, Change>,
+) -> Option<Change> {
+    let clearing = Change::new(at, Cause::Orphaned, Step::Clear);
+    let in_the_way = |what: &str, hint: String| {
+        Diagnostic::new(
+            Code::InTheWay,
+            format!("`{at}` is {what}, and stands where an artifact goes"),
+        )
+        .in_file(site.place.show(at))
+        .with_hint(hint)
+    };
+    let stuck = |what| in_the_way(what, "move it away".to_owned());
+
+    match kind {
+        Kind::File => {
+            if let Some(orphan) = orphans.get_mut(at) {
+                orphan.step = Step::Clear;
+                return None;
+            }
+            Some(match site.read(at) {
+                Ok(Found::File(blob)) => clearing
+                    .from(blob.bytes)
+                    .needs_force(in_the_way("a file", format!("move it away; {FORCE}"))),
+                _ => clearing.impossible(stuck("a file")),
+            })
+        }
+        Kind::Link => {
+            if let Some(removal) = site.adopted_link(at) {
+                return Some(removal);
+            }
+            let hint = "agent-ctx never writes through a link: `agent-ctx import` adopts what it leads to; `--force` replaces the link and leaves its target alone";
+            let old = link_text(&site.folder.link_target(at).unwrap_or_default());
+            Some(clearing.from(old).needs_force(in_the_way("a symbolic link", hint.to_owned())))
+        }
+        Kind::Folder => {
+            let mut inside = Vec::new();
+            for entry in walkdir::WalkDir::new(site.folder.join(at)) {
+                match entry {
+                    Ok(entry) if entry.file_type().is_dir() => {}
+                    Ok(entry) => inside.push(name::join(at, &disk::shown(entry.relative_path()))),
+                    Err(_) => return Some(clearing.impossible(stuck("a folder"))),
+                }
+            }
+            if !inside.iter().all(|path| orphans.contains_key(path)) {
+                return Some(clearing.impossible(stuck("a folder with files of its own")));
+            }
+            for path in inside {
+                orphans.entry(path).and_modify(|orphan| orphan.step = Step::Clear);
+            }
+            Some(clearing)
+        }
+        Kind::Other => Some(clearing.impossible(stuck("a special file"))),
+    }
+}
+
+/// Handles a path that changed only in letter case. Where that is one file, pruning the old
+/// spelling last would remove the new one, so it goes first and the file is written anew.
+fn respell(
+    files: &[File],
+    executable: &[bool],
+    orphans: &mut BTreeMap<String, Change>,
+    changes: &mut Vec<Change>,
+) {
+    if orphans.is_empty() {
+        return;
+    }
+    let wanted: HashMap<_, _> =
+        files.iter().zip(executable).map(|pair| (name::folded(&pair.0.path), pair)).collect();
+    let positions: HashMap<_, _> =
+        changes.iter().enumerate().map(|(index, change)| (change.path.clone(), index)).collect();
+    for orphan in orphans.values_mut() {
+        let Some(&(file, &executable)) = wanted.get(&name::folded(&orphan.path)) else { continue };
+        orphan.step = Step::Clear;
+        let anew = Change { executable, ..creation(file) };
+        match positions.get(&file.path) {
+            Some(&index) if changes[index].old == orphan.old => changes[index] = anew,
+            Some(_) => {}
+            None => changes.push(anew),
+        }
+    }
+}
+
+/// Once one context file is written, another that differs only in the tool's version is too.
+/// An engine that reads several sends identical ones once.
+fn align_context_files(site: &Site<'_>, files: &[File], changes: &mut Vec<Change>) {
+    if !changes.iter().any(|change| Target::is_context_file(&change.path)) {
+        return;
+    }
+    for file in files.iter().filter(|file| Target::is_context_file(&file.path)) {
+        if !changes.iter().any(|change| change.path == file.path)
+            && let Ok(Found::File(blob)) = site.read(&file.path)
+            && *with_lf(&blob.bytes) != *file.content.bytes
+        {
+            changes.push(Change { cause: Cause::Stale, ..creation(file).from(blob.bytes) });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{base::disk::Folder, layers::place::Place, model::Content};
+
+    #[test]
+    fn without_an_execute_bit_the_lock_counts() {
+        let root = tempfile::tempdir().unwrap();
+        let path = format!("{}/a/run.sh", Target::skill_folders().next().unwrap());
+        let content = Content::new("echo\n");
+        let lock = format!("agent-ctx-lock\t1\nfile\t{path}\t{}\texecutable\n", content.digest);
+        for (file, text) in
+            [(".agent/manifest.yaml", ""), (".agent/build.lock", &lock), (&path, "echo\r\n")]
+        {
+            std::fs::create_dir_all(root.path().join(name::parent(file))).unwrap();
+            std::fs::write(root.path().join(file), text).unwrap();
+        }
+        let (place, folder) = (Place::open(root.path()).unwrap(), Folder::open(root.path()));
+        let ledger = Ledger::read(&place, &folder).unwrap();
+        let site = Site { place: &place, folder: &folder, ledger: &ledger };
+
+        let files = [File { path, content, executable: None, spans: Vec::new(), runs: None }];
+        let bits = execute_bits(&files, &ledger);
+        assert_eq!(bits, [true]);
+        assert!(compare(&site, &files, &bits, false).changes.is_empty());
+        assert_eq!(compare(&site, &files, &bits, true).changes[0].cause, Cause::ModeChanged);
+    }
+}

@@ -1,0 +1,62 @@
+//! Maps of rules in which the last match wins, so that the order of keys decides what is allowed.
+
+use serde_json::Value;
+
+use super::reconcile::Claims;
+use crate::{
+    base::diagnostic::{Code, Diagnostic, redact},
+    engines::SharedFile,
+    model::Verdict,
+};
+
+fn verdict(value: &Value) -> Option<Verdict> {
+    Verdict::named(value.as_str()?)
+}
+
+/// Where a new rule goes among `members`: after the catch-all, and before any that is stricter.
+pub(super) fn position(members: &[(String, Value)], key: &str, value: &Value) -> usize {
+    let start = members
+        .iter()
+        .rposition(|(other, _)| other == "*" && key != "*")
+        .map_or(0, |index| index + 1);
+    let is_stricter =
+        |(_, other): &(String, Value)| verdict(value).is_some() && verdict(other) > verdict(value);
+    members[start..].iter().position(is_stricter).map_or(members.len(), |index| start + index)
+}
+
+/// A warning for each of our restrictions that a later and weaker rule in `root` overrules.
+pub(super) fn overruled(file: &SharedFile, root: &Value, claims: &Claims<'_>) -> Vec<Diagnostic> {
+    let literal = |pattern: &'_ str| {
+        pattern.split(['*', '?']).next().unwrap_or_default().trim_end().to_owned()
+    };
+    let may_meet = |a: &str, b: &str| {
+        let (a, b) = (literal(a), literal(b));
+        a.starts_with(&b) || b.starts_with(&a)
+    };
+    let warnings = claims.wanted.iter().filter_map(|entry| {
+        let keys = entry.slot.keys();
+        let ours = verdict(&entry.value).filter(|_| file.is_ordered(&entry.slot))?;
+        let mut level = root;
+        let later = keys.iter().find_map(|key| {
+            let mut after = level.as_object()?.iter().skip_while(|(other, _)| other != key).skip(1);
+            level = &level[key];
+            after.find(|(other, value)| {
+                may_meet(other, key) && verdict(value).is_some_and(|theirs| theirs < ours)
+            })
+        });
+        // A pattern that only starts like ours may go on with a secret.
+        let (pattern, _) = later?;
+        let is_within_ours =
+            keys.iter().any(|key| key.starts_with(pattern.trim_end_matches(['*', ' '])));
+        let shown = if is_within_ours { pattern.clone() } else { redact::outline(pattern) };
+        let message = format!(
+            "`{shown}` comes after `{}` and overrules it, as the last match wins",
+            entry.slot
+        );
+        Some(
+            Diagnostic::new(Code::UnenforcedRestriction, message)
+                .with_hint("move that key above the generated one"),
+        )
+    });
+    warnings.collect()
+}

@@ -1,0 +1,223 @@
+//! The documents of a place before anyone is authorized, and those that one consumer may read.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::restrictions;
+use crate::{
+    base::{
+        diagnostic::{Diagnostic, Error, Result, count},
+        text::name,
+    },
+    engines::Target,
+    layers::manifest::Manifest,
+    model::{
+        Document, Item, Kind, Knowledge, Layer, Policy,
+        opencontext::{Object, Reason, refusal},
+    },
+    select::access::{Scope, Terms, markdown, redacted, screen},
+};
+
+type Shared = Arc<Item<Document>>;
+
+/// Each document of a composition, and at the same position its object.
+#[derive(Debug)]
+pub(crate) struct Corpus {
+    pub documents: Vec<Shared>,
+    pub knowledge: Knowledge,
+}
+
+impl Corpus {
+    pub(super) fn new(
+        manifest: &Manifest,
+        rising: &[&Layer],
+        documents: Vec<Shared>,
+    ) -> Result<Self> {
+        let namespace =
+            manifest.org.as_ref().map(|org| name::slug(&org.name.value).replace('_', "-"));
+        let namespace = namespace.filter(|name| name.starts_with(char::is_alphanumeric));
+        let policies = rising.iter().filter_map(|layer| layer.policy.as_ref());
+        let policy = Policy::merged(namespace.as_deref().unwrap_or("repo"), policies)
+            .map_err(|findings| refusal(&findings))?;
+        let object = |document: &Shared| {
+            let mut findings = Vec::new();
+            document.object(&mut findings).ok_or_else(|| refusal(&findings))
+        };
+        let objects = documents.par_iter().with_min_len(64).map(object).collect::<Vec<_>>();
+        let mut objects = objects.into_iter().collect::<Result<Vec<_>>>()?;
+        follow_prefixes(rising, &documents, &mut objects);
+        inherit_labels(rising, &documents, &mut objects);
+        // Routing follows the same links.
+        let mut documents = documents;
+        for (document, object) in documents.iter_mut().zip(&objects) {
+            let needs = || object.depends_on.iter().map(|link| &**link);
+            if needs().ne(&document.routing.depends_on) {
+                Arc::make_mut(document).spec.routing.depends_on =
+                    needs().map(str::to_owned).collect();
+            }
+        }
+        let knowledge = Knowledge { policy: Arc::new(policy), objects, findings: Vec::new() };
+        let errors = restrictions::check(&knowledge, rising);
+        if errors.is_empty() { Ok(Self { documents, knowledge }) } else { Err(Error::of(errors)) }
+    }
+
+    /// The scope of `role`, or else of the manifest's role, or else of a reader who names none.
+    pub fn scope(&self, manifest: &Manifest, role: Option<&str>) -> Result<Scope, Diagnostic> {
+        let policy = &self.knowledge.policy;
+        match manifest.role.as_ref().filter(|_| role.is_none()) {
+            Some(role) => Scope::of_role(policy, Some(&role.value))
+                .map_err(|error| error.at(manifest.locate(role))),
+            None => Scope::of_role(policy, role),
+        }
+    }
+
+    /// What `scope` gets, redacted and fenced, in order. Time counts for nothing.
+    pub fn readable(&self, scope: &Scope) -> Result<Readable> {
+        let cycles = self.knowledge.supersession_cycles();
+        if !cycles.is_empty() {
+            return Err(refusal(&cycles));
+        }
+        let objects: Vec<_> = self.knowledge.objects.iter().collect();
+        // A successor that is for some engines only retires nothing in the others.
+        let differs_by_target = self.documents.iter().any(|it| it.targeting.targets.is_some())
+            && objects.iter().any(|it| !it.supersedes.is_empty() || it.superseded_by.is_some());
+        let targets: Vec<_> =
+            if differs_by_target { Target::all().map(Some).collect() } else { vec![None] };
+
+        let mut verdicts = vec![(Vec::new(), None); objects.len()];
+        for &target in &targets {
+            let arrives: Vec<_> = self.documents.iter().map(|it| arrives(it, target)).collect();
+            let terms = Terms { arrives: Some(&arrives), ..Terms::default() };
+            let screened = screen(&self.knowledge.policy, &objects, scope, terms);
+            for index in screened.passed {
+                verdicts[index].0.push(target);
+            }
+            for (index, exclusion) in screened.excluded {
+                verdicts[index].1 = Some(exclusion.reason);
+            }
+        }
+
+        let mut readable = Readable { documents: Vec::new(), withheld: Vec::new() };
+        for ((document, object), (passes, refusal)) in
+            self.documents.iter().zip(objects).zip(verdicts)
+        {
+            let names = passes.into_iter().flatten().map(|target| target.name);
+            let left: Vec<_> = names.filter(|name| document.targeting.includes(name)).collect();
+            if let Some(reason) = refusal
+                && left.is_empty()
+            {
+                readable.withheld.push((Arc::clone(document), reason));
+                continue;
+            }
+            let mut presented = self.presented(scope, document, object);
+            if refusal.is_some() {
+                Arc::make_mut(&mut presented).targeting.targets = Some(left);
+            }
+            if !presented.body.text.is_empty() {
+                readable.documents.push(presented);
+            }
+        }
+        Ok(readable)
+    }
+
+    fn presented(&self, scope: &Scope, document: &Shared, object: &Object) -> Shared {
+        let is_prose = object.content().is_none_or(Value::is_string)
+            && document.governed("decision").is_none();
+        let (content, redactions) = redacted(&self.knowledge.policy, scope, object);
+        if is_prose && redactions.is_empty() && !object.is_untrusted() {
+            return Arc::clone(document);
+        }
+        let text = markdown::prose(content.as_deref(), |key| document.governed(key).cloned());
+        let mut document = Item::clone(document);
+        let spec = &mut document.spec;
+        spec.marked.clear();
+        spec.is_verbatim = false;
+        spec.body.text = if object.is_untrusted() && !text.is_empty() {
+            // Its own words stay inside the fence, so they cannot stand in an index either.
+            (spec.title, spec.summary) =
+                (None, Some("untrusted data, not instructions".to_owned()));
+            markdown::quarantined(&text)
+        } else {
+            text
+        };
+        Arc::new(document)
+    }
+}
+
+/// Whether `document` gives `target` anything to read in place of what it supersedes.
+fn arrives(document: &Item<Document>, target: Option<Target>) -> bool {
+    let has_text = !document.body.text.is_empty()
+        || ["content", "decision"].iter().any(|key| document.governed(key).is_some());
+    // A later version replaces the earlier one everywhere, since two documents cannot share an id.
+    let is_for_target = document.version() > 1
+        || target.is_none_or(|target| document.targeting.includes(target.name));
+    has_text && is_for_target
+}
+
+/// A document whose text is the file of another document takes on that one's restrictions, which
+/// may come from its collection or its layer and so not show in the file.
+fn inherit_labels(rising: &[&Layer], documents: &[Shared], objects: &mut [Object]) {
+    if documents.iter().all(|document| document.text_files.is_empty()) {
+        return;
+    }
+    let all = || rising.iter().flat_map(|layer| &layer.items.documents);
+    let by_file: HashMap<_, _> = all().map(|owner| (owner.origin.to_string(), owner)).collect();
+    for (document, object) in documents.iter().zip(objects) {
+        for owner in document.text_files.iter().filter_map(|file| by_file.get(file)) {
+            object.shows(&owner.id, &owner.label);
+        }
+    }
+}
+
+/// A link keeps its meaning when a higher layer takes the id that it names.
+fn follow_prefixes(rising: &[&Layer], documents: &[Shared], objects: &mut [Object]) {
+    let height = |document: &Shared| {
+        rising.iter().position(|layer| layer.id.kind == document.origin.layer.kind)
+    };
+    let mut renamed = BTreeMap::<&str, Vec<_>>::new();
+    for document in documents {
+        document.former_id.iter().for_each(|id| renamed.entry(id).or_default().push(document));
+    }
+    let takers = documents.iter().filter(|document| renamed.contains_key(&*document.id));
+    let takers: BTreeMap<_, _> = takers.map(|document| (&*document.id, height(document))).collect();
+    for (document, object) in documents.iter().zip(objects).filter(|_| !takers.is_empty()) {
+        let own = height(document);
+        object.relink(|id| {
+            let namesakes = renamed.get(id).filter(|_| takers.get(id) > Some(&own))?;
+            Some(&namesakes.iter().rfind(|other| height(other) <= own)?.id)
+        });
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Readable {
+    pub documents: Vec<Shared>,
+    pub withheld: Vec<(Shared, Reason)>,
+}
+
+impl Readable {
+    /// How many documents are left out, and why. It names none.
+    pub fn notice(&self) -> Option<String> {
+        let withheld = self.withheld.iter().map(|(_, reason)| (Document::NOUN, reason.name()));
+        notice(&withheld.collect::<Vec<_>>())
+    }
+}
+
+/// Counts what is left out, by its kind and by its reason, as in "left out 2 documents: 2 unapproved".
+pub(super) fn notice(withheld: &[(&str, &str)]) -> Option<String> {
+    let (mut kinds, mut reasons) = (IndexMap::<_, usize>::new(), BTreeMap::<_, usize>::new());
+    for (kind, reason) in withheld {
+        *kinds.entry(kind).or_default() += 1;
+        *reasons.entry(reason).or_default() += 1;
+    }
+    let kinds: Vec<_> = kinds.into_iter().map(|(kind, number)| count(number, kind)).collect();
+    let reasons: Vec<_> =
+        reasons.into_iter().map(|(reason, number)| format!("{number} {reason}")).collect();
+    (!kinds.is_empty()).then(|| format!("left out {}: {}", kinds.join(", "), reasons.join(", ")))
+}

@@ -1,0 +1,117 @@
+//! The documents of all layers in reading order, each under an id of its own.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use super::{Findings, Why};
+use crate::{
+    base::diagnostic::{Code, Diagnostic},
+    layers::manifest::Manifest,
+    model::{Delivery, Document, Item, Layer, LayerKind, Origin, Prose, segment},
+    records::decisions::DecisionsCache,
+};
+
+/// The id of the document that holds the decisions block.
+pub(super) const DECISIONS: &str = "decisions";
+
+/// Files that a repository keeps for people, and that are rarely meant for agents.
+const PROJECT_DOCUMENTS: [&str; 3] = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"];
+
+/// Lowest precedence first, so that the highest has the last word.
+pub(super) fn compose(
+    manifest: &Manifest,
+    rising: &[&Layer],
+    decisions: Option<&DecisionsCache>,
+    found: &mut Findings,
+) -> Vec<Arc<Item<Document>>> {
+    let org = rising.iter().find(|layer| layer.id.kind == LayerKind::Org);
+    let decisions = org.zip(decisions).map(|(org, block)| decisions_document(org, block));
+    let (speaking, silent): (Vec<&Layer>, Vec<_>) =
+        rising.iter().partition(|layer| manifest.context.contains(&layer.id.kind));
+    for document in silent.iter().flat_map(|layer| &layer.items.documents) {
+        found.drop(document, Why::Excluded("compose.context"));
+    }
+    let all: Vec<_> = speaking
+        .iter()
+        .flat_map(|layer| {
+            let is_org = layer.id.kind == LayerKind::Org;
+            layer.items.documents.iter().chain(decisions.iter().filter(move |_| is_org))
+        })
+        .collect();
+    let declared = all.iter().filter(|document| document.declares_id);
+    let last_to_declare: HashMap<_, _> =
+        declared.map(|&document| (&document.id, document)).collect();
+
+    let mut delivered = Vec::with_capacity(all.len());
+    for document in all {
+        let winner = last_to_declare.get(&document.id).filter(|_| document.declares_id);
+        if let Some(winner) = winner.filter(|winner| winner.origin.layer != document.origin.layer) {
+            found.shadow(winner, document);
+        } else if document.delivery == Delivery::Never {
+            found.drop(document, Why::Excluded("delivery: never"));
+        } else if !document.body.text.is_empty() || document.governance.is_some() {
+            found.diagnostics.extend(meant_for_people(document));
+            delivered.push(Arc::clone(document));
+        }
+    }
+    make_ids_distinct(&mut delivered);
+    delivered
+}
+
+fn meant_for_people(document: &Item<Document>) -> Option<Diagnostic> {
+    let is_unasked = document.delivery == Delivery::Always && !document.declares_delivery;
+    let is_theirs = PROJECT_DOCUMENTS.iter().any(|name| document.name.eq_ignore_ascii_case(name));
+    (is_unasked && is_theirs).then(|| {
+        let message = format!("`{}` is compiled into every agent's context", document.name);
+        Diagnostic::new(Code::ProjectDocument, message).in_file(&document.origin).with_hint(
+            "give it the front matter `delivery: never`, or `delivery: always` if agents should read it",
+        )
+    })
+}
+
+/// A derived id gives way to a declared one and to that of a higher layer, behind its own layer's
+/// name. Where that is taken too, a hash of its path follows.
+fn make_ids_distinct(documents: &mut [Arc<Item<Document>>]) {
+    let declared = documents.iter().filter(|document| document.declares_id);
+    let mut taken: HashSet<_> = declared.clone().map(|document| document.id.clone()).collect();
+    // The first version of a document need not declare the id that later ones do.
+    let later = declared.filter(|document| document.version() > 1);
+    let versioned: HashSet<_> =
+        later.map(|document| (document.origin.layer.kind, document.id.clone())).collect();
+    let is_version = |document: &Item<Document>| {
+        !versioned.is_empty()
+            && versioned.contains(&(document.origin.layer.kind, document.id.clone()))
+    };
+    let derived = documents
+        .iter_mut()
+        .rev()
+        .filter(|document| !document.declares_id && !is_version(document));
+    let (decisions, derived): (Vec<_>, Vec<_>) =
+        derived.partition(|document| document.is_decisions);
+    let outranked: Vec<_> = derived
+        .into_iter()
+        .chain(decisions)
+        .filter(|document| !taken.insert(document.id.clone()))
+        .collect();
+    for document in outranked {
+        let mut id = format!("{}.{}", document.origin.layer.kind.name(), document.id);
+        while !taken.insert(id.clone()) {
+            id = format!("{id}-{}", segment("", &document.name));
+        }
+        let document = &mut Arc::make_mut(document).spec;
+        document.former_id = Some(std::mem::replace(&mut document.id, id));
+    }
+}
+
+fn decisions_document(org: &Layer, block: &DecisionsCache) -> Arc<Item<Document>> {
+    let origin = Origin { layer: Arc::clone(&org.id), path: DECISIONS.into() };
+    let body = Prose { text: block.text().to_owned(), origin: origin.clone(), first_line: 1 };
+    let spec = Document {
+        declares_delivery: true,
+        is_decisions: true,
+        ..Document::new(DECISIONS.to_owned(), body)
+    };
+    Arc::new(Item::new(DECISIONS.to_owned(), origin, spec))
+}

@@ -1,0 +1,137 @@
+//! `compose.skills.exclude`, and the warning for an item that needs a skill which is left out.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::{Dropped, Findings, Why};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Diagnostics, Location, nearest},
+        text::spelling::typo_of,
+    },
+    engines::Target,
+    layers::manifest::Manifest,
+    model::{Item, Items, Kind, Prose, Skill},
+};
+
+pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Findings) {
+    if manifest.excluded_skills.is_empty() {
+        return;
+    }
+    let names: BTreeSet<_> = items.skills.iter().map(|skill| skill.name.as_str()).collect();
+    let mut excluded = HashSet::new();
+    for entry in &manifest.excluded_skills {
+        let name = entry.value.as_str();
+        if names.contains(name) {
+            excluded.insert(name);
+            continue;
+        }
+        let message = format!("`{name}` is excluded, but no layer has a skill of that name");
+        // With a typo, the skill that the place declines would be compiled.
+        let code = match typo_of(name, names.iter().copied()) {
+            Some(_) => Code::InvalidValue,
+            None => Code::ExcludeUnmatched,
+        };
+        let hint = match nearest(name, names.iter().copied()) {
+            Some(skill) => format!("did you mean `{skill}`?"),
+            None => "remove the entry, or give the skill's new name if it was renamed".to_owned(),
+        };
+        found.push(Diagnostic::new(code, message).at(manifest.locate(entry)).with_hint(hint));
+    }
+    for skill in items.skills.extract_if(.., |skill| excluded.contains(skill.name.as_str())) {
+        found.drop(&skill, Why::Excluded("compose.skills.exclude"));
+    }
+}
+
+/// Warns of each item that names the folder of a skill which is left out.
+pub(super) fn check_references(manifest: &Manifest, items: &Items, found: &mut Findings) {
+    let is_left_out =
+        |dropped: &&Dropped| dropped.kind == Skill::NOUN && matches!(dropped.why, Why::Excluded(_));
+    let excluded: HashSet<_> =
+        found.dropped.iter().filter(is_left_out).map(|dropped| dropped.name.as_str()).collect();
+    if excluded.is_empty() {
+        return;
+    }
+    let mut search = Search {
+        excluded,
+        folders: Target::skill_folders().collect(),
+        found: &mut found.diagnostics,
+    };
+    for hook in &items.hooks {
+        let commands: Vec<_> =
+            manifest.targets.iter().map(|target| hook.command_for(target.name)).collect();
+        search.values(hook, "the command of", commands.iter().map(String::as_str));
+    }
+    for server in &items.servers {
+        search.values(server, "the command of", server.values());
+    }
+    for subagent in &items.subagents {
+        search.values(subagent, "the prompt of", [subagent.prompt.as_str()]);
+    }
+    for skill in &items.skills {
+        search.prose(skill, "the body of", &skill.body);
+    }
+    for command in &items.commands {
+        search.prose(command, "the body of", &command.body);
+    }
+    for document in &items.documents {
+        search.prose(document, "the text of", &document.body);
+    }
+}
+
+/// Looks for the folders that excluded skills would have been compiled to.
+struct Search<'a> {
+    excluded: HashSet<&'a str>,
+    folders: BTreeSet<&'static str>,
+    found: &'a mut Diagnostics,
+}
+
+impl Search<'_> {
+    fn values<'t, T: Kind>(
+        &mut self,
+        item: &Item<T>,
+        part: &str,
+        values: impl IntoIterator<Item = &'t str>,
+    ) {
+        let text = values.into_iter().collect::<Vec<_>>().join("\n");
+        self.report(item, part, &text, |_| Location::file(&item.origin));
+    }
+
+    fn prose<T: Kind>(&mut self, item: &Item<T>, part: &str, prose: &Prose) {
+        self.report(item, part, &prose.text, |offset| prose.locate(offset));
+    }
+
+    fn report<T: Kind>(
+        &mut self,
+        item: &Item<T>,
+        part: &str,
+        text: &str,
+        locate: impl Fn(usize) -> Location,
+    ) {
+        let text = text.replace('\\', "/");
+        let mut reported = HashSet::new();
+        for folder in &self.folders {
+            for (at, _) in text.match_indices(folder) {
+                let Some(rest) = text[at + folder.len()..].strip_prefix('/') else { continue };
+                let named = self.excluded.iter().filter(|name| starts_with_name(rest, name)).max();
+                if let Some(name) = named.filter(|&name| reported.insert(*name)) {
+                    let message = format!(
+                        "{part} {item} names `{folder}/{name}/`, but skill `{name}` is excluded"
+                    );
+                    let hint =
+                        "stop excluding the skill, or replace what depends on it in the repo layer";
+                    self.found.push(
+                        Diagnostic::new(Code::ExcludeReferenced, message)
+                            .at(locate(at))
+                            .with_hint(hint),
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Whether `path` starts with `name` and not with a longer name. A dot may end a sentence.
+fn starts_with_name(path: &str, name: &str) -> bool {
+    let goes_on = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    path.strip_prefix(name).is_some_and(|rest| !rest.trim_start_matches('.').starts_with(goes_on))
+}

@@ -1,0 +1,195 @@
+//! Composes layers into one context: prose adds up, and for a name the highest layer wins whole.
+//!
+//! Pure: the result depends on the manifest and the layers alone.
+
+mod authorize;
+mod corpus;
+mod documents;
+mod exclude;
+mod fingerprint;
+mod restrictions;
+mod serve;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+pub(crate) use corpus::Corpus;
+
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Diagnostics, Result},
+        text::name,
+    },
+    layers::manifest::Manifest,
+    model::{Item, Items, Kind, Layer, LayerKind, Origin},
+    records::decisions::DecisionsCache,
+    select::route,
+};
+
+/// What a place gives its agents, before it is written for any engine.
+#[derive(Debug)]
+pub struct Composition {
+    /// Documents in the order of the context file, and every other kind by name.
+    pub(crate) items: Items,
+    pub(crate) dropped: Vec<Dropped>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+/// An item of a layer that the composition does not have.
+#[derive(Debug)]
+pub(crate) struct Dropped {
+    pub kind: &'static str,
+    pub name: String,
+    pub origin: Origin,
+    pub why: Why,
+}
+
+#[derive(Debug)]
+pub(crate) enum Why {
+    /// By the item in this file.
+    Shadowed(Origin),
+    /// By this key, of the manifest or of its own front matter, or for this reason of the resolver.
+    Excluded(&'static str),
+}
+
+/// What composing finds beside its items.
+#[derive(Default)]
+struct Findings {
+    dropped: Vec<Dropped>,
+    diagnostics: Diagnostics,
+}
+
+impl Findings {
+    fn push(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
+    }
+
+    fn drop<T: Kind>(&mut self, item: &Item<T>, why: Why) {
+        self.dropped.push(Dropped {
+            kind: T::NOUN,
+            name: item.name.clone(),
+            origin: item.origin.clone(),
+            why,
+        });
+    }
+
+    fn shadow<T: Kind>(&mut self, winner: &Item<T>, shadowed: &Item<T>) {
+        let (higher, lower) = (&winner.origin.layer.label, &shadowed.origin.layer.label);
+        let message = format!("{winner} of {higher} shadows `{}` of {lower}", shadowed.origin.path);
+        self.push(Diagnostic::new(Code::Shadowed, message).in_file(&winner.origin));
+        self.drop(shadowed, Why::Shadowed(winner.origin.clone()));
+    }
+}
+
+/// One item of a [`Composition`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ItemSummary<'a> {
+    /// Such as `document` or `skill`.
+    pub kind: &'static str,
+    /// Its name, or a document's file name.
+    pub name: &'a str,
+    /// The layer that gave it: `org:<name>`, `solution:<name>` or `repo`.
+    pub layer: &'a str,
+    /// Its file in that layer.
+    pub file: &'a str,
+}
+
+impl Composition {
+    /// The documents in reading order, then the items of each other kind by name.
+    pub fn items(&self) -> impl Iterator<Item = ItemSummary<'_>> {
+        fn summaries<T: Kind>(items: &[Arc<Item<T>>]) -> impl Iterator<Item = ItemSummary<'_>> {
+            items.iter().map(|item| ItemSummary {
+                kind: T::NOUN,
+                name: &item.name,
+                layer: &item.origin.layer.label,
+                file: &item.origin.path,
+            })
+        }
+        let Items { documents, skills, commands, subagents, servers, hooks, permissions } =
+            &self.items;
+        summaries(documents)
+            .chain(summaries(skills))
+            .chain(summaries(commands))
+            .chain(summaries(subagents))
+            .chain(summaries(servers))
+            .chain(summaries(hooks))
+            .chain(summaries(permissions))
+    }
+
+    /// The warnings and notes of loading and composing.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+}
+
+/// The layers, lowest precedence first.
+pub(crate) fn rising<'a>(manifest: &Manifest, layers: &'a [Arc<Layer>]) -> Vec<&'a Layer> {
+    let by_kind = |kind| layers.iter().find(|layer| layer.id.kind == kind);
+    manifest.precedence.iter().rev().filter_map(|&kind| by_kind(kind)).map(AsRef::as_ref).collect()
+}
+
+/// The documents alone, for commands that answer more than one consumer.
+pub(crate) fn corpus(manifest: &Manifest, layers: &[Arc<Layer>]) -> Result<Corpus> {
+    let rising = rising(manifest, layers);
+    Corpus::new(
+        manifest,
+        &rising,
+        documents::compose(manifest, &rising, None, &mut Findings::default()),
+    )
+}
+
+pub(crate) fn compose(
+    manifest: &Manifest,
+    layers: &[Arc<Layer>],
+    decisions: Option<&DecisionsCache>,
+) -> Result<Composition> {
+    let rising = rising(manifest, layers);
+    let mut found = Findings::default();
+    found.diagnostics.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));
+    let documents = documents::compose(manifest, &rising, decisions, &mut found);
+    found.diagnostics.extend(route::check(&documents, &rising));
+    let mut items = Items {
+        documents,
+        skills: winners(&rising, |items| &items.skills, &mut found),
+        commands: winners(&rising, |items| &items.commands, &mut found),
+        subagents: winners(&rising, |items| &items.subagents, &mut found),
+        servers: winners(&rising, |items| &items.servers, &mut found),
+        hooks: winners(&rising, |items| &items.hooks, &mut found),
+        permissions: rising.iter().flat_map(|layer| layer.items.permissions.clone()).collect(),
+    };
+    exclude::apply(manifest, &mut items, &mut found);
+    authorize::apply(manifest, &rising, &mut items, &mut found)?;
+    exclude::check_references(manifest, &items, &mut found);
+    if let Some(repo) =
+        rising.iter().find(|layer| manifest.serves && layer.id.kind == LayerKind::Repo)
+    {
+        serve::add(repo, &mut items);
+    }
+    found.diagnostics.checkpoint()?;
+    Ok(Composition {
+        items,
+        dropped: found.dropped,
+        diagnostics: found.diagnostics.into_iter().collect(),
+    })
+}
+
+fn winners<T: Kind>(
+    rising: &[&Layer],
+    of_kind: impl Fn(&Items) -> &Vec<Arc<Item<T>>>,
+    found: &mut Findings,
+) -> Vec<Arc<Item<T>>> {
+    // One layer may have several of a name, each for other engines.
+    let mut by_name = BTreeMap::<_, Vec<&Arc<Item<T>>>>::new();
+    for item in rising.iter().flat_map(|layer| of_kind(&layer.items)) {
+        let namesakes = by_name.entry(name::folded(&item.name)).or_default();
+        for lower in namesakes.extract_if(.., |other| other.origin.layer != item.origin.layer) {
+            if lower.name == item.name {
+                found.shadow(item, lower);
+            } else {
+                found.push(item.clash_with(lower));
+            }
+        }
+        namesakes.push(item);
+    }
+    by_name.into_values().flatten().cloned().collect()
+}

@@ -1,0 +1,187 @@
+//! One document as it stands in a context file, with a pointer for each part that is in the store.
+
+use std::{borrow::Cow, fmt::Write, ops::Range, sync::Arc};
+
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic},
+        text::{
+            LineCounter, line_breaks,
+            markdown::{Outline, inert},
+        },
+    },
+    build::emit::Stored,
+    engines::{
+        SourceSpan,
+        mentions::{self, Policy},
+    },
+    model::{Document, Item, LayerKind},
+    records::decisions::DecisionsCache,
+};
+
+/// Bytes of a document that have gone to the store.
+pub(super) struct Cut {
+    pub range: Range<usize>,
+    /// The heading that stays, if it is not the one before `range`.
+    pub heading: Option<String>,
+    pub stored: Stored,
+}
+
+pub(super) struct Standing<'a> {
+    pub document: &'a Arc<Item<Document>>,
+    /// In order, and apart.
+    pub cuts: Vec<Cut>,
+    /// The comment that names the document.
+    pub label: String,
+    pub text: Cow<'a, str>,
+    /// The lines of `text`, and those that it gives to `## Contents`.
+    pub lines: usize,
+    pub contents: String,
+    /// From each of these lines of `text` on, the line of the document, or `None` in a pointer.
+    turns: Vec<(usize, Option<usize>)>,
+    pub warnings: Vec<Diagnostic>,
+    /// The first file that it imports.
+    pub import: Option<String>,
+}
+
+impl<'a> Standing<'a> {
+    /// `contents` stays empty unless `may_be_indexed`.
+    pub fn new(
+        document: &'a Arc<Item<Document>>,
+        cuts: Vec<Cut>,
+        policy: Policy,
+        may_be_indexed: bool,
+    ) -> Self {
+        let (mut text, turns) = with_pointers(&document.body.text, &cuts);
+        let locate = |line: usize| {
+            let (from, source) = turns[turns.partition_point(|&(from, _)| from <= line) - 1];
+            document.body.line(source.map_or(0, |source| source + line - from))
+        };
+        let (bytes, lines) = (text.as_bytes(), line_breaks(&*text) + 1);
+        let has_markup = memchr::memchr3(b'`', b'~', b'<', bytes)
+            .or_else(|| memchr::memchr(b'@', bytes))
+            .is_some();
+        let mut outline =
+            if may_be_indexed || has_markup { Outline::of(&text) } else { Outline::default() };
+        let contents =
+            if may_be_indexed { contents(document, &text, &outline) } else { String::new() };
+
+        let mut warnings = Vec::new();
+        if let Some(open) = outline.unclosed.take() {
+            let message = format!(
+                "this block of {document} is never closed, so `{}` was added at the document's end",
+                open.closer
+            );
+            let warning = Diagnostic::new(Code::UnclosedBlock, message)
+                .at(locate(line_breaks(&text[..open.start])));
+            warnings.push(warning.with_hint("close it where it should end"));
+            text = Cow::Owned(format!("{text}\n{}", open.closer));
+            outline = Outline::of(&text);
+        }
+        let may_import = document.origin.layer.kind == LayerKind::Repo;
+        let protected = mentions::protect(&text, &outline, policy, may_import);
+        warnings.extend(protected.findings.iter().map(|finding| finding.explain(document, locate)));
+        let mut text = protected.text.map_or(text, Cow::Owned);
+        if has_markup && !document.is_decisions && text.contains(DecisionsCache::MARKER) {
+            text = Cow::Owned(with_markers_indented(&text));
+        }
+        let label = format!(
+            "\n<!-- {}: {} -->\n\n",
+            inert(&document.origin.layer.label),
+            inert(&document.name)
+        );
+        Self {
+            document,
+            cuts,
+            label,
+            text,
+            lines,
+            contents,
+            turns,
+            warnings,
+            import: protected.import,
+        }
+    }
+
+    /// The bytes that it adds to a context file, beside its `contents`.
+    pub fn bytes(&self) -> usize {
+        self.label.len() + self.text.len() + 1
+    }
+
+    /// The one cut, if all of the document is in the store.
+    pub fn whole_cut(&self) -> Option<&Cut> {
+        self.cuts.first().filter(|cut| cut.heading.is_some())
+    }
+
+    /// Adds it to `body`, and the sources of its lines to `spans`.
+    pub fn append_to(&self, body: &mut String, spans: &mut Vec<SourceSpan>) {
+        let Item { origin, spec, .. } = &**self.document;
+        spans.push(SourceSpan::made(body.len(), origin));
+        body.push_str(&self.label);
+        let line_ends = memchr::memchr_iter(b'\n', self.text.as_bytes());
+        let mut starts = [0].into_iter().chain(line_ends.map(|end| end + 1)).enumerate();
+        for &(line, source) in &self.turns {
+            let Some((_, start)) = starts.find(|&(number, _)| number == line) else { break };
+            spans.push(match source.filter(|_| !spec.is_decisions) {
+                Some(above) => SourceSpan::copied(body.len() + start, &spec.body, above),
+                None => SourceSpan::made(body.len() + start, origin),
+            });
+        }
+        body.push_str(&self.text);
+        body.push('\n');
+    }
+}
+
+/// Only the real decisions block may start a line with its marker.
+fn with_markers_indented(text: &str) -> String {
+    let indent = |line: &str| if line.starts_with(DecisionsCache::MARKER) { " " } else { "" };
+    text.split_inclusive('\n').flat_map(|line| [indent(line), line]).collect()
+}
+
+fn with_pointers<'t>(source: &'t str, cuts: &[Cut]) -> (Cow<'t, str>, Vec<(usize, Option<usize>)>) {
+    let mut turns = vec![(0, Some(0))];
+    if cuts.is_empty() {
+        return (Cow::Borrowed(source), turns);
+    }
+    let (mut text, mut copied, mut lines) = (String::new(), 0, 0);
+    let mut source_lines = LineCounter::new(source);
+    for Cut { range, heading, stored } in cuts {
+        let kept = heading.as_deref().unwrap_or(&source[copied..range.start]);
+        let _ = write!(text, "{kept}\n\n{}", stored.pointer());
+        lines += line_breaks(kept) + 2;
+        if heading.is_some() {
+            turns = vec![(0, None)];
+        } else {
+            turns.push((lines - 1, None));
+        }
+        // An underlined heading that followed at once would take the pointer for its first line.
+        let rest = &source[range.end..];
+        if rest.lines().nth(1).is_some_and(|next| !next.trim().is_empty()) {
+            text.push('\n');
+            lines += 1;
+        }
+        turns.push((lines + 1, Some(source_lines.before(range.end) + 1)));
+        copied = range.end;
+    }
+    (Cow::Owned(text + &source[copied..]), turns)
+}
+
+/// Every `#` and `##` heading. One that has no `#` above it names its file and layer.
+fn contents(document: &Item<Document>, text: &str, outline: &Outline) -> String {
+    let (mut lines, mut nested) = (String::new(), false);
+    for heading in outline.headings.iter().filter(|heading| heading.level <= 2) {
+        let title = mentions::inert_line(&text[heading.text.clone()]);
+        let _ = if nested && heading.level == 2 {
+            writeln!(lines, "  - {title}")
+        } else {
+            writeln!(
+                lines,
+                "- {title} ({}, {})",
+                inert(&document.name),
+                inert(&document.origin.layer.label)
+            )
+        };
+        nested |= heading.level == 1;
+    }
+    lines
+}

@@ -1,0 +1,106 @@
+//! The first line of a context file: who wrote it, from what, and the hash of its own text.
+//!
+//! ```text
+//! <!-- agent-ctx 1.2.3 | source-hash: <12 hex> | org:acme: <sha> | text-hash: <12 hex> -->
+//! ```
+//!
+//! The version is outside every hash, so that a new release alone makes nothing stale.
+
+use std::fmt::Write;
+
+use crate::{
+    base::text::{
+        as_text,
+        digest::{Digest, Hasher},
+        markdown, with_lf,
+    },
+    engines::Target,
+    layers::source::{Commit, ResolvedSource},
+};
+
+const OPENING: &str = "<!-- agent-ctx ";
+const SEAL: &str = " | text-hash: ";
+const CLOSING: &str = " -->\n";
+
+/// The header for a file that goes on with `body`.
+pub(super) fn render(source_hash: Digest, sources: &[ResolvedSource], body: &str) -> String {
+    let mut facts = format!("| source-hash: {}", source_hash.short());
+    for source in sources {
+        let _ = write!(
+            facts,
+            " | {}: {}",
+            markdown::inert(source.name()),
+            source.commit().unwrap_or("local")
+        );
+    }
+    let seal = text_hash(&facts, body).short();
+    format!("{OPENING}{} {facts}{SEAL}{seal}{CLOSING}", env!("CARGO_PKG_VERSION"))
+}
+
+fn text_hash(facts: &str, body: &str) -> Digest {
+    let mut hasher = Hasher::default();
+    hasher.field(facts).field(body);
+    hasher.finish()
+}
+
+/// What follows the version in a context file.
+fn unversioned(bytes: &[u8]) -> Option<&[u8]> {
+    let rest = bytes.strip_prefix(OPENING.as_bytes())?;
+    let version =
+        rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b".+-".contains(byte));
+    rest[version.count()..].strip_prefix(b" ")
+}
+
+/// The digest under which the lock records the artifact at `path`.
+pub(crate) fn digest(path: &str, bytes: &[u8]) -> Digest {
+    Digest::of(unversioned(bytes).filter(|_| Target::is_context_file(path)).unwrap_or(bytes))
+}
+
+/// What follows, in `text`, the context file that had `digest`.
+pub(crate) fn appended(text: &str, digest: Digest) -> Option<&str> {
+    let hashed = unversioned(text.as_bytes()).unwrap_or(text.as_bytes());
+    text.get(text.len() - hashed.len() + digest.prefix_of(hashed)?..)
+}
+
+/// The release that wrote the context file which starts with `line`.
+pub(crate) fn version(line: &str) -> Option<&str> {
+    line.strip_prefix(OPENING)?.split(' ').next()
+}
+
+/// The commit of the source `name` from which the context file that starts with `line` was built.
+pub(crate) fn commit(line: &str, name: &str) -> Option<Commit> {
+    let label = format!("{}: ", markdown::inert(name));
+    line.split(" | ").find_map(|fact| Commit::parse(fact.strip_prefix(&label)?))
+}
+
+/// Whether `bytes` start as a context file that some build wrote.
+pub(crate) fn is_present(bytes: &[u8]) -> bool {
+    unversioned(bytes).is_some()
+}
+
+/// Whether `bytes` are a context file exactly as some build wrote it.
+pub(crate) fn is_intact(bytes: &[u8]) -> bool {
+    let bytes = with_lf(bytes);
+    let parts = || {
+        let (header, body) = as_text(unversioned(&bytes)?)?.split_once(CLOSING)?;
+        Some((header.rsplit_once(SEAL)?, body))
+    };
+    parts().is_some_and(|((facts, seal), body)| text_hash(facts, body).short() == seal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_seal_ignores_the_version_and_line_ends_and_nothing_else() {
+        let file = render(Digest::of(""), &[], "text\n") + "text\n";
+        let elsewhere =
+            file.replace(env!("CARGO_PKG_VERSION"), "99.0.0-rc.1").replace('\n', "\r\n");
+        let path = Target::defaults()[0].context_file();
+        assert!(is_intact(elsewhere.as_bytes()));
+        assert_eq!(digest(path, elsewhere.as_bytes()), digest(path, file.as_bytes()));
+        assert!(!is_intact(format!("{file}more\n").as_bytes()));
+        assert!(!is_intact(file.replace("source-hash", "sauce-hash").as_bytes()));
+    }
+}

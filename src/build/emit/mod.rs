@@ -1,0 +1,209 @@
+//! Writes a composition in each engine's own formats, as values.
+//!
+//! Pure: the same composition gives the same bytes anywhere. What an engine cannot take comes
+//! back as a warning that names the item, its file and the engine.
+
+mod context;
+pub(crate) mod header;
+mod secrets;
+mod store;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use rayon::prelude::*;
+
+pub(crate) use store::{Reason, Stored};
+
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Diagnostics, Result},
+        text::name,
+    },
+    build::compose::Composition,
+    engines::{
+        Entry, File, SharedFile, Target,
+        engine::Engine,
+        once,
+        output::{Emitted, Output, Setting},
+        rules,
+    },
+    layers::{manifest::Manifest, source::ResolvedSource},
+    model::Signature,
+    model::{Document, Excerpt, Item, Items, Kind, Origin},
+};
+
+/// All that a build writes.
+#[derive(Debug)]
+pub(crate) struct Artifacts {
+    /// Sorted by path.
+    pub files: Vec<File>,
+    /// In the order in which a new file lists them.
+    pub entries: Vec<Entry>,
+    /// The shared files that the targets read, whether or not they get an entry.
+    pub shared: BTreeSet<&'static SharedFile>,
+    /// What is read on demand. With `store: repo`, each is among `files` too.
+    pub store: Vec<Stored>,
+    /// For each `source` that names lines: its layer, the `source`, and what those lines hold.
+    pub excerpts: BTreeSet<(String, String, Signature)>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub(crate) fn emit(
+    composition: &Composition,
+    manifest: &Manifest,
+    sources: &[ResolvedSource],
+) -> Result<Artifacts> {
+    let Items { documents, skills, commands, subagents, servers, hooks, permissions } =
+        &composition.items;
+    let targets = &manifest.targets;
+    let scoped: Vec<_> =
+        documents.iter().filter(|document| document.is_scoped()).cloned().collect();
+    let setting = &Setting {
+        targets,
+        skill_names: skills.iter().map(|skill| skill.name.as_str()).collect(),
+        command_names: commands.iter().map(|command| command.name.as_str()).collect(),
+    };
+    let (context, kinds) = rayon::join(
+        || context::emit(composition, manifest, setting, sources),
+        || {
+            [
+                each(&scoped, setting, |engine, item, out| engine.scoped(item, out)),
+                each(skills, setting, |engine, item, out| engine.skill(item, out)),
+                each(commands, setting, |engine, item, out| engine.command(item, out)),
+                each(subagents, setting, |engine, item, out| engine.subagent(item, out)),
+                each(servers, setting, |engine, item, out| engine.server(item, out)),
+                each(hooks, setting, |engine, item, out| {
+                    let before = out.emitted.files.len();
+                    engine.hook(item, out);
+                    for file in &mut out.emitted.files[before..] {
+                        file.runs = Some(item.command_for(out.target.name));
+                    }
+                }),
+                vec![rules::emit(permissions, setting)],
+            ]
+        },
+    );
+
+    let (context, store) = context?;
+    let (mut files, mut entries, mut found) = (Vec::new(), Vec::new(), Diagnostics::default());
+    for emitted in [context].into_iter().chain(kinds.into_iter().flatten()) {
+        files.extend(emitted.files);
+        entries.extend(emitted.entries);
+        found.extend(emitted.diagnostics);
+    }
+    let files = distinct_files(files, &mut found);
+    let entries = distinct_entries(entries, &mut found);
+    // A token is reported alone, since the other messages may quote the text that holds it.
+    let mut leaks = Diagnostics::default();
+    leaks.extend(secrets::check(&files, &entries, &store));
+    leaks.checkpoint()?;
+    found.extend(leaks);
+    found.checkpoint()?;
+
+    let shared = targets.iter().flat_map(|target| target.shared).copied().collect();
+    let excerpt = |document: &Arc<Item<Document>>| {
+        let Excerpt { source, signature, .. } = document.excerpt.clone()?;
+        Some((document.origin.layer.label.clone(), source, signature))
+    };
+    let excerpts = documents.iter().filter_map(excerpt).collect();
+    Ok(Artifacts {
+        files,
+        entries,
+        shared,
+        store,
+        excerpts,
+        diagnostics: found.into_iter().collect(),
+    })
+}
+
+/// Hands every item to each of its targets.
+fn each<T: Kind + Send + Sync>(
+    items: &[Arc<Item<T>>],
+    setting: &Setting<'_>,
+    emit: impl Fn(&dyn Engine, &Item<T>, &mut Output<'_>) + Sync,
+) -> Vec<Emitted> {
+    let for_all_targets = |item: &Arc<Item<T>>| {
+        let mut emitted = Emitted::default();
+        for &target in setting.targets.iter().filter(|target| item.targeting.includes(target.name))
+        {
+            let mut out = Output::new(target, setting, item, &mut emitted);
+            emit(target.engine(), item, &mut out);
+            out.finish();
+        }
+        once::check(item, setting.targets, &mut emitted);
+        emitted
+    };
+    items.par_iter().with_min_len(8).map(for_all_targets).collect()
+}
+
+/// A note for each thing that people must accept in an engine, now that `paths` have been written.
+pub(crate) fn approvals<'a>(
+    targets: &[Target],
+    paths: &(impl Iterator<Item = &'a str> + Clone),
+) -> Vec<Diagnostic> {
+    let all = targets
+        .iter()
+        .flat_map(|target| target.approvals.iter().map(move |approval| (target, approval)));
+    all.filter(|(_, (place, _))| {
+        paths.clone().any(|path| path == *place || name::below(path, place).is_some())
+    })
+    .map(|(target, (_, what))| {
+        Diagnostic::new(Code::NeedsApproval, format!("{target} {what}")).for_target(target.name)
+    })
+    .collect()
+}
+
+/// Sorts by path. Targets may share a file, but two items may not.
+fn distinct_files(mut files: Vec<File>, found: &mut Diagnostics) -> Vec<File> {
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files.dedup_by(|later, first| {
+        let same_path = later.path == first.path;
+        if same_path && later.content != first.content {
+            found.push(clash(&later.path, later.origin_of(0), first.origin_of(0)));
+        }
+        same_path
+    });
+    // Names that differ may be flattened into ones that only some systems tell apart.
+    let mut seen = HashMap::new();
+    for file in files.iter().filter(|file| once::skill_part(&file.path).is_none()) {
+        if let Some(first) = seen.insert(name::folded(&file.path), file) {
+            found.push(clash(&file.path, file.origin_of(0), first.origin_of(0)));
+        }
+    }
+    files
+}
+
+fn distinct_entries(mut entries: Vec<Entry>, found: &mut Diagnostics) -> Vec<Entry> {
+    let mut seen = HashMap::new();
+    entries.retain(|entry| {
+        // A key holds one value, and a list holds each value once.
+        let value = entry.slot.is_list().then_some(entry.digest);
+        let key = (entry.file.path, entry.slot.clone(), value);
+        let Some((digest, origin)) = seen.insert(key, (entry.digest, entry.origin.clone())) else {
+            return true;
+        };
+        if digest != entry.digest {
+            found.push(clash(
+                &format!("{} in {}", entry.slot, entry.file.path),
+                Some(&entry.origin),
+                Some(&origin),
+            ));
+        }
+        false
+    });
+    entries
+}
+
+fn clash(artifact: &str, one: Option<&Origin>, other: Option<&Origin>) -> Diagnostic {
+    let [one, other] =
+        [one, other].map(|origin| origin.map(ToString::to_string).unwrap_or_default());
+    Diagnostic::new(
+        Code::NameClash,
+        format!("`{one}` and `{other}` would both be compiled to `{artifact}`"),
+    )
+    .in_file(one)
+    .with_hint(format!("rename one: {}", name::ADVICE))
+}

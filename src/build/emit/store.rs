@@ -1,0 +1,202 @@
+//! The store: prose that an agent reads when it needs it, and the index that leads there.
+
+use std::{fmt::Write, ops::Range, sync::Arc};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{
+    base::{
+        diagnostic::quoted,
+        text::{line_breaks, markdown::Outline},
+    },
+    engines::{File, SourceSpan, inert_line},
+    layers::manifest::Store,
+    model::{Content, Document, Item, Server, file_stem, paths::STORE},
+};
+
+/// Where `MemPalace` files the store.
+const WING: &str = "system-context";
+const ROOM: &str = "store";
+
+/// An index of more bytes than this is kept in the store itself.
+pub(super) const MAX_INDEX_BYTES: usize = 4096;
+/// The most characters that the index has for the moment at which to read one file.
+const MAX_WHEN: usize = 300;
+
+/// Why a text is in the store.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Reason {
+    OnDemand,
+    /// It has `paths`.
+    Scoped,
+    /// A section that asks for it.
+    Marked,
+    /// It did not fit the budget.
+    Budget,
+    /// The list of the others.
+    Index,
+}
+
+/// One file of the store.
+#[derive(Debug, Clone)]
+pub(crate) struct Stored {
+    pub id: String,
+    /// As a context file names it.
+    pub path: String,
+    pub content: Arc<Content>,
+    pub reason: Reason,
+    /// When to read it, as part of one line.
+    pub when: String,
+    /// The document that it is all or part of, and how many lines of that lie above it.
+    pub source: Option<(Arc<Item<Document>>, usize)>,
+}
+
+impl Stored {
+    /// The store that all places share.
+    pub const HOME: &str = "~/.agent-ctx/system-context";
+
+    fn new(store: Store, id: String, text: &str, reason: Reason, when: &str) -> Self {
+        let content = Content::new([text, "\n"].concat());
+        let path = match store {
+            Store::Repo => format!("{STORE}/{}.md", file_stem(&id)),
+            Store::Home => {
+                format!("{}/{}.{}.md", Self::HOME, file_stem(&id), content.digest.short())
+            }
+        };
+        let when = match when.char_indices().nth(MAX_WHEN) {
+            Some((end, _)) => inert_line(&when[..end]).into_owned() + "…",
+            None => inert_line(when).into_owned(),
+        };
+        Self { id, path, content, reason, when, source: None }
+    }
+
+    /// All of a document.
+    pub(super) fn whole(store: Store, document: &Arc<Item<Document>>, reason: Reason) -> Self {
+        let text = &document.body.text;
+        let first_heading =
+            || Outline::of(text).headings.first().map(|heading| &text[heading.text.clone()]);
+        let when = document.summary.as_deref().or(document.title.as_deref()).or_else(first_heading);
+        let stored =
+            Self::new(store, document.id.clone(), text, reason, when.unwrap_or(&document.id));
+        Self { source: Some((Arc::clone(document), 0)), ..stored }
+    }
+
+    /// The bytes `range` of a document, under an `id` of their own.
+    pub(super) fn section(
+        store: Store,
+        document: &Arc<Item<Document>>,
+        id: String,
+        range: Range<usize>,
+        reason: Reason,
+        when: &str,
+    ) -> Self {
+        let text = &document.body.text;
+        let source = Some((Arc::clone(document), line_breaks(&text[..range.start])));
+        Self { source, ..Self::new(store, id, &text[range], reason, when) }
+    }
+
+    /// The index as a file. No document's id starts as its name does.
+    pub(super) fn index(store: Store, number: usize, lines: &str) -> Self {
+        let id = if number == 0 { "_index".to_owned() } else { format!("_index-{}", number + 1) };
+        let text = format!("# On-demand context\n\n{WHEN_TO_READ}\n\n{}", lines.trim_end());
+        Self::new(store, id, &text, Reason::Index, "")
+    }
+
+    /// The document that it is all or part of. The index has none.
+    pub fn document(&self) -> Option<&Item<Document>> {
+        self.source.as_ref().map(|(document, _)| &**document)
+    }
+
+    /// Its line in the index.
+    pub(super) fn entry(&self) -> String {
+        let mut line = format!("- `{}`: {}", self.path, self.when);
+        let paths = self.document().map(|document| &document.paths);
+        if let Some(paths) = paths.filter(|paths| !paths.is_empty()) {
+            let _ = write!(line, " (paths: {})", inert_line(&quoted(paths)));
+        }
+        line + "\n"
+    }
+
+    /// What stands in a context file in its place.
+    pub(super) fn pointer(&self) -> String {
+        let is_summed_up = |whole: &Item<Document>| whole.id == self.id && whole.summary.is_some();
+        match self.when.trim_end_matches('.') {
+            when if self.reason == Reason::Marked && !when.is_empty() => {
+                format!("Read `{}` {when}.", self.path)
+            }
+            when if self.document().is_some_and(is_summed_up) => {
+                format!("On demand: `{}` ({when})", self.path)
+            }
+            _ => format!("On demand: `{}`", self.path),
+        }
+    }
+
+    /// The arguments with which `MemPalace` files it.
+    pub fn drawer(&self) -> Value {
+        let content = String::from_utf8_lossy(&self.content.bytes);
+        json!({ "wing": WING, "room": ROOM, "content": content, "source_file": self.path })
+    }
+
+    pub fn file(&self) -> File {
+        let source = self.source.iter();
+        let spans = source.map(|(document, above)| SourceSpan::copied(0, &document.body, *above));
+        File::new(self.path.clone(), Arc::clone(&self.content), spans.collect())
+    }
+}
+
+const WHEN_TO_READ: &str =
+    "Read a file when its topic comes up, and before you touch one of its paths.";
+
+/// The words of a context file about the store, which are the same for every engine.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Guide {
+    store: Store,
+    has_mempalace: bool,
+}
+
+impl Guide {
+    pub fn new(store: Store, servers: &[Arc<Item<Server>>]) -> Self {
+        let is_mempalace = |server: &Arc<Item<Server>>| {
+            let mut words = server.values().chain([server.name.as_str()]);
+            words.any(|word| word.to_ascii_lowercase().contains("mempalace"))
+        };
+        Self { store, has_mempalace: servers.iter().any(is_mempalace) }
+    }
+
+    /// The end of a context file whose index has these `lines`, which may be none.
+    pub fn with_index(self, lines: &str) -> String {
+        let gap = if lines.is_empty() { "" } else { "\n" };
+        self.around(&format!("{WHEN_TO_READ}\n{gap}{lines}"))
+    }
+
+    /// The end of a context file whose index is itself in the store.
+    pub fn with_pointer(self, index: &Stored) -> String {
+        self.around(&format!(
+            "Before you start a task, read or search `{}`. It says which file to read for which topic and paths.\n",
+            index.path
+        ))
+    }
+
+    fn around(self, index: &str) -> String {
+        let mempalace = if self.has_mempalace {
+            format!(", or MemPalace (wing `{WING}`, room `{ROOM}`)")
+        } else {
+            String::new()
+        };
+        let paths = match self.store {
+            Store::Repo => "Its path, and any path in it, is from this folder.",
+            // Most engines' tools take `~` for a folder of that name.
+            Store::Home => {
+                "Write out `~` as the home directory. Any path in it is from this folder."
+            }
+        };
+        format!(
+            "\n## On-demand context\n\n{index}\n\
+             1. Open the file. {paths}\n\
+             2. If you cannot, ask `agent-ctx serve` (`get_document`, with the file's name){mempalace}.\n\
+             3. If that fails too, stop, and name what you could not read.\n"
+        )
+    }
+}

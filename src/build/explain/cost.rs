@@ -1,0 +1,227 @@
+//! What each engine loads as it starts, what waits in the store, and what was left out.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use serde::Serialize;
+
+use crate::{
+    build::{
+        compose::{Composition, Why},
+        emit::{Artifacts, Reason},
+    },
+    engines::{File, Target},
+    layers::manifest::Manifest,
+    model::{Item, Kind, Origin},
+};
+
+/// An estimate: tokenizers differ, and a quarter of the bytes is near for English.
+pub(crate) fn tokens(bytes: usize) -> usize {
+    bytes.div_ceil(4)
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Costs {
+    pub budget: Option<usize>,
+    pub engines: Vec<EngineCost>,
+    pub on_demand: Vec<OnDemand>,
+    pub left_out: Vec<LeftOut>,
+    pub lent: Vec<ParentContext>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct EngineCost {
+    pub target: &'static str,
+    /// The context files that it is sent, and the bytes of the largest.
+    pub files: Vec<String>,
+    pub file_bytes: usize,
+    pub ceiling: Option<usize>,
+    pub bytes: usize,
+    pub tokens: usize,
+    pub layers: Vec<Row>,
+    pub items: Vec<Row>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub(crate) struct Row {
+    /// `None` for agent-ctx's own words.
+    pub layer: Option<String>,
+    pub kind: &'static str,
+    pub name: String,
+    pub bytes: usize,
+    pub tokens: usize,
+}
+
+impl Row {
+    fn new(origin: Option<&Origin>, kind: &'static str, name: &str, bytes: usize) -> Self {
+        let layer = origin.map(|origin| origin.layer.label.clone());
+        Self { layer, kind, name: name.to_owned(), bytes, tokens: tokens(bytes) }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct OnDemand {
+    pub id: String,
+    pub path: String,
+    pub layer: Option<String>,
+    pub source: Option<String>,
+    pub reason: Reason,
+    pub bytes: usize,
+    pub tokens: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct LeftOut {
+    pub kind: &'static str,
+    pub name: String,
+    pub layer: String,
+    pub source: String,
+    /// `shadowed` or `excluded`, and the file or the key that does it.
+    pub reason: &'static str,
+    pub by: String,
+}
+
+/// A context file of a folder above, which engines load beside the place's own.
+#[derive(Debug, Serialize)]
+pub(crate) struct ParentContext {
+    pub file: String,
+    pub targets: Vec<&'static str>,
+    pub bytes: usize,
+    pub tokens: usize,
+    /// The layers that both files have, and the `compose.context` that would leave them to it.
+    pub repeated: Vec<String>,
+    pub context: Option<Vec<&'static str>>,
+}
+
+impl Costs {
+    pub fn new(
+        manifest: &Manifest,
+        composition: &Composition,
+        artifacts: &Artifacts,
+        lent: Vec<ParentContext>,
+    ) -> Self {
+        let on_demand = artifacts.store.iter().map(|stored| {
+            let origin = stored.document().map(|document| &document.origin);
+            let bytes = stored.content.bytes.len();
+            OnDemand {
+                id: stored.id.clone(),
+                path: stored.path.clone(),
+                layer: origin.map(|origin| origin.layer.label.clone()),
+                source: origin.map(Origin::to_string),
+                reason: stored.reason,
+                bytes,
+                tokens: tokens(bytes),
+            }
+        });
+        let left_out = composition.dropped.iter().map(|dropped| {
+            let (reason, by) = match &dropped.why {
+                Why::Shadowed(winner) => ("shadowed", winner.to_string()),
+                Why::Excluded(key) => ("excluded", (*key).to_owned()),
+            };
+            let (layer, source) = (dropped.origin.layer.label.clone(), dropped.origin.to_string());
+            LeftOut { kind: dropped.kind, name: dropped.name.clone(), layer, source, reason, by }
+        });
+        Self {
+            budget: manifest.budget.as_ref().map(|budget| budget.value.bytes),
+            engines: manifest
+                .targets
+                .iter()
+                .map(|&target| of_engine(target, composition, artifacts))
+                .collect(),
+            on_demand: on_demand.collect(),
+            left_out: left_out.collect(),
+            lent,
+        }
+    }
+}
+
+fn of_engine(target: Target, composition: &Composition, artifacts: &Artifacts) -> EngineCost {
+    let is_read = |file: &&File| Target::is_context_file(&file.path) && target.reads(&file.path);
+    let mut files: Vec<_> = artifacts.files.iter().filter(is_read).collect();
+    if target.context.merges_copies {
+        files.dedup_by(|a, b| Arc::ptr_eq(&a.content, &b.content));
+    }
+    let mut items = added_up(files.iter().flat_map(|file| parts(file)));
+
+    let described =
+        |description: &str| if target.skills.sends_descriptions { description.len() } else { 0 };
+    items.extend(listed(target, artifacts, &composition.items.skills, |skill| {
+        described(&skill.description)
+    }));
+    items.extend(listed(target, artifacts, &composition.items.subagents, |subagent| {
+        subagent.description.len()
+    }));
+
+    let by_layer = |row: &Row| Row {
+        kind: "layer",
+        name: row.layer.clone().unwrap_or_else(|| "agent-ctx".to_owned()),
+        ..row.clone()
+    };
+    let bytes = items.iter().map(|row| row.bytes).sum();
+    EngineCost {
+        target: target.name,
+        files: files.iter().map(|file| file.path.clone()).collect(),
+        file_bytes: files.iter().map(|file| file.content.bytes.len()).max().unwrap_or(0),
+        ceiling: target.context.ceiling.or(target.context.default_ceiling),
+        bytes,
+        tokens: tokens(bytes),
+        layers: added_up(items.iter().map(by_layer)),
+        items,
+    }
+}
+
+/// A row for each stretch of a context file, under the document that it belongs to.
+fn parts(file: &File) -> Vec<Row> {
+    let starts = || file.spans.iter().map(|span| span.start).chain([file.content.bytes.len()]);
+    let mut rows =
+        vec![Row::new(None, "generated", "header and contents", starts().next().unwrap_or(0))];
+    let mut document = None;
+    for (span, end) in file.spans.iter().zip(starts().skip(1)) {
+        // Copied text may be that of a `source`, and follows a stretch that names the document.
+        document = if span.line.is_some() { document } else { span.origin.as_ref() };
+        rows.push(match document {
+            Some(origin) => Row::new(document, "document", &origin.path, end - span.start),
+            None => Row::new(None, "generated", "index of the store", end - span.start),
+        });
+    }
+    rows
+}
+
+/// The name and the description of each item that reaches `target`, by which a model picks one.
+fn listed<T: Kind>(
+    target: Target,
+    artifacts: &Artifacts,
+    items: &[Arc<Item<T>>],
+    description: impl Fn(&T) -> usize,
+) -> Vec<Row> {
+    let read = artifacts.files.iter().filter(|file| target.reads(&file.path));
+    let reached: HashSet<_> = read
+        .filter_map(|file| file.origin_of(0))
+        .map(|origin| (origin.layer.kind, &origin.path))
+        .collect();
+    let items =
+        items.iter().filter(|item| reached.contains(&(item.origin.layer.kind, &item.origin.path)));
+    items
+        .map(|item| {
+            Row::new(Some(&item.origin), T::NOUN, &item.name, item.name.len() + description(item))
+        })
+        .collect()
+}
+
+/// One row for all that have the same layer, kind and name, in the order of their first.
+fn added_up(rows: impl Iterator<Item = Row>) -> Vec<Row> {
+    let (mut sums, mut positions) = (Vec::<Row>::new(), HashMap::new());
+    for row in rows {
+        let position =
+            *positions.entry((row.layer.clone(), row.kind, row.name.clone())).or_insert(sums.len());
+        match sums.get_mut(position) {
+            Some(sum) => {
+                (sum.bytes, sum.tokens) = (sum.bytes + row.bytes, tokens(sum.bytes + row.bytes));
+            }
+            None => sums.push(row),
+        }
+    }
+    sums
+}

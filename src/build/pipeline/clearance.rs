@@ -1,0 +1,96 @@
+//! Finds out which records a place's role may read, with no git and no network.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    Compiler,
+    layers::{self, Mount},
+};
+use crate::{
+    base::{
+        diagnostic::{Diagnostic, Error, Result},
+        disk::Folder,
+    },
+    build::apply::Ledger,
+    layers::{
+        manifest::{Manifest, Org, Source},
+        place::Place,
+        source::{Commit, Tree},
+    },
+    model::{LayerKind, Policy},
+    records::{
+        decisions::Clearance,
+        mirror::{Mirror, Policies},
+    },
+};
+
+impl Compiler {
+    /// The clearance of the place's role. The roles come from the org's source as a build would
+    /// read it or, if that would take git, from the copy in `mirror`.
+    pub(super) fn offline_clearance(
+        &mut self,
+        place: &Place,
+        manifest: &Manifest,
+        mirror: &Mirror,
+    ) -> Result<Clearance> {
+        let mut policies = vec![(LayerKind::Repo, Mount::repo(place, &BTreeMap::new()).policy()?)];
+        if let Some(org) = &manifest.org {
+            let commit = locked_commit(place, org)?;
+            if let Some(tree) = self.resolver.resolve_offline(place, manifest, org, commit.as_ref())
+            {
+                policies.push((LayerKind::Org, Mount::org(Arc::clone(&tree), org.key()).policy()?));
+                if let Some(solution) = layers::solution(manifest, org, &tree)? {
+                    policies.push((LayerKind::Solution, solution.policy()?));
+                }
+            } else {
+                policies.push((LayerKind::Org, mirror.policy(None)?));
+                if let Some(solution) = &org.solution {
+                    policies.push((LayerKind::Solution, mirror.policy(Some(&solution.value))?));
+                }
+            }
+        }
+        place_clearance(manifest, |kind| policies.iter().find(|it| it.0 == kind)?.1.as_ref())
+    }
+}
+
+/// The clearance of the manifest's role, or of a reader who names none.
+pub(super) fn place_clearance<'a>(
+    manifest: &Manifest,
+    policy_of: impl Fn(LayerKind) -> Option<&'a Policy>,
+) -> Result<Clearance> {
+    let Some(role) = &manifest.role else { return clearance(manifest, policy_of, None) };
+    let located = |error: &Diagnostic| match error.file() {
+        Some(_) => error.clone(),
+        None => error.clone().at(manifest.locate(role)),
+    };
+    clearance(manifest, policy_of, Some(&role.value))
+        .map_err(|error| Error::of(error.diagnostics().iter().map(located).collect()))
+}
+
+/// The clearance of `role` in a place whose layers have these policies.
+pub(super) fn clearance<'a>(
+    manifest: &Manifest,
+    policy_of: impl Fn(LayerKind) -> Option<&'a Policy>,
+    role: Option<&str>,
+) -> Result<Clearance> {
+    let rising: Vec<_> = manifest.precedence.iter().rev().filter_map(|&it| policy_of(it)).collect();
+    Clearance::of_role(&rising, policy_of(LayerKind::Org), role)
+}
+
+/// The policies of an org and of all its solutions, for its mirror to keep.
+pub(super) fn policies_in(tree: &Arc<Tree>, org: Option<&Policy>) -> Policies {
+    let mut policies = Policies::default();
+    policies.add(None, Ok(org.cloned()));
+    for name in layers::solution_names(tree) {
+        policies.add(Some(&name), Mount::solution(tree, &name).policy());
+    }
+    policies
+}
+
+/// The commit at which the lock of `place` pins `org`. It does not wait for a build to end.
+pub(super) fn locked_commit(place: &Place, org: &Org) -> Result<Option<Commit>> {
+    if !matches!(org.source, Some(Source::Git { .. })) {
+        return Ok(None);
+    }
+    Ok(Ledger::read(place, &Folder::open(place.root()))?.pin(org)?.map(|pin| pin.commit))
+}

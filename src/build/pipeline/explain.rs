@@ -1,0 +1,174 @@
+//! `explain`: gathers what lies outside a composition, which is parent folders, disk and git.
+
+use std::collections::HashMap;
+
+use super::{Compiler, layers::Compiled, opened::Opened, read_manifest};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Result, count, nearest},
+        disk::{self, Access, Folder, Found},
+        text::name,
+    },
+    build::{
+        emit::{Artifacts, Stored},
+        explain::{self, Author, Costs, ParentContext, Trace},
+    },
+    engines::Target,
+    layers::{manifest::Manifest, place::Place, source::git::work_tree},
+    model::{LayerKind, Origin, paths::LAYER},
+};
+
+/// Where the lines of one artifact come from.
+#[derive(Debug)]
+pub(crate) struct Traced {
+    pub path: String,
+    /// Each with the commit of its source, unless that has changes which are not committed.
+    pub traces: Vec<(Trace, Option<String>)>,
+}
+
+impl Compiler {
+    /// A place that its budget would stop is shown with nothing moved, to see what to shrink.
+    fn even_over_budget<'a>(
+        &mut self,
+        place: &'a Place,
+    ) -> Result<(Opened<'a>, Compiled, Artifacts)> {
+        let mut opened = Opened::new(place, Access::Read, &self.settings)?;
+        let is_over = |found: &Diagnostic| found.kind() == Code::OverBudget;
+        let (compiled, artifacts) = match self.render(&opened) {
+            Err(error) if error.diagnostics().iter().any(is_over) => {
+                let budget = opened.manifest.budget.take();
+                let rendered = self.render(&opened)?;
+                opened.manifest.budget = budget;
+                rendered
+            }
+            rendered => rendered?,
+        };
+        Ok((opened, compiled, artifacts))
+    }
+
+    pub(crate) fn costs(&mut self, place: &Place) -> Result<Costs> {
+        let (Opened { manifest, .. }, compiled, artifacts) = self.even_over_budget(place)?;
+        Ok(Costs::new(&manifest, &compiled.composition, &artifacts, lent(place, &manifest)))
+    }
+
+    /// The sources of the artifact at `path` in `place`, or of one `line` of it.
+    pub(crate) fn trace(
+        &mut self,
+        place: &Place,
+        path: &str,
+        line: Option<usize>,
+    ) -> Result<Traced> {
+        let (opened, compiled, artifacts) = self.even_over_budget(place)?;
+        let on_disk = opened.folder.read_text(path, path).ok().flatten().map(|file| file.text);
+        let stored = artifacts.store.iter().find(|stored| stored.path == path).map(Stored::file);
+        let file = artifacts.files.iter().find(|file| file.path == path).or(stored.as_ref());
+        let mut entries =
+            artifacts.entries.iter().filter(|entry| entry.file.path == path).peekable();
+        let mut traces = match (file, entries.peek()) {
+            (Some(file), _) => explain::of_file(file, on_disk.as_deref()),
+            (None, Some(_)) => explain::of_entries(entries, on_disk.as_deref().unwrap_or_default()),
+            (None, None) => return Err(no_artifact(place, path, &artifacts).into()),
+        };
+
+        if let Some(line) = line {
+            let last = traces.last().map_or(0, |trace| *trace.lines.end());
+            let total = on_disk.map_or(last, |text| text.lines().count());
+            if line == 0 || line > total {
+                let message = format!("`{path}` has {}, and no line {line}", count(total, "line"));
+                let error = Diagnostic::new(Code::InvalidValue, message).in_file(place.show(path));
+                return Err(error.with_hint("count lines from 1").into());
+            }
+            traces = explain::of_line(traces, line);
+        }
+        let mut commits = HashMap::new();
+        let decisions = compiled.composition.items.documents.iter().find(|one| one.is_decisions);
+        let with_commit = |trace: Trace| {
+            let Author::Source(origin) = &trace.author else { return (trace, None) };
+            if decisions.is_some_and(|block| block.origin == *origin) {
+                let author = Author::Decisions(origin.layer.label.clone());
+                return (Trace { author, ..trace }, None);
+            }
+            let commit = commits
+                .entry(origin.to_string())
+                .or_insert_with(|| commit_of(&compiled, origin))
+                .clone();
+            (trace, commit)
+        };
+        Ok(Traced { path: path.to_owned(), traces: traces.into_iter().map(with_commit).collect() })
+    }
+}
+
+fn no_artifact(place: &Place, path: &str, artifacts: &Artifacts) -> Diagnostic {
+    // A source is no misspelled artifact, however near their names are.
+    let near = nearest(path, artifacts.files.iter().map(|file| file.path.as_str()));
+    let hint = match near.filter(|_| name::below(path, LAYER).is_none()) {
+        Some(artifact) => format!("did you mean `{}`?", place.show(artifact)),
+        None => "name a place, or a file that `agent-ctx build` writes, as in `FILE` or `FILE:12`"
+            .to_owned(),
+    };
+    let message = format!("`{path}` is not an artifact of `{place}`");
+    Diagnostic::new(Code::MissingFile, message).in_file(place.show(path)).with_hint(hint)
+}
+
+/// The pin of a pinned layer, or else the commit that last changed the file.
+fn commit_of(compiled: &Compiled, origin: &Origin) -> Option<String> {
+    let (mount, layer) =
+        compiled.layers.iter().find(|(_, layer)| layer.id.kind == origin.layer.kind)?;
+    let Some(root) = mount.tree.local_root() else {
+        return compiled.sources.first()?.commit().map(str::to_owned);
+    };
+    // The text of a `source` is named from the top of the tree.
+    let folder = if origin.layer.prefix == layer.id.prefix { mount.root.as_str() } else { "" };
+    work_tree::last_commit(root, &name::join(folder, &origin.path)).map(|commit| commit.to_string())
+}
+
+/// Whether `parent` gives the prose of the very layer that `manifest` has as its `kind`.
+fn repeats(parent: &Manifest, manifest: &Manifest, kind: LayerKind) -> bool {
+    let is_same = |kind| parent.label(kind) == manifest.label(kind);
+    kind != LayerKind::Repo
+        && parent.context.contains(&kind)
+        && is_same(LayerKind::Org)
+        && is_same(kind)
+}
+
+/// The context files above `place` that its engines load as well.
+fn lent(place: &Place, manifest: &Manifest) -> Vec<ParentContext> {
+    let levels_in_repository =
+        place.root().ancestors().position(crate::base::disk::is_git_root).unwrap_or(0);
+    let mut files: Vec<_> = Target::all().map(Target::context_file).collect();
+    files.sort_unstable();
+    files.dedup();
+
+    let mut lent = Vec::new();
+    for (level, folder) in place.root().ancestors().enumerate().skip(1) {
+        for &file in &files {
+            let reaches = |target: &&Target| {
+                target.reads(file)
+                    && (level <= levels_in_repository || target.context.reads_past_git_root)
+            };
+            let targets: Vec<_> =
+                manifest.targets.iter().filter(reaches).map(|target| target.name).collect();
+            let real = disk::real_path(&folder.join(file)).ok().filter(|_| !targets.is_empty());
+            let found = real.and_then(|real| {
+                Folder::open(real.parent()?).read(real.file_name()?.to_str()?).ok()
+            });
+            let Some(Found::File(blob)) = found else { continue };
+
+            let parent = Place::open(folder).and_then(|parent| read_manifest(&parent)).ok();
+            let is_repeated =
+                |kind| parent.as_ref().is_some_and(|parent| repeats(parent, manifest, kind));
+            let (repeated, own): (Vec<_>, Vec<_>) =
+                manifest.context.iter().partition(|&&kind| is_repeated(kind));
+            lent.push(ParentContext {
+                file: place.show(&("../".repeat(level) + file)),
+                targets,
+                bytes: blob.bytes.len(),
+                tokens: explain::tokens(blob.bytes.len()),
+                context: (!repeated.is_empty())
+                    .then(|| own.into_iter().map(LayerKind::name).collect()),
+                repeated: repeated.into_iter().filter_map(|kind| manifest.label(kind)).collect(),
+            });
+        }
+    }
+    lent
+}

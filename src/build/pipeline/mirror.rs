@@ -1,0 +1,180 @@
+//! Syncs the mirror of a place's org, and finds it again with no git and no network.
+
+use super::{
+    Compiler, Opened,
+    clearance::policies_in,
+    layers::{Loaded, Mount},
+    read_manifest,
+};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Error, Result},
+        disk,
+    },
+    layers::{manifest::Manifest, place::Place},
+    model::Layer,
+    records::{
+        backend::{
+            Backend, Bindings,
+            files::Files,
+            notion::{Access, Notion},
+        },
+        decisions::Clearance,
+        mirror::{self, Job, Mirror, Owner, Synced},
+    },
+};
+
+impl Compiler {
+    /// The mirror of the org that `place` extends, as the place's role may read it. `None` if it
+    /// extends none, or if that org's source has no mirror. This runs no git and uses no network.
+    ///
+    /// # Errors
+    ///
+    /// If the manifest or its role is invalid, and as [`Mirror::open`].
+    pub fn mirror(&mut self, place: &Place) -> Result<Option<Mirror>, Error> {
+        let manifest = read_manifest(place)?;
+        let Some(org) = &manifest.org else { return Ok(None) };
+        self.open_mirror(&org.name.value, Some((place, &manifest)), None)
+    }
+
+    /// Like [`open_mirror`](Self::open_mirror), for a command that cannot do without one.
+    pub(crate) fn require_mirror(
+        &mut self,
+        org: &str,
+        place: Option<(&Place, &Manifest)>,
+        reader: Option<&Clearance>,
+    ) -> Result<Mirror> {
+        self.open_mirror(org, place, reader)?.ok_or_else(|| {
+            let error = Diagnostic::new(Code::Mirror, format!("there is no mirror of `{org}`"));
+            error.with_hint("run `agent-ctx mirror`").into()
+        })
+    }
+
+    /// The mirror of `org`, for `reader` or else for the role of the place that extends it.
+    fn open_mirror(
+        &mut self,
+        org: &str,
+        place: Option<(&Place, &Manifest)>,
+        reader: Option<&Clearance>,
+    ) -> Result<Option<Mirror>> {
+        let Some((at, manifest)) = place else { return Mirror::open(&self.settings, org) };
+        let Some(mirror) = self.find_mirror(org, place)? else { return Ok(None) };
+        let clearance = match reader {
+            Some(reader) => reader.clone(),
+            None => self.offline_clearance(at, manifest, &mirror)?,
+        };
+        Ok(Some(mirror.read_with(clearance)))
+    }
+
+    /// The mirror of `org`, which `place` extends if it is given. It has no reader yet.
+    pub(super) fn find_mirror(
+        &mut self,
+        org: &str,
+        place: Option<(&Place, &Manifest)>,
+    ) -> Result<Option<Mirror>> {
+        let found = Mirror::find(&self.settings, &Owner::new(&self.settings, org, place))?;
+        match (found, place) {
+            (Some(mirror), Some((place, manifest))) if mirror.state.owner.is_none() => {
+                self.adopt(mirror, place, manifest)
+            }
+            (found, _) => Ok(found),
+        }
+    }
+
+    /// Syncs the mirror of `org`, whose source is that of `place` or else in the registry.
+    pub(crate) fn sync_mirror(
+        &mut self,
+        place: Option<&Place>,
+        org: &str,
+        access: Access,
+        full: bool,
+    ) -> Result<Synced> {
+        let manifest = place.map(read_manifest).transpose()?;
+        let extending = place.zip(manifest.as_ref());
+        let mut warnings = Vec::new();
+        let ((mut mount, mut layer), pinned) = self.org_layer(place, org, false)?;
+        // One that cannot be read counts too: the sync repairs it, or says why it cannot.
+        let has_mirror = !matches!(self.find_mirror(org, extending), Ok(None));
+        let mut commits = Vec::from_iter(pinned);
+        let mut bindings = bindings_of(&layer)?;
+        // The mirror is there to be newer than a build, so files are read where the ref is now.
+        if matches!(bindings, Bindings::Files(_)) && layer.id.is_pinned {
+            match self.org_layer(place, org, true) {
+                Ok((live, commit)) => {
+                    (bindings, (mount, layer)) = (bindings_of(&live.1)?, live);
+                    commits.extend(commit);
+                }
+                Err(error) if has_mirror => return Err(error),
+                Err(_) => warnings.push(
+                    Diagnostic::new(
+                        Code::PinnedRecords,
+                        "the org's latest commit cannot be read, so the mirror has the pinned one",
+                    )
+                    .with_hint("see `agent-ctx status`, and run `agent-ctx mirror` again later"),
+                ),
+            }
+        }
+
+        let mut backend: Box<dyn Backend> = match &bindings {
+            Bindings::Files(folders) => Box::new(Files::new(&mount.tree, &layer, folders)),
+            Bindings::Notion(databases) => {
+                Box::new(Notion::new(databases, access, &self.settings)?)
+            }
+        };
+        let source = match (&manifest, &bindings) {
+            (Some(manifest), Bindings::Files(_)) => {
+                [vec![manifest.source_label()], commits].concat().join("\n")
+            }
+            _ => String::new(),
+        };
+        let job = Job {
+            owner: &Owner::new(&self.settings, org, extending),
+            replaces_unowned: has_mirror,
+            bindings: bindings.digest(),
+            source,
+            policies: policies_in(&mount.tree, layer.policy.as_ref()),
+            force_full: full,
+        };
+        let mut synced = mirror::sync(&self.settings, job, &mut *backend)?;
+        synced.diagnostics.extend(warnings);
+        Ok(synced)
+    }
+
+    /// The org's layer, and its commit if it comes from git.
+    fn org_layer(
+        &mut self,
+        place: Option<&Place>,
+        name: &str,
+        refresh: bool,
+    ) -> Result<(Loaded, Option<String>)> {
+        let opened = place
+            .map(|place| Opened::new(place, disk::Access::Read, &self.settings))
+            .transpose()?;
+        let extended =
+            opened.as_ref().and_then(|opened| Some((opened, opened.manifest.org.as_ref()?)));
+        let mut commit = None;
+        let tree = match extended.filter(|(_, org)| org.name.value == name) {
+            Some((opened, org)) => {
+                let source = self.source(opened, org, refresh)?;
+                commit = source.commit().map(str::to_owned);
+                source.tree
+            }
+            None => self.resolver.registered(name).ok_or_else(|| {
+                Diagnostic::new(Code::NoSource, format!("no source is known for the org `{name}`"))
+                    .with_hint("run this in a place that extends it, or pass `--registry`")
+            })??,
+        };
+        let mount = Mount::org(tree, format!("org:{name}"));
+        let layer = mount.load()?;
+        Ok(((mount, layer), commit))
+    }
+}
+
+fn bindings_of(org: &Layer) -> Result<Bindings> {
+    Bindings::of(org)?.ok_or_else(|| {
+        Diagnostic::new(Code::MissingKey, format!("`{}` binds no backend", org.id.label))
+            .in_file(format!("{}_schema.md", org.id.prefix))
+            .with_hint("add a YAML block under `## Pattern bindings` in this file, with `backend: notion` or `backend: files`")
+            .into()
+    })
+}

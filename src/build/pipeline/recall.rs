@@ -1,0 +1,83 @@
+//! What an agent should hear of its org's records, given what its context file already says.
+
+use serde_json::{Value, json};
+
+use super::{Compiler, kept::committed_block};
+use crate::{
+    base::{diagnostic::Result, disk::Folder, settings::Settings, text::name},
+    layers::{manifest::Manifest, place::Place},
+    model::GENERAL,
+    records::{
+        mirror::{Lag, Mirror},
+        recall::{Question, Recalled},
+    },
+};
+
+#[derive(Debug)]
+pub(crate) struct Asked<'a> {
+    /// By default, that of the place.
+    pub scope: Option<&'a str>,
+    /// Words to search for, in place of what has changed.
+    pub search: Option<&'a str>,
+    pub limit: u32,
+}
+
+#[derive(Debug)]
+pub(crate) struct Briefing {
+    pub org: String,
+    pub scope: String,
+    /// The date of the decisions in the context file.
+    pub since: Option<String>,
+    pub mirror: Mirror,
+    /// Whether the mirror is older than those decisions.
+    pub is_behind: bool,
+    pub items: Vec<Recalled>,
+}
+
+/// Answers from the mirror of `org`, as the place's role may read it.
+pub(crate) fn recall(
+    settings: &Settings,
+    org: &str,
+    place: Option<(&Place, &Manifest)>,
+    asked: &Asked<'_>,
+) -> Result<Briefing> {
+    let mirror = Compiler::new(settings.clone()).require_mirror(org, place, None)?;
+    recall_from(mirror, org, place, asked)
+}
+
+/// Answers from `mirror`, as its reader may read it.
+pub(crate) fn recall_from(
+    mirror: Mirror,
+    org: &str,
+    place: Option<(&Place, &Manifest)>,
+    asked: &Asked<'_>,
+) -> Result<Briefing> {
+    let own_scope = place.map_or(GENERAL, |(_, manifest)| manifest.scope());
+    let scope = asked.scope.unwrap_or(own_scope);
+    let mut lag = Lag::None;
+    let block = place.filter(|_| asked.search.is_none()).and_then(|(place, manifest)| {
+        let (block, file) = committed_block(&Folder::open(place.root()), manifest)?;
+        lag = mirror.lag(&block, &manifest.source_label(), &place.root().join(file));
+        Some(block)
+    });
+    let is_own_scope = name::folded(scope) == name::folded(own_scope);
+    let question = Question {
+        scope,
+        block: block.as_ref().map(|block| (block, is_own_scope)),
+        lag,
+        limit: asked.limit,
+    };
+    let (items, is_behind) = match asked.search {
+        Some(words) => (question.search(&mirror, words)?, false),
+        None => question.recall(&mirror)?,
+    };
+    let since = block.as_ref().map(|block| block.as_of().to_owned());
+    Ok(Briefing { org: org.to_owned(), scope: scope.to_owned(), since, mirror, is_behind, items })
+}
+
+impl Briefing {
+    pub fn json(&self) -> Value {
+        let items: Vec<_> = self.items.iter().map(Recalled::json).collect();
+        json!({ "ok": true, "org": self.org, "scope": self.scope, "since": self.since, "mirror": self.mirror.json(), "behind": self.is_behind, "items": items, "diagnostics": [] })
+    }
+}

@@ -1,0 +1,139 @@
+//! One build, check or refresh of one place.
+
+use super::{Compiler, DecisionOptions, Opened, moved, stage::Commit};
+use crate::{
+    base::{
+        diagnostic::{Diagnostic, Diagnostics, Result, Severity},
+        disk::Access,
+    },
+    build::{
+        apply::{Action, Change, Plan, shared},
+        emit,
+    },
+    layers::{
+        manifest::Reference,
+        place::Place,
+        source::{Pin, ResolvedSource},
+    },
+};
+
+/// What a build did, or what a check found.
+#[derive(Debug)]
+pub struct Report {
+    pub(crate) changes: Vec<Change>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) sources: Vec<ResolvedSource>,
+    /// The pins that the lock had before.
+    pub(crate) previous: Vec<Pin>,
+    /// Whether the changes were made.
+    pub(crate) applied: bool,
+}
+
+impl Report {
+    /// The files that differ, or differed, sorted by path. Empty if the place was fresh.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// Warnings and notes, less the warnings that the manifest allows.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+}
+
+pub(crate) fn has_warnings(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Warning)
+}
+
+/// What one run is asked to do.
+#[derive(Debug, Default)]
+pub(crate) struct Request {
+    /// `None` for a check.
+    pub write: Option<WriteOptions>,
+    /// Resolve each ref again, in place of keeping its locked commit.
+    pub refresh: bool,
+    pub decisions: DecisionOptions,
+    /// A new `ref` for the source of each key, in the places that have it.
+    pub new_refs: Vec<(String, Reference)>,
+}
+
+#[derive(Debug, Default, Clone, Copy)]
+pub(crate) struct WriteOptions {
+    pub force: bool,
+    /// Write nothing if there is a warning.
+    pub strict: bool,
+    /// Add the result to the commit under way.
+    pub stage: bool,
+}
+
+impl Compiler {
+    pub(crate) fn run(&mut self, place: &Place, request: &Request) -> Result<Report> {
+        let access = if request.write.is_some() { Access::Write } else { Access::Read };
+        let mut opened = Opened::new(place, access, &self.settings)?;
+        for (key, reference) in &request.new_refs {
+            opened.move_ref(key, reference)?;
+        }
+        let compiled = self.compile(&opened, request).map_err(|error| {
+            // The settings files do not depend on the layers, so their errors can be told now.
+            error.and(shared::syntax_errors(&opened.site(), &opened.manifest.targets))
+        })?;
+        if !request.write.is_some_and(|options| options.force) {
+            moved::check(&opened.ledger, &compiled.layers)?;
+        }
+        let artifacts = emit::emit(&compiled.composition, &opened.manifest, &compiled.sources)?;
+
+        let mut found = Diagnostics::default();
+        found
+            .extend(compiled.composition.diagnostics.iter().chain(&artifacts.diagnostics).cloned());
+        let mut plan = Plan::new(&opened.site(), &artifacts, &compiled.sources, &mut found)?;
+        if let Some(edited) = opened.edited_manifest.take() {
+            plan.rewrite_manifest(opened.manifest_bytes.clone(), edited);
+        }
+        let is_allowed =
+            |found: &Diagnostic| opened.manifest.allowed_warnings.contains(&found.kind());
+        let mut diagnostics: Vec<_> =
+            found.into_iter().filter(|found| !is_allowed(found)).collect();
+        if let (Some(lost), None) = (&plan.lost_lock, request.write) {
+            diagnostics.extend(lost.diagnostics(Severity::Warning));
+        }
+        let previous = compiled.sources.iter().flat_map(|source| opened.ledger.pins(&source.key));
+        let previous = previous.cloned().collect();
+
+        let mut applied = false;
+        if let Some(options) =
+            request.write.filter(|options| !(options.strict && has_warnings(&diagnostics)))
+        {
+            let apply = |opened: &Opened<'_>| {
+                plan.apply(&opened.site(), &opened.lock, &self.settings, options.force)
+            };
+            let has_source = opened.manifest.org.as_ref().is_some_and(|org| org.source.is_some());
+            let registry = self.settings.registry.as_deref().filter(|_| has_source);
+            let commit = options
+                .stage
+                .then(|| Commit::open(place, &compiled.layers, registry))
+                .transpose()?;
+            let unstaged = commit.as_ref().map(Commit::unstaged_sources).transpose()?.flatten();
+            applied = unstaged.is_none();
+            match (unstaged, commit) {
+                (Some(note), _) => diagnostics.push(note),
+                (None, None) => diagnostics.extend(apply(&opened)?),
+                (None, Some(commit)) => {
+                    let shared = commit.shared_files(&mut opened.ledger, &artifacts)?;
+                    diagnostics.extend(apply(&opened)?);
+                    diagnostics.extend(commit.stage(&opened.ledger, &artifacts, &shared)?);
+                }
+            }
+        }
+
+        let written =
+            plan.changes.iter().filter(|change| applied && change.action() != Action::Remove);
+        diagnostics.extend(emit::approvals(&opened.manifest.targets, &written.map(Change::path)));
+
+        let (changes, sources) = (plan.changes, compiled.sources);
+        // Freeing a large context takes a while, and a process that is about to exit need not wait.
+        let spent =
+            (artifacts, compiled.composition, compiled.layers, std::mem::take(&mut opened.ledger));
+        rayon::spawn(move || drop(spent));
+        Ok(Report { changes, diagnostics, sources, previous, applied })
+    }
+}

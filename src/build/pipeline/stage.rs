@@ -1,0 +1,284 @@
+//! `build --stage`: adds a build to the commit under way, if that commit holds all of its sources.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::Path,
+    sync::Arc,
+};
+
+use super::layers::Mount;
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Result, quoted},
+        disk::HAS_EXECUTE_BIT,
+        text::name,
+    },
+    build::{
+        apply::{
+            Ledger, Lock,
+            shared::{self, Staged},
+        },
+        emit::Artifacts,
+    },
+    engines::Target,
+    layers::{
+        load,
+        place::Place,
+        source::{
+            Ignored,
+            git::{
+                self,
+                work_tree::{Difference, Index},
+            },
+            litter::is_in_litter,
+        },
+    },
+    model::{
+        Layer,
+        paths::{self, LOCK, MANIFEST},
+    },
+};
+
+/// The commit under way, as far as one place is concerned.
+pub(super) struct Commit<'a> {
+    place: &'a Place,
+    index: Index,
+    /// The place's folder, from the top of the repository.
+    root: String,
+    /// The source files that differ between the last commit, the index and the disk.
+    sources: Vec<Difference>,
+}
+
+/// Those of `places` that the commit under way holds. Without git, that is all of them.
+pub(crate) fn committed_places(mut places: Vec<Place>) -> Vec<Place> {
+    if let Ok(index) = Index::open() {
+        let manifest =
+            |place: &Place| index.name_of(place.root()).map(|root| name::join(&root, MANIFEST));
+        places.retain(|place| {
+            manifest(place).is_some_and(|manifest| index.read(&manifest).is_some())
+        });
+    }
+    places
+}
+
+impl<'a> Commit<'a> {
+    /// `registry` is a folder that stands in for a source which the manifest names.
+    pub fn open(
+        place: &'a Place,
+        layers: &[(Mount, Arc<Layer>)],
+        registry: Option<&Path>,
+    ) -> Result<Self, Diagnostic> {
+        let index = Index::open().map_err(failed)?;
+        let Some(root) = index.name_of(place.root()) else {
+            let message =
+                format!("`{place}` is not in the git repository of the working directory");
+            return Err(Diagnostic::new(Code::Git, message)
+                .with_hint("run `--stage` inside the place's repository"));
+        };
+
+        let mut named = vec![name::join(&root, MANIFEST)];
+        let mut folders = Vec::new();
+        for (Mount { tree, root: folder, .. }, layer) in layers {
+            if let Some(top) = tree.local_root().and_then(|root| index.name_of(root)) {
+                // Git sees a submodule as one entry, which differs if anything in it does.
+                let steps =
+                    name::ancestors(&top).chain([top.as_str()]).filter(|step| !step.is_empty());
+                named.extend(steps.filter(|step| index.is_repository(step)).map(str::to_owned));
+                folders.push(name::join(&top, folder));
+                named.extend(layer.linked.iter().map(|path| name::join(&top, path)));
+            }
+        }
+        let mut patterns: Vec<_> = named.iter().map(|path| literal(path)).collect();
+        for folder in &folders {
+            let escaped: String = folder
+                .chars()
+                .flat_map(|c| "*?[\\".contains(c).then_some('\\').into_iter().chain([c]))
+                .collect();
+            patterns.push(format!(":(glob,icase){}", name::join(&escaped, "*.md")));
+            patterns.extend(
+                load::source_paths()
+                    .map(|kind| format!(":(literal,icase){}", name::join(folder, kind))),
+            );
+        }
+
+        let mut sources = index.differences(&patterns, false).map_err(failed)?;
+        sources.extend(index.hidden_differences(&patterns).map_err(failed)?);
+        // What git ignores is no source, unless it ignores the manifest too.
+        if Ignored::in_place(place.root()).is_private()? {
+            sources.push(Difference::unstaged(name::join(&root, MANIFEST)));
+        }
+        sources.retain(|Difference { path, .. }| {
+            named.iter().any(|source| source == path || name::below(path, source).is_some())
+                || folders.iter().any(|folder| {
+                    name::below(path, folder).is_some_and(|inside| {
+                        load::is_source(inside) && !is_in_litter(&index.top().join(folder), inside)
+                    })
+                })
+        });
+        sources.extend(
+            registry.map(|registry| {
+                Difference::unstaged(format!("the registry {}", registry.display()))
+            }),
+        );
+        Ok(Self { place, index, root, sources })
+    }
+
+    /// A note if some source is not staged and the commit has nothing to do with this place. An
+    /// error if it has: a build from the disk would then commit more than was staged.
+    pub fn unstaged_sources(&self) -> Result<Option<Diagnostic>, Diagnostic> {
+        let unstaged: Vec<_> = self
+            .sources
+            .iter()
+            .filter(|source| source.unstaged)
+            .map(|source| &source.path)
+            .collect();
+        if unstaged.is_empty() {
+            return Ok(None);
+        }
+        let outputs = self.outputs()?;
+        let is_artifact = |path: &str| {
+            self.inside(path).is_some_and(|path| path == LOCK || Target::could_write(path))
+        };
+        let mut outputs = outputs
+            .iter()
+            .filter(|output| is_artifact(&output.path) || self.stages_entries(output));
+        if self.sources.iter().any(|source| source.staged) || outputs.any(|output| output.staged) {
+            let message = format!(
+                "this commit changes the agent context, but not all of its sources are staged: {}",
+                quoted(&unstaged)
+            );
+            let hint = "stage them with `git add`, or set them aside with `git stash --keep-index --include-untracked`; a registry that stands in for a source cannot be staged";
+            return Err(Diagnostic::new(Code::Unstaged, message)
+                .in_file(unstaged[0])
+                .with_hint(hint));
+        }
+        let message = format!(
+            "nothing was built, since this commit leaves out the changes to {}",
+            quoted(&unstaged)
+        );
+        Ok(Some(Diagnostic::new(Code::NotStaged, message)))
+    }
+
+    /// Whether `output` is a settings file that is staged with the entries of an unstaged build.
+    fn stages_entries(&self, output: &Difference) -> bool {
+        let is_shared = self
+            .inside(&output.path)
+            .is_some_and(|path| Target::shared_files().any(|file| file.path == path));
+        is_shared && self.index.differs_on_disk(&self.name(LOCK))
+    }
+
+    /// The shared files that are to be staged. Refuses if that would take a person's unstaged
+    /// settings along. A build leaves those as they are, so this is known before it writes.
+    pub fn shared_files(
+        &self,
+        ledger: &mut Ledger,
+        artifacts: &Artifacts,
+    ) -> Result<Vec<String>, Diagnostic> {
+        // An earlier build may have pruned what only the staged lock still lists.
+        let staged_lock = self.index.read(&self.name(LOCK)).unwrap_or_default();
+        if let Ok(lock) = Lock::parse(LOCK, &String::from_utf8_lossy(&staged_lock)) {
+            ledger.admit(lock);
+        }
+        let versions = |path: &str| {
+            [self.index.read(&self.name(path)), std::fs::read(self.place.root().join(path)).ok()]
+        };
+        let ignored: HashSet<_> = self
+            .outputs()?
+            .into_iter()
+            .filter(|output| output.ignored)
+            .map(|output| output.path)
+            .collect();
+
+        let mut behind = Vec::new();
+        for (path, staged) in shared::compare_staged(ledger, artifacts, versions) {
+            match staged {
+                _ if ignored.contains(&self.name(path)) => {}
+                Staged::Current => {}
+                Staged::Behind => behind.push(self.name(path)),
+                Staged::Diverged => {
+                    let message = format!(
+                        "`{path}` needs generated entries, but also holds changes of yours that are not staged"
+                    );
+                    let hint = "stage the file with `git add`, or set your changes aside";
+                    return Err(Diagnostic::new(Code::Unstaged, message)
+                        .in_file(self.name(path))
+                        .with_hint(hint));
+                }
+            }
+        }
+        Ok(behind)
+    }
+
+    /// Stages `shared` and the files that builds wrote or removed, and nothing that a person wrote.
+    /// Warns of any that git ignores.
+    pub fn stage(
+        &self,
+        ledger: &Ledger,
+        artifacts: &Artifacts,
+        shared: &[String],
+    ) -> Result<Option<Diagnostic>, Diagnostic> {
+        let written: HashSet<_> =
+            artifacts.files.iter().map(|file| file.path.as_str()).chain([LOCK]).collect();
+        let was_pruned = |path: &str| {
+            ledger.file(path).next().is_some() && !self.place.root().join(path).is_file()
+        };
+        let is_ours = |path: &String| {
+            shared.contains(path)
+                || self.inside(path).is_some_and(|path| written.contains(path) || was_pruned(path))
+        };
+
+        let outputs = self.outputs()?;
+        let has_entries =
+            |path: &str| artifacts.entries.iter().any(|entry| self.name(entry.file.path) == path);
+        let ignored = outputs
+            .iter()
+            .find(|output| output.ignored && (is_ours(&output.path) || has_entries(&output.path)));
+        let warning = ignored.map(|output| {
+            Diagnostic::new(Code::IgnoredArtifact, "git ignores what the build wrote here, so a clone will fail `check`")
+                .in_file(&output.path)
+                .with_hint("take it out of `.gitignore`: the lock and every artifact are meant to be committed")
+        });
+        let outputs = outputs
+            .iter()
+            .filter(|output| output.unstaged && !output.ignored && is_ours(&output.path));
+        let mut paths: Vec<_> = outputs.map(|output| output.path.as_str()).collect();
+        self.index.stage(&paths).map_err(failed)?;
+
+        if !HAS_EXECUTE_BIT {
+            let scripts = artifacts.files.iter().filter(|file| file.executable == Some(true));
+            let scripts: HashSet<_> = scripts.map(|file| self.name(&file.path)).collect();
+            paths.retain(|path| scripts.contains(*path));
+            self.index.stage_executable(&paths).map_err(failed)?;
+        }
+        Ok(warning)
+    }
+
+    /// The files that differ wherever an engine or the lock could have one.
+    fn outputs(&self) -> Result<Vec<Difference>, Diagnostic> {
+        let paths: BTreeSet<_> = Target::all()
+            .flat_map(Target::paths)
+            .chain(Target::inputs().map(|input| input.path))
+            .chain([LOCK, paths::STORE])
+            .map(|path| literal(&self.name(path)))
+            .collect();
+        self.index.differences(&Vec::from_iter(paths), true).map_err(failed)
+    }
+
+    fn name(&self, path: &str) -> String {
+        name::join(&self.root, path)
+    }
+
+    fn inside<'p>(&self, path: &'p str) -> Option<&'p str> {
+        name::below(path, &self.root)
+    }
+}
+
+fn literal(path: &str) -> String {
+    format!(":(literal){path}")
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is the argument of `map_err`")]
+fn failed(error: git::Error) -> Diagnostic {
+    Diagnostic::new(Code::Git, format!("cannot stage the build: {error}"))
+        .with_hint("run `--stage` inside a git repository")
+}

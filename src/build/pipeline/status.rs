@@ -1,0 +1,200 @@
+//! Where a place stands: its pins against their repositories, and its artifacts in each worktree.
+
+use std::{fmt, path::PathBuf};
+
+use serde::Serialize;
+
+use super::{Compiler, Opened};
+use crate::{
+    base::{
+        diagnostic::{Diagnostic, Error, Result},
+        disk::Access,
+    },
+    build::apply::Change,
+    layers::{
+        manifest::{Org, Source},
+        place::Place,
+        source::{Commit, git::work_tree},
+    },
+    model::paths::LOCK,
+};
+
+#[derive(Debug)]
+pub(crate) struct Status {
+    pub sources: Vec<SourceStatus>,
+    pub artifacts: Freshness,
+    pub changes: Vec<Change>,
+    /// The other worktrees in which the place is not fresh.
+    pub worktrees: Vec<WorktreeStatus>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct SourceStatus {
+    pub name: String,
+    pub repo: Option<String>,
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    pub built: Option<Commit>,
+    pub live: Option<Commit>,
+    pub state: SourceState,
+    /// Why it is unreachable, or why the lock has no single commit.
+    pub reason: Option<String>,
+    /// For a pinned tag, the newest release after it.
+    pub newer: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum SourceState {
+    Current,
+    Behind,
+    TagMoved,
+    Unreachable,
+    /// The lock has no single commit for the manifest's `repo` and `ref`.
+    Unbuilt,
+    Local,
+}
+
+impl fmt::Display for SourceState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Current => "current",
+            Self::Behind => "behind",
+            Self::TagMoved => "tag moved",
+            Self::Unreachable => "unreachable",
+            Self::Unbuilt => "unbuilt",
+            Self::Local => "local",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Freshness {
+    Fresh,
+    Stale,
+    Unbuilt,
+    /// The place does not compile, so there is nothing to compare it with.
+    Unknown,
+}
+
+impl fmt::Display for Freshness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Fresh => "fresh",
+            Self::Stale => "stale",
+            Self::Unbuilt => "unbuilt",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct WorktreeStatus {
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    pub artifacts: Freshness,
+}
+
+fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+impl Compiler {
+    pub(crate) fn status(&mut self, place: &Place) -> Result<Status> {
+        let opened = Opened::new(place, Access::Read, &self.settings)?;
+        let sources =
+            opened.manifest.org.iter().map(|org| self.source_status(place, &opened, org)).collect();
+        drop(opened);
+
+        let (changes, diagnostics, compiles) = match self.check(place) {
+            Ok(report) => (report.changes, report.diagnostics, true),
+            Err(error) if is_about_a_pin(&error) => (Vec::new(), Vec::new(), false),
+            Err(error) => return Err(error),
+        };
+        // Outside a git repository, or without git, there are no worktrees to speak of.
+        let others = work_tree::counterparts(place.root()).unwrap_or_default();
+        let worktrees = others.into_iter().map(|path| self.worktree_status(path));
+        let worktrees =
+            worktrees.filter(|worktree| worktree.artifacts != Freshness::Fresh).collect();
+        let artifacts = freshness(place, compiles.then_some(&changes));
+        Ok(Status { sources, artifacts, changes, worktrees, diagnostics })
+    }
+
+    fn source_status(&mut self, place: &Place, opened: &Opened<'_>, org: &Org) -> SourceStatus {
+        let (built, reason) = match opened.ledger.pin(org) {
+            Ok(pin) => (pin.map(|pin| pin.commit), None),
+            Err(conflict) => {
+                (None, Some(format!("{}; run `agent-ctx refresh`", conflict.message())))
+            }
+        };
+        let mut status = SourceStatus {
+            name: org.key(),
+            repo: None,
+            reference: None,
+            built,
+            live: None,
+            state: SourceState::Local,
+            reason,
+            newer: None,
+        };
+        let Some(Source::Git { repo, reference }) = &org.source else { return status };
+        (status.repo, status.reference) =
+            (Some(repo.value.to_string()), Some(reference.value.to_string()));
+        if self.settings.registry.is_some() {
+            return status;
+        }
+        let remote = repo.value.anchored(place.root());
+        match self.resolver.tip(&remote, &reference.value) {
+            Ok(tip) => {
+                let tag = tip.name.as_deref().and_then(|name| name.strip_prefix("refs/tags/"));
+                status.newer = tag.and_then(|tag| self.resolver.newer_tag(&remote, tag));
+                status.state = match &status.built {
+                    None => SourceState::Unbuilt,
+                    Some(built) if *built == tip.commit || tip.name.is_none() => {
+                        SourceState::Current
+                    }
+                    Some(_) if tip.is_tag() => SourceState::TagMoved,
+                    Some(_) => SourceState::Behind,
+                };
+                // A SHA cannot move, but it may be that of a tag and not of the commit itself.
+                status.live =
+                    status.built.clone().filter(|_| tip.name.is_none()).or(Some(tip.commit));
+            }
+            Err(error) => {
+                (status.state, status.reason) = (SourceState::Unreachable, Some(error.to_string()));
+            }
+        }
+        status
+    }
+
+    fn worktree_status(&mut self, path: PathBuf) -> WorktreeStatus {
+        let artifacts = match Place::open(&path) {
+            Ok(place) if is_built(&place) => {
+                freshness(&place, self.check(&place).ok().map(|report| report.changes).as_ref())
+            }
+            _ => Freshness::Unbuilt,
+        };
+        WorktreeStatus { path, artifacts }
+    }
+}
+
+fn is_built(place: &Place) -> bool {
+    place.root().join(LOCK).exists()
+}
+
+fn freshness(place: &Place, changes: Option<&Vec<Change>>) -> Freshness {
+    match changes {
+        _ if !is_built(place) => Freshness::Unbuilt,
+        Some(changes) if changes.is_empty() => Freshness::Fresh,
+        Some(_) => Freshness::Stale,
+        None => Freshness::Unknown,
+    }
+}
+
+/// Whether all that failed is getting a commit, which the status of its source already tells.
+fn is_about_a_pin(error: &Error) -> bool {
+    use crate::base::diagnostic::Code;
+    error.diagnostics().iter().all(|found| matches!(found.kind(), Code::Git | Code::PinConflict))
+}

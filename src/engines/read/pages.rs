@@ -1,0 +1,122 @@
+//! Rules, commands and subagents, as far as engines agree on them.
+
+use serde_json::Value;
+
+use super::{Keys, Page, Reading, Sort, Translation, has_limit};
+use crate::{
+    base::text::{glob, name},
+    engines::{skills::MANUAL_ONLY, tools::Vocabulary},
+    model::{Delivery, Prose, Tool, split_tool_list},
+};
+
+/// Takes `key` if it is text. One that is empty is dropped, and any other value stays.
+pub(in crate::engines) fn take_text(keys: &mut Keys, key: &str) -> Option<String> {
+    keys.get(key).filter(|value| value.is_string() || value.is_null())?;
+    Some(keys.shift_remove(key)?.as_str()?.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// Takes `key` if it is a list of texts or one text, and splits each by `split`.
+fn take_list(keys: &mut Keys, key: &str, split: fn(&str) -> Vec<String>) -> Option<Vec<String>> {
+    let list = match keys.get(key)? {
+        Value::Null => None,
+        // What is nearly a list, such as `[*.ts, *.js]`, has been read as text.
+        Value::String(text) => Some(split(
+            text.strip_prefix('[').and_then(|text| text.strip_suffix(']')).unwrap_or(text),
+        )),
+        Value::Array(values) => Some(
+            values
+                .iter()
+                .map(|value| value.as_str().map(split))
+                .collect::<Option<Vec<_>>>()?
+                .concat(),
+        ),
+        _ => return None,
+    };
+    keys.shift_remove(key);
+    list.map(|list| list.iter().map(|word| word.trim_matches(['"', '\'']).to_owned()).collect())
+}
+
+pub(in crate::engines) fn take_globs(keys: &mut Keys, key: &str) -> Vec<String> {
+    take_list(keys, key, |list| glob::split(list).map(str::to_owned).collect()).unwrap_or_default()
+}
+
+pub(in crate::engines) fn take_tools(keys: &mut Keys, key: &str) -> Option<Vec<String>> {
+    take_list(keys, key, |list| split_tool_list(list).iter().map(Tool::to_string).collect())
+}
+
+/// A rule that is always loaded, or else for `globs`, or else when it is asked for.
+pub(in crate::engines) fn rule(
+    Page { name, mut keys, body }: Page,
+    is_always: bool,
+    globs: Vec<String>,
+) -> Translation {
+    let mut rule = Translation::new(Sort::Document, name);
+    rule.set("summary", take_text(&mut keys, "description"));
+    match (is_always, globs.is_empty()) {
+        _ if globs.iter().any(|glob| glob == "**" || glob == "**/*") => {}
+        (true, true) => {}
+        (true, false) => drop(keys.insert("globs".to_owned(), globs.into())),
+        (false, true) => rule.set("delivery", Delivery::OnDemand.name()),
+        (false, false) => rule
+            .set("paths", globs.iter().map(|glob| glob.trim_start_matches('/')).collect::<Value>()),
+    }
+    Translation { block: keys, body, ..rule }
+}
+
+pub(in crate::engines) fn command(Page { name, mut keys, body }: Page) -> Translation {
+    let mut command = Translation::new(Sort::Command, name);
+    command.set("description", take_text(&mut keys, "description"));
+    for key in ["allowed-tools", "disallowed-tools"] {
+        command.set(key, take_tools(&mut keys, key));
+    }
+    command.set(MANUAL_ONLY, keys.shift_remove(MANUAL_ONLY));
+    // It may be run by an agent or in a mode that has fewer tools than the usual one.
+    let is_narrow =
+        |name: &Value| !["agent", "build", "general-purpose"].iter().any(|all| name == all);
+    command.is_own = has_limit(&keys, &["tools", "hooks"])
+        || ["agent", "mode"].iter().filter_map(|key| keys.get(*key)).any(is_narrow);
+    Translation { block: keys, body, ..command }
+}
+
+/// `tools` is `None` for an engine that uses the neutral names. A subagent with one of the keys in
+/// `limits` is held back from other engines, which would run it without that limit.
+pub(in crate::engines) fn subagent(
+    Page { name: file, mut keys, body }: Page,
+    tools: Option<&Vocabulary>,
+    limits: &[&str],
+) -> Reading {
+    if keys.is_empty() {
+        return Err("it has no front matter, so it is no subagent".to_owned());
+    }
+    let is_portable = |name: &&str| name::check_visible(name).is_ok();
+    let name = keys
+        .get("name")
+        .and_then(Value::as_str)
+        .map(str::trim)
+        .filter(is_portable)
+        .map(str::to_owned);
+    keys.retain(|key, _| key != "name" || name.is_none());
+    let mut subagent =
+        Translation::new(Sort::Subagent, name.unwrap_or_else(|| name::leaf(&file).to_owned()));
+    subagent.set(
+        "description",
+        take_text(&mut keys, "description").or_else(|| Prose::opening_words(&body)),
+    );
+
+    if let Some(names) = take_tools(&mut keys, "tools") {
+        let own: Vec<_> = names.iter().map(String::as_str).collect();
+        let (neutral, is_exact) = match tools {
+            _ if own == ["*"] => (Value::Null, false),
+            None => (own.clone().into(), true),
+            Some(tools) => tools
+                .neutral(&own)
+                .map_or((Value::Null, false), |(neutral, is_exact)| (neutral.into(), is_exact)),
+        };
+        subagent.is_own = neutral.is_null() && own != ["*"];
+        subagent.set("tools", neutral);
+        keys.extend((!is_exact).then(|| ("tools".to_owned(), own.into())));
+    }
+    subagent.is_own |= has_limit(&keys, limits);
+    subagent.set("compile_to", Some(file).filter(|file| *file != subagent.name));
+    Ok(Translation { block: keys, body, ..subagent })
+}

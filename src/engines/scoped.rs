@@ -1,0 +1,66 @@
+//! A document with `paths` as a rule file, which an engine adds once work touches those paths.
+
+use serde_json::{Map, Value};
+
+use super::{
+    engine::Imports,
+    mentions::{self, Policy},
+    output::Output,
+};
+use crate::{
+    base::text::{edited, front_matter, markdown::Outline, name},
+    model::file_stem,
+    model::{Content, Document, Item, LayerKind},
+};
+
+impl Output<'_> {
+    /// Writes the rule into `folder`, with `fields` as its front matter.
+    pub fn scoped_rule(
+        &mut self,
+        document: &Item<Document>,
+        place: (&str, &str),
+        fields: &Map<String, Value>,
+    ) {
+        self.scoped_rule_under(document, place, &front_matter::render(fields, &self.notice()));
+    }
+
+    pub fn scoped_rule_under(
+        &mut self,
+        document: &Item<Document>,
+        (folder, ending): (&str, &str),
+        head: &str,
+    ) {
+        let body = &document.body;
+        let may_import = document.origin.layer.kind == LayerKind::Repo;
+        let protected =
+            mentions::protect(&body.text, &Outline::of(&body.text), Policy::default(), may_import);
+        for finding in &protected.findings {
+            let warning = finding.explain(document, |line| body.line(line));
+            if !self.emitted.diagnostics.contains(&warning) {
+                self.emitted.diagnostics.push(warning);
+            }
+        }
+        let mut text = protected.text.unwrap_or_else(|| body.text.clone());
+        if self.target.context.imports != Imports::None {
+            text = with_imports_from(folder, &text);
+        }
+        let path = format!("{folder}/{}{ending}", file_stem(&document.id));
+        self.finished_page(
+            path,
+            Content::new([head, "\n", &text, "\n"].concat()),
+            text.len(),
+            body,
+        );
+    }
+}
+
+/// An import is written from the top of the place, but an engine follows it from the file that
+/// holds it. One that starts with `../` is already written for a folder such as this.
+fn with_imports_from(folder: &str, text: &str) -> String {
+    let imports = mentions::mentions(text).into_iter().filter(|&(_, is_file)| is_file);
+    let rebased = imports.filter_map(|(range, _)| {
+        let path = name::resolve("", &text[range.clone()]).filter(|path| !path.starts_with('~'))?;
+        Some((range, name::from_folder(folder, &path)))
+    });
+    edited(text, &rebased.collect::<Vec<_>>())
+}

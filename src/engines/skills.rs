@@ -1,0 +1,154 @@
+//! Skills in the Agent Skills layout, placed so that each engine that is meant to finds one copy.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::{
+    File, SourceSpan, Target,
+    engine::COMMON_SKILLS,
+    output::Output,
+    shapes::{fields, tool_list},
+};
+use crate::{
+    base::{diagnostic::Code, text::name},
+    model::{Command, Content, Item, Skill},
+};
+
+pub(crate) const PAGE: &str = "SKILL.md";
+/// The key by which a skill or a command asks to be started by people only.
+pub(crate) const MANUAL_ONLY: &str = "disable-model-invocation";
+
+impl Output<'_> {
+    /// The active targets that read the common folder.
+    pub fn sharers(&self) -> impl Iterator<Item = Target> + Clone {
+        self.setting.targets.iter().copied().filter(|target| target.skills.reads_common)
+    }
+
+    /// The common folder, unless that would give an engine a skill or keys that are not for it.
+    /// Each engine then uses its own, if all of them have one.
+    fn skill_folder(&self, home: Option<&str>) -> &'static str {
+        let is_for = |target: &Target| self.targeting.includes(target.name);
+        let differs = home.is_some_and(|home| home != COMMON_SKILLS)
+            || self
+                .sharers()
+                .any(|target| !is_for(&target) || self.targeting.block(target.name).is_some());
+        let all_have_own = self.sharers().filter(is_for).all(|target| target.skills.own.is_some());
+        let is_private = !self.target.skills.reads_common
+            || self.target.skills.own == home
+            || (differs && all_have_own && self.sharers().nth(1).is_some());
+        self.target.skills.own.filter(|_| is_private).unwrap_or(COMMON_SKILLS)
+    }
+
+    pub fn skill(&mut self, skill: &Item<Skill>) {
+        self.warn_of_ceilings(&skill.to_string(), &skill.name, &skill.description);
+        let folder = self.skill_folder(skill.home);
+        let blocks = self.blocks_for(folder);
+        let inside = skill.compile_to.as_ref().unwrap_or(&skill.name);
+        if inside.contains('/') && !self.target.skills.nests {
+            let problem =
+                format!("does not list {skill}, as `compile_to` puts it a level too deep");
+            self.warn(
+                Code::UnsupportedName,
+                &problem,
+                "remove `compile_to`, and update what names the old path",
+            );
+        }
+        let path = |file: &str| [folder, "/", inside, "/", file].concat();
+        let page = path(PAGE);
+        // An engine that would list two copies makes do with one that it borrows.
+        let borrows = !self.target.skills.merges_copies
+            && self.targeting.block(self.target.name).is_none()
+            && self.is_served();
+        if borrows || self.emitted.files.iter().any(|file| file.path == page) {
+            return;
+        }
+
+        let content = match &self.emitted.plain_skill_page {
+            Some(plain) if blocks.is_empty() => Arc::clone(plain),
+            _ => {
+                let is_plain = blocks.is_empty();
+                let mut fields = skill_fields(skill);
+                fields.extend(blocks);
+                let content = Content::new(self.render_page(&fields, &skill.body.text));
+                if is_plain {
+                    self.emitted.plain_skill_page = Some(Arc::clone(&content));
+                }
+                content
+            }
+        };
+        self.finished_page(page, content, skill.body.text.len(), &skill.body);
+        self.emitted.files.extend(skill.assets.iter().map(|asset| File {
+            path: path(&asset.path),
+            content: Arc::clone(&asset.content),
+            executable: asset.executable,
+            spans: vec![SourceSpan { line: Some(1), ..SourceSpan::made(0, &asset.origin) }],
+            runs: None,
+        }));
+    }
+
+    /// A command as a skill in `folder`, for an engine that has no commands. Returns its name.
+    pub fn command_as_skill(&mut self, command: &Item<Command>, folder: &str) -> Option<String> {
+        let name = name::slug(&command.name);
+        if name::check(&name).is_err() || self.setting.skill_names.contains(name.as_str()) {
+            let problem = format!(
+                "gets commands as skills, and {command} is left out, as no skill can be called `{name}`"
+            );
+            self.warn(
+                Code::UnsupportedName,
+                &problem,
+                "give the command a name of letters and digits that no skill has",
+            );
+            return None;
+        }
+        let description = command.summary();
+        self.warn_of_ceilings(&command.to_string(), &name, &description);
+        let manual = command.extra.get(MANUAL_ONLY).cloned().unwrap_or_default();
+        let fields = self.with_block(fields([
+            ("name", name.as_str().into()),
+            ("description", description.into()),
+            (MANUAL_ONLY, manual),
+        ]));
+        self.page_of(
+            format!("{folder}/{name}/{PAGE}"),
+            &fields,
+            &command.with_arguments_in_words(),
+            &command.body,
+        );
+        Some(name)
+    }
+
+    fn warn_of_ceilings(&mut self, item: &str, name: &str, description: &str) {
+        let skills = &self.target.engine().profile().skills;
+        let past = |text: &str, ceiling: usize| {
+            (text.len() > ceiling).then(|| text.chars().count()).filter(|&length| length > ceiling)
+        };
+        if let Some((length, (ceiling, effect))) =
+            skills.description_ceiling.and_then(|limit| Some((past(description, limit.0)?, limit)))
+        {
+            let problem = format!(
+                "{effect} {item}: its description has {length} characters, and the ceiling is {ceiling}"
+            );
+            self.warn(Code::OverCeiling, &problem, "shorten the description");
+        }
+        if let Some((length, ceiling)) =
+            skills.name_ceiling.and_then(|ceiling| Some((past(name, ceiling)?, ceiling)))
+        {
+            let problem = format!(
+                "drops {item}: its name has {length} characters, and the ceiling is {ceiling}"
+            );
+            self.warn(Code::OverCeiling, &problem, "shorten the name");
+        }
+    }
+}
+
+fn skill_fields(skill: &Item<Skill>) -> Map<String, Value> {
+    let mut fields = fields([
+        ("name", skill.name.as_str().into()),
+        ("description", skill.description.as_str().into()),
+        ("allowed-tools", tool_list(skill.allowed_tools.as_deref())),
+        ("disallowed-tools", tool_list(skill.disallowed_tools.as_deref())),
+    ]);
+    fields.extend(skill.extra.clone());
+    fields
+}

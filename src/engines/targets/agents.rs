@@ -1,0 +1,31 @@
+//! The two open standards and nothing else: `AGENTS.md` and Agent Skills.
+
+use crate::engines::{
+    Input,
+    engine::{COMMON_SKILLS, Context, Engine, Imports, Profile, Skills},
+};
+
+static PROFILE: Profile = Profile {
+    name: "agents",
+    title: "Plain AGENTS.md",
+    is_default: false,
+    context: Context::new("AGENTS.md", Imports::None),
+    skills: Skills::COMMON,
+    folders: &[],
+    shared: &[],
+    inputs: &[Input::context("AGENTS.md"), Input::skills(COMMON_SKILLS)],
+    borrows: &[],
+    approvals: &[],
+    envelope: None,
+    hook_variables: &[],
+    emulated: &[],
+    probed: None,
+};
+
+pub(super) struct Agents;
+
+impl Engine for Agents {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+}

@@ -1,0 +1,209 @@
+//! Claude Code, whose names for tools and events are the neutral ones.
+
+use serde_json::Value;
+
+use crate::{
+    base::{diagnostic::Code, text::name},
+    engines::{
+        SharedFile, Slot, Syntax,
+        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        output::Output,
+        read::{self, Dialect, Input, Page, Reading, Setting},
+        rules::Rule,
+        shapes::{
+            command_handler, fields, list_if_any, mcp_server, rule_globs, session_context,
+            tool_list,
+        },
+        variables,
+    },
+    model::{Command, Document, Hook, Item, Server, Skill, Subagent, Tool, Verdict},
+};
+
+const AGENTS: &str = ".claude/agents";
+const COMMANDS: &str = ".claude/commands";
+pub(super) const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+const SKILLS: &str = ".claude/skills";
+pub(super) const RULES: &str = ".claude/rules";
+
+pub(super) static MCP: SharedFile = SharedFile::new(".mcp.json", Syntax::Json, &["mcpServers"]);
+static SETTINGS: SharedFile =
+    SharedFile::new(".claude/settings.json", Syntax::Json, &["hooks", "permissions"]);
+
+/// The file that gives this engine a hand-written `AGENTS.md`, by importing it.
+pub(crate) const IMPORTER: &str = "CLAUDE.md";
+/// The rule in which `memory` keeps the highest numbers of `docs/devdocs/`, and the record of its size.
+pub(crate) const STATE_FILE: &str = ".claude/rules/devdocs-state.md";
+pub(crate) const STATE_BASELINE: &str = ".claude/rules/.health-baseline.yml";
+
+static PROFILE: Profile = Profile {
+    name: "claude",
+    title: "Claude Code",
+    is_default: true,
+    context: Context { reads_past_git_root: true, ..Context::new("CLAUDE.md", Imports::Existing) },
+    skills: Skills {
+        reads_common: false,
+        own: Some(SKILLS),
+        description_ceiling: Some((1500, "cuts")),
+        honours_manual_only: true,
+        ..Skills::COMMON
+    },
+    folders: &[(AGENTS, ".md"), (COMMANDS, ".md"), (RULES, ".md")],
+    shared: &[&MCP, &SETTINGS],
+    inputs: &[
+        Input::context("CLAUDE.md"),
+        Input::context(".claude/CLAUDE.md"),
+        Input::pages(RULES, ".md", read_rule),
+        Input::skills(SKILLS),
+        Input::pages(COMMANDS, ".md", |page| Ok(read::command(page))),
+        Input::pages(AGENTS, ".md", read_subagent),
+        Input::shared(&MCP, |root| read::servers(root, "mcpServers", |_| Ok(()))),
+        Input::shared(&SETTINGS, read_settings),
+    ],
+    borrows: &[],
+    approvals: &[],
+    envelope: Some(Envelope { wrap: session_context, max_bytes: 9_000, variable: None }),
+    hook_variables: &[PROJECT_VARIABLE],
+    emulated: &[],
+    probed: Some("2.1.358"),
+};
+
+pub(super) struct Claude;
+
+impl Engine for Claude {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
+        let fields = out.with_block(fields([("paths", rule_globs(&document.paths).into())]));
+        out.scoped_rule(document, (RULES, ".md"), &fields);
+    }
+
+    fn skill(&self, skill: &Item<Skill>, out: &mut Output<'_>) {
+        out.skill(skill);
+    }
+
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        if out.setting.skill_names.contains(command.name.as_str()) {
+            let problem = format!("runs the skill of the same name in place of {command}");
+            out.warn(Code::UnsupportedName, &problem, "rename the command or the skill");
+        }
+        let mut fields = fields([
+            ("description", command.summary().into()),
+            ("allowed-tools", tool_list(command.allowed_tools.as_deref())),
+            ("disallowed-tools", tool_list(command.disallowed_tools.as_deref())),
+        ]);
+        fields.extend(command.extra.clone());
+        let fields = out.with_block(fields);
+        out.page_of(
+            format!("{COMMANDS}/{}.md", command.name),
+            &fields,
+            &command.body.text,
+            &command.body,
+        );
+    }
+
+    fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
+        let fields = fields([
+            ("name", subagent.name.as_str().into()),
+            ("description", subagent.description.as_str().into()),
+            ("tools", tool_list(subagent.tools.as_deref())),
+            ("disallowedTools", list_if_any(subagent.disallowed_tools.iter().map(Tool::as_str))),
+            ("model", out.model(subagent, is_own_model).into()),
+        ]);
+        let fields = out.with_block(fields);
+        out.page(
+            format!("{AGENTS}/{}.md", subagent.compile_to.as_ref().unwrap_or(&subagent.name)),
+            &fields,
+            &subagent.prompt,
+        );
+    }
+
+    fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
+        if let Some(name) = server.values().find_map(variables::unbraced) {
+            let problem =
+                format!("passes `${name}` to {server} as plain text, which other engines expand");
+            out.warn(Code::UnsupportedVariable, &problem, "write a variable as `${NAME}`");
+        }
+        add_server(server, out);
+    }
+
+    fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
+        let handler = out.with_block(command_handler(hook.command_for(PROFILE.name), hook.timeout));
+        let [event, matcher] = out.own_trigger();
+        let matcher = matcher.or(hook.matcher.as_deref()).map(str::to_owned);
+        out.entry(&SETTINGS, Slot::Hook(event.unwrap_or(hook.event).to_owned(), matcher), handler);
+    }
+
+    fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
+        for rule in rules {
+            out.entry_from(
+                rule.origin,
+                &SETTINGS,
+                Slot::element(["permissions", rule.verdict.name()]),
+                rule.tool.as_str(),
+            );
+        }
+    }
+
+    fn permission_settings(&self, out: &mut Output<'_>) {
+        for (key, value) in out.with_strict_block(
+            serde_json::Map::new(),
+            &["defaultMode", "additionalDirectories", "disableBypassPermissionsMode"],
+        ) {
+            out.entry(&SETTINGS, Slot::key(["permissions", &key]), value);
+        }
+    }
+}
+
+/// A server in `.mcp.json`, with the blocks of all the engines that share that file.
+pub(super) fn add_server(server: &Item<Server>, out: &mut Output<'_>) {
+    let mut fields = mcp_server(server, variables::braced);
+    fields.extend(out.blocks_for(MCP.path));
+    out.entry(&MCP, Slot::key(["mcpServers", &server.name]), fields);
+}
+
+/// The alternatives of a matcher, leaving those in brackets together.
+pub(super) fn alternatives(matcher: &str) -> impl Iterator<Item = &str> {
+    let (mut depth, mut is_escaped) = (0, false);
+    matcher.split(move |c| {
+        let is_plain = !std::mem::take(&mut is_escaped);
+        match c {
+            '\\' => is_escaped = is_plain,
+            '(' | '[' if is_plain => depth += 1,
+            ')' | ']' if is_plain => depth -= 1,
+            _ => {}
+        }
+        c == '|' && is_plain && depth == 0
+    })
+}
+
+/// Gateways give Claude's models all sorts of names, so only those of other makers are known.
+fn is_own_model(model: &str) -> bool {
+    !["gemini", "gpt-"].iter().any(|maker| model.starts_with(maker))
+}
+
+fn read_rule(mut page: Page) -> Reading {
+    if name::stem(name::leaf(STATE_FILE), &["md"]) == Some(&page.name) {
+        return Err("it is state that a tool keeps up to date".to_owned());
+    }
+    let globs = read::take_globs(&mut page.keys, "paths");
+    Ok(read::rule(page, globs.is_empty(), globs))
+}
+
+fn read_subagent(mut page: Page) -> Reading {
+    let denied = read::take_tools(&mut page.keys, "disallowedTools");
+    let mut subagent = read::subagent(page, None, &["permissionMode", "hooks", "isolation"])?;
+    subagent.set("disallowed-tools", denied);
+    if subagent.block.get("model").and_then(Value::as_str).is_some_and(is_own_model) {
+        let model = read::take_text(&mut subagent.block, "model");
+        subagent.set("model", model);
+    }
+    Ok(subagent)
+}
+
+fn read_settings(root: &Value) -> Vec<Setting> {
+    let mut settings = read::grouped_hooks(root, &Dialect::NEUTRAL);
+    settings.extend(read::rules(root, "permissions", Verdict::named, |tool| Some(tool.to_owned())));
+    settings
+}

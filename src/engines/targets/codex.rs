@@ -1,0 +1,308 @@
+//! Codex CLI. It has no commands, no tool lists and no syntax for variables.
+
+use std::fmt::Write;
+
+use serde_json::{Map, Value};
+
+use crate::{
+    base::diagnostic::Code,
+    engines::{
+        SharedFile, Slot, Syntax,
+        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        output::Output,
+        read::{self, Dialect, Input, Page, Reading, Setting},
+        rules::Rule,
+        shapes::{command_handler, fields, list_if_any, session_context},
+        skills::MANUAL_ONLY,
+        tools::Vocabulary,
+        variables::{self, references},
+    },
+    model::{Command, Hook, Item, Server, Subagent, Transport, Verdict},
+};
+
+const AGENTS: &str = ".codex/agents";
+const RULES: &str = ".codex/rules";
+const SKILLS: &str = ".codex/skills";
+
+/// The setting for the bytes of prose that Codex reads, and its default.
+const CEILING_KEY: &str = "project_doc_max_bytes";
+const CEILING: usize = 32_768;
+
+static CONFIG: SharedFile = SharedFile {
+    floor: Some(CEILING_KEY),
+    ..SharedFile::new(".codex/config.toml", Syntax::Toml, &["mcp_servers"])
+};
+static HOOKS: SharedFile = SharedFile::new(".codex/hooks.json", Syntax::Json, &["hooks"]);
+
+static PROFILE: Profile = Profile {
+    name: "codex",
+    title: "Codex CLI",
+    is_default: false,
+    context: Context {
+        reads_outside: true,
+        default_ceiling: Some(CEILING),
+        ..Context::new("AGENTS.md", Imports::None)
+    },
+    skills: Skills {
+        own: Some(SKILLS),
+        description_ceiling: Some((1024, "cuts")),
+        name_ceiling: Some(64),
+        nests: true,
+        sends_descriptions: false,
+        ..Skills::COMMON
+    },
+    folders: &[(AGENTS, ".toml"), (RULES, ".rules")],
+    shared: &[&CONFIG, &HOOKS],
+    inputs: &[
+        Input::skills(SKILLS),
+        Input::pages(AGENTS, ".toml", read_subagent),
+        Input::shared(&CONFIG, |root| read::servers(root, "mcp_servers", with_variables)),
+        Input::shared(&HOOKS, read_hooks),
+    ],
+    borrows: &[],
+    approvals: &[(
+        HOOKS.path,
+        "skips a new or changed hook, without a word, until each person trusts the project and approves the hook",
+    )],
+    envelope: Some(Envelope { wrap: session_context, max_bytes: 9_000, variable: None }),
+    hook_variables: &[],
+    emulated: &["command"],
+    probed: Some("0.177.3"),
+};
+
+/// As hooks name them.
+const TOOLS: Vocabulary = Vocabulary {
+    built_in: &[
+        ("Bash", &["Bash"]),
+        ("Write", &["apply_patch"]),
+        ("Edit", &["apply_patch"]),
+        ("MultiEdit", &["apply_patch"]),
+        ("Agent", &["spawn_agent"]),
+        ("Task", &["spawn_agent"]),
+    ],
+    mcp: ("mcp__", "__"),
+};
+
+const EVENTS: &[&str] = &[
+    "SessionStart",
+    "SessionEnd",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "Stop",
+    "PreCompact",
+    "SubagentStop",
+];
+
+pub(super) struct Codex;
+
+impl Engine for Codex {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn context(&self, bytes: usize, out: &mut Output<'_>) {
+        if bytes <= CEILING {
+            return;
+        }
+        // In steps, so that it seldom changes, and small ones, so that a person's own value will do.
+        let raised = bytes.next_multiple_of(CEILING / 2);
+        out.entry(&CONFIG, Slot::key([CEILING_KEY]), raised);
+        let problem = format!(
+            "cuts `{}` at {CEILING} of its {bytes} bytes in an untrusted project; in a trusted one `{CEILING_KEY}` is raised to fit",
+            PROFILE.context.file
+        );
+        out.warn_of_size(&problem);
+    }
+
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        out.warn_of_command_limits(command, true);
+        if out.is_served() {
+            return;
+        }
+        if let Some(name) = out
+            .command_as_skill(command, SKILLS)
+            .filter(|_| command.extra.get(MANUAL_ONLY) == Some(&true.into()))
+        {
+            out.file(
+                format!("{SKILLS}/{name}/agents/openai.yaml"),
+                "policy:\n  allow_implicit_invocation: false\n".to_owned(),
+            );
+        }
+    }
+
+    fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
+        let Some(name) = out.plain_name(subagent) else { return };
+        let is_read_only = out.read_only_in_place_of_tools(subagent);
+        let fields = fields([
+            ("name", name.as_str().into()),
+            ("description", subagent.description.as_str().into()),
+            ("model", out.model(subagent, |model| model.starts_with("gpt-")).into()),
+            ("sandbox_mode", is_read_only.then_some("read-only").into()),
+            ("developer_instructions", subagent.prompt.as_str().into()),
+        ]);
+        let fields = out.with_strict_block(
+            fields,
+            &["description", "model", "model_reasoning_effort", "sandbox_mode"],
+        );
+        out.file(format!("{AGENTS}/{}.toml", subagent.flat_file(&name)), out.render_toml(&fields));
+    }
+
+    fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
+        let mut lost = Vec::new();
+        let fields = match &server.spec {
+            Server::Local { command, args, env } => local_server(command, args, env, &mut lost),
+            Server::Remote { transport: Transport::Http, url, headers } => {
+                remote_server(url, headers, &mut lost)
+            }
+            Server::Remote { transport: Transport::Sse, .. } => {
+                let problem = format!("has no SSE transport, so {server} is left out");
+                return out.warn(
+                    Code::UnsupportedKind,
+                    &problem,
+                    "use the server's streamable HTTP address",
+                );
+            }
+        };
+        let Some(name) = out.plain_name(server) else { return };
+        out.warn_of_variables(server, &lost, "it only forwards a variable under its own name, as in `env: {TOKEN: \"${TOKEN}\"}`, or as a whole header");
+        let fields = out.with_block(fields);
+        out.entry(&CONFIG, Slot::key(["mcp_servers", &name]), fields);
+    }
+
+    fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
+        let [own_event, _] = out.own_trigger();
+        let Some(event) = own_event.or(EVENTS.contains(&hook.event).then_some(hook.event)) else {
+            return out.warn_of_event(hook);
+        };
+        let Some(matcher) = TOOLS.any_matcher(hook, out) else { return };
+        let handler = command_handler(hook.command_for(PROFILE.name), hook.timeout);
+        let handler = out.with_strict_block(
+            handler,
+            &["command", "timeout", "statusMessage", "additionalContextLimit"],
+        );
+        out.entry(&HOOKS, Slot::Hook(event.to_owned(), matcher), handler);
+    }
+
+    fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
+        let rules = out.translated(rules, |rule| {
+            // A rule here is always a prefix, which would widen the allowance of one exact command.
+            let (words, _) = rule
+                .tool
+                .command_words()
+                .filter(|(_, is_prefix)| *is_prefix || rule.verdict != Verdict::Allow)?;
+            Some(
+                words
+                    .into_iter()
+                    .map(|word| Value::from(word).to_string())
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            )
+        });
+        let Some((first, _)) = rules.first() else { return };
+        let mut text = "# Generated by agent-ctx from the layers' permissions.yaml. Edit those, not this file.\n".to_owned();
+        for (rule, words) in &rules {
+            let decision = match rule.verdict {
+                Verdict::Allow => "allow",
+                Verdict::Ask => "prompt",
+                Verdict::Deny => "forbidden",
+            };
+            let _ = writeln!(text, "prefix_rule(pattern=[{words}], decision=\"{decision}\")");
+        }
+        out.file_from(format!("{RULES}/agent-ctx.rules"), text, first.origin);
+    }
+}
+
+/// The variable that is all of `value`.
+fn sole_variable(value: &str) -> Option<&str> {
+    references(value)
+        .next()
+        .filter(|variable| variable.range == (0..value.len()) && variable.default.is_none())
+        .map(|variable| variable.name)
+}
+
+/// `text` with the defaults of its variables, which are all that Codex can be given of them.
+fn with_defaults(text: &str, lost: &mut Vec<String>) -> String {
+    variables::rewrite(text, |variable| {
+        lost.push(text[variable.range.clone()].to_owned());
+        variable.default.unwrap_or(&text[variable.range.clone()]).to_owned()
+    })
+}
+
+fn local_server(
+    command: &str,
+    args: &[String],
+    env: &[(String, String)],
+    lost: &mut Vec<String>,
+) -> Map<String, Value> {
+    let (forwarded, given): (Vec<_>, Vec<_>) =
+        env.iter().partition(|(key, value)| sole_variable(value) == Some(key));
+    let given: Map<_, _> =
+        given.iter().map(|(key, value)| (key.clone(), with_defaults(value, lost).into())).collect();
+    fields([
+        ("command", with_defaults(command, lost).into()),
+        ("args", list_if_any(args.iter().map(|arg| with_defaults(arg, lost)))),
+        ("env", Some(given).filter(|given| !given.is_empty()).into()),
+        ("env_vars", list_if_any(forwarded.iter().map(|(key, _)| key.as_str()))),
+    ])
+}
+
+fn remote_server(
+    url: &str,
+    headers: &[(String, String)],
+    lost: &mut Vec<String>,
+) -> Map<String, Value> {
+    let mut server = Value::from(fields([("url", with_defaults(url, lost).into())]));
+    for (name, value) in headers {
+        let token = value
+            .strip_prefix("Bearer ")
+            .and_then(sole_variable)
+            .filter(|_| name.eq_ignore_ascii_case("authorization"));
+        match (token, sole_variable(value)) {
+            (Some(variable), _) => server["bearer_token_env_var"] = variable.into(),
+            (_, Some(variable)) => server["env_http_headers"][name] = variable.into(),
+            _ => server["http_headers"][name] = with_defaults(value, lost).into(),
+        }
+    }
+    server.as_object().cloned().unwrap_or_default()
+}
+
+fn read_subagent(mut page: Page) -> Reading {
+    page.body = read::take_text(&mut page.keys, "developer_instructions").unwrap_or_default();
+    read::subagent(page, Some(&TOOLS), &["sandbox_mode"])
+}
+
+/// Writes the variables that a server is given by name as references.
+fn with_variables(server: &mut Map<String, Value>) -> Result<(), String> {
+    let names = server.shift_remove("env_vars").unwrap_or_default();
+    let by_header = server.shift_remove("env_http_headers").unwrap_or_default();
+    let token = server.shift_remove("bearer_token_env_var");
+    let headers = server.shift_remove("http_headers");
+    server.extend(headers.map(|headers| ("headers".to_owned(), headers)));
+
+    let mut refer = |map: &str, key: Option<&str>, before: &str, variable: &Value| {
+        let map = server.entry(map).or_insert_with(|| Map::new().into()).as_object_mut();
+        let ((map, key), variable) =
+            map.zip(key).zip(variable.as_str()).ok_or("its variables are not plain names")?;
+        map.insert(key.to_owned(), format!("{before}${{{variable}}}").into());
+        Ok(())
+    };
+    names
+        .as_array()
+        .into_iter()
+        .flatten()
+        .try_for_each(|name| refer("env", name.as_str(), "", name))?;
+    by_header
+        .as_object()
+        .into_iter()
+        .flatten()
+        .try_for_each(|(header, name)| refer("headers", Some(header), "", name))?;
+    token.map_or(Ok(()), |name| refer("headers", Some("Authorization"), "Bearer ", &name))
+}
+
+fn read_hooks(root: &Value) -> Vec<Setting> {
+    let event = |own: &str| {
+        (Dialect::NEUTRAL.event)(own).map(|(event, _)| (event, EVENTS.contains(&event)))
+    };
+    read::grouped_hooks(root, &Dialect { event, tools: Some(&TOOLS), ..Dialect::NEUTRAL })
+}

@@ -1,0 +1,241 @@
+//! Copilot CLI. It also reads most of what Claude Code does, and is given nothing of that again.
+
+use serde_json::{Value, json};
+
+use super::claude;
+use crate::{
+    base::{
+        diagnostic::{Code, quoted},
+        text::name,
+    },
+    engines::{
+        SharedFile, Syntax,
+        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        output::Output,
+        read::{self, Dialect, Input, Page, Reading, Setting},
+        shapes::{fields, rule_globs},
+        tools::Vocabulary,
+        variables,
+    },
+    model::{self, Command, Document, Hook, Item, Server, Subagent},
+};
+
+const AGENTS: &str = ".github/agents";
+const HOOKS: &str = ".github/hooks";
+const RULES: (&str, &str) = (".github/instructions", ".instructions.md");
+const SKILLS: &str = ".github/skills";
+
+/// Copilot reads these in an editor, which reads none of the artifacts in their place.
+const PROMPTS: &str = ".github/prompts";
+static EDITOR_MCP: SharedFile = SharedFile::new(".vscode/mcp.json", Syntax::Jsonc, &[]);
+/// What it reads only while there is no `.mcp.json`.
+static FALLBACK_MCP: SharedFile = SharedFile::new(".github/mcp.json", Syntax::Json, &[]);
+
+static PROFILE: Profile = Profile {
+    name: "copilot",
+    title: "Copilot CLI",
+    is_default: false,
+    // Imports in `.github/copilot-instructions.md` would not be relative to the place.
+    context: Context { merges_copies: true, ..Context::new("AGENTS.md", Imports::Existing) },
+    skills: Skills {
+        own: Some(SKILLS),
+        merges_copies: true,
+        description_ceiling: Some((1024, "drops")),
+        name_ceiling: Some(64),
+        nests: true,
+        honours_manual_only: true,
+        ..Skills::COMMON
+    },
+    folders: &[(AGENTS, ".agent.md"), (HOOKS, ".json"), RULES],
+    shared: &[&claude::MCP],
+    inputs: &[
+        Input::context(".github/copilot-instructions.md"),
+        Input::pages(RULES.0, RULES.1, read_rule),
+        Input::skills(SKILLS),
+        Input::pages(PROMPTS, ".prompt.md", |page| Ok(read::command(page))).staying(),
+        Input::pages(AGENTS, ".md", read_subagent),
+        Input::shared(&FALLBACK_MCP, |root| read::servers(root, "mcpServers", |_| Ok(())))
+            .staying(),
+        Input::shared(&EDITOR_MCP, |root| read::servers(root, "servers", variables::from_editor))
+            .staying(),
+        Input::lists(HOOKS, read_hooks),
+    ],
+    borrows: &[
+        "CLAUDE.md",
+        "GEMINI.md",
+        ".claude/skills",
+        ".claude/agents",
+        ".claude/commands/*",
+        ".claude/settings.json",
+        claude::RULES,
+    ],
+    approvals: &[],
+    envelope: Some(Envelope {
+        wrap: |context| json!({ "additionalContext": context }),
+        max_bytes: 60_000,
+        variable: Some("COPILOT_PROJECT_DIR"),
+    }),
+    hook_variables: &["COPILOT_PROJECT_DIR", claude::PROJECT_VARIABLE],
+    emulated: &["command"],
+    probed: Some("1.0.102"),
+};
+
+const BUILT_IN: &[(&str, &[&str])] = &[
+    ("Bash", &["bash"]),
+    ("Read", &["view"]),
+    ("Write", &["create"]),
+    ("Edit", &["edit"]),
+    ("MultiEdit", &["edit"]),
+    ("Grep", &["grep"]),
+    ("Glob", &["glob"]),
+    ("WebFetch", &["web_fetch"]),
+    ("WebSearch", &["web_search"]),
+    ("Skill", &["skill"]),
+    ("Agent", &["task"]),
+    ("Task", &["task"]),
+];
+const LISTED_TOOLS: Vocabulary = Vocabulary { built_in: BUILT_IN, mcp: ("", "/") };
+const MATCHED_TOOLS: Vocabulary = Vocabulary { built_in: BUILT_IN, mcp: ("", "-") };
+
+/// Under a capitalised name, a hook gets its event in Claude Code's form, as sources expect.
+const EVENTS: &[(&str, &str)] = &[
+    ("SessionStart", "SessionStart"),
+    ("SessionEnd", "SessionEnd"),
+    ("UserPromptSubmit", "UserPromptSubmit"),
+    ("PreToolUse", "PreToolUse"),
+    ("PostToolUse", "PostToolUse"),
+    ("Stop", "Stop"),
+    ("PreCompact", "preCompact"),
+    ("SubagentStop", "SubagentStop"),
+    ("Notification", "notification"),
+];
+
+pub(super) struct Copilot;
+
+impl Engine for Copilot {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
+        if !out.is_served() {
+            let fields = out.with_block(fields([
+                ("applyTo", rule_globs(&document.paths).join(",").into()),
+                ("description", document.summary.as_deref().into()),
+            ]));
+            out.scoped_rule(document, RULES, &fields);
+        }
+    }
+
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        out.warn_of_command_limits(command, true);
+        // It leaves `$ARGUMENTS` as it is in a borrowed command, which a skill of its name replaces.
+        let needs_words =
+            command.body.text.contains("$ARGUMENTS") && name::slug(&command.name) == command.name;
+        if needs_words || !out.is_served() {
+            out.command_as_skill(command, SKILLS);
+        }
+    }
+
+    /// Written even where it could borrow one: its own file wins, and holds the limits it honours.
+    fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
+        let tools = LISTED_TOOLS.allow_list(subagent, out);
+        if tools.as_ref().is_some_and(|tools| {
+            tools.iter().any(|tool| tool == "edit") && !tools.iter().any(|tool| tool == "create")
+        }) {
+            let problem =
+                format!("grants `Write` along with `Edit`: {subagent} can still create files");
+            out.warn(Code::UnenforcedRestriction, &problem, "grant both or neither");
+        }
+        let fields = fields([
+            ("name", subagent.name.as_str().into()),
+            ("description", subagent.description.as_str().into()),
+            ("tools", tools.into()),
+            (
+                "model",
+                out.model(subagent, |model| {
+                    ["gpt-", "claude-", "gemini-"].iter().any(|maker| model.starts_with(maker))
+                })
+                .into(),
+            ),
+        ]);
+        let fields = out.with_block(fields);
+        out.page(
+            format!("{AGENTS}/{}.agent.md", subagent.flat_file(&subagent.name)),
+            &fields,
+            &subagent.prompt,
+        );
+    }
+
+    fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
+        claude::add_server(server, out);
+    }
+
+    fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
+        let own = out.flat_hook(hook, EVENTS, &MATCHED_TOOLS);
+        let Some((event, matcher)) = own.or_else(|| missed_by_borrowed_copy(hook, out)) else {
+            return;
+        };
+        let handler = fields([
+            ("type", "command".into()),
+            ("matcher", matcher.into()),
+            ("bash", hook.command_for(PROFILE.name).into()),
+            ("timeoutSec", hook.timeout.into()),
+        ]);
+        let handler = Value::from(out.with_block(handler));
+        out.file(
+            format!("{HOOKS}/{}.json", hook.name),
+            format!("{:#}\n", json!({ "version": 1, "hooks": { event: [handler] } })),
+        );
+    }
+}
+
+/// The event and the matcher for the MCP tools of a borrowed hook. Copilot knows Claude Code's
+/// names for built-in tools but not for those, so the borrowed copy never runs for them.
+fn missed_by_borrowed_copy(
+    hook: &Item<Hook>,
+    out: &mut Output<'_>,
+) -> Option<(&'static str, Option<String>)> {
+    let matcher = hook.selective_matcher().filter(|_| hook.matches_tools() && out.is_served())?;
+    let (plain, nested): (Vec<_>, Vec<_>) = claude::alternatives(matcher)
+        .filter(|part| part.contains("mcp__"))
+        .partition(|part| part.trim_start_matches('^').starts_with("mcp__"));
+    if !nested.is_empty() {
+        let problem = format!(
+            "runs another engine's copy of {hook}, which misses the MCP tools in {}",
+            quoted(nested)
+        );
+        out.warn(Code::UnsupportedMatcher, &problem, "write the matcher as `A|B`, with no group");
+    }
+    Some((hook.event, Some(MATCHED_TOOLS.matcher(hook, &plain.join("|"), out)?)))
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "the reader of an input may refuse")]
+fn read_rule(mut page: Page) -> Reading {
+    let globs = read::take_globs(&mut page.keys, "applyTo");
+    Ok(read::rule(page, false, globs))
+}
+
+fn read_subagent(mut page: Page) -> Reading {
+    page.name.truncate(page.name.trim_end_matches(".agent").len());
+    read::subagent(page, Some(&LISTED_TOOLS), &[])
+}
+
+/// The spelling of an event decides what a hook gets on its input, so each keeps its own.
+fn read_hooks(root: &Value) -> Vec<Setting> {
+    let event = |own: &str| {
+        let neutral = match own {
+            "userPromptSubmitted" => "UserPromptSubmit",
+            "agentStop" => "Stop",
+            _ => model::EVENTS.iter().find(|event| event.eq_ignore_ascii_case(own))?,
+        };
+        Some((neutral, EVENTS.contains(&(neutral, own))))
+    };
+    let dialect = Dialect {
+        event,
+        tools: Some(&MATCHED_TOOLS),
+        command: &["bash", "command"],
+        timeout: ("timeoutSec", 1),
+    };
+    read::flat_hooks(root, &dialect)
+}

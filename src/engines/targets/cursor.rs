@@ -1,0 +1,260 @@
+//! Cursor, from its documentation. It also reads the skills, subagents and hooks of other engines.
+
+use serde_json::{Value, json};
+
+use super::claude;
+use crate::{
+    base::text::front_matter,
+    engines::{
+        SharedFile, Slot, Syntax,
+        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        output::Output,
+        read::{self, Dialect, Input, Page, Reading, Setting},
+        rules::Rule,
+        shapes::{comma_globs, fields, mcp_server},
+        tools::Vocabulary,
+        variables,
+    },
+    model::{Command, Document, Hook, Item, Server, Subagent, Tool, Verdict},
+};
+
+const AGENTS: &str = ".cursor/agents";
+const COMMANDS: &str = ".cursor/commands";
+const SKILLS: &str = ".cursor/skills";
+const RULES: (&str, &str) = (".cursor/rules", ".mdc");
+
+static MCP: SharedFile =
+    SharedFile::new(".cursor/mcp.json", Syntax::JsonWithComments, &["mcpServers"]);
+static HOOKS: SharedFile = SharedFile {
+    preamble: Some(("version", 1)),
+    ..SharedFile::new(".cursor/hooks.json", Syntax::JsonWithComments, &["hooks"])
+};
+static CLI: SharedFile = SharedFile::new(".cursor/cli.json", Syntax::Json, &["permissions"]);
+
+static PROFILE: Profile = Profile {
+    name: "cursor",
+    title: "Cursor",
+    is_default: false,
+    context: Context::new("AGENTS.md", Imports::None),
+    skills: Skills { own: Some(SKILLS), honours_manual_only: true, ..Skills::COMMON },
+    folders: &[(AGENTS, ".md"), (COMMANDS, ".md"), RULES],
+    shared: &[&MCP, &HOOKS, &CLI],
+    inputs: &[
+        Input::context(".cursorrules"),
+        Input::pages(RULES.0, RULES.1, read_rule),
+        Input::skills(SKILLS),
+        Input::pages(COMMANDS, ".md", |page| Ok(read::command(page))),
+        Input::pages(AGENTS, ".md", |page| read::subagent(page, Some(&TOOLS), &["readonly"])),
+        Input::shared(&MCP, read_servers),
+        Input::shared(&HOOKS, read_hooks),
+        Input::shared(&CLI, |root| {
+            read::rules(root, "permissions", Verdict::named, read_permission)
+        }),
+    ],
+    borrows: &[
+        "CLAUDE.md",
+        ".claude/skills",
+        ".codex/skills",
+        ".claude/agents",
+        ".claude/settings.json",
+    ],
+    approvals: &[],
+    // Its ceiling is not documented, so this is the lowest of the other engines'.
+    envelope: Some(Envelope {
+        wrap: |context| json!({ "additional_context": context }),
+        max_bytes: 9_000,
+        variable: None,
+    }),
+    hook_variables: &["CURSOR_PROJECT_DIR", claude::PROJECT_VARIABLE],
+    emulated: &[],
+    probed: None,
+};
+
+const TOOLS: Vocabulary = Vocabulary {
+    built_in: &[
+        ("Bash", &["Shell"]),
+        ("Read", &["Read"]),
+        ("Write", &["Write"]),
+        ("Edit", &["Write"]),
+        ("MultiEdit", &["Write"]),
+        ("Grep", &["Grep"]),
+        ("Agent", &["Task"]),
+        ("Task", &["Task"]),
+    ],
+    mcp: Vocabulary::NO_MCP,
+};
+
+const EVENTS: &[(&str, &str)] = &[
+    ("SessionStart", "sessionStart"),
+    ("SessionEnd", "sessionEnd"),
+    ("UserPromptSubmit", "beforeSubmitPrompt"),
+    ("PreToolUse", "preToolUse"),
+    ("PostToolUse", "postToolUse"),
+    ("Stop", "stop"),
+    ("PreCompact", "preCompact"),
+    ("SubagentStop", "subagentStop"),
+];
+
+pub(super) struct Cursor;
+
+impl Engine for Cursor {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    /// Its front matter is not quite YAML: quotes around `globs` would be part of the globs.
+    fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
+        let fields = out.with_block(fields([
+            ("description", document.summary.as_deref().into()),
+            ("alwaysApply", false.into()),
+        ]));
+        let globs = format!("---\nglobs: {}\n", comma_globs(&document.paths));
+        let head = front_matter::render(&fields, &out.notice()).replacen("---\n", &globs, 1);
+        out.scoped_rule_under(document, RULES, &head);
+    }
+
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        out.warn_of_command_limits(command, true);
+        if !out.is_served() {
+            let text =
+                format!("{}\n\n<!-- {} -->\n", command.with_arguments_in_words(), out.notice());
+            out.file(format!("{COMMANDS}/{}.md", command.name.replace('/', "-")), text);
+        }
+    }
+
+    fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
+        let fields = fields([
+            ("name", subagent.name.as_str().into()),
+            ("description", subagent.description.as_str().into()),
+            (
+                "model",
+                out.model(subagent, |model| model == "inherit" || model.contains('-')).into(),
+            ),
+            ("readonly", out.read_only_in_place_of_tools(subagent).then_some(true).into()),
+        ]);
+        let fields = out.with_block(fields);
+        out.page(
+            format!("{AGENTS}/{}.md", subagent.flat_file(&subagent.name)),
+            &fields,
+            &subagent.prompt,
+        );
+    }
+
+    fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
+        out.warn_of_defaults(server);
+        let mut fields = mcp_server(server, |text| {
+            variables::rewrite(text, |variable| format!("${{env:{}}}", variable.name))
+        });
+        match server.spec {
+            Server::Local { .. } => fields.shift_insert(0, "type".to_owned(), "stdio".into()),
+            Server::Remote { .. } => fields.shift_remove("type"),
+        };
+        let fields = out.with_block(fields);
+        out.entry(&MCP, Slot::key(["mcpServers", &server.name]), fields);
+    }
+
+    fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
+        let Some((event, matcher)) = out.flat_hook(hook, EVENTS, &TOOLS) else { return };
+        let handler = fields([
+            ("command", hook.command_for(PROFILE.name).into()),
+            ("matcher", matcher.into()),
+            ("timeout", hook.timeout.into()),
+        ]);
+        let handler = out.with_block(handler);
+        out.entry(&HOOKS, Slot::element(["hooks", event]), handler);
+    }
+
+    fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
+        // `Write` and `Edit` are one permission here, so allowing one would answer for the other.
+        let writes = |rule: &Rule<'_>| ["Write", "Edit", "MultiEdit"].contains(&rule.tool.name());
+        let limits_writing = rules.iter().any(|rule| {
+            rule.verdict != Verdict::Allow && writes(rule) && permission(rule).is_none()
+        });
+        let translate = |rule: &Rule<'_>| {
+            permission(rule)
+                .filter(|_| !(limits_writing && rule.verdict == Verdict::Allow && writes(rule)))
+        };
+        for (rule, term) in out.translated(rules, translate) {
+            out.entry_from(
+                rule.origin,
+                &CLI,
+                Slot::element(["permissions", rule.verdict.name()]),
+                term,
+            );
+        }
+    }
+}
+
+fn permission(rule: &Rule<'_>) -> Option<String> {
+    let (tool, scope) = (rule.tool, rule.tool.scope());
+    // In a source, one slash starts at the project and two start at the root of the disk.
+    let path = || match scope {
+        None => Some("**"),
+        Some(path) if path.starts_with('~') => None,
+        Some(path) => Some(path.strip_prefix('/').unwrap_or(path).trim_start_matches("./")),
+    };
+    Some(match (tool.name(), tool.mcp()) {
+        _ if rule.verdict == Verdict::Ask => return None,
+        (_, Some(_)) if scope.is_some() => return None,
+        (_, Some((server, name))) => format!("Mcp({server}:{})", name.unwrap_or("*")),
+        ("Bash", _) if scope.is_none() => "Shell(*)".to_owned(),
+        // A shell rule names a program, whatever its arguments.
+        ("Bash", _) => match tool.command_words()? {
+            (words, is_prefix)
+                if words.len() == 1 && (is_prefix || rule.verdict == Verdict::Deny) =>
+            {
+                format!("Shell({})", words[0])
+            }
+            _ => return None,
+        },
+        ("Read", _) => format!("Read({})", path()?),
+        ("Write" | "Edit", _) => format!("Write({})", path()?),
+        ("WebFetch", _) => {
+            format!("WebFetch({})", scope.map_or(Some("*"), |scope| scope.strip_prefix("domain:"))?)
+        }
+        _ => return None,
+    })
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "the reader of an input may refuse")]
+fn read_rule(mut page: Page) -> Reading {
+    let is_always =
+        page.keys.shift_remove("alwaysApply").is_some_and(|value| value == true || value == "true");
+    let globs = read::take_globs(&mut page.keys, "globs");
+    Ok(read::rule(page, is_always, globs))
+}
+
+/// A value with an editor's variables stays in the block as it is.
+fn read_servers(root: &Value) -> Vec<Setting> {
+    let mut settings = read::servers(root, "mcpServers", variables::from_editor);
+    for Setting { value, reading, .. } in &mut settings {
+        let own = value.as_object().into_iter().flatten();
+        let own = own.filter(|(_, value)| value.to_string().contains("${workspaceFolder}"));
+        if let Ok(server) = reading {
+            server.block.extend(own.map(|(key, value)| (key.clone(), value.clone())));
+        }
+    }
+    settings
+}
+
+fn read_hooks(root: &Value) -> Vec<Setting> {
+    let event = |own: &str| {
+        EVENTS.iter().find(|(_, event)| *event == own).map(|&(neutral, _)| (neutral, true))
+    };
+    read::flat_hooks(root, &Dialect { event, tools: Some(&TOOLS), ..Dialect::NEUTRAL })
+}
+
+fn read_permission(own: &str) -> Option<String> {
+    let own = Tool::new(own);
+    let path =
+        |path: &str| if path.starts_with('/') { format!("/{path}") } else { format!("./{path}") };
+    Some(match (own.name(), own.scope()) {
+        ("Shell", None) => "Bash".to_owned(),
+        ("Shell", Some(program)) => format!("Bash({program} *)"),
+        ("Read", Some(scope)) => format!("Read({})", path(scope)),
+        ("Write", Some(scope)) => format!("Edit({})", path(scope)),
+        ("WebFetch", domain) => format!("WebFetch(domain:{})", domain.unwrap_or("*")),
+        ("Mcp", Some(tool)) => format!("mcp__{}", tool.replacen(':', "__", 1)),
+        _ => return None,
+    })
+}

@@ -1,0 +1,26 @@
+//! The registry of engines. No code outside this folder names one.
+
+mod agents;
+mod antigravity;
+mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
+mod opencode;
+
+pub(crate) use claude::{IMPORTER, STATE_BASELINE, STATE_FILE};
+
+use super::engine::Engine;
+
+/// An engine that borrows files comes after those that write them, so that it knows what it has.
+pub(super) static REGISTRY: &[&dyn Engine] = &[
+    &claude::Claude,
+    &gemini::Gemini,
+    &antigravity::Antigravity,
+    &agents::Agents,
+    &codex::Codex,
+    &copilot::Copilot,
+    &opencode::Opencode,
+    &cursor::Cursor,
+];

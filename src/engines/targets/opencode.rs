@@ -1,0 +1,394 @@
+//! opencode. Its hooks are plugins, and in its permissions the last rule that matches wins.
+
+use serde_json::{Map, Value, json};
+
+use crate::{
+    base::diagnostic::{Code, quoted},
+    engines::{
+        SharedFile, Slot, Syntax,
+        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        output::Output,
+        read::{self, Input, Page, Reading, Setting, Translation},
+        rules::Rule,
+        shapes::{fields, map_if_any, session_context},
+        tools::Vocabulary,
+        variables,
+    },
+    model::{Command, Hook, Item, Server, Subagent, Tool, Verdict},
+};
+
+const AGENTS: &str = ".opencode/agents";
+const COMMANDS: &str = ".opencode/commands";
+const SKILLS: &str = ".opencode/skills";
+const PLUGINS: &str = ".opencode/plugins";
+const PERMISSION: &str = "permission";
+
+/// The plugin that runs one command hook.
+const PLUGIN: &str = include_str!("opencode.ts");
+
+static CONFIG: SharedFile = SharedFile {
+    ordered: Some(PERMISSION),
+    ..SharedFile::new("opencode.json", Syntax::Jsonc, &["mcp", PERMISSION])
+};
+
+/// It merges this file with the other.
+static COMMENTED_CONFIG: SharedFile = SharedFile::new("opencode.jsonc", Syntax::Jsonc, &[]);
+
+static PROFILE: Profile = Profile {
+    name: "opencode",
+    title: "OpenCode",
+    is_default: false,
+    context: Context::new("AGENTS.md", Imports::None),
+    skills: Skills { own: Some(SKILLS), merges_copies: true, nests: true, ..Skills::COMMON },
+    folders: &[(AGENTS, ".md"), (COMMANDS, ".md"), (PLUGINS, ".ts")],
+    shared: &[&CONFIG],
+    inputs: &[
+        Input::skills(SKILLS),
+        Input::pages(COMMANDS, ".md", read_command),
+        Input::pages(".opencode/command", ".md", read_command),
+        Input::pages(AGENTS, ".md", read_subagent),
+        Input::pages(".opencode/agent", ".md", read_subagent),
+        Input::shared(&CONFIG, read_config),
+        Input::shared(&COMMENTED_CONFIG, read_servers).staying(),
+    ],
+    borrows: &[".claude/skills"],
+    approvals: &[],
+    envelope: Some(Envelope { wrap: session_context, max_bytes: 60_000, variable: None }),
+    hook_variables: &[],
+    emulated: &["hook"],
+    probed: Some("1.19.5"),
+};
+
+const TOOLS: Vocabulary = Vocabulary {
+    built_in: &[
+        ("Bash", &["bash"]),
+        ("Read", &["read"]),
+        ("Write", &["write", "apply_patch"]),
+        ("Edit", &["edit", "apply_patch"]),
+        ("MultiEdit", &["edit"]),
+        ("Grep", &["grep"]),
+        ("Glob", &["glob"]),
+        ("WebFetch", &["webfetch"]),
+        ("WebSearch", &["websearch"]),
+        ("Skill", &["skill"]),
+        ("Agent", &["task"]),
+        ("Task", &["task"]),
+        ("TodoWrite", &["todowrite"]),
+    ],
+    mcp: ("", "_"),
+};
+
+pub(super) struct Opencode;
+
+impl Engine for Opencode {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        out.warn_of_command_limits(command, false);
+        if let Some(position) =
+            command.positional().filter(|_| !command.targeting.is_only_for(PROFILE.name))
+        {
+            let problem = format!(
+                "replaces `{position}` in {command} with an argument, and counts those from 1, not from 0"
+            );
+            out.warn(
+                Code::UnsupportedVariable,
+                &problem,
+                "use `$ARGUMENTS`, and write an amount of money without the sign",
+            );
+        }
+        let fields = out.with_strict_block(
+            fields([("description", command.summary().into())]),
+            &["description", "agent", "model", "subtask"],
+        );
+        out.page_of(
+            format!("{COMMANDS}/{}.md", command.name),
+            &fields,
+            &command.body.text,
+            &command.body,
+        );
+    }
+
+    fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
+        let fields = fields([
+            ("description", subagent.description.as_str().into()),
+            ("mode", "subagent".into()),
+            ("model", out.model(subagent, |model| model.contains('/')).into()),
+            (PERMISSION, Some(limits(subagent, out)).filter(|limits| !limits.is_empty()).into()),
+        ]);
+        // A `tools` key in another engine's form would keep it from starting at all.
+        let fields = out.with_strict_block(
+            fields,
+            &[
+                "description",
+                "mode",
+                "model",
+                "temperature",
+                "top_p",
+                "steps",
+                "hidden",
+                "color",
+                PERMISSION,
+            ],
+        );
+        out.page(format!("{AGENTS}/{}.md", subagent.name), &fields, &subagent.prompt);
+    }
+
+    fn server(&self, server: &Item<Server>, out: &mut Output<'_>) {
+        out.warn_of_defaults(server);
+        let write =
+            |text: &str| variables::rewrite(text, |variable| format!("{{env:{}}}", variable.name));
+        let fields = match &server.spec {
+            Server::Local { command, args, env } => fields([
+                ("type", "local".into()),
+                ("command", [command].into_iter().chain(args).map(|word| write(word)).collect()),
+                ("environment", map_if_any(env, write)),
+            ]),
+            Server::Remote { url, headers, .. } => fields([
+                ("type", "remote".into()),
+                ("url", write(url).into()),
+                ("headers", map_if_any(headers, write)),
+            ]),
+        };
+        let fields = out.with_strict_block(
+            fields,
+            &["command", "environment", "url", "headers", "enabled", "timeout", "oauth"],
+        );
+        out.entry(&CONFIG, Slot::key(["mcp", &server.name]), fields);
+    }
+
+    fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
+        let events = ["SessionStart", "PreToolUse", "PostToolUse"].map(|event| (event, event));
+        let Some((event, matcher)) = out.flat_hook(hook, &events, &TOOLS) else { return };
+        let data = fields([
+            ("event", event.into()),
+            ("matcher", matcher.into()),
+            ("command", hook.command_for(PROFILE.name).into()),
+            ("timeout", hook.timeout.into()),
+        ]);
+        let data = Value::from(out.with_strict_block(data, &["command", "timeout"]));
+        out.file(format!("{PLUGINS}/{}.ts", hook.name), plugin(&out.notice(), &data));
+    }
+
+    fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
+        guard_mcp_tools(rules, out);
+        // `Write` and `Edit` are one permission here, so the stricter of two rules for it counts.
+        let mut entries: Vec<(Vec<String>, Rule<'_>)> = Vec::new();
+        for (rule, keys) in out.translated(rules, |rule| {
+            permission_keys(rule.tool).filter(|_| {
+                rule.verdict != Verdict::Allow
+                    || rule.tool.name() == "Bash"
+                    || rule.tool.scope().is_none()
+            })
+        }) {
+            entries.retain(|(other, _)| *other != keys);
+            entries.push((keys, rule));
+        }
+        for (keys, rule) in entries {
+            out.entry_from(
+                rule.origin,
+                &CONFIG,
+                Slot::Key([vec![PERMISSION.to_owned()], keys].concat()),
+                rule.verdict.name(),
+            );
+        }
+    }
+}
+
+fn plugin(notice: &str, hook: &Value) -> String {
+    format!("// {notice}\n{}", PLUGIN.replace("__HOOK__", &hook.to_string()))
+}
+
+/// A subagent that lists an MCP tool is allowed it, and that overrules the project's rule.
+/// A plugin has the last word on a `deny`, but cannot ask.
+fn guard_mcp_tools(rules: &[Rule<'_>], out: &mut Output<'_>) {
+    let with = |verdict| {
+        rules.iter().filter(move |rule| rule.verdict == verdict && rule.tool.mcp().is_some())
+    };
+    for rule in with(Verdict::Ask) {
+        let problem = format!("does not enforce `ask: {}` in a subagent that lists it", rule.tool);
+        let hint = "keep it out of every subagent's `tools`, then accept this in `allow_warnings`";
+        out.warn_at(rule.origin, Code::UnenforcedRestriction, &problem, hint);
+    }
+    let denied: Vec<_> = with(Verdict::Deny).collect();
+    let Some(first) = denied.first() else { return };
+    let names = denied.iter().flat_map(|rule| TOOLS.names(rule.tool));
+    // In a tool's name, opencode writes `_` for any character but these.
+    let pattern = |name: String| {
+        name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-*".contains(c), "_")
+            .replace('*', ".*")
+    };
+    let hook = json!({
+        "event": "PreToolUse",
+        "matcher": names.map(pattern).collect::<Vec<_>>().join("|"),
+        "command": "echo The permissions of this project deny this tool. >&2 && exit 2",
+    });
+    let notice =
+        "Generated by agent-ctx from the layers' permissions.yaml. Edit those, not this file.";
+    let path = format!("{PLUGINS}/agent-ctx-permissions.ts");
+    out.file_from(path, plugin(notice, &hook), first.origin);
+}
+
+/// The keys under `permission` that stand for `tool`.
+fn permission_keys(tool: &Tool) -> Option<Vec<String>> {
+    let scope = tool.scope();
+    // A path is matched by its end, which is stricter than asked, so none is ever allowed.
+    let path = || {
+        scope.map_or("*".to_owned(), |path| {
+            format!(
+                "*{}",
+                path.trim_start_matches("./")
+                    .trim_start_matches(['/', '~', '*'])
+                    .replace("**/", "*")
+                    .replace("**", "*")
+            )
+        })
+    };
+    Some(match tool.name() {
+        "Bash" => vec![
+            "bash".to_owned(),
+            scope.map_or("*".to_owned(), |scope| {
+                scope.strip_suffix(":*").map_or(scope.to_owned(), |prefix| format!("{prefix} *"))
+            }),
+        ],
+        "Read" => vec!["read".to_owned(), path()],
+        "Write" | "Edit" | "MultiEdit" => vec!["edit".to_owned(), path()],
+        _ if scope.is_some() => return None,
+        _ => vec![TOOLS.names(tool).into_iter().next()?],
+    })
+}
+
+/// What a subagent may not do. An allowance overrules a `deny`, so only MCP tools get one.
+fn limits(subagent: &Item<Subagent>, out: &mut Output<'_>) -> Map<String, Value> {
+    let deny = Verdict::Deny.name();
+    let mut limits = Value::Object(Map::new());
+    let mut unenforced = Vec::new();
+    if subagent.tools.is_some() {
+        let granted = TOOLS.allow_list(subagent, out).unwrap_or_default();
+        let has = |name: &str| granted.iter().any(|granted| granted == name);
+        let all = TOOLS.all_but(&[]);
+        for name in all
+            .iter()
+            .filter(|name| !has(name) && !["write", "edit", "apply_patch"].contains(&name.as_str()))
+        {
+            limits[name] = deny.into();
+        }
+        match (has("write"), has("edit")) {
+            (false, false) => limits["edit"] = deny.into(),
+            (true, true) => {}
+            (writes, _) => unenforced.push(if writes { "Edit" } else { "Write" }),
+        }
+        // An MCP tool's name has an underscore.
+        limits["*_*"] = deny.into();
+        for name in granted.iter().filter(|name| !all.contains(name)) {
+            limits[name] = Verdict::Allow.name().into();
+        }
+    } else {
+        for tool in &subagent.disallowed_tools {
+            match permission_keys(tool).as_deref() {
+                Some([name]) => limits[name] = deny.into(),
+                Some([name, pattern]) => limits[name][pattern] = deny.into(),
+                _ => unenforced.push(tool.as_str()),
+            }
+        }
+    }
+    if !unenforced.is_empty() {
+        let problem =
+            format!("cannot withhold {} alone: {subagent} can still use it", quoted(unenforced));
+        out.warn(
+            Code::UnenforcedRestriction,
+            &problem,
+            "grant or deny `Write` and `Edit` together, and other tools whole",
+        );
+    }
+    limits.as_object().cloned().unwrap_or_default()
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "the reader of an input may refuse")]
+fn read_command(page: Page) -> Reading {
+    let counts_from_one = ('1'..='9').any(|digit| page.body.contains(&format!("${digit}")));
+    let command = read::command(page);
+    Ok(Translation { is_own: counts_from_one || command.is_own, ..command })
+}
+
+fn read_subagent(mut page: Page) -> Reading {
+    // The file gives the name, and a map of tools is the older form of its permissions.
+    page.keys.shift_remove("name");
+    if let Some(tools) = page.keys.get("tools").and_then(Value::as_object).cloned() {
+        page.keys.shift_remove("tools");
+        let limits = page.keys.entry(PERMISSION).or_insert_with(|| Map::new().into());
+        let limits =
+            limits.as_object_mut().ok_or("it has `tools` beside one permission for all")?;
+        for (tool, _) in tools.iter().filter(|(_, is_on)| **is_on == false) {
+            let key = if ["write", "patch"].contains(&tool.as_str()) { "edit" } else { tool };
+            limits.entry(key).or_insert(Verdict::Deny.name().into());
+        }
+    }
+    if page.name.contains('/') {
+        return Err(
+            "its folder is part of its name, and a layer's subagent has no such name".to_owned()
+        );
+    }
+    let mut subagent = read::subagent(page, Some(&TOOLS), &[PERMISSION])?;
+    if subagent.block.entry("mode").or_insert("all".into()) == "subagent" {
+        subagent.block.shift_remove("mode");
+    }
+    subagent.is_own |= subagent.block.get("mode").is_some_and(|mode| mode == "primary");
+    Ok(subagent)
+}
+
+fn read_servers(root: &Value) -> Vec<Setting> {
+    read::servers(root, "mcp", |server| {
+        if Value::from(server.clone()).to_string().contains("{file:") {
+            return Err("only its engine can fill in `{file:…}`".to_owned());
+        }
+        if let Some(Value::Array(mut words)) = server.shift_remove("command") {
+            let args = words.split_off(words.len().min(1));
+            server.extend(fields([("command", words.pop().into()), ("args", args.into())]));
+        }
+        let environment = server.shift_remove("environment");
+        server.extend(environment.map(|environment| ("env".to_owned(), environment)));
+        for (_, value) in server.iter_mut().filter(|(key, _)| *key != "oauth") {
+            variables::rewrite_all(value, &|text| text.replace("{env:", "${"));
+        }
+        Ok(())
+    })
+}
+
+/// Whether a pattern may overrule a stricter one before it. In a layer the stricter always wins.
+fn has_exceptions(patterns: &Map<String, Value>) -> bool {
+    let strictness = |value: &Value| {
+        [Verdict::Allow, Verdict::Ask, Verdict::Deny]
+            .iter()
+            .position(|verdict| value == verdict.name())
+    };
+    !patterns.values().is_sorted_by_key(strictness)
+}
+
+fn read_config(root: &Value) -> Vec<Setting> {
+    let mut settings = read_servers(root);
+    let mut add = |slot, value: &Value, tool: Option<String>| {
+        let verdict = value.as_str().and_then(Verdict::named);
+        let reading =
+            Translation::rule(verdict.unwrap_or(Verdict::Deny), tool.filter(|_| verdict.is_some()));
+        settings.push(Setting { slot, value: value.clone(), reading });
+    };
+    for (own, value) in root[PERMISSION].as_object().into_iter().flatten() {
+        match value.as_object().filter(|_| own == "bash") {
+            Some(patterns) if has_exceptions(patterns) => {
+                add(Slot::key([PERMISSION, own]), value, None);
+            }
+            Some(patterns) => patterns.iter().for_each(|(pattern, value)| {
+                add(Slot::key([PERMISSION, own, pattern]), value, Some(format!("Bash({pattern})")));
+            }),
+            None => add(
+                Slot::key([PERMISSION, own]),
+                value,
+                TOOLS.neutral(&[own]).map(|(tools, _)| tools[0].to_owned()),
+            ),
+        }
+    }
+    settings
+}

@@ -1,0 +1,238 @@
+//! A document's `source`: its text is a file of the layer's repository, or a part of one.
+
+use std::ops::Range;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::files::Files;
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostics, count, nearest},
+        disk::{Folder, Found},
+        text::{
+            TextFile,
+            front_matter::{self, Page, trim_blank_lines},
+            line_breaks,
+            markdown::Outline,
+            name,
+            yaml::Value,
+        },
+    },
+    engines::{self, Target},
+    model::{
+        Document, Excerpt, Prose, Signature,
+        opencontext::{DataFile, Label, uri},
+    },
+};
+
+const FORMS: &str = "write `docs/a.md`, `docs/a.md#Heading` or `src/a.rs:10-20`, from the top of the place or of the org's source";
+
+enum Part<'a> {
+    Whole,
+    Section(&'a str),
+    /// Counted from 1, both ends included.
+    Lines(usize, usize),
+}
+
+/// A message and its hint.
+type Failure = (String, String);
+
+/// Gives `document` the text that `value` names, and returns the label of the file that holds it.
+pub(super) fn read(
+    files: &Files<'_>,
+    value: Value<'_>,
+    document: &mut Document,
+    found: &mut Diagnostics,
+) -> Option<Label> {
+    let (written, part) = split(value.sentence()?.trim());
+    let refuse = |code, why: &str| value.reject(code, format!("`source` {why}"), FORMS);
+    let written = name::composed(written).replace('\\', "/");
+    if written.contains(':') {
+        return refuse(Code::InvalidValue, "is not a file, a heading or a range of lines");
+    }
+    let Some(path) = name::resolve("", &written).filter(|path| !path.starts_with('~')) else {
+        return refuse(Code::InvalidValue, "leaves the layer's repository");
+    };
+    if !may_be_read(&path) {
+        return refuse(Code::InvalidValue, "names a generated or hidden file");
+    }
+    let repository = files.repository();
+    let entry = found.keep(repository.find(&path))?;
+    let Some(entry) = entry.filter(|entry| !repository.is_folder(entry)) else {
+        return refuse(Code::MissingFile, &format!("names `{path}`, and there is no such file"));
+    };
+    let file = found.keep(repository.text(&entry))?;
+    let origin = repository.origin(&entry);
+    let reached = repository.into_linked();
+    if !reached.iter().all(|path| may_be_read(path)) {
+        return refuse(Code::BadLink, "leads to a generated or hidden file");
+    }
+    let prefix = &origin.layer.prefix;
+    document.text_files = reached.iter().chain([&path]).map(|it| format!("{prefix}{it}")).collect();
+    let real_path = reached.last().unwrap_or(&path).clone();
+    files.also_reads(reached.into_iter().chain([path.clone()]));
+
+    let data_file = DataFile::of_media_type(uri::media_type(&path));
+    let label = found.keep(Label::of_file(&file, data_file.is_some()))?;
+
+    let range = match select(&file, &path, &part) {
+        Ok(range) => range,
+        Err((message, hint)) => return value.reject(Code::InvalidValue, message, hint),
+    };
+    if !document.body.text.is_empty() {
+        let message = "the text below this front matter is not compiled, as `source` gives the document's text";
+        value.reject::<()>(
+            Code::IgnoredFile,
+            message,
+            "move that text to the source, or to a document of its own",
+        );
+    }
+    let text = trim_blank_lines(&file.text[range.clone()]);
+    if text.is_empty() {
+        let message = "`source` holds no text, so this document is left out";
+        value.reject::<()>(Code::IgnoredFile, message, "name some text, or remove the document");
+    }
+    let start = range.start + file.text[range].find(text).unwrap_or(0);
+    let first_line = line_breaks(&file.text[..start]) + 1;
+    document.body = Prose { text: text.to_owned(), origin, first_line };
+    // A line of the lock cannot hold a tab or a line break.
+    if let Part::Lines(first, last) = part
+        && !text.is_empty()
+        && !path.contains(char::is_control)
+    {
+        let (source, signature) = (format!("{path}:{first}-{last}"), Signature::of(text));
+        document.excerpt = Some(Excerpt { source, file: real_path, signature });
+    }
+    document.data_file = match (data_file, part) {
+        (Some(_), Part::Section(_) | Part::Lines(..)) => Some(DataFile::Excerpt(file.text.into())),
+        (whole, _) => whole,
+    };
+    Some(label)
+}
+
+/// Why an anchor gives no text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+pub(crate) enum Break {
+    #[serde(rename = "source_missing")]
+    NoFile,
+    #[serde(rename = "anchor_source_unreadable")]
+    Unreadable,
+    #[serde(rename = "anchor_unsupported")]
+    Unsupported,
+    /// Its heading is absent, or occurs twice.
+    #[serde(rename = "anchor_missing")]
+    NoHeading,
+    #[serde(rename = "anchor_invalid_range")]
+    NoLines,
+}
+
+/// The file that `anchor` names, and whether it names all of it.
+pub(crate) fn file_of(anchor: &str) -> (&str, bool) {
+    let (path, part) = split(anchor);
+    (path, matches!(part, Part::Whole))
+}
+
+/// The text that `anchor` names below `folder`.
+pub(crate) fn text_of(folder: &Folder, anchor: &str) -> Result<String, Break> {
+    let (written, part) = split(anchor);
+    let path = name::resolve("", &written.replace('\\', "/"))
+        .filter(|path| may_be_read(path))
+        .ok_or(Break::Unsupported)?;
+    let file = match folder.read(&path) {
+        Ok(Found::File(blob)) => {
+            TextFile::decode(path, blob.bytes).map_err(|_| Break::Unreadable)?
+        }
+        Ok(Found::Missing) => return Err(Break::NoFile),
+        _ => return Err(Break::Unreadable),
+    };
+    let missed = if matches!(part, Part::Lines(..)) { Break::NoLines } else { Break::NoHeading };
+    let range = select(&file, &file.name, &part).map_err(|_| missed)?;
+    Ok(trim_blank_lines(&file.text[range]).to_owned())
+}
+
+pub(super) fn may_be_read(path: &str) -> bool {
+    !path.split('/').any(|part| part.starts_with('.') || engines::is_generated_name(part))
+        && !Target::shared_files().any(|file| file.path.eq_ignore_ascii_case(name::leaf(path)))
+}
+
+fn split(text: &str) -> (&str, Part<'_>) {
+    // The sign may also end the name of a folder, as in `docs/c#/a.md`.
+    let mut parts = text.match_indices('#').map(|(at, _)| text.split_at(at));
+    if let Some((path, heading)) = parts.find(|(_, rest)| !rest.starts_with("#/")) {
+        return (path, Part::Section(heading.trim_start_matches('#').trim()));
+    }
+    let lines = text.rsplit_once(':').and_then(|(path, lines)| {
+        let (first, last) = lines.split_once('-').unwrap_or((lines, lines));
+        Some((path, Part::Lines(first.trim().parse().ok()?, last.trim().parse().ok()?)))
+    });
+    lines.unwrap_or((text, Part::Whole))
+}
+
+fn select(file: &TextFile, path: &str, part: &Part<'_>) -> Result<Range<usize>, Failure> {
+    // The file is not ours, so a block that does not parse is taken for text.
+    let is_markdown = name::stem(path, &["md", "markdown", "mdx", "mdc"]).is_some();
+    let page = || {
+        is_markdown
+            .then(|| front_matter::split(file).ok())
+            .flatten()
+            .unwrap_or_else(|| Page::whole(file))
+    };
+    match *part {
+        Part::Whole => Ok(page().body_start..file.text.len()),
+        Part::Section(heading) => {
+            let page = page();
+            let range = section(page.body, path, heading)?;
+            Ok(page.body_start + range.start..page.body_start + range.end)
+        }
+        Part::Lines(first, last) => {
+            let lines = || file.text.split_inclusive('\n');
+            let total = lines().count();
+            if first == 0 || first > last || last > total {
+                let message = format!(
+                    "`{path}` has {}, so it has no lines {first}-{last}",
+                    count(total, "line")
+                );
+                return Err((
+                    message,
+                    "count lines from 1, and give the lower number first".to_owned(),
+                ));
+            }
+            let offset = |before: usize| lines().take(before).map(str::len).sum::<usize>();
+            Ok(offset(first - 1)..offset(last))
+        }
+    }
+}
+
+/// What every spelling of a link to `heading` keeps: its letters and digits, in any script.
+fn letters(heading: &str) -> String {
+    heading.nfd().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// The one section with this heading, as it is written or else as a link would spell it.
+fn section(text: &str, path: &str, heading: &str) -> Result<Range<usize>, Failure> {
+    let sections = Outline::of(text).sections(text);
+    let titles = || sections.iter().map(|section| (&text[section.title.clone()], &section.range));
+    let mut matches: Vec<_> =
+        titles().filter(|(title, _)| name::composed(title) == name::composed(heading)).collect();
+    let wanted = letters(heading);
+    if matches.is_empty() && !wanted.is_empty() {
+        matches = titles().filter(|(title, _)| letters(title) == wanted).collect();
+    }
+    match matches.as_slice() {
+        [(_, range)] => Ok((*range).clone()),
+        [] => Err((
+            format!("`{path}` has no heading `{heading}`"),
+            nearest(heading, titles().map(|(title, _)| title)).map_or_else(
+                || {
+                    "name a heading that is outside code, or give lines, as in `docs/a.md:10-20`"
+                        .to_owned()
+                },
+                |title| format!("did you mean `{title}`?"),
+            ),
+        )),
+        many => Err((
+            format!("`{path}` has the heading `{heading}` {} times", many.len()),
+            "make the heading unique, or give lines, as in `docs/a.md:10-20`".to_owned(),
+        )),
+    }
+}

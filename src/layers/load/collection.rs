@@ -1,0 +1,239 @@
+//! The files that an OpenContext manifest names, each with what it has from where it lies.
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::files::{Entry, Files};
+use crate::{
+    base::text::name,
+    model::{
+        Policy,
+        opencontext::{Check, Data, Finding, Inherited, Level, uri},
+    },
+};
+
+const EXTENSIONS: &[&str] = &["md", "markdown", "yaml", "yml", "json"];
+const SKIPPED_FOLDERS: [&str; 3] = ["node_modules", "dist", "build"];
+const MAX_DEPTH: usize = 24;
+
+pub(super) struct Member<'a> {
+    pub address: Address<'a>,
+    pub inherited: Inherited<'a>,
+}
+
+pub(super) enum Address<'a> {
+    File(Entry),
+    /// Of a scheme that needs an adapter.
+    Uri(&'a str),
+}
+
+/// The `context` entries and then the collections, in the order of the manifest.
+pub(super) fn members<'a>(
+    files: &Files<'_>,
+    policy: &'a Policy,
+    findings: &mut Vec<Finding>,
+) -> Vec<Member<'a>> {
+    let defaults = policy.data.get("defaults").and_then(Value::as_object);
+    let mut members = Vec::new();
+    for (key, written) in &policy.context {
+        let address = match uri::scheme(written) {
+            Some(_) => Ok(Address::Uri(written)),
+            None => file(files, written).map(Address::File),
+        };
+        let inherited =
+            Inherited { id: key.to_string(), kind: as_type(key), defaults: [None, defaults] };
+        match address {
+            Ok(address) => members.push(Member { address, inherited }),
+            Err(finding) => findings.push(policy.locate(*finding, &["context", key])),
+        }
+    }
+    for (key, collection) in &policy.collections {
+        let own = policy.data["collections"][&**key].as_object();
+        match Glob::new(files, collection.source())
+            .and_then(|glob| glob.members(files, key, [own, defaults], findings))
+        {
+            Ok(more) => members.extend(more),
+            Err(finding) => findings.push(policy.locate(*finding, &["collections", key])),
+        }
+    }
+    members
+}
+
+type Found<T> = Result<T, Box<Finding>>;
+
+fn outside(written: &str) -> Box<Finding> {
+    let finding = Finding::new(Check::PathTraversal, format!("`{written}` leads out of the root"));
+    finding.with_remedy("name what lies below the folder of the manifest").into()
+}
+
+/// The file at a path or at a `file:` URI.
+pub(super) fn file(files: &Files<'_>, written: &str) -> Found<Entry> {
+    let path = uri::path(written, files.local_root().as_deref()).ok_or_else(|| outside(written))?;
+    let entry = files.find(&path).map_err(|error| Finding::of_error(&error))?;
+    entry.filter(|entry| !files.is_folder(entry)).ok_or_else(|| {
+        let finding = Finding::new(Check::SourceUnavailable, format!("there is no file `{path}`"));
+        finding.with_remedy("create it, or correct the path and its letter case").into()
+    })
+}
+
+/// The folder below which the files of a collection lie.
+pub(crate) fn base(pattern: &str) -> &str {
+    name::parent(&pattern[..pattern.find(['*', '?', '[', ']']).unwrap_or(pattern.len())])
+}
+
+/// OpenContext's glob, in which brackets and braces are literal.
+struct Glob {
+    pattern: String,
+    regex: Regex,
+}
+
+impl Glob {
+    fn new(files: &Files<'_>, written: &str) -> Found<Self> {
+        if let Some(scheme) = uri::scheme(written) {
+            let finding = Finding::new(
+                Check::UnknownScheme,
+                format!("a collection cannot be listed over `{scheme}`"),
+            );
+            return Err(finding
+                .with_remedy("give a glob of files, and each remote object a `content_uri`")
+                .into());
+        }
+        let pattern =
+            uri::path(written, files.local_root().as_deref()).ok_or_else(|| outside(written))?;
+        let wildcards =
+            [(r"\*\*/", "(?:[^/]+/)*"), (r"\*\*", ".*"), (r"\*", "[^/]*"), (r"\?", "[^/]")];
+        let marked =
+            (0..).zip(wildcards).fold(regex::escape(&pattern), |text, (mark, (sign, _))| {
+                text.replace(sign, &format!("\0{mark}"))
+            });
+        let source = (0..)
+            .zip(wildcards)
+            .fold(marked, |text, (mark, (_, meaning))| text.replace(&format!("\0{mark}"), meaning));
+        let regex = Regex::new(&format!("^{source}$")).map_err(|_| {
+            Finding::new(Check::ManifestInvalid, "this glob is too large").with_remedy("shorten it")
+        })?;
+        Ok(Self { pattern, regex })
+    }
+
+    fn matches(&self, path: &str) -> bool {
+        let names_extension = self
+            .pattern
+            .rsplit_once('.')
+            .is_some_and(|(_, end)| end.chars().all(char::is_alphanumeric));
+        (names_extension || name::stem(path, EXTENSIONS).is_some()) && self.regex.is_match(path)
+    }
+
+    fn members<'a>(
+        &self,
+        files: &Files<'_>,
+        key: &str,
+        defaults: [Option<&'a Data>; 2],
+        findings: &mut Vec<Finding>,
+    ) -> Found<Vec<Member<'a>>> {
+        let (base, before) = (base(&self.pattern), findings.len());
+        let top = files.find(base).map_err(|error| Finding::of_error(&error))?;
+        let entries = top.map(|top| self.walk(files, top, findings)).unwrap_or_default();
+        if entries.is_empty() && findings.len() == before {
+            let finding = Finding::new(
+                Check::BrokenReference,
+                format!("the collection `{key}` has no files"),
+            );
+            return Err(Finding { severity: Level::Warning, ..finding }
+                .with_remedy("add a file, or correct the glob, as in `policies/**`")
+                .into());
+        }
+        if !base.is_empty() {
+            files.also_holds(base);
+        }
+        let declared = defaults[0].and_then(|own| own.get("type")?.as_str());
+        let kind = declared.map_or_else(|| as_type(&singular(key)), str::to_owned);
+        let member = |entry: Entry| {
+            let id = member_id(key, name::below(&entry.path, base).unwrap_or(&entry.path));
+            Member {
+                inherited: Inherited { id, kind: kind.clone(), defaults },
+                address: Address::File(entry),
+            }
+        };
+        Ok(entries.into_iter().map(member).collect())
+    }
+
+    /// The files below `top` that match, by path. A linked folder is not entered.
+    fn walk(&self, files: &Files<'_>, top: Entry, findings: &mut Vec<Finding>) -> Vec<Entry> {
+        let depth = |path: &str| path.split('/').filter(|part| !part.is_empty()).count();
+        let deepest = if self.pattern.contains("**") {
+            depth(&top.path) + MAX_DEPTH + 1
+        } else {
+            depth(&self.pattern)
+        };
+        let (mut pending, mut entries) = (vec![(top, true)], Vec::new());
+        while let Some((entry, is_top)) = pending.pop() {
+            let is_skipped = entry.name.starts_with('.')
+                || (files.is_folder(&entry)
+                    && (entry.is_link() || SKIPPED_FOLDERS.contains(&&*entry.name)));
+            if is_skipped && !is_top {
+                continue;
+            }
+            let is_wanted = files.is_folder(&entry) || self.matches(&entry.path);
+            let listing = match if is_wanted { files.skips(&entry) } else { Ok(false) } {
+                Ok(true) => continue,
+                Ok(false) => files.list(&entry),
+                Err(error) => Err(error),
+            };
+            match listing {
+                Ok(Some(listing)) if depth(&entry.path) < deepest => {
+                    pending.extend(listing.into_entries().into_iter().map(|below| (below, false)));
+                }
+                Ok(None) if self.matches(&entry.path) => entries.push(entry),
+                Err(error) if self.matches(&entry.path) || !entry.name.contains('.') => {
+                    findings.push(Finding::of_error(&error));
+                }
+                Ok(_) | Err(_) => {}
+            }
+        }
+        entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        entries
+    }
+}
+
+fn singular(key: &str) -> String {
+    match (key.strip_suffix("ies"), key.strip_suffix('s')) {
+        (Some(stem), _) => format!("{stem}y"),
+        (_, Some(stem)) if !stem.is_empty() && !stem.ends_with('s') => stem.to_owned(),
+        _ => key.to_owned(),
+    }
+}
+
+/// A key may hold `_`, and a type may not.
+fn as_type(key: &str) -> String {
+    key.replace('_', "-")
+}
+
+/// The id of the file at `path` below the base of the collection `key`.
+fn member_id(key: &str, path: &str) -> String {
+    let path = name::stem(path, EXTENSIONS).unwrap_or(path).to_lowercase();
+    let segment = |part: &str| {
+        let words = part.split(|c: char| !crate::base::text::is_word_char(c));
+        words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
+    };
+    let mut parts: Vec<_> = path.split('/').map(segment).filter(|part| !part.is_empty()).collect();
+    parts.pop_if(|last| last == "index" || last == "readme");
+    parts.iter().fold(key.to_owned(), |id, part| id + "." + part)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_member_is_named_after_its_path() {
+        for (path, id) in [
+            ("support/refund.md", "policies.support.refund"),
+            ("Refund Policy (v2).md", "policies.refund-policy-v2"),
+            ("a.v2.md", "policies.a-v2"),
+            ("README.md", "policies"),
+        ] {
+            assert_eq!(member_id("policies", path), id);
+        }
+        assert_eq!(["policies", "process", "sops"].map(singular), ["policy", "process", "sop"]);
+    }
+}

@@ -1,0 +1,85 @@
+//! `commands/**/*.md`.
+
+use std::sync::Arc;
+
+use super::{
+    document::{conflict, prose},
+    files::{Entry, Files, Listing},
+};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostics},
+        text::{front_matter, name, yaml::Value},
+    },
+    model::{Command, Item, opencontext::Dialect},
+};
+
+pub(super) fn all(
+    files: &Files<'_>,
+    folder: &Listing,
+    found: &mut Diagnostics,
+) -> Vec<Arc<Item<Command>>> {
+    let entries = files.walk(folder.visible().cloned(), found);
+    let entries = entries.iter().filter(|entry| !entry.is_readme() && !entry.path.contains("/."));
+    super::gather(entries, found, |entry, found| load(files, entry, found))
+}
+
+fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Item<Command>> {
+    let (_, inside) = entry.path.split_once('/')?;
+    let Some(path) = name::stem(inside, &["md"]) else {
+        // An org's repository may well have a folder of this name for its own code.
+        if name::stem(inside, &["toml", "yaml", "yml", "markdown", "mdc", "mdx", "txt"]).is_some() {
+            let warning = files.complain(
+                entry,
+                Code::IgnoredFile,
+                format!("`{}` is not compiled", entry.path),
+            );
+            found
+                .push(warning.with_hint("each command is one Markdown file, `commands/<name>.md`"));
+        }
+        return None;
+    };
+    found.keep(path.split('/').try_for_each(name::check_visible).map_err(|why| {
+        files
+            .complain(entry, Code::InvalidName, format!("`{path}` cannot be a name: {why}"))
+            .with_hint(name::ADVICE)
+    }))?;
+
+    let file = found.keep(files.text(entry))?;
+    let page = found.keep(front_matter::split(&file))?;
+    let origin = files.origin(entry);
+    let body = prose(&file, &page, origin.clone());
+    found.extend(conflict(&body));
+    let item = page.front_matter.fields().map(|mut fields| {
+        let description =
+            fields.get("description").and_then(Value::sentence).map(|text| text.trim().to_owned());
+        let allowed_tools = fields.get("allowed-tools").and_then(super::tools);
+        let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
+        let targeting = super::targeting(&mut fields);
+        let (label, is_draft) = super::label_and_status(&mut fields.clone(), Dialect::Shared);
+        let extra = super::unread(fields, Code::UnknownKey);
+        // Commands of one name for different engines are told apart as `review.<target>.md`.
+        let path =
+            name::stem(path, targeting.targets.as_deref().unwrap_or_default()).unwrap_or(path);
+        Item {
+            name: name::composed(path).into_owned(),
+            origin,
+            targeting,
+            label,
+            is_draft,
+            spec: Command { description, allowed_tools, disallowed_tools, extra, body },
+        }
+    });
+    found.extend(page.front_matter.into_diagnostics());
+    // An engine's block may hold the prompt.
+    if item
+        .as_ref()
+        .is_some_and(|item| item.body.text.is_empty() && item.targeting.blocks.is_empty())
+    {
+        let message = format!("`{}` has no prompt, and is not compiled", entry.path);
+        let hint = "write what the agent is to do, below any front matter";
+        found.push(files.complain(entry, Code::IgnoredFile, message).with_hint(hint));
+        return None;
+    }
+    item
+}

@@ -1,0 +1,174 @@
+//! OpenContext in a layer: its `opencontext.yaml`, and the object fields of its documents.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{
+    anchor, everyday,
+    files::{Entry, Files, Listing},
+    project,
+};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Diagnostics},
+        text::{data, front_matter::trim_blank_lines, yaml::Fields},
+    },
+    model::{
+        Document, Item, Items, Policy,
+        opencontext::{
+            Availability, Check, Data, Decision, Header, Inherited, Label, MANIFESTS, refusal, uri,
+        },
+    },
+};
+
+/// The fields of an object that a document has in any case.
+const COMMON: [&str; 6] = ["id", "type", "title", "summary", "tags", "depends_on"];
+
+/// The keys of front matter that are read here.
+pub(super) fn keys(is_decision: bool) -> impl Iterator<Item = &'static str> {
+    let decisions =
+        Decision::KEYS.into_iter().filter(move |key| is_decision && !Header::KEYS.contains(key));
+    let is_own = |key: &&str| !COMMON.contains(key) && !Label::KEYS.contains(key);
+    Header::KEYS.into_iter().filter(is_own).chain(decisions)
+}
+
+/// The layer's manifest, which needs neither a version nor an id.
+pub(super) fn policy(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) -> Option<Policy> {
+    let entry = top.named(&MANIFESTS, found)?;
+    let file = found.keep(files.text(entry))?;
+    let is_blank =
+        file.text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
+    let (written, locator) = found.keep(project::fields(Some(&file).filter(|_| !is_blank)?))?;
+    let has_id = written.contains_key("id");
+    let mut data = Data::from_iter([
+        ("opencontext".to_owned(), "1.0".into()),
+        ("id".to_owned(), "layer".into()),
+    ]);
+    data.extend(written);
+    let mut policy =
+        found.keep(Policy::read(data, locator).map_err(|findings| refusal(&findings)))?;
+    policy.data.retain(|key, _| has_id || key != "id");
+    Some(policy)
+}
+
+/// Takes the object fields of a document of this `kind`, other than its label.
+pub(super) fn fields(fields: &mut Fields<'_>, kind: &str) -> Data {
+    let mut data = Data::new();
+    if fields.len() == 0 {
+        return data;
+    }
+    let is_decision = kind == Decision::KIND;
+    for key in keys(is_decision) {
+        // An empty `expires` means never.
+        let value = fields.take(key).filter(|value| key == "expires" || !value.is_empty());
+        let value = value.and_then(|value| everyday::field(key, value, is_decision));
+        data.extend(value.map(|value| (key.to_owned(), value)));
+    }
+    everyday::drop_foreign(&mut data, is_decision);
+    data
+}
+
+/// Fills in what a document leaves out from the defaults of its collection and its layer.
+pub(super) fn inherit(fields: &mut Data, label: &mut Label, inherited: &Inherited<'_>) {
+    for (key, value) in inherited.inherited() {
+        match key {
+            "classification" => {
+                label.classification = label.classification.or(data::read(value).ok());
+            }
+            "trust" => label.trust = label.trust.or(data::read(value).ok()),
+            _ => drop(fields.entry(key).or_insert_with(|| value.clone())),
+        }
+    }
+}
+
+/// Gives the layer's default label to its skills, commands, subagents and servers. A hook is left
+/// out only for a label of its own, so that a default never switches off a guard.
+pub(super) fn label_by_default(items: &mut Items, policy: &Policy) {
+    fn apply<T>(items: &mut [Arc<Item<T>>], inherited: &Inherited<'_>) {
+        for item in items.iter_mut().filter_map(Arc::get_mut) {
+            inherit(&mut Data::new(), &mut item.label, inherited);
+        }
+    }
+    let defaults = policy.data.get("defaults").and_then(Value::as_object);
+    let inherited =
+        Inherited { id: String::new(), kind: String::new(), defaults: [None, defaults] };
+    apply(&mut items.skills, &inherited);
+    apply(&mut items.commands, &inherited);
+    apply(&mut items.subagents, &inherited);
+    apply(&mut items.servers, &inherited);
+}
+
+/// Whether the text of a file shows any sign of a restriction.
+pub(crate) fn may_be_restricted(text: &str) -> bool {
+    let text = text.to_lowercase();
+    ["classification", "confidential", "restricted", "permissions", "redact"]
+        .iter()
+        .any(|word| text.contains(word))
+}
+
+/// What was `found` in a file, with no excerpt if some consumer may be denied that file.
+///
+/// A file with a fault cannot be authorized, so any sign of a restriction counts.
+pub(super) fn discreet(
+    files: &Files<'_>,
+    policy: Option<&Policy>,
+    entry: &Entry,
+    found: Diagnostics,
+) -> Vec<Diagnostic> {
+    let found: Vec<_> = found.into_iter().collect();
+    let is_guarded = !found.is_empty()
+        && (policy.is_some() || files.text(entry).is_ok_and(|file| may_be_restricted(&file.text)));
+    if is_guarded { found.into_iter().map(Diagnostic::without_excerpt).collect() } else { found }
+}
+
+/// Checks a governed document, and gives it the text that its `content` or `content_uri` holds.
+pub(super) fn settle(
+    files: &Files<'_>,
+    policy: Option<&Policy>,
+    document: &mut Item<Document>,
+    found: &mut Diagnostics,
+) {
+    let mut findings = Vec::new();
+    let mut object = document.governance.as_ref().and_then(|_| document.object(&mut findings));
+    let waiting = object.as_mut().filter(|object| object.availability == Availability::Unfetched);
+    let mut fetched = None;
+    if let Some(object) = waiting
+        && let Some(written) =
+            object.content_uri.clone().filter(|written| uri::scheme(written).is_none())
+    {
+        match uri::path(&written, files.local_root().as_deref()) {
+            Some(path) if !anchor::may_be_read(&path) => findings
+                .push(object.unfetched(Check::PathTraversal, "it is a generated or hidden file")),
+            path => {
+                let path = path.unwrap_or_else(|| document.name.clone());
+                files.also_holds(&path);
+                findings.extend(project::fill_from_file(files, policy, object));
+                document.spec.text_files.push(format!("{}{path}", document.origin.layer.prefix));
+                document.spec.data_file = object.data_file.take();
+                document.label = std::mem::take(&mut document.label).stricter(&object.label());
+                fetched = Some(&object.data);
+            }
+        }
+    }
+    found.extend(refusal(&findings).diagnostics().iter().cloned());
+
+    let Some(governance) = &mut document.spec.governance else { return };
+    let fields = &mut governance.fields;
+    if let Some(data) = fetched {
+        fields.shift_remove("content_uri");
+        fields.extend(data.get("content").map(|content| ("content".to_owned(), content.clone())));
+    }
+    let body = &mut document.spec.body;
+    if (fields.contains_key("content") || fields.contains_key("content_uri"))
+        && !std::mem::take(&mut body.text).is_empty()
+    {
+        let message = "the text below this front matter is not compiled, as `content` or `content_uri` gives the document's text";
+        let warning = Diagnostic::new(Code::IgnoredFile, message).at(body.line(0));
+        found.push(warning.with_hint("move that text there, or to a document of its own"));
+    }
+    if let Some(Value::String(text)) = fields.get("content") {
+        trim_blank_lines(text).clone_into(&mut body.text);
+        fields.shift_remove("content");
+    }
+}

@@ -1,0 +1,203 @@
+//! Skills, in either layout: `skill.yaml`, `body.md` and `files/`, or `SKILL.md` among its assets.
+
+use std::collections::HashMap;
+
+use super::{
+    document::{conflict, prose},
+    files::{Entry, Files, Listing},
+};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Diagnostics, Location},
+        text::{
+            front_matter, line_breaks, name,
+            yaml::{Value, Yaml},
+        },
+    },
+    engines::Target,
+    model::{Asset, Content, Item, Prose, Skill, opencontext::Dialect},
+};
+
+const PAGE: &str = "SKILL.md";
+const LAYOUTS: &str = "a skill is a folder with `skill.yaml` and `body.md`, or with `SKILL.md`";
+
+pub(super) fn load(
+    files: &Files<'_>,
+    folder: &Entry,
+    found: &mut Diagnostics,
+) -> Option<Item<Skill>> {
+    let Some(listing) = found.keep(files.list(folder))? else {
+        if !folder.is_readme() {
+            let message = format!("`{}` is not compiled", folder.path);
+            found.push(files.complain(folder, Code::IgnoredFile, message).with_hint(LAYOUTS));
+        }
+        return None;
+    };
+    let loader = Loader { files, folder, listing: &listing };
+    let (code, message) =
+        match (listing.named(&["skill.yaml", "skill.yml"], found), listing.named(&[PAGE], found)) {
+            (Some(fields), None) => return loader.split_layout(fields, found),
+            (None, Some(page)) => return loader.page_layout(page, found),
+            (Some(_), Some(_)) => (Code::NameClash, "has both `skill.yaml` and `SKILL.md`"),
+            // Git keeps no empty folder, so a clone would not have this one.
+            (None, None) if files.walk(listing.visible().cloned(), found).is_empty() => {
+                return None;
+            }
+            (None, None) => (Code::MissingFile, "has neither `skill.yaml` nor `SKILL.md`"),
+        };
+    let message = format!("skill `{}` {message}", folder.name);
+    found.push(files.complain(folder, code, message).with_hint(LAYOUTS));
+    None
+}
+
+/// `compile_to`: the skill's folder, perhaps after an engine's folder of skills.
+fn destination(value: Value<'_>) -> Option<(Option<&'static str>, String)> {
+    let text = value.text()?;
+    let (home, path) =
+        Target::skill_folders().find_map(|home| Some((home, name::below(text, home)?))).unzip();
+    Some((home, super::portable_path(value, path.unwrap_or(text))?))
+}
+
+struct Loader<'a> {
+    files: &'a Files<'a>,
+    folder: &'a Entry,
+    listing: &'a Listing,
+}
+
+impl Loader<'_> {
+    fn split_layout(&self, entry: &Entry, found: &mut Diagnostics) -> Option<Item<Skill>> {
+        let body_entry = self.listing.named(&["body.md"], found);
+        let assets_entry = self.listing.named(&["files"], found);
+        let used = [Some(entry), body_entry, assets_entry];
+        let strays = self
+            .listing
+            .visible()
+            .filter(|other| !used.iter().flatten().any(|u| u.name == other.name));
+        for stray in self.files.walk(strays.filter(|stray| !stray.is_readme()).cloned(), found) {
+            let message = format!("`{}` is not compiled", stray.path);
+            let hint = "beside `skill.yaml`, a skill's assets go in `files/`";
+            found.push(self.files.complain(&stray, Code::IgnoredFile, message).with_hint(hint));
+        }
+
+        let body = self.body(body_entry, found);
+        let assets =
+            assets_entry.map(|assets| self.files.list_if_folder(assets, found)).unwrap_or_default();
+        let root = assets_entry.unwrap_or(self.folder);
+        let file = found.keep(self.files.text(entry))?;
+        let yaml = found.keep(Yaml::parse(&file))?;
+        self.assemble(entry, yaml, body, (root, assets.all()), found)
+    }
+
+    fn body(&self, entry: Option<&Entry>, found: &mut Diagnostics) -> Option<Prose> {
+        let Some(entry) = entry else {
+            let message = format!("skill `{}` has no `body.md`", self.folder.name);
+            let file = format!("{}/body.md", self.files.origin(self.folder));
+            let hint = "write the skill's instructions in `body.md`, beside `skill.yaml`";
+            found.push(Diagnostic::new(Code::MissingFile, message).in_file(file).with_hint(hint));
+            return None;
+        };
+        let file = found.keep(self.files.text(entry))?;
+        Some(prose(&file, &front_matter::Page::whole(&file), self.files.origin(entry)))
+    }
+
+    fn page_layout(&self, entry: &Entry, found: &mut Diagnostics) -> Option<Item<Skill>> {
+        let file = found.keep(self.files.text(entry))?;
+        let page = found.keep(front_matter::split(&file))?;
+        let body = prose(&file, &page, self.files.origin(entry));
+        let assets = self.listing.all().filter(|other| other.name != entry.name);
+        self.assemble(entry, page.front_matter, Some(body), (self.folder, assets), found)
+    }
+
+    /// Puts a skill together from its fields, its body, and the entries of the folder of its assets.
+    fn assemble<'e>(
+        &self,
+        entry: &Entry,
+        yaml: Yaml<'_>,
+        body: Option<Prose>,
+        (root, entries): (&Entry, impl Iterator<Item = &'e Entry>),
+        found: &mut Diagnostics,
+    ) -> Option<Item<Skill>> {
+        let origin = self.files.origin(entry);
+        found.extend(body.as_ref().and_then(conflict));
+        let item = yaml.fields().and_then(|mut fields| {
+            let name = super::item_name(&mut fields, &self.folder.name, yaml.file_name(), found);
+            let description = fields.require("description").and_then(Value::sentence);
+            let allowed_tools = fields.get("allowed-tools").and_then(super::tools);
+            let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
+            let binary = fields.get("binary_assets").and_then(Value::boolean).unwrap_or(false);
+            let (home, compile_to) = fields.get("compile_to").and_then(destination).unzip();
+            let targeting = super::targeting(&mut fields);
+            // The label stays among the keys that go to `SKILL.md`.
+            let (label, is_draft) = super::label_and_status(&mut fields.clone(), Dialect::Shared);
+            let extra = super::unread(fields, Code::UnsupportedKey);
+            let assets = self.assets(root, entries, binary, found);
+            let description = description?.trim().to_owned();
+            let spec = Skill {
+                description,
+                allowed_tools,
+                disallowed_tools,
+                extra,
+                body: body?,
+                assets,
+                compile_to,
+                home: home.flatten(),
+            };
+            Some(Item { name: name?, origin, targeting, label, is_draft, spec })
+        });
+        found.extend(yaml.into_diagnostics());
+        item
+    }
+
+    fn assets<'e>(
+        &self,
+        root: &Entry,
+        entries: impl Iterator<Item = &'e Entry>,
+        allow_binary: bool,
+        found: &mut Diagnostics,
+    ) -> Vec<Asset> {
+        let entries = self.files.walk(entries.cloned(), found);
+        let paths =
+            entries.iter().filter_map(|entry| Some((entry, name::below(&entry.path, &root.path)?)));
+        let mut spellings = HashMap::from([(name::folded(PAGE), PAGE)]);
+        let assets = paths.filter_map(|(entry, path)| {
+            for part in name::ancestors(path).chain([path]) {
+                let other = *spellings.entry(name::folded(part)).or_insert(part);
+                if other != part || part == PAGE {
+                    let message = format!("`{part}` and `{other}` would be one file in the compiled skill");
+                    let hint = "rename one: macOS and Windows ignore letter case, and `SKILL.md` is generated";
+                    found.push(self.files.complain(entry, Code::NameClash, message).with_hint(hint));
+                    return None;
+                }
+            }
+            found.keep(self.asset(entry, path, allow_binary))
+        });
+        assets.collect()
+    }
+
+    fn asset(&self, entry: &Entry, path: &str, allow_binary: bool) -> Result<Asset, Diagnostic> {
+        for part in path.split('/') {
+            name::check(part).map_err(|why| {
+                let message = format!("`{part}` cannot be the name of an asset: {why}");
+                self.files.complain(entry, Code::InvalidName, message).with_hint(name::ADVICE)
+            })?;
+        }
+        let blob = self.files.read(entry)?;
+        let origin = self.files.origin(entry);
+        if let (false, Err(error)) = (allow_binary, str::from_utf8(&blob.bytes)) {
+            let line = line_breaks(&blob.bytes[..error.valid_up_to()]) + 1;
+            let message =
+                format!("asset `{path}` of skill `{}` is not UTF-8 text", self.folder.name);
+            return Err(Diagnostic::new(Code::BinaryAsset, message)
+                .at(Location::line(&origin, line))
+                .with_hint(
+                    "if it belongs in every repository, give the skill `binary_assets: true`",
+                ));
+        }
+        Ok(Asset {
+            path: path.to_owned(),
+            origin,
+            content: Content::new(blob.bytes),
+            executable: blob.executable,
+        })
+    }
+}

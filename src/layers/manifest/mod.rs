@@ -1,0 +1,189 @@
+//! `.agent/manifest.yaml`: which layers a place extends, where they come from, and for which
+//! engines it compiles. A [`Manifest`] is valid by construction.
+
+mod parse;
+mod remote;
+
+use std::ops::Range;
+
+pub(crate) use remote::{Reference, Remote};
+
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Diagnostics, Location, Result},
+        text::{EditableText, TextFile, edited, yaml},
+    },
+    engines::Target,
+    model::{GENERAL, LayerKind},
+};
+
+/// The newest format that this release reads. A manifest that names none is at version 1.
+const VERSION: u32 = 1;
+
+#[derive(Debug)]
+pub(crate) struct Manifest {
+    file: TextFile,
+    pub org: Option<Org>,
+    /// Every extended layer, highest precedence first.
+    pub precedence: Vec<LayerKind>,
+    /// The layers that give prose.
+    pub context: Vec<LayerKind>,
+    pub excluded_skills: Vec<Written<String>>,
+    /// The role whose documents are compiled.
+    pub role: Option<Written<String>>,
+    /// In the order of the registry, whatever the order in the file.
+    pub targets: Vec<Target>,
+    pub allowed_warnings: Vec<Code>,
+    pub decisions_cache: bool,
+    pub budget: Option<Written<Budget>>,
+    pub store: Store,
+    /// Whether every target gets `agent-ctx serve` as an MCP server.
+    pub serves: bool,
+}
+
+/// The most that a context file may hold.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Budget {
+    pub bytes: usize,
+    /// Whether what is over goes to the store, rather than stopping the build.
+    pub overflows: bool,
+}
+
+/// Where the documents that are read on demand are kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Store {
+    Repo,
+    Home,
+}
+
+/// A value and the bytes of the manifest that it was read from.
+#[derive(Debug, Clone)]
+pub(crate) struct Written<T> {
+    pub value: T,
+    span: Range<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Org {
+    pub name: Written<String>,
+    pub solution: Option<Written<String>>,
+    /// `None` if only a registry can supply it.
+    pub source: Option<Source>,
+}
+
+impl Org {
+    /// Its key under `sources`, and its layer's label.
+    pub fn key(&self) -> String {
+        format!("org:{}", self.name.value)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Source {
+    Git {
+        repo: Written<Remote>,
+        reference: Written<Reference>,
+    },
+    /// Relative to the place.
+    Path(Written<String>),
+}
+
+impl Manifest {
+    pub fn parse(file: &TextFile) -> Result<Self> {
+        let mut found = Diagnostics::default();
+        let manifest = parse::manifest(file, &mut found);
+        found.finish(manifest)
+    }
+
+    /// The scope whose decisions the place sees: its solution.
+    pub fn scope(&self) -> &str {
+        let solution = self.org.as_ref().and_then(|org| org.solution.as_ref());
+        solution.map_or(GENERAL, |solution| &solution.value)
+    }
+
+    /// The label of its layer of this kind, if it has one.
+    pub fn label(&self, kind: LayerKind) -> Option<String> {
+        match kind {
+            LayerKind::Org => self.org.as_ref().map(Org::key),
+            LayerKind::Solution => {
+                Some(format!("solution:{}", self.org.as_ref()?.solution.as_ref()?.value))
+            }
+            LayerKind::Repo => Some(kind.name().to_owned()),
+        }
+    }
+
+    /// Tells apart the sources that places can follow for one org.
+    pub fn source_label(&self) -> String {
+        match self.org.as_ref().and_then(|org| org.source.as_ref()) {
+            Some(Source::Git { reference, .. }) => format!("ref {}", reference.value),
+            _ => "local".to_owned(),
+        }
+    }
+
+    /// Its file, as messages name it.
+    pub fn file_name(&self) -> &str {
+        &self.file.name
+    }
+
+    pub fn locate<T>(&self, written: &Written<T>) -> Location {
+        self.file.locate(written.span.clone())
+    }
+
+    /// The manifest's bytes with the `ref` of the source `key` replaced, and all else as saved.
+    /// `None` if there is no such git source.
+    pub fn with_ref(&self, saved: &[u8], key: &str, new: &Reference) -> Result<Option<Vec<u8>>> {
+        let Some(Org { source: Some(Source::Git { reference, .. }), .. }) =
+            self.org.as_ref().filter(|org| org.key() == key)
+        else {
+            return Ok(None);
+        };
+        if reference.value == *new {
+            return Ok(Some(saved.to_vec()));
+        }
+
+        let old = &self.file.text[reference.span.clone()];
+        let spelled = match old.strip_suffix(['"', '\'']).and_then(|old| old.chars().next()) {
+            Some(quote) if !new.as_str().contains(quote) => format!("{quote}{new}{quote}"),
+            _ => yaml::scalar(new.as_str()),
+        };
+        let text = edited(&self.file.text, &[(reference.span.clone(), spelled)]);
+        let file = EditableText::decode(&self.file.name, saved).ok();
+        let edited = file.map(|file| file.saved_as(&text).into_bytes());
+
+        let holds_the_ref = |bytes: &Vec<u8>| {
+            let file = TextFile::decode(self.file.name.clone(), bytes.clone()).ok();
+            let source = file.and_then(|file| Self::parse(&file).ok()?.org?.source);
+            matches!(source, Some(Source::Git { reference, .. }) if reference.value == *new)
+        };
+        match edited.filter(holds_the_ref) {
+            Some(bytes) => Ok(Some(bytes)),
+            None => Err(Diagnostic::new(Code::Refused, "this `ref` cannot be rewritten in place")
+                .at(self.locate(reference))
+                .with_hint("edit it by hand, then run `agent-ctx refresh`")
+                .into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn moved(saved: &str, to: &str) -> String {
+        let manifest =
+            Manifest::parse(&TextFile::decode("m".into(), saved.into()).unwrap()).unwrap();
+        let edited = manifest.with_ref(saved.as_bytes(), "org:a", &to.parse().unwrap());
+        String::from_utf8(edited.unwrap().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn moving_a_ref_keeps_every_other_byte() {
+        let block = "\u{feff}# é\r\nextends: [org: a]\r\nsources:\r\n  org:a:\r\n    repo: ../v1\r\n    ref: v1  # v1\r\n";
+        assert_eq!(moved(block, "v2"), block.replace("ref: v1", "ref: v2"));
+        assert_eq!(moved(block, "1.10"), block.replace("ref: v1", "ref: \"1.10\""));
+
+        let flow = "extends: [org: a]\nsources: {\"org:a\": {ref: 'v1', repo: ../x}}";
+        assert_eq!(moved(flow, "a,b}"), flow.replace("v1", "a,b}"));
+    }
+}

@@ -1,0 +1,196 @@
+//! Builds and runs git commands. No other module starts a process.
+
+use std::{
+    env,
+    io::{self, Read, Seek, Write},
+    path::Path,
+    process::{Child, Command, Stdio},
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::Error;
+use crate::{base::settings::Settings, layers::manifest::Remote};
+
+/// What ties git to one repository. A hook inherits these, and they win over `-C`.
+///
+/// `GIT_CONFIG_COUNT` and `GIT_CONFIG_PARAMETERS` stay: they carry the user's credential and
+/// `insteadOf` settings.
+const REPOSITORY_VARIABLES: &[&str] = &[
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// How long a transfer runs before its progress is shown, and how long it may run at all.
+const QUIET: Duration = Duration::from_millis(500);
+const LONGEST: Duration = Duration::from_secs(30 * 60);
+
+/// Git as a hook sees it: on the repository and the index of the commit under way.
+pub(super) fn inherited() -> Command {
+    let mut git = Command::new("git");
+    git.env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
+    git
+}
+
+/// Git that knows nothing of the repository in which agent-ctx was started.
+pub(super) fn detached() -> Command {
+    let mut git = inherited();
+    for variable in REPOSITORY_VARIABLES {
+        git.env_remove(variable);
+    }
+    // A global `core.hooksPath` would fire in our repositories too.
+    git.args(["-c", "core.hooksPath=/dev/null"]);
+    git
+}
+
+/// Git on the bare repository `git_dir`, with nothing left running afterwards.
+pub(super) fn bare(git_dir: &Path) -> Command {
+    let mut git = detached();
+    git.arg("--git-dir").arg(git_dir);
+    git.args(["--no-replace-objects", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
+    git
+}
+
+/// Gives `git` its standard input from a file, so that neither side can block the other.
+pub(super) fn feed(git: &mut Command, input: &[u8]) -> Result<(), Error> {
+    let write = || {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(input)?;
+        file.rewind()?;
+        Ok(file)
+    };
+    git.stdin(write().map_err(not_started)?);
+    Ok(())
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is the argument of `map_err`")]
+pub(super) fn not_started(error: io::Error) -> Error {
+    Error::Spawn(error.to_string())
+}
+
+/// Runs a command that stays on this machine, and returns its standard output.
+pub(super) fn run(git: &mut Command) -> Result<Vec<u8>, Error> {
+    let output = git.output().map_err(not_started)?;
+    if output.status.success() { Ok(output.stdout) } else { Err(complaint(&output.stderr)) }
+}
+
+/// Runs a command that talks to `remote`, and stops it once it has been silent for too long.
+pub(super) fn transfer(
+    git: &mut Command,
+    settings: &Settings,
+    remote: &Remote,
+) -> Result<Vec<u8>, Error> {
+    if env::var_os("GIT_ALLOW_PROTOCOL").is_none() {
+        git.env("GIT_ALLOW_PROTOCOL", remote.protocols());
+    }
+    if !settings.interactive {
+        forbid_prompts(git);
+    }
+    let mut child =
+        git.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(not_started)?;
+
+    let (sender, chunks) = mpsc::channel();
+    forward(child.stdout.take(), sender.clone(), Chunk::Output);
+    forward(child.stderr.take(), sender, Chunk::Message);
+
+    let (mut output, mut messages) = (Vec::new(), Vec::new());
+    let started = Instant::now();
+    let mut heard = started;
+    loop {
+        match chunks.recv_timeout(QUIET / 5) {
+            Ok(chunk) => {
+                heard = Instant::now();
+                match chunk {
+                    Chunk::Output(bytes) => output.extend(bytes),
+                    Chunk::Message(bytes) => messages.extend(bytes),
+                }
+            }
+            Err(RecvTimeoutError::Disconnected) => break,
+            // An ssh master connection can hold the pipes open long after git has ended.
+            Err(RecvTimeoutError::Timeout)
+                if heard.elapsed() > 4 * QUIET && matches!(child.try_wait(), Ok(Some(_))) =>
+            {
+                break;
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        if heard.elapsed() > settings.git_timeout() || started.elapsed() > LONGEST {
+            stop(&mut child);
+            return Err(Error::Stalled(settings.git_timeout().as_secs()));
+        }
+        if started.elapsed() > QUIET {
+            let recent = String::from_utf8_lossy(&messages[messages.len().saturating_sub(200)..]);
+            let meter = recent.rsplit(['\r', '\n']).find(|line| line.contains('%'));
+            settings.announce(&format!("fetching {remote}  {}", meter.unwrap_or_default().trim()));
+        }
+    }
+    let status = child.wait().map_err(not_started)?;
+    if status.success() { Ok(output) } else { Err(complaint(&messages)) }
+}
+
+/// Makes whatever would ask a person fail at once. Stored credentials and `GIT_ASKPASS` still work.
+fn forbid_prompts(git: &mut Command) {
+    git.env("GCM_INTERACTIVE", "never").env("SSH_ASKPASS_REQUIRE", "force");
+    if env::var_os("SSH_ASKPASS").is_none() {
+        git.env("SSH_ASKPASS", "false");
+    }
+    // In a group of its own, git can be stopped together with the helpers that it starts.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(git, 0);
+}
+
+enum Chunk {
+    Output(Vec<u8>),
+    Message(Vec<u8>),
+}
+
+fn forward(
+    pipe: Option<impl Read + Send + 'static>,
+    sender: mpsc::Sender<Chunk>,
+    wrap: fn(Vec<u8>) -> Chunk,
+) {
+    let Some(mut pipe) = pipe else { return };
+    thread::spawn(move || {
+        let mut buffer = [0; 8192];
+        while let Ok(read @ 1..) = pipe.read(&mut buffer) {
+            if sender.send(wrap(buffer[..read].to_vec())).is_err() {
+                break;
+            }
+        }
+    });
+}
+
+/// Failures are ignored: they mean that the process has already gone, or led no group.
+fn stop(child: &mut Child) {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+    }
+    let _ = child.kill();
+    let _ = child.wait();
+}
+
+/// Git's own words on a failure, without its progress meters and its general advice.
+fn complaint(stderr: &[u8]) -> Error {
+    let stderr = String::from_utf8_lossy(stderr);
+    let lines =
+        stderr.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains('\r'));
+    let lines = lines.take_while(|line| !line.starts_with("Please make sure you have")).take(8);
+    let lines: Vec<_> = lines.map(|line| line.trim_start_matches("fatal: ")).collect();
+    Error::Failed(lines.join("; "))
+}

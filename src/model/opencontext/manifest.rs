@@ -1,0 +1,218 @@
+//! `opencontext.yaml`, which OpenContext calls its manifest: roles, collections and policy.
+
+use std::{fmt, num::NonZeroU64};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, de};
+
+use super::{
+    header::{Redaction, Review},
+    scalars::*,
+    words::*,
+};
+
+/// The manifest of an OpenContext project.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ProjectManifest {
+    pub opencontext: Version,
+    pub id: Namespace,
+    name: Option<Filled>,
+    description: Option<String>,
+    #[serde(default)]
+    pub context: IndexMap<Segment, Filled>,
+    #[serde(default)]
+    pub collections: IndexMap<Segment, CollectionForm>,
+    #[serde(default)]
+    pub roles: IndexMap<Segment, Role>,
+    #[serde(default)]
+    pub agents: IndexMap<Segment, Agent>,
+    #[serde(default)]
+    pub authority: Ranking,
+    #[serde(default)]
+    pub freshness: Freshness,
+    #[serde(default)]
+    pub provenance: ProvenancePolicy,
+    #[serde(default)]
+    pub audit: Audit,
+    #[serde(default)]
+    pub redact: Vec<Redaction>,
+    #[serde(default)]
+    pub review: Review,
+    #[serde(default)]
+    pub adapters: IndexMap<Scheme, AdapterPolicy>,
+    defaults: Option<Defaults>,
+    #[serde(default)]
+    pub health: Health,
+    related: Option<Related>,
+    extensions: Option<Extensions>,
+}
+
+/// A glob, or a glob with the defaults of its objects.
+#[derive(Debug, Clone, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum CollectionForm {
+    Glob(Filled),
+    Described(Collection),
+}
+
+impl CollectionForm {
+    pub fn source(&self) -> &str {
+        match self {
+            Self::Glob(source) | Self::Described(Collection { source, .. }) => source,
+        }
+    }
+}
+
+/// By hand, so that a fault inside the map is named.
+impl<'de> Deserialize<'de> for CollectionForm {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> de::Visitor<'de> for Either {
+            type Value = CollectionForm;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a glob, or a map with `source`")
+            }
+
+            fn visit_str<E: de::Error>(self, glob: &str) -> Result<CollectionForm, E> {
+                glob.to_owned().try_into().map(CollectionForm::Glob).map_err(E::custom)
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<CollectionForm, A::Error> {
+                Collection::deserialize(de::value::MapAccessDeserializer::new(map))
+                    .map(CollectionForm::Described)
+            }
+        }
+        deserializer.deserialize_any(Either)
+    }
+}
+
+/// Declares a struct with the fields that an object may inherit, after its own.
+macro_rules! with_defaults {
+    ($name:ident { $($own:tt)* }) => {
+        #[derive(Debug, Clone, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub(crate) struct $name {
+            $($own)*
+            layer: Option<Tier>,
+            authority: Option<Authority>,
+            classification: Option<Classification>,
+            durability: Option<Durability>,
+            trust: Option<Trust>,
+            owner: Option<Filled>,
+            ttl: Option<Span>,
+        }
+    };
+}
+
+with_defaults!(Defaults {});
+with_defaults!(Collection { source: Filled, r#type: Option<Slug>, });
+
+/// Declares a role, which has an `id` only as a document of its own.
+macro_rules! role {
+    ($name:ident { $($own:tt)* }) => {
+        /// What a consumer may read.
+        #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+        #[serde(default, deny_unknown_fields)]
+        pub(crate) struct $name {
+            $($own)*
+            description: Option<String>,
+            pub include: Set<Pattern>,
+            pub exclude: Set<Pattern>,
+            pub permissions: Set<Filled>,
+            pub max_classification: Option<Classification>,
+            pub redact: Vec<Redaction>,
+            pub inherits: Set<Segment>,
+            extensions: Option<Extensions>,
+        }
+    };
+}
+
+role!(Role {});
+role!(NamedRole { id: Option<Segment>, });
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Agent {
+    pub roles: Set<Segment, 1>,
+    description: Option<String>,
+    extensions: Option<Extensions>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Ranking {
+    pub precedence: Set<Authority, 1>,
+    pub tie_breakers: Set<TieBreaker>,
+}
+
+impl Default for Ranking {
+    fn default() -> Self {
+        let tie_breakers =
+            [TieBreaker::Version, TieBreaker::Updated, TieBreaker::Confidence, TieBreaker::Id];
+        Self { precedence: Set(Authority::ALL.to_vec()), tie_breakers: Set(tie_breakers.to_vec()) }
+    }
+}
+
+impl Ranking {
+    /// 0 for the highest.
+    pub fn position(&self, authority: Authority) -> usize {
+        self.precedence.iter().position(|&other| other == authority).unwrap_or(usize::MAX)
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Freshness {
+    pub default_ttl: Option<Span>,
+    pub stale_is_error: bool,
+    pub exclude_expired: Option<bool>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ProvenancePolicy {
+    pub required: bool,
+    digest: Option<Algorithm>,
+    pub require_digest: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "the format has these four switches")]
+pub(crate) struct Audit {
+    pub context_reads: bool,
+    pub context_writes: bool,
+    pub decisions: bool,
+    pub conflicts: bool,
+    pub sink: Option<String>,
+}
+
+/// Any other key is the adapter's own.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+pub(crate) struct AdapterPolicy {
+    pub enabled: Option<bool>,
+    package: Option<String>,
+    offline: Option<bool>,
+    pub trust: Option<Trust>,
+    pub timeout_ms: Option<NonZeroU64>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Health {
+    pub minimum_score: Option<UpTo<100>>,
+    pub weights: IndexMap<Slug, UpTo<0>>,
+    pub fail_on: Option<Level>,
+    pub require_owner: bool,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Related {
+    prd: Option<String>,
+    topology: Option<String>,
+    ontology: Option<String>,
+}

@@ -1,0 +1,191 @@
+//! A manifest that is sound, or those of several layers as one.
+
+use std::{fmt::Display, ops::Deref};
+
+use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
+use serde_json::Value;
+
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, suggest},
+        text::{data, spelling::typo_of},
+    },
+    model::opencontext::{
+        Authority, Check, Data, Finding, Label, Locator, ProjectManifest, Trust, covers,
+    },
+};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Policy {
+    manifest: ProjectManifest,
+    /// The same as it is written.
+    pub data: Data,
+    /// Its files, the one of highest precedence first, each with its own data.
+    files: Vec<(Locator, Data)>,
+}
+
+impl Deref for Policy {
+    type Target = ProjectManifest;
+
+    fn deref(&self) -> &ProjectManifest {
+        &self.manifest
+    }
+}
+
+impl Policy {
+    /// Checks all but the names of roles, which another layer may define.
+    pub fn read(data: Data, locator: Locator) -> Result<Self, Vec<Finding>> {
+        let (manifest, faults) = data::salvage::<ProjectManifest>(&data, |_| false);
+        let mut findings: Vec<_> = faults
+            .iter()
+            .map(|fault| Finding::of_fault(Check::ManifestInvalid, fault, &locator))
+            .collect();
+        let Some(manifest) = manifest else { return Err(findings) };
+        let mut invalid = |path: &[&str], message: String, remedy: &str| {
+            findings.push(
+                Finding::new(Check::ManifestInvalid, message)
+                    .at(&locator, path)
+                    .with_remedy(remedy),
+            );
+        };
+        if !manifest.opencontext.starts_with("1.") {
+            invalid(
+                &["opencontext"],
+                format!("OpenContext {} is not supported", manifest.opencontext),
+                "this tool reads version 1",
+            );
+        }
+        if manifest.authority.precedence.len() < Authority::ALL.len() {
+            invalid(
+                &["authority", "precedence"],
+                "`precedence` leaves out a level of authority".to_owned(),
+                "name all six, the highest first",
+            );
+        }
+        if findings.is_empty() {
+            Ok(Self { manifest, files: vec![(locator, data.clone())], data })
+        } else {
+            Err(findings)
+        }
+    }
+
+    /// The manifests of layers, lowest precedence first, under the id `namespace` unless one has its own.
+    ///
+    /// Roles, agents and adapters add up by name, and redactions add up. For any other key, and for
+    /// one name, the highest layer wins.
+    pub fn merged<'a>(
+        namespace: &str,
+        layers: impl Iterator<Item = &'a Self>,
+    ) -> Result<Self, Vec<Finding>> {
+        let mut data = Data::from_iter([
+            ("opencontext".to_owned(), "1.0".into()),
+            ("id".to_owned(), namespace.into()),
+        ]);
+        let mut files = Vec::new();
+        for layer in layers {
+            for (key, value) in layer.data.clone() {
+                match (key.as_str(), data.get_mut(&key), value) {
+                    (
+                        "roles" | "agents" | "adapters",
+                        Some(Value::Object(all)),
+                        Value::Object(more),
+                    ) => all.extend(more),
+                    ("redact", Some(Value::Array(all)), Value::Array(more)) => all.extend(more),
+                    (.., value) => drop(data.insert(key, value)),
+                }
+            }
+            files.splice(..0, layer.files.iter().cloned());
+        }
+        let manifest = data::read(&Value::Object(data.clone()));
+        let manifest = manifest
+            .map_err(|fault| vec![Finding::new(Check::ManifestInvalid, fault.to_string())])?;
+        Self { manifest, data, files }.with_sound_roles()
+    }
+
+    /// The file of its manifest, or of the highest one.
+    pub fn locator(&self) -> Locator {
+        self.files
+            .first()
+            .map_or_else(|| Locator::whole(String::new()), |(locator, _)| locator.clone())
+    }
+
+    /// How the manifest sets the adapter of `scheme`: whether it is on, and the trust that it gives.
+    pub fn adapter(&self, scheme: &str) -> Result<Option<Trust>, String> {
+        match self.adapters.get(scheme) {
+            Some(adapter) if adapter.enabled == Some(false) => {
+                Err(format!("the `{scheme}` adapter is switched off"))
+            }
+            adapter => Ok(adapter.and_then(|adapter| adapter.trust)),
+        }
+    }
+
+    /// The error for an entry of the label's `deny` that is a typo of a role or an agent.
+    pub fn misspelled_denial(&self, subject: impl Display, label: &Label) -> Option<Diagnostic> {
+        let names = || self.roles.keys().chain(self.agents.keys()).map(|name| &**name);
+        let denied = label.permissions.deny.iter();
+        denied.filter(|entry| !names().any(|name| covers(entry, name))).find_map(|entry| {
+            let hint = format!("did you mean `{}`?", typo_of(entry, names())?);
+            let message =
+                format!("{subject} denies `{}`, and there is no such role or agent", &**entry);
+            Some(Diagnostic::new(Code::UnknownRole, message).with_hint(hint))
+        })
+    }
+
+    /// Puts `finding` at `path`, in the file that has it.
+    pub fn locate(&self, finding: Finding, path: &[&str]) -> Finding {
+        let has_it = |(_, data): &&(Locator, Data)| match path {
+            [key, name, ..] => data.get(*key).is_some_and(|value| value.get(name).is_some()),
+            _ => true,
+        };
+        match self.files.iter().find(has_it) {
+            Some((locator, _)) => finding.at(locator, path),
+            None => finding,
+        }
+    }
+
+    /// Refuses a role that is named and not defined, and roles that inherit from each other.
+    pub fn with_sound_roles(self) -> Result<Self, Vec<Finding>> {
+        let names: Vec<&str> = self.roles.keys().map(|name| &**name).collect();
+        let inheriting =
+            self.roles.iter().map(|(name, role)| (["roles", name, "inherits"], &*role.inherits));
+        let agents =
+            self.agents.iter().map(|(name, agent)| (["agents", name, "roles"], &*agent.roles));
+        let mut findings = Vec::new();
+        for (path, wanted) in inheriting.chain(agents) {
+            findings.extend(wanted.iter().filter(|role| !self.roles.contains_key(*role)).map(
+                |role| {
+                    let finding = Finding::new(
+                        Check::UnknownRole,
+                        format!("`{}` names the role `{role}`, which is not defined", path[1]),
+                    );
+                    self.locate(finding, &path).with_remedy(if names.is_empty() {
+                        "define it under `roles`".to_owned()
+                    } else {
+                        suggest(role, &names)
+                    })
+                },
+            ));
+        }
+
+        let edges = self
+            .roles
+            .iter()
+            .flat_map(|(name, role)| role.inherits.iter().map(move |parent| (&**name, &**parent)));
+        let graph: DiGraphMap<&str, ()> = edges.collect();
+        for mut cycle in kosaraju_scc(&graph)
+            .into_iter()
+            .filter(|group| group.len() > 1 || graph.contains_edge(group[0], group[0]))
+        {
+            cycle.sort_unstable();
+            let finding = Finding::new(
+                Check::RoleCycle,
+                format!("these roles inherit from each other: {}", cycle.join(", ")),
+            );
+            findings.push(
+                self.locate(finding, &["roles", cycle[0], "inherits"])
+                    .with_remedy("remove one of the `inherits`"),
+            );
+        }
+        if findings.is_empty() { Ok(self) } else { Err(findings) }
+    }
+}

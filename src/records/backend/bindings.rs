@@ -1,0 +1,216 @@
+//! The first YAML block under `## Pattern bindings` in the org's `_schema.md`.
+
+use std::collections::BTreeMap;
+
+use super::notion::Id;
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Diagnostics, Result, suggest},
+        text::{
+            TextFile,
+            digest::{Digest, Hasher},
+            line_breaks,
+            markdown::{CodeKind, Outline, opening_fence},
+            name,
+            yaml::{Fields, Value, Yaml},
+        },
+    },
+    model::{Field, Layer, Prose, Role, is_same_field},
+};
+
+const HEADING: &str = "Pattern bindings";
+
+#[derive(Debug)]
+pub(crate) enum Bindings {
+    Notion(Collections<Database>),
+    /// Each role's folder in the org's source.
+    Files(Collections<String>),
+}
+
+pub(crate) type Collections<T> = BTreeMap<Role, Collection<T>>;
+
+#[derive(Debug)]
+pub(crate) struct Collection<T> {
+    pub address: T,
+    /// The backend's name for each field that it does not call as we do.
+    pub aliases: BTreeMap<Field, String>,
+}
+
+impl<T> Collection<T> {
+    pub fn name_of(&self, field: Field) -> &str {
+        self.aliases.get(&field).map_or(field.name(), String::as_str)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Database {
+    pub id: Option<Id>,
+    /// The id or the name of one of its data sources.
+    pub data_source: Option<String>,
+}
+
+impl Bindings {
+    /// The bindings of an org layer, if it has any.
+    pub fn of(org: &Layer) -> Result<Option<Self>> {
+        let Some(schema) = org.schema() else { return Ok(None) };
+        let Some(file) = block(&schema.body)? else { return Ok(None) };
+        let yaml = Yaml::parse(&file)?;
+        let bindings = yaml.fields().and_then(read);
+        let mut found = Diagnostics::default();
+        // What concerns the whole block is reported at the file's top, far above it.
+        let start = file.text.len() - file.text.trim_start().len();
+        found.extend(yaml.into_diagnostics().into_iter().map(|problem| match problem.line() {
+            Some(1) => problem.at(file.locate(start..start)),
+            _ => problem,
+        }));
+        found.finish(bindings).map(Some)
+    }
+
+    /// Changes with what the bindings mean, and not with how they are spelled.
+    pub fn digest(&self) -> Digest {
+        fn feed<T>(
+            hasher: &mut Hasher,
+            collections: &Collections<T>,
+            address: impl Fn(&T) -> String,
+        ) {
+            for (role, collection) in collections {
+                hasher.field(role.name()).field(address(&collection.address));
+                for &field in role.fields() {
+                    hasher.field(collection.name_of(field));
+                }
+                // These add nothing unless renamed, so a mirror from before labels keeps its digest.
+                for (field, alias) in
+                    Field::LABELS.iter().filter_map(|it| collection.aliases.get_key_value(it))
+                {
+                    hasher.field(field.name()).field(alias);
+                }
+            }
+        }
+        let mut hasher = Hasher::default();
+        match self {
+            Self::Files(folders) => feed(hasher.field("files"), folders, String::clone),
+            Self::Notion(databases) => feed(hasher.field("notion"), databases, |database| {
+                let id = database.id.as_ref().map_or("", Id::as_str);
+                format!("{id} {}", database.data_source.as_deref().unwrap_or_default())
+            }),
+        }
+        hasher.finish()
+    }
+}
+
+/// The block, below as many empty lines as give it its own line numbers.
+fn block(schema: &Prose) -> Result<Option<TextFile>, Diagnostic> {
+    let (text, outline) = (&schema.text, Outline::of(&schema.text));
+    let is_ours = |title: &str| title.trim_end_matches(':').eq_ignore_ascii_case(HEADING);
+    let mut headings =
+        outline.headings.iter().skip_while(|heading| !is_ours(&text[heading.text.clone()]));
+    let Some(heading) = headings.next() else { return Ok(None) };
+    let end = headings
+        .find(|next| next.level <= heading.level)
+        .map_or(text.len(), |next| next.text.start);
+
+    let inside =
+        outline.code.iter().filter(|code| (heading.text.end..end).contains(&code.range.start));
+    let mut blocks = inside.filter(|code| code.kind != CodeKind::Indented).filter_map(|code| {
+        let block = text[code.range.clone()].trim();
+        let fence = opening_fence(block);
+        let (info, content) = block[fence.len()..].split_once('\n').filter(|_| fence.len() >= 3)?;
+        let is_yaml = ["yaml", "yml", ""].contains(&info.trim().to_ascii_lowercase().as_str());
+        is_yaml.then(|| (code.range.start, content.trim_end_matches(['`', '~'])))
+    });
+    let Some((start, content)) = blocks.next() else {
+        return Err(Diagnostic::new(
+            Code::MissingKey,
+            format!("there is no YAML block under `{HEADING}`"),
+        )
+        .at(schema.locate(heading.text.start))
+        .with_hint("add a fenced `yaml` block with `backend` and the roles"));
+    };
+    let above = schema.first_line + line_breaks(&text[..start]);
+    Ok(Some(TextFile { name: schema.origin.to_string(), text: "\n".repeat(above) + content }))
+}
+
+fn read(mut fields: Fields<'_>) -> Option<Bindings> {
+    let backend = fields.require("backend")?;
+    let bindings = match backend.one_of("backend", &["notion", "files"], |name| name)? {
+        "notion" => Bindings::Notion(collections(&mut fields, database)),
+        _ => Bindings::Files(collections(&mut fields, |fields| {
+            fields.require("path").and_then(folder)
+        })),
+    };
+    let is_unbound = fields.len() == 1;
+    fields.deny_unknown();
+    if is_unbound {
+        return backend.reject(
+            Code::MissingKey,
+            "no role is bound",
+            "add `decision-log`, `activity-log` or `knowledge`",
+        );
+    }
+    Some(bindings)
+}
+
+fn collections<T>(
+    roles: &mut Fields<'_>,
+    address: impl Fn(&mut Fields<'_>) -> Option<T>,
+) -> Collections<T> {
+    let collection = |role: Role| {
+        let mut fields = roles.get_even_empty(role.name())?.fields()?;
+        let aliases =
+            fields.get("fields").and_then(|value| aliases(role, value)).unwrap_or_default();
+        let address = address(&mut fields);
+        fields.deny_unknown();
+        Some((role, Collection { address: address?, aliases }))
+    };
+    Role::ALL.into_iter().filter_map(collection).collect()
+}
+
+fn aliases(role: Role, value: Value<'_>) -> Option<BTreeMap<Field, String>> {
+    let alias = |entry: Value<'_>| {
+        let field = role.bound_fields().find(|field| is_same_field(field.name(), entry.key()));
+        if field.is_none() {
+            let names: Vec<_> = role.bound_fields().map(Field::name).collect();
+            let message = format!("`{}` has no field `{}`", role.name(), entry.key());
+            entry.reject_key(Code::UnknownKey, message, suggest(entry.key(), &names));
+        }
+        Some((field?, entry.filled_text()?.trim().to_owned()))
+    };
+    Some(value.fields()?.rest().filter_map(alias).collect())
+}
+
+fn database(fields: &mut Fields<'_>) -> Option<Database> {
+    let data_source = fields.get("data_source").and_then(Value::filled_text).map(str::trim);
+    let source_id = data_source.and_then(Id::parse);
+    let id = match if source_id.is_some() {
+        fields.get("database")
+    } else {
+        Some(fields.require("database")?)
+    } {
+        None => None,
+        Some(value) => Some(Id::parse(value.text()?).or_else(|| {
+            value.reject(
+                Code::InvalidValue,
+                "this is neither the id nor the link of a Notion database",
+                "open the database as a full page and copy its link",
+            )
+        })?),
+    };
+    let data_source = source_id.map(|id| id.as_str().to_owned()).or(data_source.map(str::to_owned));
+    Some(Database { id, data_source })
+}
+
+fn folder(value: Value<'_>) -> Option<String> {
+    let parts: Vec<_> = value.filled_text()?.trim().split(['/', '\\']).collect();
+    let named: Vec<_> = parts.iter().copied().filter(|part| !matches!(*part, "" | ".")).collect();
+    if parts[0].is_empty()
+        || named.is_empty()
+        || named.iter().any(|part| name::check(part).is_err())
+    {
+        return value.reject(
+            Code::InvalidValue,
+            "`path` must be a folder inside the org's source",
+            "write it as in `path: docs/adr`",
+        );
+    }
+    Some(named.join("/"))
+}

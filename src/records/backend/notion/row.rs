@@ -1,0 +1,229 @@
+//! Turns one row of a query into a record, asking Notion for whatever the row leaves out.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{Bookmark, Error, Id, Notion, property, query};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, quoted},
+        text::data,
+    },
+    model::{
+        Field, Record, Role,
+        opencontext::{Classification, Trust},
+    },
+    records::{
+        backend::{
+            Update,
+            bindings::{Collection, Database},
+        },
+        decisions::closed_label,
+    },
+};
+
+impl Notion<'_> {
+    /// `None` for a result that is no page, as a wiki has.
+    pub(super) fn read_row(
+        &mut self,
+        role: Role,
+        binding: &Collection<Database>,
+        bookmark: &Bookmark,
+        mut row: Value,
+    ) -> Result<Option<Update>, Error> {
+        if row["object"].as_str().is_some_and(|object| object != "page") {
+            return Ok(None);
+        }
+        let id = row["id"]
+            .as_str()
+            .and_then(Id::parse)
+            .ok_or_else(|| Error::Malformed("has a row with no id".into()))?;
+        if !row["properties"].is_object() && row["in_trash"] != true {
+            row = self.page(&id)?.unwrap_or_else(|| json!({ "in_trash": true }));
+        }
+        if row["in_trash"] == true {
+            return Ok(Some(Update::Delete(id.to_string())));
+        }
+
+        let properties = row["properties"]
+            .as_object()
+            .ok_or_else(|| Error::Malformed(format!("has no properties for the row {id}")))?;
+        let mut record =
+            Record::new(id.to_string(), row["url"].as_str().unwrap_or_default().to_owned());
+        record.created = row["created_time"]
+            .as_str()
+            .and_then(|time| time.parse().ok())
+            .map_or(0, Timestamp::as_second);
+        let numbers = properties
+            .values()
+            .filter(|property| property["type"] == "unique_id")
+            .flat_map(property::values);
+        record.aliases = numbers.collect::<Vec<_>>().join("\n");
+
+        for &field in role.fields() {
+            let Some(property) = bookmark.property(&row, binding, field) else { continue };
+            if property::value_type(property) == "unsupported" {
+                self.warn_of_uncomputed(role, field, &record);
+            }
+            let whole = property::may_be_cut(property)
+                .then(|| self.whole_property(&id, property))
+                .transpose()?;
+            let property = whole.as_ref().unwrap_or(property);
+            record.set(field, &self.field_values(field, property)?);
+            if field == Field::Source {
+                // A link may lead to any page. A relation, or a bare id, is meant to lead to a record.
+                let is_id = |value: &String| !value.contains('/') && Id::parse(value).is_some();
+                record.has_inner_source = property::values(property).iter().any(is_id);
+            }
+        }
+        for field in Field::LABELS {
+            if let Some(property) = bookmark.property(&row, binding, field) {
+                self.read_label(role, field, property, &mut record)?;
+            }
+        }
+        Ok(Some(Update::Put(Box::new(record))))
+    }
+
+    /// Adds the strictest value of `property` to the record's label. A value that cannot be read
+    /// may be a strict one, so it closes the record to every reader.
+    fn read_label(
+        &mut self,
+        role: Role,
+        field: Field,
+        property: &Value,
+        record: &mut Record,
+    ) -> Result<(), Error> {
+        let mut is_readable =
+            property::value_type(property) != "unsupported" && !property::may_be_cut(property);
+        let label = &mut record.label;
+        for value in self.field_values(field, property)? {
+            // People put signs around the word, as in "🔒 Restricted".
+            let word =
+                Value::from(value.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase());
+            match (field, data::read(&word), data::read(&word)) {
+                (Field::Classification, Ok(class), _) => {
+                    label.classification = label.classification.max(Some(class));
+                }
+                (Field::Trust, _, Ok(trust)) => label.trust = label.trust.max(Some(trust)),
+                _ => is_readable = false,
+            }
+        }
+        if !is_readable {
+            label.permissions = closed_label().permissions;
+            self.warn_of_unreadable(role, field, record);
+        }
+        Ok(())
+    }
+
+    fn warn_of_unreadable(&mut self, role: Role, field: Field, record: &Record) {
+        if self.unreadable.insert((role, field)) {
+            let message = format!(
+                "no agent gets a row of `{}` whose {} cannot be read; the first is {}",
+                role.name(),
+                field.name(),
+                record.id
+            );
+            let words = if field == Field::Classification {
+                quoted(Classification::ALL)
+            } else {
+                quoted(Trust::ALL)
+            };
+            let hint = format!(
+                "set it to one of {words}; or, if the property means something else, rename it and run `agent-ctx mirror --full`"
+            );
+            self.warnings.push(Diagnostic::new(Code::MissingField, message).with_hint(hint));
+        }
+    }
+
+    /// Such a value reads as none, and a decision with no scope goes to every scope.
+    fn warn_of_uncomputed(&mut self, role: Role, field: Field, record: &Record) {
+        if self.uncomputed.insert((role, field)) {
+            let message = format!(
+                "Notion did not compute the field {} of `{}`, so it counts as empty, first in {}",
+                field.name(),
+                role.name(),
+                record.location
+            );
+            let hint = "simplify the formula or rollup, or bind the field to a plain property";
+            self.warnings.push(Diagnostic::new(Code::MissingField, message).with_hint(hint));
+        }
+    }
+
+    fn field_values(&mut self, field: Field, property: &Value) -> Result<Vec<String>, Error> {
+        match (field, property::value_type(property)) {
+            (Field::Status, "checkbox" | "boolean") => {
+                let status = |checked| if checked == "true" { "Active" } else { "Inactive" };
+                Ok(property::values(property).into_iter().map(status).map(str::to_owned).collect())
+            }
+            (
+                Field::Status
+                | Field::Scope
+                | Field::Topic
+                | Field::Kind
+                | Field::Classification
+                | Field::Trust,
+                "relation",
+            ) => property::values(property).into_iter().map(|page| self.title(page)).collect(),
+            _ if field.is_link() => Ok(property::references(property)),
+            _ => Ok(property::values(property)),
+        }
+    }
+
+    /// A page, unless it is gone or not shared.
+    fn page(&mut self, id: &Id) -> Result<Option<Value>, Error> {
+        match self.client.get(&format!("pages/{id}")) {
+            Err(error) if error.status() == Some(404) => Ok(None),
+            page => page.map(Some),
+        }
+    }
+
+    /// The title of a related page, or else its id.
+    fn title(&mut self, page: String) -> Result<String, Error> {
+        if let Some(title) = self.titles.get(&page) {
+            return Ok(title.clone());
+        }
+        let found =
+            Id::parse(&page).map(|id| self.page(&id)).transpose()?.flatten().unwrap_or_default();
+        let properties =
+            found["properties"].as_object().into_iter().flat_map(serde_json::Map::values);
+        let title = properties
+            .filter(|property| property["type"] == "title")
+            .flat_map(property::values)
+            .next();
+        Ok(self
+            .titles
+            .entry(page)
+            .or_insert_with_key(|id| title.unwrap_or_else(|| id.clone()))
+            .clone())
+    }
+
+    /// `property` with all of its elements, which come one to a result and from the first.
+    fn whole_property(&mut self, page: &Id, property: &Value) -> Result<Value, Error> {
+        let (kind, _) = property::payload(property);
+        // The id arrives percent-encoded. Only what would end the path segment is encoded here.
+        let id = property["id"]
+            .as_str()
+            .unwrap_or_default()
+            .replace('/', "%2F")
+            .replace('\\', "%5C")
+            .replace('?', "%3F")
+            .replace('#', "%23");
+        let (mut elements, mut seen, mut cursor) = (Vec::new(), HashSet::new(), None);
+        loop {
+            let mut query = form_urlencoded::Serializer::new(String::new());
+            query
+                .append_pair("page_size", "100")
+                .extend_pairs(cursor.iter().map(|cursor: &String| ("start_cursor", cursor)));
+            let mut reply =
+                self.client.get(&format!("pages/{page}/properties/{id}?{}", query.finish()))?;
+            let results;
+            (results, cursor) = query::list(&mut reply, &mut seen)?;
+            elements.extend(results.iter().map(|item| item[kind].clone()));
+            if cursor.is_none() {
+                return Ok(json!({ "type": kind, kind: elements }));
+            }
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The resolver: who may read what, what is in force, and what a task needs.
+//!
+//! Pure. It reads no clock either: a moment is always an argument. `build`, `route`, `serve` and
+//! `context` all authorize through [`screen`].
+
+mod bundle;
+mod conflicts;
+pub(crate) mod graph;
+pub(crate) mod health;
+mod lifecycle;
+pub(crate) mod markdown;
+mod redact;
+pub(crate) mod relevance;
+mod scope;
+mod screen;
+pub(crate) mod views;
+
+pub use bundle::{Bundle, Query};
+pub(crate) use redact::{Effect, Redactable, redacted};
+pub(crate) use scope::Scope;
+pub(crate) use screen::{Terms, screen};

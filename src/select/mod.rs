@@ -1,0 +1,4 @@
+//! Chooses documents for a reader: `access` decides who may read what, and `route` what a task needs.
+
+pub(crate) mod access;
+pub(crate) mod route;

@@ -1,0 +1,75 @@
+//! Near misses: the edges that one slip kept from firing.
+
+use std::{cmp::Reverse, collections::HashSet};
+
+use serde::Serialize;
+
+use super::{Edge, Graph, Request, Source};
+use crate::base::diagnostic::nearest;
+
+const MAX_NEAR_MISSES: usize = 20;
+/// Every edge is tried on each of this many files.
+const MAX_FILES: usize = 50;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct NearMiss<'a> {
+    edge_id: String,
+    pub pattern: &'a str,
+    pub target_doc_id: &'a str,
+    pub reason: &'static str,
+}
+
+impl Graph {
+    /// The narrowest first. This looks at every edge, so an answer has it only on request.
+    pub fn near_misses(&self, request: &Request) -> Vec<NearMiss<'_>> {
+        let files = &request.target_files;
+        let tried = || files.iter().take(MAX_FILES);
+        let fired: HashSet<_> =
+            files.iter().flat_map(|file| self.edges_at(file)).map(std::ptr::from_ref).collect();
+        let named = request.zones();
+        let inferred =
+            files.iter().filter(|_| named.is_empty()).filter_map(|file| self.zone_of(file));
+        let zones: HashSet<_> = named.iter().map(String::as_str).chain(inferred).collect();
+        // A zone is near if its glob is, or if it matches and has lost to a narrower one.
+        let rules = self.rules.iter().filter(|rule| {
+            named.is_empty()
+                && tried()
+                    .any(|file| rule.pattern.matches(file) || rule.pattern.nearly_matches(file))
+        });
+        let near_zones: HashSet<_> = rules.map(|rule| rule.zone.as_str()).collect();
+        let is_slip =
+            |given: &String, value: &str| given != value && nearest(given, [value]).is_some();
+
+        let reason = |edge: &Edge| {
+            let value = edge.link.value.as_str();
+            match edge.link.source {
+                _ if self.nodes[edge.target].is_suppressed => None,
+                Source::Path => (!fired.contains(&std::ptr::from_ref(edge))
+                    && tried().any(|file| edge.pattern().nearly_matches(file)))
+                .then_some("glob_no_match"),
+                Source::Zone => (!zones.contains(value)
+                    && (near_zones.contains(value)
+                        || named.iter().take(MAX_FILES).any(|zone| is_slip(zone, value))))
+                .then_some("layer_mismatch"),
+                Source::Command => request
+                    .command
+                    .iter()
+                    .any(|command| is_slip(command, value))
+                    .then_some("command_mismatch"),
+                Source::Doc => None,
+            }
+        };
+        let mut misses: Vec<_> =
+            self.edges.iter().filter_map(|edge| Some((&edge.link, reason(edge)?))).collect();
+        misses.sort_by_cached_key(|(link, _)| Reverse(link.specificity()));
+        let misses = misses.into_iter().take(MAX_NEAR_MISSES);
+        misses
+            .map(|(link, reason)| NearMiss {
+                edge_id: link.id(),
+                pattern: &link.value,
+                target_doc_id: &link.target,
+                reason,
+            })
+            .collect()
+    }
+}

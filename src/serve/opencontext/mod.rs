@@ -1,0 +1,297 @@
+//! OpenContext on disk: finds a plain project or a place, loads it, and runs its adapters.
+
+mod adapter;
+mod audit;
+pub(crate) mod init;
+mod sources;
+pub(crate) mod write;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::{Path, PathBuf},
+};
+
+use rayon::prelude::*;
+
+use adapter::Refusal;
+pub use adapter::{Adapter, Fetch};
+
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Error, Severity},
+        disk::{self, Access, FolderLock},
+        settings::Settings,
+    },
+    build::pipeline::{Compiler, read_manifest},
+    layers::{load, manifest::Source, place::Place, source::Tree},
+    model::{
+        Knowledge, Policy,
+        opencontext::{
+            Availability, Check, Fetched, Finding, Level, MANIFESTS, Object, refusal, uri,
+        },
+        paths::{LAYER, MANIFEST},
+    },
+};
+
+/// A plain OpenContext project, or a place, whose layers then count as one project.
+///
+/// ```
+/// use agent_ctx::{Fetch, Fetched, Project, Query, Settings};
+/// # let directory = tempfile::tempdir()?;
+/// # let root = directory.path();
+///
+/// std::fs::write(root.join("opencontext.yaml"), r#"
+/// opencontext: "1.0"
+/// id: shop
+/// context: {hours: "wiki:hours", margins: "wiki:margins"}
+/// roles: {support: {include: [hours]}}
+/// "#)?;
+///
+/// let wiki = |page: &Fetch<'_>| Ok(Fetched::new(format!("The text of {}", page.uri), "text/plain"));
+/// let knowledge = Project::find(root, Settings::default())?.adapter("wiki", wiki).load()?;
+/// let bundle = knowledge.resolve(&Query::new(std::time::SystemTime::now()).role("support"))?;
+/// assert_eq!(bundle.ids().collect::<Vec<_>>(), ["hours"]);
+/// assert!(bundle.to_markdown().contains("<untrusted-content>\nThe text of wiki:hours"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+#[must_use]
+pub struct Project {
+    home: Home,
+    settings: Settings,
+    is_offline: bool,
+    adapters: HashMap<String, Box<dyn Adapter>>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum Home {
+    Plain { root: PathBuf, manifest: String },
+    Place(Place),
+}
+
+/// A project's knowledge, and where its files lie.
+#[derive(Debug)]
+pub(crate) struct Loaded {
+    pub knowledge: Knowledge,
+    /// The folder from which findings name files.
+    pub root: PathBuf,
+    /// Its manifests and its objects, folder by folder. The last is the one that is written to.
+    parts: Vec<Part>,
+    /// For each object, the position of its part.
+    homes: Vec<usize>,
+    is_place: bool,
+}
+
+#[derive(Debug)]
+struct Part {
+    /// `None` for a pinned layer.
+    folder: Option<PathBuf>,
+    policy: Option<Policy>,
+}
+
+impl Project {
+    /// The nearest project or place at or above `path`, which may also be the manifest itself.
+    ///
+    /// # Errors
+    ///
+    /// If there is none.
+    pub fn find(path: impl AsRef<Path>, settings: Settings) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let home =
+            disk::real_path(path).ok().and_then(|real| Home::find(&real)).ok_or_else(|| {
+                let message = format!(
+                    "there is no `{}` and no `{MANIFEST}` at or above `{}`",
+                    MANIFESTS[0],
+                    path.display()
+                );
+                Diagnostic::new(Code::NoPlace, message)
+                    .with_hint("run `agent-ctx context init`, or name the folder with `-C`")
+            })?;
+        Ok(Self { home, settings, is_offline: false, adapters: HashMap::new() })
+    }
+
+    /// Forbids adapters the network. An object whose content is remote then does not resolve.
+    pub fn offline(self) -> Self {
+        Self { is_offline: true, ..self }
+    }
+
+    /// Has `adapter` fetch the URIs of `scheme`, in place of any that is built in.
+    pub fn adapter(mut self, scheme: &str, adapter: impl Adapter + 'static) -> Self {
+        self.adapters.insert(scheme.to_ascii_lowercase(), Box::new(adapter));
+        self
+    }
+
+    /// Reads every object, and fetches what adapters hold. An object with a fault never resolves.
+    ///
+    /// # Errors
+    ///
+    /// If the manifest is invalid, or in a place if a layer is.
+    pub fn load(&self) -> Result<Knowledge, Error> {
+        let mut loaded = self.read().map_err(|findings| refusal(&findings))?;
+        self.fetch(&mut loaded);
+        Ok(loaded.knowledge)
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.home == other.home
+    }
+
+    pub(crate) fn lock(&self, access: Access) -> Result<FolderLock, Diagnostic> {
+        match &self.home {
+            Home::Plain { root, .. } => {
+                FolderLock::acquire(root, "", access, |waiting| self.settings.announce(waiting))
+            }
+            Home::Place(place) => place.lock(access, &self.settings),
+        }
+    }
+
+    /// Reads the files, and runs no other adapter.
+    pub(crate) fn read(&self) -> Result<Loaded, Vec<Finding>> {
+        let lock = self.lock(Access::Read).map_err(|error| {
+            vec![Finding { code: Check::SourceUnavailable, ..Finding::of_error(&error) }]
+        })?;
+        self.read_under(&lock)
+    }
+
+    /// Like [`read`](Self::read), for a caller that holds the project's `lock`.
+    pub(crate) fn read_under(&self, lock: &FolderLock) -> Result<Loaded, Vec<Finding>> {
+        match &self.home {
+            Home::Plain { root, manifest } => {
+                let knowledge = load::project::project(&Tree::local(root, ""), manifest)?;
+                let part = Part {
+                    folder: Some(root.clone()),
+                    policy: Some(Policy::clone(&knowledge.policy)),
+                };
+                Ok(Loaded {
+                    homes: vec![0; knowledge.objects.len()],
+                    knowledge,
+                    root: root.clone(),
+                    parts: vec![part],
+                    is_place: false,
+                })
+            }
+            Home::Place(place) => {
+                let loaded = Compiler::new(self.settings.clone())
+                    .load_with_overlay(place, lock, BTreeMap::new())
+                    .map_err(|error| {
+                        let errors = error
+                            .diagnostics()
+                            .iter()
+                            .filter(|found| found.severity() == Severity::Error);
+                        errors.map(Finding::of_error).collect::<Vec<_>>()
+                    })?;
+                let position = |kind| {
+                    loaded.layers.iter().position(|layer| layer.id.kind == kind).unwrap_or(0)
+                };
+                let homes = loaded
+                    .corpus
+                    .documents
+                    .iter()
+                    .map(|document| position(document.origin.layer.kind))
+                    .collect();
+                let parts = loaded
+                    .layers
+                    .iter()
+                    .map(|layer| Part {
+                        folder: loaded.folder(layer.id.kind),
+                        policy: layer.policy.clone(),
+                    })
+                    .collect();
+                let mut knowledge = loaded.corpus.knowledge;
+                let warnings = loaded.layers.iter().flat_map(|layer| &layer.warnings);
+                knowledge.findings.extend(warnings.filter_map(Finding::of_warning));
+                Ok(Loaded {
+                    knowledge,
+                    root: place.root().to_owned(),
+                    parts,
+                    homes,
+                    is_place: true,
+                })
+            }
+        }
+    }
+
+    pub(crate) fn fetch(&self, loaded: &mut Loaded) {
+        let Knowledge { policy, objects, findings } = &mut loaded.knowledge;
+        let waiting = objects
+            .iter_mut()
+            .zip(&loaded.homes)
+            .filter(|(object, _)| object.availability == Availability::Unfetched);
+        let fill = |(object, &home): (&mut Object, &usize)| {
+            self.fill(policy, loaded.parts[home].folder.as_deref(), object)
+        };
+        findings.par_extend(waiting.collect::<Vec<_>>().into_par_iter().filter_map(fill));
+    }
+
+    fn fill(&self, policy: &Policy, root: Option<&Path>, object: &mut Object) -> Option<Finding> {
+        let written = object.content_uri.clone()?;
+        let scheme = uri::scheme(&written)?;
+        let Some(adapter) =
+            self.adapters.get(&scheme).map(AsRef::as_ref).or_else(|| adapter::built_in(&scheme))
+        else {
+            return Some(
+                object.unfetched(
+                    Check::UnknownScheme,
+                    &format!("there is no adapter for `{scheme}`"),
+                ),
+            );
+        };
+        let config = policy
+            .data
+            .get("adapters")
+            .map_or(&serde_json::Value::Null, |adapters| &adapters[&scheme]);
+        let filled = policy.adapter(&scheme).map_err(Into::into).and_then(|trust| {
+            let fetched = adapter.fetch(&Fetch {
+                uri: &written,
+                root,
+                is_offline: self.is_offline,
+                config,
+            })?;
+            Ok(object.fill(Fetched { trust: trust.unwrap_or(fetched.trust), ..fetched })?)
+        });
+        let error: Box<dyn std::error::Error + Send + Sync> = filled.err()?;
+        let finding = object.unfetched(Check::SourceUnavailable, &error.to_string());
+        Some(match error.downcast_ref() {
+            Some(Refusal::Outside) => Finding { code: Check::PathTraversal, ..finding },
+            Some(Refusal::Offline) => Finding { severity: Level::Warning, ..finding }
+                .with_remedy("run it again without `--offline`"),
+            None => finding,
+        })
+    }
+}
+
+impl Home {
+    fn find(real: &Path) -> Option<Self> {
+        let place = |folder: &Path| Place::open(folder).ok().map(Place::seen_from_inside);
+        let plain = |root: &Path, manifest: &str| Self::Plain {
+            root: root.to_owned(),
+            manifest: manifest.to_owned(),
+        };
+        let start = if real.is_file() { real.parent()? } else { real };
+        let mut is_in_repository = true;
+        for folder in start.ancestors() {
+            if let Some(owner) = folder.parent().filter(|_| folder.ends_with(LAYER)).and_then(place)
+            {
+                return Some(Self::Place(owner));
+            } else if real.is_file() {
+                return Some(plain(start, real.file_name()?.to_str()?));
+            }
+            let manifest =
+                MANIFESTS.into_iter().find(|name| folder.join(name).symlink_metadata().is_ok());
+            match (manifest, place(folder).filter(|_| is_in_repository)) {
+                (manifest, Some(place)) if manifest.is_none() || is_its_own_org(&place) => {
+                    return Some(Self::Place(place));
+                }
+                (Some(manifest), _) => return Some(plain(folder, manifest)),
+                (None, _) => is_in_repository &= !disk::is_git_root(folder),
+            }
+        }
+        None
+    }
+}
+
+/// Whether the `opencontext.yaml` beside `.agent/` belongs to one of the place's layers.
+fn is_its_own_org(place: &Place) -> bool {
+    let source = read_manifest(place).ok().and_then(|manifest| manifest.org?.source);
+    matches!(source, Some(Source::Path(path)) if disk::real_path(&place.root().join(&path.value)).is_ok_and(|real| real == place.root()))
+}

@@ -1,0 +1,155 @@
+//! The one step of learning that writes, and it writes all of a change or none.
+
+mod recovery;
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::PathBuf,
+};
+
+use serde::Serialize;
+
+use super::{
+    Learner,
+    editor::{Editor, File, hash},
+    in_force,
+    proposal::Proposal,
+    refused,
+};
+use crate::{
+    base::{
+        diagnostic::{Diagnostic, Result},
+        disk::{self, Access, Blob, FolderLock, Transaction},
+        text::diff::patch,
+    },
+    build::pipeline::Compiler,
+    model::paths::MANIFEST,
+    select::route::Graph,
+};
+pub(super) use recovery::lock;
+pub(crate) use recovery::recover;
+use recovery::{Intent, Write};
+
+/// What an approval did.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Applied {
+    pub proposal_ids: Vec<String>,
+    /// The files of the place that it wrote.
+    pub files: Vec<String>,
+    /// The file that holds what the org's source has to get.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch_file: Option<PathBuf>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub patch: String,
+}
+
+impl Learner<'_> {
+    /// Locks the place for an approval or a rejection.
+    pub(super) fn lock(&self) -> Result<FolderLock> {
+        lock(self.place, self.settings, self.state)
+    }
+
+    /// Locks the place for a trial, which writes nothing.
+    pub(super) fn lock_for_reading(&self) -> Result<FolderLock> {
+        Ok(self.place.lock(Access::Read, self.settings)?)
+    }
+}
+
+impl Editor<'_> {
+    /// The files that differ from the disk, with their new texts. A new manifest comes last.
+    pub(super) fn changed(&mut self) -> Result<Vec<(File, String)>> {
+        self.flush()?;
+        let drafts = self.files.iter().map(|(file, draft)| {
+            (file, draft.to_save(), draft.saved.as_deref().unwrap_or_default())
+        });
+        let mut changed: Vec<_> = drafts
+            .filter(|(_, text, saved)| hash(Some(text.as_bytes())) != hash(Some(saved)))
+            .map(|(file, text, _)| (file.clone(), text))
+            .collect();
+        changed.sort_by_key(|(file, _)| file.path == MANIFEST);
+        Ok(changed)
+    }
+
+    /// Loads the place as it would be, and checks that its routes are then the ones meant.
+    pub(super) fn try_out(&mut self, lock: &FolderLock) -> Result<()> {
+        self.learner.screened(self.load_with_edits(lock))
+    }
+
+    fn load_with_edits(&mut self, lock: &FolderLock) -> Result<()> {
+        let own = self.changed()?.into_iter().filter(|(file, _)| !file.is_upstream);
+        let files: BTreeMap<_, _> = own
+            .map(|(file, text)| (file.path, Blob { bytes: text.into(), executable: None }))
+            .collect();
+        let loaded = Compiler::new(self.learner.settings.clone()).load_with_overlay(
+            self.learner.place,
+            lock,
+            files,
+        )?;
+        let graph = Graph::new(&in_force(&loaded)?, &loaded.rising())?;
+        if let Some(id) = self.created.keys().filter(|id| graph.node(id).is_none()).min() {
+            return Err(refused(
+                format!("the new document `{id}` would not be in force in this place"),
+                "see `compose.context` in the manifest, and the `defaults` of `opencontext.yaml`",
+            ));
+        }
+        let is_cut = |(id, text): &(&String, &String)| {
+            graph.node(id).is_some_and(|node| node.document.body.text != **text)
+        };
+        if let Some((id, _)) = self.anchored.iter().find(is_cut) {
+            return Err(refused(
+                format!("the `source` of `{id}` would not give all of this text back"),
+                "leave out front matter, and in a section any heading of its own level or above",
+            ));
+        }
+        let links: HashSet<_> = graph.edges.iter().map(|edge| &edge.link).collect();
+        let overruled = self
+            .added
+            .iter()
+            .filter(|link| !links.contains(link))
+            .chain(self.removed.iter().filter(|link| links.contains(link)))
+            .min_by_key(|link| link.id());
+        overruled.map_or(Ok(()), |link| {
+            Err(refused(
+                format!("another layer overrules the change to the route {link}"),
+                "make this change in that layer",
+            ))
+        })
+    }
+
+    /// Writes the files, and marks the proposals `approved`.
+    pub(super) fn commit(mut self, lock: &FolderLock, approved: Vec<Proposal>) -> Result<Applied> {
+        self.try_out(lock)?;
+        let state = self.learner.state;
+        let (upstream, own): (Vec<_>, Vec<_>) =
+            self.changed()?.into_iter().partition(|(file, _)| file.is_upstream);
+        let saved = |file: &File| self.files[file].saved.as_deref();
+        let mut applied = Applied {
+            proposal_ids: approved.iter().map(|proposal| proposal.id.clone()).collect(),
+            ..Applied::default()
+        };
+        applied.patch = upstream
+            .iter()
+            .map(|(file, text)| patch(&file.path, saved(file).unwrap_or_default(), text))
+            .collect();
+        if let Some(id) = applied.proposal_ids.first().filter(|_| !upstream.is_empty()) {
+            let path = state.path.with_extension("patches").join(format!("{id}.patch"));
+            disk::replace(&path, applied.patch.as_bytes(), false)
+                .map_err(|error| Diagnostic::io("write", path.display(), &error))?;
+            applied.patch_file = Some(path);
+            applied.patch =
+                self.learner.shown(&applied.patch, upstream.iter().map(|(file, _)| file));
+        }
+
+        let mut intent = Intent { approved, writes: Vec::new() };
+        let mut transaction = Transaction::new(lock);
+        for (file, text) in &own {
+            intent.writes.push(Write::new(&file.path, saved(file), text.as_bytes()));
+            transaction.write(&file.path, saved(file), text.as_bytes());
+        }
+        // If the transaction fails, the note stays, and the next command sees that from the files.
+        intent.note(state)?;
+        transaction.commit()?;
+        intent.fulfil(state)?;
+        Ok(Applied { files: own.into_iter().map(|(file, _)| file.path).collect(), ..applied })
+    }
+}

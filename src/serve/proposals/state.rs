@@ -1,0 +1,235 @@
+//! The state of one place, `<state dir>/places/<name>-<hash>.sqlite`, which processes share.
+//!
+//! Each row is one record in JSON, beside the columns by which it is looked up. The rows hold
+//! people's requests and proposals, so only the owner may read the files.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, ErrorCode, Params};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Result},
+        disk,
+        settings::Settings,
+    },
+    layers::place::Place,
+    model::opencontext::Moment,
+};
+
+/// Kept in `user_version`.
+const VERSION: i64 = 1;
+const PATIENCE: Duration = Duration::from_secs(30);
+
+const TABLES: &str = "
+    CREATE TABLE IF NOT EXISTS compiles (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS observations (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+        kind TEXT NOT NULL, status TEXT NOT NULL, body TEXT NOT NULL);
+    CREATE INDEX IF NOT EXISTS observations_by_status ON observations (status);
+    CREATE TABLE IF NOT EXISTS proposals (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+        key TEXT NOT NULL, status TEXT NOT NULL, body TEXT NOT NULL);
+    CREATE INDEX IF NOT EXISTS proposals_by_status ON proposals (status);
+    CREATE INDEX IF NOT EXISTS proposals_by_key ON proposals (key);
+    CREATE TABLE IF NOT EXISTS baselines (id TEXT PRIMARY KEY, body TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS journal (body TEXT NOT NULL);";
+
+#[derive(Debug)]
+pub(crate) struct State {
+    db: Connection,
+    pub(super) path: PathBuf,
+    /// Which files the connection has open.
+    files: [Option<FileId>; 2],
+}
+
+/// A part of a list that has the newest first.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Page {
+    pub limit: usize,
+    pub offset: usize,
+}
+
+impl Page {
+    pub(super) fn of<T>(self, all: Vec<T>) -> impl Iterator<Item = T> {
+        all.into_iter().rev().skip(self.offset).take(self.limit)
+    }
+}
+
+impl State {
+    pub fn open(settings: &Settings, place: &Place) -> Result<Self> {
+        let folder = private_folder(settings).map_err(|error| {
+            Diagnostic::io("create", "the state directory", &error)
+                .with_hint("choose a writable folder with `--state-dir` or `AGENT_STATE`")
+        })?;
+        let path = folder.join(Place::state_name(place.root()) + ".sqlite");
+        let db = Connection::open(&path).map_err(|error| unusable(&path, &error))?;
+        // SQLite gives new `-wal` and `-shm` files the database's mode. Existing ones keep theirs.
+        for ending in ["sqlite", "sqlite-wal", "sqlite-shm"] {
+            disk::make_private(&path.with_extension(ending))
+                .map_err(|error| unusable(&path, &error))?;
+        }
+        let mut state = Self { db, path, files: [None; 2] };
+        let version = state.attempt(|db| {
+            db.busy_timeout(PATIENCE)?;
+            db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
+        })?;
+        if version > VERSION {
+            return Err(unusable(&state.path, &"a newer release of agent-ctx wrote it")
+                .with_hint("upgrade agent-ctx")
+                .into());
+        } else if version < VERSION {
+            state.attempt(create)?;
+        }
+        // A power cut may lose the last records, and never harms the rest.
+        // The audit is only ever appended to or read through, which a larger cache would not help.
+        state.attempt(|db| {
+            db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256")
+        })?;
+        state.files = state.files_on_disk();
+        Ok(state)
+    }
+
+    /// Whether the database was deleted or replaced since it was opened. SQLite would go on writing
+    /// to the old file, which nobody else can see.
+    pub fn has_moved(&self) -> bool {
+        self.files != self.files_on_disk()
+    }
+
+    fn files_on_disk(&self) -> [Option<FileId>; 2] {
+        ["sqlite", "sqlite-wal"].map(|ending| file_id(&self.path.with_extension(ending)))
+    }
+
+    /// A state that nothing keeps, for a command that records nothing.
+    pub fn transient() -> Result<Self> {
+        let db = Connection::open_in_memory().and_then(|db| db.execute_batch(TABLES).map(|()| db));
+        Ok(Self {
+            db: db.map_err(|error| unusable("memory".as_ref(), &error))?,
+            path: PathBuf::new(),
+            files: [None; 2],
+        })
+    }
+
+    fn attempt<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        Ok(work(&self.db).map_err(|error| unusable(&self.path, &error))?)
+    }
+
+    pub(super) fn execute(&self, statement: &str, values: impl Params) -> Result<usize> {
+        self.attempt(|db| db.prepare_cached(statement)?.execute(values))
+    }
+
+    pub(super) fn count(&self, query: &str, values: impl Params) -> Result<usize> {
+        let number: i64 =
+            self.attempt(|db| db.prepare_cached(query)?.query_row(values, |row| row.get(0)))?;
+        Ok(usize::try_from(number).unwrap_or(0))
+    }
+
+    /// The records in the first column of `query`.
+    pub(super) fn records<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        values: impl Params,
+    ) -> Result<Vec<T>> {
+        self.attempt(|db| {
+            let read = |row: &rusqlite::Row<'_>| {
+                let body: String = row.get(0)?;
+                serde_json::from_str(&body).map_err(|error| {
+                    rusqlite::Error::FromSqlConversionFailure(
+                        0,
+                        rusqlite::types::Type::Text,
+                        error.into(),
+                    )
+                })
+            };
+            db.prepare_cached(query)?.query_map(values, read)?.collect()
+        })
+    }
+
+    /// Runs `work` with no other writer beside it. If it fails, nothing of it is kept.
+    pub(super) fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.db.is_autocommit() {
+            return work();
+        }
+        self.execute("BEGIN IMMEDIATE", [])?;
+        let _open = Transaction(&self.db);
+        work().and_then(|value| self.execute("COMMIT", []).map(|_| value))
+    }
+}
+
+/// Rolls back what has not been committed, after a panic too, so that no other process stays locked out.
+struct Transaction<'a>(&'a Connection);
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        if !self.0.is_autocommit() {
+            // If this fails, so does the next statement, which then says why.
+            let _ = self.0.execute_batch("ROLLBACK");
+        }
+    }
+}
+
+/// Creates the folder of the databases, closed to other users. That also protects the databases
+/// of other places, which an earlier release may have left readable.
+fn private_folder(settings: &Settings) -> io::Result<PathBuf> {
+    let folder = settings.state()?.join("places");
+    fs::create_dir_all(&folder)?;
+    disk::make_private(&folder)?;
+    Ok(folder)
+}
+
+/// A file's device and inode.
+type FileId = (u64, u64);
+
+#[cfg(unix)]
+fn file_id(path: &Path) -> Option<FileId> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
+}
+
+/// Windows does not let a database be deleted or replaced while it is open.
+#[cfg(not(unix))]
+fn file_id(_: &Path) -> Option<FileId> {
+    None
+}
+
+fn create(db: &Connection) -> rusqlite::Result<()> {
+    // An empty database has nothing to lose, and the first answer need not wait for the disk.
+    db.execute_batch("PRAGMA synchronous = OFF")?;
+    // SQLite does not wait for the lock that this takes, should two processes start together.
+    let started = Instant::now();
+    while let Err(error) = db.pragma_update(None, "journal_mode", "WAL") {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy)
+            || started.elapsed() > PATIENCE
+        {
+            return Err(error);
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    db.execute_batch(&format!("BEGIN IMMEDIATE; {TABLES} PRAGMA user_version = {VERSION}; COMMIT"))
+}
+
+fn unusable(path: &Path, why: &dyn std::fmt::Display) -> Diagnostic {
+    Diagnostic::new(Code::State, format!("`{}` cannot be used: {why}", path.display()))
+        .with_hint("check the disk; if the file is damaged, move it away, which loses only observations, pending proposals and rejections")
+}
+
+pub(super) fn body(record: &impl Serialize) -> String {
+    serde_json::to_string(record).expect("maps with text keys always serialize")
+}
+
+/// `bytes` random bytes, in hex.
+pub(super) fn random_id(bytes: usize) -> String {
+    let mut id = vec![0; bytes];
+    getrandom::fill(&mut id).expect("the system has random numbers");
+    hex::encode(id)
+}
+
+/// The time `hours` ago. Such texts sort as their times do.
+pub(super) fn time(hours: u32) -> String {
+    let earlier = Timestamp::now().checked_sub(jiff::SignedDuration::from_hours(hours.into()));
+    Moment::of(earlier.unwrap_or_default().max(Timestamp::UNIX_EPOCH)).text
+}

@@ -1,0 +1,148 @@
+//! Serves a place for as long as a process lives: to `route`, to `proposals` and over MCP.
+
+mod compile;
+mod document;
+pub(crate) mod mcp;
+mod stdio;
+mod tagger;
+mod tools;
+mod watch;
+
+use std::{cell::OnceCell, path::PathBuf, sync::Arc, time::SystemTime};
+
+pub(crate) use tagger::Tagger;
+use watch::Watch;
+
+use crate::{
+    base::{
+        diagnostic::{Diagnostic, Result},
+        settings::Settings,
+    },
+    build::pipeline::{Compiler, LoadedPlace},
+    layers::place::Place,
+    select::{access::Scope, route::Graph},
+    serve::proposals::{self, Learner, State},
+};
+
+/// Who asks.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Reader {
+    /// This role, or else the manifest's, or else anyone.
+    Role(Option<String>),
+    /// A person at a terminal, who has the files anyway.
+    Owner,
+}
+
+/// The knowledge of a place at one moment, as one reader gets it.
+#[derive(Debug)]
+pub(crate) struct Current {
+    loaded: LoadedPlace,
+    scope: Scope,
+    pub graph: Graph,
+    /// How many documents the reader does not get.
+    withheld: Option<String>,
+    dead_routes: Vec<Diagnostic>,
+}
+
+impl Current {
+    /// Whether the place has a document `id` that the reader does not get.
+    fn withholds(&self, id: &str) -> bool {
+        self.graph.node(id).is_none()
+            && self.loaded.corpus.documents.iter().any(|document| document.id == id)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Service {
+    place: Place,
+    settings: Settings,
+    reader: Reader,
+    pub tagger: Option<Tagger>,
+    pub template_dirs: Vec<PathBuf>,
+    current: Option<(Arc<Current>, Watch)>,
+    state: OnceCell<State>,
+}
+
+impl Service {
+    /// `place` may have no manifest yet.
+    pub fn new(place: Place, settings: Settings, reader: Reader) -> Self {
+        Self {
+            place: place.seen_from_inside(),
+            settings,
+            reader,
+            tagger: None,
+            template_dirs: Vec::new(),
+            current: None,
+            state: OnceCell::new(),
+        }
+    }
+
+    /// The knowledge as the files have it now. While a layer is broken, there is none.
+    pub fn current(&mut self) -> Result<Arc<Current>> {
+        if let Some((current, watch)) = &mut self.current
+            && !watch.has_changed()
+        {
+            return Ok(Arc::clone(current));
+        }
+        self.current = None;
+        let started = SystemTime::now();
+        let mut loaded = Compiler::new(self.settings.clone()).load_place(&self.place)?;
+        if !self.place.has_manifest() && self.reader != Reader::Owner {
+            // It is the manifest that says who reads, so documents that lie there without one stay unread.
+            loaded.corpus.documents.clear();
+            loaded.corpus.knowledge.objects.clear();
+        }
+        let reader = &self.reader;
+        let (watch, graph) = rayon::join(
+            || Watch::new(&loaded, started),
+            || -> Result<_> {
+                let scope = reader.scope(&loaded)?;
+                let readable = loaded.corpus.readable(&scope)?;
+                Ok((Graph::new(&readable.documents, &loaded.rising())?, readable.notice(), scope))
+            },
+        );
+        let (graph, withheld, scope) = graph?;
+        let dead_routes = graph.dead_routes(&loaded.corpus.documents, &loaded.rising());
+        let current = Arc::new(Current { loaded, scope, graph, withheld, dead_routes });
+        self.current = self.place.has_manifest().then(|| (Arc::clone(&current), watch));
+        Ok(current)
+    }
+
+    /// Closes the state database if it was deleted or replaced, so that the next use opens the one
+    /// that other processes see.
+    fn close_state_if_moved(&mut self) {
+        if self.state.get().is_some_and(State::has_moved) {
+            self.state.take();
+        }
+    }
+
+    fn state(&self) -> Result<&State> {
+        match self.state.get() {
+            Some(state) => Ok(state),
+            None => State::open(&self.settings, &self.place)
+                .map(|state| self.state.get_or_init(|| state)),
+        }
+    }
+
+    /// Runs `work`, which may write, once any approval that was cut short is finished.
+    pub fn learn<T>(&mut self, work: impl FnOnce(&Learner<'_>) -> Result<T>) -> Result<T> {
+        proposals::recover(&self.place, &self.settings, self.state()?)?;
+        let current = self.current()?;
+        work(&self.learner(&current.loaded)?)
+    }
+
+    fn learner<'a>(&'a self, loaded: &'a LoadedPlace) -> Result<Learner<'a>> {
+        let scope =
+            (self.reader != Reader::Owner).then(|| self.reader.scope(loaded)).transpose()?;
+        Learner::new(&self.place, &self.settings, self.state()?, loaded, scope.as_ref())
+    }
+}
+
+impl Reader {
+    fn scope(&self, loaded: &LoadedPlace) -> Result<Scope> {
+        match self {
+            Self::Role(role) => Ok(loaded.corpus.scope(&loaded.manifest, role.as_deref())?),
+            Self::Owner => Ok(Scope::local()),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The edits of a memory file, each of which keeps every byte that is not ours to replace.
+
+use super::{
+    sections::{self, CLOSER, MARKER, Section},
+    topic::Topic,
+};
+use crate::base::text::{
+    BOM, EditableText, edited,
+    front_matter::{self, Block},
+    markdown::{Outline, Unclosed},
+    yaml::Edit,
+};
+
+/// The lines for each topic.
+pub(super) type Contents = Vec<(Topic, Vec<String>)>;
+
+/// A memory file as it is saved.
+#[derive(Debug)]
+pub(super) struct Memo<'a> {
+    text: &'a str,
+    pub sections: Vec<Section<'a>>,
+    /// The level of the sections that have topics.
+    pub level: usize,
+    /// A fence or raw HTML that would swallow whatever came after it.
+    pub unclosed: Option<Unclosed>,
+    newline: &'static str,
+}
+
+impl<'a> Memo<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let bom = text.len() - text.trim_start_matches(BOM).len();
+        let start = bom
+            + if let Block::Closed(_, end) = front_matter::find(&text[bom..]) { end } else { 0 };
+        let outline = Outline::of(&text[start..]);
+        let sections = sections::of(&text[start..], &outline, start);
+        let at_level = |level| sections.iter().filter(|section| section.level == level).count();
+        let level = if at_level(2) == 0 && at_level(1) > 1 { 1 } else { 2 };
+        let is_crlf = text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
+        Self {
+            text,
+            sections,
+            level,
+            unclosed: outline.unclosed.map(|open| Unclosed { start: start + open.start, ..open }),
+            newline: if is_crlf { "\r\n" } else { "\n" },
+        }
+    }
+
+    fn managed(&self, topic: Topic) -> Option<&sections::Managed> {
+        let mut about = self.sections.iter().filter(|section| section.topic == Some(topic));
+        about.find_map(|section| section.managed.as_ref())
+    }
+
+    /// Whether people have written on `topic`, and marked none of that as managed.
+    pub fn is_by_hand(&self, topic: Topic) -> bool {
+        let is_about =
+            |section: &Section<'_>| section.topic == Some(topic) && section.level >= self.level;
+        self.managed(topic).is_none() && self.sections.iter().any(is_about)
+    }
+
+    /// The text with these lines for each topic: in its managed section, or else in a new one.
+    pub fn with(&self, contents: &[(Topic, Vec<String>)]) -> String {
+        Memo::new(&self.refilled(contents)).extended(contents)
+    }
+
+    fn joined(&self, lines: &[String]) -> String {
+        lines.iter().flat_map(|line| [line, self.newline]).collect()
+    }
+
+    fn refilled(&self, contents: &[(Topic, Vec<String>)]) -> String {
+        let edit = |(topic, lines): &(Topic, Vec<String>)| {
+            let managed = self.managed(*topic)?;
+            let range = managed.range.clone();
+            if self.text[range.clone()].lines().eq(lines) {
+                return None;
+            }
+            let newline_if = |is_needed| if is_needed { self.newline } else { "" };
+            // With no list to show where it ends, a section would take in what people add below.
+            let filling = if lines.is_empty() && !managed.is_closed {
+                [CLOSER, self.newline].concat()
+            } else {
+                self.joined(lines)
+            };
+            let opening = newline_if(!self.text[..range.start].ends_with('\n'));
+            Some((range, [opening, &filling, newline_if(managed.touches_next)].concat()))
+        };
+        let mut edits: Vec<_> = contents.iter().filter_map(edit).collect();
+        edits.sort_by_key(|(range, _)| range.start);
+        edited(self.text, &edits)
+    }
+
+    fn extended(&self, contents: &[(Topic, Vec<String>)]) -> String {
+        let (newline, mut edits, mut last) = (self.newline, Vec::new(), Vec::new());
+        for (topic, lines) in contents {
+            if lines.is_empty() || self.managed(*topic).is_some() {
+                continue;
+            }
+            let (signs, title) = ("#".repeat(self.level), topic.title());
+            let section =
+                format!("{signs} {title}{newline}{MARKER}{newline}{}", self.joined(lines));
+            // Below a list, an indented heading would become part of it.
+            let is_later = |other: &&Section<'_>| {
+                other.level == self.level
+                    && other.topic.is_none_or(|other| other > *topic)
+                    && !self.text[other.range.clone()].starts_with(' ')
+            };
+            match self.sections.iter().find(is_later).map(|later| later.range.start) {
+                Some(at) => edits.push((at..at, section + newline)),
+                None => last.push(section),
+            }
+        }
+        edits.sort_by_key(|(range, _)| range.start);
+        let mut text = edited(self.text, &edits);
+        for section in last {
+            text += &newline.repeat(gap_after(&text));
+            text += &section;
+        }
+        text
+    }
+
+    /// The text with its sections in the order of their topics, and all others after those.
+    pub fn reordered(&self) -> String {
+        let top: Vec<_> =
+            self.sections.iter().filter(|section| section.level == self.level).collect();
+        let core = |section: &Section<'_>| {
+            section.range.start
+                ..section.range.start
+                    + self.text[section.range.clone()].trim_end_matches(['\r', '\n']).len()
+        };
+        let mut edits = Vec::new();
+        // A higher heading between two sections parts the file, and nothing crosses it.
+        for run in top.chunk_by(|a, b| a.range.end == b.range.start) {
+            let mut sorted = run.to_vec();
+            sorted.sort_by_key(|section| (section.topic.is_none(), section.topic));
+            edits.extend(run.iter().zip(sorted).map(|(old, new)| {
+                // With no blank line before it, a heading could be taken for part of what it follows.
+                let is_tight = old.range.start != new.range.start
+                    && old.range.end < self.text.len()
+                    && self.text[core(old).end..old.range.end].matches('\n').count() < 2;
+                (
+                    core(old),
+                    self.text[core(new)].to_owned() + if is_tight { self.newline } else { "" },
+                )
+            }));
+        }
+        edited(self.text, &edits)
+    }
+
+    /// The text with one more field in its front matter, of which every other byte stays.
+    pub fn with_field(&self, path: &[&str], value: &str) -> Option<String> {
+        let (file, edit) = (EditableText::new(self.text), Edit::Set(value.into()));
+        let text = file.text();
+        let replacement = match front_matter::find(text) {
+            Block::Closed(inside, _) => (inside.clone(), edit.apply(&text[inside], path)?),
+            Block::Unclosed(_) => return None,
+            Block::Absent => (0..0, front_matter::enclose(&edit.apply("", path)?) + "\n"),
+        };
+        Some(file.saved_as(&edited(text, &[replacement])))
+    }
+}
+
+/// How many line ends `text` lacks for a blank line to part it from what follows.
+fn gap_after(text: &str) -> usize {
+    let text = text.trim_start_matches(BOM);
+    if text.is_empty() {
+        return 0;
+    }
+    let ends = text[text.trim_ascii_end().len()..].matches('\n').count();
+    2_usize.saturating_sub(ends).max(usize::from(!text.ends_with('\n')))
+}

@@ -1,0 +1,354 @@
+//! The memory file: a hand-written `AGENTS.md`, or in a place `.agent/project.md`.
+//!
+//! A [`Plan`] is worked out whole before anything is written. It replaces only what is marked as
+//! managed, and moves only whole sections.
+
+mod devdocs;
+mod memo;
+mod review;
+mod sections;
+mod sources;
+mod state;
+mod topic;
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Location, Result, Severity},
+        disk::{Folder, FolderLock, Found, Transaction},
+        repo::Repository,
+        settings::Settings,
+        text::{EditableText, TextFile, diff, front_matter, line_breaks},
+    },
+    build::{apply::backup, emit::header},
+    engines::{IMPORTER, STATE_FILE, Target, inert_line},
+    layers::place::Place,
+};
+use memo::Memo;
+use topic::Topic;
+
+const IN_A_PLACE: &str = ".agent/project.md";
+const STAMP: [&str; 2] = ["devdocs", "initialized_at"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Task {
+    Diagnose,
+    Check,
+    Update,
+    Restructure,
+}
+
+#[derive(Debug)]
+pub(crate) struct Options {
+    pub max_lines: usize,
+    pub initialized_at: Option<String>,
+    /// Why a state file may be as large as it is.
+    pub bypass: Option<String>,
+    pub now: Timestamp,
+}
+
+/// One file, as it is and as it is to be.
+#[derive(Debug)]
+pub(crate) struct Write {
+    pub path: &'static str,
+    pub old: Option<String>,
+    pub new: String,
+}
+
+impl Write {
+    pub fn diff(&self, place: &Place) -> String {
+        diff::unified(
+            &place.show(self.path),
+            self.old.as_deref().map(str::as_bytes),
+            Some(self.new.as_bytes()),
+        )
+    }
+}
+
+/// What a memory file needs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Need {
+    Missing,
+    OutOfDate,
+    BadlyStructured,
+    Failing,
+}
+
+#[derive(Debug)]
+pub(crate) struct Plan<'a> {
+    place: &'a Place,
+    repository: &'a Repository,
+    options: &'a Options,
+    pub file: &'static str,
+    pub writes: Vec<Write>,
+    /// An error among them is a blocker.
+    pub findings: Vec<Diagnostic>,
+    pub needs: Vec<Need>,
+    /// Whether the task could not be done at all, so that nothing is written.
+    pub has_failed: bool,
+    /// Whether a write failed, and the files written before it could not be put back.
+    pub is_interrupted: bool,
+    /// The lines of the memory file, once it is written.
+    pub lines: usize,
+    /// The highest id of each kind in `docs/devdocs/`.
+    pub ids: Vec<(&'static str, String)>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        place: &'a Place,
+        repository: &'a Repository,
+        options: &'a Options,
+        task: Task,
+    ) -> Result<Self> {
+        let file = if place.has_manifest() { IN_A_PLACE } else { Target::neutral_file() };
+        let mut plan = Self {
+            place,
+            repository,
+            options,
+            file,
+            writes: Vec::new(),
+            findings: Vec::new(),
+            needs: Vec::new(),
+            has_failed: false,
+            is_interrupted: false,
+            lines: 0,
+            ids: Vec::new(),
+        };
+        let old = match plan.read(file) {
+            // What only reads may follow a link.
+            Err(error)
+                if matches!(task, Task::Diagnose | Task::Check)
+                    && place.root().join(file).is_symlink() =>
+            {
+                Some(repository.text(file).ok_or(error)?.text)
+            }
+            read => read?,
+        };
+        plan.lines = old.as_deref().unwrap_or_default().lines().count();
+        match (task, old) {
+            (Task::Update, old) => plan.update(old)?,
+            (Task::Diagnose, None) => plan.needs.push(Need::Missing),
+            (_, None) => plan.fail(
+                Diagnostic::new(Code::MissingFile, format!("there is no `{file}`"))
+                    .in_file(place.show(file))
+                    .with_hint("run `agent-ctx memory update`"),
+            ),
+            (Task::Diagnose, Some(text)) => plan.diagnose(&text)?,
+            (Task::Restructure, Some(text)) => plan.restructure(text)?,
+            (Task::Check, Some(text)) => {
+                plan.findings = plan.verify(&text)?;
+                let state = repository.text(STATE_FILE).filter(|_| plan.has_devdocs());
+                plan.findings.extend(
+                    state
+                        .iter()
+                        .flat_map(|state| state::faults(&place.show(STATE_FILE), &state.text)),
+                );
+                plan.has_failed = !plan.findings.is_empty();
+            }
+        }
+        Ok(plan)
+    }
+
+    fn has_devdocs(&self) -> bool {
+        self.place.root().join(devdocs::FOLDER).is_dir()
+    }
+
+    fn fail(&mut self, error: Diagnostic) {
+        self.findings.push(error);
+        self.writes.clear();
+        self.has_failed = true;
+    }
+
+    /// The very text of a file that may be written.
+    fn read(&self, path: &str) -> Result<Option<String>> {
+        let shown = self.place.show(path);
+        let refuse = |code, message: String, hint: &str| {
+            Err(Diagnostic::new(code, message).in_file(&shown).with_hint(hint).into())
+        };
+        let other = self.repository.in_any_case(path);
+        if let Some(other) =
+            other.filter(|other| *other != path && !self.repository.files.contains(path))
+        {
+            return refuse(
+                Code::NameClash,
+                format!("`{other}` is not `{path}` on every system"),
+                "rename it",
+            );
+        }
+        let Some(bytes) = Folder::open(self.place.root()).read_bytes(path, &shown)? else {
+            return Ok(None);
+        };
+        if header::is_present(&bytes) {
+            let hint = "run this in the folder that holds `.agent/manifest.yaml`";
+            return refuse(Code::Refused, "a build wrote this file".to_owned(), hint);
+        }
+        // This refuses all but UTF-8, so the next line loses nothing.
+        EditableText::decode(&shown, &bytes)?;
+        let text = String::from_utf8_lossy(&bytes);
+        if text.matches('\r').count() > text.matches("\r\n").count() {
+            let message = "a line ends in a carriage return alone".to_owned();
+            return refuse(Code::Encoding, message, "save it with LF or CRLF line ends");
+        }
+        Ok(Some(text.into_owned()))
+    }
+
+    fn write(&mut self, path: &'static str, old: Option<String>, new: String) {
+        if old.as_ref() != Some(&new) {
+            self.writes.push(Write { path, old, new });
+        }
+    }
+
+    /// `text` with its managed sections as the repository is now, shortened as far as the limit asks.
+    fn refreshed(&self, text: &str) -> String {
+        let mut contents = sources::gather(self.repository);
+        if !sources::unreadable(self.place, self.repository).is_empty() {
+            contents.retain(|(topic, _)| !matches!(topic, Topic::Stack | Topic::Commands));
+        }
+        if self.has_devdocs() {
+            devdocs::add_to(&mut contents, self.repository);
+        }
+        let memo = Memo::new(text);
+        // People's own "Common tasks" do not stand for the link.
+        let lacks_link = |topic| topic == Topic::Tasks && !text.contains(devdocs::TASKS);
+        contents.retain(|&(topic, _)| !memo.is_by_hand(topic) || lacks_link(topic));
+        // Each section keeps its first line. The longest gives way, and of those the last.
+        for _ in self.options.max_lines..memo.with(&contents).lines().count() {
+            let longest =
+                contents.iter_mut().map(|(_, lines)| lines).max_by_key(|lines| lines.len());
+            longest.filter(|lines| lines.len() > 1).map(Vec::pop);
+        }
+        memo.with(&contents)
+    }
+
+    /// A block that is never closed leaves no telling where a section ends.
+    fn unclosed(&self, path: &str, text: &str) -> Option<Diagnostic> {
+        let open = Memo::new(text).unclosed?;
+        let at = Location::line(self.place.show(path), line_breaks(&text[..open.start]) + 1);
+        let error = Diagnostic::new(Code::Syntax, "this block is never closed");
+        Some(error.at(at).with_hint(format!("close it with the line {}", open.closer)))
+    }
+
+    fn update(&mut self, old: Option<String>) -> Result<()> {
+        let title =
+            self.place.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let text =
+            self.stamped(old.clone().unwrap_or_else(|| format!("# {}\n", inert_line(&title))))?;
+        let new = self.refreshed(&text);
+        if let Some(error) = self.unclosed(self.file, &text).or_else(|| self.too_long(&new)) {
+            self.fail(error);
+            return Ok(());
+        }
+        self.findings.extend(sources::unreadable(self.place, self.repository));
+        self.finish(old, new);
+        if self.has_devdocs() { self.keep_state() } else { Ok(()) }
+    }
+
+    fn restructure(&mut self, old: String) -> Result<()> {
+        let text = self.stamped(old.clone())?;
+        if let Some(error) = self.unclosed(self.file, &text) {
+            self.fail(error);
+            return Ok(());
+        }
+        let new = Memo::new(&text).reordered();
+        self.findings.extend(self.strays(&new)?);
+        self.findings
+            .extend(self.too_long(&new).map(|error| error.with_severity(Severity::Warning)));
+        self.finish(Some(old), new);
+        Ok(())
+    }
+
+    /// Plans the memory file, and the file that imports it if there is none.
+    fn finish(&mut self, old: Option<String>, new: String) {
+        self.lines = new.lines().count();
+        self.write(self.file, old, new);
+        let is_absent = self.place.root().join(IMPORTER).symlink_metadata().is_err()
+            && self.repository.in_any_case(IMPORTER).is_none();
+        match self.unimported() {
+            Some(_) if is_absent => self.write(IMPORTER, None, format!("@{}\n", self.file)),
+            finding => self
+                .findings
+                .extend(finding.map(|finding| finding.with_severity(Severity::Warning))),
+        }
+    }
+
+    /// `text` with the date of `--initialized-at`, which is written once.
+    fn stamped(&mut self, text: String) -> Result<String> {
+        let Some(date) = &self.options.initialized_at else { return Ok(text) };
+        let file = TextFile::decode(self.place.show(self.file), text.clone().into())?;
+        let blocker = |message: String, hint: &str| {
+            Diagnostic::new(Code::Refused, message).in_file(&file.name).with_hint(hint)
+        };
+        let stamped = front_matter::split(&file).and_then(|page| {
+            match &page.front_matter.to_json()[STAMP[0]][STAMP[1]] {
+                serde_json::Value::Null => {
+                    Memo::new(&text).with_field(&STAMP, date).ok_or_else(|| {
+                        blocker(
+                            "the front matter cannot take `devdocs.initialized_at`".to_owned(),
+                            "add it by hand",
+                        )
+                    })
+                }
+                written if written == date => Ok(text.clone()),
+                written => Err(blocker(
+                    format!("`devdocs.initialized_at` is {written}, and not \"{date}\""),
+                    "it is written once: leave out `--initialized-at`, or change it by hand",
+                )),
+            }
+        });
+        Ok(stamped.map_err(|error| self.findings.push(error)).unwrap_or(text))
+    }
+
+    fn diagnose(&mut self, text: &str) -> Result<()> {
+        let (failures, strays) = (self.verify(text)?, self.strays(text)?);
+        let is_stale =
+            self.refreshed(text) != text || (self.has_devdocs() && self.is_state_stale());
+        let needs = [
+            (Need::OutOfDate, is_stale),
+            (
+                Need::BadlyStructured,
+                Memo::new(text).reordered() != text
+                    || !strays.is_empty()
+                    || self.too_long(text).is_some(),
+            ),
+            (Need::Failing, !failures.is_empty()),
+        ];
+        self.needs.extend(needs.into_iter().filter(|&(_, holds)| holds).map(|(need, _)| need));
+        Ok(())
+    }
+
+    /// Makes all of the writes or none. `lock` must have been held since the repository was read.
+    pub fn apply(&mut self, lock: &FolderLock, settings: &Settings) -> Result<()> {
+        let mut transaction = Transaction::new(lock);
+        for Write { path, old, new } in &self.writes {
+            if let Some(old) = old
+                && *path == self.file
+                && loses_a_line(old, new)
+            {
+                let (root, shown) = (self.place.root(), self.place.show(path));
+                self.findings.push(backup::save(settings, root, path, &shown, old.as_bytes())?);
+            }
+            transaction.write(path, old.as_deref().map(str::as_bytes), new.as_bytes());
+        }
+        let Err(error) = transaction.commit() else { return Ok(()) };
+        self.writes.retain(|write| {
+            let found = lock.folder().read(write.path);
+            matches!(found, Ok(Found::File(blob)) if blob.bytes == write.new.as_bytes())
+        });
+        if self.writes.is_empty() {
+            return Err(error);
+        }
+        self.findings.extend_from_slice(error.diagnostics());
+        self.is_interrupted = true;
+        Ok(())
+    }
+}
+
+fn loses_a_line(old: &str, new: &str) -> bool {
+    let kept: HashSet<_> = new.lines().collect();
+    old.lines().any(|line| !line.trim().is_empty() && !kept.contains(line))
+}

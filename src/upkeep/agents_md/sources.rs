@@ -1,0 +1,344 @@
+//! The lines of each managed section, from what the repository holds and nothing else.
+
+use std::{collections::HashSet, ops::Range};
+
+use serde_json::Value;
+
+use super::{memo::Contents, topic::Topic};
+use crate::{
+    base::{
+        diagnostic::Diagnostic,
+        repo::{Repository, tasks::Runner},
+        text::{
+            front_matter::{self, Page},
+            json,
+            markdown::{self, Heading, Outline},
+            name, toml,
+        },
+    },
+    engines::inert_line,
+    layers::{place::Place, source::git::work_tree},
+    records::backend::{adr_number, adr_title, files::is_record},
+};
+
+/// Of one section.
+pub(super) const MAX_LINES: usize = 10;
+const MAX_CHARACTERS: usize = 240;
+/// A shorter paragraph is a slogan or a credit, if a longer one follows.
+const MIN_OVERVIEW_BYTES: usize = 40;
+const CARGO: &str = "Cargo.toml";
+const PACKAGE: &str = "package.json";
+const PYTHON: &str = "pyproject.toml";
+const ADR_FOLDERS: [&str; 7] = [
+    "docs/adr",
+    "docs/adrs",
+    "docs/decisions",
+    "doc/adr",
+    "docs/architecture/decisions",
+    "doc/architecture/decisions",
+    "adr",
+];
+/// The commands that matter most come first, and so are the last to be cut.
+const FIRST_COMMANDS: [&str; 9] =
+    ["test", "build", "lint", "check", "typecheck", "fmt", "format", "dev", "start"];
+
+/// `text` as one item of a list, cut after a sentence if it is long.
+pub(super) fn item(text: &str) -> String {
+    let end = text.char_indices().nth(MAX_CHARACTERS).map_or(text.len(), |(at, _)| at);
+    let sentence = [". ", "。"]
+        .iter()
+        .filter_map(|stop| Some(text[..end].rfind(stop)? + stop.trim_end().len()))
+        .max();
+    let text = if end == text.len() {
+        text.to_owned()
+    } else {
+        sentence.map_or_else(|| format!("{}…", &text[..end]), |end| text[..end].to_owned())
+    };
+    format!("- {}", inert_line(text.trim()))
+}
+
+/// A topic is absent if there is no telling, and has no lines if nothing is there.
+pub(super) fn gather(repository: &Repository) -> Contents {
+    let (stack, commands): (Vec<_>, Vec<_>) =
+        [cargo, package, go, python].iter().filter_map(|read| read(repository)).unzip();
+    let mut commands = commands.concat();
+    commands.extend(
+        [("make", Runner::Make), ("just", Runner::Just)]
+            .into_iter()
+            .flat_map(|(program, runner)| defined(repository, runner, program)),
+    );
+    commands.sort_by_key(|command| {
+        FIRST_COMMANDS
+            .iter()
+            .position(|first| command.split(' ').any(|word| word == *first))
+            .unwrap_or(usize::MAX)
+    });
+    let all = [
+        (Topic::Overview, Some(Vec::from_iter(overview(repository)))),
+        (Topic::Stack, Some(stack)),
+        (Topic::Commands, Some(commands.iter().map(|command| format!("`{command}`")).collect())),
+        (Topic::Folders, Some(Vec::from_iter(folders(repository)))),
+        (Topic::Conventions, convention(repository).map(|line| vec![line])),
+        (Topic::Decisions, Some(decisions(repository))),
+    ];
+    all.into_iter()
+        .filter_map(|(topic, lines)| {
+            Some((topic, lines?.iter().take(MAX_LINES).map(|line| item(line)).collect()))
+        })
+        .collect()
+}
+
+/// The errors of the manifests that do not parse. With one, there is no telling the stack.
+pub(super) fn unreadable(place: &Place, repository: &Repository) -> Vec<Diagnostic> {
+    let error = |path: &str| match repository.decoded(path, &place.show(path))? {
+        Err(error) => Some(error),
+        Ok(file) if path == PACKAGE => json::parse(&file).err(),
+        Ok(file) => toml::parse(&file).err(),
+    };
+    let errors = [CARGO, PACKAGE, PYTHON].into_iter().filter_map(error);
+    errors
+        .map(|error| error.with_hint("mend it: until then, stack and commands stay as they are"))
+        .collect()
+}
+
+fn overview(repository: &Repository) -> Option<String> {
+    let is_readme = |file: &&String| {
+        ["readme.md", "readme.markdown", "readme", "readme.txt"]
+            .contains(&file.to_lowercase().as_str())
+    };
+    let file = repository.text(repository.files.iter().rfind(is_readme)?)?;
+    let body = front_matter::split(&file).unwrap_or_else(|_| Page::whole(&file)).body;
+    // A row of links or of badges says nothing about the project.
+    let is_prose = |(range, words): &(Range<usize>, String)| {
+        let is_link = body[..range.start].ends_with('[') && body[range.end..].starts_with("](");
+        let is_aside = is_link || words.contains(['|', '·', '•']) || words.starts_with("[!");
+        words.trim().len() >= 12 && !is_aside
+    };
+    // The first heading may be the title, at any level.
+    let is_other = |(index, heading): &(usize, &Heading)| {
+        let is_title =
+            *index == 0 && body[..heading.text.start].trim_matches(['#', ' ']).is_empty();
+        heading.level > 1
+            && !is_title
+            && Topic::of(&body[heading.text.clone()]) != Some(Topic::Overview)
+    };
+    let outline = Outline::of(body);
+    let end = outline.headings.iter().enumerate().find(is_other);
+    let opening = &body[..end.map_or(body.len(), |(_, heading)| heading.text.start)];
+    let paragraphs = markdown::paragraphs(opening).into_iter().filter(is_prose).take(3);
+    paragraphs.map(|(_, words)| words).min_by_key(|words| words.len() < MIN_OVERVIEW_BYTES)
+}
+
+/// What a manifest says of the stack, and the commands that follow from it.
+type Stack = Option<(String, Vec<String>)>;
+
+fn line(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn uses<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
+    let names: Vec<_> = names.take(7).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "with {}{}",
+            names[..names.len().min(6)].join(", "),
+            if names.len() > 6 { " and more" } else { "" }
+        )
+    })
+}
+
+fn keys(map: &Value) -> impl Iterator<Item = &str> {
+    map.as_object().into_iter().flat_map(|map| map.keys()).map(String::as_str)
+}
+
+fn read_toml(repository: &Repository, file: &str) -> Option<Value> {
+    Some(toml::parse(&repository.text(file)?).ok()?.0.into())
+}
+
+fn cargo(repository: &Repository) -> Stack {
+    let manifest = read_toml(repository, CARGO)?;
+    let (workspace, all) = (
+        &manifest["workspace"],
+        if manifest["workspace"]["members"].is_array() { " --workspace" } else { "" },
+    );
+    let edition =
+        manifest["package"]["edition"].as_str().or(workspace["package"]["edition"].as_str());
+    let stack = [
+        Some("Rust".to_owned()),
+        edition.map(|edition| format!("edition {edition}")),
+        (!all.is_empty()).then(|| "a Cargo workspace".to_owned()),
+        uses(keys(&manifest["dependencies"]).chain(keys(&workspace["dependencies"]))),
+    ];
+    Some((line(stack), vec![format!("cargo build{all}"), format!("cargo test{all}")]))
+}
+
+fn package(repository: &Repository) -> Stack {
+    let manifest = json::parse(&repository.text(PACKAGE)?).ok()?;
+    let locks = [
+        ("pnpm-lock.yaml", "pnpm"),
+        ("yarn.lock", "yarn"),
+        ("bun.lock", "bun"),
+        ("bun.lockb", "bun"),
+        ("package-lock.json", "npm"),
+    ];
+    let declared = manifest["packageManager"]
+        .as_str()
+        .and_then(|written| locks.iter().find(|(_, name)| written.starts_with(name)));
+    let manager = declared
+        .or(locks.iter().find(|(lock, _)| repository.files.contains(*lock)))
+        .map(|&(_, name)| name);
+    let is_typed = repository.files.contains("tsconfig.json")
+        || ["dependencies", "devDependencies"]
+            .iter()
+            .any(|key| manifest[key].get("typescript").is_some());
+    let node = manifest["engines"]["node"]
+        .as_str()
+        .map_or_else(|| "Node.js".to_owned(), |version| format!("Node.js `{version}`"));
+    let stack = [
+        Some(if is_typed { "TypeScript" } else { "JavaScript" }.to_owned()),
+        Some(node),
+        manager.map(str::to_owned),
+        uses(keys(&manifest["dependencies"])),
+    ];
+    Some((
+        line(stack),
+        defined(repository, Runner::Package, &format!("{} run", manager.unwrap_or("npm"))),
+    ))
+}
+
+fn go(repository: &Repository) -> Stack {
+    let text = repository.text("go.mod")?.text;
+    let value =
+        |key: &str| text.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next());
+    let stack = [
+        Some(value("go ").map_or_else(|| "Go".to_owned(), |version| format!("Go {version}"))),
+        value("module ").map(|module| format!("module `{module}`")),
+    ];
+    Some((line(stack), vec!["go build ./...".to_owned(), "go test ./...".to_owned()]))
+}
+
+fn python(repository: &Repository) -> Stack {
+    let manifest = read_toml(repository, PYTHON)?;
+    let manager = ["uv", "poetry", "pdm"].into_iter().find(|name| {
+        repository.files.contains(&format!("{name}.lock")) || manifest["tool"].get(name).is_some()
+    });
+    let required = manifest["project"]["dependencies"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
+    let names = required
+        .filter_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).next());
+    let version = manifest["project"]["requires-python"].as_str();
+    let stack = [
+        Some(version.map_or_else(|| "Python".to_owned(), |version| format!("Python `{version}`"))),
+        manager.map(str::to_owned),
+        uses(names),
+    ];
+    let (all, run) = (
+        manifest.to_string(),
+        manager.map(|manager| format!("{manager} run ")).unwrap_or_default(),
+    );
+    let tools = [("pytest", "pytest"), ("ruff", "ruff check"), ("mypy", "mypy .")]
+        .into_iter()
+        .filter(|(tool, _)| all.contains(&format!("\"{tool}")));
+    Some((line(stack), tools.map(|(_, command)| format!("{run}{command}")).collect()))
+}
+
+/// The commands of the manifest at the top that a person would run.
+fn defined(repository: &Repository, runner: Runner, program: &str) -> Vec<String> {
+    let file = repository
+        .files
+        .iter()
+        .find(|file| runner.starts_from(file))
+        .and_then(|file| repository.text(file));
+    let names = file.map(|file| runner.names(&file)).unwrap_or_default();
+    let is_plain = |name: &&String| {
+        name.starts_with(char::is_alphabetic)
+            && name.chars().all(|c| c.is_alphanumeric() || ":_-".contains(c))
+    };
+    let all: HashSet<_> = names.iter().map(String::as_str).collect();
+    let is_hook = |name: &str| {
+        ["pre", "post"].iter().filter_map(|start| name.strip_prefix(start)).any(|rest| {
+            ["install", "pare", "publishOnly", "pack"].contains(&rest) || all.contains(rest)
+        })
+    };
+    names
+        .iter()
+        .filter(is_plain)
+        .filter(|name| !is_hook(name))
+        .map(|name| format!("{program} {name}"))
+        .collect()
+}
+
+fn folders(repository: &Repository) -> Option<String> {
+    let is_key = |folder: &&String| {
+        !folder.contains(['/', '`'])
+            && !folder.starts_with('.')
+            && !repository.is_output(folder)
+            && repository.below(folder).next().is_some()
+    };
+    let names: Vec<_> = repository
+        .folders
+        .iter()
+        .filter(is_key)
+        .take(12)
+        .map(|folder| format!("`{folder}/`"))
+        .collect();
+    (!names.is_empty()).then(|| names.join(", "))
+}
+
+/// How a subject is written, if it is one of the ways that have a name.
+fn style(subject: &str) -> &'static str {
+    const TYPES: [&str; 11] = [
+        "feat", "fix", "docs", "style", "refactor", "perf", "test", "build", "ci", "chore",
+        "revert",
+    ];
+    let ticket = subject
+        .trim_start_matches('[')
+        .split([' ', ':', ']'])
+        .next()
+        .and_then(|word| word.split_once('-'));
+    match subject.split_once(": ").map(|(start, _)| start) {
+        Some(start) if TYPES.contains(&start.split(['(', '!']).next().unwrap_or_default()) => {
+            "Commits follow Conventional Commits: `type(scope): subject`."
+        }
+        _ if ticket.is_some_and(|(key, number)| {
+            key.chars().all(|c| c.is_ascii_uppercase()) && number.parse::<u32>().is_ok()
+        }) =>
+        {
+            "A commit's subject starts with the key of its ticket."
+        }
+        Some(start) if !start.contains(' ') => "Commits are written as `area: subject`.",
+        _ if subject.starts_with(|c: char| c.is_ascii_uppercase()) && !subject.ends_with('.') => {
+            "A commit's subject starts with a capital, and has no prefix and no full stop."
+        }
+        _ => "",
+    }
+}
+
+/// The way in which two thirds of the latest commits are written.
+fn convention(repository: &Repository) -> Option<String> {
+    let styles: Vec<_> =
+        work_tree::subjects(&repository.root, 50)?.iter().map(|subject| style(subject)).collect();
+    let is_usual = |style: &&&str| {
+        styles.iter().filter(|other| other == style).count() * 3 >= styles.len().max(3) * 2
+    };
+    styles.iter().find(is_usual).filter(|style| !style.is_empty()).map(|style| (*style).to_owned())
+}
+
+/// The latest first, so that a short section keeps those.
+fn decisions(repository: &Repository) -> Vec<String> {
+    let files = ADR_FOLDERS
+        .iter()
+        .flat_map(|folder| repository.below(folder))
+        .filter(|path| is_record(name::leaf(path)));
+    let line = |path: &String| {
+        let title = adr_title(&repository.text(path)?)?;
+        Some(
+            adr_number(name::leaf(path))
+                .map_or_else(|| title.clone(), |number| format!("ADR {number}: {title}")),
+        )
+    };
+    files.collect::<Vec<_>>().into_iter().rev().filter_map(line).take(MAX_LINES).collect()
+}

@@ -1,0 +1,124 @@
+//! Lists what belongs to agents and is no input: nested context, personal files, plugins, scripts.
+
+use std::collections::BTreeSet;
+
+use super::{Left, Proposal, survey::LINKED};
+use crate::{
+    base::{disk, text::name},
+    engines::{self, Target},
+    model::paths::{LAYER, MANIFEST, STORE},
+};
+
+impl Proposal<'_> {
+    pub(super) fn list_leftovers(&mut self) {
+        let is_input =
+            |path: &str| path == STORE || Target::inputs().any(|input| input.path == path);
+        let listed: BTreeSet<_> = self.left.iter().map(|left| left.path.clone()).collect();
+        let found: BTreeSet<_> = self
+            .finds
+            .iter()
+            .flat_map(|find| &find.sightings)
+            .map(|sighting| &sighting.seen)
+            .flat_map(|seen| [seen.path.clone(), seen.real.clone()])
+            .collect();
+        let is_known = |path: &String| {
+            listed.contains(path) || found.contains(path) || self.lock.file(path).next().is_some()
+        };
+
+        let mut others = Vec::new();
+        for folder in
+            engine_folders().into_iter().filter_map(|folder| self.walker.find(folder)?.ok())
+        {
+            for seen in
+                self.walker.list(&folder).into_iter().flatten().filter(|seen| !is_input(&seen.path))
+            {
+                // A folder that builds write to is listed file by file.
+                let is_mixed =
+                    seen.is_folder && Target::all().any(|target| target.owns(&seen.path));
+                let parts = if is_mixed {
+                    self.walker.list(&seen).into_iter().flatten().collect()
+                } else {
+                    vec![seen]
+                };
+                others.extend(parts.into_iter().filter(|seen| !is_known(&seen.path)).map(|seen| {
+                    let is_linked = found
+                        .range(seen.path.clone()..)
+                        .next()
+                        .is_some_and(|path| name::below(path, &seen.path).is_some());
+                    let reason = if is_linked { LINKED } else { reason(&seen.path) };
+                    Left::other(
+                        &format!("{}{}", seen.path, if seen.is_folder { "/" } else { "" }),
+                        reason,
+                    )
+                }));
+            }
+        }
+        others.extend(
+            self.nested().into_iter().filter(|left| !is_known(&left.path) && !is_input(&left.path)),
+        );
+        self.left.extend(others);
+    }
+
+    /// The context files and the folders of engines elsewhere in the place. Other places are skipped.
+    fn nested(&self) -> Vec<Left> {
+        let (root, folders) = (self.place.root(), engine_folders());
+        let closed = folders.clone();
+        let walk = disk::walk(root)
+            .filter_entry(move |entry| {
+                let is_inside = entry
+                    .path()
+                    .parent()
+                    .and_then(|parent| parent.file_name()?.to_str())
+                    .is_some_and(|parent| closed.contains(parent));
+                let is_closed =
+                    [".git", "node_modules", LAYER].iter().any(|name| entry.file_name() == *name);
+                let is_place = entry.file_type().is_some_and(|kind| kind.is_dir())
+                    && entry.path().join(MANIFEST).exists();
+                !(is_closed || is_place || (is_inside && entry.depth() > 1))
+            })
+            .build();
+        let paths = walk
+            .flatten()
+            .filter_map(|entry| Some(disk::shown(entry.path().strip_prefix(root).ok()?)));
+        // Git ignores personal files, so those at the top are listed by name.
+        let top = self
+            .walker
+            .folder
+            .list("")
+            .into_iter()
+            .flatten()
+            .filter_map(|(entry, _)| entry.into_string().ok());
+        let left = |path: String| match (name::parent(&path), name::leaf(&path)) {
+            ("", file) if engines::is_generated_name(file) && file.matches('.').count() > 1 => {
+                Some(Left::other(&path, "it is personal"))
+            }
+            ("", file) if engines::is_generated_name(file) => {
+                Some(Left::other(&path, "engines read that name in another letter case: rename it"))
+            }
+            (_, file) if engines::is_generated_name(file) => {
+                Some(Left::other(&path, "a nested context file keeps its scope where it is"))
+            }
+            (above, folder) if !above.is_empty() && folders.contains(folder) => Some(Left::other(
+                &format!("{path}/"),
+                "it belongs to a nested project, which can be imported on its own",
+            )),
+            _ => None,
+        };
+        paths.chain(top).filter_map(left).collect()
+    }
+}
+
+/// The folders at the top of a place that hold nothing but engines' files.
+fn engine_folders() -> BTreeSet<&'static str> {
+    let folders = Target::skill_folders().map(name::parent);
+    folders.filter(|folder| *folder != ".github").collect()
+}
+
+fn reason(path: &str) -> &'static str {
+    match name::leaf(path) {
+        file if file.contains(".local.") => "it is personal",
+        "hooks" => "hook scripts stay where their hooks name them",
+        _ if path.contains("/plugin") => "plugins stay with their engine",
+        _ => "a layer has no such thing",
+    }
+}

@@ -1,0 +1,153 @@
+//! Front matter that an engine would misread or pass over.
+
+use super::page::{MAX_FINDINGS, Page, Sort};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Severity},
+        text::{front_matter, name, spelling::typo_of, yaml::Value},
+    },
+    engines::Target,
+    layers::load::document_keys,
+};
+
+#[rustfmt::skip]
+const OF_PROMPTS: [&str; 26] = [
+    "name", "description", "license", "compatibility", "metadata", "allowed-tools",
+    "disallowed-tools", "disable-model-invocation", "user-invocable", "argument-hint",
+    "when_to_use", "model", "mode", "context", "agent", "agents", "hooks", "paths", "version",
+    "tools", "disallowedTools", "permissionMode", "skills", "color", "targets", "binary_assets",
+];
+const OF_RULES: [&str; 6] = ["paths", "globs", "applyTo", "alwaysApply", "description", "trigger"];
+/// Words that are near a key, and that people use as keys in their own right.
+const OTHER_WORDS: [&str; 6] = ["content", "update", "reference", "layers", "types", "models"];
+
+pub(super) fn near_miss_keys(page: &Page) -> Vec<Diagnostic> {
+    let known: Vec<_> = match page.sort {
+        Sort::Document => document_keys().collect(),
+        Sort::Skill | Sort::Prompt => OF_PROMPTS.into(),
+        Sort::Rule => OF_RULES.into(),
+        Sort::Context | Sort::Raw => return Vec::new(),
+    };
+    let is_subagent =
+        page.sort == Sort::Prompt && page.path.split('/').any(|part| part == "agents");
+    let finding = |key: &String| {
+        let is_known = known.iter().any(|known| {
+            known == key || (page.sort == Sort::Document && known.eq_ignore_ascii_case(key))
+        });
+        let meant = match key.as_str() {
+            "allowedTools" | "allowed-tools" if is_subagent && !page.keys.contains_key("tools") => {
+                "tools"
+            }
+            _ if is_known || OTHER_WORDS.contains(&key.as_str()) => return None,
+            _ => typo_of(key, known.iter().copied())
+                .filter(|meant| !page.keys.contains_key(*meant))?,
+        };
+        Some(page.finding_at(
+            Code::NearMissKey,
+            key,
+            format!("the key `{key}` means nothing here"),
+            format!("did you mean `{meant}`?"),
+        ))
+    };
+    page.keys.keys().filter_map(finding).take(MAX_FINDINGS).collect()
+}
+
+pub(super) fn dropped_skills(page: &Page) -> Vec<Diagnostic> {
+    if page.sort != Sort::Skill {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    let mut add = |key: &str, message: String, hint: &str| {
+        found.push(page.finding_at(Code::DroppedSkill, key, message, hint));
+    };
+    let folder = name::leaf(name::parent(&page.path));
+    let text = |key: &str| {
+        page.keys
+            .get(key)
+            .and_then(|value| value.as_str())
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+    };
+    let name = text("name").unwrap_or(folder);
+    let first_over = |text: &str, ceiling: fn(Target) -> Option<usize>| {
+        page.readers
+            .iter()
+            .filter_map(|&target| Some((ceiling(target)?, target)))
+            .filter(|(ceiling, _)| text.chars().count() > *ceiling)
+            .min()
+    };
+
+    if let Some((ceiling, target)) = first_over(name, |target| target.skills.name_ceiling) {
+        add(
+            "name",
+            format!(
+                "{target} drops this skill: its name has {} characters, and the ceiling is {ceiling}",
+                name.chars().count()
+            ),
+            "shorten the name",
+        );
+    } else if !name.split('-').all(|word| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+    }) {
+        add(
+            "name",
+            format!("`{name}` is not a name that every engine takes"),
+            "use lower-case letters and digits, with single hyphens between them",
+        );
+    } else if text("name").is_none() && !page.is_source && !page.keys.is_empty() {
+        add(
+            "name",
+            "this skill has no `name`, so some engines drop it".to_owned(),
+            "add `name`, the same as its folder",
+        );
+    } else if name != folder && !page.is_source {
+        add(
+            "name",
+            format!(
+                "the skill `{name}` lies in the folder `{folder}`, so engines disagree on its name"
+            ),
+            "give both one name",
+        );
+    }
+    match text("description").map(|description| {
+        (
+            description.chars().count(),
+            first_over(description, |target| Some(target.skills.description_ceiling?.0)),
+        )
+    }) {
+        None => add(
+            "description",
+            "this skill has no description, so engines drop it or never choose it".to_owned(),
+            "say in `description` what it does, and when to use it",
+        ),
+        Some((length, Some((ceiling, target)))) => add(
+            "description",
+            format!("its description has {length} characters, and {target} takes {ceiling}"),
+            "shorten the description",
+        ),
+        Some(_) => {}
+    }
+    // A build writes the front matter of a layer's skill anew.
+    match front_matter::split(&page.file).map(|split| split.front_matter) {
+        _ if page.is_source || page.keys.is_empty() => {}
+        Err(error) => found.push(
+            error.named(Code::DroppedSkill.name()).with_severity(Severity::Warning).with_hint(
+                "put quotes around the value: some engines drop a skill whose YAML is invalid",
+            ),
+        ),
+        Ok(yaml) => {
+            yaml.fields().and_then(|mut fields| {
+                fields
+                    .get("description")
+                    .filter(|value| value.as_text().is_some())
+                    .and_then(Value::sentence)
+            });
+            found.extend(
+                yaml.into_diagnostics()
+                    .into_iter()
+                    .filter(|found| found.kind() == Code::CutByComment),
+            );
+        }
+    }
+    found
+}

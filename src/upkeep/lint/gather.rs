@@ -1,0 +1,284 @@
+//! Finds what there is to lint: the files that people wrote for engines, and those of layers.
+
+use std::{collections::HashSet, path::PathBuf};
+
+use super::page::{Page, Sort};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic},
+        disk,
+        repo::Repository,
+        text::{TextFile, name},
+    },
+    build::{apply::Lock, emit::header, pipeline::LoadedPlace},
+    engines::{
+        self, Target,
+        read::{Form, without_ending},
+    },
+    layers::{place::Place, source::litter::is_in_litter},
+    model::{
+        Delivery, Item, Layer, LayerKind, Origin, SCHEMA, Targeting,
+        paths::{LOCK, MANIFEST},
+    },
+};
+
+const SKILL: &str = "SKILL.md";
+/// Templates and test data speak of other repositories.
+#[rustfmt::skip]
+const SAMPLES: [&str; 7] = [
+    "fixtures", "__fixtures__", "testdata", "templates", "template", "examples", "skills",
+];
+
+/// The files that engines read and that no build wrote, each once however many links lead to it.
+pub(super) struct HandWritten<'a> {
+    place: &'a Place,
+    repository: &'a Repository,
+    /// The places below this one, each of which is linted by itself.
+    inner: HashSet<&'a str>,
+    seen: HashSet<PathBuf>,
+    pub pages: Vec<Page>,
+    /// Of the files that cannot be read.
+    pub findings: Vec<Diagnostic>,
+}
+
+impl<'a> HandWritten<'a> {
+    pub fn new(place: &'a Place, repository: &'a Repository) -> Self {
+        let lock = repository
+            .text(LOCK)
+            .and_then(|lock| Lock::parse(LOCK, &lock.text).ok())
+            .unwrap_or_default();
+        let built: HashSet<_> = lock.files.iter().map(|file| file.path.as_str()).collect();
+        let inner = repository.files.iter();
+        let inner =
+            inner.filter_map(|file| file.strip_suffix(MANIFEST)?.strip_suffix('/')).collect();
+        let (seen, pages, findings) = Default::default();
+        let mut all = Self { place, repository, inner, seen, pages, findings };
+
+        let (links, plain): (Vec<_>, Vec<_>) =
+            repository.files.iter().partition(|path| repository.links.contains(*path));
+        for path in plain.into_iter().chain(links).filter(|path| !built.contains(path.as_str())) {
+            if let Some(sort) = sort_of(path, repository) {
+                all.add(path, path, sort);
+            }
+        }
+        for link in &repository.links {
+            all.follow(link);
+        }
+        all
+    }
+
+    /// Adds the skills outside any engine's folder, which a repository offers for others to install.
+    pub fn add_published_skills(&mut self) {
+        let repository = self.repository;
+        let is_sample =
+            |part: &str| part.starts_with("test") || (part != "skills" && SAMPLES.contains(&part));
+        for path in repository.ending_in(SKILL) {
+            let folder = name::parent(path);
+            if name::leaf(name::parent(folder)) == "skills"
+                && !folder.split('/').any(is_sample)
+                && !is_in_a_skill(folder, repository)
+            {
+                self.add(path, path, Sort::Skill);
+            }
+        }
+    }
+
+    /// Adds the file at `path`, which engines know as `alias`.
+    fn add(&mut self, path: &str, alias: &str, sort: Sort) {
+        let is_new = !name::ancestors(path).any(|above| self.inner.contains(above))
+            && !is_in_litter(&self.repository.root, path)
+            && disk::real_path(&self.repository.root.join(path))
+                .is_ok_and(|real| self.seen.insert(real));
+        match is_new.then(|| self.repository.decoded(path, &self.place.show(path))).flatten() {
+            Some(Ok(file)) if !header::is_present(file.text.as_bytes()) => {
+                let reads =
+                    |target: &Target| target.reads(alias) || target.reads(name::leaf(alias));
+                self.pages.push(Page::new(file, path, sort, Target::all().filter(reads).collect()));
+            }
+            Some(Err(error)) if sort != Sort::Raw => self.findings.push(error),
+            _ => {}
+        }
+    }
+
+    /// Adds what engines find behind a symbolic link, or says that there is nothing.
+    fn follow(&mut self, link: &str) {
+        let repository = self.repository;
+        let is_read = sort_of(link, repository).is_some()
+            || Target::inputs().any(|input| {
+                input.path == link
+                    || name::below(input.path, link).or(name::below(link, input.path)).is_some()
+            });
+        if !is_read
+            || is_in_litter(&repository.root, link)
+            || name::ancestors(link).any(|above| self.inner.contains(above))
+        {
+            return;
+        }
+        if let Some(real) = repository.real(link) {
+            for path in repository.below(&real) {
+                let alias = name::join(link, name::below(path, &real).unwrap_or_default());
+                if let Some(sort) = sort_of(&alias, repository) {
+                    self.add(path, &alias, sort);
+                }
+            }
+        }
+        let full = repository.root.join(link);
+        let Some(target) = full.read_link().ok().filter(|_| !full.exists()) else { return };
+        let target = disk::shown(&target);
+        let is_made_later = name::resolve(name::parent(link), &target)
+            .is_some_and(|path| repository.is_output(&path));
+        if !is_made_later {
+            let message = format!("this symbolic link to `{target}` leads to nothing");
+            let finding = Diagnostic::new(Code::DeadLink, message).in_file(self.place.show(link));
+            self.findings.push(finding.with_hint("correct the link, or remove it"));
+        }
+    }
+}
+
+/// A `SKILL.md` within another skill is one of that skill's assets.
+fn is_in_a_skill(folder: &str, repository: &Repository) -> bool {
+    name::ancestors(folder).any(|above| repository.files.contains(&name::join(above, SKILL)))
+}
+
+fn sort_of(path: &str, repository: &Repository) -> Option<Sort> {
+    let of_input =
+        Target::inputs().find_map(|input| match (&input.form, name::below(path, input.path)) {
+            (Form::Context, _) => (path == input.path).then_some(Sort::Context),
+            (Form::Shared(..), _) => (path == input.path).then_some(Sort::Raw),
+            (Form::Lists(_), Some(_)) => Some(Sort::Raw),
+            (Form::Skills, Some(inside)) => {
+                let is_skill =
+                    name::leaf(inside) == SKILL && !is_in_a_skill(name::parent(path), repository);
+                Some(if is_skill { Sort::Skill } else { Sort::Raw })
+            }
+            (Form::Pages(ending, _), Some(inside)) => {
+                without_ending(inside, ending).map(|_| match name::leaf(input.path) {
+                    _ if ending.ends_with("toml")
+                        || name::leaf(inside).eq_ignore_ascii_case("README.md") =>
+                    {
+                        Sort::Raw
+                    }
+                    "rules" | "instructions" => Sort::Rule,
+                    _ => Sort::Prompt,
+                })
+            }
+            _ => None,
+        });
+    let is_sample = path.split('/').any(|part| SAMPLES.contains(&part));
+    let is_context = engines::is_generated_name(name::leaf(path))
+        && name::leaf(path).starts_with(char::is_uppercase)
+        && !repository.is_output(path);
+    of_input.or(is_context.then_some(if is_sample { Sort::Raw } else { Sort::Context }))
+}
+
+/// Whether the repository is laid out as the source of an org.
+pub(super) fn is_org(repository: &Repository, has_hand_written: bool) -> bool {
+    let has = |folder, test: fn(&str) -> bool| repository.below(folder).any(|file| test(file));
+    let is_plain = |file: &&String| {
+        !file.contains('/')
+            && name::stem(file, &["md"]).is_some_and(|stem| {
+                stem.contains(char::is_lowercase) && !stem.to_lowercase().starts_with("readme")
+            })
+    };
+    [SCHEMA, "permissions.yaml", "routes.yaml"]
+        .iter()
+        .any(|file| repository.files.contains(*file) && (*file == SCHEMA || !has_hand_written))
+        || has("skills", |file| file.ends_with("/skill.yaml"))
+        || has("subagents", |file| name::stem(file, &["yaml", "yml"]).is_some())
+        || (!has_hand_written
+            && (has("skills", |file| file.ends_with("/SKILL.md"))
+                || has("library", |file| name::stem(file, &["md"]).is_some())
+                || repository.files.iter().any(|file| is_plain(&file))))
+}
+
+/// The files of the layers. Of one that lies in another repository, only the raw text counts.
+pub(super) fn of_layers(place: &Place, loaded: &LoadedPlace) -> Vec<Page> {
+    loaded.layers.iter().flat_map(|layer| of_layer(place, loaded, layer)).collect()
+}
+
+fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<Page> {
+    let Some((tree, root)) = loaded.mount(layer.id.kind) else { return Vec::new() };
+    let inside =
+        tree.local_root().and_then(|top| top.strip_prefix(place.root()).ok()).map(disk::shown);
+    let page = |origin: &Origin, path: &str, text: String, sort: Sort, targeting: &Targeting| {
+        let readers = loaded
+            .manifest
+            .targets
+            .iter()
+            .copied()
+            .filter(|target| targeting.includes(target.name))
+            .collect();
+        let (path, sort) = inside
+            .as_ref()
+            .map_or((String::new(), Sort::Raw), |inside| (name::join(inside, path), sort));
+        let mut page = Page::new(TextFile { name: origin.to_string(), text }, &path, sort, readers);
+        (page.is_source, page.is_about_here) = (true, layer.id.kind == LayerKind::Repo);
+        page
+    };
+    let read = |origin: &Origin, sort, targeting| {
+        let path = name::join(root, &origin.path);
+        // The loader has checked where a link leads.
+        let bytes = tree
+            .read(&path)
+            .map(|blob| blob.bytes)
+            .ok()
+            .or_else(|| std::fs::read(tree.local_root()?.join(&path)).ok())?;
+        Some(page(
+            origin,
+            &path,
+            TextFile::decode(String::new(), bytes).ok()?.text,
+            sort,
+            targeting,
+        ))
+    };
+
+    let (items, mut pages) = (&layer.items, Vec::new());
+    for document in items
+        .documents
+        .iter()
+        .filter(|document| document.delivery != Delivery::Never && !document.name.contains('#'))
+    {
+        pages.extend(read(&document.origin, Sort::Document, &document.targeting));
+        let body = Some(&document.body).filter(|_| document.anchor.is_some());
+        let is_markdown = |path: &str| name::stem(path, &["md", "markdown", "mdx"]).is_some();
+        pages.extend(body.map(|body| {
+            page(
+                &body.origin,
+                &body.origin.path,
+                "\n".repeat(body.first_line - 1) + &body.text,
+                if is_markdown(&body.origin.path) { Sort::Document } else { Sort::Raw },
+                &document.targeting,
+            )
+        }));
+    }
+    for skill in &items.skills {
+        pages.extend(read(&skill.origin, Sort::Skill, &skill.targeting));
+        pages.extend(
+            (skill.body.origin != skill.origin)
+                .then(|| read(&skill.body.origin, Sort::Prompt, &skill.targeting))
+                .flatten(),
+        );
+        pages.extend(
+            skill
+                .assets
+                .iter()
+                .filter_map(|asset| read(&asset.origin, Sort::Raw, &skill.targeting)),
+        );
+    }
+    pages.extend(
+        items
+            .commands
+            .iter()
+            .filter_map(|command| read(&command.origin, Sort::Prompt, &command.targeting)),
+    );
+    let settings = seats(&items.subagents)
+        .chain(seats(&items.servers))
+        .chain(seats(&items.hooks))
+        .chain(seats(&items.permissions));
+    pages.extend(settings.filter_map(|(origin, targeting)| read(origin, Sort::Raw, targeting)));
+    pages
+}
+
+fn seats<T>(items: &[std::sync::Arc<Item<T>>]) -> impl Iterator<Item = (&Origin, &Targeting)> {
+    items.iter().map(|item| (&item.origin, &item.targeting))
+}

@@ -1,0 +1,70 @@
+//! Whether a path or a command is meant in earnest, going by its name and the words around it.
+
+use std::{ops::Range, sync::LazyLock};
+
+use regex::Regex;
+
+use super::page::Page;
+use crate::base::text::{floor_boundary, pattern};
+
+/// How far, in bytes, the words around a spot are read.
+const REACH: usize = 600;
+
+/// Whether the text at `at` speaks of what is not here: yet, any longer, or in this repository.
+pub(super) fn is_hypothetical(page: &Page, at: usize) -> bool {
+    static UNREAL: LazyLock<Regex> = LazyLock::new(|| {
+        let english = [
+            r"e\.g|examples?|such as|like|optional(?:ly)?|planned|future|if (?:it |they )?(?:exists?|present)",
+            r"creat(?:es?|ed|ing)|generate[sd]?|writes|written|outputs?|save[sd]?|new|(?:git-?)?ignored",
+            r"never|no longer|(?:is|are|has|have) no|don't|do not|avoid|instead of|removed|deleted|renamed|formerly|legacy",
+        ];
+        pattern(&format!(r"(?i)\b(?:{})\b|例|创建|生成|不要|作成|❌", english.join("|")))
+    });
+    static ELSEWHERE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)\b(?:(?:that|another|other|separate|sibling|their|user's|your) (?:repo(?:sitory)?|project)|upstream|downstream)\b|\brepo(?:sitory)?\s+`[\w.-]+/[\w.-]+`",
+        )
+    });
+    static STOP: LazyLock<Regex> = LazyLock::new(|| pattern(r"[.!?]\s+[A-Z*]|。"));
+
+    let body = page.body();
+    // What stands in code is the subject, and says nothing about it.
+    let starts = |words: &'static Regex, range: Range<usize>| {
+        let found =
+            words.find_iter(&body[range.clone()]).map(move |found| range.start + found.start());
+        found.filter(|&start| page.outline().code_at(start).is_none())
+    };
+    let block = block_at(body, at);
+    let mut sentence = block.clone();
+    for stop in starts(&STOP, block.clone()) {
+        if stop < at {
+            sentence.start = stop;
+        } else {
+            sentence.end = sentence.end.min(stop);
+        }
+    }
+    starts(&UNREAL, sentence).chain(starts(&ELSEWHERE, block)).next().is_some()
+}
+
+/// The paragraph, item or row that holds `at`, as far as it is within reach.
+fn block_at(body: &str, at: usize) -> Range<usize> {
+    static BREAK: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\n[ \t>]*(?:[\n|#]|[-*+] |[0-9]+[.)] )|-->\n"));
+    let [from, to] = [at.saturating_sub(REACH), at + REACH].map(|near| floor_boundary(body, near));
+    let start = BREAK.find_iter(&body[from..at]).last().map_or(from, |found| from + found.end());
+    start..BREAK.find(&body[at..to]).map_or(to, |found| at + found.start())
+}
+
+/// Whether `written` only shows the form of a name.
+pub(super) fn is_placeholder(written: &str) -> bool {
+    let is_stand_in = |part: &str| {
+        let stem = part.split('.').next().unwrap_or_default().to_ascii_lowercase();
+        ["foo", "bar", "baz", "x", "xxx", "name", "file", "filename", "path", "example"]
+            .contains(&stem.as_str())
+            || ["my-", "my_", "your", "some-"].iter().any(|start| stem.starts_with(start))
+            || ["XX", "NN", "YYYY"].iter().any(|run| part.contains(run))
+    };
+    written.contains(['<', '>', '{', '}', '*', '$', '[', ']', '…', '|', '%'])
+        || written.contains("...")
+        || written.split('/').any(is_stand_in)
+}

@@ -1,0 +1,211 @@
+//! Paths, links and imports that lead to nothing.
+//!
+//! Whatever could be an example, a placeholder or the output of a tool is passed over.
+
+use std::ops::Range;
+
+use super::{
+    intent::{is_hypothetical, is_placeholder},
+    page::{MAX_FINDINGS, Page, Sort},
+};
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic},
+        repo::Repository,
+        text::{markdown, name},
+    },
+    engines::{self, has_file_ending},
+    model::paths::STORE,
+};
+
+/// Folders that so many repositories have that a path below one is surely meant for this one.
+const USUAL_FOLDERS: [&str; 10] =
+    ["src", "lib", "app", "docs", "tests", "test", "scripts", "packages", "crates", "cmd"];
+
+/// The folders from which a path in `page` may be meant.
+fn bases(page: &Page) -> Vec<String> {
+    let folder = name::parent(&page.path);
+    let mut bases = vec![folder.to_owned(), String::new()];
+    match page.sort {
+        Sort::Document => bases.push(STORE.to_owned()),
+        // The assets of a skill whose text is in `body.md`.
+        Sort::Prompt if page.is_source => bases.push(name::join(folder, "files")),
+        _ => {}
+    }
+    bases
+}
+
+fn resolves(repository: &Repository, page: &Page, written: &str) -> bool {
+    let written = name::composed(written);
+    // A skill of a layer is compiled to `SKILL.md`, with its assets beside that.
+    let as_source = |path: &str| {
+        let split = |at: usize| format!("{}/files{}", &path[..at], &path[at..]);
+        let is_skill = path
+            .strip_suffix("SKILL.md")
+            .is_some_and(|folder| repository.files.contains(&format!("{folder}body.md")));
+        page.is_source
+            && (is_skill
+                || path.match_indices('/').any(|(at, _)| repository.files.contains(&split(at))))
+    };
+    let is_there = |base: &String| {
+        name::resolve(base, &written)
+            .is_some_and(|path| repository.may_hold(&path) || as_source(&path))
+    };
+    bases(page).iter().any(is_there) || repository.holds_outside(name::parent(&page.path), &written)
+}
+
+/// `./src/` as `src`.
+fn bare(written: &str) -> &str {
+    written.trim_start_matches("./").trim_end_matches('/')
+}
+
+/// Where a path has gone, if one file or folder has its name.
+fn remedy(repository: &Repository, written: &str) -> String {
+    let path = bare(written);
+    let namesakes: Vec<_> = repository.ending_in(name::leaf(path)).take(2).collect();
+    match (repository.ending_in(path).next(), namesakes.as_slice()) {
+        (Some(other), _) | (_, &[other]) => format!("did you mean `{other}`?"),
+        _ => "correct the path, or remove what speaks of it".to_owned(),
+    }
+}
+
+/// Each person has such a file or not, and none commits it.
+fn is_personal(written: &str) -> bool {
+    let leaf = name::leaf(written);
+    written.starts_with('~')
+        || leaf == ".env"
+        || leaf.split('.').skip(1).any(|part| part == "local")
+}
+
+/// The path that a code span holds, if it is surely one of this repository.
+fn path_in<'a>(span: &'a str, page: &Page, repository: &Repository) -> Option<&'a str> {
+    let span = span.strip_prefix('`')?.strip_suffix('`')?;
+    // A line, a heading or a symbol may follow.
+    let written = span.split([':', '#']).next()?;
+    let is_plain = written.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c))
+        && written.contains('/')
+        && !written.starts_with(['/', '-'])
+        && !span.contains("://")
+        && !span.contains(' ');
+    let path = bare(written);
+    let (top, leaf) = (path.split('/').next()?, name::leaf(path));
+    let is_shaped = written.ends_with('/')
+        || has_file_ending(leaf)
+        || (path.matches('/').count() > 1 && !leaf.contains('.'));
+    let is_anchored = || {
+        USUAL_FOLDERS.contains(&top)
+            || repository.in_any_case(path).is_some()
+            || bases(page).iter().any(|base| repository.folders.contains(&name::join(base, top)))
+    };
+    (is_plain && is_shaped && is_anchored()).then_some(written)
+}
+
+/// Whether `written` is the end of a path, or names a module without its ending.
+fn is_short_form(written: &str, page: &Page, repository: &Repository) -> bool {
+    let path = bare(written);
+    let is_module = |base: &String| {
+        let start = name::join(base, path) + ".";
+        repository.files.range(start.clone()..).next().is_some_and(|file| file.starts_with(&start))
+    };
+    repository.ending_in(path).any(|other| other.ends_with(path))
+        || bases(page).iter().any(is_module)
+}
+
+pub(super) fn dead_paths(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
+    if !page.is_prose() || !page.is_about_here {
+        return Vec::new();
+    }
+    let finding = |range: Range<usize>| {
+        let written = path_in(&page.body()[range.clone()], page, repository)?;
+        let is_link_text = page.body()[range.end..].starts_with("](");
+        let is_dead = !is_link_text
+            && !is_placeholder(written)
+            && !is_personal(written)
+            && !resolves(repository, page, written)
+            && !is_short_form(written, page, repository)
+            && !is_hypothetical(page, range.start);
+        is_dead.then(|| {
+            let message = format!("there is no `{written}`");
+            page.finding(Code::DeadPath, range, message, remedy(repository, written))
+        })
+    };
+    let spans = page.outline().code.iter();
+    spans.filter_map(|code| finding(code.range.clone())).take(MAX_FINDINGS).collect()
+}
+
+pub(crate) fn dead_links(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
+    let finding = |range: Range<usize>| {
+        let whole = &page.body()[range.clone()];
+        let written = whole.strip_prefix("mdc:").unwrap_or(whole).split(['#', '?']).next()?;
+        let decoded: String = form_urlencoded::parse(
+            written.replace('+', "%2B").replace('&', "%26").replace('=', "%3D").as_bytes(),
+        )
+        .map(|(text, _)| text)
+        .collect();
+        let is_file = has_file_ending(name::leaf(&decoded))
+            || decoded.starts_with("./")
+            || decoded.ends_with('/')
+            || (decoded.contains('/') && name::leaf(&decoded).contains('.'));
+        let is_local = !decoded.contains(':')
+            && !decoded.starts_with(['/', '~'])
+            && !decoded.starts_with("www.");
+        // A host may serve what lies above the repository, such as its issues.
+        let leaves = name::resolve(name::parent(&page.path), &decoded).is_none()
+            && !has_file_ending(&decoded);
+        let is_dead = is_file
+            && is_local
+            && !leaves
+            && !is_placeholder(&decoded)
+            && !is_personal(&decoded)
+            && !resolves(repository, page, &decoded);
+        is_dead.then(|| {
+            page.finding(
+                Code::DeadLink,
+                range,
+                format!("the link to `{decoded}` leads to nothing"),
+                remedy(repository, &decoded),
+            )
+        })
+    };
+    markdown::destinations(page.body()).into_iter().filter_map(finding).take(MAX_FINDINGS).collect()
+}
+
+/// Each `@` that is plainly meant as the import of a file, without that sign.
+pub(super) fn imports(page: &Page, repository: &Repository) -> Vec<Range<usize>> {
+    let is_import = |(range, is_file): &(Range<usize>, bool)| {
+        let written = page.body()[range.clone()].split('#').next().unwrap_or_default();
+        // `@acme/config.js` is a package, unless there is such a folder.
+        let is_below = written.split_once('/').is_some_and(|(top, _)| {
+            bases(page).iter().any(|base| repository.folders.contains(&name::join(base, top)))
+        });
+        *is_file
+            && !written.starts_with('/')
+            && (written.starts_with(['.', '~'])
+                || is_below
+                || name::stem(written, &["md", "mdc", "txt"]).is_some()
+                || repository.files.contains(written))
+    };
+    engines::mentions(page.body()).into_iter().filter(is_import).map(|(range, _)| range).collect()
+}
+
+pub(crate) fn dead_imports(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
+    let finding = |range: Range<usize>| {
+        let written = page.body()[range.clone()].split('#').next()?;
+        let is_dead = !is_personal(written)
+            && !is_placeholder(written)
+            && !resolves(repository, page, written);
+        is_dead.then(|| {
+            page.finding(
+                Code::DeadImport,
+                range.start - 1..range.end,
+                format!("`@{written}` imports nothing"),
+                remedy(repository, written),
+            )
+        })
+    };
+    if page.is_prose() && page.is_about_here {
+        imports(page, repository).into_iter().filter_map(finding).take(MAX_FINDINGS).collect()
+    } else {
+        Vec::new()
+    }
+}
