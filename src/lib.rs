@@ -51,18 +51,20 @@ mod serve;
 mod testing;
 mod upkeep;
 
-pub use base::diagnostic::{Diagnostic, Error, Severity};
-pub use base::settings::Settings;
-pub use build::apply::{Cause, Change};
-pub use build::compose::{Composition, ItemSummary};
-pub use build::pipeline::{Compiler, Report};
-pub use layers::place::Place;
-pub use layers::source::ResolvedSource;
-pub use model::opencontext::Fetched;
-pub use records::decisions::{Decision, DecisionQuery, DecisionsCache};
-pub use records::mirror::Mirror;
-pub use serve::opencontext::{Adapter, Fetch, Project};
-pub use {
-    model::Knowledge,
-    select::access::{Bundle, Query},
+pub use base::{
+    diagnostic::{Diagnostic, Error, Severity},
+    settings::Settings,
 };
+pub use build::{
+    apply::{Cause, Change},
+    compose::{Composition, ItemSummary},
+    pipeline::{Compiler, Report},
+};
+pub use layers::{place::Place, source::ResolvedSource};
+pub use model::{Knowledge, opencontext::Fetched};
+pub use records::{
+    decisions::{Decision, DecisionQuery, DecisionsCache},
+    mirror::Mirror,
+};
+pub use select::access::{Bundle, Query};
+pub use serve::opencontext::{Adapter, Fetch, Project};

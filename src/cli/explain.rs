@@ -246,7 +246,7 @@ impl Outcome for Traced {
                     writeln!(
                         text,
                         "{}  {origin}{}  {commit}",
-                        origin.layer.label,
+                        origin.layer.id.label,
                         line.map(span).unwrap_or_default()
                     )
                 }
@@ -262,7 +262,7 @@ impl Outcome for Traced {
         let describe = |(trace, commit): &(Trace, Option<String>)| {
             let (author, layer, source) = match &trace.author {
                 Author::Source(origin) => {
-                    ("source", Some(&origin.layer.label), Some(&*origin.path))
+                    ("source", Some(&origin.layer.id.label), Some(&*origin.path))
                 }
                 Author::Decisions(org) => ("decisions", Some(org), None),
                 Author::Build => ("agent-ctx", None, None),

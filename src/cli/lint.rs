@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     base::{
-        diagnostic::{Diagnostic, Result, Severity, count, nearest},
+        diagnostic::{Diagnostic, Result, Severity, count},
         settings::Settings,
+        text::spelling::nearest,
     },
     layers::place::Place,
     upkeep::lint::{self, Linted, Options},

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     base::diagnostic::{Diagnostic, Result},
-    layers::load::schema,
+    layers::schema,
 };
 
 #[derive(Debug, serde::Serialize)]

@@ -1,10 +1,13 @@
 //! What an engine's module provides, and the questions that the core may ask of all engines.
 
-use std::{fmt, ops::Deref};
+use std::{fmt, ops::Deref, str::FromStr};
 
 use super::{Input, SharedFile, Slot, output::Output, rules::Rule, targets::REGISTRY};
 use crate::{
-    base::text::{name, yaml::Value},
+    base::text::{
+        data::{self, Invalid},
+        name,
+    },
     model::{Command, Document, Hook, Item, Server, Skill, Subagent, paths::STORE},
 };
 
@@ -176,21 +179,12 @@ pub(crate) struct Envelope {
 pub(crate) struct Target(usize);
 
 impl Target {
-    pub fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
         (0..REGISTRY.len()).map(Self)
     }
 
     pub fn defaults() -> Vec<Self> {
         Self::all().filter(|target| target.is_default).collect()
-    }
-
-    /// Reads a list of names, into the order of the registry.
-    pub fn list(value: Value<'_>) -> Option<Vec<Self>> {
-        let all: Vec<_> = Self::all().collect();
-        let mut targets = value.each(|name| name.one_of("target", &all, |target| target.name))?;
-        targets.sort();
-        targets.dedup();
-        Some(targets)
     }
 
     pub(crate) fn engine(self) -> &'static dyn Engine {
@@ -335,4 +329,28 @@ pub(crate) fn is_generated_name(file: &str) -> bool {
 /// Whether a folder of this name, at the top of a place, holds compiled skills.
 pub(crate) fn is_engine_folder(folder: &str) -> bool {
     Target::skill_folders().any(|skills| name::below(skills, folder).is_some())
+}
+
+impl FromStr for Target {
+    type Err = Invalid;
+
+    fn from_str(name: &str) -> Result<Self, Invalid> {
+        data::choose("target", name, Self::all(), |target| target.name)
+    }
+}
+
+data::scalar!(Target, { "enum": Target::all().map(|target| target.name).collect::<Vec<_>>() });
+
+/// A list of targets, each once and in the order of the registry.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(from = "Vec<Target>")]
+#[schemars(description = "")]
+pub(crate) struct Targets(pub Vec<Target>);
+
+impl From<Vec<Target>> for Targets {
+    fn from(mut targets: Vec<Target>) -> Self {
+        targets.sort();
+        targets.dedup();
+        Self(targets)
+    }
 }

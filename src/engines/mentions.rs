@@ -84,7 +84,7 @@ impl Finding {
                 Code::UpstreamImport,
                 format!(
                     "`{word}` in {document} of {} is compiled as a code span, not as an import",
-                    document.origin.layer.label
+                    document.origin.layer.id.label
                 ),
                 "only the repo layer may import files: put the text in the layer, or the path in backticks",
             ),

@@ -18,7 +18,7 @@ mod tools;
 mod variables;
 
 pub(crate) use artifact::{Entry, File, SharedFile, Slot, SourceSpan, Syntax};
-pub(crate) use engine::{Envelope, Target, is_engine_folder, is_generated_name};
+pub(crate) use engine::{Envelope, Target, Targets, is_engine_folder, is_generated_name};
 pub(crate) use mentions::{has_file_ending, inert_line, mentions};
 pub(crate) use read::Input;
 pub(crate) use targets::{IMPORTER, STATE_BASELINE, STATE_FILE};

@@ -175,7 +175,7 @@ impl<'a> Output<'a> {
 
     /// One line that says where the item comes from, for a comment in its artifact.
     pub fn notice(&self) -> String {
-        let (noun, name, layer) = (self.noun, self.name, &self.origin.layer.label);
+        let (noun, name, layer) = (self.noun, self.name, &self.origin.layer.id.label);
         markdown::inert(&format!(
             "{} the {noun} {name} of {layer}. Edit that, not this file.",
             super::NOTICE

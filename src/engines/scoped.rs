@@ -9,8 +9,7 @@ use super::{
 };
 use crate::{
     base::text::{edited, front_matter, markdown::Outline, name},
-    model::file_stem,
-    model::{Content, Document, Item, LayerKind},
+    model::{Content, Document, Item, file_stem},
 };
 
 impl Output<'_> {
@@ -31,7 +30,7 @@ impl Output<'_> {
         head: &str,
     ) {
         let body = &document.body;
-        let may_import = document.origin.layer.kind == LayerKind::Repo;
+        let may_import = document.origin.layer.id.is_repo();
         let protected =
             mentions::protect(&body.text, &Outline::of(&body.text), Policy::default(), may_import);
         for finding in &protected.findings {

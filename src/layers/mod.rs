@@ -3,4 +3,6 @@
 pub(crate) mod load;
 pub(crate) mod manifest;
 pub(crate) mod place;
+pub(crate) mod schema;
 pub(crate) mod source;
+mod version;

@@ -1,9 +1,9 @@
 //! Context documents, their ids, and the moment at which each is delivered.
 
-use super::{Excerpt, Governance, Kind, Prose};
+use super::{Excerpt, Kind, Prose};
 use crate::{
     base::text::{digest::Digest, markdown::Section, name},
-    model::opencontext::DataFile,
+    model::opencontext::{DataFile, Object},
 };
 
 /// A context document. Its item's name is its path in its layer.
@@ -43,8 +43,9 @@ pub(crate) struct Document {
     /// The format of its text, if that comes from a YAML or JSON file.
     pub data_file: Option<DataFile>,
     pub routing: Routing,
-    /// Its OpenContext fields other than its label. `None` if it has none, and inherits none.
-    pub governance: Option<Box<Governance>>,
+    /// Its typed OpenContext fields, such as its status and what it supersedes. `None` if it has
+    /// none beside its label, and inherits none.
+    pub governance: Option<Box<Object>>,
     pub body: Prose,
 }
 
@@ -98,7 +99,8 @@ impl Kind for Document {
     const NOUN: &'static str = "document";
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Delivery {
     Always,
     OnDemand,

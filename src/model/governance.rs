@@ -10,27 +10,47 @@ use crate::{
     },
 };
 
-/// The fields that only OpenContext gives a meaning, with the defaults of the document's layer.
-#[derive(Debug, Clone)]
-pub(crate) struct Governance {
-    /// It has `content` only if that has a structure.
-    pub fields: Data,
-    pub locator: Locator,
-}
-
 impl Document {
-    pub fn governed(&self, key: &str) -> Option<&Value> {
-        self.governance.as_ref()?.fields.get(key)
+    pub fn version(&self) -> u64 {
+        self.governance.as_ref().map_or(1, |object| object.version())
     }
 
-    pub fn version(&self) -> u64 {
-        self.governed("version").and_then(Value::as_u64).unwrap_or(1)
+    /// What it decides, if it is a decision that says so in a `decision` key.
+    pub fn stated_decision(&self) -> Option<&Decision> {
+        self.governance.as_ref()?.decision.as_deref().filter(|decision| decision.is_stated)
     }
 }
 
 impl Item<Document> {
-    /// `None` if it cannot be one. Either way, each fault is added to `findings`.
-    pub fn object(&self, findings: &mut Vec<Finding>) -> Option<Object> {
+    /// This document as roles and bundles see it. `None` if it has a fault, which is added to
+    /// `findings`.
+    pub fn to_object(&self, findings: &mut Vec<Finding>) -> Option<Object> {
+        let mut object = match &self.governance {
+            Some(object) => Object::clone(object),
+            None => {
+                self.read_object(Data::new(), Locator::whole(self.origin.to_string()), findings)?
+            }
+        };
+        if self.former_id.is_some() {
+            object.rename(&self.id);
+            object.former_id.clone_from(&self.former_id);
+        }
+        Some(object)
+    }
+
+    /// Reads this document and its OpenContext `fields` as an object. `None` if it cannot be one.
+    /// Either way, each fault is added to `findings`.
+    pub fn read_object(
+        &self,
+        fields: Data,
+        locator: Locator,
+        findings: &mut Vec<Finding>,
+    ) -> Option<Object> {
+        let digest = match fields.get("content") {
+            Some(structured) => canonical::digest(structured),
+            None => Digest::exact(self.body.text.as_bytes()),
+        };
+        let states_decision = fields.contains_key("decision");
         let kind = name::slug(&self.kind).replace('_', "-");
         let kind = Some(kind).filter(|kind| kind.starts_with(char::is_alphabetic));
         let inherited = Inherited {
@@ -47,7 +67,7 @@ impl Item<Document> {
                 .filter_map(|(key, text)| Some((key.to_owned(), text.as_deref()?.into()))),
         );
         data.extend(lists([("tags", &self.tags), ("depends_on", &self.routing.depends_on)]));
-        data.extend(self.governance.iter().flat_map(|governance| governance.fields.clone()));
+        data.extend(fields);
         data.extend(self.label.to_data());
         if inherited.kind == Decision::KIND {
             // A decision that is written as prose states itself there.
@@ -61,16 +81,12 @@ impl Item<Document> {
             extensions.insert(OUR_EXTENSION.to_owned(), self.own_keys().into());
         }
 
-        let locator = self.governance.as_ref().map(|governance| governance.locator.clone());
-        let locator = locator.unwrap_or_else(|| Locator::whole(self.origin.to_string()));
         let mut object = Object::new(data, &inherited, locator, findings)?;
-        let uri = format!("agent-ctx:{}/{}", self.origin.layer.label, self.origin.path);
-        let digest = match self.governed("content") {
-            Some(structured) => canonical::digest(structured),
-            None => Digest::exact(self.body.text.as_bytes()),
-        };
+        let uri = format!("agent-ctx:{}/{}", self.origin.layer.id.label, self.origin.path);
+        if let Some(decision) = &mut object.decision {
+            decision.is_stated = states_decision;
+        }
         object.add_source(&uri, &Sha256::new(digest), Trust::Trusted);
-        object.former_id.clone_from(&self.former_id);
         object.data_file.clone_from(&self.data_file);
         Some(object)
     }

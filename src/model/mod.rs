@@ -6,6 +6,7 @@ mod excerpt;
 mod governance;
 mod hook;
 mod knowledge;
+mod layer;
 pub(crate) mod opencontext;
 pub(crate) mod paths;
 mod policy;
@@ -23,9 +24,9 @@ pub(crate) use document::{
     Delivery, Document, Marked, Routing, derived_id, file_stem, is_id, segment,
 };
 pub(crate) use excerpt::{Excerpt, Signature};
-pub(crate) use governance::Governance;
 pub(crate) use hook::{EVENTS, Hook};
 pub use knowledge::Knowledge;
+pub(crate) use layer::{LayerId, LayerInfo, LayerKind, Origin};
 pub(crate) use policy::Policy;
 pub(crate) use record::{
     Field, GENERAL, Record, Role, Status, day_of, is_blank, is_same_field, iso_date, sees,
@@ -41,67 +42,10 @@ use crate::base::{
     text::{digest::Digest, line_breaks},
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum LayerKind {
-    Org,
-    Solution,
-    Repo,
-}
-
-impl LayerKind {
-    /// In the default order of precedence, highest first.
-    pub const ALL: [Self; 3] = [Self::Repo, Self::Solution, Self::Org];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Org => "org",
-            Self::Solution => "solution",
-            Self::Repo => "repo",
-        }
-    }
-}
-
-/// Which layer something belongs to.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct LayerId {
-    pub kind: LayerKind,
-    /// `org:acme`, `solution:billing` or `repo`. The same on every machine, so artifacts use it.
-    pub label: String,
-    /// What goes before a path in the layer to show it in a message. Never in an artifact.
-    pub prefix: String,
-    /// Whether it is read from a commit, and not from a folder.
-    pub is_pinned: bool,
-}
-
-/// A file in a layer. Displays as a path that a person can find.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Origin {
-    pub layer: Arc<LayerId>,
-    pub path: Arc<str>,
-}
-
-impl Origin {
-    /// The file in backticks, for a hint that sends a person there to edit it.
-    pub fn to_edit(&self) -> String {
-        let upstream = if self.layer.is_pinned {
-            " (push it there, then run `agent-ctx refresh`)"
-        } else {
-            ""
-        };
-        format!("`{self}`{upstream}")
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.layer.prefix, self.path)
-    }
-}
-
 /// Everything that one layer holds, each kind in its final order.
 #[derive(Debug)]
 pub(crate) struct Layer {
-    pub id: Arc<LayerId>,
+    pub info: Arc<LayerInfo>,
     pub items: Items,
     /// Its `opencontext.yaml`.
     pub policy: Option<Policy>,
@@ -113,6 +57,14 @@ pub(crate) struct Layer {
 
 /// The document that leads a layer. The org's also binds its backend.
 pub(crate) const SCHEMA: &str = "_schema.md";
+
+impl Deref for Layer {
+    type Target = LayerInfo;
+
+    fn deref(&self) -> &LayerInfo {
+        &self.info
+    }
+}
 
 impl Layer {
     pub fn schema(&self) -> Option<&Item<Document>> {

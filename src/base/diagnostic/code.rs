@@ -20,13 +20,15 @@ pub enum Severity {
 macro_rules! codes {
     ($($severity:ident { $($variant:ident = $name:literal,)* })*) => {
         /// A kind of diagnostic. `docs/diagnostics.md` explains each.
+        ///
+        /// Two kinds share a name where only an OpenContext report tells them apart.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub(crate) enum Code {
             $($($variant,)*)*
         }
 
         impl Code {
-            pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
+            const ALL: &[Self] = &[$($(Self::$variant,)*)*];
 
             pub fn name(self) -> &'static str {
                 match self {
@@ -59,6 +61,7 @@ codes! {
         NameClash = "name-clash",
         MissingFile = "missing-file",
         BadLink = "bad-link",
+        PathTraversal = "bad-link",
         NotContent = "not-content",
         BinaryAsset = "binary-asset",
         NoSource = "no-source",
@@ -90,6 +93,7 @@ codes! {
     Warning {
         ProjectDocument = "project-document",
         IgnoredFile = "ignored-file",
+        EmptyCollection = "ignored-file",
         UnclosedBlock = "unclosed-block",
         CutByComment = "cut-by-comment",
         ExcludeUnmatched = "exclude-unmatched",
@@ -157,6 +161,13 @@ codes! {
         Withheld = "withheld",
         NotStaged = "not-staged",
         CarriedOver = "carried-over",
+    }
+}
+
+impl Code {
+    /// One code for each name.
+    pub fn listed() -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.chunk_by(|one, next| one.name() == next.name()).map(|namesakes| namesakes[0])
     }
 }
 

@@ -10,7 +10,7 @@ use std::{fmt, io, ops::Range};
 
 use serde::Serialize;
 
-use crate::base::text::{floor_boundary, line_breaks};
+use crate::base::text::{floor_boundary, line_breaks, spelling::nearest};
 pub(crate) use code::Code;
 pub use code::Severity;
 pub(crate) use render::{Style, render};
@@ -78,6 +78,14 @@ impl Diagnostic {
         self.at(Location::file(file))
     }
 
+    /// Names its file in another way, and keeps the position.
+    pub(crate) fn with_file(mut self, rename: impl FnOnce(&str) -> String) -> Self {
+        if let Some(location) = &mut self.location {
+            location.file = rename(&location.file);
+        }
+        self
+    }
+
     pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(redact::message(&hint.into()));
         self
@@ -100,6 +108,11 @@ impl Diagnostic {
 
     pub(crate) fn with_severity(self, severity: Severity) -> Self {
         Self { severity, ..self }
+    }
+
+    /// The same message under another code, and with that code's severity.
+    pub(crate) fn with_code(self, code: Code) -> Self {
+        Self { code, name: code.name(), severity: code.severity(), ..self }
     }
 
     pub(crate) fn named(self, name: &'static str) -> Self {
@@ -319,22 +332,6 @@ impl IntoIterator for Diagnostics {
     }
 }
 
-/// The candidate that `word` is most likely a slip of.
-pub(crate) fn nearest<'a>(
-    word: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
-    let word = word.to_lowercase();
-    let tolerance = (word.chars().count() / 3).clamp(1, 3);
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(word.len()) <= 4 * tolerance)
-        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
-        .filter(|&(distance, _)| distance <= tolerance)
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, candidate)| candidate)
-}
-
 /// A hint for a `word` that is none of `choices`: the nearest one, or else all of them.
 pub(crate) fn suggest(word: &str, choices: &[&str]) -> String {
     match nearest(word, choices.iter().copied()) {
@@ -386,7 +383,7 @@ mod tests {
     #[test]
     fn every_code_is_documented() {
         let page = include_str!("../../../docs/diagnostics.md");
-        for code in Code::ALL {
+        for code in Code::listed() {
             assert!(page.contains(&format!("| `{code}` |")), "{code} is missing");
         }
     }

@@ -103,7 +103,7 @@ fn is_slip(glob: &str, name: &str) -> bool {
     let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
     !glob.contains(SIGNS)
         && name.len() > 2
-        && crate::base::diagnostic::nearest(name, [glob]).is_some()
+        && crate::base::text::spelling::nearest(name, [glob]).is_some()
         && letters(glob) != letters(name)
 }
 

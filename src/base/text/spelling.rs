@@ -1,4 +1,23 @@
-//! Tells a misspelled word from a different one.
+//! Finds the word that a misspelled one stands for.
+//!
+//! [`nearest`] is generous, for a hint about a word that is already known to be wrong. [`typo_of`] is
+//! strict, for deciding that an unknown word is a mistake.
+
+/// The candidate that `word` is most likely a misspelling of.
+pub(crate) fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let tolerance = (word.chars().count() / 3).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= 4 * tolerance)
+        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
+        .filter(|&(distance, _)| distance <= tolerance)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, candidate)| candidate)
+}
 
 /// The word among `known` that `written` is almost certainly a typo of, as `trsut` is of `trust`.
 ///

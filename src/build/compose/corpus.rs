@@ -47,7 +47,7 @@ impl Corpus {
             .map_err(|findings| refusal(&findings))?;
         let object = |document: &Shared| {
             let mut findings = Vec::new();
-            document.object(&mut findings).ok_or_else(|| refusal(&findings))
+            document.to_object(&mut findings).ok_or_else(|| refusal(&findings))
         };
         let objects = documents.par_iter().with_min_len(64).map(object).collect::<Vec<_>>();
         let mut objects = objects.into_iter().collect::<Result<Vec<_>>>()?;
@@ -127,13 +127,16 @@ impl Corpus {
     }
 
     fn presented(&self, scope: &Scope, document: &Shared, object: &Object) -> Shared {
-        let is_prose = object.content().is_none_or(Value::is_string)
-            && document.governed("decision").is_none();
+        let is_prose =
+            object.content().is_none_or(Value::is_string) && document.stated_decision().is_none();
         let (content, redactions) = redacted(&self.knowledge.policy, scope, object);
         if is_prose && redactions.is_empty() && !object.is_untrusted() {
             return Arc::clone(document);
         }
-        let text = markdown::prose(content.as_deref(), |key| document.governed(key).cloned());
+        let text = markdown::prose(content.as_deref(), |key| match key {
+            "decision" if document.stated_decision().is_none() => None,
+            _ => object.data.get(key).cloned(),
+        });
         let mut document = Item::clone(document);
         let spec = &mut document.spec;
         spec.marked.clear();
@@ -153,7 +156,8 @@ impl Corpus {
 /// Whether `document` gives `target` anything to read in place of what it supersedes.
 fn arrives(document: &Item<Document>, target: Option<Target>) -> bool {
     let has_text = !document.body.text.is_empty()
-        || ["content", "decision"].iter().any(|key| document.governed(key).is_some());
+        || document.governance.as_ref().is_some_and(|object| object.content().is_some())
+        || document.stated_decision().is_some();
     // A later version replaces the earlier one everywhere, since two documents cannot share an id.
     let is_for_target = document.version() > 1
         || target.is_none_or(|target| document.targeting.includes(target.name));
@@ -177,16 +181,18 @@ fn inherit_labels(rising: &[&Layer], documents: &[Shared], objects: &mut [Object
 
 /// A link keeps its meaning when a higher layer takes the id that it names.
 fn follow_prefixes(rising: &[&Layer], documents: &[Shared], objects: &mut [Object]) {
-    let height = |document: &Shared| {
-        rising.iter().position(|layer| layer.id.kind == document.origin.layer.kind)
-    };
+    let height =
+        |document: &Shared| rising.iter().position(|layer| layer.id == document.origin.layer.id);
     let mut renamed = BTreeMap::<&str, Vec<_>>::new();
     for document in documents {
         document.former_id.iter().for_each(|id| renamed.entry(id).or_default().push(document));
     }
     let takers = documents.iter().filter(|document| renamed.contains_key(&*document.id));
     let takers: BTreeMap<_, _> = takers.map(|document| (&*document.id, height(document))).collect();
-    for (document, object) in documents.iter().zip(objects).filter(|_| !takers.is_empty()) {
+    if takers.is_empty() {
+        return;
+    }
+    for (document, object) in documents.iter().zip(objects) {
         let own = height(document);
         object.relink(|id| {
             let namesakes = renamed.get(id).filter(|_| takers.get(id) > Some(&own))?;

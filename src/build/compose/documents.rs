@@ -29,7 +29,7 @@ pub(super) fn compose(
     let org = rising.iter().find(|layer| layer.id.kind == LayerKind::Org);
     let decisions = org.zip(decisions).map(|(org, block)| decisions_document(org, block));
     let (speaking, silent): (Vec<&Layer>, Vec<_>) =
-        rising.iter().partition(|layer| manifest.context.contains(&layer.id.kind));
+        rising.iter().partition(|layer| manifest.context.contains(&layer.id));
     for document in silent.iter().flat_map(|layer| &layer.items.documents) {
         found.drop(document, Why::Excluded("compose.context"));
     }
@@ -79,10 +79,10 @@ fn make_ids_distinct(documents: &mut [Arc<Item<Document>>]) {
     // The first version of a document need not declare the id that later ones do.
     let later = declared.filter(|document| document.version() > 1);
     let versioned: HashSet<_> =
-        later.map(|document| (document.origin.layer.kind, document.id.clone())).collect();
+        later.map(|document| (document.origin.layer.id.clone(), document.id.clone())).collect();
     let is_version = |document: &Item<Document>| {
         !versioned.is_empty()
-            && versioned.contains(&(document.origin.layer.kind, document.id.clone()))
+            && versioned.contains(&(document.origin.layer.id.clone(), document.id.clone()))
     };
     let derived = documents
         .iter_mut()
@@ -96,7 +96,7 @@ fn make_ids_distinct(documents: &mut [Arc<Item<Document>>]) {
         .filter(|document| !taken.insert(document.id.clone()))
         .collect();
     for document in outranked {
-        let mut id = format!("{}.{}", document.origin.layer.kind.name(), document.id);
+        let mut id = format!("{}.{}", document.origin.layer.id.kind.name(), document.id);
         while !taken.insert(id.clone()) {
             id = format!("{id}-{}", segment("", &document.name));
         }
@@ -106,7 +106,7 @@ fn make_ids_distinct(documents: &mut [Arc<Item<Document>>]) {
 }
 
 fn decisions_document(org: &Layer, block: &DecisionsCache) -> Arc<Item<Document>> {
-    let origin = Origin { layer: Arc::clone(&org.id), path: DECISIONS.into() };
+    let origin = Origin { layer: Arc::clone(&org.info), path: DECISIONS.into() };
     let body = Prose { text: block.text().to_owned(), origin: origin.clone(), first_line: 1 };
     let spec = Document {
         declares_delivery: true,

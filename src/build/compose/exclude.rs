@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use super::{Dropped, Findings, Why};
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, Diagnostics, Location, nearest},
-        text::spelling::typo_of,
+        diagnostic::{Code, Diagnostic, Diagnostics, Location},
+        text::spelling::{nearest, typo_of},
     },
     engines::Target,
     layers::manifest::Manifest,

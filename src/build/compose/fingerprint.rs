@@ -44,7 +44,7 @@ impl Composition {
 fn digests<T: Fingerprint>(items: &[Arc<Item<T>>]) -> Vec<Digest> {
     let digest = |item: &Arc<Item<T>>| {
         let mut hasher = Hasher::default();
-        hasher.field(T::NOUN).field(&item.origin.layer.label).field(&item.name);
+        hasher.field(T::NOUN).field(&item.origin.layer.id.label).field(&item.name);
         labelled(
             &mut hasher,
             "targets",

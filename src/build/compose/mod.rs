@@ -20,7 +20,7 @@ use crate::{
         text::name,
     },
     layers::manifest::Manifest,
-    model::{Item, Items, Kind, Layer, LayerKind, Origin},
+    model::{Item, Items, Kind, Layer, LayerId, Origin},
     records::decisions::DecisionsCache,
     select::route,
 };
@@ -73,7 +73,7 @@ impl Findings {
     }
 
     fn shadow<T: Kind>(&mut self, winner: &Item<T>, shadowed: &Item<T>) {
-        let (higher, lower) = (&winner.origin.layer.label, &shadowed.origin.layer.label);
+        let (higher, lower) = (&winner.origin.layer.id.label, &shadowed.origin.layer.id.label);
         let message = format!("{winner} of {higher} shadows `{}` of {lower}", shadowed.origin.path);
         self.push(Diagnostic::new(Code::Shadowed, message).in_file(&winner.origin));
         self.drop(shadowed, Why::Shadowed(winner.origin.clone()));
@@ -101,7 +101,7 @@ impl Composition {
             items.iter().map(|item| ItemSummary {
                 kind: T::NOUN,
                 name: &item.name,
-                layer: &item.origin.layer.label,
+                layer: &item.origin.layer.id.label,
                 file: &item.origin.path,
             })
         }
@@ -124,8 +124,8 @@ impl Composition {
 
 /// The layers, lowest precedence first.
 pub(crate) fn rising<'a>(manifest: &Manifest, layers: &'a [Arc<Layer>]) -> Vec<&'a Layer> {
-    let by_kind = |kind| layers.iter().find(|layer| layer.id.kind == kind);
-    manifest.precedence.iter().rev().filter_map(|&kind| by_kind(kind)).map(AsRef::as_ref).collect()
+    let by_id = |id: &LayerId| layers.iter().find(|layer| layer.id == *id);
+    manifest.precedence.iter().rev().filter_map(by_id).map(AsRef::as_ref).collect()
 }
 
 /// The documents alone, for commands that answer more than one consumer.
@@ -160,9 +160,7 @@ pub(crate) fn compose(
     exclude::apply(manifest, &mut items, &mut found);
     authorize::apply(manifest, &rising, &mut items, &mut found)?;
     exclude::check_references(manifest, &items, &mut found);
-    if let Some(repo) =
-        rising.iter().find(|layer| manifest.serves && layer.id.kind == LayerKind::Repo)
-    {
+    if let Some(repo) = rising.iter().find(|layer| manifest.serves && layer.id.is_repo()) {
         serve::add(repo, &mut items);
     }
     found.diagnostics.checkpoint()?;

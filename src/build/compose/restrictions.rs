@@ -27,8 +27,10 @@ pub(super) fn check(knowledge: &Knowledge, rising: &[&Layer]) -> Vec<Diagnostic>
         findings.extend(exclusions(policy, &ids));
         findings.extend(objects.iter().flat_map(|object| supersessions(object, &ids)));
     }
-    let mut errors: Vec<_> =
-        findings.iter().map(|finding| finding.diagnostic_of(Code::InvalidValue)).collect();
+    let mut errors: Vec<_> = findings
+        .iter()
+        .map(|finding| finding.to_diagnostic().with_code(Code::InvalidValue))
+        .collect();
     for items in rising.iter().map(|layer| &layer.items) {
         errors.extend(items.documents.iter().filter_map(|item| denial(policy, item)));
         errors.extend(items.skills.iter().filter_map(|item| denial(policy, item)));

@@ -15,7 +15,7 @@ that you needed was missing or wrong, say so with `observe`.";
 
 /// A server of this name in a layer stays, so that a team can pass flags.
 pub(super) fn add(repo: &Layer, items: &mut Items) {
-    let origin = Origin { layer: Arc::clone(&repo.id), path: "manifest.yaml".into() };
+    let origin = Origin { layer: Arc::clone(&repo.info), path: "manifest.yaml".into() };
     if let Err(at) =
         items.servers.binary_search_by(|server| server.name.to_lowercase().as_str().cmp(NAME))
     {

@@ -31,8 +31,7 @@ use crate::{
         rules,
     },
     layers::{manifest::Manifest, source::ResolvedSource},
-    model::Signature,
-    model::{Document, Excerpt, Item, Items, Kind, Origin},
+    model::{Document, Excerpt, Item, Items, Kind, Origin, Signature},
 };
 
 /// All that a build writes.
@@ -106,7 +105,7 @@ pub(crate) fn emit(
     let shared = targets.iter().flat_map(|target| target.shared).copied().collect();
     let excerpt = |document: &Arc<Item<Document>>| {
         let Excerpt { source, signature, .. } = document.excerpt.clone()?;
-        Some((document.origin.layer.label.clone(), source, signature))
+        Some((document.origin.layer.id.label.clone(), source, signature))
     };
     let excerpts = documents.iter().filter_map(excerpt).collect();
     Ok(Artifacts {

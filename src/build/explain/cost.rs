@@ -56,7 +56,7 @@ pub(crate) struct Row {
 
 impl Row {
     fn new(origin: Option<&Origin>, kind: &'static str, name: &str, bytes: usize) -> Self {
-        let layer = origin.map(|origin| origin.layer.label.clone());
+        let layer = origin.map(|origin| origin.layer.id.label.clone());
         Self { layer, kind, name: name.to_owned(), bytes, tokens: tokens(bytes) }
     }
 }
@@ -108,7 +108,7 @@ impl Costs {
             OnDemand {
                 id: stored.id.clone(),
                 path: stored.path.clone(),
-                layer: origin.map(|origin| origin.layer.label.clone()),
+                layer: origin.map(|origin| origin.layer.id.label.clone()),
                 source: origin.map(Origin::to_string),
                 reason: stored.reason,
                 bytes,
@@ -120,7 +120,8 @@ impl Costs {
                 Why::Shadowed(winner) => ("shadowed", winner.to_string()),
                 Why::Excluded(key) => ("excluded", (*key).to_owned()),
             };
-            let (layer, source) = (dropped.origin.layer.label.clone(), dropped.origin.to_string());
+            let (layer, source) =
+                (dropped.origin.layer.id.label.clone(), dropped.origin.to_string());
             LeftOut { kind: dropped.kind, name: dropped.name.clone(), layer, source, reason, by }
         });
         Self {
@@ -199,10 +200,10 @@ fn listed<T: Kind>(
     let read = artifacts.files.iter().filter(|file| target.reads(&file.path));
     let reached: HashSet<_> = read
         .filter_map(|file| file.origin_of(0))
-        .map(|origin| (origin.layer.kind, &origin.path))
+        .map(|origin| (&origin.layer.id, &origin.path))
         .collect();
     let items =
-        items.iter().filter(|item| reached.contains(&(item.origin.layer.kind, &item.origin.path)));
+        items.iter().filter(|item| reached.contains(&(&item.origin.layer.id, &item.origin.path)));
     items
         .map(|item| {
             Row::new(Some(&item.origin), T::NOUN, &item.name, item.name.len() + description(item))

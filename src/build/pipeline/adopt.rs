@@ -46,7 +46,7 @@ impl Compiler {
             return Ok(is_ours.then_some(mirror));
         };
 
-        let mount = Mount::org(tree, org.key());
+        let mount = Mount::org(tree, org.id());
         let layer = mount.load()?;
         let Some(bindings) = Bindings::of(&layer)? else { return Ok(None) };
         if !shares_commit && bindings.digest().to_string() != mirror.state.bindings {

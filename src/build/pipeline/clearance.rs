@@ -17,7 +17,7 @@ use crate::{
         place::Place,
         source::{Commit, Tree},
     },
-    model::{LayerKind, Policy},
+    model::{LayerId, Policy},
     records::{
         decisions::Clearance,
         mirror::{Mirror, Policies},
@@ -33,30 +33,30 @@ impl Compiler {
         manifest: &Manifest,
         mirror: &Mirror,
     ) -> Result<Clearance> {
-        let mut policies = vec![(LayerKind::Repo, Mount::repo(place, &BTreeMap::new()).policy()?)];
+        let mut policies = vec![(LayerId::repo(), Mount::repo(place, &BTreeMap::new()).policy()?)];
         if let Some(org) = &manifest.org {
             let commit = locked_commit(place, org)?;
             if let Some(tree) = self.resolver.resolve_offline(place, manifest, org, commit.as_ref())
             {
-                policies.push((LayerKind::Org, Mount::org(Arc::clone(&tree), org.key()).policy()?));
+                policies.push((org.id(), Mount::org(Arc::clone(&tree), org.id()).policy()?));
                 if let Some(solution) = layers::solution(manifest, org, &tree)? {
-                    policies.push((LayerKind::Solution, solution.policy()?));
+                    policies.push((solution.id.clone(), solution.policy()?));
                 }
             } else {
-                policies.push((LayerKind::Org, mirror.policy(None)?));
-                if let Some(solution) = &org.solution {
-                    policies.push((LayerKind::Solution, mirror.policy(Some(&solution.value))?));
+                policies.push((org.id(), mirror.policy(None)?));
+                if let Some((solution, id)) = org.solution.as_ref().zip(org.solution_id()) {
+                    policies.push((id, mirror.policy(Some(&solution.value))?));
                 }
             }
         }
-        place_clearance(manifest, |kind| policies.iter().find(|it| it.0 == kind)?.1.as_ref())
+        place_clearance(manifest, |id| policies.iter().find(|it| it.0 == *id)?.1.as_ref())
     }
 }
 
 /// The clearance of the manifest's role, or of a reader who names none.
 pub(super) fn place_clearance<'a>(
     manifest: &Manifest,
-    policy_of: impl Fn(LayerKind) -> Option<&'a Policy>,
+    policy_of: impl Fn(&LayerId) -> Option<&'a Policy>,
 ) -> Result<Clearance> {
     let Some(role) = &manifest.role else { return clearance(manifest, policy_of, None) };
     let located = |error: &Diagnostic| match error.file() {
@@ -70,11 +70,12 @@ pub(super) fn place_clearance<'a>(
 /// The clearance of `role` in a place whose layers have these policies.
 pub(super) fn clearance<'a>(
     manifest: &Manifest,
-    policy_of: impl Fn(LayerKind) -> Option<&'a Policy>,
+    policy_of: impl Fn(&LayerId) -> Option<&'a Policy>,
     role: Option<&str>,
 ) -> Result<Clearance> {
-    let rising: Vec<_> = manifest.precedence.iter().rev().filter_map(|&it| policy_of(it)).collect();
-    Clearance::of_role(&rising, policy_of(LayerKind::Org), role)
+    let rising: Vec<_> = manifest.precedence.iter().rev().filter_map(&policy_of).collect();
+    let of_org = manifest.org.as_ref().and_then(|org| policy_of(&org.id()));
+    Clearance::of_role(&rising, of_org, role)
 }
 
 /// The policies of an org and of all its solutions, for its mirror to keep.

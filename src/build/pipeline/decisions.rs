@@ -8,8 +8,8 @@ use crate::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
         text::name,
     },
-    layers::manifest::Manifest,
-    model::{Field, LayerKind, Record, Role, opencontext::Label},
+    layers::{manifest::Manifest, source::TreeId},
+    model::{Field, LayerId, LayerKind, Record, Role, opencontext::Label},
     records::{
         backend::{Backend, Bindings, files::Files},
         decisions::{self, Decision, DecisionQuery, DecisionsCache, Log},
@@ -42,7 +42,7 @@ pub(super) struct Snapshot {
 }
 
 /// Snapshots by their org and the key of its mount. `None` is an org with no mirror.
-pub(super) type Memo = HashMap<(Owner, Option<(usize, String)>), Result<Option<Arc<Snapshot>>>>;
+pub(super) type Memo = HashMap<(Owner, Option<(TreeId, LayerId)>), Result<Option<Arc<Snapshot>>>>;
 
 impl Compiler {
     pub(super) fn decisions_block(
@@ -67,7 +67,7 @@ impl Compiler {
                 Ok(None)
             };
         };
-        if !manifest.context.contains(&LayerKind::Org) || !(wanted || options.keep) {
+        if !manifest.context.contains(&org.id()) || !(wanted || options.keep) {
             return Ok(None);
         }
         let kept = if options.keep { Kept::read(opened, org) } else { None };

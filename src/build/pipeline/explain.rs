@@ -5,17 +5,21 @@ use std::collections::HashMap;
 use super::{Compiler, layers::Compiled, opened::Opened, read_manifest};
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, Result, count, nearest},
+        diagnostic::{Code, Diagnostic, Result, count},
         disk::{self, Access, Folder, Found},
-        text::name,
+        text::{name, spelling::nearest},
     },
     build::{
         emit::{Artifacts, Stored},
         explain::{self, Author, Costs, ParentContext, Trace},
     },
     engines::Target,
-    layers::{manifest::Manifest, place::Place, source::git::work_tree},
-    model::{LayerKind, Origin, paths::LAYER},
+    layers::{
+        manifest::{Manifest, Org},
+        place::Place,
+        source::{TreeId, git::work_tree},
+    },
+    model::{LayerId, Origin, paths::LAYER},
 };
 
 /// Where the lines of one artifact come from.
@@ -48,7 +52,12 @@ impl Compiler {
 
     pub(crate) fn costs(&mut self, place: &Place) -> Result<Costs> {
         let (Opened { manifest, .. }, compiled, artifacts) = self.even_over_budget(place)?;
-        Ok(Costs::new(&manifest, &compiled.composition, &artifacts, lent(place, &manifest)))
+        Ok(Costs::new(
+            &manifest,
+            &compiled.composition,
+            &artifacts,
+            parent_contexts(place, &manifest),
+        ))
     }
 
     /// The sources of the artifact at `path` in `place`, or of one `line` of it.
@@ -85,7 +94,7 @@ impl Compiler {
         let with_commit = |trace: Trace| {
             let Author::Source(origin) = &trace.author else { return (trace, None) };
             if decisions.is_some_and(|block| block.origin == *origin) {
-                let author = Author::Decisions(origin.layer.label.clone());
+                let author = Author::Decisions(origin.layer.id.label.clone());
                 return (Trace { author, ..trace }, None);
             }
             let commit = commits
@@ -112,34 +121,32 @@ fn no_artifact(place: &Place, path: &str, artifacts: &Artifacts) -> Diagnostic {
 
 /// The pin of a pinned layer, or else the commit that last changed the file.
 fn commit_of(compiled: &Compiled, origin: &Origin) -> Option<String> {
-    let (mount, layer) =
-        compiled.layers.iter().find(|(_, layer)| layer.id.kind == origin.layer.kind)?;
-    let Some(root) = mount.tree.local_root() else {
-        return compiled.sources.first()?.commit().map(str::to_owned);
+    let (mount, layer) = compiled.layers.iter().find(|(_, layer)| layer.id == origin.layer.id)?;
+    let root = match mount.tree.id() {
+        TreeId::Commit(commit) => return Some(commit.to_string()),
+        TreeId::Folder(root) => root,
     };
     // The text of a `source` is named from the top of the tree.
-    let folder = if origin.layer.prefix == layer.id.prefix { mount.root.as_str() } else { "" };
-    work_tree::last_commit(root, &name::join(folder, &origin.path)).map(|commit| commit.to_string())
+    let folder = if origin.layer.prefix == layer.prefix { mount.root.as_str() } else { "" };
+    work_tree::last_commit(&root, &name::join(folder, &origin.path))
+        .map(|commit| commit.to_string())
 }
 
-/// Whether `parent` gives the prose of the very layer that `manifest` has as its `kind`.
-fn repeats(parent: &Manifest, manifest: &Manifest, kind: LayerKind) -> bool {
-    let is_same = |kind| parent.label(kind) == manifest.label(kind);
-    kind != LayerKind::Repo
-        && parent.context.contains(&kind)
-        && is_same(LayerKind::Org)
-        && is_same(kind)
+/// Whether `parent` gives the prose of `layer` too, from the same org as `manifest`.
+fn repeats(parent: &Manifest, manifest: &Manifest, layer: &LayerId) -> bool {
+    let org = |manifest: &Manifest| manifest.org.as_ref().map(Org::id);
+    !layer.is_repo() && parent.context.contains(layer) && org(parent) == org(manifest)
 }
 
 /// The context files above `place` that its engines load as well.
-fn lent(place: &Place, manifest: &Manifest) -> Vec<ParentContext> {
+fn parent_contexts(place: &Place, manifest: &Manifest) -> Vec<ParentContext> {
     let levels_in_repository =
         place.root().ancestors().position(crate::base::disk::is_git_root).unwrap_or(0);
     let mut files: Vec<_> = Target::all().map(Target::context_file).collect();
     files.sort_unstable();
     files.dedup();
 
-    let mut lent = Vec::new();
+    let mut parent_contexts = Vec::new();
     for (level, folder) in place.root().ancestors().enumerate().skip(1) {
         for &file in &files {
             let reaches = |target: &&Target| {
@@ -156,19 +163,19 @@ fn lent(place: &Place, manifest: &Manifest) -> Vec<ParentContext> {
 
             let parent = Place::open(folder).and_then(|parent| read_manifest(&parent)).ok();
             let is_repeated =
-                |kind| parent.as_ref().is_some_and(|parent| repeats(parent, manifest, kind));
-            let (repeated, own): (Vec<_>, Vec<_>) =
-                manifest.context.iter().partition(|&&kind| is_repeated(kind));
-            lent.push(ParentContext {
+                |layer| parent.as_ref().is_some_and(|parent| repeats(parent, manifest, layer));
+            let (repeated, own): (Vec<&LayerId>, Vec<_>) =
+                manifest.context.iter().partition(|&layer| is_repeated(layer));
+            parent_contexts.push(ParentContext {
                 file: place.show(&("../".repeat(level) + file)),
                 targets,
                 bytes: blob.bytes.len(),
                 tokens: explain::tokens(blob.bytes.len()),
                 context: (!repeated.is_empty())
-                    .then(|| own.into_iter().map(LayerKind::name).collect()),
-                repeated: repeated.into_iter().filter_map(|kind| manifest.label(kind)).collect(),
+                    .then(|| own.into_iter().map(|layer| layer.kind.name()).collect()),
+                repeated: repeated.into_iter().map(|layer| layer.label.clone()).collect(),
             });
         }
     }
-    lent
+    parent_contexts
 }

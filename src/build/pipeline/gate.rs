@@ -9,7 +9,7 @@ use super::{
 use crate::{
     base::diagnostic::{Code, Diagnostic, Diagnostics, Result, count},
     layers::manifest::Manifest,
-    model::{Role, opencontext::Label},
+    model::{LayerId, Role, opencontext::Label},
     records::decisions::{Clearance, Decision, DecisionsCache},
 };
 
@@ -23,7 +23,8 @@ pub(super) struct Gate<'a> {
 
 impl<'a> Gate<'a> {
     pub fn new(manifest: &'a Manifest, layers: &[Loaded]) -> Result<Self> {
-        let policy_of = |kind| layers.iter().find(|(_, it)| it.id.kind == kind)?.1.policy.as_ref();
+        let policy_of =
+            |id: &LayerId| layers.iter().find(|(_, it)| it.id == *id)?.1.policy.as_ref();
         let named = place_clearance(manifest, policy_of)?;
         Ok(if manifest.role.is_some() {
             Self { manifest, role: named, every_role: None }
@@ -78,7 +79,7 @@ impl<'a> Gate<'a> {
             "some roles may not read the decision `{id}`, and the manifest does not say whose context this is"
         );
         let hint = "set `compose.role: NAME` to build for one role, or `role: \"*\"` under `compose` to commit it for every reader";
-        Err(Diagnostic::new(Code::UnknownRole, message)
+        Err(Diagnostic::new(Code::RoleNeeded, message)
             .in_file(self.manifest.file_name())
             .with_hint(hint))
     }

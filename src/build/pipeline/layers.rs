@@ -22,36 +22,34 @@ use crate::{
         load,
         manifest::{Manifest, Org},
         place::Place,
-        source::{Ignored, ResolvedSource, Tree, ignored},
+        source::{Ignored, ResolvedSource, Tree, TreeId, ignored},
     },
-    model::{Layer, LayerKind, Policy, paths::LAYER},
+    model::{Layer, LayerId, LayerKind, Policy, paths::LAYER},
 };
 
 /// The folder of an org that holds its solutions.
 const SOLUTIONS: &str = "solutions";
 
-/// Loaded layers, by the address of a tree that the resolver keeps alive and the layer's label.
-pub(super) type Memo = HashMap<(usize, String), Result<Arc<Layer>>>;
+/// Loaded layers, by the tree that holds each and its identity.
+pub(super) type Memo = HashMap<(TreeId, LayerId), Result<Arc<Layer>>>;
 
 /// Where a layer is found.
 pub(crate) struct Mount {
     pub tree: Arc<Tree>,
     /// Its folder in the tree.
     pub root: String,
-    kind: LayerKind,
-    label: String,
+    pub id: LayerId,
 }
 
 impl Mount {
     pub fn repo(place: &Place, overlay: &BTreeMap<String, Blob>) -> Self {
         let tree = Tree::local(place.root(), &place.show(""));
         let tree = Arc::new(tree.without(Ignored::in_place(place.root())).with(overlay));
-        let kind = LayerKind::Repo;
-        Self { tree, root: LAYER.to_owned(), kind, label: kind.name().to_owned() }
+        Self { tree, root: LAYER.to_owned(), id: LayerId::repo() }
     }
 
-    pub fn org(tree: Arc<Tree>, label: String) -> Self {
-        Self { tree, root: String::new(), kind: LayerKind::Org, label }
+    pub fn org(tree: Arc<Tree>, id: LayerId) -> Self {
+        Self { tree, root: String::new(), id }
     }
 
     /// The solution in the folder that is spelled `name`.
@@ -59,23 +57,22 @@ impl Mount {
         Self {
             tree: Arc::clone(tree),
             root: name::join(SOLUTIONS, name),
-            kind: LayerKind::Solution,
-            label: format!("solution:{}", name::composed(name)),
+            id: LayerId::named(LayerKind::Solution, &name::composed(name)),
         }
     }
 
     /// Loads the layer's `opencontext.yaml` and nothing else.
     pub fn policy(&self) -> Result<Option<Policy>> {
-        load::policy(&self.tree, &self.root, self.kind, self.label.clone())
+        load::policy(&self.tree, &self.root, &self.id)
     }
 
     pub fn load(&self) -> Result<Arc<Layer>> {
-        load::layer(&self.tree, &self.root, self.kind, self.label.clone()).map(Arc::new)
+        load::layer(&self.tree, &self.root, &self.id).map(Arc::new)
     }
 
     /// `None` for the repo layer, which no other place shares.
-    pub fn key(&self) -> Option<(usize, String)> {
-        (self.kind != LayerKind::Repo).then(|| (Arc::as_ptr(&self.tree).addr(), self.label.clone()))
+    pub fn key(&self) -> Option<(TreeId, LayerId)> {
+        (!self.id.is_repo()).then(|| (self.tree.id(), self.id.clone()))
     }
 }
 
@@ -127,7 +124,7 @@ impl Compiler {
         if let Some(org) = &opened.manifest.org
             && let Some(source) = found.keep(self.source(opened, org, refresh))
         {
-            mounts.push(Mount::org(Arc::clone(&source.tree), org.key()));
+            mounts.push(Mount::org(Arc::clone(&source.tree), org.id()));
             mounts.extend(found.keep(solution(&opened.manifest, org, &source.tree)).flatten());
             sources.push(source);
         }

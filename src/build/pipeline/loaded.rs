@@ -10,7 +10,7 @@ use crate::{
     },
     build::compose::{self, Composition, Corpus},
     layers::{manifest::Manifest, place::Place, source::Tree},
-    model::{Layer, LayerKind, paths::MANIFEST},
+    model::{Layer, LayerId, paths::MANIFEST},
 };
 
 #[derive(Debug)]
@@ -29,16 +29,15 @@ impl LoadedPlace {
         compose::rising(&self.manifest, &self.layers)
     }
 
-    /// The tree that holds the layer of this kind, and its folder there.
-    pub fn mount(&self, kind: LayerKind) -> Option<(&Tree, &str)> {
-        let (tree, root) =
-            &self.mounts[self.layers.iter().position(|layer| layer.id.kind == kind)?];
+    /// The tree that holds the layer `id`, and its folder there.
+    pub fn mount(&self, id: &LayerId) -> Option<(&Tree, &str)> {
+        let (tree, root) = &self.mounts[self.layers.iter().position(|layer| layer.id == *id)?];
         Some((tree, root))
     }
 
     /// The folder of a layer, unless that is pinned.
-    pub fn folder(&self, kind: LayerKind) -> Option<PathBuf> {
-        let (tree, root) = self.mount(kind)?;
+    pub fn folder(&self, id: &LayerId) -> Option<PathBuf> {
+        let (tree, root) = self.mount(id)?;
         Some(tree.local_root()?.join(root))
     }
 }

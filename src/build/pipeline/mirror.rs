@@ -12,7 +12,7 @@ use crate::{
         disk,
     },
     layers::{manifest::Manifest, place::Place},
-    model::Layer,
+    model::{Layer, LayerId, LayerKind},
     records::{
         backend::{
             Backend, Bindings,
@@ -98,7 +98,7 @@ impl Compiler {
         let mut commits = Vec::from_iter(pinned);
         let mut bindings = bindings_of(&layer)?;
         // The mirror is there to be newer than a build, so files are read where the ref is now.
-        if matches!(bindings, Bindings::Files(_)) && layer.id.is_pinned {
+        if matches!(bindings, Bindings::Files(_)) && layer.is_pinned {
             match self.org_layer(place, org, true) {
                 Ok((live, commit)) => {
                     (bindings, (mount, layer)) = (bindings_of(&live.1)?, live);
@@ -164,7 +164,7 @@ impl Compiler {
                     .with_hint("run this in a place that extends it, or pass `--registry`")
             })??,
         };
-        let mount = Mount::org(tree, format!("org:{name}"));
+        let mount = Mount::org(tree, LayerId::named(LayerKind::Org, name));
         let layer = mount.load()?;
         Ok(((mount, layer), commit))
     }
@@ -173,7 +173,7 @@ impl Compiler {
 fn bindings_of(org: &Layer) -> Result<Bindings> {
     Bindings::of(org)?.ok_or_else(|| {
         Diagnostic::new(Code::MissingKey, format!("`{}` binds no backend", org.id.label))
-            .in_file(format!("{}_schema.md", org.id.prefix))
+            .in_file(format!("{}_schema.md", org.prefix))
             .with_hint("add a YAML block under `## Pattern bindings` in this file, with `backend: notion` or `backend: files`")
             .into()
     })

@@ -24,7 +24,8 @@ pub(super) fn check(ledger: &Ledger, layers: &[Loaded]) -> Result<()> {
 /// edited where it stands has not moved, and only makes the artifacts stale.
 fn moved(ledger: &Ledger, tree: &Tree, document: &Item<Document>) -> Option<Diagnostic> {
     let (excerpt, body) = (document.excerpt.as_ref()?, &document.body);
-    let built: Vec<_> = ledger.signatures(&document.origin.layer.label, &excerpt.source).collect();
+    let built: Vec<_> =
+        ledger.signatures(&document.origin.layer.id.label, &excerpt.source).collect();
     if built.contains(&excerpt.signature) {
         return None;
     }

@@ -89,8 +89,7 @@ impl Compiler {
         if let Some(edited) = opened.edited_manifest.take() {
             plan.rewrite_manifest(opened.manifest_bytes.clone(), edited);
         }
-        let is_allowed =
-            |found: &Diagnostic| opened.manifest.allowed_warnings.contains(&found.kind());
+        let is_allowed = |found: &Diagnostic| opened.manifest.allows(found.kind());
         let mut diagnostics: Vec<_> =
             found.into_iter().filter(|found| !is_allowed(found)).collect();
         if let (Some(lost), None) = (&plan.lost_lock, request.write) {

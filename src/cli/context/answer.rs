@@ -67,11 +67,11 @@ pub(super) fn findings(format: Format, findings: &[Finding]) -> String {
         ) + "\n";
     }
     let mut text = String::new();
-    for Finding { severity, code, message, file, line, remediation, .. } in findings {
-        let _ = writeln!(text, "{severity}[{code}]: {}", &**message);
-        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        text.extend(file.iter().map(|file| format!("  --> {file}{line}\n")));
-        text.extend(remediation.iter().map(|remedy| format!("  hint: {remedy}\n")));
+    for Finding { severity, code, diagnostic, .. } in findings {
+        let _ = writeln!(text, "{severity}[{code}]: {}", diagnostic.message());
+        let line = diagnostic.line().map(|line| format!(":{line}")).unwrap_or_default();
+        text.extend(diagnostic.file().map(|file| format!("  --> {file}{line}\n")));
+        text.extend(diagnostic.hint().map(|remedy| format!("  hint: {remedy}\n")));
     }
     text
 }

@@ -85,7 +85,7 @@ impl Session<'_> {
                 .iter()
                 .map(|fault| Finding::of_fault(code, fault, &locator))
                 .collect(),
-            Err(error) => vec![Finding { code, ..Finding::of_error(&error) }],
+            Err(error) => vec![Finding::with_code(code, error)],
         };
         let report = Report::new(findings, 1);
         Ok(self.tell(&report, !report.ok))

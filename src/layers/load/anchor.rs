@@ -7,15 +7,17 @@ use unicode_normalization::UnicodeNormalization;
 use super::files::Files;
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostics, count, nearest},
+        diagnostic::{Code, Diagnostics, count},
         disk::{Folder, Found},
         text::{
             TextFile,
+            data::{Spanned, Text},
             front_matter::{self, Page, trim_blank_lines},
             line_breaks,
             markdown::Outline,
             name,
-            yaml::Value,
+            spelling::nearest,
+            yaml::Yaml,
         },
     },
     engines::{self, Target},
@@ -40,12 +42,13 @@ type Failure = (String, String);
 /// Gives `document` the text that `value` names, and returns the label of the file that holds it.
 pub(super) fn read(
     files: &Files<'_>,
-    value: Value<'_>,
+    yaml: &Yaml<'_>,
+    value: &Spanned<Text>,
     document: &mut Document,
     found: &mut Diagnostics,
 ) -> Option<Label> {
-    let (written, part) = split(value.sentence()?.trim());
-    let refuse = |code, why: &str| value.reject(code, format!("`source` {why}"), FORMS);
+    let (written, part) = split(yaml.sentence(value).trim());
+    let refuse = |code, why: &str| yaml.reject(value, code, format!("`source` {why}"), FORMS);
     let written = name::composed(written).replace('\\', "/");
     if written.contains(':') {
         return refuse(Code::InvalidValue, "is not a file, a heading or a range of lines");
@@ -77,11 +80,12 @@ pub(super) fn read(
 
     let range = match select(&file, &path, &part) {
         Ok(range) => range,
-        Err((message, hint)) => return value.reject(Code::InvalidValue, message, hint),
+        Err((message, hint)) => return yaml.reject(value, Code::InvalidValue, message, hint),
     };
     if !document.body.text.is_empty() {
         let message = "the text below this front matter is not compiled, as `source` gives the document's text";
-        value.reject::<()>(
+        yaml.reject::<_, ()>(
+            value,
             Code::IgnoredFile,
             message,
             "move that text to the source, or to a document of its own",
@@ -90,7 +94,12 @@ pub(super) fn read(
     let text = trim_blank_lines(&file.text[range.clone()]);
     if text.is_empty() {
         let message = "`source` holds no text, so this document is left out";
-        value.reject::<()>(Code::IgnoredFile, message, "name some text, or remove the document");
+        yaml.reject::<_, ()>(
+            value,
+            Code::IgnoredFile,
+            message,
+            "name some text, or remove the document",
+        );
     }
     let start = range.start + file.text[range].find(text).unwrap_or(0);
     let first_line = line_breaks(&file.text[..start]) + 1;

@@ -5,10 +5,13 @@ use serde_json::Value;
 
 use super::files::{Entry, Files};
 use crate::{
-    base::text::name,
+    base::{
+        diagnostic::{Code, Diagnostic},
+        text::name,
+    },
     model::{
         Policy,
-        opencontext::{Check, Data, Finding, Inherited, Level, uri},
+        opencontext::{Check, Data, Finding, Inherited, uri},
     },
 };
 
@@ -69,7 +72,7 @@ fn outside(written: &str) -> Box<Finding> {
 /// The file at a path or at a `file:` URI.
 pub(super) fn file(files: &Files<'_>, written: &str) -> Found<Entry> {
     let path = uri::path(written, files.local_root().as_deref()).ok_or_else(|| outside(written))?;
-    let entry = files.find(&path).map_err(|error| Finding::of_error(&error))?;
+    let entry = files.find(&path).map_err(Finding::of)?;
     entry.filter(|entry| !files.is_folder(entry)).ok_or_else(|| {
         let finding = Finding::new(Check::SourceUnavailable, format!("there is no file `{path}`"));
         finding.with_remedy("create it, or correct the path and its letter case").into()
@@ -131,16 +134,13 @@ impl Glob {
         findings: &mut Vec<Finding>,
     ) -> Found<Vec<Member<'a>>> {
         let (base, before) = (base(&self.pattern), findings.len());
-        let top = files.find(base).map_err(|error| Finding::of_error(&error))?;
+        let top = files.find(base).map_err(Finding::of)?;
         let entries = top.map(|top| self.walk(files, top, findings)).unwrap_or_default();
         if entries.is_empty() && findings.len() == before {
-            let finding = Finding::new(
-                Check::BrokenReference,
-                format!("the collection `{key}` has no files"),
-            );
-            return Err(Finding { severity: Level::Warning, ..finding }
-                .with_remedy("add a file, or correct the glob, as in `policies/**`")
-                .into());
+            let message = format!("the collection `{key}` has no files");
+            let warning = Diagnostic::new(Code::EmptyCollection, message)
+                .with_hint("add a file, or correct the glob, as in `policies/**`");
+            return Err(Finding::of(warning).into());
         }
         if !base.is_empty() {
             files.also_holds(base);
@@ -185,7 +185,7 @@ impl Glob {
                 }
                 Ok(None) if self.matches(&entry.path) => entries.push(entry),
                 Err(error) if self.matches(&entry.path) || !entry.name.contains('.') => {
-                    findings.push(Finding::of_error(&error));
+                    findings.push(Finding::of(error));
                 }
                 Ok(_) | Err(_) => {}
             }

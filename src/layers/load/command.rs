@@ -2,17 +2,30 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use super::{
     document::{conflict, prose},
     files::{Entry, Files, Listing},
+    item::{self, ToolKeys},
 };
 use crate::{
     base::{
         diagnostic::{Code, Diagnostics},
-        text::{front_matter, name, yaml::Value},
+        text::{
+            data::{Spanned, Text},
+            front_matter, name,
+        },
     },
     model::{Command, Item, opencontext::Dialect},
 };
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct CommandKeys {
+    /// What it does
+    description: Option<Spanned<Text>>,
+}
 
 pub(super) fn all(
     files: &Files<'_>,
@@ -51,13 +64,14 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
     let body = prose(&file, &page, origin.clone());
     found.extend(conflict(&body));
     let item = page.front_matter.fields().map(|mut fields| {
-        let description =
-            fields.get("description").and_then(Value::sentence).map(|text| text.trim().to_owned());
-        let allowed_tools = fields.get("allowed-tools").and_then(super::tools);
-        let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
-        let targeting = super::targeting(&mut fields);
-        let (label, is_draft) = super::label_and_status(&mut fields.clone(), Dialect::Shared);
-        let extra = super::unread(fields, Code::UnknownKey);
+        let description = fields.read::<CommandKeys>().and_then(|keys| keys.description);
+        let description = description.map(|text| fields.yaml().sentence(&text).trim().to_owned());
+        let tools: ToolKeys = fields.read().unwrap_or_default();
+        let allowed_tools = tools.allowed_tools.map(|tools| tools.0);
+        let disallowed_tools = tools.disallowed_tools.map(|tools| tools.0);
+        let targeting = item::targeting(&mut fields);
+        let (label, is_draft) = item::label_and_status(&mut fields.clone(), Dialect::Shared);
+        let extra = item::unread(fields, Code::UnknownKey);
         // Commands of one name for different engines are told apart as `review.<target>.md`.
         let path =
             name::stem(path, targeting.targets.as_deref().unwrap_or_default()).unwrap_or(path);

@@ -3,12 +3,18 @@
 //!
 //! Only a layer's documents are read this way. A plain OpenContext project follows the standard.
 
+use std::str::FromStr;
+
 use serde_json::{Value as Json, json};
 
 use crate::{
     base::{
-        diagnostic::{Code, nearest},
-        text::yaml::Value,
+        diagnostic::Code,
+        text::{
+            data::{self, Invalid, Words},
+            spelling::nearest,
+            yaml::Value,
+        },
     },
     model::{
         is_id, iso_date,
@@ -57,7 +63,8 @@ pub(super) fn is_like_status(value: Value<'_>) -> bool {
 
 /// A word that cannot be placed is an error, since it may mean that the item is not in force.
 pub(super) fn known_status(value: Value<'_>) -> Option<Status> {
-    let text = value.text()?.trim();
+    let text: String = value.read()?;
+    let text = text.trim();
     status_of(text).or_else(|| {
         let words = STATUSES.iter().flat_map(|(_, words)| words.iter().copied());
         let hint = nearest(text, words).map_or_else(
@@ -87,17 +94,23 @@ fn status(value: Value<'_>, is_decision: bool) -> Option<&'static str> {
 }
 
 /// A whole number, or a word such as `high`.
-pub(super) fn priority(value: Value<'_>) -> Option<i64> {
-    let text = value.as_text().unwrap_or_default().trim();
-    let named = || PRIORITIES.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
-    text.parse().ok().or_else(|| Some(named()?.1)).or_else(|| {
-        value.reject(
-            Code::InvalidValue,
-            "`priority` must be a whole number, or `critical`, `high`, `medium` or `low`",
-            "the default is 100, and a lower one comes first",
-        )
-    })
+pub(super) struct Priority(pub i64);
+
+impl FromStr for Priority {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let named = || PRIORITIES.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
+        text.parse().ok().or_else(|| Some(named()?.1)).map(Self).ok_or_else(|| {
+            Invalid::new(
+                "`priority` must be a whole number, or `critical`, `high`, `medium` or `low`",
+                "the default is 100, and a lower one comes first",
+            )
+        })
+    }
 }
+
+data::scalar!(Priority, { "type": ["number", "string"] });
 
 /// `text` as an id is spelled: `ADR-001` and `ADR 001` are `adr-001`.
 pub(super) fn id_of(text: &str) -> Option<String> {
@@ -121,7 +134,8 @@ fn moment(text: &str, time: &str) -> Option<String> {
 
 /// The value of the object field `key` in the standard's form. `None` leaves the field out.
 pub(super) fn field(key: &str, value: Value<'_>, is_decision: bool) -> Option<Json> {
-    let links = || Some(value.words()?.iter().map(|link| link_of(link)).collect::<Vec<_>>());
+    let links =
+        || Some(value.read::<Words>()?.0.iter().map(|link| link_of(link)).collect::<Vec<_>>());
     Some(match (key, value.as_text()) {
         ("status", _) => status(value, is_decision)?.into(),
         ("created" | "updated", text) => {
@@ -135,7 +149,7 @@ pub(super) fn field(key: &str, value: Value<'_>, is_decision: bool) -> Option<Js
         ("expires", Some(text)) => moment(text, "23:59:59").unwrap_or(text.to_owned()).into(),
         ("supersedes" | "conflicts_with", _) => links()?.into(),
         ("superseded_by", Some(text)) => link_of(text).into(),
-        ("applies_to", Some(_)) => value.words()?.into(),
+        ("applies_to", Some(_)) => value.read::<Words>()?.0.into(),
         ("authority" | "durability", Some(word)) => word.trim().to_lowercase().into(),
         ("owner" | "language" | "content", Some(text)) => text.into(),
         ("confidence", Some(number)) => number.parse().unwrap_or_else(|_| value.to_json()),

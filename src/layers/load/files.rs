@@ -18,7 +18,7 @@ use crate::{
     },
     engines,
     layers::source::{Tree, ignored, litter::Litter},
-    model::{LayerId, Origin},
+    model::{LayerInfo, Origin},
 };
 
 /// The largest document or YAML file.
@@ -79,7 +79,7 @@ impl Entry {
 pub(super) struct Listing {
     entries: Vec<Entry>,
     /// What goes before an entry's path in a message.
-    layer: Option<Arc<LayerId>>,
+    layer: Option<Arc<LayerInfo>>,
 }
 
 impl Listing {
@@ -118,7 +118,7 @@ impl Listing {
 pub(super) struct Files<'a> {
     tree: &'a Tree,
     root: &'a str,
-    layer: Arc<LayerId>,
+    layer: Arc<LayerInfo>,
     linked: Mutex<Vec<String>>,
     /// The folders that paths were looked up in, by their real paths.
     searched: Arc<Mutex<HashMap<String, Arc<Names>>>>,
@@ -147,7 +147,7 @@ enum Skip {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(tree: &'a Tree, root: &'a str, layer: &Arc<LayerId>) -> Self {
+    pub fn new(tree: &'a Tree, root: &'a str, layer: &Arc<LayerInfo>) -> Self {
         Self {
             tree,
             root,
@@ -230,7 +230,7 @@ impl<'a> Files<'a> {
 
     /// All the files of the tree that holds the layer.
     pub fn repository(&self) -> Self {
-        let layer = LayerId { prefix: self.tree.prefix.clone(), ..LayerId::clone(&self.layer) };
+        let layer = LayerInfo { prefix: self.tree.prefix.clone(), ..LayerInfo::clone(&self.layer) };
         Self { searched: Arc::clone(&self.searched), ..Self::new(self.tree, "", &Arc::new(layer)) }
     }
 
@@ -485,7 +485,7 @@ impl<'a> Files<'a> {
             self.complain(entry, Code::BadLink, format!("this symbolic link {problem}"))
                 .with_hint("replace it with a copy, or with a relative link to a source file in the same layer")
         };
-        let outside = || bad("leads out of the layer");
+        let outside = || bad("leads out of the layer").with_code(Code::PathTraversal);
         let refuse_ignored = |path: &str, kind| {
             if path != entry.real && self.is_ignored(entry, path, kind)? {
                 let problem =

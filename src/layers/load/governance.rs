@@ -17,7 +17,8 @@ use crate::{
     model::{
         Document, Item, Items, Policy,
         opencontext::{
-            Availability, Check, Data, Decision, Header, Inherited, Label, MANIFESTS, refusal, uri,
+            Availability, Check, Data, Decision, Finding, Header, Inherited, Label, Locator,
+            MANIFESTS, Object, refusal, uri,
         },
     },
 };
@@ -27,10 +28,10 @@ const COMMON: [&str; 6] = ["id", "type", "title", "summary", "tags", "depends_on
 
 /// The keys of front matter that are read here.
 pub(super) fn keys(is_decision: bool) -> impl Iterator<Item = &'static str> {
-    let decisions =
-        Decision::KEYS.into_iter().filter(move |key| is_decision && !Header::KEYS.contains(key));
+    let (common, own) = (data::keys::<Header>(), data::keys::<Decision>());
+    let decisions = own.iter().copied().filter(move |key| is_decision && !common.contains(key));
     let is_own = |key: &&str| !COMMON.contains(key) && !Label::KEYS.contains(key);
-    Header::KEYS.into_iter().filter(is_own).chain(decisions)
+    common.iter().copied().filter(is_own).chain(decisions)
 }
 
 /// The layer's manifest, which needs neither a version nor an id.
@@ -39,7 +40,10 @@ pub(super) fn policy(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) 
     let file = found.keep(files.text(entry))?;
     let is_blank =
         file.text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
-    let (written, locator) = found.keep(project::fields(Some(&file).filter(|_| !is_blank)?))?;
+    if is_blank {
+        return None;
+    }
+    let (written, locator) = found.keep(project::fields(&file))?;
     let has_id = written.contains_key("id");
     let mut data = Data::from_iter([
         ("opencontext".to_owned(), "1.0".into()),
@@ -55,9 +59,6 @@ pub(super) fn policy(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) 
 /// Takes the object fields of a document of this `kind`, other than its label.
 pub(super) fn fields(fields: &mut Fields<'_>, kind: &str) -> Data {
     let mut data = Data::new();
-    if fields.len() == 0 {
-        return data;
-    }
     let is_decision = kind == Decision::KIND;
     for key in keys(is_decision) {
         // An empty `expires` means never.
@@ -122,47 +123,27 @@ pub(super) fn discreet(
     if is_guarded { found.into_iter().map(Diagnostic::without_excerpt).collect() } else { found }
 }
 
-/// Checks a governed document, and gives it the text that its `content` or `content_uri` holds.
-pub(super) fn settle(
+/// Reads the OpenContext `fields` of a document into its governance, and gives the document the
+/// text that its `content` or `content_uri` holds.
+pub(super) fn apply(
     files: &Files<'_>,
     policy: Option<&Policy>,
     document: &mut Item<Document>,
+    mut fields: Data,
+    locator: &Locator,
     found: &mut Diagnostics,
 ) {
-    let mut findings = Vec::new();
-    let mut object = document.governance.as_ref().and_then(|_| document.object(&mut findings));
-    let waiting = object.as_mut().filter(|object| object.availability == Availability::Unfetched);
-    let mut fetched = None;
-    if let Some(object) = waiting
-        && let Some(written) =
-            object.content_uri.clone().filter(|written| uri::scheme(written).is_none())
-    {
-        match uri::path(&written, files.local_root().as_deref()) {
-            Some(path) if !anchor::may_be_read(&path) => findings
-                .push(object.unfetched(Check::PathTraversal, "it is a generated or hidden file")),
-            path => {
-                let path = path.unwrap_or_else(|| document.name.clone());
-                files.also_holds(&path);
-                findings.extend(project::fill_from_file(files, policy, object));
-                document.spec.text_files.push(format!("{}{path}", document.origin.layer.prefix));
-                document.spec.data_file = object.data_file.take();
-                document.label = std::mem::take(&mut document.label).stricter(&object.label());
-                fetched = Some(&object.data);
-            }
-        }
-    }
-    found.extend(refusal(&findings).diagnostics().iter().cloned());
+    let has_content = fields.contains_key("content") || fields.contains_key("content_uri");
+    document.spec.is_verbatim = !has_content && !fields.contains_key("decision");
 
-    let Some(governance) = &mut document.spec.governance else { return };
-    let fields = &mut governance.fields;
-    if let Some(data) = fetched {
-        fields.shift_remove("content_uri");
-        fields.extend(data.get("content").map(|content| ("content".to_owned(), content.clone())));
+    let mut findings = Vec::new();
+    if fields.contains_key("content_uri")
+        && let Some(object) = document.read_object(fields.clone(), locator.clone(), &mut Vec::new())
+    {
+        findings.extend(inline_file(files, policy, document, object, &mut fields));
     }
     let body = &mut document.spec.body;
-    if (fields.contains_key("content") || fields.contains_key("content_uri"))
-        && !std::mem::take(&mut body.text).is_empty()
-    {
+    if has_content && !std::mem::take(&mut body.text).is_empty() {
         let message = "the text below this front matter is not compiled, as `content` or `content_uri` gives the document's text";
         let warning = Diagnostic::new(Code::IgnoredFile, message).at(body.line(0));
         found.push(warning.with_hint("move that text there, or to a document of its own"));
@@ -171,4 +152,35 @@ pub(super) fn settle(
         trim_blank_lines(text).clone_into(&mut body.text);
         fields.shift_remove("content");
     }
+    document.spec.governance =
+        document.read_object(fields, locator.clone(), &mut findings).map(Box::new);
+    found.extend(refusal(&findings).diagnostics().iter().cloned());
+}
+
+/// If the `content_uri` of `object` names a file, replaces it in `fields` with that file's content.
+/// The document then takes on the file's label.
+fn inline_file(
+    files: &Files<'_>,
+    policy: Option<&Policy>,
+    document: &mut Item<Document>,
+    mut object: Object,
+    fields: &mut Data,
+) -> Option<Finding> {
+    let written = object.content_uri.clone()?;
+    if object.availability != Availability::Unfetched || uri::scheme(&written).is_some() {
+        return None;
+    }
+    let path = uri::path(&written, files.local_root().as_deref());
+    if path.as_ref().is_some_and(|path| !anchor::may_be_read(path)) {
+        return Some(object.unfetched(Check::PathTraversal, "it is a generated or hidden file"));
+    }
+    let path = path.unwrap_or_else(|| document.name.clone());
+    files.also_holds(&path);
+    let finding = project::fill_from_file(files, policy, &mut object);
+    document.spec.text_files.push(format!("{}{path}", document.origin.layer.prefix));
+    document.spec.data_file = object.data_file.take();
+    document.label = std::mem::take(&mut document.label).stricter(&object.label());
+    fields.shift_remove("content_uri");
+    fields.extend(object.content().map(|content| ("content".to_owned(), content.clone())));
+    finding
 }

@@ -1,42 +1,77 @@
 //! `hooks/<name>.yaml`.
 
+use std::str::FromStr;
+
 use regex_syntax::ast::{ErrorKind, parse::Parser};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
 
 use crate::{
-    base::{
-        diagnostic::Code,
-        text::yaml::{Fields, Value},
+    base::text::{
+        data::{self, Invalid, Spanned, Text},
+        yaml::Fields,
     },
     model::{EVENTS, Hook},
 };
 
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct HookKeys {
+    /// When it runs
+    event: Event,
+    /// The tools for which it runs
+    #[serde(default, deserialize_with = "matcher")]
+    matcher: Option<String>,
+    /// What it runs. {{engine}} becomes the target's name
+    command: Spanned<Text>,
+    /// In seconds
+    timeout: Option<Timeout>,
+}
+
 pub(super) fn read(fields: &mut Fields<'_>) -> Option<Hook> {
-    let matcher = fields.get("matcher").and_then(matcher);
-    let timeout =
-        fields.get("timeout").and_then(|value| value.positive(Hook::MAX_TIMEOUT, "seconds"));
-    let event =
-        fields.require("event").and_then(|value| value.one_of("event", EVENTS, |name| name));
-    let command = fields.require("command").and_then(Value::sentence);
+    let keys: HookKeys = fields.read()?;
     Some(Hook {
-        event: event?,
-        matcher: matcher.filter(|matcher| !matcher.is_empty()).map(str::to_owned),
-        command: command?.trim().to_owned(),
-        timeout,
+        event: keys.event.0,
+        matcher: keys.matcher,
+        command: fields.yaml().sentence(&keys.command).trim().to_owned(),
+        timeout: keys.timeout.map(|timeout| timeout.0),
     })
 }
 
-/// Engines have more syntax than this parser, so only what none of them could read is refused.
-fn matcher(value: Value<'_>) -> Option<&str> {
-    let text = value.text()?.trim();
-    let error = text.contains(['(', ')', '[']).then(|| Parser::new().parse(text).err()).flatten();
-    match error.as_ref().map(regex_syntax::ast::Error::kind) {
-        Some(
-            kind @ (ErrorKind::GroupUnclosed | ErrorKind::GroupUnopened | ErrorKind::ClassUnclosed),
-        ) => value.reject(
-            Code::InvalidValue,
-            format!("`matcher` is not a regular expression: {kind}"),
-            "write tool names with `|` between them, as in `Edit|Write`",
-        ),
-        _ => Some(text),
+struct Event(&'static str);
+
+impl FromStr for Event {
+    type Err = Invalid;
+
+    fn from_str(name: &str) -> Result<Self, Invalid> {
+        data::choose("event", name, EVENTS.iter().copied(), |name| name).map(Self)
     }
+}
+
+data::scalar!(Event, { "enum": EVENTS });
+
+struct Timeout(u32);
+
+impl FromStr for Timeout {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        data::whole_number(text, "timeout", "seconds", Hook::MAX_TIMEOUT).map(Self)
+    }
+}
+
+data::scalar!(Timeout, { "type": "integer", "minimum": 1, "maximum": Hook::MAX_TIMEOUT });
+
+/// Engines know more syntax than this parser, so only what none of them could read is refused.
+fn matcher<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let written = Option::<String>::deserialize(deserializer)?.unwrap_or_default();
+    let text = written.trim();
+    if let Err(error) = Parser::new().parse(text)
+        && let ErrorKind::GroupUnclosed | ErrorKind::GroupUnopened | ErrorKind::ClassUnclosed =
+            error.kind()
+    {
+        let message = format!("`matcher` is not a regular expression: {}", error.kind());
+        let hint = "write tool names with `|` between them, as in `Edit|Write`";
+        return Err(Invalid::new(message, hint).into_error());
+    }
+    Ok((!text.is_empty()).then(|| text.to_owned()))
 }

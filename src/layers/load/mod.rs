@@ -5,27 +5,30 @@
 
 pub(crate) mod anchor;
 mod collection;
-mod command;
+pub(super) mod command;
 mod document;
+pub(super) mod document_keys;
 mod everyday;
 mod files;
 mod governance;
-mod hook;
-mod permissions;
+pub(super) mod hook;
+pub(super) mod item;
+mod markers;
+pub(super) mod permissions;
 pub(crate) mod project;
 pub(crate) mod routes;
-pub(crate) mod schema;
-mod server;
-mod skill;
+mod routing;
+pub(super) mod server;
+pub(super) mod skill;
 mod strays;
-mod subagent;
+pub(super) mod subagent;
 
 use std::{collections::HashMap, sync::Arc};
 
 use rayon::prelude::*;
 
 pub(crate) use collection::base as collection_base;
-pub(crate) use document::document_keys;
+pub(crate) use document_keys::document_keys;
 use files::{Entry, Files, Listing};
 pub(crate) use governance::may_be_restricted;
 
@@ -34,16 +37,13 @@ use crate::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
         text::{
             TextFile, name,
-            spelling::typo_of,
-            yaml::{Fields, Value, Yaml},
+            yaml::{Fields, Yaml},
         },
     },
-    engines::Target,
     layers::source::{Tree, litter::is_litter},
     model::{
-        Item, Items, Kind, Layer, LayerId, LayerKind, Policy, SCHEMA, Targeting, Tool,
-        opencontext::{Dialect, Label, MANIFESTS, Status},
-        split_tool_list,
+        Item, Items, Kind, Layer, LayerId, LayerInfo, Policy, SCHEMA,
+        opencontext::{Dialect, MANIFESTS},
     },
 };
 
@@ -51,10 +51,11 @@ use crate::{
 const MAX_PAGES: usize = 1_000_000;
 const YAML: &[&str] = &["yaml", "yml"];
 const FOLDERS: [&str; 6] = ["skills", "commands", "library", "subagents", "mcp", "hooks"];
+
 /// Loads the layer in the folder `root` of `tree`.
-pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> Result<Layer> {
-    let id = layer_id(tree, root, kind, label);
-    let files = Files::new(tree, root, &id);
+pub(crate) fn layer(tree: &Tree, root: &str, id: &LayerId) -> Result<Layer> {
+    let (info, kind) = (layer_info(tree, root, id), id.kind);
+    let files = Files::new(tree, root, &info);
     let mut found = Diagnostics::default();
     let top = files.top(&mut found);
 
@@ -93,27 +94,22 @@ pub(crate) fn layer(tree: &Tree, root: &str, kind: LayerKind, label: String) -> 
     found.extend(strays.into_iter().filter_map(|stray| stray.confirmed(&in_layer, &items, kind)));
 
     found.checkpoint()?;
-    Ok(Layer { linked, id, items, policy, routes, warnings: found.into_iter().collect() })
+    Ok(Layer { linked, info, items, policy, routes, warnings: found.into_iter().collect() })
 }
 
 /// Loads only the `opencontext.yaml` of the layer in the folder `root` of `tree`.
-pub(crate) fn policy(
-    tree: &Tree,
-    root: &str,
-    kind: LayerKind,
-    label: String,
-) -> Result<Option<Policy>> {
-    let id = layer_id(tree, root, kind, label);
-    let (files, mut found) = (Files::new(tree, root, &id), Diagnostics::default());
+pub(crate) fn policy(tree: &Tree, root: &str, id: &LayerId) -> Result<Option<Policy>> {
+    let info = layer_info(tree, root, id);
+    let (files, mut found) = (Files::new(tree, root, &info), Diagnostics::default());
     let policy = governance::policy(&files, &files.top(&mut found), &mut found);
     found.checkpoint()?;
     Ok(policy)
 }
 
-fn layer_id(tree: &Tree, root: &str, kind: LayerKind, label: String) -> Arc<LayerId> {
+fn layer_info(tree: &Tree, root: &str, id: &LayerId) -> Arc<LayerInfo> {
     let prefix =
         if root.is_empty() { tree.prefix.clone() } else { format!("{}{root}/", tree.prefix) };
-    Arc::new(LayerId { kind, label, prefix, is_pinned: tree.local_root().is_none() })
+    Arc::new(LayerInfo { id: id.clone(), prefix, is_pinned: tree.local_root().is_none() })
 }
 
 /// Reads the text files that `wanted` accepts by name, anywhere below `folder` in the source of
@@ -126,7 +122,7 @@ pub(crate) fn pages<T: Send>(
     wanted: fn(&str) -> bool,
     read: impl Fn(&str, &TextFile, &mut Diagnostics) -> Option<T> + Sync,
 ) -> Vec<T> {
-    let files = Files::new(tree, "", &org.id);
+    let files = Files::new(tree, "", &org.info);
     let mut listing = files.top(found);
     for part in folder.split('/') {
         let below =
@@ -136,7 +132,7 @@ pub(crate) fn pages<T: Send>(
             let hint = "create it, or correct `path` under `## Pattern bindings`";
             found.push(
                 Diagnostic::new(Code::MissingFile, message)
-                    .in_file(format!("{}{SCHEMA}", org.id.prefix))
+                    .in_file(format!("{}{SCHEMA}", org.prefix))
                     .with_hint(hint),
             );
             return Vec::new();
@@ -176,18 +172,12 @@ pub(crate) fn is_source(path: &str) -> bool {
             document::is_document(path)
                 || single_files().any(|file| path.eq_ignore_ascii_case(file))
         }
-        Some((top, rest))
-            if FOLDERS[1..3].iter().any(|folder| top.eq_ignore_ascii_case(folder)) =>
-        {
-            name::stem(rest, &["md"]).is_some()
-        }
-        Some((top, rest)) if top.eq_ignore_ascii_case(FOLDERS[0]) => {
-            !rest.split('/').any(is_litter)
-        }
-        Some((top, rest)) => {
-            FOLDERS.iter().any(|folder| top.eq_ignore_ascii_case(folder))
-                && name::stem(rest, YAML).is_some()
-        }
+        Some((top, rest)) => match top.to_ascii_lowercase().as_str() {
+            "skills" => !rest.split('/').any(is_litter),
+            "commands" | "library" => name::stem(rest, &["md"]).is_some(),
+            "subagents" | "mcp" | "hooks" => name::stem(rest, YAML).is_some(),
+            _ => false,
+        },
     }
 }
 
@@ -233,10 +223,10 @@ fn yaml_items<T: Kind + Send + Sync>(
         let file = found.keep(files.text(entry))?;
         let yaml = found.keep(Yaml::parse(&file))?;
         let item = yaml.fields().and_then(|mut fields| {
-            let name = item_name(&mut fields, stem, &file.name, found);
+            let name = item::name(&mut fields, stem, found);
             let spec = read(&mut fields);
-            let targeting = targeting(&mut fields);
-            let (label, is_draft) = label_and_status(&mut fields, Dialect::Ours);
+            let targeting = item::targeting(&mut fields);
+            let (label, is_draft) = item::label_and_status(&mut fields, Dialect::Ours);
             fields.deny_unknown();
             Some(Item {
                 name: name?,
@@ -250,92 +240,4 @@ fn yaml_items<T: Kind + Send + Sync>(
         found.extend(yaml.into_diagnostics());
         item
     })
-}
-
-/// The item's `name`, which defaults to the name of its `file` or folder.
-fn item_name(
-    fields: &mut Fields<'_>,
-    default: &str,
-    file: &str,
-    found: &mut Diagnostics,
-) -> Option<String> {
-    let written = match fields.get("name") {
-        Some(value) => value.name()?,
-        None => found.keep(name::check_visible(default).map(|()| default).map_err(|why| {
-            Diagnostic::new(Code::InvalidName, format!("`{default}` cannot be a name: {why}"))
-                .in_file(file)
-                .with_hint(name::ADVICE)
-        }))?,
-    };
-    Some(name::composed(written).into_owned())
-}
-
-/// A relative path whose every part could be a name.
-fn portable_path(value: Value<'_>, path: &str) -> Option<String> {
-    match path.split('/').try_for_each(name::check_visible) {
-        Ok(()) => Some(name::composed(path).into_owned()),
-        Err(why) => value.reject(
-            Code::InvalidName,
-            format!("`{path}` cannot be a path: {why}"),
-            name::ADVICE,
-        ),
-    }
-}
-
-/// Takes `targets`, and the block of each engine.
-fn targeting(fields: &mut Fields<'_>) -> Targeting {
-    let targets = fields.get_even_empty("targets").and_then(Target::list);
-    let block = |target: Target| {
-        let keys = fields.get(target.name)?.fields()?.rest();
-        Some((target.name, keys.map(|value| (value.key().to_owned(), value.to_json())).collect()))
-    };
-    Targeting {
-        targets: targets.map(|targets| targets.iter().map(|target| target.name).collect()),
-        blocks: Target::all().filter_map(block).collect(),
-    }
-}
-
-/// Takes the label of an item that is no document, and whether its `status` holds it back.
-fn label_and_status(fields: &mut Fields<'_>, dialect: Dialect) -> (Label, bool) {
-    let mut label = Label::read(fields, dialect);
-    // The Agent Skills format keeps the keys that it does not define here.
-    if let Some(metadata) = fields.clone().take("metadata").filter(|value| value.is_map())
-        && let Some(mut metadata) = metadata.fields()
-    {
-        label = label.stricter(&Label::read(&mut metadata, Dialect::Data));
-    }
-    // Skills have statuses such as `beta`, which say nothing about being in force.
-    let status = fields.get("status").and_then(|value| match dialect {
-        Dialect::Ours => everyday::known_status(value),
-        _ => everyday::status_of(value.as_text()?),
-    });
-    fields.refuse_near_miss("status", everyday::is_like_status);
-    (label, status.is_some_and(|status| status != Status::Approved))
-}
-
-/// The keys that go to an engine unread. A misspelled restriction would restrict nothing, and is
-/// an error. A misspelled `allowed-tools` only grants nothing, and gets `code`.
-fn unread(mut fields: Fields<'_>, code: Code) -> serde_json::Map<String, serde_json::Value> {
-    let all = fields.clone().rest();
-    for value in fields.take_if(|value| typo_of(value.key(), ["allowed-tools"]).is_some()) {
-        let message = format!("unknown key `{}`", value.key());
-        value.reject_key(code, message, "did you mean `allowed-tools`?");
-    }
-    fields.refuse_near_miss("targets", names_target);
-    fields.refuse_near_miss("disallowed-tools", |_| false);
-    fields.refuse_near_miss("disable-model-invocation", |_| false);
-    all.map(|value| (value.key().to_owned(), value.to_json())).collect()
-}
-
-/// Whether `value` is the name of an engine, or a list.
-fn names_target(value: Value<'_>) -> bool {
-    value.is_like(Target::all().map(|target| target.name)) || value.to_json().is_array()
-}
-
-/// A list of tools, written as a list or as one text.
-fn tools(value: Value<'_>) -> Option<Vec<Tool>> {
-    match value.as_text() {
-        Some(text) => Some(split_tool_list(text)),
-        None => Some(value.each(|tool| tool.filled_text().map(split_tool_list))?.concat()),
-    }
 }

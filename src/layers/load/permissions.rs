@@ -1,12 +1,21 @@
 //! `permissions.yaml`.
 
-use std::sync::Arc;
+use std::{str::FromStr, sync::Arc};
 
-use super::files::{Files, Listing};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    files::{Files, Listing},
+    item,
+};
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostics},
-        text::yaml::{Fields, Value, Yaml},
+        diagnostic::Diagnostics,
+        text::{
+            data::{self, Invalid},
+            yaml::{Fields, Value, Yaml},
+        },
     },
     engines::Target,
     model::{Item, Permissions, Tool, Verdict},
@@ -30,7 +39,7 @@ pub(super) fn load(
                 block.into_iter().flat_map(|mut block| lists(&mut block, Some(target.name))),
             );
         }
-        let mut targeting = super::targeting(&mut fields);
+        let mut targeting = item::targeting(&mut fields);
         for (_, block) in &mut targeting.blocks {
             block.retain(|key, _| {
                 !Verdict::ALL.iter().any(|verdict| key.eq_ignore_ascii_case(verdict.name()))
@@ -46,26 +55,50 @@ pub(super) fn load(
     item.map(Arc::new)
 }
 
+#[derive(Default, Deserialize, JsonSchema)]
+pub(crate) struct RuleKeys {
+    /// Rules such as Bash(git status), for the calls that run without asking
+    allow: Option<Vec<Rule>>,
+    /// Rules for the calls that a person must confirm
+    ask: Option<Vec<Rule>>,
+    /// Rules for the calls that are refused
+    deny: Option<Vec<Rule>>,
+}
+
+/// Takes the three lists, which hold for `target` or for every engine.
 fn lists(
     fields: &mut Fields<'_>,
     target: Option<&'static str>,
 ) -> Vec<(Verdict, Tool, Option<&'static str>)> {
-    let list = |verdict: Verdict| {
-        let tools = fields.get(verdict.name()).and_then(|list| list.each(rule));
-        tools.into_iter().flatten().map(move |tool| (verdict, tool, target))
+    let mut keys: RuleKeys = fields.read().unwrap_or_default();
+    let list = |verdict| {
+        let rules = match verdict {
+            Verdict::Allow => keys.allow.take(),
+            Verdict::Ask => keys.ask.take(),
+            Verdict::Deny => keys.deny.take(),
+        };
+        rules.into_iter().flatten().map(move |rule| (verdict, rule.0, target))
     };
     Verdict::ALL.into_iter().flat_map(list).collect()
 }
 
-/// A rule that is not quite a tool would match nothing, and so forbid nothing.
-fn rule(value: Value<'_>) -> Option<Tool> {
-    let tool = Tool::new(value.filled_text()?);
-    if tool.is_rule() {
-        return Some(tool);
+struct Rule(Tool);
+
+/// A rule that is not quite a tool is refused, because it would match nothing and forbid nothing.
+impl FromStr for Rule {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let tool = Tool::new(text);
+        if tool.is_rule() {
+            return Ok(Self(tool));
+        }
+        let hint = tool.slip().map_or_else(
+            || "write each rule on its own, as `Tool` or `Tool(scope)`: `WebFetch`, `Bash(git push *)`, `Read(./.env)`".to_owned(),
+            |meant| format!("did you mean `{meant}`?"),
+        );
+        Err(Invalid::new(format!("`{tool}` is not a permission rule"), hint))
     }
-    let hint = tool.slip().map_or_else(
-        || "write each rule on its own, as `Tool` or `Tool(scope)`: `WebFetch`, `Bash(git push *)`, `Read(./.env)`".to_owned(),
-        |meant| format!("did you mean `{meant}`?"),
-    );
-    value.reject(Code::InvalidValue, format!("`{tool}` is not a permission rule"), hint)
 }
+
+data::scalar!(Rule, { "type": "string" });

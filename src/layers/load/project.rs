@@ -26,7 +26,7 @@ use crate::{
     },
     layers::source::Tree,
     model::{
-        Knowledge, LayerId, LayerKind, Policy,
+        Knowledge, LayerId, LayerInfo, Policy,
         opencontext::{
             Availability, Check, Data, Fetched, Finding, Locator, Object, Sha256, Trust, uri,
         },
@@ -35,16 +35,9 @@ use crate::{
 
 /// Loads the project whose manifest is the file `manifest` at the top of `tree`.
 pub(crate) fn project(tree: &Tree, manifest: &str) -> Result<Knowledge, Vec<Finding>> {
-    let layer = LayerId {
-        kind: LayerKind::Repo,
-        label: String::new(),
-        prefix: String::new(),
-        is_pinned: false,
-    };
+    let layer = LayerInfo { id: LayerId::repo(), prefix: String::new(), is_pinned: false };
     let files = Files::new(tree, "", &Arc::new(layer));
-    let invalid = |error: Diagnostic| {
-        vec![Finding { code: Check::ManifestInvalid, ..Finding::of_error(&error) }]
-    };
+    let invalid = |error: Diagnostic| vec![Finding::with_code(Check::ManifestInvalid, error)];
     let entry = collection::file(&files, manifest).map_err(|finding| vec![*finding])?;
     let (data, locator) = files.text(&entry).and_then(|file| fields(&file)).map_err(invalid)?;
     let policy = Policy::read(data, locator)?.with_sound_roles()?;
@@ -57,8 +50,7 @@ pub(crate) fn project(tree: &Tree, manifest: &str) -> Result<Knowledge, Vec<Find
     };
     let (objects, more): (Vec<_>, Vec<_>) = members.par_iter().with_min_len(16).map(load).unzip();
     findings.extend(more.into_iter().flatten());
-    #[expect(clippy::filter_map_identity, reason = "unlike `flatten`, it reuses the vector")]
-    let mut objects: Vec<_> = objects.into_iter().filter_map(std::convert::identity).collect();
+    let mut objects: Vec<_> = objects.into_iter().flatten().collect();
     inherit_labels(&mut objects);
     Ok(Knowledge { objects, policy: Arc::new(policy), findings })
 }
@@ -95,7 +87,7 @@ fn object(
         .text(entry)
         .and_then(|file| Ok((written(&file)?, Digest::exact(file.text.as_bytes()))));
     let ((written, locator), digest) =
-        read.map_err(|error| findings.push(Finding::of_error(&error))).ok()?;
+        read.map_err(|error| findings.push(Finding::of(error))).ok()?;
     let mut object = Object::new(written, &member.inherited, locator, findings)?;
     object.add_source(&format!("file://{}", entry.path), &Sha256::new(digest), Trust::Trusted);
     findings.extend(fill_from_file(files, Some(policy), &mut object));
@@ -118,11 +110,11 @@ pub(super) fn fill_from_file(
         let trust =
             policy.map_or(Ok(None), |policy| policy.adapter("file")).map_err(unavailable)?;
         let entry = collection::file(files, &written)
-            .map_err(|finding| (finding.code, finding.message.0))?;
+            .map_err(|finding| (finding.code, finding.message().to_owned()))?;
         let file = files
             .text(&entry)
-            .map_err(|error| Finding::of_error(&error))
-            .map_err(|finding| (finding.code, finding.message.0))?;
+            .map_err(Finding::of)
+            .map_err(|finding| (finding.code, finding.message().to_owned()))?;
         let fetched = Fetched::new(file.text, uri::media_type(&entry.path));
         Ok(Fetched { trust: trust.unwrap_or(Trust::Trusted), ..fetched })
     };

@@ -1,83 +1,119 @@
 //! `routes.yaml`.
 
+use std::str::FromStr;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use super::{
-    document::{globs, id, routing},
     files::{Files, Listing},
+    routing::{self, Dependency, DocumentId, Globs},
 };
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostics},
-        text::yaml::{Fields, Value, Yaml},
+        diagnostic::Diagnostics,
+        text::{
+            data::{self, Invalid, MapOr, OneOrMore, Spanned, Text, Words},
+            yaml::Yaml,
+        },
     },
+    layers::version,
     model::{Route, Routes, Routing, Zone},
 };
 
 pub(crate) const FILES: [&str; 2] = ["routes.yaml", "routes.yml"];
 
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct RoutesKeys {
+    /// The globs of each zone
+    zones: Option<IndexMap<String, Option<MapOr<ZoneKeys, Globs>>>>,
+    /// Routes for documents that this layer cannot edit
+    routes: Option<Vec<RouteKeys>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ZoneKeys {
+    /// Its globs
+    paths: Option<Globs>,
+    /// Among equally narrow zones, the lower wins
+    priority: Option<Priority>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RouteKeys {
+    /// The id of a document
+    doc: Spanned<DocumentId>,
+    /// Globs from the top of the place
+    paths: Option<Globs>,
+    /// Topics by which a request can ask for it
+    tags: Option<Words>,
+    /// The zones that it governs
+    zones: Option<OneOrMore<Text>>,
+    /// The kinds of work that call for it
+    commands: Option<OneOrMore<Text>>,
+    /// The ids of the documents that it needs
+    depends_on: Option<OneOrMore<Dependency>>,
+    /// Among equally narrow routes, the lower comes first. By default, 100
+    priority: Option<Priority>,
+    /// Takes away the routes that are listed, or the whole document if none is
+    #[serde(default)]
+    suppress: bool,
+}
+
 pub(super) fn load(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) -> Option<Routes> {
     let entry = top.named(&FILES, found)?;
     let file = found.keep(files.text(entry))?;
     let yaml = found.keep(Yaml::parse(&file))?;
-    let read = yaml.fields().and_then(|mut fields| {
-        if let Some(version) =
-            fields.get("version").filter(|version| version.as_text() != Some("1"))
-        {
-            return version.reject(
-                Code::Unsupported,
-                "this release of agent-ctx reads routes of version 1 only",
-                "upgrade agent-ctx, or correct `version`",
-            );
-        }
-        let zones = fields
-            .get("zones")
-            .and_then(Value::fields)
-            .into_iter()
-            .flat_map(Fields::rest)
-            .filter_map(zone)
-            .collect();
-        let entries = fields.get("routes").and_then(|list| list.each(route)).unwrap_or_default();
+    let keys = yaml.fields().and_then(|mut fields| {
+        version::check(&mut fields, "routes")?;
+        let keys = fields.read::<RoutesKeys>();
         fields.deny_unknown();
-        Some((zones, entries))
+        keys
     });
     found.extend(yaml.into_diagnostics());
-    let (zones, entries) = read?;
-    Some(Routes { origin: files.origin(entry), file, zones, entries })
+    let RoutesKeys { zones, routes } = keys?;
+    Some(Routes {
+        origin: files.origin(entry),
+        file,
+        zones: zones.into_iter().flatten().map(|(name, keys)| zone(name, keys)).collect(),
+        entries: routes.into_iter().flatten().map(route).collect(),
+    })
 }
 
-/// Globs, or a map with `paths` and `priority`.
-fn zone(value: Value<'_>) -> Option<Zone> {
-    let (mut paths, mut priority) = (Some(value), None);
-    if value.is_map() {
-        let mut fields = value.fields()?;
-        (paths, priority) = (fields.get("paths"), fields.get("priority").and_then(priority_of));
-        fields.deny_unknown();
+fn zone(name: String, keys: Option<MapOr<ZoneKeys, Globs>>) -> Zone {
+    let (paths, priority) = match keys {
+        Some(MapOr::Map(ZoneKeys { paths, priority })) => (paths, priority),
+        Some(MapOr::Short(paths)) => (Some(paths), None),
+        None => (None, None),
+    };
+    Zone { name, paths: paths.unwrap_or_default().0, priority: priority.map(|it| it.0) }
+}
+
+fn route(keys: RouteKeys) -> Route {
+    let mut routing = Routing { priority: keys.priority.map(|it| it.0), ..Routing::default() };
+    routing::extend(&mut routing, keys.zones, keys.commands, keys.depends_on);
+    Route {
+        doc: keys.doc.value.0,
+        span: keys.doc.span,
+        paths: keys.paths.unwrap_or_default().0,
+        tags: keys.tags.unwrap_or_default().0,
+        routing,
+        suppresses: keys.suppress,
     }
-    Some(Zone {
-        name: value.key().to_owned(),
-        paths: paths.filter(|paths| !paths.is_empty()).and_then(globs).unwrap_or_default(),
-        priority,
-    })
 }
 
-fn priority_of(value: Value<'_>) -> Option<i64> {
-    value.as_text().and_then(|text| text.parse().ok()).or_else(|| {
+struct Priority(i64);
+
+impl FromStr for Priority {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let hint = "the default is 100, and a lower one comes first";
-        value.reject(Code::InvalidValue, "`priority` must be a whole number", hint)
-    })
+        text.parse().map(Self).map_err(|_| Invalid::new("`priority` must be a whole number", hint))
+    }
 }
 
-fn route(value: Value<'_>) -> Option<Route> {
-    let mut fields = value.fields()?;
-    let paths = fields.get("paths").and_then(globs).unwrap_or_default();
-    let tags = fields.get("tags").and_then(Value::words).unwrap_or_default();
-    let suppresses = fields.get_even_empty("suppress").and_then(Value::boolean).unwrap_or(false);
-    let priority = fields.get("priority").and_then(priority_of);
-    let mut rest = Routing { priority, ..Routing::default() };
-    routing(&mut rest, &mut fields);
-    // The entry has no key of its own at which `require` could point.
-    let doc = fields.get("doc").or_else(|| {
-        value.reject(Code::MissingKey, "`doc` is missing", "add `doc` with the id of a document")
-    });
-    fields.deny_unknown();
-    Some(Route { doc: id(doc?)?, span: doc?.span(), paths, tags, routing: rest, suppresses })
-}
+data::scalar!(Priority, { "type": "integer" });

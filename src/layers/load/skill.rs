@@ -2,16 +2,21 @@
 
 use std::collections::HashMap;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use super::{
     document::{conflict, prose},
     files::{Entry, Files, Listing},
+    item::{self, ToolKeys},
 };
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Location},
         text::{
+            data::{Spanned, Text},
             front_matter, line_breaks, name,
-            yaml::{Value, Yaml},
+            yaml::Yaml,
         },
     },
     engines::Target,
@@ -20,6 +25,16 @@ use crate::{
 
 const PAGE: &str = "SKILL.md";
 const LAYOUTS: &str = "a skill is a folder with `skill.yaml` and `body.md`, or with `SKILL.md`";
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SkillKeys {
+    /// What it does, and when to use it
+    description: Spanned<Text>,
+    /// Allows assets that are not text
+    binary_assets: Option<bool>,
+    /// Its folder below an engine's skills
+    compile_to: Option<Spanned<String>>,
+}
 
 pub(super) fn load(
     files: &Files<'_>,
@@ -51,11 +66,14 @@ pub(super) fn load(
 }
 
 /// `compile_to`: the skill's folder, perhaps after an engine's folder of skills.
-fn destination(value: Value<'_>) -> Option<(Option<&'static str>, String)> {
-    let text = value.text()?;
+fn destination(
+    yaml: &Yaml<'_>,
+    written: &Spanned<String>,
+) -> Option<(Option<&'static str>, String)> {
+    let text = &written.value;
     let (home, path) =
         Target::skill_folders().find_map(|home| Some((home, name::below(text, home)?))).unzip();
-    Some((home, super::portable_path(value, path.unwrap_or(text))?))
+    Some((home, item::portable_path(yaml, written, path.unwrap_or(text))?))
 }
 
 struct Loader<'a> {
@@ -120,22 +138,20 @@ impl Loader<'_> {
         let origin = self.files.origin(entry);
         found.extend(body.as_ref().and_then(conflict));
         let item = yaml.fields().and_then(|mut fields| {
-            let name = super::item_name(&mut fields, &self.folder.name, yaml.file_name(), found);
-            let description = fields.require("description").and_then(Value::sentence);
-            let allowed_tools = fields.get("allowed-tools").and_then(super::tools);
-            let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
-            let binary = fields.get("binary_assets").and_then(Value::boolean).unwrap_or(false);
-            let (home, compile_to) = fields.get("compile_to").and_then(destination).unzip();
-            let targeting = super::targeting(&mut fields);
+            let name = item::name(&mut fields, &self.folder.name, found);
+            let keys = fields.read::<SkillKeys>();
+            let tools: ToolKeys = fields.read().unwrap_or_default();
+            let targeting = item::targeting(&mut fields);
             // The label stays among the keys that go to `SKILL.md`.
-            let (label, is_draft) = super::label_and_status(&mut fields.clone(), Dialect::Shared);
-            let extra = super::unread(fields, Code::UnsupportedKey);
-            let assets = self.assets(root, entries, binary, found);
-            let description = description?.trim().to_owned();
+            let (label, is_draft) = item::label_and_status(&mut fields.clone(), Dialect::Shared);
+            let extra = item::unread(fields, Code::UnsupportedKey);
+            let keys = keys?;
+            let (home, compile_to) = keys.compile_to.and_then(|it| destination(&yaml, &it)).unzip();
+            let assets = self.assets(root, entries, keys.binary_assets == Some(true), found);
             let spec = Skill {
-                description,
-                allowed_tools,
-                disallowed_tools,
+                description: yaml.sentence(&keys.description).trim().to_owned(),
+                allowed_tools: tools.allowed_tools.map(|tools| tools.0),
+                disallowed_tools: tools.disallowed_tools.map(|tools| tools.0),
                 extra,
                 body: body?,
                 assets,

@@ -1,28 +1,44 @@
 //! `subagents/<name>.yaml`.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::item::{self, Tools};
 use crate::{
     base::text::{
+        data::{self, Spanned, Text},
         front_matter::trim_blank_lines,
-        yaml::{Fields, Value},
+        yaml::Fields,
     },
     model::Subagent,
 };
 
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SubagentKeys {
+    /// When to hand work to it
+    description: Spanned<Text>,
+    /// Its instructions
+    prompt: Spanned<Text>,
+    /// The only tools that it has. By default, all
+    #[serde(default, deserialize_with = "data::present")]
+    tools: Option<Tools>,
+    /// The tools that it must not use
+    #[serde(rename = "disallowed-tools")]
+    disallowed_tools: Option<Tools>,
+    /// Its model
+    model: Option<Text>,
+    /// Its file below an engine's subagents, without the file ending
+    compile_to: Option<Spanned<String>>,
+}
+
 pub(super) fn read(fields: &mut Fields<'_>) -> Option<Subagent> {
-    // A key without a value is an error here, since its absence grants every tool.
-    let tools = fields.get_even_empty("tools").and_then(super::tools);
-    let disallowed_tools = fields.get("disallowed-tools").and_then(super::tools);
-    let model = fields.get("model").and_then(Value::filled_text);
-    let compile_to =
-        fields.get("compile_to").and_then(|value| super::portable_path(value, value.text()?));
-    let description = fields.require("description").and_then(Value::sentence);
-    let prompt = fields.require("prompt").and_then(Value::sentence);
+    let (keys, yaml) = (fields.read::<SubagentKeys>()?, fields.yaml());
     Some(Subagent {
-        description: description?.trim().to_owned(),
-        prompt: trim_blank_lines(prompt?).to_owned(),
-        tools,
-        disallowed_tools: disallowed_tools.unwrap_or_default(),
-        model: model.map(|model| model.trim().to_owned()),
-        compile_to,
+        description: yaml.sentence(&keys.description).trim().to_owned(),
+        prompt: trim_blank_lines(yaml.sentence(&keys.prompt)).to_owned(),
+        tools: keys.tools.map(|tools| tools.0),
+        disallowed_tools: keys.disallowed_tools.map(|tools| tools.0).unwrap_or_default(),
+        model: keys.model.as_ref().map(Text::trimmed),
+        compile_to: keys.compile_to.and_then(|path| item::portable_path(yaml, &path, &path.value)),
     })
 }

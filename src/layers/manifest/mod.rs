@@ -1,41 +1,38 @@
 //! `.agent/manifest.yaml`: which layers a place extends, where they come from, and for which
 //! engines it compiles. A [`Manifest`] is valid by construction.
 
+mod keys;
 mod parse;
 mod remote;
 
-use std::ops::Range;
-
+pub(super) use keys::ManifestKeys;
 pub(crate) use remote::{Reference, Remote};
 
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Location, Result},
-        text::{EditableText, TextFile, edited, yaml},
+        text::{EditableText, TextFile, data::Spanned, edited, name, yaml},
     },
     engines::Target,
-    model::{GENERAL, LayerKind},
+    model::{GENERAL, LayerId, LayerKind},
 };
-
-/// The newest format that this release reads. A manifest that names none is at version 1.
-const VERSION: u32 = 1;
 
 #[derive(Debug)]
 pub(crate) struct Manifest {
     file: TextFile,
     pub org: Option<Org>,
     /// Every extended layer, highest precedence first.
-    pub precedence: Vec<LayerKind>,
+    pub precedence: Vec<LayerId>,
     /// The layers that give prose.
-    pub context: Vec<LayerKind>,
-    pub excluded_skills: Vec<Written<String>>,
+    pub context: Vec<LayerId>,
+    pub excluded_skills: Vec<Spanned<String>>,
     /// The role whose documents are compiled.
-    pub role: Option<Written<String>>,
+    pub role: Option<Spanned<String>>,
     /// In the order of the registry, whatever the order in the file.
     pub targets: Vec<Target>,
     pub allowed_warnings: Vec<Code>,
     pub decisions_cache: bool,
-    pub budget: Option<Written<Budget>>,
+    pub budget: Option<Spanned<Budget>>,
     pub store: Store,
     /// Whether every target gets `agent-ctx serve` as an MCP server.
     pub serves: bool,
@@ -50,24 +47,19 @@ pub(crate) struct Budget {
 }
 
 /// Where the documents that are read on demand are kept.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Store {
     Repo,
     Home,
 }
 
-/// A value and the bytes of the manifest that it was read from.
-#[derive(Debug, Clone)]
-pub(crate) struct Written<T> {
-    pub value: T,
-    span: Range<usize>,
-}
-
 #[derive(Debug)]
 pub(crate) struct Org {
-    pub name: Written<String>,
-    pub solution: Option<Written<String>>,
+    pub name: Spanned<String>,
+    pub solution: Option<Spanned<String>>,
     /// `None` if only a registry can supply it.
     pub source: Option<Source>,
 }
@@ -75,18 +67,26 @@ pub(crate) struct Org {
 impl Org {
     /// Its key under `sources`, and its layer's label.
     pub fn key(&self) -> String {
-        format!("org:{}", self.name.value)
+        self.id().label
+    }
+
+    pub fn id(&self) -> LayerId {
+        LayerId::named(LayerKind::Org, &self.name.value)
+    }
+
+    pub fn solution_id(&self) -> Option<LayerId> {
+        Some(LayerId::named(LayerKind::Solution, &name::composed(&self.solution.as_ref()?.value)))
     }
 }
 
 #[derive(Debug)]
 pub(crate) enum Source {
     Git {
-        repo: Written<Remote>,
-        reference: Written<Reference>,
+        repo: Spanned<Remote>,
+        reference: Spanned<Reference>,
     },
     /// Relative to the place.
-    Path(Written<String>),
+    Path(Spanned<String>),
 }
 
 impl Manifest {
@@ -102,15 +102,9 @@ impl Manifest {
         solution.map_or(GENERAL, |solution| &solution.value)
     }
 
-    /// The label of its layer of this kind, if it has one.
-    pub fn label(&self, kind: LayerKind) -> Option<String> {
-        match kind {
-            LayerKind::Org => self.org.as_ref().map(Org::key),
-            LayerKind::Solution => {
-                Some(format!("solution:{}", self.org.as_ref()?.solution.as_ref()?.value))
-            }
-            LayerKind::Repo => Some(kind.name().to_owned()),
-        }
+    /// Whether the manifest accepts warnings of this code.
+    pub fn allows(&self, code: Code) -> bool {
+        self.allowed_warnings.iter().any(|allowed| allowed.name() == code.name())
     }
 
     /// Tells apart the sources that places can follow for one org.
@@ -126,7 +120,7 @@ impl Manifest {
         &self.file.name
     }
 
-    pub fn locate<T>(&self, written: &Written<T>) -> Location {
+    pub fn locate<T>(&self, written: &Spanned<T>) -> Location {
         self.file.locate(written.span.clone())
     }
 

@@ -1,322 +1,277 @@
 //! Reads and validates a manifest, reporting every error that it holds.
 
 use super::{
-    Budget, Manifest, Org, Reference, Remote, Source, Store, VERSION, Written, remote::RemoteError,
+    Budget, Manifest, Org, Remote, Source, Store,
+    keys::{ComposeKeys, ExtendsKeys, ManifestKeys, Overflow, SourceKeys},
+    remote::RemoteError,
 };
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostics, Severity, quoted, suggest},
+        diagnostic::{Code, Diagnostic, Diagnostics, quoted, suggest},
         text::{
-            TextFile, name,
-            yaml::{Fields, Value, Yaml},
+            TextFile,
+            data::{Fault, Problem, Spanned},
+            name,
+            yaml::Yaml,
         },
     },
-    engines::Target,
-    model::LayerKind,
+    engines::{Target, Targets},
+    layers::version,
+    model::{LayerId, LayerKind},
 };
 
-const PERSONAL: &str = "personal";
+const PERSONAL_MESSAGE: &str = "personal context is refused: in a committed manifest it would lock out colleagues and CI, and put one person's taste into the team's files";
+const PERSONAL_HINT: &str =
+    "remove `personal`, and keep that context in your dotfiles, where engines read it too";
 
 pub(super) fn manifest(file: &TextFile, found: &mut Diagnostics) -> Option<Manifest> {
     let yaml = found.keep(Yaml::parse(file))?;
     let manifest = yaml.fields().and_then(|mut fields| {
-        version(fields.get("version"))?;
-        let mut org = fields.get("extends").and_then(extends);
-        if let Some(value) = fields.get("sources") {
-            sources(value, org.as_mut());
+        version::check(&mut fields, "manifests")?;
+        let (keys, faults) = fields.salvage();
+        let checker = Checker { file, yaml: &yaml, faults };
+        for fault in &checker.faults {
+            checker.report(fault);
         }
-        let compose = compose(fields.get("compose"), org.as_ref());
-        let manifest = Manifest {
-            file: file.clone(),
-            org,
-            context: compose.context.unwrap_or_else(|| compose.precedence.clone()),
-            precedence: compose.precedence,
-            excluded_skills: compose.excluded_skills,
-            role: compose.role,
-            targets: fields.get("targets").and_then(targets).unwrap_or_else(Target::defaults),
-            allowed_warnings: fields
-                .get("allow_warnings")
-                .and_then(|value| value.each(warning_code))
-                .unwrap_or_default(),
-            decisions_cache: fields
-                .get("decisions_cache")
-                .and_then(Value::boolean)
-                .unwrap_or(false),
-            budget: fields.get("budget").and_then(budget),
-            store: fields.get("store").and_then(store).unwrap_or(Store::Repo),
-            serves: fields.get("serve").and_then(Value::boolean).unwrap_or(false),
-        };
+        let manifest = keys.map(|keys| checker.manifest(keys));
         fields.deny_unknown();
-        Some(manifest)
+        manifest
     });
     found.extend(yaml.into_diagnostics());
     manifest
 }
 
-fn budget(value: Value<'_>) -> Option<Written<Budget>> {
-    let mut fields = value.fields()?;
-    let choices = [("fail", false), ("store", true)];
-    let overflow = fields
-        .get("overflow")
-        .and_then(|value| value.one_of("overflow", &choices, |(name, _)| name));
-    let limit = fields.require("bytes");
-    fields.deny_unknown();
-    let bytes = usize::try_from(limit?.positive(u32::MAX, "bytes")?).ok()?;
-    Some(written(Budget { bytes, overflows: overflow.is_some_and(|(_, moves)| moves) }, limit?))
-}
-
-fn store(value: Value<'_>) -> Option<Store> {
-    let choices = [("repo", Store::Repo), ("home", Store::Home)];
-    Some(value.one_of("store", &choices, |(name, _)| name)?.1)
-}
-
-fn written<T>(value: T, at: Value<'_>) -> Written<T> {
-    Written { value, span: at.span() }
-}
-
-/// Stops at a newer format, whose keys would only give misleading errors.
-fn version(value: Option<Value<'_>>) -> Option<()> {
-    match value {
-        Some(value) if value.text()? != VERSION.to_string() => value.reject(
-            Code::Unsupported,
-            format!("this release of agent-ctx reads manifests of version {VERSION} only"),
-            "upgrade agent-ctx, or correct `version`",
-        ),
-        _ => Some(()),
-    }
-}
-
-fn refuse_personal(value: Value<'_>, in_key: bool) {
-    let message = "personal context is refused: in a committed manifest it would lock out colleagues and CI, and put one person's taste into the team's files";
-    let hint =
-        "remove `personal`, and keep that context in your dotfiles, where engines read it too";
-    if in_key {
-        value.reject_key(Code::Refused, message, hint);
-    } else {
-        value.reject::<()>(Code::Refused, message, hint);
-    }
-}
-
 fn is_personal(word: &str) -> bool {
-    word.split(':').next().is_some_and(|kind| kind.trim().eq_ignore_ascii_case(PERSONAL))
+    word.split(':').next().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("personal"))
 }
 
-/// The value, unless it is the word `personal`.
-fn impersonal(value: Value<'_>) -> Option<Value<'_>> {
-    if value.as_text().is_some_and(is_personal) {
-        refuse_personal(value, false);
-        return None;
+/// Checks the values of a manifest against each other.
+struct Checker<'a> {
+    file: &'a TextFile,
+    yaml: &'a Yaml<'a>,
+    /// What the reader found. It has left those values out.
+    faults: Vec<Fault>,
+}
+
+impl Checker<'_> {
+    /// Reports a fault. Two things that people ask for are refused on purpose, and get the reason.
+    fn report(&self, fault: &Fault) {
+        let at = self.yaml.root().find(&fault.path);
+        let is_about_layers =
+            ["extends", "sources", "compose"].into_iter().any(|key| fault.is_within([key]));
+        let is_unknown_key = matches!(fault.problem, Problem::UnknownKey(_));
+        if is_about_layers && is_personal(at.key()) {
+            at.reject_key(Code::Refused, PERSONAL_MESSAGE, PERSONAL_HINT);
+        } else if is_about_layers && !is_unknown_key && at.as_text().is_some_and(is_personal) {
+            at.reject::<()>(Code::Refused, PERSONAL_MESSAGE, PERSONAL_HINT);
+        } else if fault.is_within(["compose", "skills", "include"]) {
+            at.reject_key(
+                Code::Refused,
+                "`compose.skills.include` is refused: a skill added upstream must arrive everywhere until a place declines it",
+                "list the skills that this place does not want under `compose.skills.exclude`",
+            );
+        } else {
+            self.yaml.root().report(fault);
+        }
     }
-    Some(value)
-}
 
-/// The fields of a map, less a key `personal`.
-fn impersonal_fields(value: Value<'_>) -> Option<Fields<'_>> {
-    let mut fields = impersonal(value)?.fields()?;
-    if let Some(personal) = fields.take(PERSONAL) {
-        refuse_personal(personal, true);
+    /// Whether nothing below `path` was left out. If something was, its absence is no new error.
+    fn is_whole<const N: usize>(&self, path: [&str; N]) -> bool {
+        !self.faults.iter().any(|fault| fault.is_within(path))
     }
-    Some(fields)
-}
 
-fn extends(value: Value<'_>) -> Option<Org> {
-    let (mut org, mut solution) = (None, None);
-    for mut entry in impersonal(value)?.list()?.filter_map(impersonal_fields) {
-        for (key, slot) in [("org", &mut org), ("solution", &mut solution)] {
-            match entry.get_even_empty(key) {
-                Some(value) if slot.is_some() => value.reject_key(
+    fn manifest(&self, keys: ManifestKeys) -> Manifest {
+        let mut org = self.org(keys.extends.unwrap_or_default());
+        for (key, source) in keys.sources.iter().flatten() {
+            match &mut org {
+                Some(org) if org.key() == *key => org.source = self.source(key, source),
+                org => self.refuse_source(key, source, org.as_ref()),
+            }
+        }
+        let mut extended = vec![LayerId::repo()];
+        extended.extend(org.as_ref().and_then(Org::solution_id));
+        extended.extend(org.as_ref().map(Org::id));
+
+        let ComposeKeys { precedence, context, skills, role } = keys.compose.unwrap_or_default();
+        let precedence = precedence.and_then(|order| self.precedence(&order, &extended));
+        let context = context.and_then(|kinds| self.layers(&kinds, &extended));
+        let precedence = precedence.unwrap_or(extended);
+        let excluded_skills = skills.and_then(|skills| skills.exclude).unwrap_or_default();
+        Manifest {
+            file: self.file.clone(),
+            org,
+            context: context.unwrap_or_else(|| precedence.clone()),
+            precedence,
+            excluded_skills: excluded_skills
+                .iter()
+                .map(|skill| skill.with(name::composed(skill.value.trim()).into_owned()))
+                .collect(),
+            role: role.map(|role| role.with(role.value.trimmed())),
+            targets: keys.targets.and_then(|it| self.targets(it)).unwrap_or_else(Target::defaults),
+            allowed_warnings: keys.allow_warnings.into_iter().flatten().map(|it| it.0).collect(),
+            decisions_cache: keys.decisions_cache.unwrap_or(false),
+            budget: keys.budget.map(|budget| {
+                let overflows = budget.overflow == Some(Overflow::Store);
+                budget.bytes.with(Budget { bytes: budget.bytes.value.0, overflows })
+            }),
+            store: keys.store.unwrap_or(Store::Repo),
+            serves: keys.serve.unwrap_or(false),
+        }
+    }
+
+    fn org(&self, entries: Vec<ExtendsKeys>) -> Option<Org> {
+        let (orgs, solutions): (Vec<_>, Vec<_>) =
+            entries.into_iter().map(|entry| (entry.org, entry.solution)).unzip();
+        let (org, solution) =
+            (self.at_most_one("org", orgs), self.at_most_one("solution", solutions));
+        match (org, solution) {
+            (Some(name), solution) => Some(Org { name, solution, source: None }),
+            (None, Some(solution)) if self.is_whole(["extends"]) => self.yaml.reject(
+                &solution,
+                Code::MissingKey,
+                "a solution is a folder of an org, and no org is extended",
+                "add `- org: <name>` to `extends`",
+            ),
+            (None, _) => None,
+        }
+    }
+
+    /// The first of `names`. A bad name is reported and still returned, so that it causes no
+    /// further errors.
+    fn at_most_one(
+        &self,
+        kind: &str,
+        names: Vec<Option<Spanned<String>>>,
+    ) -> Option<Spanned<String>> {
+        let mut names = names.into_iter().flatten();
+        let first = names.next()?;
+        for other in names {
+            let message = format!("a place extends at most one {kind}");
+            self.yaml.reject_key(&other, Code::InvalidValue, message, "remove one of the two");
+        }
+        Some(first.with(self.yaml.name(&first).unwrap_or(&first.value).to_owned()))
+    }
+
+    fn refuse_source(&self, key: &str, source: &Spanned<SourceKeys>, org: Option<&Org>) {
+        if is_personal(key) {
+            return self.yaml.reject_key(source, Code::Refused, PERSONAL_MESSAGE, PERSONAL_HINT);
+        }
+        let hint = match org {
+            _ if key.starts_with("solution:") => {
+                "remove it: a solution comes from `solutions/` in its org's source".into()
+            }
+            Some(org) => suggest(key, &[&org.key()]),
+            None => "add `- org: <name>` to `extends`, and name the source `org:<name>`".into(),
+        };
+        let message = format!("`{key}` is not an extended org");
+        self.yaml.reject_key(source, Code::UnknownKey, message, hint);
+    }
+
+    fn source(&self, key: &str, source: &Spanned<SourceKeys>) -> Option<Source> {
+        let SourceKeys { repo, reference, path } = &source.value;
+        for (name, value) in [("repo", repo), ("ref", reference)] {
+            match (value, path) {
+                (Some(value), Some(_)) => self.yaml.reject_key(
+                    value,
                     Code::InvalidValue,
-                    format!("a place extends at most one {key}"),
-                    "remove one of the two",
+                    format!("`{name}` and `path` exclude each other"),
+                    "give either `repo` and `ref`, or `path`",
                 ),
-                Some(value) => *slot = Some(value),
-                None => {}
+                (None, None)
+                    if self.is_whole(["sources", key, name])
+                        && self.is_whole(["sources", key, "path"]) =>
+                {
+                    self.yaml.reject_key(
+                        source,
+                        Code::MissingKey,
+                        format!("`{name}` is missing"),
+                        format!("add `{name}` with a value"),
+                    )
+                }
+                _ => {}
             }
         }
-        entry.deny_unknown();
-    }
-
-    let Some(org) = org else {
-        let message = "a solution is a folder of an org, and no org is extended";
-        return solution?.reject(Code::MissingKey, message, "add `- org: <name>` to `extends`");
-    };
-    Some(Org { name: layer_name(org), solution: solution.map(layer_name), source: None })
-}
-
-/// A bad name is reported and still returned, so that it causes no further errors.
-fn layer_name(value: Value<'_>) -> Written<String> {
-    written(value.name().or(value.as_text()).unwrap_or_default().to_owned(), value)
-}
-
-fn sources(value: Value<'_>, mut org: Option<&mut Org>) {
-    for entry in impersonal(value).and_then(Value::fields).into_iter().flat_map(Fields::rest) {
-        let key = entry.key();
-        match org.as_deref_mut() {
-            _ if is_personal(key) => refuse_personal(entry, true),
-            Some(org) if org.key() == key => org.source = source(entry),
-            other => {
-                let hint = match other {
-                    _ if key.starts_with("solution:") => {
-                        "remove it: a solution comes from `solutions/` in its org's source".into()
-                    }
-                    Some(org) => suggest(key, &[&org.key()]),
-                    None => {
-                        "add `- org: <name>` to `extends`, and name the source `org:<name>`".into()
-                    }
-                };
-                entry.reject_key(Code::UnknownKey, format!("`{key}` is not an extended org"), hint);
-            }
+        if let Some(path) = path {
+            // A backslash would make the manifest work on Windows alone.
+            return Some(Source::Path(path.with(path.value.replace('\\', "/"))));
         }
+        let repo = repo.as_ref().and_then(|url| self.remote(url));
+        let reference = reference.as_ref().and_then(|name| match name.value.parse() {
+            Ok(reference) => Some(name.with(reference)),
+            Err(error) => {
+                let hint = "write it as in `ref: v1.2` or `ref: main`";
+                self.yaml.reject(name, Code::InvalidValue, format!("{error}"), hint)
+            }
+        });
+        Some(Source::Git { repo: repo?, reference: reference? })
     }
-}
 
-fn source(value: Value<'_>) -> Option<Source> {
-    let mut fields = impersonal_fields(value)?;
-    let source = if let Some(path) = fields.get("path") {
-        for other in [fields.get("repo"), fields.get("ref")].into_iter().flatten() {
-            let message = format!("`{}` and `path` exclude each other", other.key());
-            other.reject_key(
+    fn remote(&self, url: &Spanned<String>) -> Option<Spanned<Remote>> {
+        match url.value.parse() {
+            Ok(remote) => Some(url.with(remote)),
+            Err(error @ RemoteError::Credentials) => {
+                let hint = "give the URL with no user, password or query, and let a git credential helper or an ssh key sign in";
+                let at = self.file.locate(url.span.clone()).without_excerpt();
+                let error = Diagnostic::new(Code::Credentials, error.to_string());
+                self.yaml.report(error.at(at).with_hint(hint));
+                None
+            }
+            Err(error) => self.yaml.reject(
+                url,
                 Code::InvalidValue,
-                message,
-                "give either `repo` and `ref`, or `path`",
+                error.to_string(),
+                "write it as `https://host/team/context.git` or `git@host:team/context.git`",
+            ),
+        }
+    }
+
+    /// The `extended` layers of each of `kinds`, in that order.
+    fn layers(&self, kinds: &[Spanned<LayerKind>], extended: &[LayerId]) -> Option<Vec<LayerId>> {
+        let (mut layers, mut is_valid) = (Vec::<LayerId>::new(), true);
+        for kind in kinds {
+            let mut named = extended.iter().filter(|id| id.kind == kind.value).peekable();
+            let (problem, hint) = match named.peek() {
+                None => ("is not extended", "remove it here, or add it to `extends`"),
+                Some(id) if layers.contains(id) => ("is named twice", "remove one of the two"),
+                Some(_) => {
+                    layers.extend(named.cloned());
+                    continue;
+                }
+            };
+            let message = format!("the {} layer {problem}", kind.value.name());
+            self.yaml.reject::<_, ()>(kind, Code::InvalidValue, message, hint);
+            is_valid = false;
+        }
+        is_valid.then_some(layers)
+    }
+
+    fn precedence(
+        &self,
+        written: &Spanned<Vec<Spanned<LayerKind>>>,
+        extended: &[LayerId],
+    ) -> Option<Vec<LayerId>> {
+        let order = self.layers(&written.value, extended)?;
+        if order.len() == extended.len() || !self.is_whole(["compose", "precedence"]) {
+            return Some(order);
+        }
+        let missing = extended.iter().filter(|id| !order.contains(id)).map(|id| id.kind.name());
+        self.yaml.reject(
+            written,
+            Code::InvalidValue,
+            format!("`precedence` leaves out {}", quoted(missing)),
+            "name every layer, highest first; to drop a layer's prose, use `compose.context`",
+        )
+    }
+
+    fn targets(&self, written: Spanned<Targets>) -> Option<Vec<Target>> {
+        if written.value.0.is_empty() && self.is_whole(["targets"]) {
+            return self.yaml.reject(
+                &written,
+                Code::InvalidValue,
+                "`targets` is empty, so nothing would be built or checked",
+                "name at least one engine, or remove `targets` for the default",
             );
         }
-        // A backslash would make the manifest work on Windows alone.
-        path.filled_text().map(|text| Source::Path(written(text.replace('\\', "/"), path)))
-    } else {
-        let repo = fields.require("repo").and_then(remote);
-        let reference = fields.require("ref").and_then(reference);
-        repo.zip(reference).map(|(repo, reference)| Source::Git { repo, reference })
-    };
-    fields.deny_unknown();
-    source
-}
-
-fn remote(value: Value<'_>) -> Option<Written<Remote>> {
-    match value.text()?.parse() {
-        Ok(remote) => Some(written(remote, value)),
-        Err(error @ RemoteError::Credentials) => {
-            let hint = "give the URL with no user, password or query, and let a git credential helper or an ssh key sign in";
-            value.reject_unseen(Code::Credentials, error.to_string(), hint)
-        }
-        Err(error) => value.reject(
-            Code::InvalidValue,
-            error.to_string(),
-            "write it as `https://host/team/context.git` or `git@host:team/context.git`",
-        ),
+        Some(written.value.0)
     }
-}
-
-fn reference(value: Value<'_>) -> Option<Written<Reference>> {
-    match value.text()?.parse::<Reference>() {
-        Ok(reference) => Some(written(reference, value)),
-        Err(error) => value.reject(
-            Code::InvalidValue,
-            error.to_string(),
-            "write it as in `ref: v1.2` or `ref: main`",
-        ),
-    }
-}
-
-struct Compose {
-    precedence: Vec<LayerKind>,
-    context: Option<Vec<LayerKind>>,
-    excluded_skills: Vec<Written<String>>,
-    role: Option<Written<String>>,
-}
-
-fn compose(value: Option<Value<'_>>, org: Option<&Org>) -> Compose {
-    let extended: Vec<_> = LayerKind::ALL
-        .into_iter()
-        .filter(|kind| match kind {
-            LayerKind::Repo => true,
-            LayerKind::Org => org.is_some(),
-            LayerKind::Solution => org.is_some_and(|org| org.solution.is_some()),
-        })
-        .collect();
-    let Some(mut fields) = value.and_then(impersonal_fields) else {
-        return Compose {
-            precedence: extended,
-            context: None,
-            excluded_skills: Vec::new(),
-            role: None,
-        };
-    };
-
-    let precedence = fields.get("precedence").and_then(|value| precedence(value, &extended));
-    let context = fields.get("context").and_then(|value| layers(value, &extended));
-    let excluded_skills = fields.get("skills").and_then(skills).unwrap_or_default();
-    let role = fields
-        .get_even_empty("role")
-        .and_then(|value| Some(written(value.filled_text()?.trim().to_owned(), value)));
-    fields.deny_unknown();
-    Compose { precedence: precedence.unwrap_or(extended), context, excluded_skills, role }
-}
-
-fn layers(value: Value<'_>, extended: &[LayerKind]) -> Option<Vec<LayerKind>> {
-    let mut seen = Vec::new();
-    let read: Vec<_> = impersonal(value)?
-        .list()?
-        .map(|element| {
-            let kind = impersonal(element)?.one_of("layer", &LayerKind::ALL, LayerKind::name)?;
-            let (problem, hint) = if !extended.contains(&kind) {
-                ("is not extended", "remove it here, or add it to `extends`")
-            } else if seen.contains(&kind) {
-                ("is named twice", "remove one of the two")
-            } else {
-                seen.push(kind);
-                return Some(kind);
-            };
-            element.reject(Code::InvalidValue, format!("the {} layer {problem}", kind.name()), hint)
-        })
-        .collect();
-    read.into_iter().collect()
-}
-
-fn precedence(value: Value<'_>, extended: &[LayerKind]) -> Option<Vec<LayerKind>> {
-    let order = layers(value, extended)?;
-    if order.len() == extended.len() {
-        return Some(order);
-    }
-    let missing = extended.iter().filter(|kind| !order.contains(kind)).map(|kind| kind.name());
-    value.reject(
-        Code::InvalidValue,
-        format!("`precedence` leaves out {}", quoted(missing)),
-        "name every layer, highest first; to drop a layer's prose, use `compose.context`",
-    )
-}
-
-fn skills(value: Value<'_>) -> Option<Vec<Written<String>>> {
-    let mut fields = impersonal_fields(value)?;
-    if let Some(include) = fields.take("include") {
-        include.reject_key(
-            Code::Refused,
-            "`compose.skills.include` is refused: a skill added upstream must arrive everywhere until a place declines it",
-            "list the skills that this place does not want under `compose.skills.exclude`",
-        );
-    }
-    let excluded = fields.get("exclude").and_then(|list| {
-        list.each(|entry| {
-            Some(written(name::composed(entry.filled_text()?.trim()).into_owned(), entry))
-        })
-    });
-    fields.deny_unknown();
-    excluded
-}
-
-fn targets(value: Value<'_>) -> Option<Vec<Target>> {
-    if value.list()?.next().is_none() {
-        let hint = "name at least one engine, or remove `targets` for the default";
-        return value.reject(
-            Code::InvalidValue,
-            "`targets` is empty, so nothing would be built or checked",
-            hint,
-        );
-    }
-    Target::list(value)
-}
-
-fn warning_code(value: Value<'_>) -> Option<Code> {
-    let codes = Code::ALL.iter().copied().filter(|code| code.severity() == Severity::Warning);
-    value.one_of("warning code", &codes.collect::<Vec<_>>(), Code::name)
 }

@@ -18,16 +18,17 @@ use std::{
 pub(crate) use cache::Cache;
 pub(crate) use git::Commit;
 pub(crate) use ignored::Ignored;
-pub(crate) use tree::Tree;
+pub(crate) use tree::{Tree, TreeId};
 
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
         disk,
         settings::Settings,
+        text::data::Spanned,
     },
     layers::{
-        manifest::{Manifest, Org, Reference, Remote, Source, Written},
+        manifest::{Manifest, Org, Reference, Remote, Source},
         place::Place,
     },
 };
@@ -60,7 +61,7 @@ impl ResolvedSource {
 
     /// The SHA of the commit that is read. `None` if the files come from a local folder.
     pub fn commit(&self) -> Option<&str> {
-        self.pin.as_ref().filter(|_| !self.overridden).map(|pin| pin.commit.as_str())
+        if self.overridden { None } else { self.pin.as_ref().map(|pin| pin.commit.as_str()) }
     }
 }
 
@@ -140,7 +141,7 @@ impl Resolver {
         };
         let (remote, commit) = (repo.value.anchored(place.root()), commit?);
         let snapshot = Cache::new(&self.settings).ok()?.find(&remote, commit)?;
-        Some(Arc::new(Tree::committed(snapshot, &format!("{}@{}", org.key(), commit.short()))))
+        Some(Arc::new(Tree::committed(snapshot, &org.key(), commit)))
     }
 
     /// The files of the org `name` in the registry, if there is a registry.
@@ -178,7 +179,7 @@ impl Resolver {
         let settings = &self.settings;
         let fetch = |(remote, wanted): &(Remote, Commit)| {
             let (commit, snapshot) = Cache::new(settings)?.get(remote, wanted, name.as_deref())?;
-            let tree = Tree::committed(snapshot, &format!("{key}@{}", commit.short()));
+            let tree = Tree::committed(snapshot, key, &commit);
             Ok((commit, Arc::new(tree)))
         };
         self.commits.entry((remote, wanted)).or_insert_with_key(fetch).clone()
@@ -232,8 +233,8 @@ pub(crate) fn explain(
     error: &git::Error,
     key: &str,
     manifest: &Manifest,
-    repo: &Written<Remote>,
-    reference: &Written<Reference>,
+    repo: &Spanned<Remote>,
+    reference: &Spanned<Reference>,
 ) -> Diagnostic {
     let code = if matches!(error, git::Error::Cache(_)) { Code::Cache } else { Code::Git };
     let at =

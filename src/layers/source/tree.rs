@@ -1,8 +1,13 @@
 //! One view of a source's files, whether they lie in a folder or in a commit.
 
-use std::{collections::BTreeMap, ffi::OsString, io, path::Path};
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+};
 
-use super::{Ignored, snapshot::Snapshot};
+use super::{Commit, Ignored, snapshot::Snapshot};
 use crate::base::{
     disk::{Blob, Folder, Found, Kind, if_exists},
     text::name,
@@ -21,7 +26,14 @@ pub(crate) struct Tree {
 enum Files {
     /// A folder, and files that are taken to be in it.
     Local(Folder, BTreeMap<String, Blob>),
-    Committed(Snapshot),
+    Committed(Snapshot, Commit),
+}
+
+/// Two trees with one id hold the same files.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum TreeId {
+    Folder(PathBuf),
+    Commit(Commit),
 }
 
 impl Tree {
@@ -55,15 +67,24 @@ impl Tree {
         self
     }
 
-    pub(super) fn committed(snapshot: Snapshot, shown: &str) -> Self {
-        Self { files: Files::Committed(snapshot), ignored: None, prefix: format!("{shown}:") }
+    /// The files of the source `key` at `commit`.
+    pub(super) fn committed(snapshot: Snapshot, key: &str, commit: &Commit) -> Self {
+        let prefix = format!("{key}@{}:", commit.short());
+        Self { files: Files::Committed(snapshot, commit.clone()), ignored: None, prefix }
+    }
+
+    pub fn id(&self) -> TreeId {
+        match &self.files {
+            Files::Local(folder, _) => TreeId::Folder(folder.path().to_owned()),
+            Files::Committed(_, commit) => TreeId::Commit(commit.clone()),
+        }
     }
 
     /// The folder that holds the files, unless a commit does.
     pub fn local_root(&self) -> Option<&Path> {
         match &self.files {
             Files::Local(folder, _) => Some(folder.path()),
-            Files::Committed(_) => None,
+            Files::Committed(..) => None,
         }
     }
 
@@ -83,14 +104,14 @@ impl Tree {
                 }
                 Ok(entries.into_iter().collect())
             }
-            Files::Committed(snapshot) => Ok(snapshot.list(path)),
+            Files::Committed(snapshot, _) => Ok(snapshot.list(path)),
         }
     }
 
     pub fn kind(&self, path: &str) -> io::Result<Option<Kind>> {
         match &self.files {
             Files::Local(folder, _) => folder.kind(path),
-            Files::Committed(snapshot) => Ok(snapshot.kind(path)),
+            Files::Committed(snapshot, _) => Ok(snapshot.kind(path)),
         }
     }
 
@@ -102,7 +123,7 @@ impl Tree {
                 Found::Missing => Err(io::ErrorKind::NotFound.into()),
                 Found::Blocked { .. } => Err(io::Error::other("it is not a regular file")),
             },
-            Files::Committed(snapshot) => snapshot.read(path),
+            Files::Committed(snapshot, _) => snapshot.read(path),
         }
     }
 
@@ -110,7 +131,7 @@ impl Tree {
     pub fn read_link(&self, path: &str) -> io::Result<String> {
         Ok(match &self.files {
             Files::Local(folder, _) => folder.link_target(path)?,
-            Files::Committed(snapshot) => {
+            Files::Committed(snapshot, _) => {
                 String::from_utf8_lossy(&snapshot.read(path)?.bytes).into_owned()
             }
         })

@@ -1,12 +1,14 @@
-//! Findings: how they are made and located, and how they read as diagnostics.
+//! A finding: a diagnostic, under the code and the severity that OpenContext gives it.
 
 use std::{num::NonZeroUsize, sync::Arc};
 
-use super::{Check, Filled, Finding, Level, MANIFESTS};
+use serde::{Serialize, Serializer};
+
+use super::{Check, Filled, Level, MANIFESTS, ReportedFinding};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Error, Location},
-        text::{TextFile, data::Fault, name, yaml::Yaml},
+        text::{TextFile, data::Fault, yaml::Yaml},
     },
     model::paths::MANIFEST,
 };
@@ -30,52 +32,69 @@ impl Locator {
         &self.0.name
     }
 
-    fn position(&self, path: &[String]) -> (Option<usize>, Option<usize>) {
-        if path.is_empty() || self.0.text.is_empty() {
-            return (None, None);
+    /// The location has no excerpt, because the reader of a report may be denied the file.
+    fn locate(&self, path: &[String]) -> Location {
+        if !path.is_empty()
+            && !self.0.text.is_empty()
+            && let Ok(yaml) = Yaml::parse(&self.0)
+        {
+            return yaml.locate(path).without_excerpt();
         }
-        Yaml::parse(&self.0).map_or((None, None), |yaml| yaml.locate(path).position())
+        Location::file(self.file())
     }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Finding {
+    pub code: Check,
+    pub severity: Level,
+    pub diagnostic: Diagnostic,
+    /// The object that it is about.
+    pub id: Option<String>,
+    /// The objects that it is about, if there are several.
+    pub ids: Option<Vec<String>>,
+    /// The field at fault, as in `approval.roles`.
+    pub field: Option<String>,
 }
 
 impl Finding {
     pub fn new(code: Check, message: impl Into<String>) -> Self {
-        Self {
-            code,
-            severity: code.level(),
-            message: Filled(message.into()),
-            id: None,
-            ids: None,
-            file: None,
-            line: None,
-            column: None,
-            field: None,
-            expected: None,
-            actual: None,
-            remediation: None,
-        }
+        let ours = match code {
+            Check::UnknownRole => Code::UnknownRole,
+            Check::RoleCycle | Check::SupersessionCycle => Code::Cycle,
+            Check::PathTraversal => Code::PathTraversal,
+            Check::SourceUnavailable => Code::MissingFile,
+            _ => Code::InvalidValue,
+        };
+        Self::with_code(code, Diagnostic::new(ours, message))
+    }
+
+    pub fn with_code(code: Check, diagnostic: Diagnostic) -> Self {
+        let (severity, diagnostic) = (code.level(), diagnostic.without_excerpt());
+        Self { code, severity, diagnostic, id: None, ids: None, field: None }
     }
 
     /// A fault against a schema.
     pub fn of_fault(code: Check, fault: &Fault, locator: &Locator) -> Self {
-        let finding = Self {
-            field: Some(fault.field()).filter(|field| !field.is_empty()),
-            ..Self::new(code, fault.to_string())
-        };
-        let hint = fault
-            .hint
-            .as_deref()
-            .unwrap_or("correct the value; `agent-ctx context schema` prints what is allowed");
-        finding.located(locator, &fault.path).with_remedy(hint)
+        let hint = fault.hint().unwrap_or_else(|| {
+            "correct the value; `agent-ctx context schema` prints what is allowed".to_owned()
+        });
+        Self::new(code, fault.to_string())
+            .located(locator.locate(&fault.path), fault.field())
+            .with_remedy(hint)
     }
 
-    /// What a loader reported. Its excerpt stays out, as the file may not be for all.
-    pub fn of_error(error: &Diagnostic) -> Self {
-        let is_manifest = error.file().is_some_and(|file| {
+    /// What a loader reported, under the standard's code for it.
+    pub fn of(diagnostic: Diagnostic) -> Self {
+        let is_manifest = diagnostic.file().is_some_and(|file| {
             MANIFESTS.iter().chain([&MANIFEST]).any(|name| file.ends_with(name))
         });
-        let code = match error.kind() {
-            Code::BadLink if error.message().contains("out of") => Check::PathTraversal,
+        let code = match diagnostic.kind() {
+            Code::EmptyCollection => {
+                let finding = Self::with_code(Check::BrokenReference, diagnostic);
+                return Self { severity: Level::Warning, ..finding };
+            }
+            Code::PathTraversal => Check::PathTraversal,
             Code::BadLink
             | Code::Io
             | Code::MissingFile
@@ -89,74 +108,63 @@ impl Finding {
             Code::NameClash => Check::DuplicateId,
             _ => Check::SchemaInvalid,
         };
-        Self {
-            file: error.file().map(str::to_owned),
-            line: error.line().and_then(NonZeroUsize::new),
-            column: error.column().and_then(NonZeroUsize::new),
-            remediation: error.hint().map(str::to_owned),
-            ..Self::new(code, error.message())
-        }
+        Self::with_code(code, diagnostic)
     }
 
-    /// The warning of a layer about a collection that has no files, if `warning` is that.
-    pub fn of_warning(warning: &Diagnostic) -> Option<Self> {
-        let is_in_manifest = MANIFESTS.contains(&name::leaf(warning.file()?));
-        (is_in_manifest && warning.kind() == Code::IgnoredFile).then(|| Self {
-            code: Check::BrokenReference,
-            severity: Level::Warning,
-            ..Self::of_error(warning)
-        })
+    fn located(self, location: Location, field: String) -> Self {
+        let field = Some(field).filter(|field| !field.is_empty());
+        Self { diagnostic: self.diagnostic.at(location), field, ..self }
     }
 
-    fn located(self, locator: &Locator, path: &[String]) -> Self {
-        let (line, column) = locator.position(path);
-        let [line, column] = [line, column].map(|number| number.and_then(NonZeroUsize::new));
-        Self { file: Some(locator.file().to_owned()), line, column, ..self }
-    }
-
-    /// Puts it at the field that `path` leads to, or with none at the file.
+    /// Puts it at the field that `path` leads to, or at the file if `path` is empty.
     pub fn at(self, locator: &Locator, path: &[&str]) -> Self {
         let path: Vec<_> = path.iter().map(|&step| step.to_owned()).collect();
-        Self {
-            field: Some(path.join(".")).filter(|field| !field.is_empty()),
-            ..self.located(locator, &path)
-        }
+        self.located(locator.locate(&path), path.join("."))
     }
 
     pub fn with_remedy(self, remedy: impl Into<String>) -> Self {
-        Self { remediation: Some(remedy.into()), ..self }
+        Self { diagnostic: self.diagnostic.with_hint(remedy), ..self }
     }
 
     pub fn raised_if(self, is_error: bool) -> Self {
         Self { severity: if is_error { Level::Error } else { self.severity }, ..self }
     }
 
-    /// As what stops a build, or warns in one.
-    pub fn diagnostic(&self) -> Diagnostic {
-        self.diagnostic_of(match self.code {
-            _ if self.severity < Level::Error => Code::IgnoredFile,
-            Check::UnknownRole => Code::UnknownRole,
-            Check::RoleCycle | Check::SupersessionCycle => Code::Cycle,
-            Check::PathTraversal => Code::BadLink,
-            Check::SourceUnavailable => Code::MissingFile,
-            _ => Code::InvalidValue,
-        })
+    pub fn message(&self) -> &str {
+        self.diagnostic.message()
     }
 
-    pub fn diagnostic_of(&self, code: Code) -> Diagnostic {
-        let hint = self.remediation.as_deref().unwrap_or("`agent-ctx context validate` says more");
-        let diagnostic = Diagnostic::new(code, &*self.message).with_hint(hint);
-        match (&self.file, self.line) {
-            (Some(file), Some(line)) => diagnostic.at(Location::line(file, line.get())),
-            (Some(file), None) => diagnostic.in_file(file),
-            (None, _) => diagnostic,
-        }
+    /// Its diagnostic, for a command other than `context`.
+    pub fn to_diagnostic(&self) -> Diagnostic {
+        let hint = self.diagnostic.hint().unwrap_or("`agent-ctx context validate` says more");
+        self.diagnostic.clone().with_hint(hint)
+    }
+}
+
+impl Serialize for Finding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { code, severity, diagnostic, id, ids, field } = self.clone();
+        let reported = ReportedFinding {
+            code,
+            severity,
+            message: Filled(diagnostic.message().to_owned()),
+            id,
+            ids,
+            file: diagnostic.file().map(str::to_owned),
+            line: diagnostic.line().and_then(NonZeroUsize::new),
+            column: diagnostic.column().and_then(NonZeroUsize::new),
+            field,
+            expected: None,
+            actual: None,
+            remediation: diagnostic.hint().map(str::to_owned),
+        };
+        reported.serialize(serializer)
     }
 }
 
 /// The error of `findings`, each told once: the standard adds a second code to some faults.
 pub(crate) fn refusal(findings: &[Finding]) -> Error {
-    let mut diagnostics: Vec<_> = findings.iter().map(Finding::diagnostic).collect();
+    let mut diagnostics: Vec<_> = findings.iter().map(Finding::to_diagnostic).collect();
     diagnostics.dedup();
     Error::of(diagnostics)
 }

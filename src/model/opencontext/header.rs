@@ -64,15 +64,6 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    #[rustfmt::skip]
-    pub const KEYS: [&str; 36] = [
-        "id", "type", "title", "summary", "owner", "language", "content", "content_uri", "content_type",
-        "layer", "authority", "classification", "trust", "durability", "status", "version", "confidence",
-        "created", "updated", "valid_from", "expires", "ttl", "permissions", "sources", "canonical_source",
-        "supersedes", "superseded_by", "conflicts_with", "references", "depends_on", "applies_to", "tags",
-        "approval", "redact", "review", "extensions",
-    ];
-
     pub fn version(&self) -> u64 {
         self.version.map_or(1, NonZeroU64::get)
     }
@@ -189,15 +180,13 @@ pub(crate) struct Decision {
     decided_by: Option<Decider>,
     bundle: Option<BundleRef>,
     content_type: Option<String>,
+    /// Whether its author wrote `decision`. In a layer, the title can stand in for that.
+    #[serde(skip)]
+    pub is_stated: bool,
 }
 
 impl Decision {
     pub const KIND: &str = "decision";
-    #[rustfmt::skip]
-    pub const KEYS: [&str; 9] = [
-        "decision", "status", "rationale", "consequences", "alternatives", "approved_by", "decided_by", "bundle",
-        "content_type",
-    ];
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

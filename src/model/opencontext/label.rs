@@ -7,6 +7,7 @@ use crate::base::{
     diagnostic::{Diagnostic, Error},
     text::{
         TextFile,
+        data::Words,
         front_matter::{self, Block},
         spelling::typo_of,
         yaml::{Fields, Value, Yaml},
@@ -50,10 +51,8 @@ impl Label {
         });
         let permissions = take("permissions", dialect == Dialect::Ours, names_readers);
         Self {
-            classification: classification.and_then(|value| {
-                value.one_of("classification", Classification::ALL, Classification::name)
-            }),
-            trust: trust.and_then(|value| value.one_of("trust", Trust::ALL, Trust::name)),
+            classification: classification.and_then(Value::read),
+            trust: trust.and_then(Value::read),
             permissions: permissions.and_then(access).unwrap_or_default(),
         }
     }
@@ -160,12 +159,16 @@ fn names_readers(value: Value<'_>) -> bool {
 }
 
 fn access(value: Value<'_>) -> Option<Access> {
-    let mut fields = value.fields()?;
-    let [read, write, deny] = ["read", "write", "deny"].map(|key| {
-        let names = fields.get(key).and_then(Value::words).unwrap_or_default();
-        distinct(names.into_iter().map(Filled).collect())
-    });
-    fields.deny_unknown();
+    #[derive(serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Keys {
+        read: Option<Words>,
+        write: Option<Words>,
+        deny: Option<Words>,
+    }
+    let Keys { read, write, deny } = value.read()?;
+    let [read, write, deny] = [read, write, deny]
+        .map(|names| distinct(names.unwrap_or_default().0.into_iter().map(Filled).collect()));
     Some(Access { read, write, deny })
 }
 

@@ -21,7 +21,7 @@ pub(crate) mod uri;
 mod words;
 
 pub(crate) use data_file::DataFile;
-pub(crate) use finding::{Locator, refusal};
+pub(crate) use finding::{Finding, Locator, refusal};
 pub(crate) use header::*;
 pub(crate) use label::{Dialect, Label, covers};
 pub(crate) use manifest::*;

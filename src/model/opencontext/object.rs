@@ -5,8 +5,8 @@ use std::ops::Deref;
 use serde_json::{Value, json};
 
 use super::{
-    Check, Data, DataFile, Decision, Finding, Header, Label, Locator, MediaType, Ref, Sha256,
-    Trust, schema,
+    Check, Data, DataFile, Decision, DecisionStatus, Finding, Header, Id, Label, Locator,
+    MediaType, Ref, Sha256, Status, Trust, schema,
 };
 use crate::base::{
     diagnostic::Diagnostic,
@@ -51,7 +51,7 @@ impl Deref for Object {
     }
 }
 
-/// What a file has from where it lies.
+/// The defaults that a file inherits from its collection and its manifest.
 #[derive(Debug, Clone)]
 pub(crate) struct Inherited<'a> {
     pub id: String,
@@ -61,7 +61,7 @@ pub(crate) struct Inherited<'a> {
 }
 
 impl Inherited<'_> {
-    /// What an object in this seat has for the fields that it leaves out.
+    /// The default of each field that has one.
     pub fn inherited(&self) -> impl Iterator<Item = (&'static str, &Value)> {
         let find = |key| self.defaults.iter().flatten().find_map(|defaults| defaults.get(key));
         INHERITED.into_iter().filter_map(move |key| Some((key, find(key)?)))
@@ -142,6 +142,14 @@ impl Object {
         [&*self.header.id].into_iter().chain(self.former_id.as_deref())
     }
 
+    /// Gives it another id. Text that is not an id changes nothing.
+    pub fn rename(&mut self, id: &str) {
+        if let Ok(id) = Id::try_from(id.to_owned()) {
+            self.data.insert("id".to_owned(), (*id).into());
+            self.header.id = id;
+        }
+    }
+
     /// Adds the restrictions of `label` to its own.
     pub fn restrict(&mut self, label: &Label) {
         let stricter = self.label().stricter(label);
@@ -182,6 +190,14 @@ impl Object {
         }
     }
 
+    /// Whether its status is `retired`, or `deprecated` for a decision.
+    pub fn is_retired(&self) -> bool {
+        match &self.decision {
+            Some(decision) => decision.status == Some(DecisionStatus::Deprecated),
+            None => self.status == Some(Status::Retired),
+        }
+    }
+
     pub fn content(&self) -> Option<&Value> {
         self.data.get("content")
     }
@@ -193,10 +209,8 @@ impl Object {
     /// Records where its bytes came from. No time goes with that, so that two loads are equal.
     pub fn add_source(&mut self, uri: &str, digest: &Sha256, trust: Trust) {
         if let Value::Array(sources) = self.data.entry("sources").or_insert_with(|| json!([])) {
-            // Every object has one, so it takes no more room than it needs.
             let fields =
                 [("uri", uri), ("type", "document"), ("digest", digest), ("trust", trust.name())];
-            sources.reserve_exact(1);
             sources.push(fields.into_iter().collect());
         }
     }

@@ -117,14 +117,15 @@ pub(crate) struct Stats {
 #[skip_serializing_none]
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Report {
+#[schemars(rename = "Report")]
+pub(crate) struct Report<F = super::Finding> {
     pub opencontext: Version,
     pub ok: bool,
     pub generated_at: Option<Moment>,
     pub namespace: Option<Namespace>,
     pub score: Option<UpTo<100>>,
     pub counts: Option<Counts>,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<F>,
     pub extensions: Option<Extensions>,
 }
 
@@ -146,7 +147,8 @@ pub(crate) struct Counts {
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Finding {
+#[schemars(rename = "Finding")]
+pub(crate) struct ReportedFinding {
     pub code: Check,
     pub severity: Level,
     pub message: Filled,

@@ -16,26 +16,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-use crate::base::text::digest::Digest;
-
-/// Gives a type the schema that follows.
-macro_rules! described {
-    ($name:ident, $($schema:tt)+) => {
-        impl JsonSchema for $name {
-            fn inline_schema() -> bool {
-                true
-            }
-
-            fn schema_name() -> Cow<'static, str> {
-                stringify!($name).into()
-            }
-
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!($($schema)+)
-            }
-        }
-    };
-}
+use crate::base::text::{data::described, digest::Digest};
 
 /// Text types whose one pattern both reads them and describes them.
 macro_rules! patterns {

@@ -10,14 +10,14 @@ use crate::base::text::data::{self, Fault};
 impl Kind {
     pub fn schema(self) -> Schema {
         let mut schema = match self {
-            Self::Manifest => data::schema::<ProjectManifest>(true),
-            Self::Object => data::schema::<Header>(true),
-            Self::Bundle => data::schema::<BundleOf<Bundled, Lineage>>(true),
-            Self::Role => data::schema::<NamedRole>(true),
-            Self::Provenance => data::schema::<Provenance>(true),
+            Self::Manifest => data::schema::<ProjectManifest>(),
+            Self::Object => data::schema::<Header>(),
+            Self::Bundle => data::schema::<BundleOf<Bundled, Lineage>>(),
+            Self::Role => data::schema::<NamedRole>(),
+            Self::Provenance => data::schema::<Provenance>(),
             Self::Decision => decision_schema(),
-            Self::Diagnostic => data::schema::<Report>(true),
-            Self::AuditEvent => data::schema::<Event>(true),
+            Self::Diagnostic => data::schema::<Report<ReportedFinding>>(),
+            Self::AuditEvent => data::schema::<Event>(),
         };
         schema.insert("title".to_owned(), format!("OpenContext {self}").into());
         schema
@@ -37,7 +37,7 @@ impl Kind {
             Self::Role => of::<NamedRole>(data),
             Self::Provenance => provenance_faults(data),
             Self::Decision => read_decision(data).2,
-            Self::Diagnostic => of::<Report>(data),
+            Self::Diagnostic => of::<Report<ReportedFinding>>(data),
             Self::AuditEvent => of::<Event>(data),
         }
     }
@@ -46,7 +46,7 @@ impl Kind {
 /// An object's schema with a decision's fields, less strict where the standard is.
 fn decision_schema() -> Schema {
     let (mut schema, own) =
-        (data::schema::<Header>(true).to_value(), data::schema::<Decision>(true).to_value());
+        (data::schema::<Header>().to_value(), data::schema::<Decision>().to_value());
     let fields = &mut schema["properties"];
     for (key, field) in own["properties"].as_object().into_iter().flatten() {
         fields[key] = field.clone();
@@ -80,7 +80,8 @@ pub(super) fn read_object(data: &Data) -> (Option<Header>, Vec<Fault>) {
 }
 
 pub(super) fn read_decision(data: &Data) -> (Option<Header>, Option<Decision>, Vec<Fault>) {
-    let is_own = |key: &str| Decision::KEYS.contains(&key);
+    // Both types read `title`.
+    let is_own = |key: &str| key != "title" && data::keys::<Decision>().contains(&key);
     let mut common: Data = data
         .iter()
         .filter(|(key, _)| !is_own(key))
@@ -128,19 +129,5 @@ fn provenance_faults(data: &Data) -> Vec<Fault> {
             _ => faults,
         },
         (_, faults) => faults,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_lists_of_keys_are_those_of_the_types() {
-        let keys = |schema: Schema| {
-            schema.to_value()["properties"].as_object().unwrap().keys().cloned().collect::<Vec<_>>()
-        };
-        assert_eq!(keys(Kind::Object.schema()), Header::KEYS);
-        assert_eq!(keys(data::schema::<Decision>(true))[1..], Decision::KEYS);
     }
 }

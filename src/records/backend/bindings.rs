@@ -1,6 +1,10 @@
 //! The first YAML block under `## Pattern bindings` in the org's `_schema.md`.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, str::FromStr};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::notion::Id;
 use crate::{
@@ -8,11 +12,12 @@ use crate::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result, suggest},
         text::{
             TextFile,
+            data::{self, Invalid, Spanned, Text},
             digest::{Digest, Hasher},
             line_breaks,
             markdown::{CodeKind, Outline, opening_fence},
             name,
-            yaml::{Fields, Value, Yaml},
+            yaml::{Fields, Yaml},
         },
     },
     model::{Field, Layer, Prose, Role, is_same_field},
@@ -130,22 +135,47 @@ fn block(schema: &Prose) -> Result<Option<TextFile>, Diagnostic> {
     Ok(Some(TextFile { name: schema.origin.to_string(), text: "\n".repeat(above) + content }))
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct BackendKey {
+    backend: Spanned<Backend>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Backend {
+    Notion,
+    Files,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct AliasesKey {
+    fields: Option<IndexMap<String, Spanned<Text>>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct FolderKey {
+    path: Folder,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct DatabaseKeys {
+    database: Option<DatabaseId>,
+    data_source: Option<Text>,
+}
+
 fn read(mut fields: Fields<'_>) -> Option<Bindings> {
-    let backend = fields.require("backend")?;
-    let bindings = match backend.one_of("backend", &["notion", "files"], |name| name)? {
-        "notion" => Bindings::Notion(collections(&mut fields, database)),
-        _ => Bindings::Files(collections(&mut fields, |fields| {
-            fields.require("path").and_then(folder)
+    let (backend, yaml) = (fields.read::<BackendKey>()?.backend, fields.yaml());
+    let bindings = match backend.value {
+        Backend::Notion => Bindings::Notion(collections(&mut fields, database)),
+        Backend::Files => Bindings::Files(collections(&mut fields, |fields| {
+            Some(fields.read::<FolderKey>()?.path.0)
         })),
     };
     let is_unbound = fields.len() == 1;
     fields.deny_unknown();
     if is_unbound {
-        return backend.reject(
-            Code::MissingKey,
-            "no role is bound",
-            "add `decision-log`, `activity-log` or `knowledge`",
-        );
+        let hint = "add `decision-log`, `activity-log` or `knowledge`";
+        return yaml.reject(&backend, Code::MissingKey, "no role is bound", hint);
     }
     Some(bindings)
 }
@@ -156,8 +186,7 @@ fn collections<T>(
 ) -> Collections<T> {
     let collection = |role: Role| {
         let mut fields = roles.get_even_empty(role.name())?.fields()?;
-        let aliases =
-            fields.get("fields").and_then(|value| aliases(role, value)).unwrap_or_default();
+        let aliases = aliases(role, &mut fields);
         let address = address(&mut fields);
         fields.deny_unknown();
         Some((role, Collection { address: address?, aliases }))
@@ -165,52 +194,65 @@ fn collections<T>(
     Role::ALL.into_iter().filter_map(collection).collect()
 }
 
-fn aliases(role: Role, value: Value<'_>) -> Option<BTreeMap<Field, String>> {
-    let alias = |entry: Value<'_>| {
-        let field = role.bound_fields().find(|field| is_same_field(field.name(), entry.key()));
+fn aliases(role: Role, fields: &mut Fields<'_>) -> BTreeMap<Field, String> {
+    let written = fields.read::<AliasesKey>().and_then(|key| key.fields);
+    let alias = |(key, alias): (String, Spanned<Text>)| {
+        let field = role.bound_fields().find(|field| is_same_field(field.name(), &key));
         if field.is_none() {
             let names: Vec<_> = role.bound_fields().map(Field::name).collect();
-            let message = format!("`{}` has no field `{}`", role.name(), entry.key());
-            entry.reject_key(Code::UnknownKey, message, suggest(entry.key(), &names));
+            let message = format!("`{}` has no field `{key}`", role.name());
+            fields.yaml().reject_key(&alias, Code::UnknownKey, message, suggest(&key, &names));
         }
-        Some((field?, entry.filled_text()?.trim().to_owned()))
+        Some((field?, alias.value.trimmed()))
     };
-    Some(value.fields()?.rest().filter_map(alias).collect())
+    written.into_iter().flatten().filter_map(alias).collect()
 }
 
 fn database(fields: &mut Fields<'_>) -> Option<Database> {
-    let data_source = fields.get("data_source").and_then(Value::filled_text).map(str::trim);
-    let source_id = data_source.and_then(Id::parse);
-    let id = match if source_id.is_some() {
-        fields.get("database")
-    } else {
-        Some(fields.require("database")?)
-    } {
-        None => None,
-        Some(value) => Some(Id::parse(value.text()?).or_else(|| {
-            value.reject(
-                Code::InvalidValue,
+    let keys: DatabaseKeys = fields.read()?;
+    let data_source = keys.data_source.as_ref().map(Text::trimmed);
+    let source_id = data_source.as_deref().and_then(Id::parse);
+    if source_id.is_none() && fields.get("database").is_none() {
+        fields.report_missing("database");
+    }
+    let data_source = source_id.map(|id| id.as_str().to_owned()).or(data_source);
+    Some(Database { id: keys.database.map(|id| id.0), data_source })
+}
+
+struct DatabaseId(Id);
+
+impl FromStr for DatabaseId {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        Id::parse(text).map(Self).ok_or_else(|| {
+            Invalid::new(
                 "this is neither the id nor the link of a Notion database",
                 "open the database as a full page and copy its link",
             )
-        })?),
-    };
-    let data_source = source_id.map(|id| id.as_str().to_owned()).or(data_source.map(str::to_owned));
-    Some(Database { id, data_source })
+        })
+    }
 }
 
-fn folder(value: Value<'_>) -> Option<String> {
-    let parts: Vec<_> = value.filled_text()?.trim().split(['/', '\\']).collect();
-    let named: Vec<_> = parts.iter().copied().filter(|part| !matches!(*part, "" | ".")).collect();
-    if parts[0].is_empty()
-        || named.is_empty()
-        || named.iter().any(|part| name::check(part).is_err())
-    {
-        return value.reject(
-            Code::InvalidValue,
-            "`path` must be a folder inside the org's source",
-            "write it as in `path: docs/adr`",
-        );
+data::scalar!(DatabaseId, { "type": "string" });
+
+/// A folder inside the org's source.
+struct Folder(String);
+
+impl FromStr for Folder {
+    type Err = Invalid;
+
+    fn from_str(path: &str) -> Result<Self, Invalid> {
+        let parts: Vec<_> = path.split(['/', '\\']).filter(|it| !matches!(*it, "" | ".")).collect();
+        if path.starts_with(['/', '\\'])
+            || parts.is_empty()
+            || parts.iter().any(|part| name::check(part).is_err())
+        {
+            let message = "`path` must be a folder inside the org's source";
+            return Err(Invalid::new(message, "write it as in `path: docs/adr`"));
+        }
+        Ok(Self(parts.join("/")))
     }
-    Some(named.join("/"))
 }
+
+data::scalar!(Folder, { "type": "string" });

@@ -9,7 +9,9 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
         text::{
-            TextFile, edited,
+            TextFile,
+            data::Text,
+            edited,
             front_matter::{self, Block},
             name,
             yaml::{Fields, Value, Yaml},
@@ -128,7 +130,7 @@ impl<'a> Files<'a> {
         }
         for entry in fields.into_iter().flat_map(Fields::rest) {
             if entry.key().eq_ignore_ascii_case("id") {
-                record.id = entry.filled_text().map_or(record.id, |id| id.trim().to_owned());
+                record.id = entry.read::<Text>().map_or(record.id, |id| id.trimmed());
             }
             for &field in role
                 .fields()
@@ -160,10 +162,9 @@ fn label(fields: &mut Fields<'_>, folder: &Collection<String>) -> Label {
         fields.refuse_near_miss(&alias.to_lowercase(), |_| false);
         value.filter(|value| !value.is_empty())
     };
-    let classification = take_renamed(Field::Classification)
-        .and_then(|it| it.one_of("classification", Classification::ALL, Classification::name));
-    let trust =
-        take_renamed(Field::Trust).and_then(|it| it.one_of("trust", Trust::ALL, Trust::name));
+    let classification =
+        take_renamed(Field::Classification).and_then(Value::read::<Classification>);
+    let trust = take_renamed(Field::Trust).and_then(Value::read::<Trust>);
     let own = Label::read(fields, Dialect::Shared);
     Label {
         classification: own.classification.max(classification),
@@ -208,7 +209,7 @@ fn values(field: Field, value: Value<'_>) -> Vec<String> {
     let values = match value.as_text() {
         Some(text) => vec![text.to_owned()],
         None if value.is_empty() => Vec::new(),
-        None => value.texts().unwrap_or_default(),
+        None => value.read().unwrap_or_default(),
     };
     if field == Field::Date
         && values.iter().any(|date| !date.is_empty() && iso_date(date.trim()).is_none())

@@ -318,8 +318,8 @@ fn warnings<'a>(
         .map(|(object, _)| super::health::stale(policy, object));
     let findings = stale.chain(conflicts::among(policy, &active));
     let mut warnings: Vec<_> = findings
-        .filter_map(|Finding { code, id, severity, message, .. }| {
-            warning(code.name(), id, severity, message.0)
+        .filter_map(|Finding { code, id, severity, diagnostic, .. }| {
+            warning(code.name(), id, severity, diagnostic.message().to_owned())
         })
         .collect();
     for object in kept {
@@ -329,7 +329,7 @@ fn warnings<'a>(
                 Check::MissingProvenance.name(),
                 id(),
                 Level::Warning,
-                finding.message.0,
+                finding.message().to_owned(),
             ));
         }
         if object.is_untrusted() {

@@ -18,7 +18,7 @@ use crate::{
             glob::{self, Pattern},
         },
     },
-    model::{Layer, LayerKind, Zone},
+    model::{Layer, Zone},
 };
 
 impl Graph {
@@ -91,7 +91,7 @@ impl Graph {
                     listed.extend(own.map(|(link, _)| link.clone()));
                 } else if route.suppresses {
                     node.tags.retain(|tag| !route.tags.contains(tag));
-                    let is_ours = routes.origin.layer.kind == LayerKind::Repo;
+                    let is_ours = routes.origin.layer.id.is_repo();
                     let idle = listed.iter().filter(|&link| is_ours && !links.contains_key(link));
                     self.idle.extend(idle.map(|link| (link.clone(), route.span.clone())));
                 } else {
@@ -99,7 +99,7 @@ impl Graph {
                     node.tags.extend(route.tags.iter().map(|tag| tag.trim().to_owned()));
                 }
                 let state = (!route.suppresses)
-                    .then_some((priority, Home::Routes(routes.origin.layer.kind)));
+                    .then_some((priority, Home::Routes(routes.origin.layer.id.kind)));
                 links.extend(listed.into_iter().map(|link| (link, state)));
             }
         }

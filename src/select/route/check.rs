@@ -7,7 +7,10 @@ use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
 
 use super::{Edge, Graph, Home, Shared, Source};
 use crate::{
-    base::diagnostic::{Code, Diagnostic, nearest},
+    base::{
+        diagnostic::{Code, Diagnostic},
+        text::spelling::nearest,
+    },
     model::{Layer, LayerKind},
 };
 
@@ -100,10 +103,8 @@ impl Graph {
                 dead("document", &route.doc, &ids).at(routes.file.locate(route.span.clone()))
             }));
         }
-        if let Some(routes) = rising
-            .iter()
-            .filter(|layer| layer.id.kind == LayerKind::Repo)
-            .find_map(|layer| layer.routes.as_ref())
+        if let Some(routes) =
+            rising.iter().filter(|layer| layer.id.is_repo()).find_map(|layer| layer.routes.as_ref())
         {
             found.extend(self.idle.iter().take(100).map(|(link, span)| {
                 Diagnostic::new(Code::DeadRoute, format!("there is no {link} to suppress"))
@@ -125,7 +126,7 @@ impl Graph {
         let zones: Vec<_> = self.zones.keys().map(String::as_str).collect();
         let is_ours = |edge: &&Edge| {
             edge.home == Home::Routes(LayerKind::Repo)
-                || self.nodes[edge.target].document.origin.layer.kind == LayerKind::Repo
+                || self.nodes[edge.target].document.origin.layer.id.is_repo()
         };
         let unzoned = self
             .edges

@@ -120,5 +120,6 @@ impl Serialize for Link {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Home {
     FrontMatter,
+    /// The `routes.yaml` of a layer of this kind.
     Routes(LayerKind),
 }

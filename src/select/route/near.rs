@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::HashSet};
 use serde::Serialize;
 
 use super::{Edge, Graph, Request, Source};
-use crate::base::diagnostic::nearest;
+use crate::base::text::spelling::nearest;
 
 const MAX_NEAR_MISSES: usize = 20;
 /// Every edge is tried on each of this many files.

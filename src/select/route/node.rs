@@ -9,7 +9,7 @@ use super::{Shared, share};
 use crate::{
     base::text::{digest::Digest, glob::Pattern, name, words},
     layers::load::anchor,
-    model::{LayerKind, Prose, paths::LAYER},
+    model::{Prose, paths::LAYER},
 };
 
 #[derive(Debug)]
@@ -56,9 +56,8 @@ impl Node {
 
     /// The file in the place that an agent can read in its stead.
     pub fn source_path(&self) -> Option<String> {
-        let document = Some(&self.document).filter(|document| {
-            document.origin.layer.kind == LayerKind::Repo && document.is_verbatim
-        })?;
+        let document = Some(&self.document)
+            .filter(|document| document.origin.layer.id.is_repo() && document.is_verbatim)?;
         match document.anchor.as_deref().map(anchor::file_of) {
             Some((_, is_whole)) => is_whole.then(|| document.body.origin.path.to_string()),
             None => Some(name::join(LAYER, &document.origin.path)),

@@ -15,8 +15,8 @@ use super::{
     delivery,
 };
 use crate::base::{
-    diagnostic::{count, nearest, quoted},
-    text::words,
+    diagnostic::{count, quoted},
+    text::{spelling::nearest, words},
 };
 
 /// The most names that one warning lists.

@@ -25,7 +25,7 @@ use crate::{
     build::pipeline::{Compiler, read_manifest},
     layers::{load, manifest::Source, place::Place, source::Tree},
     model::{
-        Knowledge, Policy,
+        Knowledge, LayerId, Policy,
         opencontext::{
             Availability, Check, Fetched, Finding, Level, MANIFESTS, Object, refusal, uri,
         },
@@ -147,9 +147,9 @@ impl Project {
 
     /// Reads the files, and runs no other adapter.
     pub(crate) fn read(&self) -> Result<Loaded, Vec<Finding>> {
-        let lock = self.lock(Access::Read).map_err(|error| {
-            vec![Finding { code: Check::SourceUnavailable, ..Finding::of_error(&error) }]
-        })?;
+        let lock = self
+            .lock(Access::Read)
+            .map_err(|error| vec![Finding::with_code(Check::SourceUnavailable, error)])?;
         self.read_under(&lock)
     }
 
@@ -178,28 +178,29 @@ impl Project {
                             .diagnostics()
                             .iter()
                             .filter(|found| found.severity() == Severity::Error);
-                        errors.map(Finding::of_error).collect::<Vec<_>>()
+                        errors.cloned().map(Finding::of).collect::<Vec<_>>()
                     })?;
-                let position = |kind| {
-                    loaded.layers.iter().position(|layer| layer.id.kind == kind).unwrap_or(0)
+                let position = |id: &LayerId| {
+                    loaded.layers.iter().position(|layer| layer.id == *id).unwrap_or(0)
                 };
                 let homes = loaded
                     .corpus
                     .documents
                     .iter()
-                    .map(|document| position(document.origin.layer.kind))
+                    .map(|document| position(&document.origin.layer.id))
                     .collect();
                 let parts = loaded
                     .layers
                     .iter()
                     .map(|layer| Part {
-                        folder: loaded.folder(layer.id.kind),
+                        folder: loaded.folder(&layer.id),
                         policy: layer.policy.clone(),
                     })
                     .collect();
                 let mut knowledge = loaded.corpus.knowledge;
                 let warnings = loaded.layers.iter().flat_map(|layer| &layer.warnings);
-                knowledge.findings.extend(warnings.filter_map(Finding::of_warning));
+                let empty = warnings.filter(|warning| warning.kind() == Code::EmptyCollection);
+                knowledge.findings.extend(empty.cloned().map(Finding::of));
                 Ok(Loaded {
                     knowledge,
                     root: place.root().to_owned(),

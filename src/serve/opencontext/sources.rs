@@ -31,7 +31,7 @@ impl Project {
     fn is_in_a_layer(&self, place: &Place, file: &Path) -> Option<bool> {
         let loaded = Compiler::new(self.settings.clone()).load_place(place).ok()?;
         for layer in &loaded.layers {
-            let (tree, root) = loaded.mount(layer.id.kind)?;
+            let (tree, root) = loaded.mount(&layer.id)?;
             let Some(top) = tree.local_root() else { continue };
             let top = disk::real_path(top).ok()?;
             let inside = file.strip_prefix(top.join(root)).map(disk::shown);
@@ -49,7 +49,7 @@ impl Loaded {
     /// The files of all objects, valid or not, the files that hold their content, and the audit logs.
     fn named_files(&self) -> impl Iterator<Item = PathBuf> {
         let (objects, findings) = (&self.knowledge.objects, &self.knowledge.findings);
-        let invalid = findings.iter().filter_map(|finding| finding.file.as_deref());
+        let invalid = findings.iter().filter_map(|finding| finding.diagnostic.file());
         let own = objects.iter().map(Object::file).chain(invalid).map(|file| self.root.join(file));
         let contents = objects.iter().zip(&self.homes).filter_map(|(object, &home)| {
             local_file(self.parts[home].folder.as_deref()?, object.content_uri.as_deref()?)

@@ -10,7 +10,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Error, Result},
         disk::{self, Folder, FolderLock, Found, Transaction},
-        text::{TextFile, front_matter, name, yaml},
+        text::{TextFile, data, front_matter, name, yaml},
     },
     layers::load::{collection_base, project},
     model::opencontext::{
@@ -161,7 +161,7 @@ impl Loaded {
         let mut checked = data.clone();
         if self.is_place {
             checked.retain(|key, _| {
-                Header::KEYS.contains(&key.as_str())
+                data::keys::<Header>().contains(&key.as_str())
                     && !(is_decision && ["type", "status"].contains(&key.as_str()))
             });
         }

@@ -162,10 +162,7 @@ impl Editor<'_> {
             self.edit(&file, &["tags"], &Edit::Push(tags))?;
         }
         // An update brings a retired document back. A draft still needs its own approval.
-        if document
-            .governed("status")
-            .is_some_and(|status| status == "retired" || status == "deprecated")
-        {
+        if document.governance.as_ref().is_some_and(|object| object.is_retired()) {
             self.edit(&file, &["status"], &Edit::Remove)?;
             self.edit(&file, &["superseded_by"], &Edit::Remove)?;
         }

@@ -20,7 +20,7 @@ use crate::{
     },
     layers::load::project::is_data,
     model::{
-        Delivery, Document, Item, LayerKind,
+        Delivery, Document, Item,
         paths::{LAYER, MANIFEST},
     },
     select::route::{DEFAULT_PRIORITY, Link},
@@ -101,7 +101,10 @@ impl Learner<'_> {
 
     pub(super) fn read(&self, file: &File) -> Result<Option<Vec<u8>>> {
         let failed = |error| Diagnostic::io("read", &file.path, &error);
-        if let Some((tree, _)) = self.loaded.mount(LayerKind::Org).filter(|_| file.is_upstream) {
+        if file.is_upstream
+            && let Some(org) = &self.loaded.manifest.org
+            && let Some((tree, _)) = self.loaded.mount(&org.id())
+        {
             return Ok(disk::if_exists(tree.read(&file.path))
                 .map_err(failed)?
                 .map(|blob| blob.bytes));
@@ -110,9 +113,9 @@ impl Learner<'_> {
     }
 
     pub(super) fn file_of(&self, document: &Item<Document>) -> File {
-        let kind = document.origin.layer.kind;
-        let root = self.loaded.mount(kind).map_or("", |(_, root)| root);
-        File { path: name::join(root, &document.origin.path), is_upstream: kind != LayerKind::Repo }
+        let layer = &document.origin.layer.id;
+        let root = self.loaded.mount(layer).map_or("", |(_, root)| root);
+        File { path: name::join(root, &document.origin.path), is_upstream: !layer.is_repo() }
     }
 }
 

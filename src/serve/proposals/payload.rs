@@ -169,7 +169,7 @@ impl Payload {
             data::read(payload).map_err(|fault| {
                 invalid(
                     format!("in `payload`, {fault}"),
-                    fault.hint.as_deref().unwrap_or("correct it"),
+                    fault.hint().as_deref().unwrap_or("correct it"),
                 )
             })
         }

@@ -19,7 +19,7 @@ use crate::{
         text::{glob, name, yaml::Edit},
     },
     layers::load::routes::FILES,
-    model::{LayerKind, Routes},
+    model::Routes,
     select::route::{DEFAULT_PRIORITY, Link, Source, chain, cycle_error},
 };
 
@@ -75,7 +75,7 @@ impl<'a> Editor<'a> {
     }
 
     fn routes_file(&self) -> File {
-        let own = self.routes().find(|routes| routes.origin.layer.kind == LayerKind::Repo);
+        let own = self.routes().find(|routes| routes.origin.layer.id.is_repo());
         File::own(own.map_or(FILES[0], |routes| &routes.origin.path))
     }
 
@@ -262,7 +262,7 @@ impl<'a> Editor<'a> {
         }
         let mut upstream = self
             .routes()
-            .filter(|routes| routes.origin.layer.kind != LayerKind::Repo)
+            .filter(|routes| !routes.origin.layer.id.is_repo())
             .flat_map(|routes| &routes.entries);
         if is_declared
             || upstream.any(|route| {
@@ -339,7 +339,7 @@ impl<'a> Editor<'a> {
         }
         let upstream = self
             .routes()
-            .filter(|routes| routes.origin.layer.kind != LayerKind::Repo)
+            .filter(|routes| !routes.origin.layer.id.is_repo())
             .flat_map(|routes| &routes.zones)
             .filter(|other| other.name == zone)
             .last();

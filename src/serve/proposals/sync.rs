@@ -31,7 +31,7 @@ use crate::{
         load::anchor::{self, Break},
         place::Place,
     },
-    model::{LayerKind, paths::LAYER},
+    model::paths::LAYER,
     select::route::{Graph, Node, Source},
 };
 
@@ -85,7 +85,7 @@ pub(crate) fn load_place(place: &Place, settings: &Settings) -> Result<(LoadedPl
     let (stand_ins, mut breaks): (_, BTreeMap<_, _>) = own.filter_map(examine).unzip();
     let loaded = Compiler::new(settings.clone()).load_with_overlay(place, &lock, stand_ins)?;
     let documents = loaded.corpus.documents.iter();
-    let broken = documents.filter(|it| it.origin.layer.kind == LayerKind::Repo).filter_map(|it| {
+    let broken = documents.filter(|it| it.origin.layer.id.is_repo()).filter_map(|it| {
         let (anchor, kind) = breaks.remove(&name::join(LAYER, &it.origin.path))?;
         Some(Broken { id: it.id.clone(), anchor, kind })
     });
@@ -281,7 +281,7 @@ fn linked<'a>(
 
 fn own_source(node: &Node) -> Option<&str> {
     let document = &node.document;
-    (document.anchor.is_some() && document.origin.layer.kind == LayerKind::Repo)
+    (document.anchor.is_some() && document.origin.layer.id.is_repo())
         .then_some(&*document.body.origin.path)
 }
 

@@ -7,7 +7,6 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{Current, Service};
 use crate::{
@@ -126,13 +125,9 @@ impl Service {
 }
 
 fn has_expired(served: &Served<'_>) -> bool {
-    let expiry = served
-        .node
-        .document
-        .governed("expires")
-        .and_then(Value::as_str)
-        .and_then(|text| text.parse::<Timestamp>().ok());
-    expiry.is_some_and(|expiry| expiry <= Timestamp::now())
+    let object = served.node.document.governance.as_ref();
+    let expiry = object.and_then(|object| object.expires.as_ref()?.0.as_ref());
+    expiry.is_some_and(|expiry| expiry.at <= Timestamp::now())
 }
 
 fn check(request: &Request) -> Result<()> {

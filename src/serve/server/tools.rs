@@ -65,7 +65,7 @@ impl Tool {
             let arguments = data::read(&given.collect()).map_err(|fault| {
                 invalid(
                     format!("in the arguments, {fault}"),
-                    fault.hint.as_deref().unwrap_or("see the tool's schema"),
+                    fault.hint().as_deref().unwrap_or("see the tool's schema"),
                 )
             })?;
             run(service, arguments)
@@ -93,7 +93,7 @@ impl Tool {
 }
 
 fn schema<A: JsonSchema>() -> Fields {
-    let mut schema = std::mem::take(data::schema::<A>(true).ensure_object());
+    let mut schema = std::mem::take(data::schema::<A>().ensure_object());
     schema.retain(|key, _| !["$schema", "title", "description"].contains(&key.as_str()));
     schema.entry("properties").or_insert_with(|| json!({}));
     schema

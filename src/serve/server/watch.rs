@@ -42,8 +42,7 @@ impl Watch {
     pub fn new(loaded: &LoadedPlace, started: SystemTime) -> Self {
         let (mut roots, mut left_out, mut rules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for layer in &loaded.layers {
-            let Some(((tree, _), folder)) =
-                loaded.mount(layer.id.kind).zip(loaded.folder(layer.id.kind))
+            let Some(((tree, _), folder)) = loaded.mount(&layer.id).zip(loaded.folder(&layer.id))
             else {
                 continue;
             };

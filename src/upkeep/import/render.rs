@@ -25,7 +25,7 @@ use crate::{
         read::{Keys, Sort},
     },
     layers::load::document_keys,
-    model::{Delivery, Item, Items, LayerKind, paths::LAYER, segment},
+    model::{Delivery, Item, Items, paths::LAYER, segment},
 };
 
 const PERMISSIONS: &str = "permissions.yaml";
@@ -157,15 +157,14 @@ fn same_document(items: &Items, find: &Find) -> Option<String> {
             && paths == Value::from(document.paths.clone())
             && find.readers.iter().all(|reader| document.targeting.includes(reader.name))
     })?;
-    Some(if same.origin.layer.kind == LayerKind::Repo { same.name.clone() } else { String::new() })
+    Some(if same.origin.layer.id.is_repo() { same.name.clone() } else { String::new() })
 }
 
 /// The file of the repo layer's item that has the name of `find`.
 fn namesake(items: &Items, find: &Find) -> Option<String> {
     fn among<T>(items: &[Arc<Item<T>>], name: &str) -> Option<String> {
         let is_it = |item: &&Arc<Item<T>>| {
-            item.origin.layer.kind == LayerKind::Repo
-                && name::folded(&item.name) == name::folded(name)
+            item.origin.layer.id.is_repo() && name::folded(&item.name) == name::folded(name)
         };
         Some(items.iter().find(is_it)?.origin.path.to_string())
     }

@@ -10,7 +10,7 @@ use crate::{
     },
     build::emit::Artifacts,
     engines::{Target, read::Sort},
-    model::{LayerKind, Origin, paths::LAYER},
+    model::{Origin, paths::LAYER},
 };
 
 /// The source of a find that a file of the layer is, or is part of.
@@ -20,7 +20,7 @@ fn source_of(path: &str) -> &str {
 }
 
 fn made_by(origin: &Origin) -> Option<&str> {
-    (origin.layer.kind == LayerKind::Repo).then(|| source_of(&origin.path))
+    (origin.layer.id.is_repo()).then(|| source_of(&origin.path))
 }
 
 impl Proposal<'_> {

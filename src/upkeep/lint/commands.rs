@@ -12,7 +12,7 @@ use super::{
     page::{MAX_FINDINGS, Page},
 };
 use crate::base::{
-    diagnostic::{Code, Diagnostic, nearest},
+    diagnostic::{Code, Diagnostic},
     repo::{
         Repository,
         tasks::{ANY, Runner},
@@ -20,6 +20,7 @@ use crate::base::{
     text::{
         markdown::{CodeKind, CodeRange, opening_fence},
         name,
+        spelling::nearest,
     },
 };
 

@@ -4,7 +4,7 @@ use super::page::{MAX_FINDINGS, Page, Sort};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Severity},
-        text::{front_matter, name, spelling::typo_of, yaml::Value},
+        text::{front_matter, name, spelling::typo_of},
     },
     engines::Target,
     layers::load::document_keys,
@@ -136,12 +136,9 @@ pub(super) fn dropped_skills(page: &Page) -> Vec<Diagnostic> {
             ),
         ),
         Ok(yaml) => {
-            yaml.fields().and_then(|mut fields| {
-                fields
-                    .get("description")
-                    .filter(|value| value.as_text().is_some())
-                    .and_then(Value::sentence)
-            });
+            if let Some(description) = yaml.map().and_then(|mut it| it.get("description")?.read()) {
+                yaml.sentence(&description);
+            }
             found.extend(
                 yaml.into_diagnostics()
                     .into_iter()

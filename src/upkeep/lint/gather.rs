@@ -17,7 +17,7 @@ use crate::{
     },
     layers::{place::Place, source::litter::is_in_litter},
     model::{
-        Delivery, Item, Layer, LayerKind, Origin, SCHEMA, Targeting,
+        Delivery, Item, Layer, Origin, SCHEMA, Targeting,
         paths::{LOCK, MANIFEST},
     },
 };
@@ -197,7 +197,7 @@ pub(super) fn of_layers(place: &Place, loaded: &LoadedPlace) -> Vec<Page> {
 }
 
 fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<Page> {
-    let Some((tree, root)) = loaded.mount(layer.id.kind) else { return Vec::new() };
+    let Some((tree, root)) = loaded.mount(&layer.id) else { return Vec::new() };
     let inside =
         tree.local_root().and_then(|top| top.strip_prefix(place.root()).ok()).map(disk::shown);
     let page = |origin: &Origin, path: &str, text: String, sort: Sort, targeting: &Targeting| {
@@ -212,7 +212,7 @@ fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<Page> {
             .as_ref()
             .map_or((String::new(), Sort::Raw), |inside| (name::join(inside, path), sort));
         let mut page = Page::new(TextFile { name: origin.to_string(), text }, &path, sort, readers);
-        (page.is_source, page.is_about_here) = (true, layer.id.kind == LayerKind::Repo);
+        (page.is_source, page.is_about_here) = (true, layer.id.is_repo());
         page
     };
     let read = |origin: &Origin, sort, targeting| {

@@ -16,7 +16,7 @@ use crate::{
     engines::Target,
     layers::place::Place,
     model::{
-        Delivery, Knowledge, LayerKind,
+        Delivery, Knowledge,
         opencontext::{Check, Finding, Level},
     },
     serve::opencontext::Project,
@@ -53,11 +53,11 @@ pub(super) fn of_composition(
     let by_name: HashMap<_, _> = pages.iter().map(|page| (page.file.name.as_str(), page)).collect();
     let documents = &composition.items.documents;
     let composed = documents.iter().filter_map(|document| {
-        Some((document.origin.layer.kind, *by_name.get(&*document.body.origin.to_string())?))
+        Some((&document.origin.layer.id, *by_name.get(&*document.body.origin.to_string())?))
     });
     let mut composed: Vec<_> = composed.collect();
     composed.sort_by_key(|&(kind, _)| kind);
-    found.extend(prose::repeated(&composed, LayerKind::ne));
+    found.extend(prose::repeated(&composed, |one, other| one != other));
 
     let standing = || {
         documents
@@ -105,13 +105,13 @@ fn governance(
 }
 
 fn of_doctor(finding: &Finding) -> Diagnostic {
-    finding.diagnostic_of(Code::Governance).named(finding.code.name()).with_severity(match finding
-        .severity
-    {
-        Level::Info => Severity::Note,
-        Level::Warning => Severity::Warning,
-        Level::Error => Severity::Error,
-    })
+    finding.to_diagnostic().with_code(Code::Governance).named(finding.code.name()).with_severity(
+        match finding.severity {
+            Level::Info => Severity::Note,
+            Level::Warning => Severity::Warning,
+            Level::Error => Severity::Error,
+        },
+    )
 }
 
 /// The findings of `context doctor` in a plain OpenContext project.
@@ -124,11 +124,6 @@ pub(super) fn of_project(
     let findings = Project::find(place.root().join(manifest), settings.clone())?
         .read()
         .map_or_else(|findings| findings, |loaded| loaded.knowledge.examine(false, Some(now)));
-    let shown = |finding: Finding| {
-        of_doctor(&Finding {
-            file: finding.file.as_deref().map(|file| place.show(file)),
-            ..finding
-        })
-    };
+    let shown = |finding| of_doctor(&finding).with_file(|file| place.show(file));
     Ok(findings.into_iter().map(shown).collect())
 }

@@ -51,11 +51,7 @@ pub(crate) struct Linted {
 
 /// Every name that a finding can have.
 pub(crate) fn codes() -> Vec<&'static str> {
-    Code::ALL
-        .iter()
-        .map(|code| code.name())
-        .chain(Check::ALL.iter().map(|check| check.name()))
-        .collect()
+    Code::listed().map(Code::name).chain(Check::ALL.iter().map(|check| check.name())).collect()
 }
 
 pub(crate) fn lint(

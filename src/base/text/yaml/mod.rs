@@ -5,16 +5,18 @@
 //! bound. serde-saphyr refuses or handles each of these, and gives the position of every value.
 
 mod edit;
-mod flat;
+mod fields;
 pub(crate) mod lenient;
 mod near_miss;
 mod parse;
 pub(super) mod pasted;
-mod read;
+mod tree;
+mod typed;
 mod write;
 
 pub(crate) use edit::Edit;
+pub(crate) use fields::Fields;
 pub(crate) use near_miss::is_misspelled_key;
 pub(crate) use parse::data;
-pub(crate) use read::{Fields, Value, Yaml};
+pub(crate) use tree::{Value, Yaml};
 pub(crate) use write::{document, scalar, to_source, to_string};

@@ -5,8 +5,8 @@
 
 use super::{Fields, Value};
 use crate::base::{
-    diagnostic::{Code, nearest},
-    text::spelling::typo_of,
+    diagnostic::Code,
+    text::spelling::{nearest, typo_of},
 };
 
 /// Keys of other tools that are one edit away from one of ours.

@@ -65,9 +65,9 @@ pub(super) fn parse<T: de::DeserializeOwned>(file: &TextFile, end: usize) -> Res
     serde_saphyr::from_str_with_options(text, options).map_err(|error| explain(file, &error))
 }
 
-/// The first `end` bytes of `file` as plain data, which is quicker than keeping positions.
+/// The first `end` bytes of `file` as exact data, in which `1.10` is a number.
 pub(crate) fn data(file: &TextFile, end: usize) -> Result<serde_json::Value, Diagnostic> {
-    super::flat::read(&file.text[..end]).map_or_else(|| parse(file, end), Ok)
+    parse(file, end)
 }
 
 fn explain(file: &TextFile, error: &serde_saphyr::Error) -> Diagnostic {

@@ -12,7 +12,7 @@ use crate::{
     },
     build::apply::{Cause, EntryChange, Ledger, files::FORCE, lock::LockedEntry},
     engines::{Entry, SharedFile, Slot},
-    model::{LayerKind, Origin},
+    model::Origin,
 };
 
 /// The entries of one file that this build wants, and those that earlier builds own.
@@ -195,10 +195,7 @@ pub(super) fn objection(file: &SharedFile, objections: &[Objection<'_>]) -> Opti
     let (code, how) =
         if first.was_ours { (Code::Edited, "edited") } else { (Code::InTheWay, "written") };
     let advice = match sources.as_slice() {
-        [_, ..]
-            if !first.was_ours
-                && sources.iter().all(|origin| origin.layer.kind != LayerKind::Repo) =>
-        {
+        [_, ..] if !first.was_ours && sources.iter().all(|origin| !origin.layer.id.is_repo()) => {
             "adopt it with `agent-ctx import`, or delete the entry".to_owned()
         }
         [] => "its source is gone: move it into `.agent/` to keep it, or delete it".to_owned(),

@@ -74,7 +74,7 @@ fn may_move(document: &Item<Document>) -> bool {
 fn order(parts: &[Standing<'_>]) -> Vec<usize> {
     let mut order: Vec<_> =
         (0..parts.len()).filter(|&index| may_move(parts[index].document)).collect();
-    let layer = |index: usize| parts[index].document.origin.layer.kind;
+    let layer = |index: usize| &parts[index].document.origin.layer.id;
     for run in order.chunk_by_mut(|&a, &b| layer(a) == layer(b)) {
         run.sort_by_key(|&index| Reverse(parts[index].bytes()));
     }

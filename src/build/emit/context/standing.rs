@@ -15,7 +15,7 @@ use crate::{
         SourceSpan,
         mentions::{self, Policy},
     },
-    model::{Document, Item, LayerKind},
+    model::{Document, Item},
     records::decisions::DecisionsCache,
 };
 
@@ -78,7 +78,7 @@ impl<'a> Standing<'a> {
             text = Cow::Owned(format!("{text}\n{}", open.closer));
             outline = Outline::of(&text);
         }
-        let may_import = document.origin.layer.kind == LayerKind::Repo;
+        let may_import = document.origin.layer.id.is_repo();
         let protected = mentions::protect(&text, &outline, policy, may_import);
         warnings.extend(protected.findings.iter().map(|finding| finding.explain(document, locate)));
         let mut text = protected.text.map_or(text, Cow::Owned);
@@ -87,7 +87,7 @@ impl<'a> Standing<'a> {
         }
         let label = format!(
             "\n<!-- {}: {} -->\n\n",
-            inert(&document.origin.layer.label),
+            inert(&document.origin.layer.id.label),
             inert(&document.name)
         );
         Self {
@@ -178,7 +178,7 @@ fn contents(document: &Item<Document>, text: &str, outline: &Outline) -> String 
                 lines,
                 "- {title} ({}, {})",
                 inert(&document.name),
-                inert(&document.origin.layer.label)
+                inert(&document.origin.layer.id.label)
             )
         };
         nested |= heading.level == 1;

@@ -283,7 +283,7 @@ impl Template {
         let invalid = |fault: Fault| {
             Diagnostic::new(Code::InvalidValue, format!("this template is invalid: {fault}"))
                 .at(yaml.locate(&fault.path))
-                .with_hint(fault.hint.as_deref().unwrap_or("`docs/proposals.md` has the format"))
+                .with_hint(fault.hint().as_deref().unwrap_or("`docs/proposals.md` has the format"))
         };
         let mut template: Self =
             data::read(&proposals::without_nulls(yaml.to_json())).map_err(invalid)?;

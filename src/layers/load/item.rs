@@ -1,0 +1,147 @@
+//! The keys that several kinds of item have: `name`, `targets`, a label, and lists of tools.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::everyday;
+use crate::{
+    base::{
+        diagnostic::{Code, Diagnostic, Diagnostics},
+        text::{
+            data::{self, Spanned, Text, TextOrList},
+            name,
+            spelling::typo_of,
+            yaml::{Fields, Value, Yaml},
+        },
+    },
+    engines::{Target, Targets},
+    model::{
+        Targeting, Tool,
+        opencontext::{Dialect, Label, Status},
+        split_tool_list,
+    },
+};
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct NameKey {
+    /// By default, the name of its file or folder
+    name: Option<Spanned<String>>,
+}
+
+/// Takes the item's `name`. `default` is the name of its file or folder.
+pub(super) fn name(
+    fields: &mut Fields<'_>,
+    default: &str,
+    found: &mut Diagnostics,
+) -> Option<String> {
+    let (written, yaml) = (fields.read::<NameKey>()?.name, fields.yaml());
+    let name = match &written {
+        Some(written) => yaml.name(written)?,
+        None => found.keep(name::check_visible(default).map(|()| default).map_err(|why| {
+            Diagnostic::new(Code::InvalidName, format!("`{default}` cannot be a name: {why}"))
+                .in_file(yaml.file_name())
+                .with_hint(name::ADVICE)
+        }))?,
+    };
+    Some(name::composed(name).into_owned())
+}
+
+/// `path`, which is a part of the value `written`, if each of its parts could be a name.
+pub(super) fn portable_path(
+    yaml: &Yaml<'_>,
+    written: &Spanned<String>,
+    path: &str,
+) -> Option<String> {
+    match path.split('/').try_for_each(name::check_visible) {
+        Ok(()) => Some(name::composed(path).into_owned()),
+        Err(why) => {
+            let message = format!("`{path}` cannot be a path: {why}");
+            yaml.reject(written, Code::InvalidName, message, name::ADVICE)
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct TargetsKey {
+    /// The engines that get it. By default, all
+    #[serde(default, deserialize_with = "data::present")]
+    targets: Option<Targets>,
+}
+
+/// Takes `targets`, and the block of each engine.
+pub(super) fn targeting(fields: &mut Fields<'_>) -> Targeting {
+    let targets = fields.read::<TargetsKey>().and_then(|key| key.targets);
+    let block = |target: Target| {
+        let keys = fields.get(target.name)?.fields()?.rest();
+        Some((target.name, keys.map(|value| (value.key().to_owned(), value.to_json())).collect()))
+    };
+    Targeting {
+        targets: targets.map(|targets| targets.0.iter().map(|target| target.name).collect()),
+        blocks: Target::all().filter_map(block).collect(),
+    }
+}
+
+/// Whether `value` is the name of an engine, or a list.
+pub(super) fn names_target(value: Value<'_>) -> bool {
+    value.is_like(Target::all().map(|target| target.name)) || value.to_json().is_array()
+}
+
+/// Takes the label of an item that is not a document. The flag is set if its `status` holds it back.
+pub(super) fn label_and_status(fields: &mut Fields<'_>, dialect: Dialect) -> (Label, bool) {
+    let mut label = Label::read(fields, dialect);
+    // The Agent Skills format keeps the keys that it does not define under `metadata`.
+    if let Some(metadata) = fields.clone().take("metadata").filter(|value| value.is_map())
+        && let Some(mut metadata) = metadata.fields()
+    {
+        label = label.stricter(&Label::read(&mut metadata, Dialect::Data));
+    }
+    // Skills have statuses such as `beta`, which say nothing about being in force.
+    let status = fields.get("status").and_then(|value| match dialect {
+        Dialect::Ours => everyday::known_status(value),
+        _ => everyday::status_of(value.as_text()?),
+    });
+    fields.refuse_near_miss("status", everyday::is_like_status);
+    (label, status.is_some_and(|status| status != Status::Approved))
+}
+
+/// Tools in a list, or in one text.
+#[derive(Deserialize, JsonSchema)]
+#[serde(from = "TextOrList<Text>")]
+#[schemars(with = "TextOrList<Text>", description = "")]
+pub(crate) struct Tools(pub Vec<Tool>);
+
+impl From<TextOrList<Text>> for Tools {
+    fn from(written: TextOrList<Text>) -> Self {
+        Self(match written {
+            TextOrList::Text(text) => split_tool_list(&text),
+            TextOrList::List(texts) => texts.iter().flat_map(|it| split_tool_list(it)).collect(),
+        })
+    }
+}
+
+/// The tools of a skill or a command.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct ToolKeys {
+    /// The tools that it may use without asking
+    pub allowed_tools: Option<Tools>,
+    /// The tools that it must not use
+    pub disallowed_tools: Option<Tools>,
+}
+
+/// The keys that go to an engine unread. A misspelled restriction would restrict nothing, so it is
+/// an error. A misspelled `allowed-tools` merely grants nothing, and gets `code`.
+pub(super) fn unread(
+    mut fields: Fields<'_>,
+    code: Code,
+) -> serde_json::Map<String, serde_json::Value> {
+    let all = fields.clone().rest();
+    for value in fields.take_if(|value| typo_of(value.key(), ["allowed-tools"]).is_some()) {
+        let message = format!("unknown key `{}`", value.key());
+        value.reject_key(code, message, "did you mean `allowed-tools`?");
+    }
+    fields.refuse_near_miss("targets", names_target);
+    fields.refuse_near_miss("disallowed-tools", |_| false);
+    fields.refuse_near_miss("disable-model-invocation", |_| false);
+    all.map(|value| (value.key().to_owned(), value.to_json())).collect()
+}

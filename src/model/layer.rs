@@ -1,0 +1,90 @@
+//! Which layer something belongs to, and which file of that layer.
+
+use std::{fmt, sync::Arc};
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename = "layer", rename_all = "lowercase")]
+pub(crate) enum LayerKind {
+    Org,
+    Solution,
+    Repo,
+}
+
+impl LayerKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Org => "org",
+            Self::Solution => "solution",
+            Self::Repo => "repo",
+        }
+    }
+}
+
+/// The identity of a layer within a place. Any number of layers can have one kind.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct LayerId {
+    pub kind: LayerKind,
+    /// `org:acme`, `solution:billing` or `repo`. It is the same on every machine, so artifacts use it.
+    pub label: String,
+}
+
+impl LayerId {
+    pub fn repo() -> Self {
+        Self { kind: LayerKind::Repo, label: LayerKind::Repo.name().to_owned() }
+    }
+
+    pub fn named(kind: LayerKind, name: &str) -> Self {
+        Self { kind, label: format!("{}:{name}", kind.name()) }
+    }
+
+    /// Whether this is the place's own `.agent/`.
+    pub fn is_repo(&self) -> bool {
+        self.kind == LayerKind::Repo
+    }
+}
+
+/// A layer's identity, and where it was read from on this machine.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct LayerInfo {
+    pub id: LayerId,
+    /// What goes before a path in the layer to show it in a message. Never in an artifact.
+    pub prefix: String,
+    /// Whether it is read from a commit, and not from a folder.
+    pub is_pinned: bool,
+}
+
+/// A file in a layer. Displays as a path that a person can find.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub layer: Arc<LayerInfo>,
+    pub path: Arc<str>,
+}
+
+impl Origin {
+    /// The file in backticks, for a hint that sends a person there to edit it.
+    pub fn to_edit(&self) -> String {
+        let upstream = if self.layer.is_pinned {
+            " (push it there, then run `agent-ctx refresh`)"
+        } else {
+            ""
+        };
+        format!("`{self}`{upstream}")
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.layer.prefix, self.path)
+    }
+}
