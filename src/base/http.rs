@@ -1,6 +1,10 @@
 //! What every HTTP request of agent-ctx has in common. A client is slow to make, so none is kept.
 
-use std::{error::Error as _, io::Read, time::Duration};
+use std::{
+    error::Error as _,
+    io::{self, Read},
+    time::Duration,
+};
 
 use reqwest::blocking::{Client, ClientBuilder, Response};
 
@@ -17,6 +21,16 @@ pub(crate) fn causes(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(error.source(), |&cause| cause.source());
     causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
+}
+
+/// Whether the TLS handshake failed, which rustls reports as invalid data.
+pub(crate) fn is_tls_failure(error: &reqwest::Error) -> bool {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    // An `io::Error` does not list the error that it wraps among its sources.
+    let mut wrapped = causes.flat_map(|cause| {
+        std::iter::successors(cause.downcast_ref::<io::Error>(), |it| it.get_ref()?.downcast_ref())
+    });
+    error.is_connect() && wrapped.any(|cause| cause.kind() == io::ErrorKind::InvalidData)
 }
 
 /// The body of a response that tells of success, if it has at most `limit` bytes.

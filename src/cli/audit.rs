@@ -13,6 +13,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, count},
         settings::Settings,
+        text::Named,
     },
     build::pipeline::Compiler,
     model::{Field, Record, Role},

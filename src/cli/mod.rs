@@ -21,7 +21,7 @@ mod status;
 mod store;
 mod table;
 
-use std::{collections::HashSet, mem::ManuallyDrop, process::ExitCode, thread};
+use std::{collections::HashSet, process::ExitCode, thread};
 
 use clap::{Parser, error::ErrorKind};
 use serde_json::{Value, json};
@@ -139,8 +139,7 @@ fn for_each<T: Outcome>(
     mut command: impl FnMut(&mut Compiler, &Place) -> Result<T>,
 ) -> Exit {
     start_threads();
-    // The process ends right after this, which frees the loaded layers faster than a drop.
-    let mut compiler = ManuallyDrop::new(Compiler::new(settings));
+    let mut compiler = Compiler::new(settings);
     let (mut worst, mut reports) = (Exit::Fine, Vec::new());
     let mut told = HashSet::new();
     for place in places {

@@ -1,9 +1,6 @@
 //! `route`.
 
-use std::{
-    mem::ManuallyDrop,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -55,8 +52,7 @@ pub(super) fn route(args: &Args, settings: Settings, console: &Console) -> Resul
         ..Request::default()
     };
     let mut service = Service::new(place, settings, Reader::Role(args.role.clone()));
-    // The process ends right after this, which frees the documents faster than a drop.
-    let current = ManuallyDrop::new(service.current()?);
+    let current = service.current()?;
     let answer = service.compile(&current, request)?;
     if let Some(overrun) = &answer.trace.overrun {
         console.json(|| json!(overrun));

@@ -14,6 +14,7 @@ use crate::{
     base::{
         diagnostic::{Diagnostic, Result, count},
         settings::Settings,
+        text::Named,
     },
     build::{
         apply::store::State,

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    base::text::glob,
+    base::text::{Named, glob},
     model::{Server, Tool},
 };
 

@@ -84,7 +84,7 @@ fn stored(file: &TextFile) {
 }
 
 fn line(line: &str, path: &str) {
-    for pattern in glob::split(line).filter(|pattern| glob::parse(pattern).is_ok()).take(4) {
+    for pattern in glob::split(line).filter(|pattern| glob::check(pattern).is_ok()).take(4) {
         let compiled = glob::Pattern::new(pattern);
         assert!(!(compiled.matches(path) && compiled.nearly_matches(path)));
         glob::base(pattern);

@@ -99,24 +99,23 @@ impl Kind for Document {
     const NOUN: &'static str = "document";
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    schemars::JsonSchema,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Delivery {
     Always,
     OnDemand,
     Never,
-}
-
-impl Delivery {
-    pub const ALL: [Self; 3] = [Self::Always, Self::OnDemand, Self::Never];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Always => "always",
-            Self::OnDemand => "on-demand",
-            Self::Never => "never",
-        }
-    }
 }
 
 /// A section with an `agent-ctx:on-demand` marker.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Delivery, Document, Item};
 use crate::{
-    base::text::{canonical, digest::Digest, name},
+    base::text::{Named, canonical, digest::Digest, name},
     model::opencontext::{
         Data, Decision, Finding, Inherited, Locator, OUR_EXTENSION, Object, Sha256, Trust,
     },

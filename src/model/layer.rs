@@ -2,6 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
+use crate::base::text::Named;
+
 #[derive(
     Debug,
     Clone,
@@ -13,22 +15,15 @@ use std::{fmt, sync::Arc};
     Hash,
     serde::Deserialize,
     schemars::JsonSchema,
+    strum::IntoStaticStr,
+    strum::VariantArray,
 )]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename = "layer", rename_all = "lowercase")]
 pub(crate) enum LayerKind {
     Org,
     Solution,
     Repo,
-}
-
-impl LayerKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Org => "org",
-            Self::Solution => "solution",
-            Self::Repo => "repo",
-        }
-    }
 }
 
 /// The identity of a layer within a place. Any number of layers can have one kind.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, suggest},
-        text::{data, spelling::typo_of},
+        text::{Named, data, spelling::typo_of},
     },
     model::opencontext::{
         Authority, Check, Data, Finding, Label, Locator, ProjectManifest, Trust, covers,

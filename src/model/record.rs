@@ -5,30 +5,33 @@ use std::ops::{Index, IndexMut};
 use jiff::{Timestamp, civil::Date};
 
 use crate::{
-    base::text::{digest::Hasher, name},
+    base::text::{Named, digest::Hasher, name},
     model::opencontext::Label,
 };
 
-/// What a collection of records is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// What a collection of records is for. Its name is its key in the bindings.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Role {
+    #[strum(serialize = "decision-log")]
     Decisions,
+    #[strum(serialize = "activity-log")]
     Activity,
     Knowledge,
 }
 
 impl Role {
-    pub const ALL: [Self; 3] = [Self::Decisions, Self::Activity, Self::Knowledge];
-
-    /// Its key in the bindings.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Decisions => "decision-log",
-            Self::Activity => "activity-log",
-            Self::Knowledge => "knowledge",
-        }
-    }
-
     /// Its table in the mirror, and its id in a role's `include` and `exclude`.
     pub fn table(self) -> &'static str {
         match self {
@@ -76,55 +79,48 @@ impl Role {
     }
 }
 
-macro_rules! fields {
-    ($($field:ident = $column:literal,)*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-        pub(crate) enum Field {
-            $($field,)*
-        }
-
-        impl Field {
-            const COUNT: usize = [$($column,)*].len();
-
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$field => stringify!($field),)*
-                }
-            }
-
-            /// Its name in the mirror and in JSON.
-            pub fn column(self) -> &'static str {
-                match self {
-                    $(Self::$field => $column,)*
-                }
-            }
-        }
-    };
+/// A field of a record. Its name is the one that a backend has by default, as in `SupersededBy`.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray,
+)]
+pub(crate) enum Field {
+    Title,
+    Date,
+    Status,
+    Scope,
+    Topic,
+    Decision,
+    Rationale,
+    Supersedes,
+    SupersededBy,
+    Kind,
+    Source,
+    Artifacts,
+    Commits,
+    EncodedIn,
+    Summary,
+    Classification,
+    Trust,
 }
 
-fields! {
-    Title = "title",
-    Date = "date",
-    Status = "status",
-    Scope = "scope",
-    Topic = "topic",
-    Decision = "decision",
-    Rationale = "rationale",
-    Supersedes = "supersedes",
-    SupersededBy = "superseded_by",
-    Kind = "kind",
-    Source = "source",
-    Artifacts = "artifacts",
-    Commits = "commits",
-    EncodedIn = "encoded_in",
-    Summary = "summary",
-    Classification = "classification",
-    Trust = "trust",
-}
+/// The names of the fields in the mirror and in JSON, in the order of [`Field`].
+#[rustfmt::skip]
+const COLUMNS: [&str; Field::COUNT] = [
+    "title", "date", "status", "scope", "topic", "decision", "rationale", "supersedes",
+    "superseded_by", "kind", "source", "artifacts", "commits", "encoded_in", "summary",
+    "classification", "trust",
+];
 
 impl Field {
+    const COUNT: usize = Self::ALL.len();
+
     /// The fields that go into [`Record::label`], and are not kept as text.
     pub const LABELS: [Self; 2] = [Self::Classification, Self::Trust];
+
+    /// Its name in the mirror and in JSON.
+    pub fn column(self) -> &'static str {
+        COLUMNS[self as usize]
+    }
 
     /// Whether its values can name other records.
     pub fn is_link(self) -> bool {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     base::{
         diagnostic::{Result, count},
-        text::{markdown::inert, name},
+        text::{Named, markdown::inert, name},
     },
     engines::inert_line,
     model::{Field, Record, Role, Status, sees},

@@ -377,7 +377,7 @@ fn the_example_builds_strictly_and_its_log_is_sound() {
             let entry = entry.unwrap();
             if entry.path().is_file() {
                 copy.write(
-                    entry.relative_path().to_str().unwrap(),
+                    entry.path().strip_prefix(fixtures.join(source)).unwrap().to_str().unwrap(),
                     fs::read(entry.path()).unwrap(),
                 );
             }

@@ -1,8 +1,8 @@
 //! The stable name and severity of every kind of diagnostic.
 
-use std::fmt;
-
 use serde::{Serialize, Serializer};
+
+use crate::base::text::Named;
 
 /// How much a diagnostic matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -17,25 +17,20 @@ pub enum Severity {
     Error,
 }
 
+/// Declares the codes, grouped by their severity.
 macro_rules! codes {
-    ($($severity:ident { $($variant:ident = $name:literal,)* })*) => {
+    ($($severity:ident { $($(#[$name:meta])* $variant:ident,)* })*) => {
         /// A kind of diagnostic. `docs/diagnostics.md` explains each.
         ///
         /// Two kinds share a name where only an OpenContext report tells them apart.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+        #[strum(serialize_all = "kebab-case")]
         pub(crate) enum Code {
-            $($($variant,)*)*
+            $($($(#[$name])* $variant,)*)*
         }
 
         impl Code {
-            const ALL: &[Self] = &[$($(Self::$variant,)*)*];
-
-            pub fn name(self) -> &'static str {
-                match self {
-                    $($(Self::$variant => $name,)*)*
-                }
-            }
-
             pub fn severity(self) -> Severity {
                 match self {
                     $($(Self::$variant)|* => Severity::$severity,)*
@@ -47,120 +42,122 @@ macro_rules! codes {
 
 codes! {
     Error {
-        Io = "io",
-        NoPlace = "no-place",
-        Syntax = "syntax",
-        Encoding = "encoding",
-        Limit = "limit",
-        UnknownKey = "unknown-key",
-        MissingKey = "missing-key",
-        InvalidValue = "invalid-value",
-        Refused = "refused",
-        Unsupported = "unsupported",
-        InvalidName = "invalid-name",
-        NameClash = "name-clash",
-        MissingFile = "missing-file",
-        BadLink = "bad-link",
-        PathTraversal = "bad-link",
-        NotContent = "not-content",
-        BinaryAsset = "binary-asset",
-        NoSource = "no-source",
-        Credentials = "credentials",
-        Git = "git",
-        Cache = "cache",
-        InvalidLock = "invalid-lock",
-        LostLock = "lost-lock",
-        PinConflict = "pin-conflict",
-        InTheWay = "in-the-way",
-        Edited = "edited",
-        ReadOnly = "read-only",
-        Unstaged = "unstaged",
-        Backend = "backend",
-        Mirror = "mirror",
-        OverBudget = "over-budget",
-        UnknownRole = "unknown-role",
-        RoleNeeded = "role-needed",
-        SourceMoved = "source-moved",
-        Cycle = "cycle",
-        State = "state",
-        NotFound = "not-found",
-        Outdated = "outdated",
-        Interrupted = "interrupted",
-        DeadImport = "dead-import",
-        TooLong = "too-long",
-        StateEntry = "state-entry",
+        Io,
+        NoPlace,
+        Syntax,
+        Encoding,
+        Limit,
+        UnknownKey,
+        MissingKey,
+        InvalidValue,
+        Refused,
+        Unsupported,
+        InvalidName,
+        NameClash,
+        MissingFile,
+        BadLink,
+        #[strum(serialize = "bad-link")]
+        PathTraversal,
+        NotContent,
+        BinaryAsset,
+        NoSource,
+        Credentials,
+        Git,
+        Cache,
+        InvalidLock,
+        LostLock,
+        PinConflict,
+        InTheWay,
+        Edited,
+        ReadOnly,
+        Unstaged,
+        Backend,
+        Mirror,
+        OverBudget,
+        UnknownRole,
+        RoleNeeded,
+        SourceMoved,
+        Cycle,
+        State,
+        NotFound,
+        Outdated,
+        Interrupted,
+        DeadImport,
+        TooLong,
+        StateEntry,
     }
     Warning {
-        ProjectDocument = "project-document",
-        IgnoredFile = "ignored-file",
-        EmptyCollection = "ignored-file",
-        UnclosedBlock = "unclosed-block",
-        CutByComment = "cut-by-comment",
-        ExcludeUnmatched = "exclude-unmatched",
-        ExcludeReferenced = "exclude-referenced",
-        UpstreamImport = "upstream-import",
-        StrayBacktick = "stray-backtick",
-        UnsupportedKind = "unsupported-kind",
-        UnsupportedKey = "unsupported-key",
-        UnsupportedImport = "unsupported-import",
-        OverCeiling = "over-ceiling",
-        Duplicated = "duplicated",
-        Leaked = "leaked",
-        BorrowedHook = "borrowed-hook",
-        UnsupportedTool = "unsupported-tool",
-        UnsupportedEvent = "unsupported-event",
-        UnsupportedMatcher = "unsupported-matcher",
-        UnsupportedModel = "unsupported-model",
-        UnsupportedName = "unsupported-name",
-        UnsupportedVariable = "unsupported-variable",
-        UngrantedTools = "ungranted-tools",
-        UnenforcedRestriction = "unenforced-restriction",
-        SettingsComments = "settings-comments",
-        ForeignLockLine = "foreign-lock-line",
-        IgnoredArtifact = "ignored-artifact",
-        AlteredBlock = "altered-block",
-        NoMirror = "no-mirror",
-        KeptDecisions = "kept-decisions",
-        EncodingLost = "encoding-lost",
-        MissingField = "missing-field",
-        UnreadableDate = "unreadable-date",
-        ArchivedRows = "archived-rows",
-        PinnedRecords = "pinned-records",
-        MirrorReplaced = "mirror-replaced",
-        StaleStatus = "stale-status",
-        OutsideWorkspace = "outside-workspace",
-        UnreadContext = "unread-context",
-        NotImported = "not-imported",
-        NotCarried = "not-carried",
-        Secret = "secret",
-        Unavailable = "unavailable",
-        DeadRoute = "dead-route",
-        DeadPath = "dead-path",
-        DeadLink = "dead-link",
-        UnknownCommand = "unknown-command",
-        UnmatchedPaths = "unmatched-paths",
-        HiddenCharacter = "hidden-character",
-        RepeatedParagraph = "repeated-paragraph",
-        DroppedSkill = "dropped-skill",
-        NearMissKey = "near-miss-key",
-        EngineSyntax = "engine-syntax",
-        Oversized = "oversized",
-        Governance = "governance",
-        ProgressSnapshot = "progress-snapshot",
-        VagueAdvice = "vague-advice",
-        BuildBlocked = "build-blocked",
+        ProjectDocument,
+        IgnoredFile,
+        #[strum(serialize = "ignored-file")]
+        EmptyCollection,
+        UnclosedBlock,
+        CutByComment,
+        ExcludeUnmatched,
+        ExcludeReferenced,
+        UpstreamImport,
+        StrayBacktick,
+        UnsupportedKind,
+        UnsupportedKey,
+        UnsupportedImport,
+        OverCeiling,
+        Duplicated,
+        Leaked,
+        BorrowedHook,
+        UnsupportedTool,
+        UnsupportedEvent,
+        UnsupportedMatcher,
+        UnsupportedModel,
+        UnsupportedName,
+        UnsupportedVariable,
+        UngrantedTools,
+        UnenforcedRestriction,
+        SettingsComments,
+        ForeignLockLine,
+        IgnoredArtifact,
+        AlteredBlock,
+        NoMirror,
+        KeptDecisions,
+        EncodingLost,
+        MissingField,
+        UnreadableDate,
+        ArchivedRows,
+        PinnedRecords,
+        MirrorReplaced,
+        StaleStatus,
+        OutsideWorkspace,
+        UnreadContext,
+        NotImported,
+        NotCarried,
+        Secret,
+        Unavailable,
+        DeadRoute,
+        DeadPath,
+        DeadLink,
+        UnknownCommand,
+        UnmatchedPaths,
+        HiddenCharacter,
+        RepeatedParagraph,
+        DroppedSkill,
+        NearMissKey,
+        EngineSyntax,
+        Oversized,
+        Governance,
+        ProgressSnapshot,
+        VagueAdvice,
+        BuildBlocked,
     }
     Note {
-        Shadowed = "shadowed",
-        NeedsApproval = "needs-approval",
-        Skipped = "skipped",
-        Saved = "saved",
-        KeptEntry = "kept-entry",
-        Unowned = "unowned",
-        Moved = "moved",
-        Withheld = "withheld",
-        NotStaged = "not-staged",
-        CarriedOver = "carried-over",
+        Shadowed,
+        NeedsApproval,
+        Skipped,
+        Saved,
+        KeptEntry,
+        Unowned,
+        Moved,
+        Withheld,
+        NotStaged,
+        CarriedOver,
     }
 }
 
@@ -168,12 +165,6 @@ impl Code {
     /// One code for each name.
     pub fn listed() -> impl Iterator<Item = Self> + Clone {
         Self::ALL.chunk_by(|one, next| one.name() == next.name()).map(|namesakes| namesakes[0])
-    }
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
     }
 }
 

@@ -10,7 +10,7 @@ use std::{fmt, io, ops::Range};
 
 use serde::Serialize;
 
-use crate::base::text::{floor_boundary, line_breaks, spelling::nearest};
+use crate::base::text::{Named, floor_boundary, line_breaks, spelling::nearest};
 pub(crate) use code::Code;
 pub use code::Severity;
 pub(crate) use render::{Style, render};

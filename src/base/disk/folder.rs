@@ -10,6 +10,7 @@ use std::{
 use super::if_exists;
 use crate::base::{
     diagnostic::{Code, Diagnostic},
+    disk::Walk,
     text::{TextFile, name},
 };
 
@@ -91,13 +92,25 @@ impl Folder {
 
     /// The entries of a folder, in no particular order.
     pub fn list(&self, path: &str) -> io::Result<Vec<(OsString, Kind)>> {
-        #[cfg(target_os = "linux")]
-        if let Some(entries) = self.handle.as_ref().and_then(|handle| handle.list(path)) {
-            return Ok(entries);
-        }
         fs::read_dir(self.join(path))?
             .map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?.into()))))
             .collect()
+    }
+
+    /// `path` and all that lies below it, each folder before its entries. No link is followed.
+    pub fn walk(&self, path: &str) -> io::Result<Vec<(String, Kind)>> {
+        let mut walk = Walk::new(self.kind(path)?.map(|kind| (path.to_owned(), kind)));
+        let mut found = Vec::new();
+        while let Some((path, kind)) = walk.next() {
+            if kind == Kind::Folder {
+                let entries = self.list(&path)?.into_iter();
+                walk.enter(
+                    entries.map(|(it, kind)| (name::join(&path, &it.to_string_lossy()), kind)),
+                );
+            }
+            found.push((path, kind));
+        }
+        Ok(found)
     }
 
     pub fn read(&self, path: &str) -> io::Result<Found> {

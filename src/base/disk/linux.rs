@@ -1,22 +1,17 @@
-//! The fast path of [`Folder`](super::Folder) on Linux, where a build's time goes to system calls.
+//! How [`Folder`](super::Folder) reads a file on Linux.
 //!
-//! `openat2` refuses links anywhere in a path in one call. Each function answers only the plain
-//! case and returns `None` for all else, which leaves errors and old kernels to the portable code.
+//! `openat2` refuses a link anywhere in the path, so nothing can swap a link in between a check and
+//! the read. Only the plain case is answered here. Errors and old kernels go to the portable code.
 
-use std::{
-    ffi::{OsStr, OsString},
-    mem::MaybeUninit,
-    os::{fd::OwnedFd, unix::ffi::OsStrExt},
-    path::Path,
-};
+use std::{os::fd::OwnedFd, path::Path};
 
 use rustix::{
     buffer::spare_capacity,
-    fs::{FileType, Mode, OFlags, RawDir, ResolveFlags},
+    fs::{FileType, Mode, OFlags, ResolveFlags},
     io::Errno,
 };
 
-use super::{Blob, Found, Kind, MAX_FILE_BYTES};
+use super::{Blob, Found, MAX_FILE_BYTES};
 
 #[derive(Debug)]
 pub(super) struct Handle(OwnedFd);
@@ -50,26 +45,5 @@ impl Handle {
         let read = rustix::io::read(&file, spare_capacity(&mut bytes)).ok()?;
         let executable = Some(stat.st_mode & 0o100 != 0);
         (read == size).then_some(Found::File(Blob { bytes, executable }))
-    }
-
-    pub fn list(&self, path: &str) -> Option<Vec<(OsString, Kind)>> {
-        let folder = self.open_below(path, OFlags::DIRECTORY).ok()?;
-        let mut buffer = [MaybeUninit::uninit(); 8192];
-        let mut entries = RawDir::new(folder, &mut buffer);
-        let mut listed = Vec::new();
-        while let Some(entry) = entries.next() {
-            let entry = entry.ok()?;
-            let name = entry.file_name().to_bytes();
-            let kind = match entry.file_type() {
-                _ if name == b"." || name == b".." => continue,
-                FileType::RegularFile => Kind::File,
-                FileType::Directory => Kind::Folder,
-                FileType::Symlink => Kind::Link,
-                FileType::Unknown => return None,
-                _ => Kind::Other,
-            };
-            listed.push((OsStr::from_bytes(name).to_owned(), kind));
-        }
-        Some(listed)
     }
 }

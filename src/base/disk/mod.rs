@@ -21,7 +21,7 @@ pub(crate) use replace::{remove_abandoned_drafts, replace, write_output};
 pub(crate) use transaction::{
     After, Before, CLAIM, Claim, Edit, STAGING, STAGING_AT_TOP, Transaction, has_staging,
 };
-pub(crate) use walk::{is_git_root, walk};
+pub(crate) use walk::{Walk, is_git_root, walk};
 
 /// Whether files have an execute bit here.
 pub(crate) const HAS_EXECUTE_BIT: bool = cfg!(unix);

@@ -1,4 +1,4 @@
-//! Walks a repository as every clone of it has it.
+//! Walks trees: any tree under its caller's rules, or a repository as every clone has it.
 
 use std::path::Path;
 
@@ -15,4 +15,47 @@ pub(crate) fn walk(root: &Path) -> WalkBuilder {
     let mut walk = WalkBuilder::new(root);
     walk.standard_filters(false).git_ignore(true).parents(is_tracked).require_git(is_tracked);
     walk
+}
+
+/// A depth-first walk that enters a folder only when its caller says so.
+pub(crate) struct Walk<T> {
+    /// The next entry is last. Each has its depth.
+    pending: Vec<(T, usize)>,
+    depth: usize,
+    visited: usize,
+}
+
+impl<T> Walk<T> {
+    pub fn new(roots: impl IntoIterator<Item = T>) -> Self {
+        let mut walk = Self { pending: Vec::new(), depth: 0, visited: 0 };
+        walk.enter(roots);
+        walk
+    }
+
+    /// Visits these entries of the current folder next, in order.
+    pub fn enter(&mut self, entries: impl IntoIterator<Item = T>) {
+        let start = self.pending.len();
+        self.pending.extend(entries.into_iter().map(|entry| (entry, self.depth + 1)));
+        self.pending[start..].reverse();
+    }
+
+    /// The depth of the current entry. A root has 1.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    /// Whether the walk has passed a limit on its entries or its levels.
+    pub fn exceeds(&self, entries: usize, levels: usize) -> bool {
+        self.visited > entries || self.depth > levels
+    }
+}
+
+impl<T> Iterator for Walk<T> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        let (entry, depth) = self.pending.pop()?;
+        (self.depth, self.visited) = (depth, self.visited + 1);
+        Some(entry)
+    }
 }

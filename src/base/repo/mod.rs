@@ -1,5 +1,6 @@
 //! What a repository really holds: its files, and the commands that its manifests define.
 
+pub(crate) mod stack;
 pub(crate) mod tasks;
 
 use std::{

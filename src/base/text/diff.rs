@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use similar::{DiffOp, TextDiff};
+use similar::{DiffOp, TextDiff, TextMerge};
 
 use super::{as_text, with_lf};
 use crate::base::diagnostic::redact;
@@ -70,25 +70,7 @@ pub(crate) fn line_origins(old: &str, new: &str) -> Vec<Option<usize>> {
 
 /// `base` with the changes of both sides. `None` if two of them touch the same lines.
 pub(crate) fn merged(base: &str, ours: &str, theirs: &str) -> Option<String> {
-    let base = format!("{base}\n");
-    let changes = |side: &str| {
-        let side = format!("{side}\n");
-        let lines: Vec<_> = side.split_inclusive('\n').collect();
-        let diff = TextDiff::configure().diff_lines(base.as_str(), side.as_str());
-        let changed = diff.ops().iter().filter(|op| !matches!(op, DiffOp::Equal { .. }));
-        changed.map(|op| (op.old_range(), lines[op.new_range()].concat())).collect::<Vec<_>>()
-    };
-    let mut changes = [changes(ours), changes(theirs)].concat();
-    changes.sort_by_key(|(range, _)| (range.start, range.end));
-    changes.dedup();
-    let lines: Vec<_> = base.split_inclusive('\n').collect();
-    let (mut text, mut copied) = (String::new(), None);
-    for (range, replacement) in changes {
-        if copied.is_some_and(|copied| range.start <= copied) {
-            return None;
-        }
-        text += &(lines[copied.unwrap_or(0)..range.start].concat() + &replacement);
-        copied = Some(range.end);
-    }
-    Some((text + &lines[copied.unwrap_or(0)..].concat()).trim_end_matches('\n').to_owned())
+    let [base, ours, theirs] = [base, ours, theirs].map(|text| format!("{text}\n"));
+    let merge = TextMerge::from_lines(&base, &ours, &theirs);
+    (!merge.is_conflicted()).then(|| merge.to_string().trim_end_matches('\n').to_owned())
 }

@@ -20,11 +20,6 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
-    /// The digest of these very bytes, one piece after the other.
-    pub fn of_pieces(pieces: &[Vec<u8>]) -> Self {
-        Self(pieces.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())
-    }
-
     /// The length of the lines at the start of `bytes` that have this digest, with or without
     /// their last newline.
     pub fn prefix_of(self, bytes: &[u8]) -> Option<usize> {
@@ -46,7 +41,9 @@ impl Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(hex::Buffer::<32>::new().format(&self.0))
+        let mut digits = [0; 64];
+        hex::encode_to_slice(self.0, &mut digits).map_err(|_| fmt::Error)?;
+        f.write_str(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
     }
 }
 
@@ -54,7 +51,7 @@ impl FromStr for Digest {
     type Err = hex::FromHexError;
 
     fn from_str(digits: &str) -> Result<Self, Self::Err> {
-        hex::decode_to_array(digits).map(Self)
+        hex::FromHex::from_hex(digits).map(Self)
     }
 }
 

@@ -1,13 +1,15 @@
 //! Globs over relative paths with `/`: `*` and `?` stay within a name, and `**` spans folders.
 
-use globset::{Glob, GlobBuilder};
+use std::borrow::Cow;
+
+use super::{name, spelling::nearest};
 
 /// The most patterns that the braces of one glob may stand for.
 const MAX_ALTERNATIVES: usize = 1024;
 const MAX_BYTES: usize = 4096;
 
-/// Compiles `pattern`, or says why it could match no file of a repository.
-pub(crate) fn parse(pattern: &str) -> Result<Glob, String> {
+/// Says why `pattern` could match no file of a repository, if that is so.
+pub(crate) fn check(pattern: &str) -> Result<(), String> {
     let refuse = |why: &str| Err(why.to_owned());
     if pattern.len() > MAX_BYTES || pattern.contains(char::is_control) {
         return refuse("it is not one short line");
@@ -19,19 +21,16 @@ pub(crate) fn parse(pattern: &str) -> Result<Glob, String> {
     if pattern.split('\\').skip(1).any(is_name) {
         return refuse("it has `\\` between folders, where every system takes `/`");
     }
-    let mut builder = GlobBuilder::new(pattern.trim_start_matches("./"));
-    let glob =
-        builder.literal_separator(true).backslash_escape(true).empty_alternates(true).build();
-    let glob = glob.map_err(|error| error.kind().to_string())?;
-    if alternatives(pattern).len() > MAX_ALTERNATIVES {
+    let alternatives = alternatives(pattern);
+    if alternatives.len() > MAX_ALTERNATIVES {
         return refuse("its braces stand for too many patterns");
     }
-    Ok(glob)
+    alternatives.iter().try_for_each(fast_glob::validate).map_err(|error| error.to_string())
 }
 
-/// A glob that is matched name by name. It costs nothing to make, so thousands stay cheap.
+/// A glob that is ready to match. It compiles nothing, so thousands of them stay cheap.
 #[derive(Debug, Clone)]
-pub(crate) struct Pattern(Vec<Vec<String>>);
+pub(crate) struct Pattern(Vec<String>);
 
 /// The signs that make a name in a glob more than itself.
 const SIGNS: [char; 5] = ['*', '?', '[', '{', '\\'];
@@ -39,50 +38,92 @@ const SIGNS: [char; 5] = ['*', '?', '[', '{', '\\'];
 impl Pattern {
     /// `@(a|b)` counts as `{a,b}`, and a folder with `/` at its end as all that it holds.
     pub fn new(glob: &str) -> Self {
-        let names = |glob: String| {
-            glob.split('/').filter(|name| !matches!(*name, "" | ".")).map(str::to_owned).collect()
+        let tidy = |glob: String| names(&glob).map(literal_too).collect::<Vec<_>>().join("/");
+        Self(alternatives(&spelled_out(glob)).into_iter().map(tidy).collect())
+    }
+
+    /// A glob whose only signs are `*` and `?`, and in which `**` spans folders even inside a name.
+    pub fn of_wildcards(glob: &str) -> Self {
+        let name = |name: &str| match name {
+            "**" => name.to_owned(),
+            _ => escaped(name, &['[', '{', '}', '!', '\\']).replace("**", "{*,*/**/*}"),
         };
-        Self(alternatives(&spelled_out(glob)).into_iter().map(names).collect())
+        Self(vec![glob.split('/').map(name).collect::<Vec<_>>().join("/")])
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        self.0.iter().any(|names| follows(names, path, fits))
+        self.0.iter().any(|glob| matches(glob, path))
     }
 
-    /// Whether it would match but for one slip: a name that is nearly right, the ending of the
-    /// file, or a folder between it and the file.
+    /// Whether it would match but for one mistake: a misspelled name, the wrong file ending, or a
+    /// folder between it and the file.
     pub fn nearly_matches(&self, path: &str) -> bool {
-        let has_one_slip = |names: &Vec<String>| {
-            let is_anchored = names.len() > 1 && !names[0].contains(SIGNS);
-            (0..names.len()).any(|at| {
-                let is_near = |glob: &str, name: &str| {
-                    let is_this = std::ptr::eq(glob, names[at].as_str());
-                    let is_ending = is_anchored && at + 1 == names.len() && glob.starts_with("*.");
-                    fits(glob, name)
-                        || (is_this
-                            && (is_ending
-                                || fits(&glob.to_lowercase(), &name.to_lowercase())
-                                || is_slip(glob, name)))
-                };
-                follows(names, path, is_near)
-            })
-        };
-        let is_too_deep = |names: &Vec<String>| {
-            let Some((last, folders)) = names.split_last().filter(|(last, _)| last.contains(SIGNS))
-            else {
-                return false;
-            };
-            follows(&[folders, &["**".to_owned(), last.clone()]].concat(), path, fits)
-        };
-        !self.matches(path) && self.0.iter().any(|names| has_one_slip(names) || is_too_deep(names))
+        let is_near = |glob: &String| corrections(glob, path).iter().any(|it| matches(it, path));
+        !self.matches(path) && self.0.iter().any(is_near)
     }
+}
+
+/// `src/**` matches the folder `src` too.
+fn matches(glob: &str, path: &str) -> bool {
+    fast_glob::glob_match(glob, path)
+        || glob.strip_suffix("/**").is_some_and(|folder| matches(folder, path))
+}
+
+/// The globs that differ from `glob` by one mistake that its author may have made about `path`.
+fn corrections(glob: &str, path: &str) -> Vec<String> {
+    let written: Vec<_> = glob.split('/').collect();
+    let with =
+        |at: usize, name: &str| [&written[..at], &[name], &written[at + 1..]].concat().join("/");
+    let mut globs = Vec::new();
+    for (at, wanted) in written.iter().enumerate().filter(|(_, name)| **name != "**") {
+        let resembling = path.split('/').filter(|name| resembles(wanted, name));
+        globs.extend(resembling.map(|name| with(at, &escaped(name, &SIGNS))));
+        if at + 1 == written.len() && wanted.contains(SIGNS) {
+            globs.push(with(at, &format!("**/{wanted}")));
+            if at > 0 && !written[0].contains(SIGNS) && wanted.starts_with("*.") {
+                globs.push(with(at, "*"));
+            }
+        }
+    }
+    globs
+}
+
+/// Whether one name of a glob is `name` but for letter case or a typo. Names that differ only in
+/// their digits, such as `v1` and `v2`, are different folders.
+fn resembles(glob: &str, name: &str) -> bool {
+    let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+    fast_glob::glob_match(glob.to_lowercase(), name.to_lowercase())
+        || (!glob.contains(SIGNS)
+            && name.len() > 2
+            && nearest(name, [glob]).is_some()
+            && letters(glob) != letters(name))
+}
+
+fn names(glob: &str) -> impl Iterator<Item = &str> {
+    glob.split('/').filter(|name| !matches!(*name, "" | "."))
+}
+
+/// One name of a glob, which then also matches a folder with brackets in its name, as in `app/[id]/`.
+fn literal_too(name: &str) -> Cow<'_, str> {
+    if name.starts_with('!') {
+        escaped(name, &['!', '*', '?', '[', '{']).into()
+    } else if name.contains('[') {
+        format!("{{{name},{}}}", escaped(name, &['*', '?', '[', ']', ',', '\\'])).into()
+    } else {
+        name.into()
+    }
+}
+
+/// `text` with a backslash before each of `signs`.
+fn escaped(text: &str, signs: &[char]) -> String {
+    text.chars().flat_map(|c| signs.contains(&c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 /// `glob` as every matcher reads it: one misses `./src/**`, another `src/`, and a third `@(a|b)`.
 pub(crate) fn spelled_out(glob: &str) -> String {
     let glob = glob.trim_start_matches("./");
     let below = if glob.is_empty() || glob.ends_with('/') { "**" } else { "" };
-    let mut glob = super::name::composed(glob).into_owned() + below;
+    let mut glob = name::composed(glob).into_owned() + below;
     while let Some(start) = glob.find("@(")
         && let Some(length) = glob[start..].find(')')
     {
@@ -92,47 +133,10 @@ pub(crate) fn spelled_out(glob: &str) -> String {
     glob
 }
 
-/// A folder may have brackets in its name, as in `app/[id]/`.
-fn fits(glob: &str, name: &str) -> bool {
-    glob == name
-        || (glob.contains(SIGNS) && !glob.starts_with('!') && fast_glob::glob_match(glob, name))
-}
-
-/// Names that differ only in their digits are siblings, and no slips.
-fn is_slip(glob: &str, name: &str) -> bool {
-    let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
-    !glob.contains(SIGNS)
-        && name.len() > 2
-        && crate::base::text::spelling::nearest(name, [glob]).is_some()
-        && letters(glob) != letters(name)
-}
-
-/// Whether `path` has a name that `accepts` takes for each of `globs`, and any number for `**`.
-fn follows(globs: &[String], path: &str, accepts: impl Fn(&str, &str) -> bool) -> bool {
-    let (mut at, mut names, mut resume) = (0, path.split('/'), None);
-    loop {
-        if globs.get(at).is_some_and(|glob| glob == "**") {
-            at += 1;
-            resume = Some((at, names.clone()));
-            continue;
-        }
-        match (globs.get(at), names.next(), &mut resume) {
-            (None, None, _) => return true,
-            (Some(glob), Some(name), _) if accepts(glob, name) => at += 1,
-            (_, Some(_), Some((after, skipped))) => {
-                skipped.next();
-                (at, names) = (*after, skipped.clone());
-            }
-            _ => return false,
-        }
-    }
-}
-
 /// The folder or the file that holds all that `glob` matches.
 pub(crate) fn base(glob: &str) -> String {
     let glob = spelled_out(glob);
-    let names = glob.split('/').filter(|name| !matches!(*name, "" | "."));
-    names.take_while(|name| !name.contains(SIGNS)).collect::<Vec<_>>().join("/")
+    names(&glob).take_while(|name| !name.contains(SIGNS)).collect::<Vec<_>>().join("/")
 }
 
 /// How narrow `glob` is: 2 for each name that is literal, 1 for one with a wildcard, 0 for `**`.
@@ -149,11 +153,18 @@ pub(crate) fn specificity(glob: &str) -> usize {
 ///
 /// It has `?` for each sign that no escape makes plain.
 pub(crate) fn beside(file: &str) -> String {
-    let glob = match super::name::parent(file) {
-        "" => globset::escape(file),
-        folder => globset::escape(folder) + "/**",
+    let plain = |path: &str| {
+        let signs = path.chars().map(|c| match c {
+            '?' | '*' | '[' | ']' => format!("[{c}]"),
+            '{' | '}' => "?".to_owned(),
+            _ => c.to_string(),
+        });
+        signs.collect::<String>().replace("@(", "?(")
     };
-    let glob = glob.replace("[{]", "?").replace("[}]", "?").replace("@(", "?(");
+    let glob = match name::parent(file) {
+        "" => plain(file),
+        folder => plain(folder) + "/**",
+    };
     glob.strip_prefix(['!', '~']).map_or_else(|| glob.clone(), |rest| format!("?{rest}"))
 }
 
@@ -205,9 +216,10 @@ mod tests {
     #[test]
     fn a_glob_that_can_match_nothing_here_is_refused() {
         for bad in ["src/[a", "{a,b", "/etc/**", "../x", "a\nb", &"{a,b}".repeat(40)] {
-            assert!(parse(bad).is_err(), "{bad}");
+            assert!(check(bad).is_err(), "{bad}");
         }
-        assert!(parse("./app/(shop)/**").unwrap().compile_matcher().is_match("app/(shop)/a/b"));
+        assert!(check("./app/(shop)/**").is_ok());
+        assert!(Pattern::new("./app/(shop)/**").matches("app/(shop)/a/b"));
     }
 
     #[test]

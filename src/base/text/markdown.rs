@@ -61,40 +61,6 @@ pub(crate) struct Unclosed {
 
 impl Outline {
     pub fn of(text: &str) -> Self {
-        Self::of_plain(text).unwrap_or_else(|| Self::parse(text))
-    }
-
-    /// The outline of a text that can hold no code and only the simplest of headings, which
-    /// saves parsing all its lists and paragraphs. `None` for any other text.
-    fn of_plain(text: &str) -> Option<Self> {
-        let bytes = text.as_bytes();
-        if memchr::memchr3(b'`', b'~', b'<', bytes)
-            .or(memchr::memchr2(b'\t', b'\r', bytes))
-            .is_some()
-        {
-            return None;
-        }
-        let (mut outline, mut start) = (Self::default(), 0);
-        for end in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]) {
-            let line = &text[start..end];
-            let starts_a_word = |text: &str| text.starts_with(char::is_alphabetic);
-            let title = line.trim_start_matches('#');
-            let level = line.len() - title.len();
-            if let (1..=6, Some(title)) = (level, title.strip_prefix(' ')) {
-                if !starts_a_word(title) || !title.ends_with(char::is_alphanumeric) {
-                    return None;
-                }
-                let text = end - title.len()..end;
-                outline.headings.push(Heading { level, text, lines: Some(start..end) });
-            } else if !line.is_empty() && !starts_a_word(line.strip_prefix("- ").unwrap_or(line)) {
-                return None;
-            }
-            start = end + 1;
-        }
-        Some(outline)
-    }
-
-    fn parse(text: &str) -> Self {
         let mut outline = Self::default();
         let mut heading: Option<Heading> = None;
         let mut depth = 0;
@@ -280,25 +246,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::testing::seeded;
 
     proptest! {
         #![proptest_config(seeded(2000))]
 
-        #[test]
-        fn the_shortcut_for_plain_text_agrees_with_the_parser(
-            pieces in prop::collection::vec(
-                prop::sample::select(&["\n", "\n# a", "\n## é", "\n- a", "\nb", " ", "#", "*", "-", "=", "\\", "[", "]: ", "1"][..]),
-                0..8,
-            )
-        ) {
-            let text = pieces.concat();
-            if let Some(outline) = Outline::of_plain(&text) {
-                let parsed = Outline::parse(&text);
-                prop_assert_eq!(outline.headings, parsed.headings);
-                prop_assert!(parsed.code.is_empty() && parsed.unclosed.is_none());
-            }
-        }
     }
 
     #[test]

@@ -13,6 +13,7 @@ pub(crate) mod json;
 pub(crate) mod markdown;
 pub(crate) mod merge;
 pub(crate) mod name;
+mod named;
 pub(crate) mod secret;
 pub(crate) mod spelling;
 pub(crate) mod toml;
@@ -23,6 +24,7 @@ use std::{borrow::Cow, ops::Range};
 
 pub(crate) use editable::EditableText;
 pub(crate) use file::TextFile;
+pub(crate) use named::Named;
 
 pub(crate) const BOM: char = '\u{feff}';
 

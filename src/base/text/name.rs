@@ -80,7 +80,12 @@ pub(crate) fn folded(name: &str) -> Cow<'_, str> {
 pub(crate) fn slug(name: &str) -> String {
     let plain: String =
         name.nfd().filter(|&c| !unicode_normalization::char::is_combining_mark(c)).collect();
-    let words = plain.split(|c: char| !super::is_word_char(c)).filter(|word| !word.is_empty());
+    hyphenated(&plain)
+}
+
+/// The ASCII words of `text` in lower case, joined by hyphens.
+pub(crate) fn hyphenated(text: &str) -> String {
+    let words = text.split(|c: char| !super::is_word_char(c)).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
 }
 

@@ -11,7 +11,7 @@ use super::{Cause, Change, Comparison, Ledger, Site, change::Step};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Location},
-        disk::{self, Blob, Found, Kind},
+        disk::{Blob, Found, Kind},
         text::{as_text, digest::Digest, merge, name, with_lf},
     },
     build::emit::header,
@@ -283,14 +283,11 @@ pub(super) fn make_way(
             Some(clearing.from(old).needs_force(in_the_way("a symbolic link", hint.to_owned())))
         }
         Kind::Folder => {
-            let mut inside = Vec::new();
-            for entry in walkdir::WalkDir::new(site.folder.join(at)) {
-                match entry {
-                    Ok(entry) if entry.file_type().is_dir() => {}
-                    Ok(entry) => inside.push(name::join(at, &disk::shown(entry.relative_path()))),
-                    Err(_) => return Some(clearing.impossible(stuck("a folder"))),
-                }
-            }
+            let Ok(entries) = site.folder.walk(at) else {
+                return Some(clearing.impossible(stuck("a folder")));
+            };
+            let files = entries.into_iter().filter(|(_, kind)| *kind != Kind::Folder);
+            let inside: Vec<_> = files.map(|(path, _)| path).collect();
             if !inside.iter().all(|path| orphans.contains_key(path)) {
                 return Some(clearing.impossible(stuck("a folder with files of its own")));
             }

@@ -12,7 +12,6 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Severity},
         disk::{self, Found},
-        text::name,
     },
     build::emit::{Artifacts, header},
     engines::{Entry, NOTICE, Slot, Target},
@@ -103,18 +102,9 @@ fn marked_file<'a>(site: &Site<'_>, artifacts: &'a Artifacts) -> Option<&'a str>
 /// The files that lie where a build could have written them, and that the lock does not list.
 fn unlisted_files(site: &Site<'_>) -> BTreeSet<String> {
     let roots: BTreeSet<_> = Target::all().flat_map(Target::paths).chain([STORE]).collect();
-    let mut paths = BTreeSet::new();
-    for root in roots {
-        let walk = walkdir::WalkDir::new(site.folder.join(root)).follow_root_links(false);
-        for entry in walk.into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
-            let below = disk::shown(entry.relative_path());
-            paths.insert(if entry.depth() == 0 {
-                root.to_owned()
-            } else {
-                name::join(root, &below)
-            });
-        }
-    }
+    let entries = roots.into_iter().flat_map(|root| site.folder.walk(root).unwrap_or_default());
+    let files = entries.filter(|(_, kind)| *kind == disk::Kind::File);
+    let mut paths: BTreeSet<_> = files.map(|(path, _)| path).collect();
     paths.retain(|path| Target::could_write(path) && site.ledger.file(path).next().is_none());
     paths
 }

@@ -17,24 +17,14 @@ use crate::{
     layers::place::Place,
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum State {
     Intact,
     Missing,
     Altered,
     /// A context file that points to files which the sources no longer give.
     Stale,
-}
-
-impl State {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Intact => "intact",
-            Self::Missing => "missing",
-            Self::Altered => "altered",
-            Self::Stale => "stale",
-        }
-    }
 }
 
 /// Where a file of the store is. A path that starts with `~` is in the home directory.

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use super::{Corpus, Findings, Why, corpus::notice};
 use crate::{
-    base::diagnostic::{Code, Diagnostic, Result, count},
+    base::{
+        diagnostic::{Code, Diagnostic, Result, count},
+        text::Named,
+    },
     layers::manifest::Manifest,
     model::{
         Item, Items, Kind, Layer, Policy,

@@ -13,7 +13,7 @@ use super::restrictions;
 use crate::{
     base::{
         diagnostic::{Diagnostic, Error, Result, count},
-        text::name,
+        text::{Named, name},
     },
     engines::Target,
     layers::manifest::Manifest,
@@ -49,7 +49,7 @@ impl Corpus {
             let mut findings = Vec::new();
             document.to_object(&mut findings).ok_or_else(|| refusal(&findings))
         };
-        let objects = documents.par_iter().with_min_len(64).map(object).collect::<Vec<_>>();
+        let objects = documents.par_iter().map(object).collect::<Vec<_>>();
         let mut objects = objects.into_iter().collect::<Result<Vec<_>>>()?;
         follow_prefixes(rising, &documents, &mut objects);
         inherit_labels(rising, &documents, &mut objects);

@@ -7,7 +7,10 @@ use std::{
 
 use super::{Findings, Why};
 use crate::{
-    base::diagnostic::{Code, Diagnostic},
+    base::{
+        diagnostic::{Code, Diagnostic},
+        text::Named,
+    },
     layers::manifest::Manifest,
     model::{Delivery, Document, Item, Layer, LayerKind, Origin, Prose, segment},
     records::decisions::DecisionsCache,

@@ -10,7 +10,10 @@ use rayon::prelude::*;
 
 use super::Composition;
 use crate::{
-    base::text::digest::{Digest, Hasher},
+    base::text::{
+        Named,
+        digest::{Digest, Hasher},
+    },
     model::{
         Command, Delivery, Document, Hook, Item, Items, Kind, Permissions, Server, Skill, Subagent,
         Tool,

@@ -12,7 +12,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Location, Severity},
         text::{
-            LineCounter,
+            LineCounter, Named,
             allow::allowance,
             secret::{self, Secret},
         },

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use super::{Compiler, clearance::locked_commit, layers::Mount};
 use crate::{
-    base::diagnostic::Result,
+    base::{diagnostic::Result, text::Named},
     layers::{
         manifest::{Manifest, Source},
         place::Place,
@@ -65,7 +65,7 @@ impl Compiler {
 /// record that the files do not have word for word is closed, and `None` says that they have none.
 fn labels_from(mut files: Files<'_>, mirror: &Mirror, is_ours: bool) -> Result<Option<Labels>> {
     let (mut labels, mut has_match) = (Labels::new(), false);
-    for role in Role::ALL {
+    for &role in Role::ALL {
         let originals = files.read(role)?;
         let originals: HashMap<_, _> = originals.iter().map(|it| (it.id.as_str(), it)).collect();
         for copy in mirror.all_records(role)? {

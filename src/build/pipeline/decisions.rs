@@ -6,7 +6,7 @@ use super::{Compiler, Opened, gate::Gate, kept::Kept, layers::Loaded};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
-        text::name,
+        text::{Named, name},
     },
     layers::{manifest::Manifest, source::TreeId},
     model::{Field, LayerId, LayerKind, Record, Role, opencontext::Label},

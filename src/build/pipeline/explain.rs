@@ -7,7 +7,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, count},
         disk::{self, Access, Folder, Found},
-        text::{name, spelling::nearest},
+        text::{Named, name, spelling::nearest},
     },
     build::{
         emit::{Artifacts, Stored},

@@ -129,10 +129,6 @@ impl Compiler {
         diagnostics.extend(emit::approvals(&opened.manifest.targets, &written.map(Change::path)));
 
         let (changes, sources) = (plan.changes, compiled.sources);
-        // Freeing a large context takes a while, and a process that is about to exit need not wait.
-        let spent =
-            (artifacts, compiled.composition, compiled.layers, std::mem::take(&mut opened.ledger));
-        rayon::spawn(move || drop(spent));
         Ok(Report { changes, diagnostics, sources, previous, applied })
     }
 }

@@ -9,6 +9,7 @@ use clap::{
 use jiff::Timestamp;
 
 use crate::{
+    base::text::Named,
     cli::args::{Format, formats},
     model::opencontext::{Authority, Day, Kind, Moment, Tier},
 };
@@ -71,7 +72,7 @@ fn word<T: Copy + Send + Sync + 'static>(
 /// A kind of document, also under the name of its published schema.
 fn kind(text: &str) -> Result<Kind, String> {
     let text = text.trim_start_matches("logicsrc-").trim_start_matches("opencontext-");
-    let names: Vec<_> = Kind::ALL.iter().map(|kind| kind.name()).collect();
+    let names: Vec<_> = Kind::names().collect();
     Kind::ALL
         .iter()
         .copied()

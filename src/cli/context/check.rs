@@ -1,6 +1,6 @@
 //! The commands that report findings.
 
-use std::{convert::identity, mem::ManuallyDrop, path::Path};
+use std::{convert::identity, path::Path};
 
 use super::{Answer, Session, Stop, answer, args::Strict};
 use crate::{
@@ -33,7 +33,7 @@ impl Session<'_> {
     fn examine(&self, strict: Strict, is_health: bool) -> Result<Report, Stop> {
         let project = self.project()?;
         let mut loaded = match project.read() {
-            Ok(loaded) => ManuallyDrop::new(loaded),
+            Ok(loaded) => loaded,
             Err(findings) => return Ok(Report::new(findings, 0)),
         };
         project.fetch(&mut loaded);
@@ -41,7 +41,7 @@ impl Session<'_> {
         Ok(loaded.knowledge.report(findings, is_health.then_some(self.now)))
     }
 
-    fn tell(&self, report: &Report, has_failed: bool) -> (Vec<String>, Exit) {
+    fn tell(&self, report: &Report, has_failed: bool) -> (String, Exit) {
         let text = || {
             let counts = report.counts.iter().map(|counts| {
                 format!(
@@ -61,7 +61,7 @@ impl Session<'_> {
             )
         };
         (
-            vec![answer::render(self.format, report, text)],
+            answer::render(self.format, report, text),
             if has_failed { Exit::Findings } else { Exit::Fine },
         )
     }
@@ -125,7 +125,7 @@ impl Session<'_> {
         Ok(self.some(&findings, strict, "nothing is stale\n"))
     }
 
-    fn some(&self, findings: &[Finding], strict: Strict, if_none: &str) -> (Vec<String>, Exit) {
+    fn some(&self, findings: &[Finding], strict: Strict, if_none: &str) -> (String, Exit) {
         let text = || {
             if findings.is_empty() {
                 if_none.to_owned()
@@ -135,7 +135,7 @@ impl Session<'_> {
         };
         let has_failed = fails(findings, if strict.strict { Level::Info } else { Level::Error });
         (
-            vec![answer::render(self.format, &findings, text)],
+            answer::render(self.format, &findings, text),
             if has_failed { Exit::Findings } else { Exit::Fine },
         )
     }

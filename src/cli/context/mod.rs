@@ -7,8 +7,6 @@ mod output;
 mod read;
 mod write;
 
-use std::mem::ManuallyDrop;
-
 use jiff::Timestamp;
 
 pub(super) use args::Args;
@@ -19,6 +17,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Error},
         settings::Settings,
+        text::Named,
     },
     model::opencontext::{
         Actor, Consumer, Event, EventKind, Filled, Kind, Moment, Outcome, Set, Version, refusal,
@@ -26,8 +25,8 @@ use crate::{
     serve::opencontext::{Loaded, Project},
 };
 
-/// What to print, in pieces, and how to end.
-type Answer = Result<(Vec<String>, Exit), Stop>;
+/// What to print, and how to end.
+type Answer = Result<(String, Exit), Stop>;
 
 /// Why there is no answer.
 struct Stop(Exit, Error);
@@ -67,10 +66,8 @@ pub(super) fn context(
     let session = Session { args, format, settings, console, now: Timestamp::now() };
     let printed = match &args.output {
         Some(file) => session.run_into(file),
-        None => session.run().map(|(pieces, exit)| {
-            for piece in &pieces {
-                console.print(piece);
-            }
+        None => session.run().map(|(text, exit)| {
+            console.print(&text);
             exit
         }),
     };
@@ -78,18 +75,6 @@ pub(super) fn context(
         console.diagnostics(error.diagnostics());
         exit
     })
-}
-
-/// Grows the heap of each thread at once, and touches none of it.
-///
-/// glibc would grow it a page at a time, with a system call that stalls the other threads. The first
-/// block makes it take such sizes from the heap, and not map them apart.
-fn make_room() {
-    let reserve = |bytes| drop(std::hint::black_box(Vec::<u8>::with_capacity(bytes)));
-    if cfg!(all(target_os = "linux", target_env = "gnu")) {
-        reserve(31 << 20);
-        rayon::spawn_broadcast(move |_| reserve(30 << 20));
-    }
 }
 
 impl Session<'_> {
@@ -108,9 +93,7 @@ impl Session<'_> {
                 Diagnostic::new(Code::MissingKey, "`context` needs a command")
                     .with_hint("see `agent-ctx context --help`"),
             )),
-            None | Some(Command::Version) => {
-                Ok((vec![format!("{}\n", Version::current())], Exit::Fine))
-            }
+            None | Some(Command::Version) => Ok((format!("{}\n", Version::current()), Exit::Fine)),
             Some(Command::Init(init)) => self.init(init),
             Some(Command::Validate { kind: Some(kind), file: Some(file), .. }) => {
                 self.validate_file(*kind, file)
@@ -144,7 +127,7 @@ impl Session<'_> {
 
     #[expect(clippy::unnecessary_wraps, reason = "it ends the commands, which can fail")]
     fn say(&self, data: &impl serde::Serialize, text: impl FnOnce() -> String) -> Answer {
-        Ok((vec![answer::render(self.format, data, text)], Exit::Fine))
+        Ok((answer::render(self.format, data, text), Exit::Fine))
     }
 
     fn at(&self) -> Timestamp {
@@ -152,7 +135,6 @@ impl Session<'_> {
     }
 
     fn project(&self) -> Result<Project, Stop> {
-        make_room();
         let project =
             Project::find(self.args.dir.as_deref().unwrap_or(".".as_ref()), self.settings.clone());
         let project = project.map_err(|error| Stop(Exit::Absent, error))?;
@@ -160,15 +142,13 @@ impl Session<'_> {
     }
 
     /// The project with its files read, and if `with_content` with what its adapters hold.
-    ///
-    /// The process ends soon, which frees it faster than a drop.
-    fn load(&self, with_content: bool) -> Result<ManuallyDrop<Loaded>, Stop> {
+    fn load(&self, with_content: bool) -> Result<Loaded, Stop> {
         let project = self.project()?;
         let mut loaded = project.read().map_err(|findings| Stop::invalid(refusal(&findings)))?;
         if with_content {
             project.fetch(&mut loaded);
         }
-        Ok(ManuallyDrop::new(loaded))
+        Ok(loaded)
     }
 
     /// Records an event, to which `complete` adds what only some kinds have.

@@ -17,12 +17,12 @@ impl Session<'_> {
     pub(super) fn run_into(&self, file: &Path) -> Result<Exit, Stop> {
         let existed = file.exists();
         self.protect(file).map_err(Stop::usage)?;
-        let (pieces, exit) = self.run()?;
+        let (text, exit) = self.run()?;
         if !existed {
             // The command itself may have written a source there.
             self.protect(file).map_err(Stop::usage)?;
         }
-        disk::write_output(file, pieces.concat().as_bytes())
+        disk::write_output(file, text.as_bytes())
             .map_err(|error| Stop::usage(Diagnostic::io("write", file.display(), &error)))?;
         Ok(exit)
     }

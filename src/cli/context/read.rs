@@ -1,6 +1,6 @@
 //! The commands that show objects.
 
-use std::{convert::identity, fmt::Write, mem::ManuallyDrop};
+use std::{convert::identity, fmt::Write};
 
 use serde_json::{Value, json};
 
@@ -36,7 +36,7 @@ impl Who {
 
 impl Session<'_> {
     /// Loads the project, and says if some of it cannot resolve, without saying which part.
-    fn load_for_reading(&self) -> Result<ManuallyDrop<Loaded>, Stop> {
+    fn load_for_reading(&self) -> Result<Loaded, Stop> {
         let loaded = self.load(true)?;
         let (errors, rest): (Vec<_>, Vec<_>) =
             loaded.knowledge.findings.iter().partition(|finding| finding.severity == Level::Error);
@@ -153,7 +153,7 @@ impl Session<'_> {
 
     /// `more` holds what only `resolve` takes.
     pub(super) fn resolve(&self, args: &args::Bundle, more: Option<&args::Resolve>) -> Answer {
-        let mut loaded = self.load_for_reading()?;
+        let loaded = self.load_for_reading()?;
         let query = Query {
             agent: args.who.agent.clone(),
             roles: args.who.role.clone(),
@@ -166,8 +166,7 @@ impl Session<'_> {
             min_relevance: more.and_then(|more| more.min_relevance),
             include: more.map(|more| more.include.clone()).unwrap_or_default(),
         };
-        let mut bundle =
-            ManuallyDrop::new(loaded.knowledge.resolve_last(&query).map_err(Stop::usage)?);
+        let bundle = loaded.knowledge.resolve(&query).map_err(Stop::usage)?;
         let document = &bundle.document;
         let outcome = match document.stats.as_ref().map(|stats| (stats.included, stats.excluded)) {
             Some((0, _)) => Outcome::Denied,
@@ -190,8 +189,8 @@ impl Session<'_> {
         });
         match self.format {
             Format::Table if query.explains => self.say(&(), || bundle.explanation()),
-            Format::Table | Format::Json => Ok((answer::pretty_bundle(&mut bundle), Exit::Fine)),
-            _ => self.say(&*bundle, || bundle.to_markdown()),
+            Format::Table => Ok((answer::pretty(&bundle), Exit::Fine)),
+            _ => self.say(&bundle, || bundle.to_markdown()),
         }
     }
 

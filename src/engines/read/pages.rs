@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Keys, Page, Reading, Sort, Translation, has_limit};
 use crate::{
-    base::text::{glob, name},
+    base::text::{Named, glob, name},
     engines::{skills::MANUAL_ONLY, tools::Vocabulary},
     model::{Delivery, Prose, Tool, split_tool_list},
 };

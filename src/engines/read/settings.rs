@@ -4,7 +4,10 @@ use serde_json::Value;
 
 use super::{Keys, Reading, Setting, Sort, Translation, has_limit, take_text};
 use crate::{
-    base::{diagnostic::redact, text::name},
+    base::{
+        diagnostic::redact,
+        text::{Named, name},
+    },
     engines::{Slot, tools::Vocabulary, variables},
     model::{EVENTS, Hook, Tool, Verdict},
 };

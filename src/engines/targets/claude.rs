@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use crate::{
-    base::{diagnostic::Code, text::name},
+    base::{
+        diagnostic::Code,
+        text::{Named, name},
+    },
     engines::{
         SharedFile, Slot, Syntax,
         engine::{Context, Engine, Envelope, Imports, Profile, Skills},

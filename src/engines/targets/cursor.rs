@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::claude;
 use crate::{
-    base::text::front_matter,
+    base::text::{Named, front_matter},
     engines::{
         SharedFile, Slot, Syntax,
         engine::{Context, Engine, Envelope, Imports, Profile, Skills},

@@ -3,7 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    base::diagnostic::{Code, quoted},
+    base::{
+        diagnostic::{Code, quoted},
+        text::Named,
+    },
     engines::{
         SharedFile, Slot, Syntax,
         engine::{Context, Engine, Envelope, Imports, Profile, Skills},

@@ -1,13 +1,13 @@
-//! The files that an OpenContext manifest names, each with what it has from where it lies.
+//! The files that an OpenContext manifest names, each with the defaults that it inherits.
 
-use regex::Regex;
 use serde_json::Value;
 
 use super::files::{Entry, Files};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
-        text::name,
+        disk::Walk,
+        text::{glob::Pattern, name},
     },
     model::{
         Policy,
@@ -87,7 +87,7 @@ pub(crate) fn base(pattern: &str) -> &str {
 /// OpenContext's glob, in which brackets and braces are literal.
 struct Glob {
     pattern: String,
-    regex: Regex,
+    matcher: Pattern,
 }
 
 impl Glob {
@@ -103,19 +103,7 @@ impl Glob {
         }
         let pattern =
             uri::path(written, files.local_root().as_deref()).ok_or_else(|| outside(written))?;
-        let wildcards =
-            [(r"\*\*/", "(?:[^/]+/)*"), (r"\*\*", ".*"), (r"\*", "[^/]*"), (r"\?", "[^/]")];
-        let marked =
-            (0..).zip(wildcards).fold(regex::escape(&pattern), |text, (mark, (sign, _))| {
-                text.replace(sign, &format!("\0{mark}"))
-            });
-        let source = (0..)
-            .zip(wildcards)
-            .fold(marked, |text, (mark, (_, meaning))| text.replace(&format!("\0{mark}"), meaning));
-        let regex = Regex::new(&format!("^{source}$")).map_err(|_| {
-            Finding::new(Check::ManifestInvalid, "this glob is too large").with_remedy("shorten it")
-        })?;
-        Ok(Self { pattern, regex })
+        Ok(Self { matcher: Pattern::of_wildcards(&pattern), pattern })
     }
 
     fn matches(&self, path: &str) -> bool {
@@ -123,7 +111,7 @@ impl Glob {
             .pattern
             .rsplit_once('.')
             .is_some_and(|(_, end)| end.chars().all(char::is_alphanumeric));
-        (names_extension || name::stem(path, EXTENSIONS).is_some()) && self.regex.is_match(path)
+        (names_extension || name::stem(path, EXTENSIONS).is_some()) && self.matcher.matches(path)
     }
 
     fn members<'a>(
@@ -165,12 +153,12 @@ impl Glob {
         } else {
             depth(&self.pattern)
         };
-        let (mut pending, mut entries) = (vec![(top, true)], Vec::new());
-        while let Some((entry, is_top)) = pending.pop() {
+        let (mut walk, mut entries) = (Walk::new([top]), Vec::new());
+        while let Some(entry) = walk.next() {
             let is_skipped = entry.name.starts_with('.')
                 || (files.is_folder(&entry)
                     && (entry.is_link() || SKIPPED_FOLDERS.contains(&&*entry.name)));
-            if is_skipped && !is_top {
+            if is_skipped && walk.depth() > 1 {
                 continue;
             }
             let is_wanted = files.is_folder(&entry) || self.matches(&entry.path);
@@ -181,7 +169,7 @@ impl Glob {
             };
             match listing {
                 Ok(Some(listing)) if depth(&entry.path) < deepest => {
-                    pending.extend(listing.into_entries().into_iter().map(|below| (below, false)));
+                    walk.enter(listing.into_entries());
                 }
                 Ok(None) if self.matches(&entry.path) => entries.push(entry),
                 Err(error) if self.matches(&entry.path) || !entry.name.contains('.') => {
@@ -211,11 +199,9 @@ fn as_type(key: &str) -> String {
 /// The id of the file at `path` below the base of the collection `key`.
 fn member_id(key: &str, path: &str) -> String {
     let path = name::stem(path, EXTENSIONS).unwrap_or(path).to_lowercase();
-    let segment = |part: &str| {
-        let words = part.split(|c: char| !crate::base::text::is_word_char(c));
-        words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
-    };
-    let mut parts: Vec<_> = path.split('/').map(segment).filter(|part| !part.is_empty()).collect();
+    // The standard drops accented letters, so this is not `name::slug`.
+    let mut parts: Vec<_> =
+        path.split('/').map(name::hyphenated).filter(|part| !part.is_empty()).collect();
     parts.pop_if(|last| last == "index" || last == "readme");
     parts.iter().fold(key.to_owned(), |id, part| id + "." + part)
 }

@@ -15,6 +15,7 @@ use crate::{
     base::{
         diagnostic::Diagnostics,
         text::{
+            Named,
             data::{self, OneOrMore, Spanned, Text, Words},
             yaml::{Fields, Value},
         },
@@ -164,7 +165,7 @@ fn describe(document: &mut Document, keys: DocumentKeys) {
 /// than its author meant, stay in force too long, or lose its text.
 fn refuse_near_misses(fields: &mut Fields<'_>) {
     let is_rule = |value: Value<'_>| value.to_json()[0].get("path").is_some();
-    fields.refuse_near_miss("delivery", |value| value.is_like(Delivery::ALL.map(Delivery::name)));
+    fields.refuse_near_miss("delivery", |value| value.is_like(Delivery::names()));
     fields.refuse_near_miss("status", everyday::is_like_status);
     fields.refuse_near_miss("targets", item::names_target);
     fields.refuse_near_miss("redact", is_rule);

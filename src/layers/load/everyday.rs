@@ -11,6 +11,7 @@ use crate::{
     base::{
         diagnostic::Code,
         text::{
+            Named,
             data::{self, Invalid, Words},
             spelling::nearest,
             yaml::Value,

@@ -13,7 +13,7 @@ use std::{
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Location, count, quoted},
-        disk::{Blob, Kind},
+        disk::{Blob, Kind, Walk},
         text::{TextFile, name},
     },
     engines,
@@ -404,12 +404,9 @@ impl<'a> Files<'a> {
         found: &mut Diagnostics,
         list: impl Fn(&Entry) -> Result<Option<Listing>, Diagnostic>,
     ) -> Vec<Entry> {
-        let mut pending: Vec<_> = entries.map(|entry| (entry, 1)).collect();
-        pending.reverse();
-        let (mut files, mut seen) = (Vec::new(), 0);
-        while let Some((entry, depth)) = pending.pop() {
-            seen += 1;
-            if seen > limit || depth > MAX_DEPTH {
+        let (mut walk, mut files) = (Walk::new(entries), Vec::new());
+        while let Some(entry) = walk.next() {
+            if walk.exceeds(limit, MAX_DEPTH) {
                 let hint = format!(
                     "keep a folder under {limit} entries and {MAX_DEPTH} levels, and look for a link that loops"
                 );
@@ -420,8 +417,7 @@ impl<'a> Files<'a> {
                 return Vec::new();
             }
             match found.keep(list(&entry)) {
-                Some(Some(listing)) => pending
-                    .extend(listing.entries.into_iter().rev().map(|below| (below, depth + 1))),
+                Some(Some(listing)) => walk.enter(listing.entries),
                 Some(None) => files.push(entry),
                 None => {}
             }

@@ -13,6 +13,7 @@ use crate::{
     base::{
         diagnostic::Diagnostics,
         text::{
+            Named,
             data::{self, Invalid},
             yaml::{Fields, Value, Yaml},
         },
@@ -79,7 +80,7 @@ fn lists(
         };
         rules.into_iter().flatten().map(move |rule| (verdict, rule.0, target))
     };
-    Verdict::ALL.into_iter().flat_map(list).collect()
+    Verdict::ALL.iter().copied().flat_map(list).collect()
 }
 
 struct Rule(Tool);

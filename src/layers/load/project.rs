@@ -48,7 +48,7 @@ pub(crate) fn project(tree: &Tree, manifest: &str) -> Result<Knowledge, Vec<Find
         let mut findings = Vec::new();
         (object(&files, &policy, member, &mut findings), findings)
     };
-    let (objects, more): (Vec<_>, Vec<_>) = members.par_iter().with_min_len(16).map(load).unzip();
+    let (objects, more): (Vec<_>, Vec<_>) = members.par_iter().map(load).unzip();
     findings.extend(more.into_iter().flatten());
     let mut objects: Vec<_> = objects.into_iter().flatten().collect();
     inherit_labels(&mut objects);

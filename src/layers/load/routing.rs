@@ -55,8 +55,8 @@ impl FromStr for Glob {
     type Err = Invalid;
 
     fn from_str(pattern: &str) -> Result<Self, Invalid> {
-        match glob::parse(pattern) {
-            Ok(_) => Ok(Self(pattern.to_owned())),
+        match glob::check(pattern) {
+            Ok(()) => Ok(Self(pattern.to_owned())),
             Err(why) => Err(Invalid::new(
                 format!("`{pattern}` is not a glob: {why}"),
                 "write it from the top of the place, in quotes, as in `\"src/**/*.{ts,js}\"`",

@@ -10,7 +10,10 @@ use super::Store;
 use crate::{
     base::{
         diagnostic::{Code, Severity},
-        text::data::{self, Invalid, Spanned, Text},
+        text::{
+            Named,
+            data::{self, Invalid, Spanned, Text},
+        },
     },
     engines::Targets,
     model::LayerKind,

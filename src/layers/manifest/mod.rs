@@ -11,7 +11,7 @@ pub(crate) use remote::{Reference, Remote};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Location, Result},
-        text::{EditableText, TextFile, data::Spanned, edited, name, yaml},
+        text::{EditableText, Named, TextFile, data::Spanned, edited, name, yaml},
     },
     engines::Target,
     model::{GENERAL, LayerId, LayerKind},

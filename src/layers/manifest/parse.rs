@@ -9,7 +9,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, quoted, suggest},
         text::{
-            TextFile,
+            Named, TextFile,
             data::{Fault, Problem, Spanned},
             name,
             yaml::Yaml,
@@ -186,7 +186,7 @@ impl Checker<'_> {
                         Code::MissingKey,
                         format!("`{name}` is missing"),
                         format!("add `{name}` with a value"),
-                    )
+                    );
                 }
                 _ => {}
             }

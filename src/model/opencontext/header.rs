@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Label, scalars::*, words::*};
@@ -18,15 +18,19 @@ pub(crate) struct Header {
     pub title: Option<Filled>,
     pub summary: Option<String>,
     pub owner: Option<Filled>,
-    language: Option<String>,
-    content: Option<AnyContent>,
+    #[serde(rename = "language")]
+    _language: Option<String>,
+    #[serde(rename = "content")]
+    _content: Option<AnyContent>,
     pub content_uri: Option<Filled>,
-    content_type: Option<MediaType>,
+    #[serde(rename = "content_type")]
+    _content_type: Option<MediaType>,
     pub layer: Option<Tier>,
     pub authority: Option<Authority>,
     pub classification: Option<Classification>,
     pub trust: Option<Trust>,
-    durability: Option<Durability>,
+    #[serde(rename = "durability")]
+    _durability: Option<Durability>,
     pub status: Option<Status>,
     pub version: Option<NonZeroU64>,
     pub confidence: Option<UpTo<1>>,
@@ -60,7 +64,8 @@ pub(crate) struct Header {
     pub redact: Vec<Redaction>,
     #[serde(default)]
     pub review: Review,
-    extensions: Option<Extensions>,
+    #[serde(rename = "extensions")]
+    _extensions: Option<Extensions>,
 }
 
 impl Header {
@@ -79,10 +84,6 @@ impl Header {
     pub fn label(&self) -> Label {
         let permissions = self.permissions.clone();
         Label { classification: self.classification, trust: self.trust, permissions }
-    }
-
-    pub fn classification(&self) -> Classification {
-        self.classification.unwrap_or(Classification::Internal)
     }
 
     pub fn is_untrusted(&self) -> bool {
@@ -121,11 +122,14 @@ pub(crate) struct Access {
 pub(crate) struct Source {
     pub uri: Filled,
     #[serde(rename = "type")]
-    kind: Option<String>,
-    retrieved_at: Option<Moment>,
+    _kind: Option<String>,
+    #[serde(rename = "retrieved_at")]
+    _retrieved_at: Option<Moment>,
     pub digest: Option<Sha256>,
-    label: Option<String>,
-    trust: Option<Trust>,
+    #[serde(rename = "label")]
+    _label: Option<String>,
+    #[serde(rename = "trust")]
+    _trust: Option<Trust>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -143,7 +147,8 @@ pub(crate) struct Approval {
 pub(crate) struct Approver {
     pub role: Option<Filled>,
     pub id: Option<Filled>,
-    at: Option<Moment>,
+    #[serde(rename = "at")]
+    _at: Option<Moment>,
 }
 
 /// A part of structured content that a consumer does not get.
@@ -153,14 +158,16 @@ pub(crate) struct Redaction {
     pub path: Filled,
     pub mode: Option<RedactionMode>,
     pub replacement: Option<String>,
-    reason: Option<String>,
+    #[serde(rename = "reason")]
+    _reason: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Review {
     pub interval: Option<Span>,
-    required_approvers: Option<NonZeroU64>,
+    #[serde(rename = "required_approvers")]
+    _required_approvers: Option<NonZeroU64>,
     pub next_review: Option<Day>,
     pub last_review: Option<Day>,
 }
@@ -169,17 +176,25 @@ pub(crate) struct Review {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Decision {
-    title: Filled,
-    pub decision: Filled,
+    #[serde(rename = "title")]
+    _title: Filled,
+    #[serde(rename = "decision")]
+    _decision: Filled,
     pub status: Option<DecisionStatus>,
-    pub rationale: Option<Sentences>,
-    pub consequences: Option<Sentences>,
-    alternatives: Option<Vec<Alternative>>,
+    #[serde(rename = "rationale")]
+    _rationale: Option<Sentences>,
+    #[serde(rename = "consequences")]
+    _consequences: Option<Sentences>,
+    #[serde(rename = "alternatives")]
+    _alternatives: Option<Vec<Alternative>>,
     #[serde(default)]
     pub approved_by: Vec<Approver>,
-    decided_by: Option<Decider>,
-    bundle: Option<BundleRef>,
-    content_type: Option<String>,
+    #[serde(rename = "decided_by")]
+    _decided_by: Option<Decider>,
+    #[serde(rename = "bundle")]
+    _bundle: Option<BundleRef>,
+    #[serde(rename = "content_type")]
+    _content_type: Option<String>,
     /// Whether its author wrote `decision`. In a layer, the title can stand in for that.
     #[serde(skip)]
     pub is_stated: bool,
@@ -189,7 +204,7 @@ impl Decision {
     pub const KIND: &str = "decision";
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected text, or a list of texts")]
 pub(crate) enum Sentences {
     One(String),
@@ -199,25 +214,32 @@ pub(crate) enum Sentences {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Alternative {
-    option: Filled,
-    rejected_because: Option<String>,
+    #[serde(rename = "option")]
+    _option: Filled,
+    #[serde(rename = "rejected_because")]
+    _rejected_because: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Decider {
     #[serde(rename = "type")]
-    kind: Option<ActorKind>,
-    id: Option<Filled>,
+    _kind: Option<ActorKind>,
+    #[serde(rename = "id")]
+    _id: Option<Filled>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct BundleRef {
-    bundle_id: Option<BundleId>,
-    digest: Option<Sha256>,
-    generated_at: Option<Moment>,
-    uri: Option<String>,
+    #[serde(rename = "bundle_id")]
+    _bundle_id: Option<BundleId>,
+    #[serde(rename = "digest")]
+    _digest: Option<Sha256>,
+    #[serde(rename = "generated_at")]
+    _generated_at: Option<Moment>,
+    #[serde(rename = "uri")]
+    _uri: Option<String>,
 }
 
 /// Where an object comes from, as a document of its own.
@@ -228,25 +250,35 @@ struct BundleRef {
     { "required": ["canonical_source"], "properties": { "canonical_source": { "const": true } } },
 ])))]
 pub(crate) struct Provenance {
-    id: Id,
+    #[serde(rename = "id")]
+    _id: Id,
     #[serde(default)]
     pub canonical_source: bool,
     #[schemars(length(min = 1))]
     pub sources: Option<Vec<RecordedSource>>,
-    retrieved_at: Option<Moment>,
-    extensions: Option<Extensions>,
+    #[serde(rename = "retrieved_at")]
+    _retrieved_at: Option<Moment>,
+    #[serde(rename = "extensions")]
+    _extensions: Option<Extensions>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RecordedSource {
-    uri: Filled,
+    #[serde(rename = "uri")]
+    _uri: Filled,
     #[serde(rename = "type")]
-    kind: Option<String>,
-    retrieved_at: Option<Moment>,
-    digest: Option<Sha256>,
-    label: Option<String>,
-    trust: Option<Trust>,
-    author: Option<String>,
-    extensions: Option<Extensions>,
+    _kind: Option<String>,
+    #[serde(rename = "retrieved_at")]
+    _retrieved_at: Option<Moment>,
+    #[serde(rename = "digest")]
+    _digest: Option<Sha256>,
+    #[serde(rename = "label")]
+    _label: Option<String>,
+    #[serde(rename = "trust")]
+    _trust: Option<Trust>,
+    #[serde(rename = "author")]
+    _author: Option<String>,
+    #[serde(rename = "extensions")]
+    _extensions: Option<Extensions>,
 }

@@ -6,7 +6,7 @@ use super::{Access, Classification, Data, Filled, Set, Trust};
 use crate::base::{
     diagnostic::{Diagnostic, Error},
     text::{
-        TextFile,
+        Named, TextFile,
         data::Words,
         front_matter::{self, Block},
         spelling::typo_of,
@@ -44,10 +44,10 @@ impl Label {
             value
         };
         let classification = take("classification", dialect != Dialect::Data, |value| {
-            value.is_like(Classification::ALL.iter().map(|class| class.name()))
+            value.is_like(Classification::names())
         });
         let trust = take("trust", dialect != Dialect::Data, |value| {
-            value.is_like(Trust::ALL.iter().map(|trust| trust.name()).chain(["false"]))
+            value.is_like(Trust::names().chain(["false"]))
         });
         let permissions = take("permissions", dialect == Dialect::Ours, names_readers);
         Self {
@@ -107,6 +107,14 @@ impl Label {
             trust: self.trust.max(other.trust),
             permissions: Access { read: distinct(read), write: ours.write, deny: distinct(deny) },
         }
+    }
+
+    /// Whether it keeps a text from some reader, or says that the text must not be followed.
+    pub fn restricts(&self) -> bool {
+        let Access { read, deny, .. } = &self.permissions;
+        self.classification > Some(Classification::Internal)
+            || self.is_untrusted()
+            || !(read.is_empty() && deny.is_empty())
     }
 
     pub fn is_untrusted(&self) -> bool {

@@ -11,6 +11,7 @@ use super::{
     scalars::*,
     words::*,
 };
+use crate::base::text::Named;
 
 /// The manifest of an OpenContext project.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -18,8 +19,10 @@ use super::{
 pub(crate) struct ProjectManifest {
     pub opencontext: Version,
     pub id: Namespace,
-    name: Option<Filled>,
-    description: Option<String>,
+    #[serde(rename = "name")]
+    _name: Option<Filled>,
+    #[serde(rename = "description")]
+    _description: Option<String>,
     #[serde(default)]
     pub context: IndexMap<Segment, Filled>,
     #[serde(default)]
@@ -42,11 +45,14 @@ pub(crate) struct ProjectManifest {
     pub review: Review,
     #[serde(default)]
     pub adapters: IndexMap<Scheme, AdapterPolicy>,
-    defaults: Option<Defaults>,
+    #[serde(rename = "defaults")]
+    _defaults: Option<Defaults>,
     #[serde(default)]
     pub health: Health,
-    related: Option<Related>,
-    extensions: Option<Extensions>,
+    #[serde(rename = "related")]
+    _related: Option<Related>,
+    #[serde(rename = "extensions")]
+    _extensions: Option<Extensions>,
 }
 
 /// A glob, or a glob with the defaults of its objects.
@@ -96,19 +102,26 @@ macro_rules! with_defaults {
         #[serde(deny_unknown_fields)]
         pub(crate) struct $name {
             $($own)*
-            layer: Option<Tier>,
-            authority: Option<Authority>,
-            classification: Option<Classification>,
-            durability: Option<Durability>,
-            trust: Option<Trust>,
-            owner: Option<Filled>,
-            ttl: Option<Span>,
+            #[serde(rename = "layer")]
+            _layer: Option<Tier>,
+            #[serde(rename = "authority")]
+            _authority: Option<Authority>,
+            #[serde(rename = "classification")]
+            _classification: Option<Classification>,
+            #[serde(rename = "durability")]
+            _durability: Option<Durability>,
+            #[serde(rename = "trust")]
+            _trust: Option<Trust>,
+            #[serde(rename = "owner")]
+            _owner: Option<Filled>,
+            #[serde(rename = "ttl")]
+            _ttl: Option<Span>,
         }
     };
 }
 
 with_defaults!(Defaults {});
-with_defaults!(Collection { source: Filled, r#type: Option<Slug>, });
+with_defaults!(Collection { source: Filled, #[serde(rename = "type")] _type: Option<Slug>, });
 
 /// Declares a role, which has an `id` only as a document of its own.
 macro_rules! role {
@@ -137,8 +150,10 @@ role!(NamedRole { id: Option<Segment>, });
 #[serde(deny_unknown_fields)]
 pub(crate) struct Agent {
     pub roles: Set<Segment, 1>,
-    description: Option<String>,
-    extensions: Option<Extensions>,
+    #[serde(rename = "description")]
+    _description: Option<String>,
+    #[serde(rename = "extensions")]
+    _extensions: Option<Extensions>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -194,10 +209,13 @@ pub(crate) struct Audit {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub(crate) struct AdapterPolicy {
     pub enabled: Option<bool>,
-    package: Option<String>,
-    offline: Option<bool>,
+    #[serde(rename = "package")]
+    _package: Option<String>,
+    #[serde(rename = "offline")]
+    _offline: Option<bool>,
     pub trust: Option<Trust>,
-    pub timeout_ms: Option<NonZeroU64>,
+    #[serde(rename = "timeout_ms")]
+    _timeout_ms: Option<NonZeroU64>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -212,7 +230,10 @@ pub(crate) struct Health {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Related {
-    prd: Option<String>,
-    topology: Option<String>,
-    ontology: Option<String>,
+    #[serde(rename = "prd")]
+    _prd: Option<String>,
+    #[serde(rename = "topology")]
+    _topology: Option<String>,
+    #[serde(rename = "ontology")]
+    _ontology: Option<String>,
 }

@@ -1,7 +1,8 @@
 //! The documents of OpenContext 1.0 as types. Each type both reads its documents and gives their
 //! JSON Schema, so the two cannot disagree.
+//!
+//! A field whose name starts with `_` is checked and described, and nothing else reads it.
 
-#![allow(dead_code, reason = "a field that nothing else reads is still checked, and described")]
 #![allow(
     clippy::wildcard_imports,
     reason = "the formats are made of nearly all the scalars and words"

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::base::{
     diagnostic::Diagnostic,
-    text::{BOM, TextFile, data::Fault, digest::Digest},
+    text::{BOM, Named, TextFile, data::Fault, digest::Digest},
 };
 
 /// The fields that an object may inherit.

@@ -44,43 +44,67 @@ pub(crate) struct Consumer {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Bundled {
-    id: Filled,
+    #[serde(rename = "id")]
+    _id: Filled,
     #[serde(rename = "type")]
-    kind: Filled,
-    layer: Option<Tier>,
-    title: Option<String>,
-    content: Option<AnyContent>,
-    content_type: Option<String>,
-    authority: Option<Authority>,
-    trust: Option<Trust>,
-    owner: Option<String>,
-    version: Option<NonZeroU64>,
-    updated: Option<Moment>,
-    classification: Option<Classification>,
-    durability: Option<Durability>,
-    lifecycle: Option<Lifecycle>,
-    redacted: Option<Vec<String>>,
-    sources: Option<Vec<serde_json::Map<String, Value>>>,
-    tags: Option<Vec<String>>,
-    extensions: Option<Extensions>,
+    _kind: Filled,
+    #[serde(rename = "layer")]
+    _layer: Option<Tier>,
+    #[serde(rename = "title")]
+    _title: Option<String>,
+    #[serde(rename = "content")]
+    _content: Option<AnyContent>,
+    #[serde(rename = "content_type")]
+    _content_type: Option<String>,
+    #[serde(rename = "authority")]
+    _authority: Option<Authority>,
+    #[serde(rename = "trust")]
+    _trust: Option<Trust>,
+    #[serde(rename = "owner")]
+    _owner: Option<String>,
+    #[serde(rename = "version")]
+    _version: Option<NonZeroU64>,
+    #[serde(rename = "updated")]
+    _updated: Option<Moment>,
+    #[serde(rename = "classification")]
+    _classification: Option<Classification>,
+    #[serde(rename = "durability")]
+    _durability: Option<Durability>,
+    #[serde(rename = "lifecycle")]
+    _lifecycle: Option<Lifecycle>,
+    #[serde(rename = "redacted")]
+    _redacted: Option<Vec<String>>,
+    #[serde(rename = "sources")]
+    _sources: Option<Vec<serde_json::Map<String, Value>>>,
+    #[serde(rename = "tags")]
+    _tags: Option<Vec<String>>,
+    #[serde(rename = "extensions")]
+    _extensions: Option<Extensions>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Lineage {
-    id: Filled,
-    canonical_source: Option<bool>,
-    sources: Option<Vec<OpenSource>>,
+    #[serde(rename = "id")]
+    _id: Filled,
+    #[serde(rename = "canonical_source")]
+    _canonical_source: Option<bool>,
+    #[serde(rename = "sources")]
+    _sources: Option<Vec<OpenSource>>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 struct OpenSource {
-    uri: Filled,
+    #[serde(rename = "uri")]
+    _uri: Filled,
     #[serde(rename = "type")]
-    kind: Option<String>,
-    retrieved_at: Option<Moment>,
-    digest: Option<Sha256>,
-    trust: Option<Trust>,
+    _kind: Option<String>,
+    #[serde(rename = "retrieved_at")]
+    _retrieved_at: Option<Moment>,
+    #[serde(rename = "digest")]
+    _digest: Option<Sha256>,
+    #[serde(rename = "trust")]
+    _trust: Option<Trust>,
 }
 
 #[skip_serializing_none]

@@ -1,96 +1,66 @@
 //! OpenContext's closed vocabularies. Each is declared in its own order, where it has one.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
+/// Gives each enum the same derives. A word is its variant in kebab case, unless it is spelled out.
 macro_rules! words {
-    ($($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),* $(,)? })*) => {$(
+    ($($(#[$doc:meta])* $name:ident { $($variant:ident $(= $word:literal)?),* $(,)? })*) => {$(
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, JsonSchema, Display, IntoStaticStr, VariantArray)]
+        #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case")]
         pub(crate) enum $name {
-            $(#[serde(rename = $word)] $variant,)*
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)*
-                }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self.name())
-            }
+            $($(#[serde(rename = $word)] #[strum(serialize = $word)])? $variant,)*
         }
     )*};
 }
 
 words! {
     /// From the mission to the day's operations.
-    Tier { Mission = "L0", Identity = "L1", Knowledge = "L2", Policy = "L3", Procedure = "L4", Operational = "L5" }
-    /// From the highest to the lowest.
-    Authority {
-        Canonical = "canonical", Approved = "approved", Reference = "reference",
-        Observed = "observed", Inferred = "inferred", Historical = "historical",
+    Tier {
+        Mission = "L0", Identity = "L1", Knowledge = "L2", Policy = "L3", Procedure = "L4",
+        Operational = "L5",
     }
+    /// From the highest to the lowest.
+    Authority { Canonical, Approved, Reference, Observed, Inferred, Historical }
     /// From the most open to the most closed.
-    Classification { Public = "public", Internal = "internal", Confidential = "confidential", Restricted = "restricted" }
+    Classification { Public, Internal, Confidential, Restricted }
     /// From the highest to the lowest.
-    Trust { Trusted = "trusted", Verified = "verified", Untrusted = "untrusted" }
-    Durability {
-        Ephemeral = "ephemeral", Session = "session", Operational = "operational",
-        LongLived = "long-lived", Permanent = "permanent",
-    }
-    Lifecycle { Future = "future", Current = "current", Stale = "stale", Expired = "expired", Superseded = "superseded" }
-    Level { Info = "info", Warning = "warning", Error = "error" }
-    ActorKind { Agent = "agent", Human = "human", Role = "role", Service = "service" }
-    Status { Draft = "draft", Pending = "pending", Approved = "approved", Rejected = "rejected", Retired = "retired" }
-    DecisionStatus {
-        Proposed = "proposed", Accepted = "accepted", Rejected = "rejected",
-        Superseded = "superseded", Deprecated = "deprecated",
-    }
-    RedactionMode { Remove = "remove", Mask = "mask", Hash = "hash" }
-    TieBreaker { Version = "version", Updated = "updated", Created = "created", Confidence = "confidence", Id = "id" }
-    Algorithm { Sha256 = "sha256" }
+    Trust { Trusted, Verified, Untrusted }
+    Durability { Ephemeral, Session, Operational, LongLived, Permanent }
+    Lifecycle { Future, Current, Stale, Expired, Superseded }
+    Level { Info, Warning, Error }
+    ActorKind { Agent, Human, Role, Service }
+    Status { Draft, Pending, Approved, Rejected, Retired }
+    DecisionStatus { Proposed, Accepted, Rejected, Superseded, Deprecated }
+    RedactionMode { Remove, Mask, Hash }
+    TieBreaker { Version, Updated, Created, Confidence, Id }
+    Algorithm { Sha256 }
     /// Why an object is not in a bundle.
     Reason {
-        PermissionDenied = "permission-denied", ClassificationDenied = "classification-denied",
-        ScopeExclusion = "scope-exclusion", NotInScope = "not-in-scope", Superseded = "superseded",
-        Expired = "expired", NotYetValid = "not-yet-valid", Outranked = "outranked", Unapproved = "unapproved",
-        NotRelevant = "not-relevant", Conflict = "conflict", SourceUnavailable = "source-unavailable",
+        PermissionDenied, ClassificationDenied, ScopeExclusion, NotInScope, Superseded, Expired,
+        NotYetValid, Outranked, Unapproved, NotRelevant, Conflict, SourceUnavailable,
     }
     EventKind {
-        Read = "context.read", Search = "context.search", Resolve = "context.resolve", Bundle = "context.bundle",
-        Write = "context.write", Supersede = "context.supersede", Conflict = "context.conflict",
-        Denied = "context.denied", Decision = "decision.record",
+        Read = "context.read", Search = "context.search", Resolve = "context.resolve",
+        Bundle = "context.bundle", Write = "context.write", Supersede = "context.supersede",
+        Conflict = "context.conflict", Denied = "context.denied", Decision = "decision.record",
     }
-    Outcome { Allowed = "allowed", Denied = "denied", Partial = "partial", Error = "error" }
+    Outcome { Allowed, Denied, Partial, Error }
     /// What a finding is about.
     Check {
-        ManifestInvalid = "manifest-invalid", RoleCycle = "role-cycle", UnknownRole = "unknown-role",
-        EmptyScope = "empty-scope", SchemaInvalid = "schema-invalid", UnknownAuthority = "unknown-authority",
-        UnknownExtension = "unknown-extension", DuplicateId = "duplicate-id",
-        DuplicateCanonical = "duplicate-canonical", ConflictAmbiguous = "conflict-ambiguous",
-        MultipleActiveVersions = "multiple-active-versions", ConflictDeclared = "conflict-declared",
-        BrokenSupersession = "broken-supersession", SupersessionCycle = "supersession-cycle",
-        BrokenReference = "broken-reference", PathTraversal = "path-traversal", UnknownScheme = "unknown-scheme",
-        SourceUnavailable = "source-unavailable", SecretDetected = "secret-detected",
-        UntrustedCanonical = "untrusted-canonical", MissingProvenance = "missing-provenance",
-        MissingDigest = "missing-digest", MissingOwner = "missing-owner", InvalidPermission = "invalid-permission",
-        Orphaned = "orphaned", Unapproved = "unapproved", Expired = "expired", NotYetValid = "not-yet-valid",
-        Stale = "stale", ReviewOverdue = "review-overdue",
+        ManifestInvalid, RoleCycle, UnknownRole, EmptyScope, SchemaInvalid, UnknownAuthority,
+        UnknownExtension, DuplicateId, DuplicateCanonical, ConflictAmbiguous,
+        MultipleActiveVersions, ConflictDeclared, BrokenSupersession, SupersessionCycle,
+        BrokenReference, PathTraversal, UnknownScheme, SourceUnavailable, SecretDetected,
+        UntrustedCanonical, MissingProvenance, MissingDigest, MissingOwner, InvalidPermission,
+        Orphaned, Unapproved, Expired, NotYetValid, Stale, ReviewOverdue,
     }
     /// The kinds of document that have a schema.
-    Kind {
-        Manifest = "manifest", Object = "object", Bundle = "bundle", Role = "role", Provenance = "provenance",
-        Decision = "decision", Diagnostic = "diagnostic", AuditEvent = "audit-event",
-    }
+    Kind { Manifest, Object, Bundle, Role, Provenance, Decision, Diagnostic, AuditEvent }
 }
 
 impl Check {

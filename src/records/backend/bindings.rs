@@ -11,7 +11,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result, suggest},
         text::{
-            TextFile,
+            Named, TextFile,
             data::{self, Invalid, Spanned, Text},
             digest::{Digest, Hasher},
             line_breaks,
@@ -191,7 +191,7 @@ fn collections<T>(
         fields.deny_unknown();
         Some((role, Collection { address: address?, aliases }))
     };
-    Role::ALL.into_iter().filter_map(collection).collect()
+    Role::ALL.iter().copied().filter_map(collection).collect()
 }
 
 fn aliases(role: Role, fields: &mut Fields<'_>) -> BTreeMap<Field, String> {

@@ -15,7 +15,7 @@ use super::log::{Log, Replacement, spellings};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, count},
-        text::name,
+        text::{Named, name},
     },
     model::{Field, GENERAL, Record, Status},
 };
@@ -23,7 +23,19 @@ use crate::{
 /// Stands for the text of a record that the reader may not have.
 const WITHHELD: &str = "(withheld)";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Check {
     /// A record supersedes only older ones.
@@ -36,18 +48,6 @@ pub(crate) enum Check {
     Chain,
     /// A projection names a source that stands.
     Projection,
-}
-
-impl Check {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Order => "order",
-            Self::ActiveReplaced => "active-replaced",
-            Self::Topic => "topic",
-            Self::Chain => "chain",
-            Self::Projection => "projection",
-        }
-    }
 }
 
 /// Who may apply a remedy.

@@ -31,6 +31,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Error, Result, quoted},
         settings::Settings,
+        text::Named,
     },
     model::{Role, opencontext::Label},
     records::decisions::{self, Clearance, Decision, DecisionQuery, DecisionsCache},
@@ -187,7 +188,7 @@ impl Mirror {
             return Err(too_new(&path).into());
         }
         let mut stores_labels = true;
-        for role in Role::ALL {
+        for &role in Role::ALL {
             for (column, _) in schema::missing_columns(&db, role).map_err(failed)? {
                 if column == schema::LABEL {
                     stores_labels = false;

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, Result};
 
-use crate::model::Role;
+use crate::{base::text::Named, model::Role};
 
 /// Kept in `user_version`. A release that only adds a column or a table keeps it.
 pub(super) const VERSION: i64 = 1;
@@ -71,7 +71,7 @@ pub(super) fn migrate(db: &Connection) -> Result<bool> {
              tokenize = 'porter unicode61 remove_diacritics 2');",
     )?;
     let mut grew = false;
-    for role in Role::ALL {
+    for &role in Role::ALL {
         let table = role.table();
         db.execute_batch(&format!("CREATE TABLE IF NOT EXISTS {table} (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE)"))?;
         for (name, definition) in missing_columns(db, role)? {

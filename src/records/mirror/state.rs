@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 
 use crate::{
+    base::text::Named,
     model::Role,
     records::{backend::Pulled, decisions::DecisionsCache},
 };
@@ -36,7 +37,7 @@ impl State {
         let pairs = statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let mut pairs: BTreeMap<String, String> = pairs.collect::<Result<_, _>>()?;
         let mut take = |key: &str| pairs.remove(key);
-        let roles = Role::ALL.into_iter().filter_map(|role| {
+        let roles = Role::ALL.iter().copied().filter_map(|role| {
             let missing = take(&format!("{}.missing", role.name()))?;
             let missing = role
                 .bound_fields()

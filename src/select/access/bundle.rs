@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Error},
-        text::{canonical, digest::Digest},
+        text::{Named, canonical, digest::Digest},
     },
     model::{
         Knowledge, Policy,
@@ -121,21 +121,6 @@ impl Knowledge {
     ///
     /// If the query names an agent or a role that is not defined.
     pub fn resolve(&self, query: &Query) -> Result<Bundle, Error> {
-        let draft = self.draft(query)?;
-        let copies = draft.kept.par_iter().with_min_len(64);
-        let copies = copies.map(|&(index, _)| self.objects[index].data.clone()).collect();
-        Ok(draft.filled(copies))
-    }
-
-    /// The same for the last query of all: the bundle takes the objects' data, and copies none.
-    pub(crate) fn resolve_last(&mut self, query: &Query) -> Result<Bundle, Error> {
-        let draft = self.draft(query)?;
-        let taken = draft.kept.iter().map(|&(index, _)| mem::take(&mut self.objects[index].data));
-        let taken = taken.collect();
-        Ok(draft.filled(taken))
-    }
-
-    fn draft(&self, query: &Query) -> Result<Draft, Error> {
         let (policy, scope) = (&*self.policy, query.scope(&self.policy)?);
         let include =
             query.include.iter().map(|text| pattern(text)).collect::<Result<Vec<_>, _>>()?;
@@ -159,9 +144,8 @@ impl Knowledge {
             )
         });
         excluded.sort_by(|a, b| (*a.id).cmp(&b.id));
-        let view =
-            |&index: &usize| (index, View::new(policy, &scope, all[index], screened.states[index]));
-        let views: Vec<_> = kept.par_iter().with_min_len(64).map(view).collect();
+        let view = |&index: &usize| View::new(policy, &scope, all[index], screened.states[index]);
+        let views: Vec<_> = kept.par_iter().map(view).collect();
 
         let contenders =
             screened.contenders.iter().map(|&index| (all[index], screened.states[index]));
@@ -169,11 +153,16 @@ impl Knowledge {
             considered: all.len(),
             included: views.len(),
             excluded: excluded.len(),
-            redacted: views.iter().filter(|(_, view)| !view.paths.is_empty()).count(),
-            characters: views.iter().map(|(_, view)| view.characters).sum(),
+            redacted: views.iter().filter(|view| !view.paths.is_empty()).count(),
+            characters: views.iter().map(|view| view.characters).sum(),
         };
+        let serve = |(view, &index): (View, &usize)| {
+            let object = Value::Object(view.of(all[index].data.clone()));
+            (lineage(&object), object)
+        };
+        let (provenance, objects) = views.into_par_iter().zip(&kept).map(serve).unzip();
         let unsealed = Sha256::new(Digest::exact(&[]));
-        let document = BundleOf {
+        let mut document = BundleOf {
             opencontext: Version::current(),
             bundle_id: unsealed.bundle_id(),
             generated_at: Moment::of(query.now),
@@ -187,40 +176,20 @@ impl Knowledge {
                 &contenders.collect::<Vec<_>>(),
                 kept.iter().map(|&index| all[index]),
             )),
-            provenance: None,
-            objects: Vec::new(),
+            provenance: Some(provenance),
+            objects,
             permissions: Some(Set(scope.permissions)).filter(|permissions| !permissions.is_empty()),
             stats: Some(stats),
             digest: unsealed,
             extensions: None,
         };
-        Ok(Draft { document, kept: views })
+        seal(&mut document);
+        Ok(Bundle { document })
     }
 
     /// An object as a consumer gets it.
     pub(super) fn served(&self, scope: &Scope, object: &Object, state: Lifecycle) -> Data {
         View::new(&self.policy, scope, object, state).of(object.data.clone())
-    }
-}
-
-/// A bundle that lacks its objects, and the position of each with the consumer's view of it.
-struct Draft {
-    document: BundleOf<Value, Value>,
-    kept: Vec<(usize, View)>,
-}
-
-impl Draft {
-    /// `data` is that of each object that is kept.
-    fn filled(self, data: Vec<Data>) -> Bundle {
-        let serve = |((_, view), data): ((usize, View), Data)| {
-            let object = Value::Object(view.of(data));
-            (lineage(&object), object)
-        };
-        let (provenance, objects) =
-            self.kept.into_par_iter().zip(data).with_min_len(64).map(serve).unzip();
-        let mut document = BundleOf { objects, provenance: Some(provenance), ..self.document };
-        seal(&mut document);
-        Bundle { document }
     }
 }
 

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{conflicts, lifecycle::Versions};
 use crate::{
-    base::text::secret,
+    base::text::{Named, secret},
     model::{
         Knowledge, Policy,
         opencontext::{
@@ -58,8 +58,7 @@ impl Knowledge {
         };
         let mut findings = self.findings.clone();
         findings.retain(|finding| is_strict || finding.code != Check::UnknownExtension);
-        findings
-            .par_extend(objects.par_iter().enumerate().with_min_len(64).flat_map_iter(of_object));
+        findings.par_extend(objects.par_iter().enumerate().flat_map_iter(of_object));
 
         let active =
             objects.iter().zip(&states).filter(|(_, state)| **state != Lifecycle::Superseded);

@@ -7,9 +7,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Scope, Terms, lifecycle::Versions, screen};
-use crate::model::{
-    Knowledge,
-    opencontext::{Availability, Data, Lifecycle, Object, Ref},
+use crate::{
+    base::text::Named,
+    model::{
+        Knowledge,
+        opencontext::{Availability, Data, Lifecycle, Object, Ref},
+    },
 };
 
 #[rustfmt::skip]

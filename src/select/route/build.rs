@@ -24,7 +24,7 @@ use crate::{
 impl Graph {
     /// The graph of `documents`, under the routes of the layers, lowest precedence first.
     pub fn new(documents: &[Shared], rising: &[&Layer]) -> Result<Self, Diagnostic> {
-        let mut nodes: Vec<_> = documents.par_iter().with_min_len(128).map(Node::new).collect();
+        let mut nodes: Vec<_> = documents.par_iter().map(Node::new).collect();
         nodes.sort_by_cached_key(|node| (node.sort_key(), Reverse(node.document.version())));
         nodes.dedup_by(|a, b| a.document.id == b.document.id);
         let positions =

@@ -25,7 +25,7 @@ impl Graph {
         let files = &request.target_files;
         let tried = || files.iter().take(MAX_FILES);
         let fired: HashSet<_> =
-            files.iter().flat_map(|file| self.edges_at(file)).map(std::ptr::from_ref).collect();
+            files.iter().flat_map(|file| self.edges_at(file)).map(|edge| &edge.link).collect();
         let named = request.zones();
         let inferred =
             files.iter().filter(|_| named.is_empty()).filter_map(|file| self.zone_of(file));
@@ -44,7 +44,7 @@ impl Graph {
             let value = edge.link.value.as_str();
             match edge.link.source {
                 _ if self.nodes[edge.target].is_suppressed => None,
-                Source::Path => (!fired.contains(&std::ptr::from_ref(edge))
+                Source::Path => (!fired.contains(&edge.link)
                     && tried().any(|file| edge.pattern().nearly_matches(file)))
                 .then_some("glob_no_match"),
                 Source::Zone => (!zones.contains(value)

@@ -174,9 +174,7 @@ impl Graph {
         let mut seen = HashSet::new();
         let mut add = |fired: &mut dyn Iterator<Item = &'a Edge>| {
             let mut any = false;
-            edges.extend(
-                fired.inspect(|_| any = true).filter(|&edge| seen.insert(std::ptr::from_ref(edge))),
-            );
+            edges.extend(fired.inspect(|_| any = true).filter(|&edge| seen.insert(&edge.link)));
             any
         };
         let (mut is_zoned, mut named) = (false, HashSet::new());

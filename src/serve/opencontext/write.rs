@@ -10,7 +10,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Error, Result},
         disk::{self, Folder, FolderLock, Found, Transaction},
-        text::{TextFile, data, front_matter, name, yaml},
+        text::{Named, TextFile, data, front_matter, name, yaml},
     },
     layers::load::{collection_base, project},
     model::opencontext::{

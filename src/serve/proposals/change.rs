@@ -21,6 +21,8 @@ use crate::{
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "proposal_type", rename_all = "snake_case", deny_unknown_fields)]
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum Change {
     NewDoc(Text),
     UpdateDoc(Text),
@@ -209,10 +211,12 @@ impl NewEdge {
 }
 
 pub(super) fn check_glob(pattern: &str) -> Result<()> {
-    let parsed = glob::parse(pattern).and_then(|glob| {
-        if pattern.trim().is_empty() { Err("it is empty".to_owned()) } else { Ok(glob) }
-    });
-    parsed.map(drop).map_err(|why| {
+    let checked = if pattern.trim().is_empty() {
+        Err("it is empty".to_owned())
+    } else {
+        glob::check(pattern)
+    };
+    checked.map_err(|why| {
         invalid(
             format!("`{pattern}` is not a glob: {why}"),
             "write it from the top of the place, as in `src/**`",
@@ -241,7 +245,7 @@ pub(super) fn check_id(id: &str) -> Result<()> {
 
 impl Change {
     pub fn name(&self) -> String {
-        json!(self)["proposal_type"].as_str().unwrap_or_default().to_owned()
+        <&str>::from(self).to_owned()
     }
 
     /// What can be told of a person's or an agent's change without a look at the layers.

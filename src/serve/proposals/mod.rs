@@ -44,7 +44,7 @@ use crate::{
     },
     build::pipeline::LoadedPlace,
     layers::place::Place,
-    model::{Document, Item, opencontext::Reason},
+    model::{Document, Item, LayerId, opencontext::Reason},
     select::{
         access::Scope,
         route::{Graph, Link},
@@ -105,16 +105,19 @@ impl<'a> Learner<'a> {
 }
 
 fn in_force(loaded: &LoadedPlace) -> Result<Vec<Arc<Item<Document>>>> {
+    fn identity(document: &Item<Document>) -> (&LayerId, &str) {
+        (&document.origin.layer.id, &document.name)
+    }
     let withheld = loaded.corpus.readable(&Scope::local())?.withheld;
     let retired = withheld.iter().filter(|(_, reason)| {
         matches!(reason, Reason::Superseded | Reason::Unapproved | Reason::Outranked)
     });
-    let retired: HashSet<_> = retired.map(|(document, _)| Arc::as_ptr(document)).collect();
+    let retired: HashSet<_> = retired.map(|(document, _)| identity(document)).collect();
     Ok(loaded
         .corpus
         .documents
         .iter()
-        .filter(|document| !retired.contains(&Arc::as_ptr(document)))
+        .filter(|document| !retired.contains(&identity(document)))
         .cloned()
         .collect())
 }

@@ -93,7 +93,6 @@ pub(crate) struct Import {
 }
 
 /// The payloads that are checked and kept, and never lead to a proposal.
-#[expect(dead_code, reason = "these fields are only checked")]
 mod diagnostic {
     use serde::Deserialize;
 
@@ -103,14 +102,21 @@ mod diagnostic {
     #[serde(deny_unknown_fields)]
     pub struct Gap {
         #[serde(rename = "gap_kind")]
-        kind: GapKind,
-        scope_patterns: Vec<String>,
-        evidence_observation_ids: Vec<String>,
-        evidence_compile_ids: Vec<String>,
-        metrics: Metrics,
-        suggested_next_action: Action,
-        algorithm_version: Filled,
-        target_doc_id: Option<Filled>,
+        _kind: GapKind,
+        #[serde(rename = "scope_patterns")]
+        _scope_patterns: Vec<String>,
+        #[serde(rename = "evidence_observation_ids")]
+        _evidence_observation_ids: Vec<String>,
+        #[serde(rename = "evidence_compile_ids")]
+        _evidence_compile_ids: Vec<String>,
+        #[serde(rename = "metrics")]
+        _metrics: Metrics,
+        #[serde(rename = "suggested_next_action")]
+        _suggested_next_action: Action,
+        #[serde(rename = "algorithm_version")]
+        _algorithm_version: Filled,
+        #[serde(rename = "target_doc_id")]
+        _target_doc_id: Option<Filled>,
     }
 
     #[derive(Deserialize)]
@@ -133,20 +139,28 @@ mod diagnostic {
 
     #[derive(Deserialize)]
     struct Metrics {
-        exposure_count: f64,
-        content_gap_count: f64,
-        distinct_clusters: f64,
-        cohort_gap_rate: f64,
+        #[serde(rename = "exposure_count")]
+        _exposure_count: f64,
+        #[serde(rename = "content_gap_count")]
+        _content_gap_count: f64,
+        #[serde(rename = "distinct_clusters")]
+        _distinct_clusters: f64,
+        #[serde(rename = "cohort_gap_rate")]
+        _cohort_gap_rate: f64,
     }
 
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     pub struct Staleness {
-        doc_id: Filled,
+        #[serde(rename = "doc_id")]
+        _doc_id: Filled,
         pub level: u8,
-        kind: Filled,
-        detail: Filled,
-        algorithm_version: Filled,
+        #[serde(rename = "kind")]
+        _kind: Filled,
+        #[serde(rename = "detail")]
+        _detail: Filled,
+        #[serde(rename = "algorithm_version")]
+        _algorithm_version: Filled,
         pub paths: Option<Vec<String>>,
         pub rename_candidate_path: Option<String>,
     }

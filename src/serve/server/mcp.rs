@@ -42,13 +42,6 @@ pub(crate) fn serve(service: Service, is_admin: bool, prefix: &str) -> io::Resul
     let server = Server { service: Arc::clone(&service), tools, prefix: prefix.to_owned() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     runtime.block_on(async { serve_directly(server, Stdio::open(), None).waiting().await })?;
-    // The process ends right after this, which frees the documents faster than a drop.
-    service
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .current
-        .take()
-        .map(std::mem::ManuallyDrop::new);
     Ok(())
 }
 

@@ -2,22 +2,24 @@
 
 use std::{collections::HashSet, ops::Range};
 
-use serde_json::Value;
-
 use super::{memo::Contents, topic::Topic};
 use crate::{
     base::{
         diagnostic::Diagnostic,
-        repo::{Repository, tasks::Runner},
+        repo::{
+            Repository,
+            stack::{Ecosystem, Stack},
+            tasks::Runner,
+        },
         text::{
             front_matter::{self, Page},
-            json,
             markdown::{self, Heading, Outline},
-            name, toml,
+            name,
         },
     },
     engines::inert_line,
     layers::{place::Place, source::git::work_tree},
+    model::opencontext::Label,
     records::backend::{adr_number, adr_title, files::is_record},
 };
 
@@ -26,9 +28,8 @@ pub(super) const MAX_LINES: usize = 10;
 const MAX_CHARACTERS: usize = 240;
 /// A shorter paragraph is a slogan or a credit, if a longer one follows.
 const MIN_OVERVIEW_BYTES: usize = 40;
-const CARGO: &str = "Cargo.toml";
-const PACKAGE: &str = "package.json";
-const PYTHON: &str = "pyproject.toml";
+const ECOSYSTEMS: [Ecosystem; 4] =
+    [Ecosystem::Cargo, Ecosystem::Node, Ecosystem::Go, Ecosystem::Python];
 const ADR_FOLDERS: [&str; 7] = [
     "docs/adr",
     "docs/adrs",
@@ -59,8 +60,11 @@ pub(super) fn item(text: &str) -> String {
 
 /// A topic is absent if there is no telling, and has no lines if nothing is there.
 pub(super) fn gather(repository: &Repository) -> Contents {
-    let (stack, commands): (Vec<_>, Vec<_>) =
-        [cargo, package, go, python].iter().filter_map(|read| read(repository)).unzip();
+    let describe = |ecosystem: Ecosystem| {
+        let stack = ecosystem.detect(repository, ecosystem.manifest())?.ok()?;
+        Some((stack_line(ecosystem, &stack), stack_commands(ecosystem, &stack, repository)))
+    };
+    let (stack, commands): (Vec<_>, Vec<_>) = ECOSYSTEMS.into_iter().filter_map(describe).unzip();
     let mut commands = commands.concat();
     commands.extend(
         [("make", Runner::Make), ("just", Runner::Just)]
@@ -90,12 +94,8 @@ pub(super) fn gather(repository: &Repository) -> Contents {
 
 /// The errors of the manifests that do not parse. With one, there is no telling the stack.
 pub(super) fn unreadable(place: &Place, repository: &Repository) -> Vec<Diagnostic> {
-    let error = |path: &str| match repository.decoded(path, &place.show(path))? {
-        Err(error) => Some(error),
-        Ok(file) if path == PACKAGE => json::parse(&file).err(),
-        Ok(file) => toml::parse(&file).err(),
-    };
-    let errors = [CARGO, PACKAGE, PYTHON].into_iter().filter_map(error);
+    let error = |it: Ecosystem| it.detect(repository, &place.show(it.manifest()))?.err();
+    let errors = ECOSYSTEMS.into_iter().filter_map(error);
     errors
         .map(|error| error.with_hint("mend it: until then, stack and commands stay as they are"))
         .collect()
@@ -129,120 +129,46 @@ fn overview(repository: &Repository) -> Option<String> {
     paragraphs.map(|(_, words)| words).min_by_key(|words| words.len() < MIN_OVERVIEW_BYTES)
 }
 
-/// What a manifest says of the stack, and the commands that follow from it.
-type Stack = Option<(String, Vec<String>)>;
-
-fn line(parts: impl IntoIterator<Item = Option<String>>) -> String {
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+/// As in "Rust, edition 2024, with serde, clap".
+fn stack_line(ecosystem: Ecosystem, stack: &Stack) -> String {
+    let language = stack.language;
+    let mut parts = vec![match (ecosystem, &stack.version) {
+        (Ecosystem::Cargo, Some(edition)) => format!("{language}, edition {edition}"),
+        (Ecosystem::Node, Some(version)) => format!("{language}, Node.js `{version}`"),
+        (Ecosystem::Node, None) => format!("{language}, Node.js"),
+        (Ecosystem::Go, Some(version)) => format!("{language} {version}"),
+        (_, Some(version)) => format!("{language} `{version}`"),
+        (_, None) => language.to_owned(),
+    }];
+    parts.extend(stack.module.as_ref().map(|module| format!("module `{module}`")));
+    parts.extend(stack.is_workspace.then(|| "a Cargo workspace".to_owned()));
+    parts.extend(stack.manager.map(str::to_owned));
+    if let Some(first) = stack.dependencies.chunks(6).next() {
+        let more = if stack.dependencies.len() > first.len() { " and more" } else { "" };
+        parts.push(format!("with {}{more}", first.join(", ")));
+    }
+    parts.join(", ")
 }
 
-fn uses<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
-    let names: Vec<_> = names.take(7).collect();
-    (!names.is_empty()).then(|| {
-        format!(
-            "with {}{}",
-            names[..names.len().min(6)].join(", "),
-            if names.len() > 6 { " and more" } else { "" }
-        )
-    })
-}
-
-fn keys(map: &Value) -> impl Iterator<Item = &str> {
-    map.as_object().into_iter().flat_map(|map| map.keys()).map(String::as_str)
-}
-
-fn read_toml(repository: &Repository, file: &str) -> Option<Value> {
-    Some(toml::parse(&repository.text(file)?).ok()?.0.into())
-}
-
-fn cargo(repository: &Repository) -> Stack {
-    let manifest = read_toml(repository, CARGO)?;
-    let (workspace, all) = (
-        &manifest["workspace"],
-        if manifest["workspace"]["members"].is_array() { " --workspace" } else { "" },
-    );
-    let edition =
-        manifest["package"]["edition"].as_str().or(workspace["package"]["edition"].as_str());
-    let stack = [
-        Some("Rust".to_owned()),
-        edition.map(|edition| format!("edition {edition}")),
-        (!all.is_empty()).then(|| "a Cargo workspace".to_owned()),
-        uses(keys(&manifest["dependencies"]).chain(keys(&workspace["dependencies"]))),
-    ];
-    Some((line(stack), vec![format!("cargo build{all}"), format!("cargo test{all}")]))
-}
-
-fn package(repository: &Repository) -> Stack {
-    let manifest = json::parse(&repository.text(PACKAGE)?).ok()?;
-    let locks = [
-        ("pnpm-lock.yaml", "pnpm"),
-        ("yarn.lock", "yarn"),
-        ("bun.lock", "bun"),
-        ("bun.lockb", "bun"),
-        ("package-lock.json", "npm"),
-    ];
-    let declared = manifest["packageManager"]
-        .as_str()
-        .and_then(|written| locks.iter().find(|(_, name)| written.starts_with(name)));
-    let manager = declared
-        .or(locks.iter().find(|(lock, _)| repository.files.contains(*lock)))
-        .map(|&(_, name)| name);
-    let is_typed = repository.files.contains("tsconfig.json")
-        || ["dependencies", "devDependencies"]
-            .iter()
-            .any(|key| manifest[key].get("typescript").is_some());
-    let node = manifest["engines"]["node"]
-        .as_str()
-        .map_or_else(|| "Node.js".to_owned(), |version| format!("Node.js `{version}`"));
-    let stack = [
-        Some(if is_typed { "TypeScript" } else { "JavaScript" }.to_owned()),
-        Some(node),
-        manager.map(str::to_owned),
-        uses(keys(&manifest["dependencies"])),
-    ];
-    Some((
-        line(stack),
-        defined(repository, Runner::Package, &format!("{} run", manager.unwrap_or("npm"))),
-    ))
-}
-
-fn go(repository: &Repository) -> Stack {
-    let text = repository.text("go.mod")?.text;
-    let value =
-        |key: &str| text.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next());
-    let stack = [
-        Some(value("go ").map_or_else(|| "Go".to_owned(), |version| format!("Go {version}"))),
-        value("module ").map(|module| format!("module `{module}`")),
-    ];
-    Some((line(stack), vec!["go build ./...".to_owned(), "go test ./...".to_owned()]))
-}
-
-fn python(repository: &Repository) -> Stack {
-    let manifest = read_toml(repository, PYTHON)?;
-    let manager = ["uv", "poetry", "pdm"].into_iter().find(|name| {
-        repository.files.contains(&format!("{name}.lock")) || manifest["tool"].get(name).is_some()
-    });
-    let required = manifest["project"]["dependencies"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
-    let names = required
-        .filter_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).next());
-    let version = manifest["project"]["requires-python"].as_str();
-    let stack = [
-        Some(version.map_or_else(|| "Python".to_owned(), |version| format!("Python `{version}`"))),
-        manager.map(str::to_owned),
-        uses(names),
-    ];
-    let (all, run) = (
-        manifest.to_string(),
-        manager.map(|manager| format!("{manager} run ")).unwrap_or_default(),
-    );
-    let tools = [("pytest", "pytest"), ("ruff", "ruff check"), ("mypy", "mypy .")]
-        .into_iter()
-        .filter(|(tool, _)| all.contains(&format!("\"{tool}")));
-    Some((line(stack), tools.map(|(_, command)| format!("{run}{command}")).collect()))
+fn stack_commands(ecosystem: Ecosystem, stack: &Stack, repository: &Repository) -> Vec<String> {
+    match ecosystem {
+        Ecosystem::Cargo => {
+            let all = if stack.is_workspace { " --workspace" } else { "" };
+            vec![format!("cargo build{all}"), format!("cargo test{all}")]
+        }
+        Ecosystem::Node => {
+            let run = format!("{} run", stack.manager.unwrap_or("npm"));
+            defined(repository, Runner::Package, &run)
+        }
+        Ecosystem::Go => vec!["go build ./...".to_owned(), "go test ./...".to_owned()],
+        Ecosystem::Python => {
+            let run = stack.manager.map(|manager| format!("{manager} run ")).unwrap_or_default();
+            let tools = [("pytest", "pytest"), ("ruff", "ruff check"), ("mypy", "mypy .")];
+            let used = tools.into_iter().filter(|(tool, _)| stack.uses(tool));
+            used.map(|(_, command)| format!("{run}{command}")).collect()
+        }
+        Ecosystem::Composer => Vec::new(),
+    }
 }
 
 /// The commands of the manifest at the top that a person would run.
@@ -334,7 +260,12 @@ fn decisions(repository: &Repository) -> Vec<String> {
         .flat_map(|folder| repository.below(folder))
         .filter(|path| is_record(name::leaf(path)));
     let line = |path: &String| {
-        let title = adr_title(&repository.text(path)?)?;
+        let file = repository.text(path)?;
+        // The memory file is read by everyone, so it names no record that has a restriction.
+        if Label::of_file(&file, false).ok()?.restricts() {
+            return None;
+        }
+        let title = adr_title(&file)?;
         Some(
             adr_number(name::leaf(path))
                 .map_or_else(|| title.clone(), |number| format!("ADR {number}: {title}")),

@@ -6,7 +6,7 @@ use super::{Existing, Find, Proposal, Role};
 use crate::{
     base::{
         disk::Blob,
-        text::{digest::Digest, name, with_lf},
+        text::{Named, digest::Digest, name, with_lf},
     },
     engines::{Target, read::Sort},
     model::Verdict,

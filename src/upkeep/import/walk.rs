@@ -5,7 +5,7 @@ use std::{ffi::OsString, io};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
-        disk::{self, Blob, Folder, Found, Kind},
+        disk::{self, Blob, Folder, Found, Kind, Walk},
         text::{digest::Digest, name},
     },
     build::{
@@ -166,19 +166,16 @@ impl<'a> Walker<'a> {
     /// Every file below `folder`. A folder that `is_leaf` accepts counts as a file, and one that is
     /// not [importable](Self::importable) is not entered.
     pub fn walk(&self, folder: &Seen, is_leaf: impl Fn(&[Step]) -> bool) -> Vec<Step> {
-        let mut pending: Vec<_> =
-            self.list(folder).into_iter().rev().map(|step| (step, 1)).collect();
-        let (mut found, mut count) = (Vec::new(), 0);
-        while let Some((step, depth)) = pending.pop() {
-            count += 1;
+        let (mut walk, mut found) = (Walk::new(self.list(folder)), Vec::new());
+        while let Some(step) = walk.next() {
             let step = self.importable(step);
-            if count > MAX_ENTRIES || depth > MAX_DEPTH {
+            if walk.exceeds(MAX_ENTRIES, MAX_DEPTH) {
                 let why = format!("it has over {MAX_ENTRIES} entries or {MAX_DEPTH} levels");
                 return vec![Err(Unreadable { seen: folder.clone(), cause: Cause::Fault, why })];
             }
             match step.as_ref().ok().filter(|seen| seen.is_folder).map(|seen| self.list(seen)) {
                 Some(entries) if !is_leaf(&entries) => {
-                    pending.extend(entries.into_iter().rev().map(|step| (step, depth + 1)));
+                    walk.enter(entries);
                 }
                 _ => found.push(step),
             }

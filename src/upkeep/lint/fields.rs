@@ -4,7 +4,7 @@ use super::page::{MAX_FINDINGS, Page, Sort};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Severity},
-        text::{front_matter, name, spelling::typo_of},
+        text::{Named, front_matter, name, spelling::typo_of},
     },
     engines::Target,
     layers::load::document_keys,

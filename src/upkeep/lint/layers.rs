@@ -10,7 +10,7 @@ use crate::{
         diagnostic::{Code, Diagnostic, Result, Severity},
         repo::Repository,
         settings::Settings,
-        text::{name, yaml},
+        text::{Named, name, yaml},
     },
     build::{compose::Composition, pipeline::LoadedPlace},
     engines::Target,

@@ -25,6 +25,7 @@ use crate::{
         disk::Access,
         repo::Repository,
         settings::Settings,
+        text::Named,
     },
     build::pipeline::Compiler,
     layers::place::Place,
@@ -51,7 +52,7 @@ pub(crate) struct Linted {
 
 /// Every name that a finding can have.
 pub(crate) fn codes() -> Vec<&'static str> {
-    Code::listed().map(Code::name).chain(Check::ALL.iter().map(|check| check.name())).collect()
+    Code::listed().map(Code::name).chain(Check::names()).collect()
 }
 
 pub(crate) fn lint(

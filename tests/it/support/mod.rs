@@ -172,7 +172,12 @@ impl Folder<'_> {
         walk.filter_entry(|entry| entry.file_name() != ".git")
             .map(|entry| {
                 let entry = entry.unwrap();
-                let name = entry.relative_path().to_string_lossy().replace('\\', "/");
+                let name = entry
+                    .path()
+                    .strip_prefix(&self.path)
+                    .unwrap()
+                    .to_string_lossy()
+                    .replace('\\', "/");
                 (name, describe(entry.path(), &entry.path().symlink_metadata().unwrap()))
             })
             .collect()

@@ -303,8 +303,8 @@ fn remove(lock: &FolderLock, path: &str) -> Result<(), Diagnostic> {
     let remove = || match lock.folder().kind(path)? {
         None => Ok(()),
         Some(Kind::Folder) => {
-            let mut folders = walkdir::WalkDir::new(&target).contents_first(true).into_iter();
-            folders.try_for_each(|folder| fs::remove_dir(folder?.path()))
+            let mut deepest_first = lock.folder().walk(path)?.into_iter().rev();
+            deepest_first.try_for_each(|(folder, _)| fs::remove_dir(lock.folder().join(&folder)))
         }
         // Windows removes a link to a folder as a folder.
         Some(Kind::Link) => fs::remove_file(&target).or_else(|_| fs::remove_dir(&target)),

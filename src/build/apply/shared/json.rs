@@ -19,7 +19,7 @@ use super::{
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, redact},
-        text::{TextFile, digest::Digest, json},
+        text::{Named, TextFile, digest::Digest, json},
     },
     build::apply::EntryChange,
     engines::{Entry, SharedFile, Slot, Syntax},

@@ -4,7 +4,10 @@ use serde_json::Value;
 
 use super::reconcile::Claims;
 use crate::{
-    base::diagnostic::{Code, Diagnostic, redact},
+    base::{
+        diagnostic::{Code, Diagnostic, redact},
+        text::Named,
+    },
     engines::SharedFile,
     model::Verdict,
 };

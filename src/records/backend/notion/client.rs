@@ -50,6 +50,9 @@ pub(crate) struct Access {
 pub(super) enum Error {
     #[error("Notion cannot be reached: {0}")]
     Transport(String),
+    /// The server's certificate is not trusted, or TLS failed in another way. No retry helps.
+    #[error("Notion cannot be reached: {0}")]
+    Tls(String),
     #[error("Notion answered {status}: {message}")]
     Refused { status: StatusCode, message: String, wait: Option<Duration>, is_final: bool },
     #[error("Notion's answer {0}")]
@@ -71,11 +74,11 @@ impl Error {
 
     fn may_pass(&self) -> bool {
         match self {
-            Self::Transport(cause) => !cause.contains("certificate"),
+            Self::Transport(_) => true,
             Self::Refused { status, is_final, .. } => {
                 !is_final && (status.is_server_error() || matches!(status.as_u16(), 409 | 429))
             }
-            Self::Malformed(_) => false,
+            Self::Tls(_) | Self::Malformed(_) => false,
         }
     }
 
@@ -91,7 +94,9 @@ impl Error {
             (_, Some(403 | 404)) => {
                 "share the database with the integration, let it read content, and check the id in the binding"
             }
-            (Self::Transport(_), _) => "check the network, `HTTPS_PROXY` and `SSL_CERT_FILE`",
+            (Self::Transport(_) | Self::Tls(_), _) => {
+                "check the network, `HTTPS_PROXY` and `SSL_CERT_FILE`"
+            }
             _ => "run `agent-ctx mirror` again later: the mirror is as it was",
         }
     }
@@ -188,7 +193,10 @@ impl<'a> Client<'a> {
                 }
                 None => self.http.get(&url),
             };
-            let response = request.send().map_err(|error| Error::Transport(http::causes(error)));
+            let response = request.send().map_err(|error| {
+                let kind = if http::is_tls_failure(&error) { Error::Tls } else { Error::Transport };
+                kind(http::causes(error))
+            });
             let error = match response.and_then(|response| self.read(response)) {
                 Ok(value) => return Ok(value),
                 Err(error) => error,

@@ -25,7 +25,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, quoted, suggest},
         settings::Settings,
-        text::yaml::is_misspelled_key,
+        text::{Named, yaml::is_misspelled_key},
     },
     model::{Field, Role, is_same_field},
 };

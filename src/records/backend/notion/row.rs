@@ -9,7 +9,7 @@ use super::{Bookmark, Error, Id, Notion, property, query};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, quoted},
-        text::data,
+        text::{Named, data},
     },
     model::{
         Field, Record, Role,

@@ -7,7 +7,11 @@ use serde_json::{Value, json};
 
 use super::format::{Placeholder, Policy, Signal, SignalKind, Strategy, Template, Values};
 use crate::{
-    base::text::{TextFile, glob::Pattern, json, name},
+    base::{
+        diagnostic::Diagnostic,
+        repo::{Repository, stack::Ecosystem},
+        text::{glob::Pattern, json, name},
+    },
     serve::proposals::observation::word,
 };
 
@@ -17,61 +21,67 @@ pub(super) struct Warning {
     pub message: String,
 }
 
-pub(super) struct Project<'a> {
-    pub root: &'a Path,
+#[derive(Debug, Serialize)]
+pub(super) struct DetectedStack {
+    language: &'static str,
+    package_manager: &'static str,
+    detected_from: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    framework: Option<&'static str>,
+}
+
+pub(super) struct Project {
+    repository: Repository,
     pub warnings: Vec<Warning>,
     pub evidence: Vec<Value>,
     pub profiles: Vec<Value>,
 }
 
-impl<'a> Project<'a> {
-    pub fn at(root: &'a Path) -> Self {
-        Self { root, warnings: Vec::new(), evidence: Vec::new(), profiles: Vec::new() }
+impl Project {
+    pub fn at(root: &Path) -> Result<Self, Diagnostic> {
+        let repository = Repository::read(root)?;
+        Ok(Self { repository, warnings: Vec::new(), evidence: Vec::new(), profiles: Vec::new() })
     }
 
     fn path(&self, path: &str) -> Option<std::path::PathBuf> {
-        Some(self.root.join(name::resolve("", path)?))
+        Some(self.repository.root.join(name::resolve("", path)?))
     }
 
     fn json(&self, file: &str) -> Value {
-        let text = || TextFile::decode(file.to_owned(), std::fs::read(self.path(file)?).ok()?).ok();
-        text().and_then(|text| json::parse(&text).ok()).unwrap_or_default()
+        self.repository.text(file).and_then(|text| json::parse(&text).ok()).unwrap_or_default()
     }
 
     pub fn warn(&mut self, severity: &'static str, message: String) {
         self.warnings.push(Warning { severity, message });
     }
 
-    pub fn stack(&self) -> Value {
-        let stacks = [
-            ("Cargo.toml", "rust", "cargo", [].as_slice()),
-            (
-                "composer.json",
-                "php",
-                "composer",
-                &[("laravel/framework", "laravel"), ("symfony/framework-bundle", "symfony")],
-            ),
-            ("package.json", "typescript", "npm", &[("next", "next"), ("nuxt", "nuxt")]),
-            ("pyproject.toml", "python", "pip", &[]),
-            ("go.mod", "go", "go mod", &[]),
+    /// The first stack that the repository has, in the words of the MCP tool's contract.
+    pub fn stack(&self) -> DetectedStack {
+        const FRAMEWORKS: [(&str, &str); 4] = [
+            ("laravel/framework", "laravel"),
+            ("symfony/framework-bundle", "symfony"),
+            ("next", "next"),
+            ("nuxt", "nuxt"),
         ];
-        let Some((file, language, manager, frameworks)) =
-            stacks.into_iter().find(|(file, ..)| self.root.join(file).is_file())
-        else {
-            return json!({ "language": "unknown", "package_manager": "unknown", "detected_from": "none" });
+        let detect = |it: Ecosystem| Some((it, it.detect(&self.repository, it.manifest())?));
+        let found = Ecosystem::ALL.into_iter().find_map(detect);
+        let (language, package_manager) = match found.as_ref().map(|(ecosystem, _)| ecosystem) {
+            Some(Ecosystem::Cargo) => ("rust", "cargo"),
+            Some(Ecosystem::Composer) => ("php", "composer"),
+            Some(Ecosystem::Node) => ("typescript", "npm"),
+            Some(Ecosystem::Python) => ("python", "pip"),
+            Some(Ecosystem::Go) => ("go", "go mod"),
+            None => ("unknown", "unknown"),
         };
-        let manifest = if frameworks.is_empty() { Value::Null } else { self.json(file) };
-        let is_used = |package: &str| {
-            ["require", "dependencies", "devDependencies"]
-                .iter()
-                .any(|key| manifest[key].get(package).is_some())
-        };
-        let mut stack =
-            json!({ "language": language, "package_manager": manager, "detected_from": file });
-        if let Some((_, name)) = frameworks.iter().find(|(package, _)| is_used(package)) {
-            stack["framework"] = json!(name);
+        let detected_from = found.as_ref().map_or("none", |(ecosystem, _)| ecosystem.manifest());
+        let stack = found.and_then(|(_, stack)| stack.ok()).unwrap_or_default();
+        let framework = FRAMEWORKS.iter().find(|(package, _)| stack.uses(package));
+        DetectedStack {
+            language,
+            package_manager,
+            detected_from,
+            framework: framework.map(|it| it.1),
         }
-        stack
     }
 
     fn shows(&self, signal: &Signal) -> bool {
@@ -80,23 +90,9 @@ impl<'a> Project<'a> {
             SignalKind::FileExists => self.path(subject).is_some_and(|path| path.exists()),
             SignalKind::DirExists => self.path(subject).is_some_and(|path| path.is_dir()),
             SignalKind::DirStructure => {
-                let (pattern, depth) = (
-                    Pattern::new(subject.trim_end_matches('/')),
-                    if subject.contains("**") { 8 } else { subject.split('/').count() },
-                );
-                let walk = crate::base::disk::walk(self.root)
-                    .hidden(true)
-                    .max_depth(Some(depth))
-                    .build()
-                    .flatten();
-                let mut folders =
-                    walk.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
-                folders.any(|entry| {
-                    entry
-                        .path()
-                        .strip_prefix(self.root)
-                        .is_ok_and(|path| pattern.matches(&crate::base::disk::shown(path)))
-                })
+                let pattern = Pattern::new(subject.trim_end_matches('/'));
+                let is_visible = |folder: &str| !folder.split('/').any(|it| it.starts_with('.'));
+                self.repository.folders.iter().any(|it| is_visible(it) && pattern.matches(it))
             }
             SignalKind::PackageDependency => {
                 let manifest = self.json(signal.file.as_deref().unwrap_or_default());

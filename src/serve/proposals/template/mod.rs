@@ -109,8 +109,8 @@ impl Learner<'_> {
         lock: &FolderLock,
         folders: &[PathBuf],
         skips: bool,
-    ) -> Result<(Record, Project<'_>)> {
-        let mut project = Project::at(self.place.root());
+    ) -> Result<(Record, Project)> {
+        let mut project = Project::at(self.place.root())?;
         let templates = if skips { BTreeMap::new() } else { Template::all(folders)? };
         let record = match project.choose(templates.values()) {
             Some(template) => Record::of(template, project.values(template)),

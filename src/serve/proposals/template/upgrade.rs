@@ -55,7 +55,7 @@ impl Learner<'_> {
                 steps: Vec::new(),
             }));
         }
-        let mut values = Project::at(self.place.root()).values(template);
+        let mut values = Project::at(self.place.root())?.values(template);
         values.extend(old.placeholders.clone());
         let new = Record::of(template, values);
 
