@@ -24,6 +24,8 @@ pub(crate) struct Signature {
     all: u64,
     first: u64,
     last: u64,
+    /// The line above the text, which shows where an edited text went.
+    above: u64,
 }
 
 /// The multiplier of the rolling hash. Any large odd number would do.
@@ -42,13 +44,15 @@ fn roll(hash: u64, line: u64) -> u64 {
 }
 
 impl Signature {
-    pub fn of(text: &str) -> Self {
+    /// `before` is the part of the file that ends where `text` starts.
+    pub fn of(text: &str, before: &str) -> Self {
         let hashes = line_hashes(text);
         Self {
             lines: hashes.len(),
             all: hashes.iter().copied().fold(0, roll),
             first: hashes.first().copied().unwrap_or_default(),
             last: hashes.last().copied().unwrap_or_default(),
+            above: line_hashes(before.lines().next_back().unwrap_or_default()).pop().unwrap_or(0),
         }
     }
 
@@ -76,7 +80,8 @@ impl Signature {
         Some((start, start + self.lines - 1))
     }
 
-    /// Finds a text that was edited too, by its first or its last line if the file has that once.
+    /// Finds a text that was edited too, by its first line, its last line or the line above it,
+    /// if the file has that line once.
     fn find_ends(&self, hashes: &[u64]) -> Option<(usize, usize)> {
         let only = |line: u64| {
             let first = hashes.iter().position(|&hash| hash == line)?;
@@ -86,14 +91,18 @@ impl Signature {
             (Some(first), Some(last)) if first <= last => Some((first, last)),
             (Some(first), None) => Some((first, (first + self.lines).min(hashes.len()) - 1)),
             (None, Some(last)) => Some(((last + 1).saturating_sub(self.lines), last)),
-            _ => None,
+            _ => {
+                let first = only(self.above)? + 1;
+                (first < hashes.len()).then(|| (first, (first + self.lines).min(hashes.len()) - 1))
+            }
         }
     }
 }
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{:016x}:{:016x}:{:016x}", self.lines, self.all, self.first, self.last)
+        let Self { lines, all, first, last, above } = self;
+        write!(f, "{lines}:{all:016x}:{first:016x}:{last:016x}:{above:016x}")
     }
 }
 
@@ -101,11 +110,11 @@ impl FromStr for Signature {
     type Err = std::num::ParseIntError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let mut fields = text.splitn(4, ':');
+        let mut fields = text.splitn(5, ':');
         let mut next = || fields.next().unwrap_or_default();
         let lines = next().parse::<std::num::NonZeroU32>()?.get() as usize;
         let mut hash = || u64::from_str_radix(next(), 16);
-        Ok(Self { lines, all: hash()?, first: hash()?, last: hash()? })
+        Ok(Self { lines, all: hash()?, first: hash()?, last: hash()?, above: hash()? })
     }
 }
 
@@ -115,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_text_is_found_where_it_is_now() {
-        let signature: Signature = Signature::of("a\nb\nc").to_string().parse().unwrap();
+        let signature: Signature = Signature::of("a\nb\nc", "").to_string().parse().unwrap();
         for (file, expected) in [
             ("x\na\nb\nc\n", Some(2..=4)),
             ("a\nb\nc\nx\nx\nx\nx\na\nb\nc", Some(1..=3)),

@@ -6,13 +6,22 @@ use super::{Delivery, Document, Item};
 use crate::{
     base::text::{Named, canonical, digest::Digest, name},
     model::opencontext::{
-        Data, Decision, Finding, Inherited, Locator, OUR_EXTENSION, Object, Sha256, Trust,
+        Data, Decision, DecisionStatus, Finding, Inherited, Locator, OUR_EXTENSION, Object, Sha256,
+        Status, Trust,
     },
 };
 
 impl Document {
     pub fn version(&self) -> u64 {
         self.governance.as_ref().map_or(1, |object| object.version())
+    }
+
+    /// Whether its status, if it has one, is `approved` or `accepted`.
+    pub fn is_in_force(&self) -> bool {
+        self.governance.as_ref().is_none_or(|object| match &object.decision {
+            Some(decision) => decision.status.is_none_or(|it| it == DecisionStatus::Accepted),
+            None => object.status.is_none_or(|status| status == Status::Approved),
+        })
     }
 
     /// What it decides, if it is a decision that says so in a `decision` key.

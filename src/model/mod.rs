@@ -105,6 +105,8 @@ pub(crate) struct Item<T> {
     pub label: Label,
     /// Whether its `status` says that it is not in force. A document's status is in its governance.
     pub is_draft: bool,
+    /// The ids of the documents whose files it holds. A role that excludes one excludes this item.
+    pub shown_ids: Vec<String>,
     pub spec: T,
 }
 
@@ -112,7 +114,7 @@ impl<T> Item<T> {
     /// An item for every engine and every reader.
     pub fn new(name: String, origin: Origin, spec: T) -> Self {
         let (targeting, label) = Default::default();
-        Self { name, origin, targeting, label, is_draft: false, spec }
+        Self { name, origin, targeting, label, is_draft: false, shown_ids: Vec::new(), spec }
     }
 }
 
@@ -208,6 +210,8 @@ pub(crate) struct Asset {
     pub content: Arc<Content>,
     /// Unknown when it was read on a system that has no execute bit.
     pub executable: Option<bool>,
+    /// Its file in the layer, behind any symbolic link.
+    pub real_path: Option<String>,
 }
 
 /// The bytes of a file, hashed once however many artifacts hold them.

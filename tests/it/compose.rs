@@ -314,7 +314,6 @@ fn source_text_that_would_go_missing_is_a_warning() {
         ("hooks/team/b.yaml", "event: Stop", "ignored-file .agent/hooks/team"),
         ("skills/b.md", "Do it.", "ignored-file .agent/skills/b.md"),
         ("skills/a/run.sh", "true", "ignored-file .agent/skills/a/run.sh"),
-        ("skills/a/skill.yaml", "description: Fixes bug #7", "cut-by-comment .agent/skills/a/skill.yaml:1"),
         ("b.md", "Text.\n\n```\ncode", "unclosed-block .agent/b.md:3"),
         ("b.md", "Text.\n\n<!-- draft", "unclosed-block .agent/b.md:3"),
         ("b.md", "Text.\n\n<pre>\ncode", "unclosed-block .agent/b.md:3"),
@@ -429,4 +428,27 @@ fn a_misspelled_grant_on_a_skill_is_a_warning() {
         .append(".agent/skills/a/skill.yaml", "allowedTools: Bash\n");
 
     place.build().says("warning[unsupported-key]").says("did you mean `allowed-tools`?");
+}
+
+#[test]
+fn a_hash_sign_before_a_word_cuts_no_text() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("targets: [claude]\n");
+    let subagent = "description: Fixes bugs # a comment\nprompt: Fix #12 and never push\n";
+    place.write(".agent/subagents/a.yaml", subagent).run("build --strict").exits(0);
+    let page = place.read(".claude/agents/a.md");
+    assert!(page.ends_with("Fix #12 and never push\n") && !page.contains("a comment"), "{page}");
+}
+
+#[test]
+fn front_matter_of_other_tools_builds() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("targets: [claude]\n");
+    let fields = "globs: *.ts,**/*.tsx\nexpires: never\nsource: Confluence\nstatus: beta";
+    place.write(".agent/a.md", format!("---\n{fields}\n---\nTyped.\n")).build();
+    let rule = place.read(".claude/rules/a.md");
+    assert!(
+        rule.contains("*.ts") && rule.contains("**/*.tsx") && rule.contains("Typed."),
+        "{rule}"
+    );
 }

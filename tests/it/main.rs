@@ -35,6 +35,7 @@ mod properties;
 mod recall;
 mod records;
 mod refresh;
+mod restrictions;
 mod route;
 mod saved_forms;
 mod secrets;

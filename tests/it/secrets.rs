@@ -91,13 +91,26 @@ fn a_comment_allows_the_token_below_it_and_no_other() {
 }
 
 #[test]
-fn a_generated_value_under_the_name_of_a_secret_fails_a_strict_build() {
+fn a_generated_value_under_the_name_of_a_secret_stops_a_build_and_is_never_shown() {
     let sandbox = Sandbox::new();
     let place = sandbox.place("");
     place.write(".agent/mcp/a.yaml", "command: x\nenv: {POSTGRES_PASSWORD: postgres}\n");
     place.run("build --strict").exits(0);
 
-    place.write(".agent/mcp/a.yaml", "command: x\nenv: {API_KEY_PROD: abc123def456ghi789}\n");
-    let run = place.run("build --strict").exits(1);
-    run.says("warning[secret]").says("`API_KEY_PROD`").omits("abc123");
+    for (file, text) in [
+        ("mcp/a.yaml", "command: x\nenv: {API_KEY_PROD: Zk39dLq0Pw7xAb81Qe}\n"),
+        ("mcp/a.yaml", "command: x\nenv: {OPENAI_KEY: Zk39dLq0Pw7xAb81Qe}\n"),
+        ("mcp/a.yaml", "command: x\nargs: ['postgres://bob:Zk39dLq0Pw7x@db.test/x']\n"),
+        ("skills/a/.env", "DB_PW=Zk39dLq0Pw7xAb81Qe\n"),
+    ] {
+        let sandbox = Sandbox::new();
+        let place = sandbox.place("");
+        place.skill(".agent/skills/a", "Do it.\n");
+        let file = format!(".agent/{}", file.replace("a/.env", "a/files/.env"));
+        place.write(&file, text).refuses("build").says("error[secret]").omits("Zk39");
+
+        place.write(".agent/manifest.yaml", "allow_warnings: [secret]");
+        place.run("check --diff").exits(1).prints("***").omits("Zk39");
+        place.run("build --strict").exits(0);
+    }
 }

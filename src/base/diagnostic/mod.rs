@@ -215,7 +215,7 @@ impl Location {
         let written = text[line_start..line_end].trim_end_matches('\r');
 
         // Redaction comes before cutting, which could hide the start of a secret from it.
-        let line = redact::message(written);
+        let line = redact::message(&redact::source_text(written));
         let marked = if line == written {
             start - line_start..span.end.clamp(start, line_end) - line_start
         } else {

@@ -2,17 +2,18 @@
 //!
 //! | Text | Goes through |
 //! | --- | --- |
-//! | A diagnostic's message, hint and excerpt | [`message`] |
-//! | Every diff, and every report of a command | [`tokens`] or [`tokens_in_json`] |
+//! | A diagnostic's message and hint | [`message`] |
+//! | Every diff, and the excerpt of a diagnostic | [`source_text`] |
+//! | Every report of a command | [`tokens`] or [`tokens_in_json`] |
 //! | What a person wrote in a settings file, where any value may be a secret | [`foreign`] or [`outline`] |
 //!
 //! Data that must be exact, such as a patch file or a document that `route` serves, is never masked.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cmp::Reverse};
 
 use serde_json::Value;
 
-use crate::base::text::{edited, secret};
+use crate::base::text::{edited, secret, secret::Certainty};
 
 const MASK: &str = "***";
 
@@ -28,6 +29,17 @@ pub(crate) fn tokens(text: &str) -> Cow<'_, str> {
     });
     let edits: Vec<_> = edits.collect();
     if edits.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(edited(text, &edits)) }
+}
+
+/// Masks [`tokens`], and each generated value that a file assigns to the name of a secret.
+pub(crate) fn source_text(text: &str) -> String {
+    let text = tokens(text);
+    let likely = secret::find(&text).filter(|found| found.certainty >= Certainty::Likely);
+    let mut values: Vec<_> = likely.filter_map(|found| found.value).collect();
+    values.sort_by_key(|value| (value.start, Reverse(value.end)));
+    values.dedup_by(|later, earlier| later.start < earlier.end);
+    let edits: Vec<_> = values.into_iter().map(|value| (value, MASK.to_owned())).collect();
+    edited(&text, &edits)
 }
 
 /// Applies [`tokens`] to every string in `value`, keys included.

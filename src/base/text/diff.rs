@@ -11,7 +11,7 @@ use crate::base::diagnostic::redact;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The diff from `old` to `new`, where `None` is a file that does not exist. It is for people
-/// to read, so unmistakable tokens are masked.
+/// to read, so secrets are masked.
 pub(crate) fn unified(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
     let label = |side: &str, bytes: Option<&[u8]>| match bytes {
         Some(_) => format!("{side}/{path}"),
@@ -23,7 +23,7 @@ pub(crate) fn unified(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> Str
         _ if old == new => String::new(),
         (Some(old), Some(new)) => {
             // The real lines are compared, so that a token which was replaced still shows as a change.
-            let [shown_old, shown_new] = [old, new].map(redact::tokens);
+            let [shown_old, shown_new] = [old, new].map(redact::source_text);
             let hunks = hunks([old, new], [&shown_old, &shown_new]);
             format!("--- {old_label}\n+++ {new_label}\n{hunks}")
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::{Map, Value};
 
 use super::{
-    TextFile,
+    TextFile, edited,
     yaml::{self, Yaml},
 };
 use crate::base::diagnostic::{Code, Diagnostic};
@@ -73,6 +73,28 @@ pub(crate) fn split(file: &TextFile) -> Result<Page<'_>, Diagnostic> {
         }
         Block::Unclosed(at) => Err(unclosed(file, at)),
     }
+}
+
+/// `file` with quotes around each value of its front matter that is plain text to a person and an
+/// error to YAML, as in `supersedes: [ADR-1](0001-a.md)` or `globs: *.ts`. Only the values
+/// that `is_wanted` accepts are quoted.
+pub(crate) fn with_quotes(file: &TextFile, is_wanted: fn(&str) -> bool) -> TextFile {
+    let quoted = |line: &str| {
+        let (start, value) = match line.trim_start().strip_prefix("- ") {
+            Some(item) => (line.strip_suffix(item)?, item),
+            None => line.split_at(line.find(": ")? + 2),
+        };
+        let value = value.trim();
+        // A list or a quote that is left open is a mistake, and no text.
+        let is_text = !value.starts_with(['[', '{', '"', '\'']) || value.contains("](");
+        let alone = TextFile { name: String::new(), text: line.to_owned() };
+        (is_text && is_wanted(value) && Yaml::parse(&alone).is_err())
+            .then(|| format!("{start}{}\n", serde_json::Value::from(value)))
+    };
+    let Block::Closed(inside, _) = find(&file.text) else { return file.clone() };
+    let lines = file.text[inside.clone()].split_inclusive('\n');
+    let mended = lines.map(|line| quoted(line).unwrap_or_else(|| line.to_owned())).collect();
+    TextFile { name: file.name.clone(), text: edited(&file.text, &[(inside, mended)]) }
 }
 
 /// The offset of a code fence that opens `text` and hides front matter, as in a chat's answer.

@@ -81,6 +81,12 @@ fn is_governed(manifest: &Manifest, rising: &[&Layer], items: &Items) -> bool {
         || any_labelled(&items.hooks)
 }
 
+/// Why `scope` may not have an item that is not a document.
+fn refusal<T: Kind>(scope: &Scope, item: &Item<T>) -> Option<Reason> {
+    let own = item.role_id();
+    [&own].into_iter().chain(&item.shown_ids).find_map(|id| scope.item_refusal(id, &item.label))
+}
+
 struct Gate<'a> {
     scope: &'a Scope,
     found: &'a mut Findings,
@@ -96,7 +102,7 @@ impl Gate<'_> {
 
     fn screen<T: Kind>(&mut self, items: &mut Vec<Arc<Item<T>>>) {
         items.retain(|item| {
-            let reason = match self.scope.item_refusal(&item.role_id(), &item.label) {
+            let reason = match refusal(self.scope, item) {
                 Some(reason) => reason.name(),
                 None if item.is_draft => Reason::Unapproved.name(),
                 // A document can be fenced as data. Any other item is there to be followed or run.
@@ -112,8 +118,7 @@ impl Gate<'_> {
 /// The error for a place with no role that would compile something which a role must not get.
 fn role_needed(manifest: &Manifest, corpus: &Corpus, items: &Items) -> Option<Diagnostic> {
     fn refused<T: Kind>(scope: &Scope, items: &[Arc<Item<T>>]) -> Vec<String> {
-        let is_refused =
-            |item: &&Arc<Item<T>>| scope.item_refusal(&item.role_id(), &item.label).is_some();
+        let is_refused = |item: &&Arc<Item<T>>| refusal(scope, item).is_some();
         items.iter().filter(is_refused).map(ToString::to_string).collect()
     }
     let policy: &Policy = &corpus.knowledge.policy;

@@ -12,7 +12,9 @@ use crate::{
         text::Named,
     },
     layers::manifest::Manifest,
-    model::{Delivery, Document, Item, Layer, LayerKind, Origin, Prose, segment},
+    model::{
+        Delivery, Document, Item, Layer, LayerKind, Origin, Prose, opencontext::Reason, segment,
+    },
     records::decisions::DecisionsCache,
 };
 
@@ -40,18 +42,29 @@ pub(super) fn compose(
         .iter()
         .flat_map(|layer| {
             let is_org = layer.id.kind == LayerKind::Org;
-            layer.items.documents.iter().chain(decisions.iter().filter(move |_| is_org))
+            layer.items.documents.iter().chain(if is_org { decisions.as_ref() } else { None })
         })
         .collect();
     let declared = all.iter().filter(|document| document.declares_id);
-    let last_to_declare: HashMap<_, _> =
-        declared.map(|&document| (&document.id, document)).collect();
+    // A document that is not in force must not take away the one that is.
+    let mut last_to_declare = HashMap::new();
+    for &document in declared {
+        if document.is_in_force() || !last_to_declare.contains_key(&document.id) {
+            last_to_declare.insert(&document.id, document);
+        }
+    }
 
     let mut delivered = Vec::with_capacity(all.len());
     for document in all {
-        let winner = last_to_declare.get(&document.id).filter(|_| document.declares_id);
-        if let Some(winner) = winner.filter(|winner| winner.origin.layer != document.origin.layer) {
-            found.shadow(winner, document);
+        if document.declares_id
+            && let Some(winner) = last_to_declare.get(&document.id)
+            && winner.origin.layer != document.origin.layer
+        {
+            if document.is_in_force() {
+                found.shadow(winner, document);
+            } else {
+                found.drop(document, Why::Excluded(Reason::Unapproved.name()));
+            }
         } else if document.delivery == Delivery::Never {
             found.drop(document, Why::Excluded("delivery: never"));
         } else if !document.body.text.is_empty() || document.governance.is_some() {

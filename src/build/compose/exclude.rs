@@ -26,7 +26,9 @@ pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Findings
             continue;
         }
         let message = format!("`{name}` is excluded, but no layer has a skill of that name");
-        // With a typo, the skill that the place declines would be compiled.
+        // With a typo, or a path for a name, the skill that the place declines would be compiled.
+        let name = name.trim_end_matches("/SKILL.md").trim_end_matches('/');
+        let name = name.rsplit('/').next().unwrap_or(name);
         let code = match typo_of(name, names.iter().copied()) {
             Some(_) => Code::InvalidValue,
             None => Code::ExcludeUnmatched,

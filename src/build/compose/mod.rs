@@ -17,10 +17,10 @@ pub(crate) use corpus::Corpus;
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
-        text::name,
+        text::{Named, name},
     },
     layers::manifest::Manifest,
-    model::{Item, Items, Kind, Layer, LayerId, Origin},
+    model::{Item, Items, Kind, Layer, LayerId, Origin, opencontext::Reason},
     records::decisions::DecisionsCache,
     select::route,
 };
@@ -180,6 +180,11 @@ fn winners<T: Kind>(
     let mut by_name = BTreeMap::<_, Vec<&Arc<Item<T>>>>::new();
     for item in rising.iter().flat_map(|layer| of_kind(&layer.items)) {
         let namesakes = by_name.entry(name::folded(&item.name)).or_default();
+        // An item that is not in force must not take away the one that is.
+        if item.is_draft && namesakes.iter().any(|other| other.origin.layer != item.origin.layer) {
+            found.drop(item, Why::Excluded(Reason::Unapproved.name()));
+            continue;
+        }
         for lower in namesakes.extract_if(.., |other| other.origin.layer != item.origin.layer) {
             if lower.name == item.name {
                 found.shadow(item, lower);

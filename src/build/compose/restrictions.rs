@@ -81,7 +81,10 @@ fn meant_pattern(pattern: &Pattern, ids: &BTreeSet<String>) -> Option<String> {
     }
     // People write a folder's name for all that is in it, and a file's path for its id.
     let path = pattern.trim_start_matches("library.").trim_end_matches(".md");
-    let mut respelled = [format!("{pattern}.*"), path.to_owned()].into_iter();
+    // They also leave out the folder of a skill or another item.
+    let items =
+        ["skills", "commands", "subagents", "mcp", "hooks"].map(|it| format!("{it}.{pattern}"));
+    let mut respelled = [format!("{pattern}.*"), path.to_owned()].into_iter().chain(items);
     let is_right = |text: &String| {
         Pattern::try_from(text.clone()).is_ok_and(|other| ids.iter().any(|id| other.matches(id)))
     };
@@ -170,7 +173,7 @@ fn own_rule(object: &Object, rule: &Redaction, effect: Effect) -> Option<Finding
 
 fn unparsed(object: &Object, rule: &Redaction) -> Finding {
     let message = format!(
-        "the redaction of `{}` cannot apply to `{}`, which shows YAML or JSON that is not one whole, valid document",
+        "the redaction of `{}` cannot apply to `{}`, which shows data that is not one whole, valid YAML or JSON document",
         &*rule.path, object.id
     );
     let remedy = "name the whole file, not lines of it, and make sure that it parses";

@@ -97,9 +97,8 @@ pub(crate) fn emit(
     let entries = distinct_entries(entries, &mut found);
     // A token is reported alone, since the other messages may quote the text that holds it.
     let mut leaks = Diagnostics::default();
-    leaks.extend(secrets::check(&files, &entries, &store));
+    leaks.extend(secrets::check(&files, &entries, &store, manifest.allows(Code::Secret)));
     leaks.checkpoint()?;
-    found.extend(leaks);
     found.checkpoint()?;
 
     let shared = targets.iter().flat_map(|target| target.shared).copied().collect();

@@ -14,6 +14,7 @@ use crate::{
         text::{
             LineCounter, Named,
             allow::allowance,
+            as_text,
             secret::{self, Secret},
         },
     },
@@ -24,9 +25,14 @@ use crate::{
 const ADVICE: &str =
     "write a reference such as `${TOKEN}` in its place, and revoke it if it was ever committed";
 
-/// An error for each source whose token reaches an artifact, and a warning for each setting that
-/// seems to hold some other secret.
-pub(super) fn check(files: &[File], entries: &[Entry], store: &[Stored]) -> Vec<Diagnostic> {
+/// An error for each source whose secret reaches an artifact. With `trusts_settings`, which the
+/// manifest can ask for, only an unmistakable token counts.
+pub(super) fn check(
+    files: &[File],
+    entries: &[Entry],
+    store: &[Stored],
+    trusts_settings: bool,
+) -> Vec<Diagnostic> {
     // Most texts go to several engines, and need to be searched only once.
     let mut searched = HashSet::new();
     let files: Vec<_> = files.iter().filter(|file| searched.insert(file.content.digest)).collect();
@@ -41,19 +47,22 @@ pub(super) fn check(files: &[File], entries: &[Entry], store: &[Stored]) -> Vec<
             ));
         }
     }
-    found.extend(entries.iter().filter(|entry| searched.insert(entry.digest)).filter_map(in_entry));
+    let entries: Vec<_> = entries.iter().filter(|entry| searched.insert(entry.digest)).collect();
+    found.extend(entries.iter().copied().filter_map(token_in_entry));
+    if !trusts_settings {
+        found.extend(entries.iter().copied().filter_map(guess_in_entry));
+        found.extend(files.iter().copied().filter_map(guess_in_env_file));
+    }
 
     let mut reported = HashSet::new();
-    found.retain(|found| {
-        reported.insert((found.file().map(str::to_owned), found.severity() == Severity::Error))
-    });
+    found.retain(|found| reported.insert(found.file().map(str::to_owned)));
     found
 }
 
 fn in_file(content: &Content, spans: &[SourceSpan]) -> Vec<Diagnostic> {
     let Ok(text) = str::from_utf8(&content.bytes) else { return Vec::new() };
     let ends = spans.iter().skip(1).map(|next| next.start).chain([text.len()]);
-    let in_stretch = |(span, end): (&SourceSpan, usize)| {
+    let in_span = |(span, end): (&SourceSpan, usize)| {
         let (kind, lines_above) = first_token(text.get(span.start..end)?)?;
         let error = stop(kind).with_hint(format!(
             "{ADVICE}; if it is an example, fill it with `xxxx`, or put the comment `agent-ctx:allow secret` above it"
@@ -64,7 +73,7 @@ fn in_file(content: &Content, spans: &[SourceSpan]) -> Vec<Diagnostic> {
             (None, _) => error,
         })
     };
-    spans.iter().zip(ends).filter_map(in_stretch).collect()
+    spans.iter().zip(ends).filter_map(in_span).collect()
 }
 
 /// The kind of the first certain token that no comment allows, and the number of lines above it.
@@ -90,18 +99,28 @@ fn first_token(text: &str) -> Option<(&'static str, usize)> {
 }
 
 /// A setting has no use for an example, so there a likely token counts too.
-fn in_entry(Entry { slot, value, origin, .. }: &Entry) -> Option<Diagnostic> {
-    if let Some(token) = secret::tokens(&value.to_string()).next() {
-        return Some(located(stop(token.kind), origin));
-    }
-    let key = slot.keys().last().copied().unwrap_or_default();
-    let name = secret::generated_in_setting(key, value)?;
-    let message = format!("the value of `{name}` looks like a secret, and is copied to artifacts");
-    Some(located(Diagnostic::new(Code::Secret, message), origin))
+fn token_in_entry(Entry { value, origin, .. }: &Entry) -> Option<Diagnostic> {
+    let token = secret::tokens(&value.to_string()).next()?;
+    Some(stop(token.kind).in_file(origin).with_hint(ADVICE))
 }
 
-fn located(found: Diagnostic, origin: &Origin) -> Diagnostic {
-    found.in_file(origin).with_hint(ADVICE)
+fn guess_in_entry(Entry { slot, value, origin, .. }: &Entry) -> Option<Diagnostic> {
+    let key = slot.keys().last().copied().unwrap_or_default();
+    Some(guess(&secret::generated_in_setting(key, value)?, origin))
+}
+
+fn guess_in_env_file(file: &File) -> Option<Diagnostic> {
+    let text = secret::is_env_file(&file.path).then(|| as_text(&file.content.bytes))??;
+    let mut settings = text.lines().filter_map(|line| line.split_once('='));
+    let what =
+        settings.find_map(|(key, value)| secret::generated_in_setting(key, &value.into()))?;
+    Some(guess(&what, file.spans.first()?.origin.as_ref()?))
+}
+
+fn guess(what: &str, origin: &Origin) -> Diagnostic {
+    let hint =
+        format!("{ADVICE}; if it is no secret, add `secret` to `allow_warnings` in the manifest");
+    stop(&format!("what looks like {what}")).in_file(origin).with_hint(hint)
 }
 
 fn stop(kind: &str) -> Diagnostic {

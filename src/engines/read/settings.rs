@@ -188,7 +188,9 @@ fn hook_name(event: &str, command: &str) -> String {
         .chars()
         .flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain([c]))
         .collect();
-    let mut words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
+    // An assignment may hold a secret, so no name comes from one.
+    let words = command.split_whitespace().filter(|word| !word.contains('='));
+    let mut words = words.map(|word| word.trim_matches(['"', '\'']));
     let program =
         words.clone().find(|word| word.contains('/')).or_else(|| words.next()).unwrap_or_default();
     let stem: String = name::leaf(program).chars().take_while(|&c| c != '.').take(40).collect();

@@ -49,7 +49,7 @@ pub(super) fn read(
 ) -> Option<Label> {
     let (written, part) = split(yaml.sentence(value).trim());
     let refuse = |code, why: &str| yaml.reject(value, code, format!("`source` {why}"), FORMS);
-    let written = name::composed(written).replace('\\', "/");
+    let written = name::composed(written.trim_end()).replace('\\', "/");
     if written.contains(':') {
         return refuse(Code::InvalidValue, "is not a file, a heading or a range of lines");
     }
@@ -109,12 +109,13 @@ pub(super) fn read(
         && !text.is_empty()
         && !path.contains(char::is_control)
     {
-        let (source, signature) = (format!("{path}:{first}-{last}"), Signature::of(text));
+        let (source, signature) =
+            (format!("{path}:{first}-{last}"), Signature::of(text, &file.text[..start]));
         document.excerpt = Some(Excerpt { source, file: real_path, signature });
     }
     document.data_file = match (data_file, part) {
-        (Some(_), Part::Section(_) | Part::Lines(..)) => Some(DataFile::Excerpt(file.text.into())),
-        (whole, _) => whole,
+        (Some(_), Part::Section(_) | Part::Lines(..)) => Some(DataFile::Opaque(file.text.into())),
+        (whole, _) => whole.or_else(|| DataFile::of_other_format(&path, &file.text)),
     };
     Some(label)
 }

@@ -75,13 +75,12 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
         // Commands of one name for different engines are told apart as `review.<target>.md`.
         let path =
             name::stem(path, targeting.targets.as_deref().unwrap_or_default()).unwrap_or(path);
+        let spec = Command { description, allowed_tools, disallowed_tools, extra, body };
         Item {
-            name: name::composed(path).into_owned(),
-            origin,
             targeting,
             label,
             is_draft,
-            spec: Command { description, allowed_tools, disallowed_tools, extra, body },
+            ..Item::new(name::composed(path).into_owned(), origin, spec)
         }
     });
     found.extend(page.front_matter.into_diagnostics());

@@ -19,7 +19,7 @@ use crate::{
         diagnostic::{Code, Diagnostic, Diagnostics, Location},
         text::{
             TextFile,
-            front_matter::{self, Page},
+            front_matter::{self, Block, Page},
             line_breaks,
             markdown::Outline,
             merge, name,
@@ -154,7 +154,12 @@ fn load(
     inherited: Option<&Inherited<'_>>,
     found: &mut Diagnostics,
 ) -> Option<Item<Document>> {
-    let file = found.keep(files.text(entry))?;
+    let mut file = found.keep(files.text(entry))?;
+    // Cursor writes `globs: *.ts` with no quotes, which YAML takes for an alias.
+    if has_bare_glob(&file.text) && front_matter::split(&file).is_err() {
+        file = front_matter::with_quotes(&file, |value| value.starts_with('*'));
+    }
+    found.keep(Label::refuse_misplaced(&file))?;
     let page = found.keep(if project::is_data(&entry.name) {
         Page::of_data(&file)
     } else {
@@ -203,6 +208,10 @@ fn load(
         document.spec.marked = marked_sections(&document.body, found);
     }
     Some(document)
+}
+
+fn has_bare_glob(text: &str) -> bool {
+    matches!(front_matter::find(text), Block::Closed(inside, _) if text[inside.clone()].contains(" *"))
 }
 
 /// The body of `page`, which was split from `file`.

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     base::{
-        diagnostic::Diagnostics,
+        diagnostic::{Code, Diagnostics},
         text::{
             Named,
             data::{self, OneOrMore, Spanned, Text, Words},
@@ -23,7 +23,7 @@ use crate::{
     engines::Target,
     model::{
         Delivery, Document, Item, Targeting,
-        opencontext::{Data, Dialect, Label, OUR_EXTENSION},
+        opencontext::{Data, Decision, Dialect, Label, OUR_EXTENSION},
     },
 };
 
@@ -113,16 +113,22 @@ pub(super) fn read_front_matter(
             (&mut document.spec, fields.read::<DocumentKeys>().unwrap_or_default());
         let source = keys.source.take();
         describe(spec, keys);
-        // Beside a text of the document's own, a web address says where that text came from.
+        // Beside a text of the document's own, a web address or a name says where that came from.
+        let is_credit =
+            |source: &str| source.contains("://") || !source.contains(['.', '/', '#', ':']);
         if let Some(source) = source
-            && (spec.body.text.is_empty() || !source.value.contains("://"))
+            && (spec.body.text.is_empty() || !is_credit(&source.value))
         {
             spec.anchor = Some(source.value.trimmed());
             source_label = anchor::read(files, fields.yaml(), &source, spec, found);
         }
-        let label = Label::read(fields, Dialect::Ours);
+        let label = item::label(fields, Dialect::Ours);
         document.label = label.stricter(&document.label);
         governed.extend(governance::fields(fields, &document.kind));
+        if item::says_draft(fields) {
+            let status = if document.kind == Decision::KIND { "proposed" } else { "draft" };
+            governed.insert("status".to_owned(), status.into());
+        }
         refuse_near_misses(fields);
     }
     (governed, source_label)
@@ -165,6 +171,10 @@ fn describe(document: &mut Document, keys: DocumentKeys) {
 /// than its author meant, stay in force too long, or lose its text.
 fn refuse_near_misses(fields: &mut Fields<'_>) {
     let is_rule = |value: Value<'_>| value.to_json()[0].get("path").is_some();
+    if let Some(deny) = fields.take("deny") {
+        let hint = "write `permissions: {deny: [ROLE]}`";
+        deny.reject_key(Code::UnknownKey, "`deny` has no effect outside `permissions`", hint);
+    }
     fields.refuse_near_miss("delivery", |value| value.is_like(Delivery::names()));
     fields.refuse_near_miss("status", everyday::is_like_status);
     fields.refuse_near_miss("targets", item::names_target);

@@ -27,8 +27,9 @@ use crate::{
 #[rustfmt::skip]
 const STATUSES: [(Status, &[&str]); 5] = [
     (Status::Approved, &[
-        "approved", "accepted", "active", "adopted", "complete", "completed", "current", "decided",
-        "done", "final", "implemented", "in force", "live", "published", "released", "stable",
+        "approved", "accepted", "active", "adopted", "beta", "complete", "completed", "current",
+        "decided", "done", "experimental", "final", "implemented", "in force", "live", "production",
+        "published", "released", "stable",
     ]),
     (Status::Draft, &["draft", "idea", "in progress", "wip"]),
     (Status::Pending, &["pending", "in review", "proposed", "review", "under review"]),
@@ -147,6 +148,7 @@ pub(super) fn field(key: &str, value: Value<'_>, is_decision: bool) -> Option<Js
             moment.into()
         }
         ("valid_from", Some(text)) => moment(text, "00:00:00").unwrap_or(text.to_owned()).into(),
+        ("expires", Some(text)) if text.eq_ignore_ascii_case("never") => Json::Null,
         ("expires", Some(text)) => moment(text, "23:59:59").unwrap_or(text.to_owned()).into(),
         ("supersedes" | "conflicts_with", _) => links()?.into(),
         ("superseded_by", Some(text)) => link_of(text).into(),

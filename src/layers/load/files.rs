@@ -300,6 +300,11 @@ impl<'a> Files<'a> {
         Ok(names)
     }
 
+    /// The path in the layer of the file that `entry` is, behind any symbolic link.
+    pub fn real_path(&self, entry: &Entry) -> Option<String> {
+        Some(name::below(&self.resolve(entry).ok()?.0, self.root)?.to_owned())
+    }
+
     pub fn origin(&self, entry: &Entry) -> Origin {
         Origin { layer: Arc::clone(&self.layer), path: entry.path.as_str().into() }
     }

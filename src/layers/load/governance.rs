@@ -1,6 +1,6 @@
 //! OpenContext in a layer: its `opencontext.yaml`, and the object fields of its documents.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use serde_json::Value;
 
@@ -98,6 +98,25 @@ pub(super) fn label_by_default(items: &mut Items, policy: &Policy) {
     apply(&mut items.commands, &inherited);
     apply(&mut items.subagents, &inherited);
     apply(&mut items.servers, &inherited);
+}
+
+/// A skill that links to a document takes on its restrictions, which may not show in the file.
+pub(super) fn label_by_linked_documents(items: &mut Items) {
+    let mut by_file = None;
+    for skill in items.skills.iter_mut().filter_map(Arc::get_mut) {
+        for asset in &skill.spec.assets {
+            let Some(path) = asset.real_path.as_deref().filter(|it| **it != *asset.origin.path)
+            else {
+                continue;
+            };
+            let by_file: &HashMap<_, _> = by_file
+                .get_or_insert_with(|| items.documents.iter().map(|it| (&*it.name, it)).collect());
+            if let Some(document) = by_file.get(path) {
+                skill.label = std::mem::take(&mut skill.label).stricter(&document.label);
+                skill.shown_ids.push(document.id.clone());
+            }
+        }
+    }
 }
 
 /// Whether the text of a file shows any sign of a restriction.

@@ -86,22 +86,36 @@ pub(super) fn names_target(value: Value<'_>) -> bool {
     value.is_like(Target::all().map(|target| target.name)) || value.to_json().is_array()
 }
 
+/// Takes an item's label. The Agent Skills format keeps keys that it does not define under
+/// `metadata`, so a label there counts too.
+pub(super) fn label(fields: &mut Fields<'_>, dialect: Dialect) -> Label {
+    let label = Label::read(fields, dialect);
+    let metadata = fields.clone().take("metadata").filter(|value| value.is_map());
+    match metadata.and_then(Value::fields) {
+        Some(mut metadata) => label.stricter(&Label::read(&mut metadata, Dialect::Data)),
+        None => label,
+    }
+}
+
+/// Whether front matter has `draft: true`, as site generators write it.
+pub(super) fn says_draft(fields: &Fields<'_>) -> bool {
+    fields.clone().take("draft").and_then(Value::as_text) == Some("true")
+}
+
 /// Takes the label of an item that is not a document. The flag is set if its `status` holds it back.
 pub(super) fn label_and_status(fields: &mut Fields<'_>, dialect: Dialect) -> (Label, bool) {
-    let mut label = Label::read(fields, dialect);
-    // The Agent Skills format keeps the keys that it does not define under `metadata`.
-    if let Some(metadata) = fields.clone().take("metadata").filter(|value| value.is_map())
-        && let Some(mut metadata) = metadata.fields()
-    {
-        label = label.stricter(&Label::read(&mut metadata, Dialect::Data));
-    }
-    // Skills have statuses such as `beta`, which say nothing about being in force.
+    let label = label(fields, dialect);
+    // Skills have statuses such as `preview`, which say nothing about being in force.
     let status = fields.get("status").and_then(|value| match dialect {
         Dialect::Ours => everyday::known_status(value),
         _ => everyday::status_of(value.as_text()?),
     });
     fields.refuse_near_miss("status", everyday::is_like_status);
-    (label, status.is_some_and(|status| status != Status::Approved))
+    let is_never = fields.clone().take("delivery").is_some_and(|value| value.is_like(["never"]));
+    (
+        label,
+        is_never || says_draft(fields) || status.is_some_and(|status| status != Status::Approved),
+    )
 }
 
 /// Tools in a list, or in one text.

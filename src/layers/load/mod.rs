@@ -82,6 +82,7 @@ pub(crate) fn layer(tree: &Tree, root: &str, id: &LayerId) -> Result<Layer> {
     if let Some(policy) = &policy {
         governance::label_by_default(&mut items, policy);
     }
+    governance::label_by_linked_documents(&mut items);
 
     let mut strays = strays::at_top(&files, &top, kind);
     strays.extend(strays::in_library(&files, &library));
@@ -229,12 +230,10 @@ fn yaml_items<T: Kind + Send + Sync>(
             let (label, is_draft) = item::label_and_status(&mut fields, Dialect::Ours);
             fields.deny_unknown();
             Some(Item {
-                name: name?,
-                origin: files.origin(entry),
                 targeting,
                 label,
                 is_draft,
-                spec: spec?,
+                ..Item::new(name?, files.origin(entry), spec?)
             })
         });
         found.extend(yaml.into_diagnostics());

@@ -9,18 +9,25 @@ use super::{
     document::{conflict, prose},
     files::{Entry, Files, Listing},
     item::{self, ToolKeys},
+    project,
 };
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, Diagnostics, Location},
+        diagnostic::{Code, Diagnostic, Diagnostics, Error, Location},
         text::{
+            TextFile, as_text,
             data::{Spanned, Text},
-            front_matter, line_breaks, name,
+            front_matter,
+            front_matter::Block,
+            line_breaks, name,
             yaml::Yaml,
         },
     },
     engines::Target,
-    model::{Asset, Content, Item, Prose, Skill, opencontext::Dialect},
+    model::{
+        Asset, Content, Item, Origin, Prose, Skill,
+        opencontext::{Dialect, Label},
+    },
 };
 
 const PAGE: &str = "SKILL.md";
@@ -74,6 +81,24 @@ fn destination(
     let (home, path) =
         Target::skill_folders().find_map(|home| Some((home, name::below(text, home)?))).unzip();
     Some((home, item::portable_path(yaml, written, path.unwrap_or(text))?))
+}
+
+/// The label of one file of a skill, if that restricts it. The skill then restricts all its files.
+fn restriction(origin: &Origin, text: &str) -> Result<Option<Label>, Error> {
+    let is_data = project::is_data(&origin.path);
+    let fields = match front_matter::find(text) {
+        _ if is_data => text,
+        Block::Closed(inside, _) => &text[inside],
+        Block::Absent | Block::Unclosed(_) => "",
+    };
+    // Most files have no label, and need not be parsed. Other tools use a label's keys too.
+    let signs = ["confidential", "restricted", "untrusted", "permissions"];
+    let fields = fields.to_ascii_lowercase();
+    if !signs.iter().any(|word| fields.contains(word)) {
+        return Ok(None);
+    }
+    let file = TextFile::decode(origin.to_string(), text.into())?;
+    Ok(Some(Label::of_file(&file, is_data)?).filter(Label::restricts))
 }
 
 struct Loader<'a> {
@@ -148,17 +173,24 @@ impl Loader<'_> {
             let keys = keys?;
             let (home, compile_to) = keys.compile_to.and_then(|it| destination(&yaml, &it)).unzip();
             let assets = self.assets(root, entries, keys.binary_assets == Some(true), found);
+            let body = body?;
+            let texts =
+                assets.iter().filter_map(|it| Some((&it.origin, as_text(&it.content.bytes)?)));
+            let label = texts
+                .chain([(&body.origin, body.text.as_str())])
+                .filter_map(|(origin, text)| found.keep(restriction(origin, text))?)
+                .fold(label, |label, other| label.stricter(&other));
             let spec = Skill {
                 description: yaml.sentence(&keys.description).trim().to_owned(),
                 allowed_tools: tools.allowed_tools.map(|tools| tools.0),
                 disallowed_tools: tools.disallowed_tools.map(|tools| tools.0),
                 extra,
-                body: body?,
+                body,
                 assets,
                 compile_to,
                 home: home.flatten(),
             };
-            Some(Item { name: name?, origin, targeting, label, is_draft, spec })
+            Some(Item { targeting, label, is_draft, ..Item::new(name?, origin, spec) })
         });
         found.extend(yaml.into_diagnostics());
         item
@@ -214,6 +246,7 @@ impl Loader<'_> {
             origin,
             content: Content::new(blob.bytes),
             executable: blob.executable,
+            real_path: self.files.real_path(entry),
         })
     }
 }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::base::text::{TextFile, json, yaml};
+use crate::base::text::{TextFile, json, name, yaml};
 
 #[derive(Debug, Clone)]
 pub(crate) enum DataFile {
     Json,
     Yaml,
-    /// The object shows only some lines of a file, and this is the text of all of it.
-    Excerpt(Arc<str>),
+    /// The whole text of a file that is shown in part, or is in a format that redaction cannot write.
+    Opaque(Arc<str>),
 }
 
 impl DataFile {
@@ -23,12 +23,19 @@ impl DataFile {
         }
     }
 
+    /// For the file at `path`, if it holds data in a format other than JSON and YAML.
+    pub fn of_other_format(path: &str, text: &str) -> Option<Self> {
+        const ENDINGS: [&str; 10] =
+            ["jsonc", "json5", "jsonl", "ndjson", "toml", "ini", "properties", "xml", "csv", "tsv"];
+        name::stem(path, &ENDINGS).map(|_| Self::Opaque(text.into()))
+    }
+
     pub fn parse(&self, text: &str) -> Option<Value> {
         let file = TextFile { name: String::new(), text: text.to_owned() };
         match self {
             Self::Json => json::parse(&file).ok(),
             Self::Yaml => yaml::Yaml::parse(&file).ok().map(|yaml| yaml.to_json()),
-            Self::Excerpt(_) => None,
+            Self::Opaque(_) => None,
         }
     }
 
@@ -36,7 +43,7 @@ impl DataFile {
     pub fn to_text(&self, data: &Value) -> String {
         match self {
             Self::Yaml => yaml::document(data).trim_end().to_owned(),
-            Self::Json | Self::Excerpt(_) => format!("{data:#}"),
+            Self::Json | Self::Opaque(_) => format!("{data:#}"),
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Access, Classification, Data, Filled, Set, Trust};
 use crate::base::{
-    diagnostic::{Diagnostic, Error},
+    diagnostic::{Code, Diagnostic, Error},
     text::{
         Named, TextFile,
         data::Words,
@@ -36,6 +36,11 @@ pub(crate) enum Dialect {
 impl Label {
     pub const KEYS: [&str; 3] = ["classification", "trust", "permissions"];
 
+    pub fn for_nobody() -> Self {
+        let deny = Set(vec![Filled("*".to_owned())]);
+        Self { permissions: Access { deny, ..Access::default() }, ..Self::default() }
+    }
+
     /// Takes the label's keys. A bad value or a misspelled key is reported to the YAML file.
     pub fn read(fields: &mut Fields<'_>, dialect: Dialect) -> Self {
         let mut take = |key: &'static str, is_reserved: bool, fits: fn(Value<'_>) -> bool| {
@@ -62,6 +67,7 @@ impl Label {
     ///
     /// A label that cannot be read is an error, since it may be a strict one.
     pub fn of_file(file: &TextFile, is_data: bool) -> Result<Self, Error> {
+        Self::refuse_misplaced(file)?;
         let (fields, dialect) = match front_matter::find(&file.text) {
             _ if is_data => (&file.text[..], Dialect::Data),
             Block::Closed(inside, _) => (&file.text[inside], Dialect::Shared),
@@ -81,6 +87,33 @@ impl Label {
         let errors: Vec<_> =
             yaml.into_diagnostics().into_iter().map(Diagnostic::without_excerpt).collect();
         if errors.is_empty() { Ok(label.unwrap_or_default()) } else { Err(Error::of(errors)) }
+    }
+
+    /// Refuses a strict label in a block that is not read as front matter: one below a comment, or
+    /// one in TOML between `+++` lines.
+    pub fn refuse_misplaced(file: &TextFile) -> Result<(), Diagnostic> {
+        let mut rest = file.text.trim_start();
+        let is_below_comment = rest.starts_with("<!--");
+        while let Some((_, after)) = rest.strip_prefix("<!--").and_then(|it| it.split_once("-->")) {
+            rest = after.trim_start();
+        }
+        let block = match rest.split_at_checked(3) {
+            Some((fence @ "+++", block)) => block.split(fence).next(),
+            Some((fence @ "---", block)) if is_below_comment => block.split(fence).next(),
+            _ => None,
+        };
+        let is_strict = |line: &str| {
+            let (key, value) = line.split_once([':', '=']).unwrap_or_default();
+            let value = value.trim_matches([' ', '"', '\'']).to_lowercase();
+            typo_of(key, Self::KEYS).is_some()
+                && ["confidential", "restricted", "untrusted"].contains(&&*value)
+        };
+        if block.is_some_and(|block| block.lines().any(is_strict)) {
+            let message = "this file has a label that is not in YAML front matter at its very top";
+            let hint = "start the file with a `---` line, the label, and another `---` line";
+            return Err(Diagnostic::new(Code::Syntax, message).in_file(&file.name).with_hint(hint));
+        }
+        Ok(())
     }
 
     /// The label that lets through only those readers whom both labels let through.

@@ -248,7 +248,7 @@ impl Object {
         }
         self.add_source(&uri, &digest, fetched.trust);
         (self.header.trust, self.availability) = (Some(trust), Availability::Loaded);
-        self.data_file = data_file;
+        self.data_file = data_file.or_else(|| DataFile::of_other_format(&uri, &file.text));
         self.restrict(&label);
         Ok(())
     }

@@ -4,13 +4,13 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
         text::{
-            TextFile,
+            Named, TextFile,
             front_matter::{self, Page},
             markdown::{self, Outline},
             name,
         },
     },
-    model::{Field, Record, Role, Status, is_blank},
+    model::{Field, Record, Role, Status, is_blank, opencontext::Label},
 };
 
 pub(super) const DATE_ADVICE: &str = "write it as `YYYY-MM-DD`";
@@ -85,6 +85,20 @@ fn status_lines(status: &str) -> String {
         [line.trim()].into_iter().chain(rest)
     });
     lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// The label in lines such as `Classification: restricted` above the first section of a record.
+pub(super) fn label(body: &str) -> Label {
+    let opening = body.lines().take_while(|line| !line.starts_with("##"));
+    let value = |key| {
+        let mut lines = opening.clone().filter(|line| is_field_line(line, key));
+        lines.find_map(|line| labelled(line, key)).map(str::to_lowercase)
+    };
+    Label {
+        classification: value("classification").and_then(|word| Named::named(&word)),
+        trust: value("trust").and_then(|word| Named::named(&word)),
+        ..Label::default()
+    }
 }
 
 /// Fills in the fields that the front matter left empty. Warns of what cannot be read.

@@ -11,10 +11,9 @@ use crate::{
         text::{
             TextFile,
             data::Text,
-            edited,
-            front_matter::{self, Block},
+            front_matter::{self},
             name,
-            yaml::{Fields, Value, Yaml},
+            yaml::{Fields, Value},
         },
     },
     layers::{load, source::Tree},
@@ -111,7 +110,7 @@ impl<'a> Files<'a> {
         let (page, file) = match front_matter::split(file) {
             Ok(page) => (page, file),
             Err(error) => {
-                mended = with_quotes(file);
+                mended = front_matter::with_quotes(file, |_| true);
                 (found.keep(front_matter::split(&mended).map_err(|_| error))?, &mended)
             }
         };
@@ -119,6 +118,7 @@ impl<'a> Files<'a> {
         let mut record = Record::new(inside.to_owned(), path.to_owned());
         let mut fields = page.front_matter.fields();
         record.label = fields.as_mut().map(|it| label(it, folder)).unwrap_or_default();
+        record.label = std::mem::take(&mut record.label).stricter(&adr::label(page.body));
         if let Some(of_document) = self.document_labels.get(path) {
             record.label = Label::clone(of_document).stricter(&record.label);
         }
@@ -165,7 +165,10 @@ fn label(fields: &mut Fields<'_>, folder: &Collection<String>) -> Label {
     let classification =
         take_renamed(Field::Classification).and_then(Value::read::<Classification>);
     let trust = take_renamed(Field::Trust).and_then(Value::read::<Trust>);
-    let own = Label::read(fields, Dialect::Shared);
+    let mut own = Label::read(fields, Dialect::Shared);
+    if fields.take("delivery").is_some_and(|value| value.is_like(["never"])) {
+        own = own.stricter(&Label::for_nobody());
+    }
     Label {
         classification: own.classification.max(classification),
         trust: own.trust.max(trust),
@@ -182,27 +185,6 @@ pub(crate) fn is_record(file: &str) -> bool {
             && bare != "template"
             && !stem.starts_with("adr-template")
     })
-}
-
-/// `file` with quotes around each value of its front matter that is plain text to a person and an
-/// error to YAML, as in `supersedes: [ADR-1](0001-a.md)` or `deciders: @ann`.
-fn with_quotes(file: &TextFile) -> TextFile {
-    let quoted = |line: &str| {
-        let (start, value) = match line.trim_start().strip_prefix("- ") {
-            Some(item) => (line.strip_suffix(item)?, item),
-            None => line.split_at(line.find(": ")? + 2),
-        };
-        let value = value.trim();
-        // A list or a quote that is left open is a mistake, and no text.
-        let is_text = !value.starts_with(['[', '{', '"', '\'']) || value.contains("](");
-        let alone = TextFile { name: String::new(), text: line.to_owned() };
-        (is_text && Yaml::parse(&alone).is_err())
-            .then(|| format!("{start}{}\n", serde_json::Value::from(value)))
-    };
-    let Block::Closed(inside, _) = front_matter::find(&file.text) else { return file.clone() };
-    let lines = file.text[inside.clone()].split_inclusive('\n');
-    let mended = lines.map(|line| quoted(line).unwrap_or_else(|| line.to_owned())).collect();
-    TextFile { name: file.name.clone(), text: edited(&file.text, &[(inside, mended)]) }
 }
 
 fn values(field: Field, value: Value<'_>) -> Vec<String> {

@@ -96,7 +96,7 @@ impl<'a> Redactable<'a> {
     pub fn of(object: &'a Object) -> Self {
         let structure = match (object.content(), &object.data_file) {
             (None, _) | (Some(Value::String(_)), None) => Structure::None,
-            (Some(Value::String(_)), Some(DataFile::Excerpt(whole))) => Structure::Unparsed(whole),
+            (Some(Value::String(_)), Some(DataFile::Opaque(whole))) => Structure::Unparsed(whole),
             (Some(Value::String(text)), Some(file)) => match file.parse(text) {
                 Some(data) => Structure::Parsed(Cow::Owned(data)),
                 None => Structure::Unparsed(text),

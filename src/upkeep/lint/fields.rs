@@ -4,7 +4,12 @@ use super::page::{MAX_FINDINGS, Page, Sort};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Severity},
-        text::{Named, front_matter, name, spelling::typo_of},
+        text::{
+            Named,
+            data::{Spanned, Text},
+            front_matter, name,
+            spelling::typo_of,
+        },
     },
     engines::Target,
     layers::load::document_keys,
@@ -136,14 +141,18 @@ pub(super) fn dropped_skills(page: &Page) -> Vec<Diagnostic> {
             ),
         ),
         Ok(yaml) => {
-            if let Some(description) = yaml.map().and_then(|mut it| it.get("description")?.read()) {
-                yaml.sentence(&description);
+            let description: Option<Spanned<Text>> =
+                yaml.map().and_then(|mut it| it.get("description")?.read());
+            if let Some(description) = description
+                && yaml.sentence(&description) != &*description.value
+            {
+                found.push(page.finding_at(
+                    Code::CutByComment,
+                    "description",
+                    "`description` ends at ` #`, where YAML starts a comment".to_owned(),
+                    "put the whole value in quotes",
+                ));
             }
-            found.extend(
-                yaml.into_diagnostics()
-                    .into_iter()
-                    .filter(|found| found.kind() == Code::CutByComment),
-            );
         }
     }
     found

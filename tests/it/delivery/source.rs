@@ -81,11 +81,24 @@ fn text_that_a_source_leaves_out_is_warned_of() {
 }
 
 #[test]
-fn a_heading_that_yaml_takes_for_a_comment_is_warned_of() {
+fn a_heading_that_yaml_takes_for_a_comment_still_selects_its_section() {
     let sandbox = Sandbox::new();
     let place = anchored(&sandbox, "src/a.rs");
     place.write(".agent/b.md", document("source: docs/guide.md #Milk", ""));
-    assert_eq!(warnings(&place), ["cut-by-comment .agent/b.md:2"]);
+    assert_eq!(warnings(&place), [""; 0]);
+    place.build();
+    let context = place.read("CLAUDE.md");
+    assert!(context.contains("Foam.") && !context.contains("Brew."), "{context}");
+}
+
+#[test]
+fn one_line_that_moves_and_is_edited_stops_the_build() {
+    let sandbox = Sandbox::new();
+    let place = anchored(&sandbox, "f.md:2-2");
+    place.write("f.md", "Intro\nUse TLS 1.2.\nEnd\n").build();
+    place.write("f.md", "Intro\nUse TLS 1.3.\nEnd\n").build();
+    place.write("f.md", "Title\nIntro\nUse TLS 1.4.\nEnd\n");
+    place.refuses("build").says("source: f.md:3-3");
 }
 
 #[test]

@@ -130,3 +130,13 @@ fn references_paths_examples_and_plain_settings_are_no_secrets() {
     assert_eq!(report["left"], json!([]));
     assert_eq!(report["counts"]["imported"], all.len() + 1);
 }
+
+#[test]
+fn a_hook_is_not_named_after_an_assignment() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.folder("place");
+    let hook =
+        r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"TOPIC=ours notify"}]}]}}"#;
+    place.write(".claude/settings.json", hook).run("import").exits(0);
+    assert!(place.exists(".agent/hooks/stop-notify.yaml"));
+}

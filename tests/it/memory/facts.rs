@@ -105,3 +105,10 @@ fn a_commit_convention_is_stated_once_most_commits_follow_it() {
     update(&folder);
     assert!(section(&folder.read(FILE), "Conventions")[0].contains("Conventional Commits"));
 }
+
+#[test]
+fn a_restricted_decision_is_not_named() {
+    let restricted = "---\nclassification: restricted\n---\n# Acquire Initech\n";
+    let text = from(&[("docs/adr/0001-a.md", "# Use Rust\n"), ("docs/adr/0002-b.md", restricted)]);
+    assert!(text.contains("ADR 1: Use Rust") && !text.contains("Initech"), "{text}");
+}

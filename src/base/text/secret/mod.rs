@@ -14,7 +14,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-pub(crate) use setting::{generated_in_setting, in_env_file, in_field};
+pub(crate) use setting::{generated_in_setting, in_env_file, in_field, is_env_file};
 pub(crate) use token::tokens;
 
 use crate::base::text::pattern;
@@ -37,6 +37,8 @@ pub(crate) struct Secret {
     /// What it looks like, as in "a private key".
     pub kind: &'static str,
     pub range: Range<usize>,
+    /// The value alone, if `range` has its name too.
+    pub value: Option<Range<usize>>,
     pub certainty: Certainty,
 }
 
@@ -68,7 +70,8 @@ pub(crate) fn find(text: &str) -> impl Iterator<Item = Secret> {
             } else {
                 Certainty::Possible
             };
-            Secret { kind, range: found.get_match().range(), certainty }
+            let value = found.get(1).map(|value| value.range());
+            Secret { kind, range: found.get_match().range(), value, certainty }
         })
     });
     token::by_kind(text).chain(forms).chain(setting::assigned(text))

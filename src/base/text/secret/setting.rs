@@ -11,8 +11,8 @@ use crate::base::text::{name, pattern};
 /// Words that name a credential, also at the end of a longer word such as `PGPASSWORD`.
 const SECRET_ENDINGS: [&str; 8] =
     ["token", "secret", "password", "passwd", "passphrase", "apikey", "accesskey", "secretkey"];
-const SECRET_WORDS: [&str; 8] =
-    ["pass", "pat", "pwd", "authorization", "cookie", "credential", "credentials", "dsn"];
+const SECRET_WORDS: [&str; 9] =
+    ["pass", "pat", "pw", "pwd", "authorization", "cookie", "credential", "credentials", "dsn"];
 /// Words that ordinary settings end in too, as `SORT_KEY` and `--auth` do.
 const AMBIGUOUS_WORDS: [&str; 3] = ["key", "auth", "sig"];
 /// Words that make a `key` or an `auth` a credential.
@@ -211,24 +211,48 @@ pub(crate) fn in_field(key: &str, value: &Value, is_setting: bool) -> Option<Str
     leaves.iter().find_map(Leaf::secret)
 }
 
-/// The first name of a secret in a setting that has a generated value. It compiles no pattern.
+/// What the first generated secret in a setting is, and never its value. It compiles no pattern.
 pub(crate) fn generated_in_setting(key: &str, value: &Value) -> Option<String> {
     let mut leaves = Vec::new();
     Leaf::gather(key, value, true, &mut leaves);
+    if leaves.iter().any(|leaf| url_passwords(&leaf.text).any(is_likely_password)) {
+        return Some("a password in a URL".to_owned());
+    }
     let mut named = leaves.iter().flat_map(Leaf::named);
-    named.find(|(name, value)| is_likely(name, value)).map(|(name, _)| name.to_owned())
+    named
+        .find(|(name, value)| is_likely(name, value))
+        .map(|(name, _)| format!("a secret in `{name}`"))
+}
+
+/// `PASSWORD` of each `scheme://user:PASSWORD@host` in `text`.
+fn url_passwords(text: &str) -> impl Iterator<Item = &str> {
+    text.split("://").skip(1).filter_map(|rest| {
+        let authority = rest.split(['/', ' ']).next()?;
+        Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+    })
+}
+
+fn is_likely_password(password: &str) -> bool {
+    value::is_generated(password) && is_secret("password", password)
 }
 
 /// Whether a value that [`is_secret`] could hardly be an ordinary one.
 fn is_likely(name: &str, value: &str) -> bool {
-    value::is_generated(value) && value::is_mixed(value) && Name::of(name) != Name::Ambiguous
+    value::is_generated(value)
+        && value::is_mixed(value)
+        && (Name::of(name) != Name::Ambiguous || value::is_random(value, 16))
 }
 
-/// Like [`in_field`], for the file at `path` if it is a `.env` file and no sample of one.
-pub(crate) fn in_env_file(path: &str, text: &str) -> Option<String> {
+/// Whether `path` is a `.env` file, and not a sample of one.
+pub(crate) fn is_env_file(path: &str) -> bool {
     let file = name::leaf(path);
-    let is_env = file.split('.').skip(1).any(|part| part == "env");
-    if !is_env || ["example", "sample", "template"].iter().any(|word| file.contains(word)) {
+    file.split('.').skip(1).any(|part| part == "env")
+        && !["example", "sample", "template"].iter().any(|word| file.contains(word))
+}
+
+/// Like [`in_field`], for the file at `path` if it is a `.env` file.
+pub(crate) fn in_env_file(path: &str, text: &str) -> Option<String> {
+    if !is_env_file(path) {
         return None;
     }
     text.lines().find_map(|line| {
@@ -254,6 +278,7 @@ pub(super) fn assigned(text: &str) -> impl Iterator<Item = Secret> {
         (is_likely(name, value) && is_secret(name, value)).then(|| Secret {
             kind: "the value of a secret setting",
             range: found.get_match().range(),
+            value: found.get(2).map(|value| value.range()),
             certainty: Certainty::Likely,
         })
     })

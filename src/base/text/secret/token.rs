@@ -146,7 +146,7 @@ fn read(index: usize, text: &str, start: usize, middle: usize) -> Option<Secret>
     } else {
         Certainty::Certain
     };
-    Some(Secret { kind: format.kind, range: start..end, certainty })
+    Some(Secret { value: None, kind: format.kind, range: start..end, certainty })
 }
 
 /// Whether no word goes on at `at`. An escape, such as `\n` or `%20`, ends a word too.

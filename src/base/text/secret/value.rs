@@ -40,7 +40,9 @@ pub(super) fn is_mixed(value: &str) -> bool {
 /// Whether `value` reads as a word or a few, such as `created_at` or `oauth2`.
 pub(super) fn is_plain(value: &str) -> bool {
     let is_word = |word: &str| word.len() < 14 && word.chars().all(|c| c.is_ascii_alphabetic());
-    let words = value.strip_suffix(|c: char| c.is_ascii_digit()).unwrap_or(value);
+    // A word may end in a version or a year.
+    let words = value.trim_end_matches(|c: char| c.is_ascii_digit());
+    let words = if value.len() - words.len() <= 4 { words } else { value };
     words.split(['_', '-', '.', ' ']).all(is_word)
 }
 

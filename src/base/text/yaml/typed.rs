@@ -111,23 +111,15 @@ impl Yaml<'_> {
         self.report(Diagnostic::new(code, message).at(location).with_hint(hint));
     }
 
-    /// The text, with a warning if ` #` seems to have cut it short, as in `description: Fix bug #12`.
-    pub fn sentence<'t>(&self, text: &'t Spanned<Text>) -> &'t str {
-        let source = |span| self.file.text.get(span).unwrap_or_default();
-        let after = source(text.span.end..self.file.text.len());
-        let is_cut =
-            after.strip_prefix(" #").is_some_and(|rest| rest.starts_with(char::is_alphanumeric));
-        if is_cut && source(text.span.clone()) == &*text.value {
-            let key = source(text.key.clone());
-            let message = format!("`{key}` ends at ` #`, where YAML starts a comment");
-            self.reject::<_, ()>(
-                text,
-                Code::CutByComment,
-                message,
-                "put the whole value in quotes",
-            );
-        }
-        &text.value
+    /// The text with the rest of its line, if YAML has cut it at a `#` that starts a word. In
+    /// `description: Fix bug #12`, nobody means `#12` as a comment.
+    pub fn sentence<'t>(&'t self, text: &'t Spanned<Text>) -> &'t str {
+        let line = self.file.text.get(text.span.start..).and_then(|rest| rest.lines().next());
+        let is_cut = |line: &&str| {
+            let comment = line.strip_prefix(&*text.value).and_then(|rest| rest.strip_prefix(" #"));
+            comment.is_some_and(|comment| comment.starts_with(char::is_alphanumeric))
+        };
+        line.filter(is_cut).unwrap_or(&text.value)
     }
 
     /// The text, if it can name an item and so a file.
