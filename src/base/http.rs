@@ -1,4 +1,4 @@
-//! What every HTTP request of agent-ctx has in common. A client is slow to make, so none is kept.
+//! Shared HTTP set-up and error handling. A client is slow to build, so one is made only on demand.
 
 use std::{
     error::Error as _,
@@ -16,7 +16,8 @@ pub(crate) fn client(timeout: Duration) -> ClientBuilder {
         .timeout(timeout)
 }
 
-/// An error and its causes, of which the last is usually the one that helps. Never its URL.
+/// Formats an error with its chain of causes, since the last is usually the helpful one. The URL is
+/// left out.
 pub(crate) fn causes(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(error.source(), |&cause| cause.source());
@@ -33,7 +34,7 @@ pub(crate) fn is_tls_failure(error: &reqwest::Error) -> bool {
     error.is_connect() && wrapped.any(|cause| cause.kind() == io::ErrorKind::InvalidData)
 }
 
-/// The body of a response that tells of success, if it has at most `limit` bytes.
+/// Reads the body of a successful response. Fails on any other status, or beyond `limit` bytes.
 pub(crate) fn body(response: Response, limit: usize) -> Result<Vec<u8>, String> {
     if !response.status().is_success() {
         return Err(format!("the server answered {}", response.status()));

@@ -1,5 +1,5 @@
-//! What every other module needs, and what knows nothing of agents: diagnostics, text formats, the
-//! disk, HTTP, settings, and a scan of a repository.
+//! Shared plumbing that knows nothing about agents: diagnostics, text formats, disk access, HTTP,
+//! settings and repository scanning.
 
 pub(crate) mod diagnostic;
 pub(crate) mod disk;

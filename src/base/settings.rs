@@ -1,4 +1,4 @@
-//! What the caller decides once for a run. The library reads no flags of its own.
+//! The settings of a run, supplied by the caller. The library reads no flags itself.
 
 use std::{fmt, io, path::PathBuf, sync::Arc, time::Duration};
 
@@ -16,7 +16,7 @@ pub struct Settings {
     /// Whether a person is there to answer ssh or a credential helper.
     pub(crate) interactive: bool,
     pub(crate) git_timeout: Option<Duration>,
-    /// Told what a slow step is waiting for.
+    /// Called with a description of what a slow step is waiting for.
     pub(crate) progress: Option<Arc<Progress>>,
 }
 
@@ -54,7 +54,7 @@ impl Settings {
         Ok(system.state_dir().unwrap_or_else(|| system.data_dir()).join("agent-ctx"))
     }
 
-    /// How long git may be silent. A person gets the time to type a passphrase.
+    /// How long git may go without output. An interactive run allows time to type a passphrase.
     pub(crate) fn git_timeout(&self) -> Duration {
         self.git_timeout.unwrap_or(Duration::from_secs(if self.interactive { 300 } else { 30 }))
     }

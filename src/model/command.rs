@@ -4,30 +4,31 @@ use serde_json::{Map, Value};
 
 use super::{Kind, Prose, Tool};
 
-/// A prompt that a person starts by name. Its item's name is its path, as in `git/review`.
+/// A prompt that a person runs by name. The item's name is its path, as in `git/review`.
 #[derive(Debug)]
 pub(crate) struct Command {
     pub description: Option<String>,
     pub allowed_tools: Option<Vec<Tool>>,
     pub disallowed_tools: Option<Vec<Tool>>,
-    /// The rest of its front matter, in the order of the source.
+    /// The remaining front matter keys, in source order.
     pub extra: Map<String, Value>,
     pub body: Prose,
 }
 
 impl Command {
-    /// Its description, or else the start of its first line, since some engines need one.
+    /// The description, or else the start of the body's first line, since some engines require one.
     pub fn summary(&self) -> String {
         let opening = || Prose::opening_words(&self.body.text);
         self.description.clone().or_else(opening).unwrap_or_else(|| "A command".to_owned())
     }
 
-    /// Its body for an engine that passes arguments along but fills in nothing.
+    /// The body with `$ARGUMENTS` replaced by a phrase, for an engine that passes arguments along
+    /// but does not substitute them.
     pub fn with_arguments_in_words(&self) -> String {
         self.body.text.replace("$ARGUMENTS", "(the arguments given with this command)")
     }
 
-    /// The first reference to a single argument in its body: `$0` to `$9`, or `$ARGUMENTS[0]`.
+    /// The first positional argument in the body: `$0` to `$9`, or `$ARGUMENTS[0]`.
     pub fn positional(&self) -> Option<&str> {
         let text = &self.body.text;
         text.match_indices('$').find_map(|(at, _)| {

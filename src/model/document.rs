@@ -6,64 +6,64 @@ use crate::{
     model::opencontext::{DataFile, Object},
 };
 
-/// A context document. Its item's name is its path in its layer.
+/// A context document. The item's name is the document's path in its layer.
 #[derive(Debug, Clone)]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts about it")]
 pub(crate) struct Document {
-    /// Unique within a composition.
+    /// The document's id, which is unique within a composition.
     pub id: String,
-    /// Whether its front matter gives the id, which lets a higher layer replace it.
+    /// Whether the front matter sets the id, which lets a higher layer replace the document.
     pub declares_id: bool,
-    /// The id that it would have, had another document not taken that.
+    /// The original id, if the document was renamed because another one has that id.
     pub former_id: Option<String>,
     pub title: Option<String>,
-    /// When to read it.
+    /// Tells an agent when to read the document.
     pub summary: Option<String>,
-    /// Its `type`.
+    /// The `type` key of the front matter.
     pub kind: String,
     pub tags: Vec<String>,
-    /// The globs of the files that it is about.
+    /// The globs of the files that the document is about.
     pub paths: Vec<String>,
     pub delivery: Delivery,
-    /// Whether its front matter gives the delivery.
+    /// Whether the front matter sets `delivery`.
     pub declares_delivery: bool,
-    /// Whether it is the decisions block, which comes from records and not from a file.
+    /// Whether this is the decisions block, which comes from records and not from a file.
     pub is_decisions: bool,
-    /// The sections that ask to be read on demand, in order. None holds another.
+    /// The sections that are marked to be read on demand, in order. They never nest.
     pub marked: Vec<Marked>,
-    /// Its `source`, as it is written.
+    /// The `source` key, as it is written.
     pub anchor: Option<String>,
-    /// The lines that its `source` names, if it names lines.
+    /// The lines that `source` refers to, if it has a line range.
     pub excerpt: Option<Excerpt>,
-    /// Whether its text is the body of a Markdown file, or what `anchor` names, unaltered.
+    /// Whether the text is an unaltered copy of a Markdown file's body, or of what `anchor` names.
     pub is_verbatim: bool,
-    /// The other files that give its text, as messages name them: the one that `source` or
-    /// `content_uri` names, and those that symbolic links lead to from there.
+    /// The other files that the text comes from, as messages name them: the file that `source` or
+    /// `content_uri` refers to, and any that symbolic links lead to from there.
     pub text_files: Vec<String>,
-    /// The format of its text, if that comes from a YAML or JSON file.
+    /// The format of the text, if it comes from a YAML or JSON file.
     pub data_file: Option<DataFile>,
     pub routing: Routing,
-    /// Its typed OpenContext fields, such as its status and what it supersedes. `None` if it has
-    /// none beside its label, and inherits none.
+    /// The typed OpenContext fields, such as `status` and `supersedes`. `None` if the document
+    /// neither sets nor inherits any, apart from its label.
     pub governance: Option<Box<Object>>,
     pub body: Prose,
 }
 
-/// What selects a document for a task, beside its `paths` and its `tags`.
+/// The keys that select a document for a task, other than `paths` and `tags`.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub(crate) struct Routing {
     pub zones: Vec<String>,
     pub commands: Vec<String>,
-    /// The ids of the documents that it needs.
+    /// The ids of the documents that must be delivered with this one.
     pub depends_on: Vec<String>,
-    /// Among equally specific routes, the lower comes first.
+    /// Orders equally specific routes. A lower number comes first.
     pub priority: Option<i64>,
 }
 
 impl Document {
     pub const DEFAULT_KIND: &str = "guideline";
 
-    /// A standing document with no front matter.
+    /// An always-delivered document with no front matter.
     pub fn new(id: String, body: Prose) -> Self {
         Self {
             id,
@@ -89,7 +89,7 @@ impl Document {
         }
     }
 
-    /// Whether an engine should add it once work touches its `paths`.
+    /// Whether an engine should load the document once work touches its `paths`.
     pub fn is_scoped(&self) -> bool {
         self.delivery == Delivery::OnDemand && !self.paths.is_empty()
     }
@@ -122,7 +122,7 @@ pub(crate) enum Delivery {
 #[derive(Debug, Clone)]
 pub(crate) struct Marked {
     pub section: Section,
-    /// What the marker says of when to read it. May be empty.
+    /// The marker's note on when to read the section. May be empty.
     pub when: String,
 }
 
@@ -135,7 +135,7 @@ pub(crate) fn is_id(text: &str) -> bool {
     text.len() <= 512 && text.split('.').all(is_segment)
 }
 
-/// `words` as one part of an id. If nothing is left of them, a hash of `whole` stands in.
+/// Turns `words` into one segment of an id. If their slug is empty, uses a hash of `whole` instead.
 pub(crate) fn segment(words: &str, whole: &str) -> String {
     match name::slug(words).trim_start_matches(['_', '-']) {
         "" => Digest::exact(whole.as_bytes()).short()[..8].to_owned(),
@@ -149,7 +149,8 @@ pub(crate) fn derived_id(path: &str) -> String {
     parts.map(|part| segment(part, path)).collect::<Vec<_>>().join(".")
 }
 
-/// `id` as the name of a file. One that some system would refuse is cut, and a hash added.
+/// Turns `id` into a file name. An id that is too long or not portable is shortened, and gets a
+/// hash as a suffix.
 pub(crate) fn file_stem(id: &str) -> String {
     const MAX_BYTES: usize = 200;
     if id.len() <= MAX_BYTES && name::check(id).is_ok() {

@@ -9,14 +9,14 @@ use crate::base::text::digest::Digest;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Excerpt {
-    /// The `source`, in one spelling: `<path>:<first>-<last>`.
+    /// The `source` key, normalised to `<path>:<first>-<last>`.
     pub source: String,
-    /// The file in the layer's repository that holds the lines, behind any symbolic link.
+    /// The file in the layer's repository that holds the lines, with symbolic links resolved.
     pub file: String,
     pub signature: Signature,
 }
 
-/// Hashes of some lines: enough to find them again, and not to read them.
+/// Hashes of a range of lines, which can find the lines again without storing their text.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Signature {
     lines: usize,
@@ -24,7 +24,7 @@ pub(crate) struct Signature {
     all: u64,
     first: u64,
     last: u64,
-    /// The line above the text, which shows where an edited text went.
+    /// The hash of the line above the text, which helps to locate the text after an edit.
     above: u64,
 }
 
@@ -44,7 +44,7 @@ fn roll(hash: u64, line: u64) -> u64 {
 }
 
 impl Signature {
-    /// `before` is the part of the file that ends where `text` starts.
+    /// The signature of `text`. `before` is the part of the file that precedes it.
     pub fn of(text: &str, before: &str) -> Self {
         let hashes = line_hashes(text);
         Self {
@@ -56,8 +56,8 @@ impl Signature {
         }
     }
 
-    /// The lines of `file`, counted from 1, where the signed text is now. Of several copies it is
-    /// the one nearest to the line `near`. `None` if the text is gone, or edited past recognition.
+    /// Finds the text in `file`, and returns its 1-based line range. Of several copies, picks the
+    /// nearest to line `near`. `None` if the text is gone, or edited past recognition.
     pub fn find_in(&self, file: &str, near: usize) -> Option<RangeInclusive<usize>> {
         let hashes = line_hashes(file);
         let (first, last) = self.find_whole(&hashes, near).or_else(|| self.find_ends(&hashes))?;
@@ -80,8 +80,8 @@ impl Signature {
         Some((start, start + self.lines - 1))
     }
 
-    /// Finds a text that was edited too, by its first line, its last line or the line above it,
-    /// if the file has that line once.
+    /// Finds text that was edited, by its first line, its last line or the line above it. A line
+    /// counts only if it is unique in the file.
     fn find_ends(&self, hashes: &[u64]) -> Option<(usize, usize)> {
         let only = |line: u64| {
             let first = hashes.iter().position(|&hash| hash == line)?;

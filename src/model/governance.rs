@@ -1,4 +1,4 @@
-//! A document as an OpenContext object.
+//! Converts a document to an OpenContext object.
 
 use serde_json::{Value, json};
 
@@ -16,7 +16,7 @@ impl Document {
         self.governance.as_ref().map_or(1, |object| object.version())
     }
 
-    /// Whether its status, if it has one, is `approved` or `accepted`.
+    /// Whether the document's status is `approved`, `accepted` or absent.
     pub fn is_in_force(&self) -> bool {
         self.governance.as_ref().is_none_or(|object| match &object.decision {
             Some(decision) => decision.status.is_none_or(|it| it == DecisionStatus::Accepted),
@@ -24,15 +24,15 @@ impl Document {
         })
     }
 
-    /// What it decides, if it is a decision that says so in a `decision` key.
+    /// The decision fields, if the document is a decision with an explicit `decision` key.
     pub fn stated_decision(&self) -> Option<&Decision> {
         self.governance.as_ref()?.decision.as_deref().filter(|decision| decision.is_stated)
     }
 }
 
 impl Item<Document> {
-    /// This document as roles and bundles see it. `None` if it has a fault, which is added to
-    /// `findings`.
+    /// This document as an OpenContext object, which roles and bundles work on. If it cannot be
+    /// converted, returns `None` and adds the faults to `findings`.
     pub fn to_object(&self, findings: &mut Vec<Finding>) -> Option<Object> {
         let mut object = match &self.governance {
             Some(object) => Object::clone(object),
@@ -79,7 +79,7 @@ impl Item<Document> {
         data.extend(fields);
         data.extend(self.label.to_data());
         if inherited.kind == Decision::KIND {
-            // A decision that is written as prose states itself there.
+            // A decision written as prose has no `decision` key, so its title stands in.
             let title = data.entry("title").or_insert_with(|| self.id.as_str().into()).clone();
             data.entry("decision").or_insert(title);
         }
@@ -100,6 +100,7 @@ impl Item<Document> {
         Some(object)
     }
 
+    /// The agent-ctx keys that OpenContext has no field for, which go under `extensions`.
     fn own_keys(&self) -> Data {
         let routing = &self.routing;
         let mut keys =
@@ -117,7 +118,7 @@ impl Item<Document> {
     }
 }
 
-/// The lists that hold anything, as sets.
+/// Converts each non-empty list to a JSON array without duplicates.
 fn lists<'a, const N: usize>(
     lists: [(&'a str, &'a Vec<String>); N],
 ) -> impl Iterator<Item = (String, Value)> {

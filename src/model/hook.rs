@@ -21,7 +21,7 @@ pub(crate) struct Hook {
     /// A regular expression over tool names, or over the event's causes.
     pub matcher: Option<String>,
     pub command: String,
-    /// In seconds.
+    /// The time limit, in seconds.
     pub timeout: Option<u32>,
 }
 
@@ -29,7 +29,7 @@ impl Hook {
     /// One day, in seconds.
     pub const MAX_TIMEOUT: u32 = 86_400;
 
-    /// The command as one target runs it.
+    /// The command with `{{engine}}` replaced by the name of `target`.
     pub fn command_for(&self, target: &str) -> String {
         self.command.replace("{{engine}}", target)
     }

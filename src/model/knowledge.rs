@@ -11,8 +11,8 @@ use super::{
 #[derive(Debug)]
 pub struct Knowledge {
     pub(crate) policy: Arc<Policy>,
-    /// In the order in which they were loaded.
+    /// The objects, in the order in which they were loaded.
     pub(crate) objects: Vec<Object>,
-    /// What loading found.
+    /// The problems that were found while loading.
     pub(crate) findings: Vec<Finding>,
 }

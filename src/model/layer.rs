@@ -30,7 +30,8 @@ pub(crate) enum LayerKind {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LayerId {
     pub kind: LayerKind,
-    /// `org:acme`, `solution:billing` or `repo`. It is the same on every machine, so artifacts use it.
+    /// `org:acme`, `solution:billing` or `repo`. Artifacts use this label, because it is the same
+    /// on every machine.
     pub label: String,
 }
 
@@ -53,9 +54,9 @@ impl LayerId {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct LayerInfo {
     pub id: LayerId,
-    /// What goes before a path in the layer to show it in a message. Never in an artifact.
+    /// The prefix that messages put before a path in this layer. It never appears in an artifact.
     pub prefix: String,
-    /// Whether it is read from a commit, and not from a folder.
+    /// Whether the layer is read from a commit, and not from a folder.
     pub is_pinned: bool,
 }
 
@@ -70,7 +71,7 @@ impl Origin {
     /// The file in backticks, for a hint that sends a person there to edit it.
     pub fn to_edit(&self) -> String {
         let upstream = if self.layer.is_pinned {
-            " (push it there, then run `agent-ctx refresh`)"
+            " (push the change to its repository, then run `agent-ctx refresh`)"
         } else {
             ""
         };

@@ -47,15 +47,15 @@ use crate::base::{
 pub(crate) struct Layer {
     pub info: Arc<LayerInfo>,
     pub items: Items,
-    /// Its `opencontext.yaml`.
+    /// The layer's `opencontext.yaml`.
     pub policy: Option<Policy>,
     pub routes: Option<Routes>,
-    /// The paths in the source that its symbolic links and its documents' `source` lead to.
+    /// The paths in the layer's source that its symbolic links and `source` keys point to.
     pub linked: Vec<String>,
     pub warnings: Vec<Diagnostic>,
 }
 
-/// The document that leads a layer. The org's also binds its backend.
+/// The document that comes first in a layer. In the org layer it also configures the backend.
 pub(crate) const SCHEMA: &str = "_schema.md";
 
 impl Deref for Layer {
@@ -84,28 +84,30 @@ pub(crate) struct Items {
     pub subagents: Vec<Arc<Item<Subagent>>>,
     pub servers: Vec<Arc<Item<Server>>>,
     pub hooks: Vec<Arc<Item<Hook>>>,
-    /// One for each layer that has any.
+    /// One item for each layer that has a `permissions.yaml`.
     pub permissions: Vec<Arc<Item<Permissions>>>,
 }
 
 /// A kind of item.
 pub(crate) trait Kind {
-    /// What messages call it.
+    /// The noun that messages use for this kind, as in "skill".
     const NOUN: &'static str;
     /// The folder of a layer that holds such items. Empty for the top.
     const FOLDER: &'static str = "";
 }
 
-/// What every kind of item has, around what its own kind adds.
+/// The fields that every item has. `spec` holds those of its own kind.
 #[derive(Debug, Clone)]
 pub(crate) struct Item<T> {
     pub name: String,
     pub origin: Origin,
     pub targeting: Targeting,
     pub label: Label,
-    /// Whether its `status` says that it is not in force. A document's status is in its governance.
+    /// Whether the item's `status` says that it is not in force. A document keeps its status in
+    /// `governance` instead.
     pub is_draft: bool,
-    /// The ids of the documents whose files it holds. A role that excludes one excludes this item.
+    /// The ids of the documents whose files this item includes. A role that excludes one of them
+    /// also excludes this item.
     pub shown_ids: Vec<String>,
     pub spec: T,
 }
@@ -119,7 +121,7 @@ impl<T> Item<T> {
 }
 
 impl<T: Kind> Item<T> {
-    /// The id by which a role excludes an item that is no document, as in `skills.release-notes`.
+    /// The id by which a role excludes an item other than a document, as in `skills.release-notes`.
     pub fn role_id(&self) -> String {
         format!("{}.{}", T::FOLDER, derived_id(&self.name))
     }
@@ -165,7 +167,7 @@ pub(crate) struct Prose {
 }
 
 impl Prose {
-    /// The start of its first line, for where a description is needed and none is given.
+    /// The start of the first non-blank line of `text`, as a fallback for a missing description.
     pub fn opening_words(text: &str) -> Option<String> {
         let mut lines = text.lines().map(|line| line.trim_start_matches('#').trim());
         Some(lines.find(|line| !line.is_empty())?.chars().take(100).collect())
@@ -176,7 +178,7 @@ impl Prose {
         self.line(line_breaks(&self.text.as_bytes()[..offset]))
     }
 
-    /// The line of the source file that has `before` lines of the text above it.
+    /// The location in the source file of the text's line number `before`, counted from 0.
     pub fn line(&self, before: usize) -> Location {
         Location::line(&self.origin, self.first_line + before)
     }
@@ -187,13 +189,14 @@ pub(crate) struct Skill {
     pub description: String,
     pub allowed_tools: Option<Vec<Tool>>,
     pub disallowed_tools: Option<Vec<Tool>>,
-    /// Keys that go to `SKILL.md` unread, in the order of the source.
+    /// Keys that are passed through to `SKILL.md` unchanged, in source order.
     pub extra: Map<String, Value>,
     pub body: Prose,
     pub assets: Vec<Asset>,
-    /// Its folder below an engine's skills, if that is not its name.
+    /// The output folder within an engine's skills folder, if it differs from the skill's name.
     pub compile_to: Option<String>,
-    /// An engine's own folder of skills, in which it stays because something names it there.
+    /// An engine's own skills folder, if the skill must stay there because something refers to it
+    /// by that path.
     pub home: Option<&'static str>,
 }
 
@@ -208,9 +211,9 @@ pub(crate) struct Asset {
     pub path: String,
     pub origin: Origin,
     pub content: Arc<Content>,
-    /// Unknown when it was read on a system that has no execute bit.
+    /// Whether the execute bit is set. `None` if the file was read on a system without one.
     pub executable: Option<bool>,
-    /// Its file in the layer, behind any symbolic link.
+    /// The asset's path in the layer, with symbolic links resolved.
     pub real_path: Option<String>,
 }
 
@@ -236,12 +239,14 @@ pub(crate) struct Subagent {
     pub tools: Option<Vec<Tool>>,
     pub disallowed_tools: Vec<Tool>,
     pub model: Option<String>,
-    /// Its file below an engine's subagents, less the ending, if that is not its name.
+    /// The output path within an engine's subagents folder, without the extension, if it differs
+    /// from the subagent's name.
     pub compile_to: Option<String>,
 }
 
 impl Subagent {
-    /// Its file, for an engine that calls it `name` and looks in no subfolder.
+    /// The file stem for an engine that does not search subfolders: `compile_to` if that has no
+    /// folder, or else `name`.
     pub fn flat_file<'a>(&'a self, name: &'a str) -> &'a str {
         self.compile_to.as_deref().filter(|path| !path.contains('/')).unwrap_or(name)
     }

@@ -1,4 +1,4 @@
-//! A manifest that is sound, or those of several layers as one.
+//! The access policy: a validated `opencontext.yaml`, or those of several layers merged.
 
 use std::{fmt::Display, ops::Deref};
 
@@ -18,9 +18,9 @@ use crate::{
 #[derive(Debug, Clone)]
 pub(crate) struct Policy {
     manifest: ProjectManifest,
-    /// The same as it is written.
+    /// The manifest as untyped data, as it is written.
     pub data: Data,
-    /// Its files, the one of highest precedence first, each with its own data.
+    /// The files that the policy was merged from, highest precedence first, each with its own data.
     files: Vec<(Locator, Data)>,
 }
 
@@ -33,7 +33,7 @@ impl Deref for Policy {
 }
 
 impl Policy {
-    /// Checks all but the names of roles, which another layer may define.
+    /// Validates one manifest. Role names are not checked yet, since another layer may define them.
     pub fn read(data: Data, locator: Locator) -> Result<Self, Vec<Finding>> {
         let (manifest, faults) = data::salvage::<ProjectManifest>(&data, |_| false);
         let mut findings: Vec<_> = faults
@@ -59,7 +59,7 @@ impl Policy {
             invalid(
                 &["authority", "precedence"],
                 "`precedence` leaves out a level of authority".to_owned(),
-                "name all six, the highest first",
+                "list all six levels, the highest first",
             );
         }
         if findings.is_empty() {
@@ -69,10 +69,11 @@ impl Policy {
         }
     }
 
-    /// The manifests of layers, lowest precedence first, under the id `namespace` unless one has its own.
+    /// Merges the policies of `layers`, given lowest precedence first. The id is `namespace`,
+    /// unless a layer sets its own.
     ///
-    /// Roles, agents and adapters add up by name, and redactions add up. For any other key, and for
-    /// one name, the highest layer wins.
+    /// Roles, agents and adapters are merged by name, and redactions are concatenated. The highest
+    /// layer wins for a repeated name, and for any other key.
     pub fn merged<'a>(
         namespace: &str,
         layers: impl Iterator<Item = &'a Self>,
@@ -102,14 +103,15 @@ impl Policy {
         Self { manifest, data, files }.with_sound_roles()
     }
 
-    /// The file of its manifest, or of the highest one.
+    /// The locator of the manifest file with the highest precedence.
     pub fn locator(&self) -> Locator {
         self.files
             .first()
             .map_or_else(|| Locator::whole(String::new()), |(locator, _)| locator.clone())
     }
 
-    /// How the manifest sets the adapter of `scheme`: whether it is on, and the trust that it gives.
+    /// The trust that the manifest gives the adapter for `scheme`. Fails if the adapter is
+    /// disabled.
     pub fn adapter(&self, scheme: &str) -> Result<Option<Trust>, String> {
         match self.adapters.get(scheme) {
             Some(adapter) if adapter.enabled == Some(false) => {
@@ -131,7 +133,7 @@ impl Policy {
         })
     }
 
-    /// Puts `finding` at `path`, in the file that has it.
+    /// Sets the location of `finding` to `path`, in the manifest file that defines that path.
     pub fn locate(&self, finding: Finding, path: &[&str]) -> Finding {
         let has_it = |(_, data): &&(Locator, Data)| match path {
             [key, name, ..] => data.get(*key).is_some_and(|value| value.get(name).is_some()),
@@ -143,7 +145,7 @@ impl Policy {
         }
     }
 
-    /// Refuses a role that is named and not defined, and roles that inherit from each other.
+    /// Checks that every role that is referred to is defined, and that inheritance has no cycle.
     pub fn with_sound_roles(self) -> Result<Self, Vec<Finding>> {
         let names: Vec<&str> = self.roles.keys().map(|name| &**name).collect();
         let inheriting =
@@ -152,11 +154,12 @@ impl Policy {
             self.agents.iter().map(|(name, agent)| (["agents", name, "roles"], &*agent.roles));
         let mut findings = Vec::new();
         for (path, wanted) in inheriting.chain(agents) {
+            let [_, referrer, _] = path;
             findings.extend(wanted.iter().filter(|role| !self.roles.contains_key(*role)).map(
                 |role| {
                     let finding = Finding::new(
                         Check::UnknownRole,
-                        format!("`{}` names the role `{role}`, which is not defined", path[1]),
+                        format!("`{referrer}` names the role `{role}`, which is not defined"),
                     );
                     self.locate(finding, &path).with_remedy(if names.is_empty() {
                         "define it under `roles`".to_owned()

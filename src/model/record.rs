@@ -32,7 +32,7 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    /// Its table in the mirror, and its id in a role's `include` and `exclude`.
+    /// The collection's table in the mirror, which is also its id in `include` and `exclude` lists.
     pub fn table(self) -> &'static str {
         match self {
             Self::Decisions => "decisions",
@@ -41,7 +41,7 @@ impl Role {
         }
     }
 
-    /// Its fields and those of the label: all that a binding can name.
+    /// Every field that a binding can name: the collection's own, and those of the label.
     pub fn bound_fields(self) -> impl Iterator<Item = Field> {
         self.fields().iter().copied().chain(Field::LABELS)
     }
@@ -73,7 +73,7 @@ impl Role {
         }
     }
 
-    /// The field that holds what a record says.
+    /// The field that holds a record's main text.
     pub fn body(self) -> Field {
         if self == Self::Decisions { Field::Decision } else { Field::Summary }
     }
@@ -117,18 +117,18 @@ impl Field {
     /// The fields that go into [`Record::label`], and are not kept as text.
     pub const LABELS: [Self; 2] = [Self::Classification, Self::Trust];
 
-    /// Its name in the mirror and in JSON.
+    /// The field's name in the mirror and in JSON.
     pub fn column(self) -> &'static str {
         COLUMNS[self as usize]
     }
 
-    /// Whether its values can name other records.
+    /// Whether the field's values can refer to other records.
     pub fn is_link(self) -> bool {
         matches!(self, Self::Supersedes | Self::SupersededBy | Self::Source)
     }
 }
 
-/// Whether two names of a field are one, so that `Superseded by` finds `SupersededBy`.
+/// Compares field names, ignoring case and separators: `Superseded by` equals `SupersededBy`.
 pub(crate) fn is_same_field(a: &str, b: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars().filter(|c| !matches!(c, ' ' | '_' | '-')).flat_map(char::to_lowercase)
@@ -136,7 +136,7 @@ pub(crate) fn is_same_field(a: &str, b: &str) -> bool {
     letters(&name::composed(a)).eq(letters(&name::composed(b)))
 }
 
-/// Whether `value` is how people fill in a list that has nothing in it.
+/// Whether `value` is a placeholder for an empty list, such as `none`, `n/a` or `-`.
 pub(crate) fn is_blank(value: &str) -> bool {
     let value = value.trim_matches(['-', '–', '—', '(', ')', '*', '_', '.', ' ']);
     ["", "none", "n/a", "nothing"].iter().any(|blank| value.eq_ignore_ascii_case(blank))
@@ -157,15 +157,15 @@ pub(crate) enum Status {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Record {
     pub id: String,
-    /// Where a person finds it: a URL, or a path in the org's source.
+    /// Where a person can find the record: a URL, or a path in the org's source.
     pub location: String,
-    /// Other names by which records refer to it, a line each.
+    /// Other names by which records refer to this one, one per line.
     pub aliases: String,
     /// Whether `Source` names a record, as opposed to something outside the backend.
     pub has_inner_source: bool,
-    /// When it was created, in Unix seconds, which orders a record that has no date.
+    /// The creation time in Unix seconds, used to order a record that has no date.
     pub created: i64,
-    /// Who may read it, and how far to trust it.
+    /// Who may read the record, and how far to trust it.
     pub label: Label,
     values: [String; Field::COUNT],
 }
@@ -194,7 +194,8 @@ impl Record {
         let values = values.iter().map(|value| value.trim()).filter(|value| !value.is_empty());
         self[field] = match field {
             Field::Date => values.into_iter().find_map(iso_date).unwrap_or_default(),
-            // Text holds several values with commas between them. So may a title that is linked to.
+            // Split comma-separated values, except in a link that looks like a title, since a title
+            // may contain commas.
             Field::Scope | Field::EncodedIn | Field::Supersedes | Field::SupersededBy => {
                 let split = |value| -> Vec<&str> {
                     let parts: Vec<_> = str::split(value, [',', '\n']).map(str::trim).collect();
@@ -212,7 +213,7 @@ impl Record {
     }
 
     pub fn status(&self) -> Status {
-        // People put signs around the word, as in "✅ Active".
+        // People put emoji and punctuation around the word, as in "✅ Active".
         let mut words =
             self[Field::Status].split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
         match words.next().map(str::to_lowercase).as_deref() {
@@ -222,16 +223,17 @@ impl Record {
         }
     }
 
-    /// Its day as written, as `YYYY-MM-DD`, or empty.
+    /// The record's date as `YYYY-MM-DD`, in the zone it was written in. Empty if it has none.
     pub fn day(&self) -> &str {
         day_of(&self[Field::Date])
     }
 
     fn instant(&self) -> Option<Timestamp> {
-        Some(&self[Field::Date]).filter(|date| date.len() > DAY_LENGTH)?.parse().ok()
+        let date = &self[Field::Date];
+        if date.len() > DAY_LENGTH { date.parse().ok() } else { None }
     }
 
-    /// Whether it is known to be older than `other`.
+    /// Whether this record is known to be older than `other`.
     pub fn is_older_than(&self, other: &Self) -> bool {
         match (self.instant(), other.instant()) {
             (Some(this), Some(other)) => this < other,
@@ -239,13 +241,14 @@ impl Record {
         }
     }
 
-    /// Its place in time, in Unix seconds.
+    /// The time to sort by, in Unix seconds: the record's date, or else its creation time.
     pub fn moment(&self) -> i64 {
         let midnight = || format!("{}T00:00Z", self.day()).parse().ok();
         self.instant().or_else(midnight).map_or(self.created, Timestamp::as_second)
     }
 
-    /// The scopes that see it, a line each in a fixed form. Empty if all do.
+    /// The scopes that see this record: case-folded, sorted, one per line. Empty if every scope
+    /// does.
     pub fn audience(&self) -> String {
         let mut scopes: Vec<_> = self[Field::Scope].lines().map(name::folded).collect();
         if scopes.iter().any(|scope| scope == GENERAL) {
@@ -256,7 +259,7 @@ impl Record {
         scopes.join("\n")
     }
 
-    /// A short hash of all that an agent is told of a decision.
+    /// A short hash of the parts of a decision that agents receive.
     pub fn hash(&self) -> String {
         let mut hasher = Hasher::default();
         hasher
@@ -268,19 +271,19 @@ impl Record {
     }
 }
 
-/// Whether `scope`, which is folded, is in an [audience](Record::audience).
+/// Whether `scope`, which must be case-folded, is in an [audience](Record::audience).
 pub(crate) fn sees(scope: &str, audience: &str) -> bool {
     audience.is_empty() || audience.lines().any(|member| member == scope)
 }
 
 const DAY_LENGTH: usize = "YYYY-MM-DD".len();
 
-/// The day of a date as a record stores it.
+/// The `YYYY-MM-DD` part of a stored date.
 pub(crate) fn day_of(date: &str) -> &str {
     date.get(..DAY_LENGTH).unwrap_or_default()
 }
 
-/// A date in ISO 8601, if `text` is one that can be read in only one way.
+/// Converts `text` to an ISO 8601 date. `None` if it is invalid, or ambiguous like `07/06/2026`.
 pub(crate) fn iso_date(text: &str) -> Option<String> {
     const FORMATS: [&str; 7] =
         ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y"];

@@ -24,11 +24,12 @@ pub(crate) struct Zone {
 #[derive(Debug)]
 pub(crate) struct Route {
     pub doc: String,
-    /// Where the file names `doc`.
+    /// The byte range of `doc` in the file.
     pub span: Range<usize>,
     pub paths: Vec<String>,
     pub tags: Vec<String>,
     pub routing: Routing,
-    /// Whether it takes away the routes that it lists, or with none listed the document.
+    /// Whether this entry removes the routes that it lists. With none listed, it suppresses the
+    /// whole document.
     pub suppresses: bool,
 }

@@ -1,10 +1,10 @@
-//! Which engines an item is for, and what it says to one of them alone.
+//! Which engines an item is for, and its engine-specific keys.
 
 use serde_json::{Map, Value};
 
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Targeting {
-    /// The names of its targets. `None` is all of them.
+    /// The names of the item's targets. `None` means every target.
     pub targets: Option<Vec<&'static str>>,
     /// The keys under each target's name.
     pub blocks: Vec<(&'static str, Map<String, Value>)>,
@@ -15,15 +15,15 @@ impl Targeting {
         self.targets.as_ref().is_none_or(|targets| targets.contains(&target))
     }
 
-    /// Whether it was written for `target` and no other, and so may use that engine's own syntax.
+    /// Whether the item is for `target` alone, and so may use that engine's own syntax.
     pub fn is_only_for(&self, target: &str) -> bool {
         self.targets.as_ref().is_some_and(|targets| *targets == [target])
     }
 
     /// Whether no engine is a target of both.
     pub fn is_apart_from(&self, other: &Self) -> bool {
-        let targets = self.targets.as_ref().filter(|_| other.targets.is_some());
-        targets.is_some_and(|targets| !targets.iter().any(|target| other.includes(target)))
+        let (Some(ours), Some(theirs)) = (&self.targets, &other.targets) else { return false };
+        !ours.iter().any(|target| theirs.contains(target))
     }
 
     pub fn block(&self, target: &str) -> Option<&Map<String, Value>> {

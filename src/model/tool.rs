@@ -14,7 +14,7 @@ impl Tool {
         &self.0
     }
 
-    /// Whether it has the form of one permission rule.
+    /// Whether this is a single, well-formed permission rule.
     pub fn is_rule(&self) -> bool {
         let name = self.name();
         name.chars().all(|c| c.is_alphanumeric() || "_-*.".contains(c))
@@ -24,7 +24,8 @@ impl Tool {
             && self.slip().is_none()
     }
 
-    /// The common tool whose name this is in another letter case. Names count letter for letter.
+    /// The correct spelling, if this is a common tool in the wrong letter case, such as `bash`.
+    /// Tool names are case-sensitive.
     pub fn slip(&self) -> Option<&'static str> {
         let common = [
             "Bash",
@@ -48,7 +49,7 @@ impl Tool {
         self.0.split_once('(').map_or(&self.0, |(name, _)| name.trim_end())
     }
 
-    /// What the parentheses limit the tool to, unless that is everything.
+    /// The scope in parentheses, such as `git log:*`. `None` if it is absent, empty or `*`.
     pub fn scope(&self) -> Option<&str> {
         let (_, rest) = self.0.split_once('(')?;
         Some(rest.strip_suffix(')').unwrap_or(rest)).filter(|scope| !matches!(*scope, "" | "*"))
@@ -67,7 +68,10 @@ impl Tool {
     /// The words of a shell scope such as `git push *`, and whether more may follow them. `None`
     /// for any other tool, and for a scope that words cannot express.
     pub fn command_words(&self) -> Option<(Vec<&str>, bool)> {
-        let scope = self.scope().filter(|_| self.name() == "Bash")?;
+        if self.name() != "Bash" {
+            return None;
+        }
+        let scope = self.scope()?;
         let prefix = scope.strip_suffix(":*").or_else(|| scope.strip_suffix(" *"));
         let words: Vec<_> = prefix.unwrap_or(scope).split_whitespace().collect();
         let is_plain = |word: &&str| {
@@ -76,25 +80,29 @@ impl Tool {
         (!words.is_empty() && words.iter().all(is_plain)).then_some((words, prefix.is_some()))
     }
 
-    /// Like [`overlaps`](Self::overlaps), but two shell commands that start differently do not meet.
+    /// Like [`overlaps`](Self::overlaps), but false for two shell scopes if neither is a prefix of
+    /// the other, such as `Bash(git *)` and `Bash(npm *)`.
     pub fn may_meet(&self, other: &Self) -> bool {
         let words = self.command_words().zip(other.command_words());
         self.overlaps(other)
             && words.is_none_or(|((a, _), (b, _))| a.starts_with(&b) || b.starts_with(&a))
     }
 
-    /// Whether every call of `other` is also one of this tool.
+    /// Whether every call that matches `other` also matches this tool.
     pub fn covers(&self, other: &Self) -> bool {
         let narrower = self.mcp().zip(other.mcp()).is_some_and(|((a, x), (b, y))| {
             !includes(a, b) || !includes(x.unwrap_or("*"), y.unwrap_or("*"))
         });
-        let is_longer = || matches!((self.command_words(), other.command_words()), (Some((a, true)), Some((b, _))) if b.starts_with(&a));
+        let is_longer = || match (self.command_words(), other.command_words()) {
+            (Some((prefix, true)), Some((words, _))) => words.starts_with(&prefix),
+            _ => false,
+        };
         self.overlaps(other)
             && !narrower
             && (self.scope().is_none() || self.scope() == other.scope() || is_longer())
     }
 
-    /// Whether some call could be both of this tool and of `other`.
+    /// Whether some call could match both this tool and `other`. Scopes are not compared.
     pub fn overlaps(&self, other: &Self) -> bool {
         let meet = |a, b| includes(a, b) || includes(b, a);
         match (self.mcp(), other.mcp()) {
@@ -104,7 +112,7 @@ impl Tool {
     }
 }
 
-/// Whether `pattern`, which may end in `*`, stands for all that `name` does.
+/// Whether `pattern`, which may end in `*`, matches everything that `name` does.
 fn includes(pattern: &str, name: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
 }
@@ -138,7 +146,7 @@ pub(crate) enum Verdict {
 /// One layer's `permissions.yaml`.
 #[derive(Debug)]
 pub(crate) struct Permissions {
-    /// Each with the one target that it is for, if it stands in that target's block.
+    /// The rules. The last field is the target, for a rule written in one target's block.
     pub rules: Vec<(Verdict, Tool, Option<&'static str>)>,
 }
 

@@ -11,7 +11,7 @@ use crate::base::text::Named;
 pub enum Severity {
     /// Worth knowing. Never fails a run.
     Note,
-    /// Something does not reach an engine as written. Fails a strict run.
+    /// Some content does not reach an engine as written. Fails a strict run.
     Warning,
     /// The command could not run, or refused to.
     Error,
@@ -22,7 +22,8 @@ macro_rules! codes {
     ($($severity:ident { $($(#[$name:meta])* $variant:ident,)* })*) => {
         /// A kind of diagnostic. `docs/diagnostics.md` explains each.
         ///
-        /// Two kinds share a name where only an OpenContext report tells them apart.
+        /// Two variants share a name, such as `bad-link`, when only an OpenContext report needs to
+        /// distinguish them.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
         #[strum(serialize_all = "kebab-case")]
@@ -162,9 +163,9 @@ codes! {
 }
 
 impl Code {
-    /// One code for each name.
+    /// All codes, skipping any variant that repeats the name of the one before it.
     pub fn listed() -> impl Iterator<Item = Self> + Clone {
-        Self::ALL.chunk_by(|one, next| one.name() == next.name()).map(|namesakes| namesakes[0])
+        Self::ALL.chunk_by(|one, next| one.name() == next.name()).map(|same_name| same_name[0])
     }
 }
 

@@ -23,13 +23,14 @@ pub struct Diagnostic {
     severity: Severity,
     #[serde(skip)]
     code: Code,
-    /// That of its code, unless another standard has a name for it.
+    /// The code as it is printed: the name of `code`, unless another standard has its own name for
+    /// it.
     #[serde(rename = "code")]
     name: &'static str,
     message: String,
     location: Option<Box<Location>>,
     hint: Option<String>,
-    /// The engine that it is about.
+    /// The engine that this diagnostic is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,7 +62,7 @@ impl Diagnostic {
             }
             io::ErrorKind::FileTooLarge => "make the file smaller, or keep it outside the layer",
             io::ErrorKind::InvalidData => {
-                "run `agent-ctx cache clear`, and the commit is fetched again"
+                "run `agent-ctx cache clear`, so that the commit is fetched again"
             }
             _ => "check the path and run the command again",
         };
@@ -78,7 +79,7 @@ impl Diagnostic {
         self.at(Location::file(file))
     }
 
-    /// Names its file in another way, and keeps the position.
+    /// Rewrites the file name in the location, keeping the line and column.
     pub(crate) fn with_file(mut self, rename: impl FnOnce(&str) -> String) -> Self {
         if let Some(location) = &mut self.location {
             location.file = rename(&location.file);
@@ -110,7 +111,7 @@ impl Diagnostic {
         Self { severity, ..self }
     }
 
-    /// The same message under another code, and with that code's severity.
+    /// Changes the code, and resets the severity to that of the new code.
     pub(crate) fn with_code(self, code: Code) -> Self {
         Self { code, name: code.name(), severity: code.severity(), ..self }
     }
@@ -123,7 +124,7 @@ impl Diagnostic {
         self.code
     }
 
-    /// All of it but the excerpt, on one line.
+    /// Formats the diagnostic as `file:line: message (hint)`, without the source excerpt.
     pub(crate) fn one_line(&self) -> String {
         let line = self.line().map(|line| format!(":{line}")).unwrap_or_default();
         let at = self.file().map(|file| format!("{file}{line}: ")).unwrap_or_default();
@@ -134,12 +135,12 @@ impl Diagnostic {
         )
     }
 
-    /// How much it matters.
+    /// Whether this is an error, a warning or a note.
     pub fn severity(&self) -> Severity {
         self.severity
     }
 
-    /// The stable name of its kind, such as `unknown-key`.
+    /// The stable name of this kind of diagnostic, such as `unknown-key`.
     pub fn code(&self) -> &'static str {
         self.name
     }
@@ -149,7 +150,7 @@ impl Diagnostic {
         &self.message
     }
 
-    /// The file that it is about.
+    /// The file that this diagnostic is about.
     pub fn file(&self) -> Option<&str> {
         self.location.as_deref().map(|at| at.file.as_str())
     }
@@ -175,7 +176,7 @@ impl fmt::Display for Diagnostic {
     }
 }
 
-/// A file, and perhaps a stretch of one of its lines.
+/// A file, optionally with a line, a column and an excerpt of that line.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub(crate) struct Location {
     file: String,
@@ -188,7 +189,7 @@ pub(crate) struct Location {
 }
 
 impl Location {
-    /// How much of a long line an excerpt keeps on each side of the spot.
+    /// How many bytes of a long line an excerpt keeps on each side of the reported position.
     const CONTEXT: usize = 200;
 
     pub fn file(file: impl fmt::Display) -> Self {
@@ -207,14 +208,14 @@ impl Location {
         Self { excerpt: None, ..self }
     }
 
-    /// The place of the bytes `span` in `text`, cut to the line on which they start.
+    /// The location of the byte range `span` in `text`. The excerpt shows only its first line.
     pub fn span(file: impl fmt::Display, text: &str, span: Range<usize>) -> Self {
         let start = floor_boundary(text, span.start.min(text.trim_end_matches('\n').len()));
         let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
         let line_end = text[start..].find('\n').map_or(text.len(), |at| start + at);
         let written = text[line_start..line_end].trim_end_matches('\r');
 
-        // Redaction comes before cutting, which could hide the start of a secret from it.
+        // Redact before truncating: a secret whose start is cut off would not be recognised.
         let line = redact::message(&redact::source_text(written));
         let marked = if line == written {
             start - line_start..span.end.clamp(start, line_end) - line_start
@@ -248,7 +249,8 @@ impl Location {
 /// let settings = Settings::default().cache_dir(root.join("cache")).state_dir(root.join("state"));
 /// let error = Compiler::new(settings).build(&Place::open(root)?).unwrap_err();
 /// let found = &error.diagnostics()[0];
-/// assert_eq!((found.severity(), found.code(), found.line()), (Severity::Error, "unknown-key", Some(2)));
+/// assert_eq!(found.severity(), Severity::Error);
+/// assert_eq!((found.code(), found.line()), ("unknown-key", Some(2)));
 /// assert_eq!(found.hint(), Some("did you mean `targets`?"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -289,7 +291,7 @@ impl Diagnostics {
         self.0.push(diagnostic);
     }
 
-    /// The value of a step that worked. The errors of one that did not are kept.
+    /// Returns the value of an `Ok`. For an `Err`, collects its diagnostics and returns `None`.
     pub fn keep<T>(&mut self, result: Result<T, impl Into<Error>>) -> Option<T> {
         result.map_err(|error| self.0.extend(error.into().diagnostics)).ok()
     }
@@ -306,7 +308,8 @@ impl Diagnostics {
         Ok(())
     }
 
-    /// Ends a stage whose `value` is absent only if an error was collected.
+    /// Ends a stage: returns `value`, or fails with everything collected if that includes an error.
+    /// `value` may be `None` only after an error was collected.
     pub fn finish<T>(&mut self, value: Option<T>) -> Result<T> {
         self.checkpoint()?;
         value.ok_or_else(|| self.take_error())
@@ -332,7 +335,7 @@ impl IntoIterator for Diagnostics {
     }
 }
 
-/// A hint for a `word` that is none of `choices`: the nearest one, or else all of them.
+/// The hint for an unknown `word`: suggests the nearest of `choices`, or else lists them all.
 pub(crate) fn suggest(word: &str, choices: &[&str]) -> String {
     match nearest(word, choices.iter().copied()) {
         Some(choice) => format!("did you mean `{choice}`?"),
@@ -375,7 +378,7 @@ mod tests {
     }
 
     #[test]
-    fn slips_get_a_suggestion_and_other_words_the_choices() {
+    fn a_typo_gets_a_suggestion_and_another_word_gets_the_choices() {
         assert_eq!(suggest("gemeni", &["claude", "gemini"]), "did you mean `gemini`?");
         assert_eq!(suggest("vim", &["a", "b"]), "expected one of `a`, `b`");
     }

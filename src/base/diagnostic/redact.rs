@@ -1,13 +1,13 @@
-//! The one gate that keeps secrets out of diagnostics, diffs and reports.
+//! Masks secrets in diagnostics, diffs and reports.
 //!
 //! | Text | Goes through |
 //! | --- | --- |
 //! | A diagnostic's message and hint | [`message`] |
 //! | Every diff, and the excerpt of a diagnostic | [`source_text`] |
 //! | Every report of a command | [`tokens`] or [`tokens_in_json`] |
-//! | What a person wrote in a settings file, where any value may be a secret | [`foreign`] or [`outline`] |
+//! | Hand-written settings, where any value may be a secret | [`foreign`] or [`outline`] |
 //!
-//! Data that must be exact, such as a patch file or a document that `route` serves, is never masked.
+//! Data that must be exact, such as a patch file or a document from `route`, is never masked.
 
 use std::{borrow::Cow, cmp::Reverse};
 
@@ -17,7 +17,8 @@ use crate::base::text::{edited, secret, secret::Certainty};
 
 const MASK: &str = "***";
 
-/// Masks each unmistakable token. Line breaks stay, so that every line keeps its number.
+/// Masks each token in a vendor's format, such as `ghp_…`. Line breaks are kept, so that line
+/// numbers do not shift.
 pub(crate) fn tokens(text: &str) -> Cow<'_, str> {
     let mask_line = |line: &str| {
         let content = line.trim_end_matches(['\r', '\n']);
@@ -31,7 +32,7 @@ pub(crate) fn tokens(text: &str) -> Cow<'_, str> {
     if edits.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(edited(text, &edits)) }
 }
 
-/// Masks [`tokens`], and each generated value that a file assigns to the name of a secret.
+/// Masks [`tokens`], and each random-looking value assigned to a name such as `API_KEY`.
 pub(crate) fn source_text(text: &str) -> String {
     let text = tokens(text);
     let likely = secret::find(&text).filter(|found| found.certainty >= Certainty::Likely);
@@ -58,7 +59,7 @@ pub(crate) fn tokens_in_json(value: Value) -> Value {
     }
 }
 
-/// A person's `value`, with every part masked that the generated value `ours` does not have too.
+/// Masks every part of a hand-written `value` that is not also in the generated value `ours`.
 pub(crate) fn foreign(value: &Value, ours: Option<&Value>) -> Value {
     match value {
         _ if ours == Some(value) => value.clone(),
@@ -81,7 +82,8 @@ pub(crate) fn foreign(value: &Value, ours: Option<&Value>) -> Value {
     }
 }
 
-/// Enough of a person's key, rule or command to find it by: its first word, if that is a name.
+/// Shortens a hand-written key, rule or command to just enough to find it: its first word. That
+/// word is masked too unless it looks like a name.
 ///
 /// `Bash(curl -u me:pw)` becomes `Bash(***)`, and `./notify.sh pw` becomes `./notify.sh ***`.
 pub(crate) fn outline(text: &str) -> String {
@@ -110,7 +112,7 @@ fn redact_word(word: &str) -> String {
     let Some((scheme, rest)) = word.split_once("://") else {
         return redact_scp(word);
     };
-    // A password may hold a slash, so everything up to the last `@` goes.
+    // A password may contain a slash, so everything up to the last `@` is masked.
     let (user, rest) = match rest.rsplit_once('@') {
         Some((user, _)) if scheme.ends_with("ssh") && !user.contains(':') => (String::new(), rest),
         Some((_, host)) => (format!("{MASK}@"), host),

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::{Diagnostic, Severity, count};
 use crate::base::text::printable;
 
-/// How many lines a group gets for each engine.
+/// The most diagnostics that one group lists for each engine.
 const MAX_LISTED: usize = 12;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub(crate) enum Style {
 
 /// Renders notes, then warnings, then errors, so that what matters most is nearest the prompt.
 ///
-/// Warnings and notes that share a cause and a remedy form one group, a line each.
+/// Warnings and notes with the same code and hint are printed as one group, with a line for each.
 pub(crate) fn render(diagnostics: &[Diagnostic], style: Style) -> String {
     let renderer = match style {
         Style::Plain => Renderer::plain(),

@@ -1,4 +1,4 @@
-//! Reads below one folder, never through a symbolic link.
+//! Reads the files inside one folder, without ever following a symbolic link.
 
 use std::{
     ffi::OsString,
@@ -49,16 +49,17 @@ impl From<fs::FileType> for Kind {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Blob {
     pub bytes: Vec<u8>,
-    /// Unknown on a system that has no execute bit.
+    /// Whether the execute bit is set. `None` on a system that has no such bit.
     pub executable: Option<bool>,
 }
 
-/// What stands at a path.
+/// The result of reading a path.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Found {
     File(Blob),
     Missing,
-    /// The path itself is no regular file, or one of the folders above it is no folder.
+    /// The path is not a regular file, or one of its parents is not a folder. `at` is the path at
+    /// fault, and `kind` is what was found there.
     Blocked {
         at: String,
         kind: Kind,
@@ -97,7 +98,8 @@ impl Folder {
             .collect()
     }
 
-    /// `path` and all that lies below it, each folder before its entries. No link is followed.
+    /// Lists `path` and everything below it, each folder before its entries. Links are not
+    /// followed.
     pub fn walk(&self, path: &str) -> io::Result<Vec<(String, Kind)>> {
         let mut walk = Walk::new(self.kind(path)?.map(|kind| (path.to_owned(), kind)));
         let mut found = Vec::new();
@@ -121,29 +123,30 @@ impl Folder {
         self.read_step_by_step(path)
     }
 
-    /// The bytes of the regular file `path`, which errors call `shown`. `None` if it is missing.
+    /// Reads the regular file `path`, or returns `None` if it is missing. Errors name it as
+    /// `shown`.
     pub fn read_bytes(&self, path: &str, shown: &str) -> Result<Option<Vec<u8>>, Diagnostic> {
         match self.read(path).map_err(|error| Diagnostic::io("read", shown, &error))? {
             Found::File(blob) => Ok(Some(blob.bytes)),
             Found::Missing => Ok(None),
             Found::Blocked { at, .. } => {
                 let message = format!("`{at}` is a symbolic link or the wrong kind of file");
-                // `at` is `path` or a folder above it, and is named in the same way.
+                // `at` is `path` or one of its parents, so drop the same suffix from `shown`.
                 let culprit = shown.strip_suffix(&path[at.len()..]).unwrap_or(shown);
                 Err(Diagnostic::new(Code::BadLink, message).in_file(culprit).with_hint(
-                    "agent-ctx does not follow a link here: put the file or the folder itself there",
+                    "agent-ctx does not follow links here: replace it with a regular file or folder",
                 ))
             }
         }
     }
 
-    /// Like [`read_bytes`](Self::read_bytes), as clean text.
+    /// Like [`read_bytes`](Self::read_bytes), but decodes the bytes into a [`TextFile`].
     pub fn read_text(&self, path: &str, shown: &str) -> Result<Option<TextFile>, Diagnostic> {
         let bytes = self.read_bytes(path, shown)?;
         bytes.map(|bytes| TextFile::decode(shown.to_owned(), bytes)).transpose()
     }
 
-    /// What `path` itself is, if it exists.
+    /// The file type of `path`, without following a link. `None` if it does not exist.
     pub fn kind(&self, path: &str) -> io::Result<Option<Kind>> {
         Ok(if_exists(fs::symlink_metadata(self.join(path)))?.map(|found| found.file_type().into()))
     }

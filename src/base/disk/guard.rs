@@ -8,9 +8,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// How long a lock is waited for in silence, and how long at all.
-const QUIET: Duration = Duration::from_secs(1);
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
+/// How long to wait for a lock before telling the user.
+const ANNOUNCE_AFTER: Duration = Duration::from_secs(1);
+/// How long to wait for a lock before giving up.
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -25,7 +26,8 @@ pub(crate) struct Guard {
 }
 
 impl Guard {
-    /// Creates `folder` if need be and locks it for writing. Its last holder may remove it.
+    /// Creates `folder` if necessary and locks it for writing. Retries if the previous holder of
+    /// the lock removes the folder in between.
     pub fn create(folder: &Path, waiting: impl Fn()) -> io::Result<Self> {
         loop {
             std::fs::create_dir_all(folder)?;
@@ -46,19 +48,22 @@ impl Guard {
                 Access::Write => handle.try_lock(),
             };
             match attempt {
-                // A network file system may have no locks. Writes are still renames there.
+                // A network file system may not support locks. Carry on without one: each write is
+                // still an atomic rename.
                 Err(TryLockError::Error(_)) => return Ok(Self { _handle: handle }),
-                Ok(()) if still_stands_for(&handle, folder)? => {
+                Ok(()) if is_same_folder(&handle, folder)? => {
                     return Ok(Self { _handle: handle });
                 }
                 Ok(()) | Err(TryLockError::WouldBlock) => {}
             }
             let waited = started.elapsed();
-            if waited > PATIENCE {
-                let message = "another agent-ctx process has held it for half an hour";
+            if waited > TIMEOUT {
+                let message = "another agent-ctx process has held the lock for half an hour";
                 return Err(io::Error::new(io::ErrorKind::TimedOut, message));
             }
-            if let Some(waiting) = waiting.take_if(|_| waited > QUIET) {
+            if waited > ANNOUNCE_AFTER
+                && let Some(waiting) = waiting.take()
+            {
                 waiting();
             }
             thread::sleep((waited / 8).clamp(Duration::from_millis(1), Duration::from_millis(100)));
@@ -68,20 +73,20 @@ impl Guard {
 
 #[cfg(unix)]
 fn open(folder: &Path) -> io::Result<File> {
-    // The trailing dot makes this fail on anything but a folder, where a pipe would block.
+    // The trailing dot makes this fail unless the path is a folder. Opening a pipe would block.
     File::open(folder.join("."))
 }
 
-/// Whether the folder was not replaced between opening and locking it.
+/// Whether `handle` still refers to `folder`, which may have been replaced since it was opened.
 #[cfg(unix)]
-fn still_stands_for(handle: &File, folder: &Path) -> io::Result<bool> {
+fn is_same_folder(handle: &File, folder: &Path) -> io::Result<bool> {
     use std::os::unix::fs::MetadataExt;
 
     let (held, current) = (handle.metadata()?, folder.metadata()?);
     Ok((held.dev(), held.ino()) == (current.dev(), current.ino()))
 }
 
-/// Windows cannot lock a folder, so an empty file in the temporary folder stands for it.
+/// Windows cannot lock a folder, so an empty file in the temporary folder is locked instead.
 #[cfg(not(unix))]
 fn open(folder: &Path) -> io::Result<File> {
     let path = super::real_path(folder)?;
@@ -91,6 +96,6 @@ fn open(folder: &Path) -> io::Result<File> {
 }
 
 #[cfg(not(unix))]
-fn still_stands_for(_: &File, folder: &Path) -> io::Result<bool> {
+fn is_same_folder(_: &File, folder: &Path) -> io::Result<bool> {
     Ok(folder.metadata()?.is_dir())
 }

@@ -1,7 +1,8 @@
 //! How [`Folder`](super::Folder) reads a file on Linux.
 //!
 //! `openat2` refuses a link anywhere in the path, so nothing can swap a link in between a check and
-//! the read. Only the plain case is answered here. Errors and old kernels go to the portable code.
+//! the read. This module handles only a regular or missing file. After any other error, and on an
+//! old kernel, the caller falls back to the portable code.
 
 use std::{os::fd::OwnedFd, path::Path};
 

@@ -1,14 +1,14 @@
-//! The one lock of a place or a plain project: a lock on its top folder.
+//! The lock of a place or a plain OpenContext project, which is taken on its top folder.
 
 use std::{path::Path, sync::Arc};
 
 use super::{Access, Folder, Found, Guard, transaction};
 use crate::base::{diagnostic::Diagnostic, text::name};
 
-/// Proof that a folder is locked, and that it holds no half of a [`Transaction`](super::Transaction).
+/// Proof that a folder is locked and has no half-applied [`Transaction`](super::Transaction).
 ///
-/// Readers share the lock, and a writer has it alone. It is released when the last clone is dropped.
-/// A process that holds it must pass it on, since locking again would wait for itself.
+/// Readers share the lock, and a writer holds it exclusively. It is released when the last clone is
+/// dropped. Code that holds the lock must pass it along, because acquiring it again would deadlock.
 #[derive(Debug, Clone)]
 pub(crate) struct FolderLock {
     folder: Arc<Folder>,
@@ -19,7 +19,7 @@ pub(crate) struct FolderLock {
 }
 
 impl FolderLock {
-    /// Locks `root`, which messages call `shown`. `announce` is told if that takes a while.
+    /// Locks `root`, which messages name as `shown`. Calls `announce` if the wait is long.
     ///
     /// If a killed process left a transaction half done, a writer finishes or undoes it here, and a
     /// reader gets an error.

@@ -23,7 +23,7 @@ pub(crate) use transaction::{
 };
 pub(crate) use walk::{Walk, is_git_root, walk};
 
-/// Whether files have an execute bit here.
+/// Whether files have an execute bit on this platform.
 pub(crate) const HAS_EXECUTE_BIT: bool = cfg!(unix);
 
 /// Treats a path that does not exist as `None`.

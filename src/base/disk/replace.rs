@@ -1,4 +1,4 @@
-//! Replaces a single file that belongs to no place, such as a saved copy or a report.
+//! Atomically replaces a single file outside any place, such as a saved copy or a report.
 
 use std::{
     fs::{self, File},
@@ -8,7 +8,8 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-/// A draft is named with this prefix and six random characters until it is renamed.
+/// The name prefix of a draft: the temporary file that is renamed over the target. Six random
+/// characters follow.
 const DRAFT: &str = ".agent-ctx-";
 
 /// Puts `bytes` at `path` in one rename, once they are on disk. Creates the folders above it.
@@ -20,13 +21,13 @@ pub(crate) fn replace(path: &Path, bytes: &[u8], is_public: bool) -> io::Result<
     persist(new_draft(folder, is_public)?, bytes, path)
 }
 
-/// Writes a file that the user named. After a failure it is as it was.
+/// Writes a file that the user named, as with `--output`. A failure leaves the old file intact.
 ///
 /// Like [`fs::write`], it follows links, keeps permissions, and writes to a device or a pipe.
 pub(crate) fn write_output(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path.is_file() {
         let real = super::real_path(path)?;
-        // Opening it shows whether it may be written, which a rename would not ask.
+        // Opening the file checks that it is writable, which a rename would not do.
         let permissions = File::options().write(true).open(&real)?.metadata()?.permissions();
         let draft = new_draft(real.parent().unwrap_or(&real), false)?;
         draft.as_file().set_permissions(permissions)?;
@@ -50,13 +51,13 @@ pub(crate) fn remove_abandoned_drafts(folder: &Path) {
             && let Ok(draft) = File::open(entry.path())
             && draft.try_lock().is_ok()
         {
-            // It is hidden, so one that cannot be removed does no harm.
+            // Drafts are hidden files, so failing to remove one does no harm.
             let _ = fs::remove_file(entry.path());
         }
     }
 }
 
-/// An empty draft in `folder`, locked so that no other process takes it for abandoned.
+/// Creates an empty draft in `folder`, locked so that no other process removes it as abandoned.
 fn new_draft(folder: &Path, is_public: bool) -> io::Result<NamedTempFile> {
     remove_abandoned_drafts(folder);
     let mut builder = tempfile::Builder::new();
@@ -69,7 +70,8 @@ fn new_draft(folder: &Path, is_public: bool) -> io::Result<NamedTempFile> {
     let _ = is_public;
     loop {
         let draft = builder.tempfile_in(folder)?;
-        // Where there are no locks, no other process can get one and remove the draft either.
+        // A failure is harmless: without lock support, no other process can lock and remove the
+        // draft either.
         let _ = draft.as_file().lock();
         if draft.path().try_exists()? {
             return Ok(draft);

@@ -1,4 +1,4 @@
-//! Walks trees: any tree under its caller's rules, or a repository as every clone has it.
+//! Tree walkers: [`Walk`] for any tree, and [`walk`] for the files that git would not ignore.
 
 use std::path::Path;
 
@@ -9,7 +9,8 @@ pub(crate) fn is_git_root(folder: &Path) -> bool {
     folder.join(".git").symlink_metadata().is_ok()
 }
 
-/// A walk of all below `root` that no `.gitignore` hides. One person's own rules do not count.
+/// Walks everything below `root` that no `.gitignore` hides. Personal rules, such as the global
+/// excludes file, are not applied, so every clone sees the same files.
 pub(crate) fn walk(root: &Path) -> WalkBuilder {
     let is_tracked = super::real_path(root).is_ok_and(|real| real.ancestors().any(is_git_root));
     let mut walk = WalkBuilder::new(root);
@@ -19,7 +20,7 @@ pub(crate) fn walk(root: &Path) -> WalkBuilder {
 
 /// A depth-first walk that enters a folder only when its caller says so.
 pub(crate) struct Walk<T> {
-    /// The next entry is last. Each has its depth.
+    /// A stack of the entries still to visit, each with its depth.
     pending: Vec<(T, usize)>,
     depth: usize,
     visited: usize,
@@ -39,12 +40,12 @@ impl<T> Walk<T> {
         self.pending[start..].reverse();
     }
 
-    /// The depth of the current entry. A root has 1.
+    /// The depth of the current entry. A root has depth 1.
     pub fn depth(&self) -> usize {
         self.depth
     }
 
-    /// Whether the walk has passed a limit on its entries or its levels.
+    /// Whether the walk has visited more than `entries` entries, or is deeper than `levels`.
     pub fn exceeds(&self, entries: usize, levels: usize) -> bool {
         self.visited > entries || self.depth > levels
     }

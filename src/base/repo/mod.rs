@@ -1,4 +1,4 @@
-//! What a repository really holds: its files, and the commands that its manifests define.
+//! Scans a repository for its files, and for the commands that its manifests define.
 
 pub(crate) mod stack;
 pub(crate) mod tasks;
@@ -21,9 +21,9 @@ use crate::base::{
 const MAX_ENTRIES: usize = 2_000_000;
 const MAX_TEXT_BYTES: u64 = 8 << 20;
 
-/// The folders that tools fill, whether or not a `.gitignore` says so.
+/// Folders that count as tool output, whether or not a `.gitignore` lists them.
 #[rustfmt::skip]
-const OUTPUT: [&str; 14] = [
+const OUTPUT_FOLDERS: [&str; 14] = [
     "node_modules", "target", "dist", "build", "out", "coverage", "vendor", "generated", "tmp",
     ".venv", "venv", "__pycache__", ".next", ".git",
 ];
@@ -34,13 +34,13 @@ pub(crate) struct Repository {
     pub root: PathBuf,
     pub files: BTreeSet<String>,
     pub folders: BTreeSet<String>,
-    /// Those of both that are symbolic links.
+    /// The entries of `files` and `folders` that are symbolic links.
     pub links: BTreeSet<String>,
     /// The folders above the root, up to the top of its git repository.
     above: Vec<PathBuf>,
-    /// The rules of each folder that has some.
+    /// The parsed `.gitignore` of each folder that has one.
     ignores: OnceLock<HashMap<PathBuf, Gitignore>>,
-    /// Every path after its [`backwards`] form, in the order of those.
+    /// Every path as `(reversed, path)`, sorted by its [`reversed`] form for lookups by suffix.
     by_ending: OnceLock<Vec<(String, String)>>,
 }
 
@@ -60,14 +60,20 @@ impl Repository {
             .into_owned();
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir())
                 || (entry.path_is_symlink() && entry.path().is_dir());
-            links.extend(entry.path_is_symlink().then(|| path.clone()));
-            if is_folder { &mut folders } else { &mut files }.insert(path);
+            if entry.path_is_symlink() {
+                links.insert(path.clone());
+            }
+            if is_folder {
+                folders.insert(path);
+            } else {
+                files.insert(path);
+            }
             if files.len() + folders.len() > MAX_ENTRIES {
                 return Err(Diagnostic::new(
                     Code::Limit,
                     format!("there are over {MAX_ENTRIES} files here"),
                 )
-                .with_hint("name a smaller folder, or have `.gitignore` hide what is generated"));
+                .with_hint("name a smaller folder, or add generated files to `.gitignore`"));
             }
         }
         let above = root.ancestors().skip(1).take(top.unwrap_or(0)).map(Path::to_owned).collect();
@@ -82,31 +88,32 @@ impl Repository {
         })
     }
 
-    /// The text of a file. `None` if it is absent, huge or no text, or lies outside.
+    /// The text of a file. `None` if it is missing, too large, not text, or outside the repository.
     pub fn text(&self, path: &str) -> Option<TextFile> {
         self.decoded(path, path)?.ok()
     }
 
-    /// The same under the name `shown`, or why a file that is there cannot be read.
+    /// Like [`text`](Self::text), but returns the error if a file exists and cannot be read. The
+    /// file is named as `shown`.
     pub fn decoded(&self, path: &str, shown: &str) -> Option<Result<TextFile, Diagnostic>> {
         let real = disk::real_path(&self.root.join(path))
             .ok()
             .filter(|real| real.starts_with(self.above.last().unwrap_or(&self.root)))?;
         if real.metadata().ok().filter(Metadata::is_file)?.len() > MAX_TEXT_BYTES {
-            let error = Diagnostic::new(Code::Limit, "this file has over 8 MiB");
+            let error = Diagnostic::new(Code::Limit, "this file is larger than 8 MiB");
             return Some(Err(error.in_file(shown).with_hint("make it smaller")));
         }
         let bytes = std::fs::read(real).map_err(|error| Diagnostic::io("read", shown, &error));
         Some(bytes.and_then(|bytes| TextFile::decode(shown.to_owned(), bytes)))
     }
 
-    /// Where `path` leads, if that is at or below the root.
+    /// Resolves the symbolic links in `path`. `None` if the result is missing or outside the root.
     pub fn real(&self, path: &str) -> Option<String> {
         let real = disk::real_path(&self.root.join(path)).ok()?;
         Some(disk::shown(real.strip_prefix(&self.root).ok()?))
     }
 
-    /// The files of this name, anywhere. Those in the folders above come last.
+    /// Reads every file whose name `is_wanted` accepts. Files in folders above the root come last.
     pub fn texts_named(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<TextFile> {
         let inside = self.files.iter().filter(|path| is_wanted(name::leaf(path))).cloned();
         let above =
@@ -117,7 +124,8 @@ impl Repository {
         inside.chain(above).filter_map(|path| self.text(&path)).collect()
     }
 
-    /// Whether `path` is there, in this very letter case, or may be: behind a link, or ignored by git.
+    /// Whether `path` exists with exactly this letter case, or might exist where the scan does not
+    /// look: behind a link, in tool output, or ignored by git.
     pub fn may_hold(&self, path: &str) -> bool {
         let is_linked = || {
             name::ancestors(path).any(|above| self.links.contains(above))
@@ -130,14 +138,15 @@ impl Repository {
             || self.is_output(path)
     }
 
-    /// Whether `written`, from `folder`, names something in the rest of the git repository.
+    /// Whether the path `written`, as mentioned in `folder`, exists outside the root, in the rest
+    /// of the git repository.
     pub fn holds_outside(&self, folder: &str, written: &str) -> bool {
         let leaves = name::resolve(folder, written).is_none();
         (leaves && self.root.join(folder).join(written).exists())
             || self.above.iter().any(|above| above.join(written).exists())
     }
 
-    /// Whether tools make `path`, or git ignores it.
+    /// Whether `path` is in a folder of tool output, such as `target/`, or is ignored by git.
     pub fn is_output(&self, path: &str) -> bool {
         let ignores = self.ignores.get_or_init(|| {
             let own = self
@@ -151,25 +160,25 @@ impl Repository {
                 .collect()
         });
         let full = self.root.join(path);
-        // With a name below it, a folder also matches a rule such as `logs/*`.
+        // Also try a made-up child, so that the folder `logs` matches a rule such as `logs/*`.
         let is_ignored = |rules: &Gitignore| {
             [full.clone(), full.join("-")]
                 .iter()
                 .any(|path| rules.matched_path_or_any_parents(path, true).is_ignore())
         };
-        path.split('/').any(|part| OUTPUT.contains(&part))
+        path.split('/').any(|part| OUTPUT_FOLDERS.contains(&part))
             || full.ancestors().filter_map(|folder| ignores.get(folder)).any(is_ignored)
     }
 
-    /// The paths whose last names are those of `end`, in any letter case. `end` itself comes first.
+    /// The paths that end with the components of `end`, ignoring case. An exact match comes first.
     pub fn ending_in(&self, end: &str) -> impl Iterator<Item = &String> + use<'_> {
         let all = self.by_ending.get_or_init(|| {
             let paths = self.files.iter().chain(&self.folders);
-            let mut all: Vec<_> = paths.map(|path| (backwards(path), path.clone())).collect();
+            let mut all: Vec<_> = paths.map(|path| (reversed(path), path.clone())).collect();
             all.sort_unstable();
             all
         });
-        let start = backwards(end);
+        let start = reversed(end);
         let from = all.partition_point(|(key, _)| *key < start);
         all[from..].iter().take_while(move |(key, _)| key.starts_with(&start)).map(|(_, path)| path)
     }
@@ -187,7 +196,7 @@ impl Repository {
     }
 }
 
-/// `src/Main.rs` as `main.rs/src/`.
-fn backwards(path: &str) -> String {
+/// Reverses and lower-cases the components of a path: `src/Main.rs` becomes `main.rs/src/`.
+fn reversed(path: &str) -> String {
     path.to_lowercase().rsplit('/').flat_map(|name| [name, "/"]).collect()
 }

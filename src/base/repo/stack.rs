@@ -17,7 +17,7 @@ pub(crate) enum Ecosystem {
     Go,
 }
 
-/// What one manifest says.
+/// The language, tools and dependencies that one manifest declares.
 #[derive(Debug, Default)]
 pub(crate) struct Stack {
     pub language: &'static str,
@@ -45,7 +45,7 @@ impl Ecosystem {
         }
     }
 
-    /// Reads its manifest, which errors call `shown`. `None` if the repository has no such file.
+    /// Reads this ecosystem's manifest, which errors name as `shown`. `None` if there is none.
     pub fn detect(self, repository: &Repository, shown: &str) -> Option<Result<Stack, Diagnostic>> {
         let read = |file: TextFile| {
             Ok(match self {

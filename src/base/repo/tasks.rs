@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use crate::base::text::{TextFile, json, name};
 
-/// The name that stands for every name, where there is no telling.
+/// A wildcard that matches any command name, for a file whose names cannot be determined.
 pub(crate) const ANY: &str = "%";
 
 /// A kind of file that defines commands.
@@ -16,7 +16,7 @@ pub(crate) enum Runner {
 }
 
 impl Runner {
-    /// Whether the program reads a file of this name by itself.
+    /// Whether the runner reads a file of this name by default.
     pub fn starts_from(self, file: &str) -> bool {
         match self {
             Self::Package => file == "package.json",
@@ -25,7 +25,7 @@ impl Runner {
         }
     }
 
-    /// The same, or because such a file includes it.
+    /// Whether the runner may read a file of this name, by default or through an include.
     pub fn reads(self, file: &str) -> bool {
         self.starts_from(file)
             || match self {
@@ -37,7 +37,7 @@ impl Runner {
             }
     }
 
-    /// The names that `file` defines, in its order. One may hold `%` or a variable.
+    /// The command names that `file` defines, in order. A name may contain `%` or a variable.
     pub fn names(self, file: &TextFile) -> Vec<String> {
         match self {
             Self::Package => match json::parse(file) {
@@ -45,8 +45,10 @@ impl Runner {
                     let scripts = package["scripts"].as_object();
                     scripts.into_iter().flat_map(|scripts| scripts.keys().cloned()).collect()
                 }
-                // One further down may well be broken on purpose, for a test.
-                Err(_) => Vec::from_iter((!file.name.contains('/')).then(|| ANY.to_owned())),
+                // A broken top-level manifest could define any script. A nested one may be a test
+                // fixture that is broken on purpose, so it defines none.
+                Err(_) if file.name.contains('/') => Vec::new(),
+                Err(_) => vec![ANY.to_owned()],
             },
             Self::Make => targets(&file.text),
             Self::Just => file.text.lines().filter_map(recipe).map(str::to_owned).collect(),
@@ -54,31 +56,35 @@ impl Runner {
     }
 }
 
-/// What stands before the colon of a rule, as opposed to that of an assignment.
-fn head(line: &str) -> Option<&str> {
-    let (head, rest) = line.split_once(':').filter(|_| !line.starts_with([' ', '\t', '#']))?;
+/// The text before the colon of a rule. `None` for any other line, such as a `:=` assignment.
+fn rule_head(line: &str) -> Option<&str> {
+    if line.starts_with([' ', '\t', '#']) {
+        return None;
+    }
+    let (head, rest) = line.split_once(':')?;
     (!rest.trim_start_matches(':').starts_with('=')).then_some(head)
 }
 
 fn targets(makefile: &str) -> Vec<String> {
     #[rustfmt::skip]
-    const NO_RULES: [&str; 8] =
+    const DIRECTIVES: [&str; 8] =
         ["ifeq", "ifneq", "else", "export", "vpath", "$(error", "$(info", "$(warning"];
-    let (text, mut names, mut is_text) = (makefile.replace("\\\n", " "), IndexSet::new(), false);
+    let (text, mut names, mut is_in_define) =
+        (makefile.replace("\\\n", " "), IndexSet::new(), false);
     for line in text.lines() {
         let written = match line.split([' ', '\t']).next().unwrap_or_default() {
             word @ ("define" | "endef") => {
-                is_text = word == "define";
+                is_in_define = word == "define";
                 None
             }
-            // What a macro or a file from elsewhere defines could have any name.
+            // A macro or an external include could define a target of any name.
             "$(eval" | "$(foreach" => Some(ANY),
             "include" | "-include" if line.contains("$(shell") || line.contains(" /") => Some(ANY),
-            word if is_text || NO_RULES.contains(&word) => None,
+            word if is_in_define || DIRECTIVES.contains(&word) => None,
             ".PHONY:" | ".PHONY" => {
                 line.split([':', '#']).nth(1).filter(|names| !names.contains('$'))
             }
-            _ => head(line).filter(|head| !head.contains('=')),
+            _ => rule_head(line).filter(|head| !head.contains('=')),
         };
         names.extend(written.into_iter().flat_map(str::split_whitespace));
     }
@@ -88,7 +94,7 @@ fn targets(makefile: &str) -> Vec<String> {
 fn recipe(line: &str) -> Option<&str> {
     match line.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>()[..] {
         ["alias", name, ":=", ..] | ["mod" | "mod?", name, ..] => Some(name),
-        _ => Some(head(line)?.split_whitespace().next()?.trim_start_matches('@'))
+        _ => Some(rule_head(line)?.split_whitespace().next()?.trim_start_matches('@'))
             .filter(|name| !name.starts_with('[')),
     }
 }

@@ -1,12 +1,13 @@
-//! The comment with which a person accepts a finding: `agent-ctx:allow CODE`.
+//! Parses the comment that suppresses a finding: `agent-ctx:allow CODE`.
 
-/// In a comment of any kind, these words and some codes silence the line and the one below it.
+/// The marker, valid in a comment of any syntax. It suppresses the codes that follow it, on its own
+/// line and the next.
 const ALLOW: &str = "agent-ctx:allow";
-/// After them, this makes it the whole file.
+/// The suffix that extends the suppression to the whole file: `agent-ctx:allow-file CODE`.
 const WHOLE_FILE: &str = "-file";
 
-/// The codes that a line allows, and whether that is for the whole file. A reason may follow them,
-/// after `--` or any other sign.
+/// Returns whether the marker on `line` covers the whole file, and the codes that it lists. A
+/// reason may follow the codes, after `--` or other punctuation.
 pub(crate) fn allowance(line: &str) -> Option<(bool, impl Iterator<Item = &str>)> {
     let (_, rest) = line.split_once(ALLOW)?;
     let (is_whole, rest) = rest.strip_prefix(WHOLE_FILE).map_or((false, rest), |rest| (true, rest));

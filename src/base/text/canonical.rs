@@ -1,4 +1,4 @@
-//! Canonical JSON: RFC 8785, but with keys that are array indexes first, as JavaScript has them.
+//! Canonical JSON: RFC 8785, except that keys which are array indexes sort first, as in JavaScript.
 
 use std::cmp::Ordering;
 

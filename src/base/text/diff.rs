@@ -1,4 +1,4 @@
-//! Unified diffs.
+//! Unified diffs and three-way merges.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use super::{as_text, with_lf};
 use crate::base::diagnostic::redact;
 
 /// After this long a diff settles for larger hunks, so that two huge files cannot stall a run.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The diff from `old` to `new`, where `None` is a file that does not exist. It is for people
 /// to read, so secrets are masked.
@@ -22,7 +22,7 @@ pub(crate) fn unified(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> Str
     match (as_text(&old), as_text(&new)) {
         _ if old == new => String::new(),
         (Some(old), Some(new)) => {
-            // The real lines are compared, so that a token which was replaced still shows as a change.
+            // Compare the unmasked lines, so that a replaced token still shows as a change.
             let [shown_old, shown_new] = [old, new].map(redact::source_text);
             let hunks = hunks([old, new], [&shown_old, &shown_new]);
             format!("--- {old_label}\n+++ {new_label}\n{hunks}")
@@ -31,20 +31,21 @@ pub(crate) fn unified(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> Str
     }
 }
 
-/// Unlike the diffs that people read, this has the very bytes that `git apply` will find.
+/// A patch for `git apply`. Unlike [`unified`], it masks nothing and keeps line ends as they are.
 pub(crate) fn patch(path: &str, old: &[u8], new: &str) -> String {
     let old = String::from_utf8_lossy(old);
     let texts = [&*old, new];
     format!("--- a/{path}\n+++ b/{path}\n{}", hunks(texts, texts))
 }
 
-/// The hunks from the first of `compared` to the second, written with the same lines of `shown`.
+/// The hunks between the old and new texts in `compared`. Each line is printed from the text at the
+/// same position in `shown`, which may be masked.
 ///
-/// For git only LF ends a line, so `similar`, which takes a lone CR for one, gets whole lines.
+/// Lines are split here because `similar` treats a lone CR as a line end, and git does not.
 fn hunks(compared: [&str; 2], shown: [&str; 2]) -> String {
     let [[old, new], [shown_old, shown_new]] = [compared, shown]
         .map(|texts| texts.map(|text| text.split_inclusive('\n').collect::<Vec<_>>()));
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    let diff = TextDiff::configure().timeout(TIMEOUT).diff_slices(&old, &new);
     let mut lines = String::new();
     for hunk in diff.unified_diff().iter_hunks() {
         lines.extend([&hunk.header().to_string(), "\n"]);
@@ -58,9 +59,10 @@ fn hunks(compared: [&str; 2], shown: [&str; 2]) -> String {
     lines
 }
 
-/// For each line of `new`, counted from 0, the line of `old` that it is. `None` for one that is new.
+/// Maps each line of `new` to the 0-based number of the same line in `old`, or to `None` if the
+/// line was added or changed.
 pub(crate) fn line_origins(old: &str, new: &str) -> Vec<Option<usize>> {
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new);
     let origins = |op: &DiffOp| {
         let start = matches!(op, DiffOp::Equal { .. }).then(|| op.old_range().start);
         (0..op.new_range().len()).map(move |offset| start.map(|start| start + offset))
@@ -68,7 +70,7 @@ pub(crate) fn line_origins(old: &str, new: &str) -> Vec<Option<usize>> {
     diff.ops().iter().flat_map(origins).collect()
 }
 
-/// `base` with the changes of both sides. `None` if two of them touch the same lines.
+/// Merges the changes of both sides into `base`. `None` if they conflict.
 pub(crate) fn merged(base: &str, ours: &str, theirs: &str) -> Option<String> {
     let [base, ours, theirs] = [base, ours, theirs].map(|text| format!("{text}\n"));
     let merge = TextMerge::from_lines(&base, &ours, &theirs);

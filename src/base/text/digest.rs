@@ -15,13 +15,13 @@ impl Digest {
         Self::exact(&with_lf(bytes.as_ref()))
     }
 
-    /// The digest of these very bytes.
+    /// The digest of exactly these bytes, with no newline conversion.
     pub fn exact(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
     }
 
-    /// The length of the lines at the start of `bytes` that have this digest, with or without
-    /// their last newline.
+    /// Finds the leading lines of `bytes` that have this digest, with or without their last
+    /// newline, and returns their length in bytes.
     pub fn prefix_of(self, bytes: &[u8]) -> Option<usize> {
         let (mut hasher, mut length) = (Sha256::new(), 0);
         let lines = bytes.split_inclusive(|&byte| byte == b'\n');
@@ -61,7 +61,7 @@ impl AsRef<[u8]> for Digest {
     }
 }
 
-/// Hashes a sequence of fields, such that no two sequences feed the same bytes.
+/// Hashes a sequence of fields. Each is length-prefixed, so `["ab", "c"]` and `["a", "bc"]` differ.
 #[derive(Default)]
 pub(crate) struct Hasher(Sha256);
 

@@ -1,4 +1,4 @@
-//! Edits a file as clean text, and saves it with the byte order mark and the line ends that it had.
+//! Edits a file as LF text, and saves it with its original byte order mark and line ends.
 
 use super::{BOM, as_text, diff, file::not_utf8};
 use crate::base::diagnostic::Diagnostic;
@@ -6,10 +6,10 @@ use crate::base::diagnostic::Diagnostic;
 /// A file in UTF-8 that is about to be edited.
 #[derive(Debug, Clone)]
 pub(crate) struct EditableText {
-    /// The byte order mark that it starts with, if any.
+    /// The file's byte order mark, or empty if it has none.
     mark: String,
     text: String,
-    /// The line end that each `\n` of `text` stands for.
+    /// The original line end of each `\n` in `text`.
     ends: Vec<&'static str>,
 }
 
@@ -28,7 +28,8 @@ impl EditableText {
         Self { mark, text: text + rest, ends }
     }
 
-    /// Fails unless the `bytes` of the file `name` are UTF-8 text. UTF-16 is read, but never edited.
+    /// Decodes the `bytes` of the file `name`, which must be UTF-8. Other code can read UTF-16, but
+    /// it is never edited.
     pub fn decode(name: &str, bytes: &[u8]) -> Result<Self, Diagnostic> {
         as_text(bytes).map(Self::new).ok_or_else(|| not_utf8(name, bytes))
     }
@@ -38,10 +39,11 @@ impl EditableText {
         &self.text
     }
 
-    /// What to save for `edited`, which is a new version of [`text`](Self::text).
+    /// Restores the byte order mark and line ends in `edited`, a new version of
+    /// [`text`](Self::text).
     ///
-    /// A line that stays keeps its end, and a new line ends like the one before it. A carriage return
-    /// alone, which git does not take for a line end, becomes LF.
+    /// An unchanged line keeps its line end, and a new line ends like the one before it. A lone
+    /// carriage return, which git does not treat as a line end, becomes LF.
     pub fn saved_as(&self, edited: &str) -> String {
         let mut end = self.ends.first().copied().unwrap_or("\n");
         let is_mixed = self.ends.iter().any(|&other| other != end);

@@ -1,4 +1,4 @@
-//! A source file as clean text, however it was saved.
+//! Decodes a source file into normalised text, whatever its encoding and line ends.
 
 use std::{borrow::Cow, ops::Range};
 
@@ -23,7 +23,7 @@ impl TextFile {
         }
         let mut text = match decoded {
             Cow::Owned(text) => text,
-            // The bytes are the text already, so they need not be copied.
+            // The bytes are valid UTF-8 already, so reuse them without a copy.
             Cow::Borrowed(_) => {
                 String::from_utf8(bytes).map_err(|error| not_utf8(&name, error.as_bytes()))?
             }

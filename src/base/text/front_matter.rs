@@ -12,21 +12,21 @@ use crate::base::diagnostic::{Code, Diagnostic};
 
 /// A Markdown file, split after its front matter.
 pub(crate) struct Page<'a> {
-    /// Empty if the file has none.
+    /// The parsed front matter. Empty if the file has none.
     pub front_matter: Yaml<'a>,
-    /// The rest, without the blank lines around it.
+    /// The text after the front matter, without the blank lines around it.
     pub body: &'a str,
     /// Where `body` starts in the file.
     pub body_start: usize,
 }
 
 impl<'a> Page<'a> {
-    /// All of `file` as the body, whatever it starts with.
+    /// Treats all of `file` as the body, even if it starts with `---`.
     pub fn whole(file: &'a TextFile) -> Self {
         Self::after(file, Yaml::empty(file), 0)
     }
 
-    /// All of `file` as the fields, with no body.
+    /// Parses all of `file` as front matter, leaving an empty body.
     pub fn of_data(file: &'a TextFile) -> Result<Self, Diagnostic> {
         Ok(Self::after(file, Yaml::parse(file)?, file.text.len()))
     }
@@ -44,9 +44,9 @@ impl<'a> Page<'a> {
 /// Where a text has its front matter.
 pub(crate) enum Block {
     Absent,
-    /// The offset of the line that opens it.
+    /// The block has no closing `---`. Holds the offset of its opening line.
     Unclosed(usize),
-    /// What lies between its two lines, and where the second of those ends.
+    /// The range between the two `---` lines, and the offset just past the closing one.
     Closed(Range<usize>, usize),
 }
 
@@ -75,9 +75,9 @@ pub(crate) fn split(file: &TextFile) -> Result<Page<'_>, Diagnostic> {
     }
 }
 
-/// `file` with quotes around each value of its front matter that is plain text to a person and an
-/// error to YAML, as in `supersedes: [ADR-1](0001-a.md)` or `globs: *.ts`. Only the values
-/// that `is_wanted` accepts are quoted.
+/// Puts quotes around front matter values that a person reads as text but YAML rejects, as in
+/// `supersedes: [ADR-1](0001-a.md)` or `globs: *.ts`. Only values that `is_wanted` accepts are
+/// quoted.
 pub(crate) fn with_quotes(file: &TextFile, is_wanted: fn(&str) -> bool) -> TextFile {
     let quoted = |line: &str| {
         let (start, value) = match line.trim_start().strip_prefix("- ") {
@@ -85,7 +85,7 @@ pub(crate) fn with_quotes(file: &TextFile, is_wanted: fn(&str) -> bool) -> TextF
             None => line.split_at(line.find(": ")? + 2),
         };
         let value = value.trim();
-        // A list or a quote that is left open is a mistake, and no text.
+        // An unclosed list or quote is a real mistake, so it must stay an error.
         let is_text = !value.starts_with(['[', '{', '"', '\'']) || value.contains("](");
         let alone = TextFile { name: String::new(), text: line.to_owned() };
         (is_text && is_wanted(value) && Yaml::parse(&alone).is_err())
@@ -93,11 +93,12 @@ pub(crate) fn with_quotes(file: &TextFile, is_wanted: fn(&str) -> bool) -> TextF
     };
     let Block::Closed(inside, _) = find(&file.text) else { return file.clone() };
     let lines = file.text[inside.clone()].split_inclusive('\n');
-    let mended = lines.map(|line| quoted(line).unwrap_or_else(|| line.to_owned())).collect();
-    TextFile { name: file.name.clone(), text: edited(&file.text, &[(inside, mended)]) }
+    let fixed = lines.map(|line| quoted(line).unwrap_or_else(|| line.to_owned())).collect();
+    TextFile { name: file.name.clone(), text: edited(&file.text, &[(inside, fixed)]) }
 }
 
-/// The offset of a code fence that opens `text` and hides front matter, as in a chat's answer.
+/// The offset of a code fence that wraps all of `text`, front matter included, as when a file was
+/// pasted from a chat.
 fn fence_around(text: &str) -> Option<usize> {
     let at = yaml::pasted::opening_fence(text)?;
     let (_, inside) = text[at..].split_once('\n')?;
@@ -128,12 +129,12 @@ pub(crate) fn trim_blank_lines(text: &str) -> &str {
     &text[..kept]
 }
 
-/// `yaml`, which is empty or ends its last line, as front matter.
+/// Wraps `yaml` in `---` lines. It must be empty or end with a newline.
 pub(crate) fn enclose(yaml: &str) -> String {
     format!("---\n{yaml}---\n")
 }
 
-/// The front matter block of `fields`, closed by a one-line `comment`.
+/// Renders `fields` as front matter, with a one-line `comment` as its last line.
 pub(crate) fn render(fields: &Map<String, Value>, comment: &str) -> String {
     enclose(&format!("{}# {comment}\n", yaml::to_string(fields)))
 }

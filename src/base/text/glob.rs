@@ -4,26 +4,26 @@ use std::borrow::Cow;
 
 use super::{name, spelling::nearest};
 
-/// The most patterns that the braces of one glob may stand for.
+/// The most patterns that the braces of one glob may expand to.
 const MAX_ALTERNATIVES: usize = 1024;
 const MAX_BYTES: usize = 4096;
 
-/// Says why `pattern` could match no file of a repository, if that is so.
+/// Validates a glob. The error says why it could not match any file in a repository.
 pub(crate) fn check(pattern: &str) -> Result<(), String> {
     let refuse = |why: &str| Err(why.to_owned());
     if pattern.len() > MAX_BYTES || pattern.contains(char::is_control) {
-        return refuse("it is not one short line");
+        return refuse("it is too long, or contains a control character");
     }
     if pattern.starts_with(['/', '~']) || pattern.split('/').any(|part| part == "..") {
-        return refuse("it leaves the repository");
+        return refuse("it points outside the repository");
     }
     let is_name = |rest: &str| rest.starts_with(char::is_alphanumeric) || rest.starts_with("**");
     if pattern.split('\\').skip(1).any(is_name) {
-        return refuse("it has `\\` between folders, where every system takes `/`");
+        return refuse("it has `\\` between folders; use `/` on every system");
     }
     let alternatives = alternatives(pattern);
     if alternatives.len() > MAX_ALTERNATIVES {
-        return refuse("its braces stand for too many patterns");
+        return refuse("its braces expand to too many patterns");
     }
     alternatives.iter().try_for_each(fast_glob::validate).map_err(|error| error.to_string())
 }
@@ -32,17 +32,18 @@ pub(crate) fn check(pattern: &str) -> Result<(), String> {
 #[derive(Debug, Clone)]
 pub(crate) struct Pattern(Vec<String>);
 
-/// The signs that make a name in a glob more than itself.
-const SIGNS: [char; 5] = ['*', '?', '[', '{', '\\'];
+/// The characters that have a special meaning in a glob.
+const METACHARACTERS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 impl Pattern {
-    /// `@(a|b)` counts as `{a,b}`, and a folder with `/` at its end as all that it holds.
+    /// Parses a glob. `@(a|b)` means `{a,b}`, and `src/` means `src/**`.
     pub fn new(glob: &str) -> Self {
-        let tidy = |glob: String| names(&glob).map(literal_too).collect::<Vec<_>>().join("/");
+        let tidy = |glob: String| names(&glob).map(also_literal).collect::<Vec<_>>().join("/");
         Self(alternatives(&spelled_out(glob)).into_iter().map(tidy).collect())
     }
 
-    /// A glob whose only signs are `*` and `?`, and in which `**` spans folders even inside a name.
+    /// Parses a glob in which only `*` and `?` are special, and `**` spans folders even inside a
+    /// name.
     pub fn of_wildcards(glob: &str) -> Self {
         let name = |name: &str| match name {
             "**" => name.to_owned(),
@@ -55,21 +56,21 @@ impl Pattern {
         self.0.iter().any(|glob| matches(glob, path))
     }
 
-    /// Whether it would match but for one mistake: a misspelled name, the wrong file ending, or a
-    /// folder between it and the file.
+    /// Whether the glob would match `path` but for one mistake: a misspelled name, the wrong file
+    /// extension, or a missing `**/` before the file name.
     pub fn nearly_matches(&self, path: &str) -> bool {
         let is_near = |glob: &String| corrections(glob, path).iter().any(|it| matches(it, path));
         !self.matches(path) && self.0.iter().any(is_near)
     }
 }
 
-/// `src/**` matches the folder `src` too.
+/// Matches a single glob. `src/**` also matches the folder `src` itself.
 fn matches(glob: &str, path: &str) -> bool {
     fast_glob::glob_match(glob, path)
         || glob.strip_suffix("/**").is_some_and(|folder| matches(folder, path))
 }
 
-/// The globs that differ from `glob` by one mistake that its author may have made about `path`.
+/// Variants of `glob` that each fix one mistake its author may have made, had they meant `path`.
 fn corrections(glob: &str, path: &str) -> Vec<String> {
     let written: Vec<_> = glob.split('/').collect();
     let with =
@@ -77,10 +78,10 @@ fn corrections(glob: &str, path: &str) -> Vec<String> {
     let mut globs = Vec::new();
     for (at, wanted) in written.iter().enumerate().filter(|(_, name)| **name != "**") {
         let resembling = path.split('/').filter(|name| resembles(wanted, name));
-        globs.extend(resembling.map(|name| with(at, &escaped(name, &SIGNS))));
-        if at + 1 == written.len() && wanted.contains(SIGNS) {
+        globs.extend(resembling.map(|name| with(at, &escaped(name, &METACHARACTERS))));
+        if at + 1 == written.len() && wanted.contains(METACHARACTERS) {
             globs.push(with(at, &format!("**/{wanted}")));
-            if at > 0 && !written[0].contains(SIGNS) && wanted.starts_with("*.") {
+            if at > 0 && !written[0].contains(METACHARACTERS) && wanted.starts_with("*.") {
                 globs.push(with(at, "*"));
             }
         }
@@ -88,12 +89,12 @@ fn corrections(glob: &str, path: &str) -> Vec<String> {
     globs
 }
 
-/// Whether one name of a glob is `name` but for letter case or a typo. Names that differ only in
-/// their digits, such as `v1` and `v2`, are different folders.
+/// Whether the glob component `glob` matches `name` apart from letter case or a typo. Names that
+/// differ only in their digits, such as `v1` and `v2`, are different folders and not typos.
 fn resembles(glob: &str, name: &str) -> bool {
     let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
     fast_glob::glob_match(glob.to_lowercase(), name.to_lowercase())
-        || (!glob.contains(SIGNS)
+        || (!glob.contains(METACHARACTERS)
             && name.len() > 2
             && nearest(name, [glob]).is_some()
             && letters(glob) != letters(name))
@@ -103,8 +104,9 @@ fn names(glob: &str) -> impl Iterator<Item = &str> {
     glob.split('/').filter(|name| !matches!(*name, "" | "."))
 }
 
-/// One name of a glob, which then also matches a folder with brackets in its name, as in `app/[id]/`.
-fn literal_too(name: &str) -> Cow<'_, str> {
+/// Rewrites one glob component so that it also matches its own text, as `[id]` must for the folder
+/// `app/[id]/`. A component that starts with `!` matches only its own text.
+fn also_literal(name: &str) -> Cow<'_, str> {
     if name.starts_with('!') {
         escaped(name, &['!', '*', '?', '[', '{']).into()
     } else if name.contains('[') {
@@ -114,12 +116,13 @@ fn literal_too(name: &str) -> Cow<'_, str> {
     }
 }
 
-/// `text` with a backslash before each of `signs`.
-fn escaped(text: &str, signs: &[char]) -> String {
-    text.chars().flat_map(|c| signs.contains(&c).then_some('\\').into_iter().chain([c])).collect()
+/// Puts a backslash before each of the `special` characters in `text`.
+fn escaped(text: &str, special: &[char]) -> String {
+    text.chars().flat_map(|c| special.contains(&c).then_some('\\').into_iter().chain([c])).collect()
 }
 
-/// `glob` as every matcher reads it: one misses `./src/**`, another `src/`, and a third `@(a|b)`.
+/// Rewrites `glob` into a form that every matcher understands. Some do not support `./src/**`,
+/// `src/` or `@(a|b)`.
 pub(crate) fn spelled_out(glob: &str) -> String {
     let glob = glob.trim_start_matches("./");
     let below = if glob.is_empty() || glob.ends_with('/') { "**" } else { "" };
@@ -133,33 +136,33 @@ pub(crate) fn spelled_out(glob: &str) -> String {
     glob
 }
 
-/// The folder or the file that holds all that `glob` matches.
+/// The literal prefix of `glob`, which contains all its matches: `src/api` for `src/api/**/*.rs`.
 pub(crate) fn base(glob: &str) -> String {
     let glob = spelled_out(glob);
-    names(&glob).take_while(|name| !name.contains(SIGNS)).collect::<Vec<_>>().join("/")
+    names(&glob).take_while(|name| !name.contains(METACHARACTERS)).collect::<Vec<_>>().join("/")
 }
 
 /// How narrow `glob` is: 2 for each name that is literal, 1 for one with a wildcard, 0 for `**`.
 pub(crate) fn specificity(glob: &str) -> usize {
     let weight = |name: &str| match name {
         "" | "." | "**" => 0,
-        _ if name.contains(SIGNS) => 1,
+        _ if name.contains(METACHARACTERS) => 1,
         _ => 2,
     };
     spelled_out(glob).split('/').map(weight).sum()
 }
 
-/// The glob for what lies beside `file`. At the top, that is the file alone.
+/// A glob for the folder of `file`: `src/**` for `src/a.rs`. A top-level file matches only itself.
 ///
-/// It has `?` for each sign that no escape makes plain.
+/// Special characters that cannot be escaped are replaced with `?`.
 pub(crate) fn beside(file: &str) -> String {
     let plain = |path: &str| {
-        let signs = path.chars().map(|c| match c {
+        let pieces = path.chars().map(|c| match c {
             '?' | '*' | '[' | ']' => format!("[{c}]"),
             '{' | '}' => "?".to_owned(),
             _ => c.to_string(),
         });
-        signs.collect::<String>().replace("@(", "?(")
+        pieces.collect::<String>().replace("@(", "?(")
     };
     let glob = match name::parent(file) {
         "" => plain(file),
@@ -168,7 +171,7 @@ pub(crate) fn beside(file: &str) -> String {
     glob.strip_prefix(['!', '~']).map_or_else(|| glob.clone(), |rest| format!("?{rest}"))
 }
 
-/// The globs of a list that is written with commas. A comma between braces belongs to its glob.
+/// Splits a comma-separated list of globs. A comma between braces belongs to its glob.
 pub(crate) fn split(list: &str) -> impl Iterator<Item = &str> {
     at_commas(list).map(str::trim).filter(|glob| !glob.is_empty())
 }
@@ -185,10 +188,13 @@ fn at_commas(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// `pattern` with its braces spelled out, for a reader that splits at every comma.
+/// Expands the braces in `pattern`, for a consumer that splits at every comma: `*.{c,h}` gives
+/// `*.c` and `*.h`. Stops once there are more than [`MAX_ALTERNATIVES`].
 pub(crate) fn alternatives(pattern: &str) -> Vec<String> {
     let (mut pending, mut done) = (vec![pattern.to_owned()], Vec::new());
-    while let Some(pattern) = pending.pop().filter(|_| done.len() <= MAX_ALTERNATIVES) {
+    while done.len() <= MAX_ALTERNATIVES
+        && let Some(pattern) = pending.pop()
+    {
         let innermost = pattern.find('}').and_then(|end| Some((pattern[..end].rfind('{')?, end)));
         match innermost {
             Some((start, end)) => pending.extend(
@@ -237,7 +243,7 @@ mod tests {
     }
 
     #[test]
-    fn only_one_slip_is_near() {
+    fn a_near_match_has_only_one_mistake() {
         let is_near = |glob| Pattern::new(glob).nearly_matches("src/billing/tax/rate.rs");
         assert!(
             ["src/biling/**", "src/Billing/**", "src/billing/*.rs", "src/billing/**/*.ts"]

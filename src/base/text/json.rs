@@ -1,11 +1,11 @@
-//! JSON as settings files have it.
+//! Parses JSON with comments, as used in settings files.
 
 use jsonc_parser::{CollectOptions, ParseOptions, errors::ParseError};
 
 use super::TextFile;
 use crate::base::diagnostic::{Code, Diagnostic};
 
-/// JSON with comments, perhaps with trailing commas, and no other liberty: engines allow no other.
+/// Allows comments and, optionally, trailing commas. Engines accept no other extension of JSON.
 pub(crate) fn options(allow_trailing_commas: bool) -> ParseOptions {
     ParseOptions {
         allow_comments: true,

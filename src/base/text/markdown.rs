@@ -18,29 +18,29 @@ pub(crate) struct Outline {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Heading {
     pub level: usize,
-    /// The bytes of its text, without the `#` signs or the underline.
+    /// The byte range of the heading's text, without the `#` signs or the underline.
     pub text: Range<usize>,
-    /// Its whole lines, without the last newline. `None` inside a list or a quote, where it
-    /// starts no section.
+    /// The byte range of the heading's whole lines, without the last newline. `None` inside a list
+    /// or a quote, where a heading does not start a section.
     pub lines: Option<Range<usize>>,
 }
 
-/// A heading with all that follows it, up to the next heading that is not below it.
+/// A heading and the text after it, up to the next heading of the same or a higher level.
 #[derive(Debug, Clone)]
 pub(crate) struct Section {
     pub level: usize,
-    /// The text of its heading.
+    /// The byte range of the heading's text.
     pub title: Range<usize>,
-    /// Where its heading's lines end.
+    /// The offset at which the heading's lines end.
     pub body_start: usize,
-    /// All of it, without the blank lines at its end.
+    /// The byte range of the whole section, without trailing blank lines.
     pub range: Range<usize>,
 }
 
 #[derive(Debug)]
 pub(crate) struct CodeRange {
     pub kind: CodeKind,
-    /// Its bytes, delimiters included.
+    /// The byte range of the code, delimiters included.
     pub range: Range<usize>,
 }
 
@@ -55,7 +55,7 @@ pub(crate) enum CodeKind {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Unclosed {
     pub start: usize,
-    /// The line that would close it.
+    /// The line that would close the block, such as `-->`.
     pub closer: String,
 }
 
@@ -68,7 +68,7 @@ impl Outline {
             if let Event::End(TagEnd::Heading(_)) = event {
                 outline.headings.extend(heading.take().filter(|found| !found.text.is_empty()));
             } else if let Some(Heading { text: span, .. }) = &mut heading {
-                // An escaped first character leaves its backslash out of the event.
+                // If the first character is escaped, the event's range omits the backslash.
                 let escaped = usize::from(text[..range.start].ends_with('\\'));
                 let start = if (*span).is_empty() { range.start - escaped } else { span.start };
                 *span = start..range.end.max(span.end);
@@ -114,7 +114,7 @@ impl Outline {
         outline
     }
 
-    /// The sections of `text`, in the order of their headings. One holds those of lower levels.
+    /// The sections of `text`, in the order of their headings. A section includes its subsections.
     pub fn sections(&self, text: &str) -> Vec<Section> {
         let (mut sections, mut open) = (Vec::<Section>::new(), Vec::<usize>::new());
         for Heading { level, text: title, lines } in &self.headings {
@@ -138,7 +138,7 @@ impl Outline {
     }
 }
 
-/// What ends this block of HTML, if a blank line does not.
+/// The delimiter that ends this HTML block. `None` if a blank line ends it.
 fn html_closer(block: &str) -> Option<String> {
     const DELIMITERS: [(&str, &str); 4] =
         [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<!", ">"), ("<?", "?>")];
@@ -150,7 +150,7 @@ fn html_closer(block: &str) -> Option<String> {
     verbatim.find(|tag| tag.eq_ignore_ascii_case(name)).map(|tag| format!("</{tag}>"))
 }
 
-/// Where each link and image of `text` is written to lead, in order.
+/// The byte range of each link and image destination in `text`, in order.
 pub(crate) fn destinations(text: &str) -> Vec<Range<usize>> {
     let within = |span: Range<usize>, after: &str, destination: &str| {
         let start = span.start + text[span.clone()].rfind(after)?;
@@ -173,17 +173,18 @@ pub(crate) fn destinations(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// Each paragraph and each item of a tight list, with its words alone: no markup, links or images.
+/// The byte range and plain text of each paragraph and tight list item. The text has no markup,
+/// link destinations or images.
 pub(crate) fn paragraphs(text: &str) -> Vec<(Range<usize>, String)> {
-    let (mut found, mut open, mut muted) = (Vec::new(), None::<(Range<usize>, String)>, 0);
+    let (mut found, mut open, mut skip_depth) = (Vec::new(), None::<(Range<usize>, String)>, 0);
     for (event, range) in Parser::new(text).into_offset_iter() {
         let words = match &event {
             Event::Start(Tag::Image { .. } | Tag::Heading { .. } | Tag::CodeBlock(_)) => {
-                muted += 1;
+                skip_depth += 1;
                 continue;
             }
             Event::End(TagEnd::Image | TagEnd::Heading(_) | TagEnd::CodeBlock) => {
-                muted -= 1;
+                skip_depth -= 1;
                 continue;
             }
             Event::Start(Tag::Paragraph | Tag::Item)
@@ -191,8 +192,8 @@ pub(crate) fn paragraphs(text: &str) -> Vec<(Range<usize>, String)> {
                 found.extend(open.take());
                 continue;
             }
-            Event::Text(words) if muted == 0 => words.to_string(),
-            Event::Code(code) if muted == 0 => format!("`{code}`"),
+            Event::Text(words) if skip_depth == 0 => words.to_string(),
+            Event::Code(code) if skip_depth == 0 => format!("`{code}`"),
             Event::SoftBreak | Event::HardBreak if open.is_some() => " ".to_owned(),
             _ => continue,
         };
@@ -220,8 +221,8 @@ fn is_closed(block: &str, fence: &str) -> bool {
 
 /// Makes `text` inert inside a one-line comment of Markdown, YAML or TOML.
 ///
-/// What could end the comment or the front matter, start an import or open a code span is
-/// percent-encoded.
+/// Percent-encodes anything that could end the comment or the front matter, start an import or open
+/// a code span.
 pub(crate) fn inert(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
@@ -243,14 +244,7 @@ pub(crate) fn inert(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
-
-    proptest! {
-        #![proptest_config(seeded(2000))]
-
-    }
 
     #[test]
     fn headings_inside_code_are_not_headings() {

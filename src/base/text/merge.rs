@@ -2,13 +2,13 @@
 
 use crate::base::diagnostic::{Code, Diagnostic, Location};
 
-/// The shortest run that git uses for a marker.
+/// The minimum length of a conflict marker, such as `<<<<<<<`.
 const MARKER_LENGTH: usize = 7;
 
-/// The two texts that a conflicted file stands for, ours first. `None` if it has no conflict.
+/// Splits a conflicted file into our version and theirs. `None` if it has no conflict.
 ///
-/// Each keeps what merged cleanly. The base of a `diff3` conflict, nested markers and all, is
-/// in neither.
+/// Both versions keep the lines that merged cleanly. Neither has the base section of a `diff3`
+/// conflict, or any markers nested in it.
 pub(crate) fn sides(text: &str) -> Option<[String; 2]> {
     #[derive(PartialEq)]
     enum In {
@@ -49,11 +49,11 @@ pub(crate) fn starts(text: &str) -> impl Iterator<Item = usize> {
     signs.filter(|&at| (at == 0 || text[..at].ends_with('\n')) && marker(&text[at..]).is_some())
 }
 
-/// The error for a conflict in a file that only a person can mend.
+/// The error for a merge conflict that a person must resolve.
 pub(crate) fn unresolved(start: Location) -> Diagnostic {
-    Diagnostic::new(Code::Syntax, "this file has an unresolved merge conflict").at(start).with_hint(
-        "keep what is right of both sides, remove the markers, and run the command again",
-    )
+    Diagnostic::new(Code::Syntax, "this file has an unresolved merge conflict")
+        .at(start)
+        .with_hint("resolve the conflict, remove the markers, and run the command again")
 }
 
 /// How many lines of `bytes` look like the start of a conflict.
@@ -61,7 +61,7 @@ pub(crate) fn openings(bytes: &[u8]) -> usize {
     bytes.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"<<<<<<<")).count()
 }
 
-/// The character and the length of the marker that `line` is.
+/// If `line` is a conflict marker, returns its character and its length.
 fn marker(line: &str) -> Option<(char, usize)> {
     let sign = line.chars().next().filter(|&c| "<|=>".contains(c))?;
     let rest = line.trim_start_matches(sign);

@@ -30,23 +30,28 @@ pub(crate) const BOM: char = '\u{feff}';
 
 /// The text in `bytes`, if they are UTF-8 with no NUL. All else counts as binary.
 pub(crate) fn as_text(bytes: &[u8]) -> Option<&str> {
-    str::from_utf8(bytes).ok().filter(|_| memchr::memchr(0, bytes).is_none())
+    if memchr::memchr(0, bytes).is_some() {
+        return None;
+    }
+    str::from_utf8(bytes).ok()
 }
 
-/// How many lines end in `text`, which is how many lie above whatever follows it.
+/// The number of newlines in `text`, which is the 0-based line number of whatever follows it.
 pub(crate) fn line_breaks(text: impl AsRef<[u8]>) -> usize {
     memchr::memchr_iter(b'\n', text.as_ref()).count()
 }
 
 /// The one newline rule for hashing and comparing: in text, CRLF counts as LF.
 pub(crate) fn with_lf(bytes: &[u8]) -> Cow<'_, [u8]> {
-    match memchr::memchr(b'\r', bytes).and_then(|_| as_text(bytes)) {
-        Some(text) => Cow::Owned(text.replace("\r\n", "\n").into_bytes()),
-        None => Cow::Borrowed(bytes),
+    if memchr::memchr(b'\r', bytes).is_some()
+        && let Some(text) = as_text(bytes)
+    {
+        return Cow::Owned(text.replace("\r\n", "\n").into_bytes());
     }
+    Cow::Borrowed(bytes)
 }
 
-/// Spells out the characters with which text could steer a terminal or hide part of itself.
+/// Escapes control and bidirectional characters, which could drive a terminal or hide text.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     let hides = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
@@ -71,12 +76,12 @@ pub(crate) fn floor_boundary(text: &str, at: usize) -> usize {
     (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
 }
 
-/// A regular expression that stands in our source.
+/// Compiles a regular expression that is hard-coded in this crate. Panics if it is invalid.
 pub(crate) fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("the pattern is fixed")
 }
 
-/// Whether `word`, which is not empty, could be the name of an environment variable.
+/// Whether `word` is a valid name for an environment variable.
 pub(crate) fn is_identifier(word: &str) -> bool {
     word.starts_with(|c: char| !c.is_ascii_digit()) && word.chars().all(is_word_char)
 }
@@ -85,7 +90,7 @@ pub(crate) fn is_word_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-/// `text` with each range replaced. The ranges are in order.
+/// Replaces each byte range of `text` with its string. The ranges must be in order.
 pub(crate) fn edited(text: &str, edits: &[(Range<usize>, String)]) -> String {
     let (mut out, mut copied) = (String::with_capacity(text.len() + 2 * edits.len()), 0);
     for (range, replacement) in edits {
@@ -96,7 +101,7 @@ pub(crate) fn edited(text: &str, edits: &[(Range<usize>, String)]) -> String {
     out + &text[copied..]
 }
 
-/// `template` with the value of each `{{name}}` that `values` has. No value is read for more.
+/// Replaces each `{{name}}` in `template` that `values` defines. Values are not expanded in turn.
 pub(crate) fn filled(template: &str, values: &[(impl AsRef<str>, String)]) -> String {
     let edits = template.match_indices("{{").filter_map(|(start, _)| {
         let rest = &template[start + 2..];
@@ -108,7 +113,7 @@ pub(crate) fn filled(template: &str, values: &[(impl AsRef<str>, String)]) -> St
     edited(template, &edits.collect::<Vec<_>>())
 }
 
-/// Counts the lines of a text up to rising offsets, in one pass.
+/// Converts increasing byte offsets to line numbers, in one pass over the text.
 pub(crate) struct LineCounter<'a> {
     text: &'a str,
     offset: usize,
@@ -120,6 +125,7 @@ impl<'a> LineCounter<'a> {
         Self { text, offset: 0, lines: 0 }
     }
 
+    /// The number of line breaks before `offset`, which must not be less than the previous one.
     pub fn before(&mut self, offset: usize) -> usize {
         self.lines += line_breaks(&self.text[self.offset..offset]);
         self.offset = offset;

@@ -11,7 +11,7 @@ const MAX_BYTES: usize = 240;
 pub(crate) const ADVICE: &str =
     "use letters, digits and hyphens, so that it names one file on Linux, macOS and Windows";
 
-/// Why a name cannot be one component of a path everywhere.
+/// Why a name is not a valid path component on every system.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Unportable {
     #[error("it is empty")]
@@ -62,12 +62,12 @@ fn is_reserved(name: &str) -> bool {
     }
 }
 
-/// `name` with its accents composed, since macOS tools may store them apart.
+/// Normalises `name` to Unicode NFC, because macOS tools may store accents decomposed.
 pub(crate) fn composed(name: &str) -> Cow<'_, str> {
     if name.is_ascii() { name.into() } else { name.nfc().collect::<String>().into() }
 }
 
-/// A key that is equal for names which some file system takes for one file.
+/// Folds case and normalises, so that names which some file system treats as one file are equal.
 pub(crate) fn folded(name: &str) -> Cow<'_, str> {
     if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
         name.into()
@@ -76,7 +76,7 @@ pub(crate) fn folded(name: &str) -> Cow<'_, str> {
     }
 }
 
-/// The ASCII letters and digits of `name` in lower case, with hyphens for what lies between.
+/// Makes an ASCII slug, dropping accents: `Café Review!` becomes `cafe-review`.
 pub(crate) fn slug(name: &str) -> String {
     let plain: String =
         name.nfd().filter(|&c| !unicode_normalization::char::is_combining_mark(c)).collect();
@@ -119,7 +119,8 @@ pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     }
 }
 
-/// Where `path` leads from `folder`. `None` if it is absolute or climbs above the top.
+/// Joins `path` to `folder` and resolves `.` and `..`. `None` if `path` is absolute or climbs above
+/// the root.
 pub(crate) fn resolve(folder: &str, path: &str) -> Option<String> {
     let mut parts = Vec::new();
     for part in folder.split('/').chain(path.split('/')) {
@@ -132,7 +133,7 @@ pub(crate) fn resolve(folder: &str, path: &str) -> Option<String> {
     (!path.starts_with('/')).then(|| parts.join("/"))
 }
 
-/// The way from `folder` to `path`, by the top.
+/// The relative path from `folder` to `path`, by way of the root: from `a/b` to `c` is `../../c`.
 pub(crate) fn from_folder(folder: &str, path: &str) -> String {
     "../".repeat(folder.split('/').filter(|part| !part.is_empty()).count()) + path
 }

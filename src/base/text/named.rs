@@ -3,7 +3,7 @@
 /// An enum whose variants are words in a file or a message. Deriving strum's `IntoStaticStr` and
 /// `VariantArray` implements it.
 pub(crate) trait Named: Copy + Into<&'static str> + strum::VariantArray {
-    /// In the order of the declaration.
+    /// Every variant, in declaration order.
     const ALL: &[Self] = Self::VARIANTS;
 
     fn name(self) -> &'static str {

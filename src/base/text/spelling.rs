@@ -1,7 +1,7 @@
 //! Finds the word that a misspelled one stands for.
 //!
-//! [`nearest`] is generous, for a hint about a word that is already known to be wrong. [`typo_of`] is
-//! strict, for deciding that an unknown word is a mistake.
+//! [`nearest`] is generous, for a hint about a word that is already known to be wrong. [`typo_of`]
+//! is strict, for deciding that an unknown word is a mistake.
 
 /// The candidate that `word` is most likely a misspelling of.
 pub(crate) fn nearest<'a>(

@@ -1,4 +1,4 @@
-//! TOML to and from the data model that all settings share, which is JSON's.
+//! Converts TOML to and from JSON values, the data model that all settings share.
 
 use std::ops::Range;
 
@@ -33,7 +33,7 @@ pub(crate) fn to_string(fields: &Map<String, Value>) -> String {
     document.to_string()
 }
 
-/// `value` as it is written on the right of `=`. TOML has no null.
+/// Converts `value` to an inline TOML value. `None` for null, which TOML lacks.
 pub(crate) fn inline(value: &Value) -> Option<toml_edit::Value> {
     Some(match value {
         Value::Null => return None,
@@ -49,7 +49,7 @@ pub(crate) fn inline(value: &Value) -> Option<toml_edit::Value> {
     })
 }
 
-/// `value` as it reads after it has been written.
+/// `value` after a round trip through TOML, which drops nulls.
 pub(crate) fn as_stored(value: &Value) -> Value {
     inline(value).as_ref().map_or(Value::Null, value_data)
 }

@@ -1,4 +1,4 @@
-//! The words of a text that say what it is about, in any script.
+//! Splits text in any script into keywords.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -12,35 +12,38 @@ const STOP_WORDS: [&str; 72] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
+enum CharClass {
     Letter,
-    /// Written with no spaces between words, and so cut into pairs.
+    /// Han and Katakana have no spaces between words, so they are cut into overlapping pairs.
     Han,
     Katakana,
     Other,
 }
 
-fn class(c: char) -> Class {
+fn class(c: char) -> CharClass {
     match c {
-        '\u{30a0}'..='\u{30ff}' => Class::Katakana,
-        '\u{3400}'..='\u{9fff}' => Class::Han,
-        // Hiragana mostly spells grammar.
-        _ if c.is_alphanumeric() && !('\u{3040}'..='\u{309f}').contains(&c) => Class::Letter,
-        _ => Class::Other,
+        '\u{30a0}'..='\u{30ff}' => CharClass::Katakana,
+        '\u{3400}'..='\u{9fff}' => CharClass::Han,
+        // Hiragana is skipped, because it mostly spells particles and inflections.
+        _ if c.is_alphanumeric() && !('\u{3040}'..='\u{309f}').contains(&c) => CharClass::Letter,
+        _ => CharClass::Other,
     }
 }
 
-/// The words of `text` as they are written, in order. `snake_case` and `CamelCase` come apart.
+/// The words of `text` as they are written, in order. `snake_case` and `CamelCase` are split.
 fn spellings(text: &str) -> Vec<&str> {
     let mut spellings = Vec::new();
-    // Where the run of one class starts, and the last character of it with its position.
-    let (mut start, mut last) = (0, (0, ' ', Class::Other));
+    // `start` is where the current word begins. `last` is the previous character's offset, value
+    // and class.
+    let (mut start, mut last) = (0, (0, ' ', CharClass::Other));
     for (at, c) in text.char_indices().chain([(text.len(), ' ')]) {
         let ((before, previous, run), next) = (last, class(c));
         if next != run || (c.is_uppercase() && previous.is_lowercase()) {
-            spellings.extend((run == Class::Letter && before > start).then(|| &text[start..at]));
+            if run == CharClass::Letter && before > start {
+                spellings.push(&text[start..at]);
+            }
             start = at;
-        } else if matches!(run, Class::Han | Class::Katakana) {
+        } else if matches!(run, CharClass::Han | CharClass::Katakana) {
             spellings.push(&text[before..at + c.len_utf8()]);
         }
         last = (at, c, next);
@@ -53,7 +56,7 @@ fn word(spelling: &str) -> Option<String> {
     Some(spelling.to_lowercase()).filter(|word| STOP_WORDS.binary_search(&word.as_str()).is_err())
 }
 
-/// The words of `text` in lower case and in order, less stop words.
+/// The words of `text` in lower case and in order, without stop words.
 pub(crate) fn words(text: &str) -> Vec<String> {
     spellings(text).into_iter().filter_map(word).collect()
 }

@@ -1,4 +1,4 @@
-//! YAML and JSON files whose text an object shows, so that redaction can reach into that text.
+//! The format of a data file that is an object's content, so that redaction can parse and edit it.
 
 use std::sync::Arc;
 
@@ -10,7 +10,8 @@ use crate::base::text::{TextFile, json, name, yaml};
 pub(crate) enum DataFile {
     Json,
     Yaml,
-    /// The whole text of a file that is shown in part, or is in a format that redaction cannot write.
+    /// A file that redaction cannot rewrite, because only part of it is shown or its format is not
+    /// supported. Holds the file's whole text.
     Opaque(Arc<str>),
 }
 
@@ -23,7 +24,7 @@ impl DataFile {
         }
     }
 
-    /// For the file at `path`, if it holds data in a format other than JSON and YAML.
+    /// Returns `Opaque` if `path` has the extension of a data format other than JSON and YAML.
     pub fn of_other_format(path: &str, text: &str) -> Option<Self> {
         const ENDINGS: [&str; 10] =
             ["jsonc", "json5", "jsonl", "ndjson", "toml", "ini", "properties", "xml", "csv", "tsv"];
@@ -39,7 +40,7 @@ impl DataFile {
         }
     }
 
-    /// `data` in the format of the file. Comments are gone, which may have repeated a secret.
+    /// Serializes `data` in the file's format. Comments are dropped, since one may repeat a secret.
     pub fn to_text(&self, data: &Value) -> String {
         match self {
             Self::Yaml => yaml::document(data).trim_end().to_owned(),

@@ -13,17 +13,17 @@ use crate::{
     model::paths::MANIFEST,
 };
 
-/// The YAML or JSON of a file, kept to find the line of a field should a finding need it.
+/// The YAML or JSON text of a file, kept so that a finding can look up the line of a field.
 #[derive(Debug, Clone)]
 pub(crate) struct Locator(pub Arc<TextFile>);
 
 impl Locator {
-    /// For the first `end` bytes of `file`.
+    /// A locator over the first `end` bytes of `file`.
     pub fn new(file: &TextFile, end: usize) -> Self {
         Self(Arc::new(TextFile { name: file.name.clone(), text: file.text[..end].to_owned() }))
     }
 
-    /// For a file of which no field is ever at fault.
+    /// A locator with no text, which always points at the file as a whole.
     pub fn whole(name: String) -> Self {
         Self(Arc::new(TextFile { name, text: String::new() }))
     }
@@ -32,7 +32,8 @@ impl Locator {
         &self.0.name
     }
 
-    /// The location has no excerpt, because the reader of a report may be denied the file.
+    /// Locates the field at `path`. There is no excerpt, because whoever reads the report may not
+    /// be allowed to read the file.
     fn locate(&self, path: &[String]) -> Location {
         if !path.is_empty()
             && !self.0.text.is_empty()
@@ -49,9 +50,9 @@ pub(crate) struct Finding {
     pub code: Check,
     pub severity: Level,
     pub diagnostic: Diagnostic,
-    /// The object that it is about.
+    /// The id of the object that this finding is about.
     pub id: Option<String>,
-    /// The objects that it is about, if there are several.
+    /// The ids of all the objects involved, if there are several.
     pub ids: Option<Vec<String>>,
     /// The field at fault, as in `approval.roles`.
     pub field: Option<String>,
@@ -74,7 +75,7 @@ impl Finding {
         Self { code, severity, diagnostic, id: None, ids: None, field: None }
     }
 
-    /// A fault against a schema.
+    /// The finding for a schema violation.
     pub fn of_fault(code: Check, fault: &Fault, locator: &Locator) -> Self {
         let hint = fault.hint().unwrap_or_else(|| {
             "correct the value; `agent-ctx context schema` prints what is allowed".to_owned()
@@ -84,7 +85,7 @@ impl Finding {
             .with_remedy(hint)
     }
 
-    /// What a loader reported, under the standard's code for it.
+    /// Wraps a loader's diagnostic, and maps its code to the OpenContext one.
     pub fn of(diagnostic: Diagnostic) -> Self {
         let is_manifest = diagnostic.file().is_some_and(|file| {
             MANIFESTS.iter().chain([&MANIFEST]).any(|name| file.ends_with(name))
@@ -116,7 +117,7 @@ impl Finding {
         Self { diagnostic: self.diagnostic.at(location), field, ..self }
     }
 
-    /// Puts it at the field that `path` leads to, or at the file if `path` is empty.
+    /// Sets the location to the field at `path`, or to the whole file if `path` is empty.
     pub fn at(self, locator: &Locator, path: &[&str]) -> Self {
         let path: Vec<_> = path.iter().map(|&step| step.to_owned()).collect();
         self.located(locator.locate(&path), path.join("."))
@@ -126,7 +127,8 @@ impl Finding {
         Self { diagnostic: self.diagnostic.with_hint(remedy), ..self }
     }
 
-    pub fn raised_if(self, is_error: bool) -> Self {
+    /// Raises the severity to an error if `is_error`.
+    pub fn escalated_if(self, is_error: bool) -> Self {
         Self { severity: if is_error { Level::Error } else { self.severity }, ..self }
     }
 
@@ -134,9 +136,9 @@ impl Finding {
         self.diagnostic.message()
     }
 
-    /// Its diagnostic, for a command other than `context`.
+    /// Converts the finding to a diagnostic, for a command other than `context`.
     pub fn to_diagnostic(&self) -> Diagnostic {
-        let hint = self.diagnostic.hint().unwrap_or("`agent-ctx context validate` says more");
+        let hint = self.diagnostic.hint().unwrap_or("run `agent-ctx context validate` for details");
         self.diagnostic.clone().with_hint(hint)
     }
 }
@@ -162,7 +164,8 @@ impl Serialize for Finding {
     }
 }
 
-/// The error of `findings`, each told once: the standard adds a second code to some faults.
+/// Turns `findings` into an error. Duplicates are dropped, because the standard reports some faults
+/// under two codes.
 pub(crate) fn refusal(findings: &[Finding]) -> Error {
     let mut diagnostics: Vec<_> = findings.iter().map(Finding::to_diagnostic).collect();
     diagnostics.dedup();

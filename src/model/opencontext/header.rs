@@ -38,7 +38,7 @@ pub(crate) struct Header {
     pub updated: Option<Moment>,
     pub valid_from: Option<Moment>,
     pub expires: Option<Expiry>,
-    pub ttl: Option<Span>,
+    pub ttl: Option<TimeSpan>,
     #[serde(default)]
     pub permissions: Access,
     #[serde(default)]
@@ -90,7 +90,7 @@ impl Header {
         self.trust == Some(Trust::Untrusted)
     }
 
-    /// When it was last changed.
+    /// When the object last changed: `updated`, or else `created`.
     pub fn changed(&self) -> Option<&Moment> {
         self.updated.as_ref().or(self.created.as_ref())
     }
@@ -165,7 +165,7 @@ pub(crate) struct Redaction {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Review {
-    pub interval: Option<Span>,
+    pub interval: Option<TimeSpan>,
     #[serde(rename = "required_approvers")]
     _required_approvers: Option<NonZeroU64>,
     pub next_review: Option<Day>,
@@ -195,7 +195,7 @@ pub(crate) struct Decision {
     _bundle: Option<BundleRef>,
     #[serde(rename = "content_type")]
     _content_type: Option<String>,
-    /// Whether its author wrote `decision`. In a layer, the title can stand in for that.
+    /// Whether the author wrote a `decision` key. In a layer, the title can stand in for it.
     #[serde(skip)]
     pub is_stated: bool,
 }

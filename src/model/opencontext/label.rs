@@ -22,7 +22,8 @@ pub(crate) struct Label {
     pub permissions: Access,
 }
 
-/// Whose keys stand beside a label. Other tools use the same three words for other things.
+/// The kind of file that a label is read from. This sets how strict reading is, because other tools
+/// use the same three keys for other things.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Dialect {
     /// A file in one of our formats. Any value that cannot be read is an error.
@@ -36,6 +37,7 @@ pub(crate) enum Dialect {
 impl Label {
     pub const KEYS: [&str; 3] = ["classification", "trust", "permissions"];
 
+    /// A label that denies every reader.
     pub fn for_nobody() -> Self {
         let deny = Set(vec![Filled("*".to_owned())]);
         Self { permissions: Access { deny, ..Access::default() }, ..Self::default() }
@@ -62,8 +64,8 @@ impl Label {
         }
     }
 
-    /// The label of a file whose text a document shows: that of its front matter, or of its top
-    /// level if `is_data` says that it is YAML or JSON.
+    /// Reads the label of a file whose text a document includes. The label is in the front matter,
+    /// or at the top level if `is_data` says that the file is YAML or JSON.
     ///
     /// A label that cannot be read is an error, since it may be a strict one.
     pub fn of_file(file: &TextFile, is_data: bool) -> Result<Self, Error> {
@@ -116,7 +118,7 @@ impl Label {
         Ok(())
     }
 
-    /// The label that lets through only those readers whom both labels let through.
+    /// Combines two labels into one that admits only the readers whom both admit.
     pub fn stricter(self, other: &Self) -> Self {
         // An absent classification is `internal`, which is stricter than `public`.
         let classification = match (self.classification, other.classification) {
@@ -142,7 +144,7 @@ impl Label {
         }
     }
 
-    /// Whether it keeps a text from some reader, or says that the text must not be followed.
+    /// Whether the label hides the text from some reader, or marks it as untrusted.
     pub fn restricts(&self) -> bool {
         let Access { read, deny, .. } = &self.permissions;
         self.classification > Some(Classification::Internal)
@@ -154,7 +156,7 @@ impl Label {
         self.trust == Some(Trust::Untrusted)
     }
 
-    /// The keys that it sets, as front matter would hold them.
+    /// The keys that the label sets, as they would appear in front matter.
     pub fn to_data(&self) -> Data {
         let Access { read, write, deny } = &self.permissions;
         let lists = [("read", read), ("write", write), ("deny", deny)];
@@ -213,7 +215,7 @@ fn access(value: Value<'_>) -> Option<Access> {
     Some(Access { read, write, deny })
 }
 
-/// Whether a line of `text`, which does not parse, starts like one of a label.
+/// Whether `text`, which failed to parse, has a line that starts with a label key or a typo of one.
 fn may_hold_label(text: &str) -> bool {
     text.lines().any(|line| {
         let key = line.split(':').next().unwrap_or_default().trim_matches(['{', '"', '\'', ' ']);

@@ -71,7 +71,7 @@ impl CollectionForm {
     }
 }
 
-/// By hand, so that a fault inside the map is named.
+/// Written by hand, because a derived untagged enum would not say which field of the map is wrong.
 impl<'de> Deserialize<'de> for CollectionForm {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Either;
@@ -115,7 +115,7 @@ macro_rules! with_defaults {
             #[serde(rename = "owner")]
             _owner: Option<Filled>,
             #[serde(rename = "ttl")]
-            _ttl: Option<Span>,
+            _ttl: Option<TimeSpan>,
         }
     };
 }
@@ -172,7 +172,7 @@ impl Default for Ranking {
 }
 
 impl Ranking {
-    /// 0 for the highest.
+    /// The rank of `authority` in `precedence`, where 0 is the highest.
     pub fn position(&self, authority: Authority) -> usize {
         self.precedence.iter().position(|&other| other == authority).unwrap_or(usize::MAX)
     }
@@ -181,7 +181,7 @@ impl Ranking {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Freshness {
-    pub default_ttl: Option<Span>,
+    pub default_ttl: Option<TimeSpan>,
     pub stale_is_error: bool,
     pub exclude_expired: Option<bool>,
 }

@@ -1,7 +1,7 @@
 //! The documents of OpenContext 1.0 as types. Each type both reads its documents and gives their
 //! JSON Schema, so the two cannot disagree.
 //!
-//! A field whose name starts with `_` is checked and described, and nothing else reads it.
+//! A field whose name starts with `_` exists only for validation and the schema. No code reads it.
 
 #![allow(
     clippy::wildcard_imports,

@@ -1,4 +1,4 @@
-//! An object as it is loaded: its data with every default, and the same as typed fields.
+//! A loaded object: its data with defaults applied, and the same data as typed fields.
 
 use std::ops::Deref;
 
@@ -19,27 +19,30 @@ const INHERITED: [&str; 7] =
 
 #[derive(Debug, Clone)]
 pub(crate) struct Object {
-    /// Its `sources` are those that its author declared.
+    /// The typed fields. `header.sources` lists only the sources that the author declared.
     pub header: Header,
     pub decision: Option<Box<Decision>>,
-    /// What a consumer gets, before redaction.
+    /// The data that a consumer gets, before redaction.
     pub data: Data,
     pub locator: Locator,
     pub availability: Availability,
-    /// The id that it would have, had another layer not taken that. Roles match either.
+    /// The original id, if the object was renamed because another layer has that id. Roles match
+    /// either id.
     pub former_id: Option<String>,
-    /// The ids of other objects whose text it shows. A role that excludes one of them excludes it too.
+    /// The ids of other objects whose text this one includes. A role that excludes one of them also
+    /// excludes this object.
     pub shown_ids: Vec<String>,
-    /// The format of its content, if that comes from a YAML or JSON file.
+    /// The format of the content, if it comes from a YAML or JSON file.
     pub data_file: Option<DataFile>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Availability {
     Loaded,
-    /// An adapter has yet to give its content, or has failed to.
+    /// An adapter has not fetched the content yet, or has failed to.
     Unfetched,
-    /// It has a fault. Its sound fields still count, so that it retires what it supersedes.
+    /// The object failed validation. Its valid fields still count, so it still retires the objects
+    /// that it supersedes.
     Invalid,
 }
 
@@ -56,7 +59,7 @@ impl Deref for Object {
 pub(crate) struct Inherited<'a> {
     pub id: String,
     pub kind: String,
-    /// Its collection's defaults, and then the manifest's.
+    /// The collection's defaults, and then the manifest's. The first that has a field wins.
     pub defaults: [Option<&'a Data>; 2],
 }
 
@@ -77,14 +80,16 @@ pub struct Fetched {
 }
 
 impl Fetched {
-    /// Text of a media type. It is untrusted, unless the manifest's `adapters.<scheme>.trust` says more.
+    /// Content with its media type. It is untrusted, unless the manifest raises its trust with
+    /// `adapters.<scheme>.trust`.
     pub fn new(text: impl Into<String>, media_type: impl Into<String>) -> Self {
         Self { text: text.into(), media_type: media_type.into(), trust: Trust::Untrusted }
     }
 }
 
 impl Object {
-    /// `None` if it has no sound `id` or `type`. Either way, each fault is added to `findings`.
+    /// Builds an object from its `written` fields and its defaults, and adds each fault to
+    /// `findings`. `None` if it has no valid `id` or `type`.
     pub fn new(
         written: Data,
         inherited: &Inherited<'_>,
@@ -113,7 +118,7 @@ impl Object {
         };
         let id = data["id"].as_str().filter(|id| !id.is_empty()).map(str::to_owned);
         for fault in &faults {
-            let codes = [Some(Check::SchemaInvalid), companion(fault)].into_iter().flatten();
+            let codes = [Some(Check::SchemaInvalid), extra_code(fault)].into_iter().flatten();
             findings.extend(codes.map(|code| Finding {
                 id: id.clone(),
                 ..Finding::of_fault(code, fault, &locator)
@@ -137,12 +142,12 @@ impl Object {
         })
     }
 
-    /// Its id, and any that it would have had.
+    /// The object's id, followed by its former id if it was renamed.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         [&*self.header.id].into_iter().chain(self.former_id.as_deref())
     }
 
-    /// Gives it another id. Text that is not an id changes nothing.
+    /// Changes the object's id. Does nothing if `id` is not a valid id.
     pub fn rename(&mut self, id: &str) {
         if let Ok(id) = Id::try_from(id.to_owned()) {
             self.data.insert("id".to_owned(), (*id).into());
@@ -150,7 +155,7 @@ impl Object {
         }
     }
 
-    /// Adds the restrictions of `label` to its own.
+    /// Adds the restrictions of `label` to the object's own.
     pub fn restrict(&mut self, label: &Label) {
         let stricter = self.label().stricter(label);
         if stricter != self.label() {
@@ -161,13 +166,14 @@ impl Object {
         }
     }
 
-    /// Takes on the restrictions of the object `id`, whose file gives this object's text.
+    /// Records that this object includes the text of the object `id`, and inherits its
+    /// restrictions.
     pub fn shows(&mut self, id: &str, label: &Label) {
         self.shown_ids.push(id.to_owned());
         self.restrict(label);
     }
 
-    /// Makes each link lead to the id that `renamed` gives for its own, if it gives one.
+    /// Updates links after a rename. `renamed` maps an old id to its new one, if it has changed.
     pub fn relink<'a>(&mut self, renamed: impl Fn(&str) -> Option<&'a str>) {
         let follow = |link: &mut Ref| {
             let id = link.parts().0;
@@ -190,7 +196,7 @@ impl Object {
         }
     }
 
-    /// Whether its status is `retired`, or `deprecated` for a decision.
+    /// Whether the status is `retired`, or `deprecated` for a decision.
     pub fn is_retired(&self) -> bool {
         match &self.decision {
             Some(decision) => decision.status == Some(DecisionStatus::Deprecated),
@@ -206,7 +212,7 @@ impl Object {
         self.locator.file()
     }
 
-    /// Records where its bytes came from. No time goes with that, so that two loads are equal.
+    /// Records where the content came from. There is no timestamp, so two loads give equal data.
     pub fn add_source(&mut self, uri: &str, digest: &Sha256, trust: Trust) {
         if let Value::Array(sources) = self.data.entry("sources").or_insert_with(|| json!([])) {
             let fields =
@@ -215,13 +221,14 @@ impl Object {
         }
     }
 
-    /// Takes what its `content_uri` holds, unless a source declares another digest for that.
+    /// Stores the content fetched from `content_uri`. Fails if `sources` declares a different
+    /// digest for that URI.
     pub fn fill(&mut self, fetched: Fetched) -> Result<(), String> {
         let uri = self.content_uri.as_deref().unwrap_or_default().to_owned();
         let digest = Sha256::new(Digest::exact(fetched.text.as_bytes()));
         let declared = self.sources.iter().filter(|source| *source.uri == *uri);
         if declared.filter_map(|source| source.digest.as_ref()).any(|other| *other != digest) {
-            return Err(format!("its digest is {digest}, and `sources` declares another"));
+            return Err(format!("its digest is {digest}, but `sources` declares a different one"));
         }
         let data_file = DataFile::of_media_type(&fetched.media_type);
         let file =
@@ -231,7 +238,7 @@ impl Object {
             format!("its label cannot be read: {}", errors.collect::<Vec<_>>().join("; "))
         })?;
         let content = match fetched.media_type.as_str() {
-            // Redaction needs structure, so what claims to have some must not pass as prose.
+            // Redaction needs structure, so invalid JSON must not be accepted as prose.
             "application/json" => serde_json::from_str(&file.text)
                 .ok()
                 .filter(|content: &Value| {
@@ -253,9 +260,9 @@ impl Object {
         Ok(())
     }
 
-    /// The finding for a `content_uri` that gave nothing.
+    /// The finding for a `content_uri` that could not be loaded.
     pub fn unfetched(&self, code: Check, why: &str) -> Finding {
-        let message = format!("the content of {} cannot be had: {why}", self.id);
+        let message = format!("the content of {} cannot be loaded: {why}", self.id);
         self.finding(
             code,
             &["content_uri"],
@@ -264,7 +271,7 @@ impl Object {
         )
     }
 
-    /// A finding about the field at `path`, or with none about all of it.
+    /// A finding about the field at `path`, or about the whole object if `path` is empty.
     pub fn finding(&self, code: Check, path: &[&str], message: String, remedy: &str) -> Finding {
         Finding {
             id: Some(self.id.to_string()),
@@ -274,7 +281,7 @@ impl Object {
 }
 
 /// The code that the standard adds to `schema-invalid` for some faults.
-fn companion(fault: &Fault) -> Option<Check> {
+fn extra_code(fault: &Fault) -> Option<Check> {
     match fault.path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["authority"] => Some(Check::UnknownAuthority),
         ["extensions", _] => Some(Check::UnknownExtension),

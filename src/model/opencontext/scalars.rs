@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use crate::base::text::{data::described, digest::Digest};
 
-/// Text types whose one pattern both reads them and describes them.
+/// Declares string types. Each has one regular expression, used for validation and in the schema.
 macro_rules! patterns {
     ($($name:ident: $what:literal, $pattern:expr $(, at most $max:literal)?;)*) => {$(
         #[doc = $what]
@@ -68,7 +68,7 @@ patterns! {
     Ref: "an id, perhaps with a version, as in `policies.refunds@2`", r"^[a-z0-9][a-z0-9_-]*(\.[a-z0-9][a-z0-9_-]*)*(@[0-9]+)?$", at most 520;
     Pattern: "a pattern of ids, as in `policies.*`", r"^([a-z0-9][a-z0-9_-]*|\*)(\.([a-z0-9][a-z0-9_-]*|\*))*$";
     Version: "a version in quotes, as in `\"1.0\"`", r"^[0-9]+\.[0-9]+(\.[0-9]+)?$";
-    Span: "a duration, as in `90d`", "^[0-9]+(ms|s|m|h|d|w|y)$";
+    TimeSpan: "a duration, as in `90d`", "^[0-9]+(ms|s|m|h|d|w|y)$";
     Sha256: "`sha256:` and 64 hex digits", "^sha256:[0-9a-f]{64}$";
     BundleId: "`ocb_` and a word", "^ocb_[a-z0-9_-]+$";
     ExtensionKey: "a key with a namespace, as in `com.example.name`", r"^[a-z0-9]+(\.[a-z0-9-]+)+$";
@@ -89,7 +89,7 @@ impl Ref {
 }
 
 impl Pattern {
-    /// A last `*` stands for the rest, which may be nothing, and any other for one segment.
+    /// Whether `id` matches. A final `*` matches zero or more segments, and any other exactly one.
     pub fn matches(&self, id: &str) -> bool {
         let (mut wanted, mut segments) = (self.split('.').peekable(), id.split('.'));
         while let Some(part) = wanted.next() {
@@ -104,8 +104,8 @@ impl Pattern {
     }
 }
 
-impl Span {
-    /// Whether it has run out at `now`, counted from `start`.
+impl TimeSpan {
+    /// Whether at least this duration has elapsed between `start` and `now`.
     pub fn has_passed(&self, start: Timestamp, now: Timestamp) -> bool {
         const DAY: i64 = 86_400_000;
         let (number, unit) = self.split_at(self.trim_end_matches(char::is_alphabetic).len());
@@ -162,7 +162,7 @@ impl Deref for Filled {
 
 described!(Filled, { "type": "string", "minLength": 1 });
 
-/// An instant in RFC 3339, and how it is written.
+/// An RFC 3339 timestamp, with its original text.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct Moment {
@@ -171,7 +171,7 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
-    /// In UTC, with milliseconds.
+    /// Formats `at` in UTC, with milliseconds.
     pub fn of(at: Timestamp) -> Self {
         Self { text: format!("{at:.3}"), at }
     }
@@ -181,7 +181,7 @@ impl TryFrom<String> for Moment {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        // The parser knows more of ISO 8601 than RFC 3339 allows.
+        // The parser accepts more of ISO 8601 than RFC 3339 allows, so check the layout too.
         let bytes = text.as_bytes();
         let has = |at: usize, signs: &[u8]| bytes.get(at).is_some_and(|byte| signs.contains(byte));
         let end = bytes.len().max(6);
@@ -192,10 +192,10 @@ impl TryFrom<String> for Moment {
             && has(16, b":")
             && !has(19, b",")
             && has_zone;
-        // The last day of all is a usual way to say never, and lies past the parser's range.
+        // `9999-12-31` is a common way to say "never", but is beyond the parser's range.
         let last =
             || text.replacen("9999-", "9998-", 1).parse::<Timestamp>().and(Ok(Timestamp::MAX));
-        let at = text.parse().or_else(|_| last()).ok().filter(|_| is_shaped);
+        let at = if is_shaped { text.parse().or_else(|_| last()).ok() } else { None };
         Ok(Self {
             at: at.ok_or("expected a date with a time and a zone, as in `2026-08-09T12:00:00Z`")?,
             text,
@@ -249,7 +249,7 @@ impl TryFrom<String> for Day {
 
 described!(Day, { "type": "string", "format": "date" });
 
-/// A number from 0 to `MAX`, or from 0 on if that is 0.
+/// A number from 0 to `MAX`. A `MAX` of 0 means that there is no upper bound.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "f64")]
 pub(crate) struct UpTo<const MAX: u8>(pub f64);
@@ -287,12 +287,14 @@ impl<const MAX: u8> JsonSchema for UpTo<MAX> {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         let mut schema = json_schema!({ "type": "number", "minimum": 0 });
-        schema.ensure_object().extend((MAX > 0).then(|| ("maximum".to_owned(), MAX.into())));
+        if MAX > 0 {
+            schema.insert("maximum".to_owned(), MAX.into());
+        }
         schema
     }
 }
 
-/// A list of at least `MIN` values, none of them twice.
+/// A list of at least `MIN` values, with no duplicates.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub(crate) struct Set<T, const MIN: usize = 0>(pub Vec<T>);
 
@@ -340,12 +342,14 @@ impl<T: JsonSchema, const MIN: usize> JsonSchema for Set<T, MIN> {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let mut schema = json_schema!({ "type": "array", "uniqueItems": true, "items": generator.subschema_for::<T>() });
-        schema.ensure_object().extend((MIN > 0).then(|| ("minItems".to_owned(), MIN.into())));
+        if MIN > 0 {
+            schema.insert("minItems".to_owned(), MIN.into());
+        }
         schema
     }
 }
 
-/// An object's content, of which only the kind is checked.
+/// An object's content. The only check is that it is text, a map or a list.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct AnyContent;
 

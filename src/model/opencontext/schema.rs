@@ -1,4 +1,4 @@
-//! The eight kinds of document: the schema of each, and the faults of one against it.
+//! The JSON Schema of each of the eight kinds of OpenContext document, and validation against it.
 
 use schemars::Schema;
 use serde::de::DeserializeOwned;
@@ -36,14 +36,18 @@ impl Kind {
             Self::Bundle => of::<BundleOf<Bundled, Lineage>>(data),
             Self::Role => of::<NamedRole>(data),
             Self::Provenance => provenance_faults(data),
-            Self::Decision => read_decision(data).2,
+            Self::Decision => {
+                let (_, _, faults) = read_decision(data);
+                faults
+            }
             Self::Diagnostic => of::<Report<ReportedFinding>>(data),
             Self::AuditEvent => of::<Event>(data),
         }
     }
 }
 
-/// An object's schema with a decision's fields, less strict where the standard is.
+/// The schema of a decision: an object's schema plus the decision fields, relaxed where the
+/// standard is less strict.
 fn decision_schema() -> Schema {
     let (mut schema, own) =
         (data::schema::<Header>().to_value(), data::schema::<Decision>().to_value());
@@ -66,16 +70,14 @@ fn decision_schema() -> Schema {
     schema.try_into().expect("it is still a map")
 }
 
-/// The keys of a decision's source that are checked. It may have any others.
+/// The keys that are validated in a decision's source. Any other keys are allowed.
 const SOURCE_KEYS: [&str; 4] = ["uri", "type", "retrieved_at", "digest"];
 
 pub(super) fn read_object(data: &Data) -> (Option<Header>, Vec<Fault>) {
     let (header, mut faults) = data::salvage::<Header>(data, |_| false);
-    faults.extend(
-        header.iter().flat_map(|header| {
-            nameless(&header.approval.approved_by, &["approval", "approved_by"])
-        }),
-    );
+    faults.extend(header.iter().flat_map(|header| {
+        unnamed_approvers(&header.approval.approved_by, &["approval", "approved_by"])
+    }));
     (header, faults)
 }
 
@@ -97,7 +99,9 @@ pub(super) fn read_decision(data: &Data) -> (Option<Header>, Option<Decision>, V
     faults.retain(|fault| fault.path != ["title"]);
     faults.extend(more);
     faults.extend(
-        decision.iter().flat_map(|decision| nameless(&decision.approved_by, &["approved_by"])),
+        decision
+            .iter()
+            .flat_map(|decision| unnamed_approvers(&decision.approved_by, &["approved_by"])),
     );
     if header.as_ref().is_some_and(|header| &*header.kind != Decision::KIND) {
         faults.push(Fault::new(&["type"], "expected `decision`"));
@@ -105,12 +109,13 @@ pub(super) fn read_decision(data: &Data) -> (Option<Header>, Option<Decision>, V
     (header, decision, faults)
 }
 
-fn nameless(approvers: &[Approver], path: &[&str]) -> Vec<Fault> {
-    let nameless = approvers
+/// A fault for each approver that has neither `role` nor `id`.
+fn unnamed_approvers(approvers: &[Approver], path: &[&str]) -> Vec<Fault> {
+    let unnamed = approvers
         .iter()
         .enumerate()
         .filter(|(_, approver)| approver.role.is_none() && approver.id.is_none());
-    nameless
+    unnamed
         .map(|(index, _)| {
             Fault::new(&[path, &[&index.to_string()]].concat(), "it needs `role` or `id`")
         })

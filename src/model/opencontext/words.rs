@@ -1,10 +1,11 @@
-//! OpenContext's closed vocabularies. Each is declared in its own order, where it has one.
+//! OpenContext's enumerations. Where the values have an order, they are declared in that order.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
-/// Gives each enum the same derives. A word is its variant in kebab case, unless it is spelled out.
+/// Declares enums with the same derives. A variant is written in kebab case, unless a literal
+/// follows it.
 macro_rules! words {
     ($($(#[$doc:meta])* $name:ident { $($variant:ident $(= $word:literal)?),* $(,)? })*) => {$(
         $(#[$doc])*
@@ -64,7 +65,7 @@ words! {
 }
 
 impl Check {
-    /// What one finding takes from the health of one object.
+    /// How much one such finding lowers the health score, where 1.0 is one object's whole share.
     pub fn weight(self) -> f64 {
         match self {
             Self::ManifestInvalid
@@ -89,7 +90,7 @@ impl Check {
         }
     }
 
-    /// Its severity, unless the manifest or the case says otherwise.
+    /// The default severity. The manifest or the particular finding may override it.
     pub fn level(self) -> Level {
         match self {
             Self::NotYetValid => Level::Info,

@@ -1,4 +1,4 @@
-//! Resolves a query into a bundle, and seals that with its digest.
+//! Resolves a query into a bundle, and computes the bundle's digest.
 
 use std::{borrow::Cow, cmp::Reverse, mem, time::SystemTime};
 
@@ -42,7 +42,7 @@ pub struct Query {
 }
 
 impl Query {
-    /// Asks for all that is in force at `at`, as the person who has the files.
+    /// Asks for everything in force at `at`, as the local user, who can read the files anyway.
     pub fn new(at: SystemTime) -> Self {
         let at = Timestamp::try_from(at).unwrap_or(Timestamp::MAX);
         Self {
@@ -75,12 +75,12 @@ impl Query {
         Self { task: Some(task.into()), limit: Some(limit), ..self }
     }
 
-    /// Has the bundle list what is left out, with the reasons.
+    /// Makes the bundle list the objects that were left out, with the reasons.
     pub fn explained(self) -> Self {
         Self { explains: true, ..self }
     }
 
-    /// Takes superseded, expired and future objects too, in every version.
+    /// Also includes superseded, expired and future objects, in every version.
     pub fn historical(self) -> Self {
         Self { is_historical: true, ..self }
     }
@@ -90,7 +90,7 @@ impl Query {
     }
 }
 
-/// All that one consumer gets. It serializes as an OpenContext bundle.
+/// Everything that one consumer gets. It serializes as an OpenContext bundle.
 #[derive(Debug)]
 pub struct Bundle {
     pub(crate) document: BundleOf<Value, Value>,
@@ -102,7 +102,7 @@ impl Bundle {
         &self.document.digest
     }
 
-    /// The ids of its objects, in their order.
+    /// The ids of the bundle's objects, in order.
     pub fn ids(&self) -> impl Iterator<Item = &str> + Clone {
         self.document.objects.iter().filter_map(|object| object["id"].as_str())
     }
@@ -147,8 +147,8 @@ impl Knowledge {
         let view = |&index: &usize| View::new(policy, &scope, all[index], screened.states[index]);
         let views: Vec<_> = kept.par_iter().map(view).collect();
 
-        let contenders =
-            screened.contenders.iter().map(|&index| (all[index], screened.states[index]));
+        let candidates =
+            screened.candidates.iter().map(|&index| (all[index], screened.states[index]));
         let stats = Stats {
             considered: all.len(),
             included: views.len(),
@@ -158,7 +158,7 @@ impl Knowledge {
         };
         let serve = |(view, &index): (View, &usize)| {
             let object = Value::Object(view.of(all[index].data.clone()));
-            (lineage(&object), object)
+            (provenance_entry(&object), object)
         };
         let (provenance, objects) = views.into_par_iter().zip(&kept).map(serve).unzip();
         let unsealed = Sha256::new(Digest::exact(&[]));
@@ -173,7 +173,7 @@ impl Knowledge {
             excluded: query.explains.then_some(excluded),
             warnings: Some(warnings(
                 policy,
-                &contenders.collect::<Vec<_>>(),
+                &candidates.collect::<Vec<_>>(),
                 kept.iter().map(|&index| all[index]),
             )),
             provenance: Some(provenance),
@@ -187,16 +187,17 @@ impl Knowledge {
         Ok(Bundle { document })
     }
 
-    /// An object as a consumer gets it.
+    /// The data of `object` as it is served to `scope`: redacted, and with its lifecycle state.
     pub(super) fn served(&self, scope: &Scope, object: &Object, state: Lifecycle) -> Data {
         View::new(&self.policy, scope, object, state).of(object.data.clone())
     }
 }
 
-/// How what one consumer gets differs from an object's data.
+/// The changes to make to an object's data before serving it to one consumer.
 struct View {
-    /// The redacted content, unless it is the object's own.
+    /// The redacted content. `None` if nothing was redacted.
     content: Option<Value>,
+    /// The paths of the redaction rules that matched.
     paths: Vec<String>,
     characters: usize,
     state: Lifecycle,
@@ -206,7 +207,7 @@ impl View {
     fn new(policy: &Policy, scope: &Scope, object: &Object, state: Lifecycle) -> Self {
         let (content, paths) = redacted(policy, scope, object);
         let characters = characters(content.as_deref());
-        let content = content.filter(|_| !paths.is_empty()).map(Cow::into_owned);
+        let content = if paths.is_empty() { None } else { content.map(Cow::into_owned) };
         Self { content, paths, characters, state }
     }
 
@@ -225,11 +226,13 @@ impl View {
 
 fn pattern(text: &str) -> Result<Pattern, Diagnostic> {
     Pattern::try_from(text.to_owned()).map_err(|why| {
-        Diagnostic::new(Code::InvalidValue, format!("`{text}` is no pattern")).with_hint(why)
+        Diagnostic::new(Code::InvalidValue, format!("`{text}` is not a valid id pattern"))
+            .with_hint(why)
     })
 }
 
-/// Nothing is trimmed unless the query asks for it.
+/// Applies the query's `limit` and `min_relevance`, if it has either. Returns the indexes that are
+/// kept, and adds the others to `excluded`.
 fn trimmed(
     all: &[&Object],
     passed: Vec<usize>,
@@ -265,7 +268,7 @@ fn trimmed(
 
 fn warnings<'a>(
     policy: &Policy,
-    contenders: &[(&Object, Lifecycle)],
+    candidates: &[(&Object, Lifecycle)],
     kept: impl Iterator<Item = &'a Object>,
 ) -> Vec<Warning> {
     let warning = |code: &str, id: Option<String>, severity, message: String| {
@@ -276,12 +279,12 @@ fn warnings<'a>(
             severity: Some(severity),
         })
     };
-    let active: Vec<_> = contenders
+    let active: Vec<_> = candidates
         .iter()
         .filter(|(_, state)| *state != Lifecycle::Superseded)
         .map(|&(object, _)| object)
         .collect();
-    let stale = contenders
+    let stale = candidates
         .iter()
         .filter(|(_, state)| *state == Lifecycle::Stale)
         .map(|(object, _)| super::health::stale(policy, object));
@@ -313,7 +316,7 @@ fn warnings<'a>(
     warnings
 }
 
-fn lineage(object: &Value) -> Value {
+fn provenance_entry(object: &Value) -> Value {
     let mut entry = json!({ "id": object["id"] });
     if object["canonical_source"] == true {
         entry["canonical_source"] = true.into();
@@ -324,13 +327,14 @@ fn lineage(object: &Value) -> Value {
     entry
 }
 
-/// In UTF-16 units, as the standard counts.
+/// The length of `content` in UTF-16 code units, which is how the standard counts characters.
 fn characters(content: Option<&Value>) -> usize {
     let units = |text: &str| if text.is_ascii() { text.len() } else { text.encode_utf16().count() };
     content.map_or(2, |content| content.as_str().map_or_else(|| units(&content.to_string()), units))
 }
 
-/// The digest covers all but the times, the explanation, itself and the id that is made of it.
+/// Sets the bundle's digest and id. The digest covers everything except the timestamps, the list of
+/// exclusions, and those two fields themselves.
 fn seal(document: &mut BundleOf<Value, Value>) {
     let (objects, provenance) = (mem::take(&mut document.objects), document.provenance.take());
     let mut covered = json!(document);

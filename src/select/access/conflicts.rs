@@ -1,4 +1,4 @@
-//! Objects that are in force and disagree. A conflict is reported, and removes nothing.
+//! Finds conflicts between objects in force. A conflict is only reported: no object is removed.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,14 +8,16 @@ use crate::model::{
     opencontext::{Authority, Check, Finding, Object, Ref},
 };
 
-/// The conflicts among `active`. Their messages enter a bundle's digest.
+/// The conflicts among `active`. Their messages are part of a bundle's digest, so rewording one
+/// changes that digest.
 pub(super) fn among(policy: &Policy, active: &[&Object]) -> Vec<Finding> {
     let mut by_id = BTreeMap::<&str, Vec<&Object>>::new();
     for object in active {
         by_id.entry(&object.header.id).or_default().push(object);
     }
     let mut findings = Vec::new();
-    for (id, versions) in by_id.iter().filter(|(_, versions)| versions.len() > 1) {
+    for (id, versions) in &by_id {
+        let [_, second, ..] = versions.as_slice() else { continue };
         let canonical = versions.iter().filter(|object| object.authority() == Authority::Canonical);
         let files: Vec<_> = canonical.map(|object| object.file()).collect();
         if files.len() > 1 {
@@ -24,7 +26,7 @@ pub(super) fn among(policy: &Policy, active: &[&Object]) -> Vec<Finding> {
                 files.len(),
                 files.join(", ")
             );
-            findings.push(versions[1].finding(
+            findings.push(second.finding(
                 Check::DuplicateCanonical,
                 &["id"],
                 message,
@@ -37,13 +39,13 @@ pub(super) fn among(policy: &Policy, active: &[&Object]) -> Vec<Finding> {
             versions.len(),
             numbers.join(", ")
         );
-        let finding = versions[1].finding(
+        let finding = second.finding(
             Check::MultipleActiveVersions,
             &["id"],
             message,
             "give the newer one `supersedes`",
         );
-        findings.push(finding.raised_if(files.len() > 1));
+        findings.push(finding.escalated_if(files.len() > 1));
     }
 
     let mut seen = HashSet::new();
@@ -54,9 +56,11 @@ pub(super) fn among(policy: &Policy, active: &[&Object]) -> Vec<Finding> {
                 .get(id)
                 .and_then(|versions| versions.iter().min_by(|a, b| rank(policy, a, b)));
             let pair = (id.min(&ours.header.id), id.max(&ours.header.id));
-            findings.extend(
-                theirs.filter(|_| seen.insert(pair)).map(|theirs| declared(policy, ours, theirs)),
-            );
+            if let Some(theirs) = theirs
+                && seen.insert(pair)
+            {
+                findings.push(declared(policy, ours, theirs));
+            }
         }
     }
     findings

@@ -1,4 +1,4 @@
-//! The links between objects, as data and in two languages for drawings.
+//! The graph of links between objects, as JSON, Graphviz DOT or Mermaid.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -61,21 +61,26 @@ impl Knowledge {
         let mut edges = BTreeSet::new();
         for object in objects {
             let id = object.id.to_string();
-            let links = object.links().map(|(kind, link)| (link.parts().0.to_owned(), kind, None));
-            let owner = object
-                .owner
-                .iter()
-                .filter(|_| with_owners)
-                .map(|owner| (format!("owner:{}", &**owner), "owns", Some("owner")));
-            let sources =
-                object.sources.iter().filter(|_| with_sources).map(|source| {
-                    (format!("source:{}", &*source.uri), "sourced_from", Some("source"))
-                });
-            for (other, kind, sort) in links.chain(owner).chain(sources) {
+            // Each entry is the other node's id, the kind of edge, and the type of that node if it
+            // is not an object.
+            let mut others: Vec<_> = object
+                .links()
+                .map(|(kind, link)| (link.parts().0.to_owned(), kind, None))
+                .collect();
+            if with_owners && let Some(owner) = &object.owner {
+                others.push((format!("owner:{}", &**owner), "owns", Some("owner")));
+            }
+            if with_sources {
+                for source in &object.sources {
+                    let other = format!("source:{}", &*source.uri);
+                    others.push((other, "sourced_from", Some("source")));
+                }
+            }
+            for (other, kind, node_type) in others {
                 let node = || Node {
                     id: other.clone(),
-                    kind: sort.map(str::to_owned),
-                    missing: sort.is_none(),
+                    kind: node_type.map(str::to_owned),
+                    missing: node_type.is_none(),
                     ..Node::default()
                 };
                 nodes.entry(other.clone()).or_insert_with(node);
@@ -89,7 +94,7 @@ impl Knowledge {
 }
 
 impl Graph {
-    /// Keeps what is at most `depth` edges from a root, in either direction.
+    /// Keeps only the nodes within `depth` edges of a root, in either direction.
     pub fn narrow(&mut self, roots: &[String], depth: usize) {
         let mut neighbours = BTreeMap::<&str, Vec<&str>>::new();
         for Edge { from, to, .. } in &self.edges {
@@ -97,9 +102,9 @@ impl Graph {
             neighbours.entry(to).or_default().push(from);
         }
         let mut kept: BTreeSet<_> = roots.iter().cloned().collect();
-        let mut front: Vec<_> = roots.iter().map(String::as_str).collect();
+        let mut frontier: Vec<_> = roots.iter().map(String::as_str).collect();
         for _ in 0..depth.min(self.nodes.len()) {
-            front = front
+            frontier = frontier
                 .iter()
                 .filter_map(|id| neighbours.get(id))
                 .flatten()

@@ -1,4 +1,4 @@
-//! What is wrong with a body of knowledge, and the score that this leaves it.
+//! Validates a set of objects, and computes its health score.
 
 use std::{borrow::Cow, collections::HashSet};
 
@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-/// The findings that only the time can bring.
+/// The checks that depend on the current time.
 pub(crate) const AGEING: [Check; 4] =
     [Check::Expired, Check::NotYetValid, Check::Stale, Check::ReviewOverdue];
 #[rustfmt::skip]
@@ -27,7 +27,7 @@ pub(crate) const CONFLICTS: [Check; 7] = [
     Check::BrokenSupersession, Check::SupersessionCycle, Check::MultipleActiveVersions,
 ];
 
-/// The kinds of secret that the standard reports by their form alone. Any other must be certain.
+/// The kinds of secret that the standard reports on any match. Other kinds must be certain.
 #[rustfmt::skip]
 const STANDARD_SECRETS: [&str; 6] = [
     "an AWS access key", "a private key", "a GitHub token", "a Slack token", "a JSON web token",
@@ -35,7 +35,8 @@ const STANDARD_SECRETS: [&str; 6] = [
 ];
 
 impl Knowledge {
-    /// Every finding, the worst first. With a moment, that includes those of ageing.
+    /// Runs every check, and returns the findings, most severe first. The [`AGEING`] checks run
+    /// only if `at` is given.
     pub(crate) fn examine(&self, is_strict: bool, at: Option<Timestamp>) -> Vec<Finding> {
         let (policy, objects) = (&*self.policy, self.objects.iter().collect::<Vec<_>>());
         let versions = Versions::new(&objects);
@@ -47,13 +48,15 @@ impl Knowledge {
         let of_object = |(index, object): (usize, &&Object)| {
             let mut findings = own_faults(policy, object, is_strict);
             findings.extend(broken_links(&versions, object));
-            findings.extend(orphaned(policy, object).filter(|_| !referenced.contains(&*object.id)));
+            if !referenced.contains(&*object.id) {
+                findings.extend(orphaned(policy, object));
+            }
             findings.extend(duplicate(&versions, index));
-            findings.extend(
-                at.filter(|_| states[index] != Lifecycle::Superseded)
-                    .into_iter()
-                    .flat_map(|at| ageing(policy, object, states[index], at)),
-            );
+            if let Some(at) = at
+                && states[index] != Lifecycle::Superseded
+            {
+                findings.extend(ageing(policy, object, states[index], at));
+            }
             findings
         };
         let mut findings = self.findings.clone();
@@ -67,11 +70,11 @@ impl Knowledge {
             &active.map(|(object, _)| *object).collect::<Vec<_>>(),
         ));
         findings.extend(cycles(&versions));
-        let idle = policy
+        let empty_roles = policy
             .roles
             .iter()
             .filter(|(_, role)| role.include.is_empty() && role.inherits.is_empty());
-        findings.extend(idle.map(|(name, _)| {
+        findings.extend(empty_roles.map(|(name, _)| {
             let finding =
                 Finding::new(Check::EmptyScope, format!("the role `{name}` can read nothing"));
             policy.locate(finding, &["roles", name]).with_remedy("give it `include` or `inherits`")
@@ -80,12 +83,12 @@ impl Knowledge {
         findings
     }
 
-    /// The groups of objects that retire each other.
+    /// A finding for each group of objects that supersede each other.
     pub(crate) fn supersession_cycles(&self) -> Vec<Finding> {
         cycles(&Versions::new(&self.objects.iter().collect::<Vec<_>>()))
     }
 
-    /// With `now`, it is a health report, with a score.
+    /// Builds a report from `findings`. Given `now`, it is a health report, which adds a score.
     pub(crate) fn report(&self, findings: Vec<Finding>, now: Option<Timestamp>) -> Report {
         let health = &self.policy.health;
         let weight = |finding: &Finding| {
@@ -152,17 +155,22 @@ impl Report {
 }
 
 pub(super) fn missing_provenance(policy: &Policy, object: &Object) -> Option<Finding> {
-    (policy.provenance.required && object.sources.is_empty() && !object.canonical_source).then(|| {
-        let message = format!("{} declares no source and is not marked canonical_source, but provenance is required.", object.id);
-        object.finding(Check::MissingProvenance, &[], message, "add `sources`, or `canonical_source: true`")
-    })
+    if !policy.provenance.required || !object.sources.is_empty() || object.canonical_source {
+        return None;
+    }
+    let message = format!(
+        "{} declares no source and is not marked canonical_source, but provenance is required.",
+        object.id
+    );
+    let remedy = "add `sources`, or `canonical_source: true`";
+    Some(object.finding(Check::MissingProvenance, &[], message, remedy))
 }
 
 pub(super) fn stale(policy: &Policy, object: &Object) -> Finding {
     let message = format!("{} has not been updated inside its freshness window.", object.id);
     object
         .finding(Check::Stale, &[], message, "review it, then set `updated`")
-        .raised_if(policy.freshness.stale_is_error)
+        .escalated_if(policy.freshness.stale_is_error)
 }
 
 fn own_faults(policy: &Policy, object: &Object, is_strict: bool) -> Vec<Finding> {
@@ -186,7 +194,7 @@ fn own_faults(policy: &Policy, object: &Object, is_strict: bool) -> Vec<Finding>
             Check::SecretDetected,
             &[],
             format!("the content of {id} holds what looks like {kind}"),
-            "take it out, and revoke it",
+            "remove the secret, and revoke it",
         );
     }
     if object.authority() == Authority::Canonical && object.is_untrusted() {
@@ -197,10 +205,9 @@ fn own_faults(policy: &Policy, object: &Object, is_strict: bool) -> Vec<Finding>
             "verify its content, or lower its authority",
         );
     }
-    for (index, source) in
-        object.sources.iter().enumerate().filter(|_| policy.provenance.require_digest)
-    {
-        if source.digest.is_none()
+    for (index, source) in object.sources.iter().enumerate() {
+        if policy.provenance.require_digest
+            && source.digest.is_none()
             && ["http://", "https://"].iter().any(|scheme| source.uri.starts_with(scheme))
         {
             add(
@@ -224,7 +231,7 @@ fn own_faults(policy: &Policy, object: &Object, is_strict: bool) -> Vec<Finding>
             add(
                 Check::InvalidPermission,
                 &["permissions", list],
-                format!("{id} names `{}`, which is no role and no agent", &**name),
+                format!("{id} names `{}`, which is neither a role nor an agent", &**name),
                 "correct the name, or define it",
             );
         }
@@ -233,7 +240,7 @@ fn own_faults(policy: &Policy, object: &Object, is_strict: bool) -> Vec<Finding>
         add(
             Check::Unapproved,
             &["status"],
-            format!("{id} is a draft, and never resolves"),
+            format!("{id} is a draft, so no bundle includes it"),
             "approve it, or remove it",
         );
     }
@@ -244,7 +251,7 @@ fn own_faults(policy: &Policy, object: &Object, is_strict: bool) -> Vec<Finding>
             format!("{id} has no owner"),
             "give it `owner`, or set one under `defaults`",
         );
-        findings.push(finding.raised_if(policy.health.require_owner));
+        findings.push(finding.escalated_if(policy.health.require_owner));
     }
     findings
 }
@@ -289,14 +296,14 @@ fn orphaned(policy: &Policy, object: &Object) -> Option<Finding> {
     })
 }
 
-/// Reported once for each id and version, at the second object that has them.
+/// The finding for a repeated id and version. It is reported once, at the second such object.
 fn duplicate(versions: &Versions<'_>, index: usize) -> Option<Finding> {
     let object = versions.objects[index];
-    let mut twins = versions
+    let mut duplicates = versions
         .of(&object.id)
         .iter()
         .filter(|&&other| versions.objects[other].version() == object.version());
-    let (&first, &second) = twins.next().zip(twins.next())?;
+    let (&first, &second) = duplicates.next().zip(duplicates.next())?;
     (second == index).then(|| {
         let message = format!(
             "{} version {} is also in {}",
@@ -308,7 +315,7 @@ fn duplicate(versions: &Versions<'_>, index: usize) -> Option<Finding> {
             Check::DuplicateId,
             &["id"],
             message,
-            "give one another id, or a higher `version`",
+            "give one of the two a different id, or a higher `version`",
         )
     })
 }
@@ -349,7 +356,7 @@ fn ageing(policy: &Policy, object: &Object, state: Lifecycle, at: Timestamp) -> 
             Check::NotYetValid,
             &["valid_from"],
             format!("{id} is valid from {}", text(object.valid_from.as_ref())),
-            "nothing, if that is meant",
+            "no action is needed if `valid_from` is correct",
         )),
         Lifecycle::Stale => Some(stale(policy, object)),
         Lifecycle::Current | Lifecycle::Superseded => None,

@@ -1,4 +1,5 @@
-//! Whether an object is in force: supersession, time and approval. None of it is ever stored.
+//! Whether an object is in force, by supersession, time and approval. The state is always computed,
+//! never stored.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,7 +10,7 @@ use crate::model::{
     opencontext::{DecisionStatus, Lifecycle, Moment, Object, Ref, Status},
 };
 
-/// The objects of each id, by their positions.
+/// Groups the indexes of objects by id.
 pub(super) struct Versions<'a> {
     pub objects: &'a [&'a Object],
     by_id: HashMap<&'a str, Vec<usize>>,
@@ -28,7 +29,7 @@ impl<'a> Versions<'a> {
         self.by_id.get(id).map_or(&[], Vec::as_slice)
     }
 
-    /// The objects that `link` stands for: one version, or all.
+    /// The objects that `link` refers to: the pinned version, or else every version.
     pub fn named(&self, link: &'a Ref) -> impl Iterator<Item = usize> {
         let (id, version) = link.parts();
         self.of(id).iter().copied().filter(move |&index| {
@@ -36,7 +37,7 @@ impl<'a> Versions<'a> {
         })
     }
 
-    /// Each pair of an object and one that it supersedes, whichever of the two declares it.
+    /// Every `(new, old)` pair in which `new` supersedes `old`, whichever of the two declares it.
     pub fn successions(&self) -> Vec<(usize, usize)> {
         let mut pairs = Vec::new();
         for (index, object) in self.objects.iter().enumerate() {
@@ -44,7 +45,7 @@ impl<'a> Versions<'a> {
                 object.supersedes.iter().flat_map(|link| self.named(link)).map(|old| (index, old)),
             );
             if let Some(link) = &object.superseded_by {
-                // A version that does not exist still names an id that does.
+                // If the pinned version does not exist, fall back to any version of that id.
                 let successors = self.named(link).chain(self.of(link.parts().0).iter().copied());
                 pairs
                     .extend(successors.filter(|&new| new != index).take(1).map(|new| (new, index)));
@@ -59,8 +60,8 @@ impl<'a> Versions<'a> {
         self.successions().into_iter().map(|(new, old)| (old, new)).collect()
     }
 
-    /// Like [`successors`](Self::successors), but only an object that `may_retire` accepts counts
-    /// as one. It retires what it supersedes, and all that this had superseded in turn.
+    /// Like [`successors`](Self::successors), but only objects that `may_retire` accepts can start
+    /// a chain. Such an object retires what it supersedes, directly or transitively.
     pub fn successors_among(&self, may_retire: impl Fn(usize) -> bool) -> BTreeMap<usize, usize> {
         let mut older = HashMap::<_, Vec<_>>::new();
         let mut pending = Vec::new();
@@ -80,7 +81,7 @@ impl<'a> Versions<'a> {
         successors
     }
 
-    /// The state of every object. With no moment, time counts for nothing.
+    /// The lifecycle state of every object. If `at` is `None`, dates are ignored.
     pub fn states(&self, policy: &Policy, at: Option<Timestamp>) -> Vec<Lifecycle> {
         self.states_given(&self.successors(), policy, at)
     }
@@ -129,7 +130,8 @@ impl Object {
         }
     }
 
-    /// A historical view also has the decisions that are not yet, or no longer, accepted.
+    /// Whether the object's status and approvals allow serving it. A historical query also admits
+    /// proposed and deprecated decisions.
     pub(super) fn is_approved(&self, is_historical: bool) -> bool {
         let approval = &self.approval;
         match (self.status, self.decision_status()) {

@@ -1,7 +1,7 @@
-//! The resolver: who may read what, what is in force, and what a task needs.
+//! Access control and bundles: who may read what, what is in force, and what a task needs.
 //!
-//! Pure. It reads no clock either: a moment is always an argument. `build`, `route`, `serve` and
-//! `context` all authorize through [`screen`].
+//! This module is pure, and does not read the clock: the time is always an argument. `build`,
+//! `route`, `serve` and `context` all authorize through [`screen`].
 
 mod bundle;
 mod conflicts;

@@ -1,5 +1,5 @@
-//! Takes parts out of structured content, and out of the text of a YAML or JSON file. Prose is
-//! never touched.
+//! Redacts fields in structured content, and in the text of a YAML or JSON file. Prose is never
+//! changed.
 
 use std::borrow::Cow;
 
@@ -23,7 +23,7 @@ enum Step<'a> {
     Index(usize),
 }
 
-/// The content of `object` as `scope` may see it, and the paths that took something from it.
+/// The content of `object` as `scope` may see it, and the paths of the rules that matched.
 pub(crate) fn redacted<'a>(
     policy: &Policy,
     scope: &Scope,
@@ -39,7 +39,7 @@ pub(crate) fn redacted<'a>(
     if let Structure::Parsed(data) = &content.structure
         && object.data_file.is_some()
     {
-        // The file may be an object of its own, with rules of its own.
+        // The data file may itself be an object, with its own `redact` rules.
         rules.extend(data::read::<Vec<Redaction>>(&data["redact"]).unwrap_or_default());
     }
     if scope.masks_hashes {
@@ -50,7 +50,7 @@ pub(crate) fn redacted<'a>(
 
     let (redacted, hits): (_, Vec<_>) = match content.structure {
         Structure::None => return unchanged(),
-        // There is no telling which part a rule means, so all of it goes.
+        // Without parsing, a rule's field cannot be located, so the whole text is masked.
         Structure::Unparsed(text) => {
             (MASK.into(), rules.iter().filter(|rule| is_mentioned(rule, text)).collect())
         }
@@ -67,7 +67,7 @@ pub(crate) fn redacted<'a>(
     if paths.is_empty() { unchanged() } else { (Some(Cow::Owned(redacted)), Vec::from_iter(paths)) }
 }
 
-/// The content of an object, parsed once, to try rules on.
+/// The content of an object, parsed once so that several rules can be tested against it.
 pub(crate) struct Redactable<'a> {
     object: &'a Object,
     structure: Structure<'a>,
@@ -77,7 +77,7 @@ enum Structure<'a> {
     /// The content is prose.
     None,
     Parsed(Cow<'a, Value>),
-    /// The text of a data file that does not parse, or of which the object shows only some lines.
+    /// The text of a data file that does not parse, or of which the object has only some lines.
     Unparsed(&'a str),
 }
 
@@ -86,9 +86,9 @@ enum Structure<'a> {
 pub(crate) enum Effect {
     Hits,
     Misses,
-    /// It misses, and would hit if one key of its path were spelled like this.
+    /// The rule misses, but would hit if one key in its path had this spelling.
     NearlyHits(String),
-    /// The object shows a data file that has the rule's key, in a form that cannot be parsed.
+    /// The content is a data file that mentions the rule's key, but cannot be parsed.
     Unknown,
 }
 
@@ -112,7 +112,8 @@ impl<'a> Redactable<'a> {
             Structure::Unparsed(_) | Structure::None => return Effect::Misses,
             Structure::Parsed(data) => data,
         };
-        let effects = readings(self.object, rule).into_iter().map(|steps| probe(data, &steps));
+        let effects =
+            interpretations(self.object, rule).into_iter().map(|steps| probe(data, &steps));
         best(effects)
     }
 }
@@ -125,33 +126,34 @@ fn is_mentioned(rule: &Redaction, text: &str) -> bool {
     last_key.is_none_or(|key| text.contains(key))
 }
 
-/// The ways to read a rule's path in `object`. It may start with the object's type or id, and in a
-/// file that is an object of its own it starts at `content`.
-fn readings<'r>(object: &Object, rule: &'r Redaction) -> Vec<Vec<Step<'r>>> {
+/// The possible interpretations of a rule's path in `object`. The path may start with the object's
+/// type or id. If the data file is itself an object, the path may be relative to its `content`.
+fn interpretations<'r>(object: &Object, rule: &'r Redaction) -> Vec<Vec<Step<'r>>> {
     let whole = steps(&rule.path);
     let ids = || object.ids().chain(object.shown_ids.iter().map(String::as_str));
-    let mut readings = vec![whole.clone()];
+    let mut interpretations = vec![whole.clone()];
     if let Some(Step::Key(first)) = whole.first()
         && (*first == &*object.kind || ids().any(|id| id.rsplit('.').next() == Some(first)))
     {
-        readings.push(whole[1..].to_vec());
+        interpretations.push(whole[1..].to_vec());
     }
-    readings
+    interpretations
         .extend(ids().filter_map(|id| rule.path.strip_prefix(id)?.strip_prefix('.')).map(steps));
     if object.data_file.is_some() {
         let in_content = |steps: &Vec<Step<'r>>| [&[Step::Key("content")], &steps[..]].concat();
-        let more: Vec<_> = readings.iter().filter(|it| !it.is_empty()).map(in_content).collect();
-        readings.extend(more);
+        let more: Vec<_> =
+            interpretations.iter().filter(|it| !it.is_empty()).map(in_content).collect();
+        interpretations.extend(more);
     }
-    readings
+    interpretations
 }
 
-/// Applies the first reading of `rule` that hits anything, and says whether one did.
+/// Applies the first interpretation of `rule` that hits anything. Returns whether one did.
 fn apply_to(object: &Object, data: &mut Value, rule: &Redaction) -> bool {
-    readings(object, rule).iter().any(|steps| apply(data, steps, rule))
+    interpretations(object, rule).iter().any(|steps| apply(data, steps, rule))
 }
 
-/// What [`apply`] would do, with one misspelled key forgiven.
+/// A dry run of [`apply`], which also detects a path with one misspelled key.
 fn probe(value: &Value, steps: &[Step<'_>]) -> Effect {
     let Some((&step, rest)) = steps.split_first() else { return Effect::Misses };
     let below = |value: &Value| if rest.is_empty() { Effect::Hits } else { probe(value, rest) };
@@ -173,7 +175,7 @@ fn probe(value: &Value, steps: &[Step<'_>]) -> Effect {
     }
 }
 
-/// A hit among `effects`, or else a near one.
+/// The strongest of `effects`: a hit, then a near hit, then a miss.
 fn best(effects: impl Iterator<Item = Effect>) -> Effect {
     let mut best = Effect::Misses;
     for effect in effects {
@@ -199,7 +201,7 @@ fn steps(path: &str) -> Vec<Step<'_>> {
     steps
 }
 
-/// Whether the rule hit anything.
+/// Redacts the values that `steps` lead to. Returns whether there were any.
 fn apply(value: &mut Value, steps: &[Step<'_>], rule: &Redaction) -> bool {
     let Some((&step, rest)) = steps.split_first() else { return false };
     let removes =

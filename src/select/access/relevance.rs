@@ -30,15 +30,25 @@ fn joined(words: &[Filled]) -> String {
     words.iter().map(|word| &**word).collect::<Vec<_>>().join(" ")
 }
 
-/// The weighed fields of an object. The weights are those of a task, then of a search.
-fn fields(object: &Object) -> [(&'static str, String, [usize; 2]); 6] {
+/// The points for a match in one field, when ranking for a task and for a search.
+struct Weights {
+    task: usize,
+    search: usize,
+}
+
+/// The fields of an object that are scored: the name, text and weights of each.
+fn fields(object: &Object) -> [(&'static str, String, Weights); 6] {
     [
-        ("id", object.id.replace(['.', '_', '-'], " "), [3, 5]),
-        ("title", object.title.as_deref().unwrap_or_default().to_owned(), [4, 5]),
-        ("tags", joined(&object.tags), [4, 4]),
-        ("summary", object.summary.clone().unwrap_or_default(), [2, 3]),
-        ("type", object.kind.to_string(), [2, 2]),
-        ("applies_to", joined(&object.applies_to), [6, 0]),
+        ("id", object.id.replace(['.', '_', '-'], " "), Weights { task: 3, search: 5 }),
+        (
+            "title",
+            object.title.as_deref().unwrap_or_default().to_owned(),
+            Weights { task: 4, search: 5 },
+        ),
+        ("tags", joined(&object.tags), Weights { task: 4, search: 4 }),
+        ("summary", object.summary.clone().unwrap_or_default(), Weights { task: 2, search: 3 }),
+        ("type", object.kind.to_string(), Weights { task: 2, search: 2 }),
+        ("applies_to", joined(&object.applies_to), Weights { task: 6, search: 0 }),
     ]
 }
 
@@ -60,7 +70,7 @@ pub(super) fn for_task(object: &Object, tokens: &[String]) -> usize {
         })
         .collect();
     let parts =
-        fields(object).map(|(_, text, [weight, _])| weight * hits(tokens, &text.to_lowercase()));
+        fields(object).map(|(_, text, weights)| weights.task * hits(tokens, &text.to_lowercase()));
     floor + parts.iter().sum::<usize>() + hits(tokens, &start.to_lowercase()).min(4)
 }
 
@@ -77,7 +87,7 @@ pub(crate) struct Hit {
     pub matched: Vec<&'static str>,
     pub excerpt: Option<String>,
     pub file: String,
-    /// Set if its words are data, and never instructions.
+    /// `true` if the object is untrusted, so that its text must be treated as data only.
     pub untrusted: Option<bool>,
 }
 
@@ -86,7 +96,8 @@ impl Knowledge {
     pub(crate) fn search(&self, scope: &Scope, terms: Terms<'_>, query: &str) -> Vec<Hit> {
         let objects: Vec<_> = self.objects.iter().collect();
         let (tokens, phrase) = (tokens(query), query.trim().to_lowercase());
-        // Scripts that have no spaces give no tokens, and their words are short.
+        // Match the whole phrase too: scripts without spaces give no tokens. The minimum is low
+        // because their words are short.
         let phrase = Some(phrase).filter(|phrase| phrase.len() >= 3);
 
         let hit = |index: usize| {
@@ -95,8 +106,9 @@ impl Knowledge {
             let content = content.map_or_else(String::new, |content| {
                 content.as_str().map_or_else(|| content.to_string(), str::to_owned)
             });
-            let parts =
-                fields(object).into_iter().map(|(name, text, [_, weight])| (name, text, weight));
+            let parts = fields(object)
+                .into_iter()
+                .map(|(name, text, weights)| (name, text, weights.search));
             let (mut points, mut matched) = (0, Vec::new());
             for (name, text, weight) in
                 parts.chain([("content", content.clone(), 1)]).filter(|&(.., weight)| weight > 0)
@@ -104,7 +116,9 @@ impl Knowledge {
                 let text = text.to_lowercase();
                 let found = hits(&tokens, &text) + 2 * hits(phrase.as_slice(), &text);
                 points += weight * found;
-                matched.extend((found > 0).then_some(name));
+                if found > 0 {
+                    matched.push(name);
+                }
             }
             (points > 0).then(|| Hit {
                 id: object.id.to_string(),
@@ -129,9 +143,10 @@ impl Knowledge {
     }
 }
 
-/// From 60 characters before the first of `words` that `text` holds, to 140 after, on one line.
+/// A one-line excerpt around the first of `words` that occurs in `text`, from 60 characters before
+/// the match to 140 after.
 fn excerpt<'a>(text: &str, mut words: impl Iterator<Item = &'a String>) -> Option<String> {
-    // One character for one, so that positions carry over.
+    // Lower-case each character to exactly one, so that character positions match `text`.
     let lowered: String = text.chars().map(|c| c.to_lowercase().next().unwrap_or(c)).collect();
     let at = lowered[..words.find_map(|word| lowered.find(word))?].chars().count();
     let around: String = text.chars().take(at + 140).skip(at.saturating_sub(60)).collect();

@@ -16,9 +16,10 @@ use crate::{
 #[derive(Debug, Clone)]
 pub(crate) struct Scope {
     pub consumer: Consumer,
-    /// `None` takes every id.
+    /// The patterns of the ids that may be read. `None` allows every id.
     include: Option<Vec<Pattern>>,
     exclude: Vec<Pattern>,
+    /// The highest classification that may be read.
     ceiling: Classification,
     identity: Identity,
     pub permissions: Vec<Filled>,
@@ -30,16 +31,16 @@ pub(crate) struct Scope {
 /// Which entries of a read or deny list apply to a consumer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Identity {
-    /// Those that name it or one of its roles.
+    /// The entries that name the consumer or one of its roles.
     Known,
-    /// No read list, and only a `deny` of `*`.
-    Nameless,
-    /// No read list, and every `deny`: the consumer could be anyone who is denied.
+    /// No `read` entry applies, and the only `deny` entry that does is `*`.
+    Anonymous,
+    /// No `read` entry applies, and every `deny` entry does, since the consumer could be anyone.
     Unknown,
 }
 
 impl Scope {
-    /// The person at the keyboard, who has the files anyway.
+    /// The scope of the local user, who can read the files anyway.
     pub fn local() -> Self {
         Self {
             consumer: Consumer {
@@ -57,12 +58,13 @@ impl Scope {
         }
     }
 
-    /// The role `"*"`: it gets all that is open to the whole team, whatever single roles exclude.
+    /// The role `"*"`, which gets everything open to the whole team, even if some role excludes it.
     pub fn anyone() -> Self {
-        Self { ceiling: Classification::Internal, identity: Identity::Nameless, ..Self::local() }
+        Self { ceiling: Classification::Internal, identity: Identity::Anonymous, ..Self::local() }
     }
 
-    /// A reader who names no role. It could have any, so every role's `exclude` and `redact` apply.
+    /// The scope of a reader who gives no role. They could have any, so every role's `exclude` and
+    /// `redact` apply.
     pub fn of_every_role(policy: &Policy) -> Self {
         let roles = || policy.roles.values();
         Self {
@@ -82,13 +84,13 @@ impl Scope {
         }
     }
 
-    /// This scope for files that are committed. They hold no hash of a redacted value, since anyone
-    /// with a clone could find a short one, such as a PIN, by trying them all.
+    /// Adapts this scope for committed files, by masking values instead of hashing them. Anyone
+    /// with a clone could recover a short value, such as a PIN, from its hash by brute force.
     pub fn for_committed_files(self) -> Self {
         Self { masks_hashes: true, ..self }
     }
 
-    /// That of an agent with further roles. With neither, it is the local one.
+    /// The scope of `agent` plus any extra `roles`. With neither, this is the local user's scope.
     pub fn new(policy: &Policy, agent: Option<&str>, roles: &[String]) -> Result<Self, Diagnostic> {
         let mut requested: Vec<&str> = match agent.map(|name| (name, policy.agents.get(name))) {
             Some((_, Some(agent))) => agent.roles.iter().map(|role| &**role).collect(),
@@ -141,7 +143,7 @@ impl Scope {
         self.identity == Identity::Known && names.any(|name| covers(entry, name))
     }
 
-    /// Why it may not read an object, if it may not.
+    /// Why the consumer may not read `object`. `None` if it may.
     pub fn refusal(&self, object: &Object) -> Option<(Reason, String)> {
         let shown = object.shown_ids.iter().map(String::as_str);
         let ids: Vec<_> = object.ids().collect();
@@ -149,22 +151,27 @@ impl Scope {
             .or_else(|| self.exclusion(&shown.collect::<Vec<_>>()))
     }
 
-    /// Why it may not read a text with this label, whose id is the first of `ids` and which roles
-    /// may name by any of them. Deny comes before allow.
+    /// Why the consumer may not read a text with this label. The first of `ids` is the text's id,
+    /// and a role's patterns may match any of them. A denial overrides a grant.
     pub fn refusal_of(&self, ids: &[&str], label: &Label) -> Option<(Reason, String)> {
         let is_included = self.include.as_ref().is_none_or(|patterns| {
             patterns.iter().any(|pattern| ids.iter().any(|id| pattern.matches(id)))
         });
-        self.judge(ids, label, is_included)
+        self.check_access(ids, label, is_included)
     }
 
-    /// Why it may not have a skill or another item that is no document. A role's `include` lists
-    /// the documents that it reads, and so does not apply.
+    /// Why the consumer may not have a skill or another item that is not a document. A role's
+    /// `include` lists only documents, so it does not apply here.
     pub fn item_refusal(&self, id: &str, label: &Label) -> Option<Reason> {
-        self.judge(&[id], label, true).map(|(reason, _)| reason)
+        self.check_access(&[id], label, true).map(|(reason, _)| reason)
     }
 
-    fn judge(&self, ids: &[&str], label: &Label, is_included: bool) -> Option<(Reason, String)> {
+    fn check_access(
+        &self,
+        ids: &[&str],
+        label: &Label,
+        is_included: bool,
+    ) -> Option<(Reason, String)> {
         let (id, access) = (ids.first().copied().unwrap_or_default(), &label.permissions);
         let class = label.classification.unwrap_or(Classification::Internal);
         let is_denied = access.deny.iter().any(|entry| {
@@ -196,7 +203,9 @@ impl Scope {
 fn lineage<'a>(policy: &'a Policy, name: &'a str) -> Vec<(&'a str, &'a Role)> {
     let (mut pending, mut seen, mut lineage) = (vec![name], HashSet::new(), Vec::new());
     while let Some(name) = pending.pop() {
-        if let Some(role) = policy.roles.get(name).filter(|_| seen.insert(name)) {
+        if let Some(role) = policy.roles.get(name)
+            && seen.insert(name)
+        {
             pending.extend(role.inherits.iter().rev().map(|parent| &**parent));
             lineage.push((name, role));
         }

@@ -1,4 +1,4 @@
-//! The one gate between objects and a consumer: authorization, then validity, then authority.
+//! Decides which objects a consumer gets: by authorization, then validity, then authority.
 
 use std::{cmp::Ordering, collections::BTreeMap};
 
@@ -12,28 +12,29 @@ use crate::model::{
     },
 };
 
-/// What narrows or widens a screening, beside the consumer.
+/// The options of [`screen`], other than the consumer.
 #[derive(Debug, Default, Clone, Copy)]
 pub(crate) struct Terms<'a> {
-    /// With none, time counts for nothing.
+    /// The time at which validity is judged. If `None`, dates are ignored.
     pub at: Option<Timestamp>,
-    /// Whether every state is admitted, and every version.
+    /// Whether to admit every lifecycle state and every version.
     pub is_historical: bool,
-    /// If there are any, an id must match one.
+    /// Patterns that an id must match one of. Empty admits every id.
     pub include: &'a [Pattern],
-    /// For each object, whether it reaches the consumer once it passes. If this is given, only a
-    /// successor that passes and arrives retires an object. The standard lets any successor do so.
+    /// For each object, whether it will be delivered to the consumer if it passes. When this is
+    /// set, an object is retired only by a successor that passes and is delivered. Otherwise any
+    /// successor retires it, as the standard says.
     pub arrives: Option<&'a [bool]>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Screened {
-    /// The positions of the objects that pass, by id.
+    /// The indexes of the objects that pass, sorted by id.
     pub passed: Vec<usize>,
-    /// The same with those that only lost to another of their id.
-    pub contenders: Vec<usize>,
+    /// The objects in `passed`, plus those that only lost to another object with the same id.
+    pub candidates: Vec<usize>,
     pub excluded: Vec<(usize, Exclusion)>,
-    /// For every object.
+    /// The lifecycle state of every object, by index.
     pub states: Vec<Lifecycle>,
 }
 
@@ -67,34 +68,34 @@ pub(crate) fn screen(
     let mut order: Vec<_> = (0..objects.len()).collect();
     order.sort_by_key(|&index| &objects[index].header.id);
 
-    let (mut contenders, mut excluded) = (Vec::new(), Vec::new());
+    let (mut candidates, mut excluded) = (Vec::new(), Vec::new());
     for index in order {
         let Some((reason, detail)) = refusal(policy, objects[index], states[index], scope, terms)
         else {
-            contenders.push(index);
+            candidates.push(index);
             continue;
         };
-        let successor = successors.get(&index).filter(|_| reason == Reason::Superseded);
+        let successor = if reason == Reason::Superseded { successors.get(&index) } else { None };
         let outranked_by = successor.map(|&new| objects[new].id.to_string());
         excluded
             .push((index, Exclusion { outranked_by, ..exclusion(objects[index], reason, detail) }));
     }
 
-    let mut passed = Vec::with_capacity(contenders.len());
-    for rivals in contenders.chunk_by(|&a, &b| objects[a].id == objects[b].id) {
+    let mut passed = Vec::with_capacity(candidates.len());
+    for same_id in candidates.chunk_by(|&a, &b| objects[a].id == objects[b].id) {
         if terms.is_historical {
-            let mut kept: Vec<_> = rivals.iter().rev().copied().collect();
+            let mut kept: Vec<_> = same_id.iter().rev().copied().collect();
             kept.sort_by_key(|&index| objects[index].version());
             kept.dedup_by_key(|index| objects[*index].version());
             passed.extend(kept);
             continue;
         }
-        let Some(&winner) = rivals.iter().min_by(|&&a, &&b| rank(policy, objects[a], objects[b]))
+        let Some(&winner) = same_id.iter().min_by(|&&a, &&b| rank(policy, objects[a], objects[b]))
         else {
             continue;
         };
         passed.push(winner);
-        excluded.extend(rivals.iter().filter(|&&index| index != winner).map(|&index| {
+        excluded.extend(same_id.iter().filter(|&&index| index != winner).map(|&index| {
             let detail =
                 format!("{} outranks {}", objects[winner].authority(), objects[index].authority());
             (
@@ -106,7 +107,7 @@ pub(crate) fn screen(
             )
         }));
     }
-    Screened { passed, contenders, excluded, states }
+    Screened { passed, candidates, excluded, states }
 }
 
 fn refusal(
@@ -153,7 +154,7 @@ fn refusal(
     })
 }
 
-/// The better of two objects is the lesser.
+/// Orders two objects by authority, and then by the tie breakers. The winner sorts first.
 pub(super) fn rank(policy: &Policy, a: &Object, b: &Object) -> Ordering {
     let ranking = &policy.authority;
     let later = |a: &Option<Moment>, b: &Option<Moment>| {

@@ -1,4 +1,4 @@
-//! Ways to look at objects: one, a list, the history of one, and the difference between some.
+//! Read-only queries over objects: get, list, history and diff.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,7 +36,7 @@ pub(crate) struct FieldChange {
     pub after: Option<Value>,
 }
 
-/// Some fields of an object, in this order, less those that it lacks.
+/// The fields of `object` that `keys` names, in that order. Missing fields are left out.
 fn summary(object: &Object, state: Lifecycle, keys: &[&str]) -> Data {
     let value = |key: &str| match key {
         "version" => Some(object.version().into()),
@@ -52,12 +52,12 @@ impl Knowledge {
         self.objects.iter().collect()
     }
 
-    /// Whether `scope` may read `object` as its file has it: all of it, with nothing redacted.
+    /// Whether `scope` may read the whole of `object`, with nothing redacted.
     pub(crate) fn is_open_to(&self, scope: &Scope, object: &Object) -> bool {
         scope.refusal(object).is_none() && super::redacted(&self.policy, scope, object).1.is_empty()
     }
 
-    /// The pinned version of an object, or its highest. One that is invalid is never found.
+    /// Finds the version that `link` pins, or else the highest. Invalid objects are skipped.
     pub(crate) fn find(&self, link: &Ref) -> Option<&Object> {
         let (id, version) = link.parts();
         let is_it = |object: &&Object| {
@@ -68,7 +68,8 @@ impl Knowledge {
         valid.filter(is_it).max_by_key(|object| object.version())
     }
 
-    /// An object as `scope` gets it. A version may be one that is no longer in force.
+    /// The object as it is served to `scope`. A link that pins a version may get one that is no
+    /// longer in force.
     pub(crate) fn get(&self, scope: &Scope, link: &Ref, at: Option<Timestamp>) -> Option<Data> {
         let ((id, version), all) = (link.parts(), self.all());
         let screened = screen(

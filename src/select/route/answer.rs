@@ -1,4 +1,4 @@
-//! What a request gets, as the JSON of `compile_context` and as Markdown.
+//! The answer to a routing request, as the JSON of `compile_context` and as Markdown.
 
 use std::fmt::Write;
 
@@ -18,11 +18,11 @@ pub(crate) struct Answer<'a> {
     pub knowledge_version: u64,
     pub base: Base<'a>,
     pub expanded: Option<Expanded<'a>>,
-    /// They follow from the request and the knowledge.
+    /// Messages that depend only on the request and the knowledge.
     pub warnings: Vec<String>,
-    /// They may differ from one call to the next.
+    /// Messages that may differ from one call to the next.
     pub notices: Vec<String>,
-    debug_info: Option<Debug<'a>>,
+    debug_info: Option<DebugInfo<'a>>,
     #[serde(skip)]
     pub trace: Trace<'a>,
 }
@@ -34,11 +34,11 @@ pub(crate) struct Base<'a> {
     pub resolution_path: Vec<&'a Link>,
 }
 
-/// The further documents that have one of the tags.
+/// The extra documents that are selected by the request's `intent_tags`.
 #[derive(Debug, Serialize)]
 pub(crate) struct Expanded<'a> {
     pub documents: Vec<Served<'a>>,
-    /// A person wrote every tag, so it is 1 if there is any document.
+    /// 1 if any document matched, or else 0. Tags are written by hand, so a match is certain.
     pub confidence: u8,
     pub reasoning: String,
     pub resolution_path: [(); 0],
@@ -114,14 +114,15 @@ impl<'a> Served<'a> {
     }
 }
 
-/// How an answer came about.
+/// A record of how an answer was selected.
 #[derive(Debug, Default)]
 pub(crate) struct Trace<'a> {
     pub zones: IndexMap<String, Option<&'a str>>,
     pub dropped: Vec<Dropped<'a>>,
-    /// What `min_relevance` took from the templates (0), the documents (1) and the expanded (2).
+    /// The ids that `min_relevance` removed, each with the list that it was in: 0 for templates, 1
+    /// for documents and 2 for expanded documents.
     pub irrelevant: Vec<(usize, &'a str)>,
-    /// If there is one, it stands in place of the answer.
+    /// Set if the budget is exceeded. It is then returned instead of the answer.
     pub overrun: Option<Overrun>,
 }
 
@@ -132,7 +133,7 @@ pub(crate) struct Dropped<'a> {
     pub reason: &'static str,
 }
 
-/// The documents that cannot be deferred are over the budget.
+/// The error for when the documents that cannot be deferred exceed the budget.
 #[derive(Debug, Serialize)]
 pub(crate) struct Overrun {
     pub error: &'static str,
@@ -144,7 +145,7 @@ pub(crate) struct Overrun {
 }
 
 #[derive(Debug, Serialize)]
-struct Debug<'a> {
+struct DebugInfo<'a> {
     near_miss_edges: Vec<NearMiss<'a>>,
     layer_classification: IndexMap<String, Option<&'a str>>,
     budget_dropped: Vec<Dropped<'a>>,
@@ -173,7 +174,7 @@ impl<'a> Answer<'a> {
     }
 
     pub fn explain(&mut self, graph: &'a Graph, request: &Request) {
-        self.debug_info = Some(Debug {
+        self.debug_info = Some(DebugInfo {
             near_miss_edges: graph.near_misses(request),
             layer_classification: self.trace.zones.clone(),
             budget_dropped: self.trace.dropped.clone(),
@@ -220,7 +221,9 @@ impl<'a> Answer<'a> {
                     .iter()
                     .map(|link| format!("- {link} (edge {})\n", link.id())),
             );
-            text.extend(self.base.resolution_path.is_empty().then_some("- no edge fired\n"));
+            if self.base.resolution_path.is_empty() {
+                text.push_str("- no edge fired\n");
+            }
             text.extend(
                 self.expanded.iter().map(|expanded| format!("- by tag: {}\n", expanded.reasoning)),
             );
@@ -240,7 +243,9 @@ impl<'a> Answer<'a> {
         }
         for (heading, lines) in [("Warnings", &self.warnings), ("Notices", &self.notices)] {
             let list: String = lines.iter().flat_map(|line| ["- ", line, "\n"]).collect();
-            blocks.extend((!list.is_empty()).then(|| format!("## {heading}\n\n{list}")));
+            if !list.is_empty() {
+                blocks.push(format!("## {heading}\n\n{list}"));
+            }
         }
         blocks.join("\n")
     }

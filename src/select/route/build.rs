@@ -9,7 +9,9 @@ use std::{
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::{DEFAULT_PRIORITY, Edge, Graph, Home, Link, Node, Rule, Shared, Source};
+use super::{
+    DEFAULT_PRIORITY, DeclaredIn, Edge, Graph, Link, Node, SharedDocument, Source, ZoneRule,
+};
 use crate::{
     base::{
         diagnostic::Diagnostic,
@@ -22,14 +24,14 @@ use crate::{
 };
 
 impl Graph {
-    /// The graph of `documents`, under the routes of the layers, lowest precedence first.
-    pub fn new(documents: &[Shared], rising: &[&Layer]) -> Result<Self, Diagnostic> {
+    /// Builds the graph of `documents`, applying the routes of `layers`, lowest precedence first.
+    pub fn new(documents: &[SharedDocument], layers: &[&Layer]) -> Result<Self, Diagnostic> {
         let mut nodes: Vec<_> = documents.par_iter().map(Node::new).collect();
         nodes.sort_by_cached_key(|node| (node.sort_key(), Reverse(node.document.version())));
         nodes.dedup_by(|a, b| a.document.id == b.document.id);
         let positions =
             nodes.iter().enumerate().map(|(at, node)| (node.document.id.clone(), at)).collect();
-        let zones = rising.iter().flat_map(|layer| {
+        let zones = layers.iter().flat_map(|layer| {
             layer
                 .routes
                 .iter()
@@ -42,12 +44,12 @@ impl Graph {
             zones: zones.collect(),
             snapshot: Digest::exact(&[]),
             positions,
-            from: Default::default(),
+            by_source: Default::default(),
             rules: Vec::new(),
             tagged: BTreeMap::new(),
-            idle: Vec::new(),
+            unmatched_suppressions: Vec::new(),
         };
-        let links = graph.declared(rising);
+        let links = graph.declared(layers);
         graph.connect(links);
         graph.rules = rules(graph.zones.values().map(|(zone, _)| zone));
         graph.refuse_cycles()?;
@@ -55,17 +57,18 @@ impl Graph {
         Ok(graph)
     }
 
-    /// Every link with its priority. Within a layer, what is taken away goes before what is added.
-    fn declared(&mut self, rising: &[&Layer]) -> IndexMap<Link, Option<(i64, Home)>> {
+    /// Collects every declared link with its priority and origin, or `None` if it is suppressed.
+    /// Within a layer, suppressions are applied before additions.
+    fn declared(&mut self, layers: &[&Layer]) -> IndexMap<Link, Option<(i64, DeclaredIn)>> {
         let mut links = IndexMap::new();
         for Node { document, .. } in &self.nodes {
             let priority = document.routing.priority.unwrap_or(DEFAULT_PRIORITY);
             links.extend(
                 Link::all(&document.id, &document.paths, &document.routing)
-                    .map(|link| (link, Some((priority, Home::FrontMatter)))),
+                    .map(|link| (link, Some((priority, DeclaredIn::FrontMatter)))),
             );
         }
-        for routes in rising.iter().filter_map(|layer| layer.routes.as_ref()) {
+        for routes in layers.iter().filter_map(|layer| layer.routes.as_ref()) {
             let (removals, additions): (Vec<_>, Vec<_>) =
                 routes.entries.iter().partition(|route| route.suppresses);
             for route in removals.into_iter().chain(additions) {
@@ -81,10 +84,11 @@ impl Graph {
                 let mut listed: Vec<_> =
                     Link::all(&route.doc, &route.paths, &route.routing).collect();
                 if listed.is_empty() && route.tags.is_empty() {
-                    // It speaks of the whole document: it suppresses that, or sets its priority.
+                    // An entry with no routes applies to the whole document: it suppresses the
+                    // document, or sets its priority.
                     node.is_suppressed = route.suppresses;
                     let own = links.iter().filter(|(link, state)| {
-                        // Should a higher layer route it again, it still needs what it needed.
+                        // Keep the dependencies, in case a higher layer routes the document again.
                         let stays = route.suppresses && link.source == Source::Doc;
                         state.is_some() && link.declaration().0 == route.doc && !stays
                     });
@@ -92,32 +96,35 @@ impl Graph {
                 } else if route.suppresses {
                     node.tags.retain(|tag| !route.tags.contains(tag));
                     let is_ours = routes.origin.layer.id.is_repo();
-                    let idle = listed.iter().filter(|&link| is_ours && !links.contains_key(link));
-                    self.idle.extend(idle.map(|link| (link.clone(), route.span.clone())));
+                    let unmatched =
+                        listed.iter().filter(|&link| is_ours && !links.contains_key(link));
+                    self.unmatched_suppressions
+                        .extend(unmatched.map(|link| (link.clone(), route.span.clone())));
                 } else {
                     node.is_suppressed = false;
                     node.tags.extend(route.tags.iter().map(|tag| tag.trim().to_owned()));
                 }
                 let state = (!route.suppresses)
-                    .then_some((priority, Home::Routes(routes.origin.layer.id.kind)));
+                    .then_some((priority, DeclaredIn::Routes(routes.origin.layer.id.kind)));
                 links.extend(listed.into_iter().map(|link| (link, state)));
             }
         }
         links
     }
 
-    fn connect(&mut self, links: IndexMap<Link, Option<(i64, Home)>>) {
+    /// Turns the links that are not suppressed into edges, and indexes edges and tags for lookup.
+    fn connect(&mut self, links: IndexMap<Link, Option<(i64, DeclaredIn)>>) {
         let is_exception = |link: &Link| link.source == Source::Path && link.value.starts_with('!');
         let positive = links.iter().filter(|(link, state)| {
             state.is_some() && link.source == Source::Path && !is_exception(link)
         });
         let with_globs: HashSet<_> =
             positive.filter_map(|(link, _)| self.positions.get(&link.target).copied()).collect();
-        for (link, (priority, home)) in
+        for (link, (priority, declared_in)) in
             links.into_iter().filter_map(|(link, state)| Some((link, state?)))
         {
             let Some(&target) = self.positions.get(&link.target) else {
-                self.nodes[self.positions[&link.value]].lacks.push(link.target);
+                self.nodes[self.positions[&link.value]].missing_dependencies.push(link.target);
                 continue;
             };
             if is_exception(&link) {
@@ -134,9 +141,9 @@ impl Graph {
                 _ => Some(link.value.clone()),
             };
             if let Some(key) = key {
-                self.from[link.source as usize].entry(key).or_default().push(self.edges.len());
+                self.by_source[link.source as usize].entry(key).or_default().push(self.edges.len());
             }
-            self.edges.push(Edge { link, priority, home, target, pattern: OnceLock::new() });
+            self.edges.push(Edge { link, priority, declared_in, target, pattern: OnceLock::new() });
         }
         for (at, node) in self.nodes.iter().enumerate().filter(|(_, node)| !node.is_suppressed) {
             for tag in &node.tags {
@@ -145,7 +152,7 @@ impl Graph {
         }
     }
 
-    /// Covers all that an answer can depend on.
+    /// A hash of everything that an answer can depend on.
     fn fingerprint(&self) -> Digest {
         let mut hasher = Hasher::default();
         for node in &self.nodes {
@@ -158,7 +165,7 @@ impl Graph {
                 .tags
                 .iter()
                 .map(|tag| ("tag", tag))
-                .chain(node.lacks.iter().map(|id| ("lacks", id)))
+                .chain(node.missing_dependencies.iter().map(|id| ("lacks", id)))
             {
                 hasher.field(label).field(word);
             }
@@ -180,15 +187,17 @@ impl Graph {
     }
 }
 
-/// One rule for each glob of `zones`. The narrowest comes first, and of those the lowest priority.
-fn rules<'a>(zones: impl Iterator<Item = &'a Zone>) -> Vec<Rule> {
+/// One rule for each glob of `zones`, sorted narrowest first and then by lowest priority number.
+fn rules<'a>(zones: impl Iterator<Item = &'a Zone>) -> Vec<ZoneRule> {
     let mut rules = Vec::new();
     for zone in zones {
         let (exceptions, mut globs): (Vec<_>, Vec<_>) =
             zone.paths.iter().map(String::as_str).partition(|glob| glob.starts_with('!'));
-        globs.extend((globs.is_empty() && !exceptions.is_empty()).then_some("**"));
+        if globs.is_empty() && !exceptions.is_empty() {
+            globs.push("**");
+        }
         rules.extend(globs.into_iter().map(|glob| {
-            let rule = Rule {
+            let rule = ZoneRule {
                 zone: zone.name.clone(),
                 glob: glob.to_owned(),
                 pattern: Pattern::new(glob),

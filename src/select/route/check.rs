@@ -1,11 +1,11 @@
-//! What can be wrong with routes: a cycle, and a name that leads nowhere.
+//! Checks routes for dependency cycles, and for names that match no document or zone.
 
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
 
-use super::{Edge, Graph, Home, Shared, Source};
+use super::{DeclaredIn, Edge, Graph, SharedDocument, Source};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
@@ -19,10 +19,10 @@ impl Graph {
         let needs = self.edges.iter().filter(|edge| edge.link.source == Source::Doc);
         let graph: DiGraphMap<usize, ()> =
             needs.map(|edge| (self.positions[&edge.link.value], edge.target)).collect();
-        let knots = kosaraju_scc(&graph)
+        let cycles = kosaraju_scc(&graph)
             .into_iter()
             .filter(|group| group.len() > 1 || graph.contains_edge(group[0], group[0]));
-        let Some(first) = knots.flatten().min() else { return Ok(()) };
+        let Some(first) = cycles.flatten().min() else { return Ok(()) };
         let document = &self.nodes[first].document;
         let cycle = chain(&document.id, &document.id, |id| {
             self.edges_from(Source::Doc, id).map(|edge| edge.link.target.as_str()).collect()
@@ -31,7 +31,8 @@ impl Graph {
     }
 }
 
-/// The shortest way of at least one step from one id to another, with both ends.
+/// The shortest path of at least one step from `from` to `to`, including both. `next` gives the
+/// successors of an id.
 pub(crate) fn chain<'a>(
     from: &'a str,
     to: &str,
@@ -42,12 +43,12 @@ pub(crate) fn chain<'a>(
         for step in next(id) {
             if step == to {
                 let back = std::iter::successors(Some(at), |&at| (at > 0).then(|| reached[at]));
-                let mut way: Vec<_> = [step]
+                let mut path: Vec<_> = [step]
                     .into_iter()
                     .chain(back.filter_map(|at| Some(*reached.get_index(at)?.0)))
                     .collect();
-                way.reverse();
-                return Some(way);
+                path.reverse();
+                return Some(path);
             }
             reached.entry(step).or_insert(at);
         }
@@ -64,23 +65,25 @@ pub(crate) fn cycle_error(cycle: &[&str]) -> Diagnostic {
     .with_hint("remove one of the `depends_on`")
 }
 
-/// What is wrong with the routes of all `documents`: a cycle, and names that lead nowhere.
-pub(crate) fn check(documents: &[Shared], rising: &[&Layer]) -> Vec<Diagnostic> {
-    let has_routes = |document: &Shared| {
+/// Checks the routes of all `documents` for a cycle, and for names that match nothing.
+pub(crate) fn check(documents: &[SharedDocument], layers: &[&Layer]) -> Vec<Diagnostic> {
+    let has_routes = |document: &SharedDocument| {
         !document.routing.depends_on.is_empty() || !document.routing.zones.is_empty()
     };
-    if rising.iter().all(|layer| layer.routes.is_none()) && !documents.iter().any(has_routes) {
+    if layers.iter().all(|layer| layer.routes.is_none()) && !documents.iter().any(has_routes) {
         return Vec::new();
     }
-    Graph::new(documents, rising)
-        .map_or_else(|cycle| vec![cycle], |graph| graph.dead_routes(documents, rising))
+    Graph::new(documents, layers)
+        .map_or_else(|cycle| vec![cycle], |graph| graph.dead_routes(documents, layers))
 }
 
 impl Graph {
-    /// The names that lead nowhere, though `documents` may be more than this graph has.
-    pub fn dead_routes(&self, documents: &[Shared], rising: &[&Layer]) -> Vec<Diagnostic> {
-        // A layer's prose may be left out of this place, with routes to it still standing.
-        let known: HashSet<_> = rising
+    /// A warning for each name in a route that matches nothing. `documents` may include some that
+    /// are not in this graph.
+    pub fn dead_routes(&self, documents: &[SharedDocument], layers: &[&Layer]) -> Vec<Diagnostic> {
+        // A place may leave out a layer's documents and still have its routes to them, so those ids
+        // count as known.
+        let known: HashSet<_> = layers
             .iter()
             .flat_map(|layer| &layer.items.documents)
             .chain(documents)
@@ -96,7 +99,7 @@ impl Graph {
                 .with_hint(hint)
         };
         let mut found = Vec::new();
-        for routes in rising.iter().filter_map(|layer| layer.routes.as_ref()) {
+        for routes in layers.iter().filter_map(|layer| layer.routes.as_ref()) {
             let unknown =
                 routes.entries.iter().filter(|route| !known.contains(route.doc.as_str())).take(100);
             found.extend(unknown.map(|route| {
@@ -104,28 +107,31 @@ impl Graph {
             }));
         }
         if let Some(routes) =
-            rising.iter().filter(|layer| layer.id.is_repo()).find_map(|layer| layer.routes.as_ref())
+            layers.iter().filter(|layer| layer.id.is_repo()).find_map(|layer| layer.routes.as_ref())
         {
-            found.extend(self.idle.iter().take(100).map(|(link, span)| {
+            found.extend(self.unmatched_suppressions.iter().take(100).map(|(link, span)| {
                 Diagnostic::new(Code::DeadRoute, format!("there is no {link} to suppress"))
                     .at(routes.file.locate(span.clone()))
                     .with_hint(
-                        "spell it as the document or the lower layer does, or remove the entry",
+                        "write the route exactly as the document or the lower layer declares it, or remove the entry",
                     )
             }));
         }
-        let lacking =
-            self.nodes.iter().flat_map(|node| node.lacks.iter().map(move |id| (node, id)));
+        let lacking = self
+            .nodes
+            .iter()
+            .flat_map(|node| node.missing_dependencies.iter().map(move |id| (node, id)));
         found.extend(
             lacking
                 .filter(|(_, id)| !known.contains(id.as_str()))
                 .take(100)
                 .map(|(node, id)| dead("document", id, &ids).in_file(&node.document.origin)),
         );
-        // A shared layer may leave it to each place to say where a zone lies, or that it has none.
+        // A shared layer may use a zone that each place is free to define or not, so only the repo
+        // layer's undefined zones are reported.
         let zones: Vec<_> = self.zones.keys().map(String::as_str).collect();
         let is_ours = |edge: &&Edge| {
-            edge.home == Home::Routes(LayerKind::Repo)
+            edge.declared_in == DeclaredIn::Routes(LayerKind::Repo)
                 || self.nodes[edge.target].document.origin.layer.id.is_repo()
         };
         let unzoned = self

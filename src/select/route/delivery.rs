@@ -1,4 +1,4 @@
-//! Which of the selected documents come with their text, within the budget.
+//! Decides which of the selected documents are inlined in the answer, within the byte budget.
 
 use std::cmp::Reverse;
 
@@ -7,14 +7,19 @@ use super::{
     answer::{Answer, Delivery, Dropped, Overrun, Served},
 };
 
-/// A larger document is deferred, unless the request wants every text.
-const SMALL: usize = 4096;
+/// The largest document that is inlined, in bytes, unless the request asks for all content.
+const SMALL_DOCUMENT_BYTES: usize = 4096;
+
+/// The position of the templates among an answer's lists. The documents and the expanded documents
+/// follow, and the lists share out the budget in that order.
+const TEMPLATES: usize = 0;
 
 pub(super) fn decide(answer: &mut Answer<'_>, request: &Request) {
     let (budget, mode) = (request.budget(), request.content_mode.unwrap_or(ContentMode::Auto));
     let omits_templates =
         mode != ContentMode::Always && request.command.as_deref() != Some(Request::SCAFFOLD);
-    // A constraint binds whatever the plan is about. The filter comes first, so that it frees bytes.
+    // A constraint applies whatever the plan is about, so it is never irrelevant. Filtering comes
+    // before budgeting, so that dropped documents use none of the budget.
     let is_irrelevant = |served: &mut Served<'_>| {
         served.kind != "constraint"
             && served
@@ -34,13 +39,13 @@ pub(super) fn decide(answer: &mut Answer<'_>, request: &Request) {
             .irrelevant
             .extend(list.extract_if(.., is_irrelevant).map(|served| (class, served.doc_id)));
         for served in list {
-            if class == 0 && omits_templates {
+            if class == TEMPLATES && omits_templates {
                 (served.delivery, served.omit_reason) =
                     (Delivery::Omitted, Some("policy:non_scaffold_command"));
             } else if served.source_path.is_none() {
                 mandatory.push(served);
             } else if mode == ContentMode::Always
-                || (mode == ContentMode::Auto && served.content_bytes <= SMALL)
+                || (mode == ContentMode::Auto && served.content_bytes <= SMALL_DOCUMENT_BYTES)
             {
                 candidates.push((class, served));
             }

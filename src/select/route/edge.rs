@@ -1,4 +1,4 @@
-//! An edge: something about a task that calls for a document.
+//! Edges, each of which links a path, zone, command or document to a document that it requires.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,20 +27,35 @@ impl Source {
     pub const ALL: [Self; 4] = [Self::Path, Self::Zone, Self::Command, Self::Doc];
 
     pub fn edge_type(self) -> &'static str {
-        ["path_requires", "layer_requires", "command_requires", "doc_depends_on"][self as usize]
+        match self {
+            Self::Path => "path_requires",
+            Self::Zone => "layer_requires",
+            Self::Command => "command_requires",
+            Self::Doc => "doc_depends_on",
+        }
     }
 
-    /// Its key in front matter and in `routes.yaml`.
+    /// The key that declares such edges, in front matter and in `routes.yaml`.
     pub fn key(self) -> &'static str {
-        ["paths", "zones", "commands", "depends_on"][self as usize]
+        match self {
+            Self::Path => "paths",
+            Self::Zone => "zones",
+            Self::Command => "commands",
+            Self::Doc => "depends_on",
+        }
     }
 
     pub fn noun(self) -> &'static str {
-        ["path", "zone", "command", "dependency of"][self as usize]
+        match self {
+            Self::Path => "path",
+            Self::Zone => "zone",
+            Self::Command => "command",
+            Self::Doc => "dependency of",
+        }
     }
 }
 
-/// What makes an edge the one that it is.
+/// The identity of an edge: its source and its target, without its priority.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Link {
     pub source: Source,
@@ -73,7 +88,7 @@ impl Link {
         })
     }
 
-    /// The document that declares it, and the value that stands in that one's list.
+    /// The id of the document that declares this link, and the value as listed in that document.
     pub fn declaration(&self) -> (&str, &str) {
         if self.source == Source::Doc {
             (&self.value, &self.target)
@@ -116,9 +131,9 @@ impl Serialize for Link {
     }
 }
 
-/// Where an edge is written.
+/// The file in which an edge is declared.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Home {
+pub(crate) enum DeclaredIn {
     FrontMatter,
     /// The `routes.yaml` of a layer of this kind.
     Routes(LayerKind),

@@ -1,7 +1,7 @@
-//! Routing: the documents that govern a task, by a graph and never by similarity.
+//! Routing: selects the documents that govern a task, by a graph and never by similarity.
 //!
-//! Pure. A [`Graph`] holds only what its reader may have, so nothing here authorizes, and the same
-//! request to graphs of the same snapshot gets the same answer.
+//! This module is pure. A [`Graph`] holds only what its reader may have, so nothing here
+//! authorizes. The same request to graphs with the same snapshot gets the same answer.
 
 mod answer;
 mod build;
@@ -20,7 +20,7 @@ use std::{
 
 pub(crate) use answer::{Answer, Delivery, Expanded, Served};
 pub(crate) use check::{chain, check, cycle_error};
-pub(crate) use edge::{DEFAULT_PRIORITY, Home, Link, Source};
+pub(crate) use edge::{DEFAULT_PRIORITY, DeclaredIn, Link, Source};
 pub(crate) use node::Node;
 pub(crate) use select::{ContentMode, Request};
 
@@ -29,9 +29,9 @@ use crate::{
     model::{Document, Item, LayerKind, Zone},
 };
 
-type Shared = Arc<Item<Document>>;
+type SharedDocument = Arc<Item<Document>>;
 
-/// `part` of `whole`, to two decimals.
+/// The ratio `part / whole`, rounded to two decimals.
 #[expect(clippy::cast_precision_loss, reason = "counts of words and bytes are far below 2^52")]
 pub(crate) fn share(part: usize, whole: usize) -> f64 {
     (part as f64 / whole.max(1) as f64 * 100.0).round() / 100.0
@@ -41,13 +41,14 @@ pub(crate) fn share(part: usize, whole: usize) -> f64 {
 pub(crate) struct Edge {
     pub link: Link,
     pub priority: i64,
-    pub home: Home,
+    pub declared_in: DeclaredIn,
     target: usize,
     pattern: OnceLock<Pattern>,
 }
 
 impl Edge {
-    /// A glob with `!` that is its document's only kind stands for every other file.
+    /// The glob of a path edge. A negated glob acts as `**`: a document that has only negated globs
+    /// applies to every file that they do not exclude.
     fn pattern(&self) -> &Pattern {
         self.pattern.get_or_init(|| {
             Pattern::new(if self.link.value.starts_with('!') { "**" } else { &self.link.value })
@@ -57,34 +58,37 @@ impl Edge {
 
 /// One glob of a zone.
 #[derive(Debug)]
-struct Rule {
+struct ZoneRule {
     zone: String,
     glob: String,
     pattern: Pattern,
-    /// The globs that the zone writes with `!`.
+    /// The zone's negated globs, which are written with `!`.
     exceptions: Vec<Pattern>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Graph {
-    /// By id.
+    /// The documents, sorted by id.
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
-    /// Each with the layer that defines it.
+    /// The zones by name, each with the kind of layer that defines it.
     pub zones: BTreeMap<String, (Zone, LayerKind)>,
     pub snapshot: Digest,
     positions: HashMap<String, usize>,
-    /// The edges from each zone, command and document, and from the base of each glob.
-    from: [HashMap<String, Vec<usize>>; 4],
-    /// The rule that wins comes first.
-    rules: Vec<Rule>,
+    /// For each [`Source`], the indexes of the edges by their source value. A path edge is keyed by
+    /// the literal prefix of its glob.
+    by_source: [HashMap<String, Vec<usize>>; 4],
+    /// The globs of all zones. The first that matches a file gives its zone.
+    rules: Vec<ZoneRule>,
     tagged: BTreeMap<String, Vec<usize>>,
-    /// What the repo layer suppresses though nothing declares it, and where it does.
-    idle: Vec<(Link, Range<usize>)>,
+    /// The links that the repo layer suppresses although nothing declares them, each with its
+    /// position in `routes.yaml`.
+    unmatched_suppressions: Vec<(Link, Range<usize>)>,
 }
 
 impl Graph {
-    /// The first 48 bits of the snapshot, which every JSON reader can hold. Good for equality alone.
+    /// The first 48 bits of the snapshot, as a number that every JSON parser can hold. Versions can
+    /// be compared only for equality.
     pub fn version(&self) -> u64 {
         self.snapshot.as_ref()[..6].iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
     }
@@ -99,10 +103,10 @@ impl Graph {
 
     /// The edges from a zone, a command or a document.
     pub fn edges_from(&self, source: Source, value: &str) -> impl Iterator<Item = &Edge> + use<'_> {
-        self.from[source as usize].get(value).into_iter().flatten().map(|&at| &self.edges[at])
+        self.by_source[source as usize].get(value).into_iter().flatten().map(|&at| &self.edges[at])
     }
 
-    /// The path edges that `file` fires.
+    /// The path edges whose globs match `file`.
     pub fn edges_at<'a>(&'a self, file: &str) -> impl Iterator<Item = &'a Edge> {
         let bases = [""].into_iter().chain(name::ancestors(file)).chain([file]);
         let fires = move |edge: &&Edge| {
@@ -116,7 +120,7 @@ impl Graph {
     }
 
     pub fn zone_of(&self, file: &str) -> Option<&str> {
-        let holds = |rule: &&Rule| {
+        let holds = |rule: &&ZoneRule| {
             rule.pattern.matches(file) && !rule.exceptions.iter().any(|glob| glob.matches(file))
         };
         self.rules.iter().find(holds).map(|rule| rule.zone.as_str())

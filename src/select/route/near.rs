@@ -1,4 +1,4 @@
-//! Near misses: the edges that one slip kept from firing.
+//! Near misses: edges that would have matched a request but for one mistake, such as a typo.
 
 use std::{cmp::Reverse, collections::HashSet};
 
@@ -8,7 +8,7 @@ use super::{Edge, Graph, Request, Source};
 use crate::base::text::spelling::nearest;
 
 const MAX_NEAR_MISSES: usize = 20;
-/// Every edge is tried on each of this many files.
+/// The most files of a request to test, since every edge is tried on each.
 const MAX_FILES: usize = 50;
 
 #[derive(Debug, Serialize)]
@@ -20,24 +20,27 @@ pub(crate) struct NearMiss<'a> {
 }
 
 impl Graph {
-    /// The narrowest first. This looks at every edge, so an answer has it only on request.
+    /// The near misses of `request`, narrowest first. This scans every edge, so an answer includes
+    /// them only when asked.
     pub fn near_misses(&self, request: &Request) -> Vec<NearMiss<'_>> {
         let files = &request.target_files;
         let tried = || files.iter().take(MAX_FILES);
         let fired: HashSet<_> =
             files.iter().flat_map(|file| self.edges_at(file)).map(|edge| &edge.link).collect();
         let named = request.zones();
-        let inferred =
-            files.iter().filter(|_| named.is_empty()).filter_map(|file| self.zone_of(file));
-        let zones: HashSet<_> = named.iter().map(String::as_str).chain(inferred).collect();
-        // A zone is near if its glob is, or if it matches and has lost to a narrower one.
+        let zones: HashSet<_> = if named.is_empty() {
+            files.iter().filter_map(|file| self.zone_of(file)).collect()
+        } else {
+            named.iter().map(String::as_str).collect()
+        };
+        // A zone is a near miss if its glob nearly matches, or matches but lost to a narrower one.
         let rules = self.rules.iter().filter(|rule| {
             named.is_empty()
                 && tried()
                     .any(|file| rule.pattern.matches(file) || rule.pattern.nearly_matches(file))
         });
         let near_zones: HashSet<_> = rules.map(|rule| rule.zone.as_str()).collect();
-        let is_slip =
+        let is_typo =
             |given: &String, value: &str| given != value && nearest(given, [value]).is_some();
 
         let reason = |edge: &Edge| {
@@ -49,12 +52,12 @@ impl Graph {
                 .then_some("glob_no_match"),
                 Source::Zone => (!zones.contains(value)
                     && (near_zones.contains(value)
-                        || named.iter().take(MAX_FILES).any(|zone| is_slip(zone, value))))
+                        || named.iter().take(MAX_FILES).any(|zone| is_typo(zone, value))))
                 .then_some("layer_mismatch"),
                 Source::Command => request
                     .command
                     .iter()
-                    .any(|command| is_slip(command, value))
+                    .any(|command| is_typo(command, value))
                     .then_some("command_mismatch"),
                 Source::Doc => None,
             }

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use super::{Shared, share};
+use super::{SharedDocument, share};
 use crate::{
     base::text::{digest::Digest, glob::Pattern, name, words},
     layers::load::anchor,
@@ -14,32 +14,32 @@ use crate::{
 
 #[derive(Debug)]
 pub(crate) struct Node {
-    pub document: Shared,
+    pub document: SharedDocument,
     pub hash: Digest,
     pub(super) tags: BTreeSet<String>,
     pub(super) is_suppressed: bool,
-    /// The globs that it writes with `!`.
+    /// The document's negated globs, which are written with `!`.
     pub(super) exceptions: Vec<Pattern>,
-    /// Its dependencies that the graph lacks.
-    pub(super) lacks: Vec<String>,
-    /// Made when a plan first asks for them.
+    /// The ids in `depends_on` that are not in the graph.
+    pub(super) missing_dependencies: Vec<String>,
+    /// The word stems of the title and text, separated by spaces. Computed on first use.
     stems: OnceLock<Box<str>>,
 }
 
 impl Node {
-    pub(super) fn new(document: &Shared) -> Self {
+    pub(super) fn new(document: &SharedDocument) -> Self {
         Self {
             hash: Digest::exact(document.body.text.as_bytes()),
             tags: document.tags.iter().map(|tag| tag.trim().to_owned()).collect(),
             document: Arc::clone(document),
             is_suppressed: false,
             exceptions: Vec::new(),
-            lacks: Vec::new(),
+            missing_dependencies: Vec::new(),
             stems: OnceLock::new(),
         }
     }
 
-    /// Its id as people sort: `_`, then `-`, then digits and letters.
+    /// A key that sorts ids the way people do: `_`, then `-`, then digits and letters.
     pub(super) fn sort_key(&self) -> String {
         self.document.id.replace('_', "!")
     }
@@ -47,24 +47,25 @@ impl Node {
     pub fn title(&self) -> String {
         let document = &self.document;
         let heading = || {
-            Some(&*document.body.text)
-                .filter(|text| text.starts_with('#'))
-                .and_then(Prose::opening_words)
+            let text = &document.body.text;
+            if text.starts_with('#') { Prose::opening_words(text) } else { None }
         };
         document.title.clone().or_else(heading).unwrap_or_else(|| document.id.clone())
     }
 
-    /// The file in the place that an agent can read in its stead.
+    /// The file in the place where an agent can read this document's exact text, if there is one.
     pub fn source_path(&self) -> Option<String> {
-        let document = Some(&self.document)
-            .filter(|document| document.origin.layer.id.is_repo() && document.is_verbatim)?;
+        let document = &self.document;
+        if !document.origin.layer.id.is_repo() || !document.is_verbatim {
+            return None;
+        }
         match document.anchor.as_deref().map(anchor::file_of) {
             Some((_, is_whole)) => is_whole.then(|| document.body.origin.path.to_string()),
             None => Some(name::join(LAYER, &document.origin.path)),
         }
     }
 
-    /// The share of `terms` that its title and its text hold, to two decimals.
+    /// The fraction of `terms` that occur in the title or the text, to two decimals.
     pub(super) fn relevance(&self, terms: &BTreeSet<String>) -> f64 {
         let stems = self.stems.get_or_init(|| {
             let stems = words::stems(&format!("{} {}", self.title(), self.document.body.text));

@@ -1,4 +1,4 @@
-//! From a request to the documents that it calls for, in their order.
+//! Selects and orders the documents that a request needs.
 
 use std::{
     cmp::Reverse,
@@ -53,7 +53,7 @@ pub(crate) enum ContentMode {
 }
 
 impl Request {
-    /// The command that has templates delivered.
+    /// The command for which templates are delivered.
     pub const SCAFFOLD: &str = "scaffold";
 
     pub fn budget(&self) -> usize {
@@ -89,14 +89,14 @@ fn unknown<'a>(what: &str, name: &str, known: &(impl Iterator<Item = &'a str> + 
 }
 
 impl Graph {
-    /// `request` has its paths from the top of the place.
+    /// Answers `request`, whose paths must be relative to the top of the place.
     pub fn answer<'a>(&'a self, request: &Request) -> Answer<'a> {
         let mut warnings = Vec::new();
-        let zoned: IndexMap<_, _> = request
-            .target_files
-            .iter()
-            .map(|file| (file.clone(), self.zone_of(file).filter(|_| request.zones().is_empty())))
-            .collect();
+        // Zones that the request names replace those of its files.
+        let zone_of =
+            |file: &str| if request.zones().is_empty() { self.zone_of(file) } else { None };
+        let zoned: IndexMap<_, _> =
+            request.target_files.iter().map(|file| (file.clone(), zone_of(file))).collect();
         let mut edges = self.fired(request, &zoned, &mut warnings);
         let best = self.closure(&mut edges, &mut warnings);
         edges.sort_by_cached_key(|edge| (edge.link.source, rank(edge), edge.link.id()));
@@ -163,7 +163,7 @@ impl Graph {
         answer
     }
 
-    /// The path, zone and command edges that fire, each once.
+    /// The path, zone and command edges that match the request, each once.
     fn fired<'a>(
         &'a self,
         request: &Request,
@@ -226,22 +226,26 @@ impl Graph {
             let rank = rank(edge);
             best.entry(edge.target).and_modify(|best| *best = rank.min(*best)).or_insert(rank);
         }
-        for node in best.keys().map(|&at| &self.nodes[at]).filter(|node| !node.lacks.is_empty()) {
-            // It may be one that this reader is not to know of.
+        for node in best
+            .keys()
+            .map(|&at| &self.nodes[at])
+            .filter(|node| !node.missing_dependencies.is_empty())
+        {
+            // Give only a count, because this reader may not be allowed to know the ids.
             warnings.push(format!(
                 "`{}` depends on {} that this reader does not get",
                 node.document.id,
-                count(node.lacks.len(), "document")
+                count(node.missing_dependencies.len(), "document")
             ));
         }
         best
     }
 
     fn names(&self, source: Source) -> impl Iterator<Item = &str> + Clone {
-        self.from[source as usize].keys().map(String::as_str)
+        self.by_source[source as usize].keys().map(String::as_str)
     }
 
-    /// What there is, for a request that selected nothing.
+    /// A summary of the available routes, for a request that selected nothing.
     fn overview(&self) -> String {
         if self.edges.is_empty() {
             return "no document has a route yet: give one `paths`, `zones` or `commands` in its front matter".to_owned();

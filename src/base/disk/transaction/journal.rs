@@ -1,8 +1,8 @@
 //! The journal of a change to sources, and recovery from it after a kill.
 //!
-//! The journal lists each file with its old and its new hash. It never changes: the files and their
-//! drafts show how far the transaction came. It lies in the staging folder, where every command finds
-//! it, whatever its state directory.
+//! The journal lists each file with its old and new hash. It is never updated: progress is inferred
+//! from the files and their drafts. It is kept in the staging folder, so that every command finds
+//! it, whichever state directory that command uses.
 
 use std::{collections::BTreeSet, fs};
 
@@ -19,7 +19,7 @@ use crate::base::{
 };
 
 const VERSION: u32 = 1;
-/// The folder of the staging folder that holds a copy of each replaced file.
+/// The subfolder of the staging folder that holds a copy of each replaced file.
 const OLD: &str = "old";
 
 /// Fails if a killed transaction has changed some of its files and not others.
@@ -35,10 +35,10 @@ pub(in crate::base::disk) fn refuse_if_half_done(lock: &FolderLock) -> Result<()
     Ok(())
 }
 
-/// Finishes or undoes each killed transaction, and removes what it has left but for its claim.
+/// Finishes or undoes each killed transaction, and removes its staging files except for claims.
 ///
-/// A transaction that had begun is finished, unless a person has since edited a file that it had yet
-/// to write, or has put back one that it had written. It is then undone.
+/// A transaction that had already written a file is finished. It is undone instead if someone has
+/// since edited a file that was still to be written, or reverted one that was written.
 pub(in crate::base::disk) fn recover(lock: &FolderLock) -> Result<(), Diagnostic> {
     for staging in Staging::leftovers(lock) {
         let Some(journal) = Journal::read(staging)? else {
@@ -47,7 +47,7 @@ pub(in crate::base::disk) fn recover(lock: &FolderLock) -> Result<(), Diagnostic
         };
         let progress = journal.progress()?;
         let has_begun = progress.iter().any(|file| file.is_done());
-        if has_begun && !progress.contains(&Progress::Overruled) {
+        if has_begun && !progress.contains(&Progress::Conflicted) {
             journal.finish(&progress)?;
         } else {
             journal.undo()?;
@@ -56,16 +56,16 @@ pub(in crate::base::disk) fn recover(lock: &FolderLock) -> Result<(), Diagnostic
     Ok(())
 }
 
-/// How far a transaction came with one file.
+/// How far a transaction got with one file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Progress {
-    /// The file is as it was, and its draft is ready.
+    /// The file is unchanged, and its draft is ready.
     Pending,
     Written,
     /// The file was written, and a person has edited it since.
     WrittenAndEdited,
     /// The file must not be written: a person edited it first, or put the old text back.
-    Overruled,
+    Conflicted,
 }
 
 impl Progress {
@@ -76,16 +76,17 @@ impl Progress {
 
 /// The journal as it is saved, in JSON.
 #[derive(Debug, Serialize, Deserialize)]
-struct Record {
+struct SavedJournal {
     version: u32,
-    files: Vec<Entry>,
+    files: Vec<JournalEntry>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Entry {
+struct JournalEntry {
     path: String,
-    /// `None` for a file that is new.
+    /// The hash before the change. `None` if the transaction creates the file.
     old: Option<String>,
+    /// The hash after the change.
     new: String,
 }
 
@@ -95,7 +96,7 @@ fn hash(bytes: &[u8]) -> String {
 
 pub(super) struct Journal<'a> {
     staging: Staging<'a>,
-    record: Record,
+    record: SavedJournal,
 }
 
 impl<'a> Journal<'a> {
@@ -106,13 +107,14 @@ impl<'a> Journal<'a> {
                 (Before::File(old), After::Authored { bytes, .. }) => (Some(old), bytes),
                 _ => unreachable!("only authored files are committed with a journal"),
             };
-            Entry { path: edit.path.to_owned(), old: old.map(hash), new: hash(new) }
+            JournalEntry { path: edit.path.to_owned(), old: old.map(hash), new: hash(new) }
         };
-        let record = Record { version: VERSION, files: edits.iter().map(entry).collect() };
+        let record = SavedJournal { version: VERSION, files: edits.iter().map(entry).collect() };
         Self { staging, record }
     }
 
-    /// Puts a copy of each file that `edits` replace on disk, and then the journal.
+    /// Saves a copy of each file that `edits` replace, and then the journal. All are synced to
+    /// disk.
     pub fn save(&self, edits: &[Edit<'_>]) -> Result<(), Diagnostic> {
         let (staging, lock) = (self.staging, self.staging.lock);
         let absolute = |path: &str| lock.folder().join(path);
@@ -137,18 +139,19 @@ impl<'a> Journal<'a> {
         let Found::File(blob) = staging.lock.read(&staging.entry(JOURNAL))? else {
             return Ok(None);
         };
-        let is_sound = |record: &Record| {
-            let may_write =
-                |file: &Entry| is_safe(&file.path) && !is_an_alias_of_git(staging.lock, &file.path);
+        let is_valid = |record: &SavedJournal| {
+            let may_write = |file: &JournalEntry| {
+                is_safe(&file.path) && !is_an_alias_of_git(staging.lock, &file.path)
+            };
             record.version == VERSION && record.files.iter().all(may_write)
         };
         match serde_json::from_slice(&blob.bytes) {
-            Ok(record) if is_sound(&record) => Ok(Some(Self { staging, record })),
+            Ok(record) if is_valid(&record) => Ok(Some(Self { staging, record })),
             _ => Err(damaged(staging)),
         }
     }
 
-    fn draft(&self, file: &Entry) -> String {
+    fn draft(&self, file: &JournalEntry) -> String {
         self.staging.entry(&name::join(AUTHORED, &file.path))
     }
 
@@ -156,7 +159,7 @@ impl<'a> Journal<'a> {
         self.staging.entry(&format!("{OLD}/{index}"))
     }
 
-    /// Whether `path` is a regular file with this hash, or is missing if there is no hash.
+    /// Whether `path` is a regular file with the `expected` hash, or is missing if that is `None`.
     fn holds(&self, path: &str, expected: Option<&str>) -> Result<bool, Diagnostic> {
         Ok(match self.staging.lock.read(path)? {
             Found::File(blob) => expected == Some(&hash(&blob.bytes)),
@@ -166,7 +169,7 @@ impl<'a> Journal<'a> {
     }
 
     fn progress(&self) -> Result<Vec<Progress>, Diagnostic> {
-        let of_file = |file: &Entry| {
+        let of_file = |file: &JournalEntry| {
             if self.holds(&file.path, Some(&file.new))? {
                 return Ok(Progress::Written);
             }
@@ -175,7 +178,7 @@ impl<'a> Journal<'a> {
             Ok(match (is_old, has_draft) {
                 (true, true) => Progress::Pending,
                 (false, false) => Progress::WrittenAndEdited,
-                (true, false) | (false, true) => Progress::Overruled,
+                (true, false) | (false, true) => Progress::Conflicted,
             })
         };
         self.record.files.iter().map(of_file).collect()
@@ -195,7 +198,7 @@ impl<'a> Journal<'a> {
     pub fn undo(&self) -> Result<(), Diagnostic> {
         let lock = self.staging.lock;
         for (index, file) in self.record.files.iter().enumerate().rev() {
-            // A file whose draft is still there got the same text from somebody else.
+            // If the draft still exists, it was someone else who gave the file the new text.
             if !self.holds(&file.path, Some(&file.new))? || !self.holds(&self.draft(file), None)? {
                 continue;
             }
@@ -217,7 +220,7 @@ impl<'a> Journal<'a> {
         Ok(())
     }
 
-    /// Removes the journal, once the renames that it stands for are on disk.
+    /// Syncs the transaction's renames to disk, and then removes the journal.
     pub fn close(&self) {
         let folders = self.record.files.iter().map(|file| name::parent(&file.path));
         sync_folders(self.staging.lock, folders.collect::<BTreeSet<_>>());
@@ -227,7 +230,7 @@ impl<'a> Journal<'a> {
     pub fn half_done(&self) -> Diagnostic {
         let message =
             "an agent-ctx command was interrupted, and has written only some of its files";
-        let hint = "run that command again, or `agent-ctx build` in a place: either one finishes or undoes the change first";
+        let hint = "run that command again, or `agent-ctx build` in a place: either will first finish or undo the interrupted change";
         Diagnostic::new(Code::Interrupted, message)
             .in_file(self.staging.lock.show(self.staging.path()))
             .with_hint(hint)
@@ -249,11 +252,11 @@ fn is_an_alias_of_git(lock: &FolderLock, path: &str) -> bool {
         .any(|step| real_path(&lock.folder().join(step)).is_ok_and(|real| real.ends_with(".git")))
 }
 
-/// Asks for the entries of `folders` to reach the disk. Not every system can sync a folder, and only
-/// a power cut would show the difference.
+/// Syncs the entries of `folders` to disk. Errors are ignored: not every system can sync a folder,
+/// and only a power cut would show the difference.
 fn sync_folders<'p>(lock: &FolderLock, folders: impl IntoIterator<Item = &'p str>) {
     for folder in folders {
-        // The trailing dot makes this fail on anything but a folder, where a pipe would block.
+        // The trailing dot makes this fail unless the path is a folder. Opening a pipe would block.
         let _ = fs::File::open(lock.folder().join(folder).join(".")).and_then(|it| it.sync_all());
     }
 }

@@ -2,13 +2,14 @@
 //!
 //! 1. The caller takes the [`FolderLock`], reads what it needs, and lists its edits.
 //! 2. Every new file is written as a draft in the staging folder. A failure here changes nothing.
-//! 3. A record goes there too, from which the next command recovers after a kill.
+//! 3. A recovery record is written there too, which the next command uses after a kill.
 //! 4. Each file is checked to be still what the caller read, and its draft is renamed over it.
-//! 5. The staging folder goes.
+//! 5. The staging folder is removed.
 //!
-//! The record depends on what is written. Sources get a [journal](Transaction::commit), so that they
-//! change together or not at all. Artifacts can be generated again, so a
-//! [claim](Transaction::commit_artifacts) on them is enough, and they need not be synced to disk.
+//! The kind of recovery record depends on what is written. Sources get a
+//! [journal](Transaction::commit), so that they change together or not at all. Artifacts can be
+//! generated again, so a [claim](Transaction::commit_artifacts) that lists them is enough, and they
+//! need not be synced to disk.
 
 mod journal;
 mod staging;
@@ -31,12 +32,12 @@ pub(super) use journal::{recover, refuse_if_half_done};
 use staging::Staging;
 pub(crate) use staging::{CLAIM, STAGING, STAGING_AT_TOP, has_staging};
 
-/// What the caller found at a path. If something else is there by now, the edit is not made.
+/// What the caller read at a path. The edit is refused if the path has changed since.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Before<'a> {
     Missing,
     File(&'a [u8]),
-    /// Nothing whose bytes could be lost, such as a link or an empty folder.
+    /// Skips the check, for something with no content to lose, such as a link or an empty folder.
     Unchecked,
 }
 
@@ -56,7 +57,7 @@ pub(crate) enum After<'a> {
     Generated { bytes: &'a [u8], executable: bool },
     /// A symbolic link to this file.
     Link(&'a Path),
-    /// Nothing: removes a file, a link, or a folder that holds only folders.
+    /// Removes a file, a link, or a folder that holds only folders.
     Removed,
     /// Leaves the path alone, and removes the empty folders above it.
     WithoutEmptyParents,
@@ -81,13 +82,13 @@ pub(crate) struct Edit<'a> {
 
 /// A list of the artifacts that a transaction is about to write, in the caller's own format.
 ///
-/// It is put in the staging folder before anything changes, under a name that starts with [`CLAIM`].
-/// It stays there until a transaction with a claim succeeds, so the next build owns whatever a
-/// killed one wrote.
+/// The claim is saved in the staging folder before anything changes, under a name that starts with
+/// [`CLAIM`]. It stays there until a transaction with a claim succeeds, so the next build owns
+/// whatever a killed one wrote.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Claim<'a> {
     pub text: &'a str,
-    /// The file that the claim replaces as the last step, and what that file held.
+    /// The path that the claim is renamed to as the last step, and what the caller read there.
     pub becomes: Option<(&'a str, Before<'a>)>,
 }
 
@@ -116,7 +117,7 @@ impl<'a> Transaction<'a> {
         self.push(Edit { path, before: old.into(), after });
     }
 
-    /// An error for each folder that an edit must change and may not.
+    /// Returns an error for each read-only folder that the edits would have to change.
     pub fn read_only_folders(&self) -> Vec<Diagnostic> {
         let folder = self.lock.folder();
         let (mut exists, mut checked, mut errors) = (HashMap::new(), BTreeSet::new(), Vec::new());
@@ -172,14 +173,15 @@ impl<'a> Transaction<'a> {
 
     /// Writes artifacts. After an error or a kill each file is whole, and either old or new.
     pub fn commit_artifacts(self, claim: Option<Claim<'_>>) -> Result<(), Diagnostic> {
-        let staked = self.prepare(|| claim.map(|it| self.staging.stake(it.text)).transpose())?;
+        let claim_path =
+            self.prepare(|| claim.map(|it| self.staging.add_claim(it.text)).transpose())?;
         self.make_edits().inspect_err(|_| self.staging.clean_up())?;
-        if let Some((staked, claim)) = staked.zip(claim)
+        if let Some((claim_path, claim)) = claim_path.zip(claim)
             && let Some((path, before)) = claim.becomes
         {
             let after = After::Generated { bytes: claim.text.as_bytes(), executable: false };
             self.check_unchanged(&Edit { path, before, after })?;
-            self.staging.move_file(&staked, path)?;
+            self.staging.move_file(&claim_path, path)?;
         }
         if claim.is_some() {
             return self.staging.remove_with_claims();
@@ -188,7 +190,8 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    /// Writes the drafts and then the `record`. If that fails, nothing of it is left.
+    /// Writes the drafts, and then calls `record` to save the recovery record. Cleans up on
+    /// failure.
     fn prepare<T>(&self, record: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
         if let Some(edit) = self.edits.iter().find(|edit| !is_safe(edit.path)) {
             let message = format!("`{}` is outside the project, or inside `.git`", edit.path);
@@ -196,12 +199,13 @@ impl<'a> Transaction<'a> {
         }
         let prepare = || {
             self.staging.create()?;
-            // Neighbouring paths keep each thread in folders of its own, which it need not wait for.
+            // Each thread gets a run of neighbouring paths, so threads rarely contend for a folder.
             self.edits.par_iter().with_min_len(16).try_for_each_init(
                 || None,
                 |last_folder, edit| self.staging.write_draft(edit, last_folder),
             )?;
-            // Drafting takes most of the time, so this finds nearly every save before any change.
+            // Writing the drafts takes most of the time, so checking now catches nearly every
+            // concurrent save before any file has changed.
             for edit in &self.edits {
                 if let (Before::File(_), After::Authored { .. }) = (edit.before, edit.after) {
                     self.check_unchanged(edit)?;
@@ -213,10 +217,10 @@ impl<'a> Transaction<'a> {
     }
 
     fn make_edits(&self) -> Result<(), Diagnostic> {
-        let mut arrivals = Arrivals::new();
+        let mut moved_folders = MovedFolders::new();
         for edit in &self.edits {
             if let Some(tree) = self.staging.tree_of(edit.after) {
-                if !self.move_new_folder(&tree, edit, &mut arrivals)? {
+                if !self.move_new_folder(&tree, edit, &mut moved_folders)? {
                     self.check_unchanged(edit)?;
                     self.staging.move_file(&name::join(&tree, edit.path), edit.path)?;
                 }
@@ -225,33 +229,35 @@ impl<'a> Transaction<'a> {
                 remove(self.lock, edit.path)?;
             } else {
                 remove_empty_parents(self.lock, edit.path);
-                arrivals.retain(|_, has_arrived| *has_arrived);
+                moved_folders.retain(|_, has_moved| *has_moved);
             }
         }
         Ok(())
     }
 
-    /// Moves the outermost folder above `edit` that the place lacks, with all the drafts in it, in
-    /// one rename. Returns whether the edit's file has arrived in that way, now or earlier.
+    /// If a parent folder of `edit` does not exist yet, moves the outermost such folder into place
+    /// with all its drafts, in one rename. Returns whether the edit's file has been moved that way,
+    /// by this call or an earlier one.
     fn move_new_folder(
         &self,
         tree: &str,
         edit: &Edit<'_>,
-        arrivals: &mut Arrivals,
+        moved_folders: &mut MovedFolders,
     ) -> Result<bool, Diagnostic> {
         for folder in name::ancestors(edit.path) {
             let draft = name::join(tree, folder);
-            if !arrivals.contains_key(&draft) {
+            if !moved_folders.contains_key(&draft) {
                 let kind = |path| self.lock.writing(folder, || self.lock.folder().kind(path));
-                let has_arrived = match kind(folder)? {
+                let has_moved = match kind(folder)? {
                     None => self.staging.move_folder(&draft, folder)?,
-                    // Where letter case is ignored, it may have moved under another spelling.
+                    // On a case-insensitive file system, the draft folder may already have been
+                    // moved under another spelling.
                     Some(Kind::Folder) => kind(&draft)?.is_none(),
                     Some(_) => return Err(self.changed_meanwhile(folder)),
                 };
-                arrivals.insert(draft.clone(), has_arrived);
+                moved_folders.insert(draft.clone(), has_moved);
             }
-            if arrivals[&draft] {
+            if moved_folders[&draft] {
                 return Ok(true);
             }
         }
@@ -285,13 +291,13 @@ impl<'a> Transaction<'a> {
     }
 }
 
-/// For each folder of drafts that was looked at, whether it has moved into place whole.
-type Arrivals = HashMap<String, bool>;
+/// For each folder of drafts checked so far, whether it was moved into place as a whole.
+type MovedFolders = HashMap<String, bool>;
 
 /// Whether `path` stays below the locked folder, and out of git's own files.
 fn is_safe(path: &str) -> bool {
     path.split('/').all(|part| {
-        // Windows sees more than one name in `a\b` and in `C:a`.
+        // On Windows, `a\b` and `C:a` each have more than one path component.
         let is_one_name = Path::new(part).components().eq([Component::Normal(part.as_ref())]);
         is_one_name && !part.eq_ignore_ascii_case(".git")
     })
@@ -321,7 +327,8 @@ fn remove_empty_parents(lock: &FolderLock, path: &str) {
     }
 }
 
-/// A folder that nobody may write to counts for root too, so that a container acts like a laptop.
+/// Whether `folder` is writable. One with no write permission bits counts as read-only even for
+/// root, so that a container behaves like a laptop.
 #[cfg(unix)]
 fn is_writable(folder: &Path) -> bool {
     use rustix::fs::{Access, access};
@@ -329,7 +336,7 @@ fn is_writable(folder: &Path) -> bool {
         && fs::metadata(folder).is_ok_and(|found| !found.permissions().readonly())
 }
 
-/// Windows has no cheap answer, and its read-only mark on a folder means something else.
+/// Windows has no cheap check, and its read-only attribute on a folder means something else.
 #[cfg(not(unix))]
 fn is_writable(_: &Path) -> bool {
     true

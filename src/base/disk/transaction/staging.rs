@@ -1,4 +1,5 @@
-//! The folder in which a transaction prepares its files. It exists only while one runs, or after a kill.
+//! The staging folder, where a transaction prepares its files. It exists only while a transaction
+//! runs, or after one was killed.
 //!
 //! ```text
 //! claim-0            the artifacts that a build is about to write
@@ -9,7 +10,7 @@
 //! copying            the path of a file that is being copied to another file system
 //! ```
 //!
-//! A cloned repository may bring such a folder along, so nothing that is found in it is trusted.
+//! A cloned repository may contain a staging folder, so its contents are untrusted input.
 
 #[cfg(unix)]
 use std::os::unix::fs::symlink;
@@ -28,10 +29,11 @@ use crate::base::{
     text::name,
 };
 
-/// The staging folder of a place, and that of any folder which has no `.agent/`.
+/// The staging folder of a place.
 pub(crate) const STAGING: &str = ".agent/.staging";
+/// The staging folder of a root that has no `.agent/`.
 pub(crate) const STAGING_AT_TOP: &str = ".agent.staging";
-/// How the name of a claim starts. A number follows.
+/// The file name prefix of a claim. A number follows.
 pub(crate) const CLAIM: &str = "claim-";
 
 pub(super) const JOURNAL: &str = "journal";
@@ -69,7 +71,7 @@ impl<'a> Staging<'a> {
         self.path
     }
 
-    /// The path of an entry of the staging folder, from the locked folder.
+    /// The path of `entry` in the staging folder, relative to the locked folder.
     pub fn entry(self, entry: &str) -> String {
         name::join(self.path, entry)
     }
@@ -80,7 +82,8 @@ impl<'a> Staging<'a> {
 
     /// The folder in which an edit has its draft, if it has one.
     ///
-    /// Authored files have a tree of their own, so that none arrives early with a generated folder.
+    /// Authored files have a separate tree, so that moving a whole generated folder into place
+    /// cannot move one of them early.
     pub fn tree_of(self, after: After<'_>) -> Option<String> {
         match after {
             After::Authored { .. } => Some(self.entry(AUTHORED)),
@@ -98,13 +101,15 @@ impl<'a> Staging<'a> {
             Some(_) => {
                 let message = format!("`{path}` is a file or a symbolic link");
                 let error = Diagnostic::new(Code::InTheWay, message).in_file(lock.show(path));
-                Err(error.with_hint("move it away: agent-ctx prepares its files there"))
+                Err(error.with_hint(
+                    "move it elsewhere: agent-ctx needs this path for its staging folder",
+                ))
             }
         }
     }
 
     /// Writes the draft of `edit`, if it has one. `last_folder` is the folder that this thread
-    /// created last, which saves asking for it again.
+    /// created last, which avoids creating it again.
     pub fn write_draft(
         self,
         edit: &Edit<'_>,
@@ -145,7 +150,7 @@ impl<'a> Staging<'a> {
         replaced: Option<&str>,
     ) -> io::Result<()> {
         let mut file = create_file(&self.absolute(path), executable)?;
-        // Before the bytes, which may be private.
+        // Set the permissions before writing, because the content may be private.
         if let Some(replaced) = replaced
             && let Some(old) = if_exists(fs::metadata(self.absolute(replaced)))?
             && old.is_file()
@@ -157,7 +162,7 @@ impl<'a> Staging<'a> {
     }
 
     /// Adds a claim beside those of killed builds, and returns its path.
-    pub fn stake(self, text: &str) -> Result<String, Diagnostic> {
+    pub fn add_claim(self, text: &str) -> Result<String, Diagnostic> {
         let mut names = (0..u32::MAX).map(|number| self.entry(&format!("{CLAIM}{number}")));
         let claim = names.find(|claim| !self.absolute(claim).exists()).unwrap_or_default();
         let draft = self.absolute(&self.entry("new-claim"));
@@ -212,8 +217,8 @@ impl<'a> Staging<'a> {
         })
     }
 
-    /// Removes the folder, or if it holds claims, all else in it. What cannot be removed does no
-    /// harm, and the next writer tries again.
+    /// Removes everything but claims, and then the staging folder if it is empty. Errors are
+    /// ignored: leftovers do no harm, and the next writer tries again.
     pub fn clean_up(self) {
         if is_folder(self.lock.folder(), self.path) && self.remove_all_but_claims().is_ok() {
             let _ = fs::remove_dir(self.absolute(self.path));
@@ -226,7 +231,7 @@ impl<'a> Staging<'a> {
 
     fn remove_all_but_claims(self) -> io::Result<()> {
         let folder = self.lock.folder();
-        // The journal goes first, since it means something else without its drafts.
+        // Remove the journal first: without its drafts, recovery would misread the progress.
         if matches!(folder.kind(&self.entry(JOURNAL))?, Some(Kind::File)) {
             fs::remove_file(self.absolute(&self.entry(JOURNAL)))?;
         }
@@ -254,7 +259,7 @@ impl<'a> Staging<'a> {
     }
 }
 
-/// Whether `path` is a folder, and no link leads to it.
+/// Whether `path` is a folder that is reached without following a link.
 fn is_folder(folder: &Folder, path: &str) -> bool {
     matches!(folder.read(path), Ok(Found::Blocked { at, kind: Kind::Folder }) if at == path)
 }

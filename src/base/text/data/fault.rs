@@ -27,7 +27,7 @@ pub(crate) enum Problem {
     Missing(&'static str),
     /// The map has this key twice.
     Repeated(&'static str),
-    /// `noun` says what the choices are, as in "Delivery".
+    /// `word` is none of an enum's `choices`. `noun` names the enum, as in "Delivery".
     UnknownWord {
         noun: &'static str,
         word: String,
@@ -51,7 +51,7 @@ pub(crate) enum Expected {
     Word,
     List,
     Map,
-    /// In the words of a type that takes several kinds.
+    /// The description given by a type that accepts several kinds, as in "text or a list".
     Other(String),
 }
 
@@ -63,7 +63,7 @@ impl fmt::Display for Expected {
             Self::WholeNumber => "a whole number",
             Self::Number => "a number",
             Self::Text => "text",
-            Self::Word => "one of its words",
+            Self::Word => "one of the allowed values",
             Self::List => "a list",
             Self::Map => "a map",
             Self::Other(words) => words,
@@ -83,7 +83,8 @@ impl Invalid {
         Self { message: message.into(), hint: hint.into() }
     }
 
-    /// Serde's `invalid_value` takes two texts, so it can carry both to [`Fault`].
+    /// Converts to a serde error. `invalid_value` takes two strings, so it can carry both the
+    /// message and the hint to [`Fault`].
     pub fn into_error<E: de::Error>(self) -> E {
         E::invalid_value(de::Unexpected::Other(&self.message), &self.hint.as_str())
     }
@@ -143,7 +144,8 @@ impl Fault {
         self
     }
 
-    /// Replaces serde's name for the type of this very value, such as `u64`, with ours.
+    /// Replaces serde's name for the expected type, such as `u64`, with ours. A fault in a nested
+    /// value is left alone.
     pub(super) fn expecting(mut self, kind: Expected) -> Self {
         if let ([], Problem::Mistyped { expected, .. }) = (&*self.path, &mut self.problem) {
             *expected = kind;

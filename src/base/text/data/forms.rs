@@ -1,4 +1,4 @@
-//! The forms in which people write values, as types for the reader.
+//! Types for the alternative ways to write a value, such as a list or comma-separated text.
 
 use std::{
     borrow::Cow,
@@ -19,7 +19,7 @@ use serde::{
 use super::Invalid;
 use crate::base::diagnostic::suggest;
 
-/// Gives a type the JSON Schema that follows.
+/// Implements `JsonSchema` for a type, with the given schema.
 macro_rules! described {
     ($name:ident, $($schema:tt)+) => {
         impl schemars::JsonSchema for $name {
@@ -38,7 +38,8 @@ macro_rules! described {
     };
 }
 
-/// Has the reader read a type through its `FromStr<Err = Invalid>`, and gives it a JSON Schema.
+/// Implements `Deserialize` through a type's `FromStr<Err = Invalid>`, and `JsonSchema` with the
+/// given schema.
 macro_rules! scalar {
     ($name:ident, $($schema:tt)+) => {
         impl<'de> serde::Deserialize<'de> for $name {
@@ -55,7 +56,7 @@ macro_rules! scalar {
 pub(crate) use described;
 pub(crate) use scalar;
 
-/// The one of `choices` that `word` names, in any letter case. `noun` is as in "target".
+/// Finds the choice named `word`, ignoring case. The error uses `noun`, as in "unknown target".
 pub(crate) fn choose<T: Copy>(
     noun: &str,
     word: &str,
@@ -68,7 +69,7 @@ pub(crate) fn choose<T: Copy>(
     })
 }
 
-/// The value of `key` as a whole number of `unit`, from 1 to `max`.
+/// Parses `text` as a whole number from 1 to `max`. The error mentions `key` and `unit`.
 pub(crate) fn whole_number(text: &str, key: &str, unit: &str, max: u32) -> Result<u32, Invalid> {
     text.parse().ok().filter(|number| (1..=max).contains(number)).ok_or_else(|| {
         let message = format!("`{key}` must be a whole number of {unit}");
@@ -116,12 +117,12 @@ impl<'de> Deserialize<'de> for Text {
 /// The name by which the reader recognises a [`Spanned`].
 pub(super) const SPANNED: &str = "$spanned";
 
-/// A value of hand-written YAML and the bytes that it was read from, for a later check to point at.
+/// A value of hand-written YAML with its byte range, so that a later check can point at it.
 #[derive(Debug, Clone)]
 pub(crate) struct Spanned<T> {
     pub value: T,
     pub span: Range<usize>,
-    /// The bytes of the key under which it stands.
+    /// The byte range of the value's key.
     pub key: Range<usize>,
 }
 
@@ -157,10 +158,10 @@ impl<T: JsonSchema> JsonSchema for Spanned<T> {
     }
 }
 
-/// The name under which a type asks the reader for any value, with each scalar as its text.
+/// A special newtype name. It asks the reader for a value of any kind, with a scalar given as text.
 pub(super) const TEXT_OR_OTHER: &str = "$text-or-other";
 
-/// A list that may also be written as one text. Its user knows how to split that text.
+/// A list that may also be written as a single string. The caller decides how to split the string.
 #[derive(Debug, JsonSchema)]
 #[schemars(untagged, inline, description = "")]
 pub(crate) enum TextOrList<T> {

@@ -1,4 +1,4 @@
-//! Asks a struct for its keys, so that no list of them is kept by hand.
+//! Gets a struct's keys from its `Deserialize` impl, so that no list of them is kept by hand.
 
 use serde::de::{self, DeserializeOwned, Deserializer, Visitor, value::Error};
 

@@ -3,8 +3,8 @@
 //!
 //! It reads two kinds of input:
 //!
-//! - **Exact** data, such as an OpenContext object or the arguments of an MCP call, is judged as its
-//!   JSON Schema would judge it. `null` is not an absent value, and `1.0` is an integer.
+//! - **Exact** data, such as an OpenContext object or the arguments of an MCP call, is judged as
+//!   its JSON Schema would judge it. `null` is not an absent value, and `1.0` is an integer.
 //! - **Hand-written** YAML, such as the manifest, is read as its author meant it. Keys and choices
 //!   match in any letter case, `1.10` is the text "1.10", and a key with no value is absent.
 //!   [`yaml::Value::read`](super::yaml::Value::read) is the way in.
@@ -28,7 +28,7 @@ use reader::Reader;
 pub(super) use reader::{Input, Shape};
 pub(crate) use schema::{hand_written_schema, schema};
 
-/// How many faults of one value are reported. Each costs another pass over it.
+/// The most faults that are reported for one value. Finding each costs another pass over the value.
 const MAX_FAULTS: usize = 50;
 
 /// Reads exact data, and stops at the first fault.
@@ -36,8 +36,8 @@ pub(crate) fn read<T: DeserializeOwned>(value: &Value) -> Result<T, Fault> {
     T::deserialize(Reader::new(Input::Exact(value), &[]))
 }
 
-/// Reads as much of an exact map as is sound, and returns all of its faults. The keys that `skip`
-/// accepts are not read.
+/// Reads the valid parts of a map of exact data, and returns all of its faults. Keys for which
+/// `skip` returns true are not read.
 pub(crate) fn salvage<T: DeserializeOwned>(
     map: &Map<String, Value>,
     skip: impl Fn(&str) -> bool,

@@ -58,7 +58,7 @@ impl<'a> Input<'a> {
 
 pub(super) struct Reader<'a> {
     input: Input<'a>,
-    /// The paths of the values below `input` that are passed over.
+    /// The paths, relative to `input`, of the values to skip.
     left_out: Vec<&'a [String]>,
 }
 
@@ -67,7 +67,7 @@ impl<'a> Reader<'a> {
         Self { input, left_out: left_out.iter().map(Vec::as_slice).collect() }
     }
 
-    /// The reader of the entry or the element `input`, unless that is left out.
+    /// The reader for the map entry or list element `input`. `None` if that child is to be skipped.
     fn child(&self, input: Input<'a>, is_its_step: impl Fn(&str) -> bool) -> Option<Self> {
         let paths = self.left_out.iter().filter_map(|path| path.split_first());
         let left_out: Vec<_> =
@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
         self.deserialize_any(visitor).map_err(|fault| fault.expecting(kind))
     }
 
-    /// `keys` are those of the struct that is read, if it is one.
+    /// Reads a map or a struct. `keys` are the struct's keys, and are empty for a map.
     fn read_map<V: Visitor<'a>>(
         self,
         keys: &'static [&'static str],
@@ -90,7 +90,7 @@ impl<'a> Reader<'a> {
             Shape::Null if self.input.hand_written().is_some() => {
                 visitor.visit_map(Entries::new(self, Vec::new(), keys))
             }
-            // A derived visitor would take a list for the struct's fields in order.
+            // Refuse a list here, because a derived visitor would read it as the fields in order.
             Shape::List(_) => Err(Fault {
                 path: Vec::new(),
                 problem: Problem::Mistyped { expected: Expected::Map, found: Expected::List },
@@ -321,7 +321,7 @@ impl<'de> Deserializer<'de> for Key<'de> {
     }
 }
 
-/// What a [`Spanned`](super::Spanned) is read from.
+/// The sequence that a [`Spanned`](super::Spanned) is read from: its offsets, then its value.
 struct OffsetsThenValue<'a> {
     offsets: Option<[usize; 4]>,
     value: Option<Reader<'a>>,

@@ -1,4 +1,4 @@
-//! The JSON Schema of what the reader accepts as a type.
+//! Derives the JSON Schema that describes what the reader accepts for a type.
 
 use schemars::{
     JsonSchema, Schema,
@@ -15,7 +15,8 @@ pub(crate) fn schema<T: JsonSchema>() -> Schema {
     })
 }
 
-/// The schema of hand-written YAML, in its usual spelling. Any scalar may stand for text.
+/// The schema of hand-written YAML, with keys in their usual letter case. A number or a boolean is
+/// allowed wherever text is.
 pub(crate) fn hand_written_schema<T: JsonSchema>() -> Schema {
     generate::<T>(|schema: &mut Schema| {
         accept_any_scalar(schema);
@@ -59,7 +60,7 @@ fn accept_any_scalar(schema: &mut Schema) {
     }
 }
 
-/// Removes what says nothing to a validator, such as `"format": "uint32"`.
+/// Removes keywords that mean nothing to a validator, such as `"format": "uint32"`.
 fn tidy(schema: &mut Schema) {
     let Some(keywords) = schema.as_object_mut() else { return };
     keywords.retain(|keyword, value| match keyword.as_str() {

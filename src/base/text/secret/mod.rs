@@ -3,8 +3,8 @@
 //! | Function | Looks for | Cost |
 //! | --- | --- | --- |
 //! | [`tokens`] | A vendor's format, such as `ghp_…` | One fast pass |
-//! | [`find`] | Also forms that any text may have, such as `password = …` | Compiles a few patterns |
-//! | [`in_field`] | Also any value whose name says that it is secret | The same |
+//! | [`find`] | Also forms with no vendor, such as `password = …` | Compiles a few patterns |
+//! | [`in_field`] | Also any value whose name says that it is secret | Like `find` |
 
 mod setting;
 mod token;
@@ -22,22 +22,22 @@ use crate::base::text::pattern;
 /// How sure it is that a match is a real credential.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Certainty {
-    /// It only shows where a credential would go, as `ghp_xxxx…` does.
+    /// A stand-in that only shows where a credential would go, such as `ghp_xxxx…`.
     Placeholder,
-    /// It has the right form, and so do ordinary values.
+    /// The form fits a credential, but it fits ordinary values too.
     Possible,
-    /// It is a credential, or an example that was made to look like one.
+    /// A credential, or an example that was made to look like one.
     Likely,
-    /// Nothing else is written this way.
+    /// Only a real credential has this form.
     Certain,
 }
 
 #[derive(Debug)]
 pub(crate) struct Secret {
-    /// What it looks like, as in "a private key".
+    /// The kind of credential, worded for a message, as in "a private key".
     pub kind: &'static str,
     pub range: Range<usize>,
-    /// The value alone, if `range` has its name too.
+    /// The range of just the value, when `range` also covers a name, as in `password = …`.
     pub value: Option<Range<usize>>,
     pub certainty: Certainty,
 }
@@ -63,9 +63,10 @@ static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| FORMS.map(|(_, form)| p
 pub(crate) fn find(text: &str) -> impl Iterator<Item = Secret> {
     let forms = FORMS.iter().zip(PATTERNS.iter()).flat_map(move |(&(kind, _), pattern)| {
         pattern.captures_iter(text).map(move |found| {
-            let certainty = if value::is_placeholder(&found[0]) {
+            let (whole, captured) = (&found[0], &found[1]);
+            let certainty = if value::is_placeholder(whole) {
                 Certainty::Placeholder
-            } else if value::is_generated(&found[1]) {
+            } else if value::is_generated(captured) {
                 Certainty::Likely
             } else {
                 Certainty::Possible

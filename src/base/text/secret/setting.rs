@@ -15,7 +15,7 @@ const SECRET_WORDS: [&str; 9] =
     ["pass", "pat", "pw", "pwd", "authorization", "cookie", "credential", "credentials", "dsn"];
 /// Words that ordinary settings end in too, as `SORT_KEY` and `--auth` do.
 const AMBIGUOUS_WORDS: [&str; 3] = ["key", "auth", "sig"];
-/// Words that make a `key` or an `auth` a credential.
+/// Words that mark a following `key` or `auth` as a credential, as in `SIGNING_KEY`.
 const KEY_KINDS: [&str; 7] =
     ["api", "secret", "access", "private", "account", "signing", "encryption"];
 /// Last words that only say which credential it is, as in `API_KEY_PROD`.
@@ -31,9 +31,9 @@ const DESCRIPTIONS: [&str; 16] = [
     "var", "command", "cmd", "address",
 ];
 
-/// What a name says of its value.
+/// How strongly the name of a setting suggests that its value is a secret.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Name {
+enum NameClass {
     /// `GITHUB_TOKEN`, `secretAccessKey` or `API_KEY_PROD`.
     Secret,
     /// `MAPS_KEY` or `SORT_KEY`: a secret unless its value is a word.
@@ -43,7 +43,7 @@ enum Name {
     Ordinary,
 }
 
-impl Name {
+impl NameClass {
     fn of(name: &str) -> Self {
         let mut words = words(name);
         while words.pop_if(|last| QUALIFIERS.contains(&last.as_str())).is_some() {}
@@ -80,7 +80,8 @@ fn is_scheme(word: &str) -> bool {
     ["bearer", "basic", "token"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme))
 }
 
-/// A value is a secret by its name, unless it is a reference, a path, a switch or a placeholder.
+/// Whether `name` marks `value` as a secret. A variable reference, a path, a flag or a placeholder
+/// is never one.
 fn is_secret(name: &str, value: &str) -> bool {
     let value = value.trim();
     let value = match value.split_once(' ') {
@@ -92,11 +93,11 @@ fn is_secret(name: &str, value: &str) -> bool {
         value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')?.split_once(":-"));
     let value = default.map_or(value, |(_, default)| default);
 
-    let fits_name = match Name::of(name) {
-        Name::Secret => true,
-        Name::Ambiguous => !value::is_plain(value),
-        Name::Related => value::is_mixed(value) && !value.contains("://"),
-        Name::Ordinary => false,
+    let fits_name = match NameClass::of(name) {
+        NameClass::Secret => true,
+        NameClass::Ambiguous => !value::is_plain(value),
+        NameClass::Related => value::is_mixed(value) && !value.contains("://"),
+        NameClass::Ordinary => false,
     };
     fits_name
         && value.len() >= 6
@@ -146,12 +147,12 @@ fn assignments(text: &str) -> Vec<(&str, &str)> {
 struct Leaf {
     key: String,
     text: String,
-    /// Whether a program reads it. Otherwise it is prose.
+    /// Whether the string is configuration that a program reads, as opposed to prose.
     is_setting: bool,
 }
 
 impl Leaf {
-    /// Every string at or below `value`.
+    /// Adds every string at or below `value` to `all`.
     fn gather(key: &str, value: &Value, is_setting: bool, all: &mut Vec<Self>) {
         match value {
             Value::String(text) => match serde_json::from_str(text) {
@@ -162,7 +163,7 @@ impl Leaf {
                 for value in values {
                     Self::gather("", value, is_setting, all);
                 }
-                // A flag and its value are two elements.
+                // A flag and its value are separate elements, so check the joined words too.
                 let words: Vec<_> = values.iter().filter_map(Value::as_str).collect();
                 if is_setting && words.len() > 1 {
                     all.push(Self { key: String::new(), text: words.join(" "), is_setting });
@@ -203,15 +204,18 @@ impl Leaf {
     }
 }
 
-/// What the first secret in a field looks like, and never its value. In a setting, such as a
-/// server or a hook, a guess counts. Elsewhere it counts only below `env` and `headers`.
+/// Describes the first secret in a field, without revealing its value.
+///
+/// In a setting, such as a server or a hook, a possible secret counts. Elsewhere a secret must be
+/// certain, except below `env` and `headers`.
 pub(crate) fn in_field(key: &str, value: &Value, is_setting: bool) -> Option<String> {
     let mut leaves = Vec::new();
     Leaf::gather(key, value, is_setting, &mut leaves);
     leaves.iter().find_map(Leaf::secret)
 }
 
-/// What the first generated secret in a setting is, and never its value. It compiles no pattern.
+/// Describes the first random-looking secret in a setting, without revealing its value. This is
+/// cheap, because it compiles no regular expression.
 pub(crate) fn generated_in_setting(key: &str, value: &Value) -> Option<String> {
     let mut leaves = Vec::new();
     Leaf::gather(key, value, true, &mut leaves);
@@ -224,7 +228,7 @@ pub(crate) fn generated_in_setting(key: &str, value: &Value) -> Option<String> {
         .map(|(name, _)| format!("a secret in `{name}`"))
 }
 
-/// `PASSWORD` of each `scheme://user:PASSWORD@host` in `text`.
+/// The `PASSWORD` part of each `scheme://user:PASSWORD@host` in `text`.
 fn url_passwords(text: &str) -> impl Iterator<Item = &str> {
     text.split("://").skip(1).filter_map(|rest| {
         let authority = rest.split(['/', ' ']).next()?;
@@ -236,11 +240,11 @@ fn is_likely_password(password: &str) -> bool {
     value::is_generated(password) && is_secret("password", password)
 }
 
-/// Whether a value that [`is_secret`] could hardly be an ordinary one.
+/// Whether a value that [`is_secret`] accepts is also too random to be an ordinary value.
 fn is_likely(name: &str, value: &str) -> bool {
     value::is_generated(value)
         && value::is_mixed(value)
-        && (Name::of(name) != Name::Ambiguous || value::is_random(value, 16))
+        && (NameClass::of(name) != NameClass::Ambiguous || value::is_random(value, 16))
 }
 
 /// Whether `path` is a `.env` file, and not a sample of one.
@@ -261,12 +265,12 @@ pub(crate) fn in_env_file(path: &str, text: &str) -> Option<String> {
     })
 }
 
-/// `KEY` of `export KEY `.
+/// The last word of `text`: `KEY` in `export KEY `.
 fn name_at_end(text: &str) -> &str {
     text.split_whitespace().next_back().unwrap_or_default()
 }
 
-/// Generated values that any kind of text assigns to the name of a secret.
+/// Finds random-looking values that are assigned to a name such as `API_KEY`, in any kind of text.
 pub(super) fn assigned(text: &str) -> impl Iterator<Item = Secret> {
     static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -291,14 +295,17 @@ mod tests {
     #[test]
     fn a_name_is_judged_by_its_words() {
         for (expected, names) in [
-            (Name::Secret, "GITHUB_TOKEN PGPASSWORD API_KEY_PROD secretAccessKey SECRET_KEY_BASE"),
-            (Name::Secret, "JIRA_TOKEN_2 SSH_PASSPHRASE AccountKey --api-key APIKey TOKEN_V2"),
-            (Name::Ambiguous, "SORT_KEY --auth partitionKey"),
-            (Name::Related, "TOKEN_BUDGET API_KEY_ACME"),
-            (Name::Ordinary, "TOKEN_FILE MAX_TOKENS AWS_ACCESS_KEY_ID monkey PATH PROD"),
+            (
+                NameClass::Secret,
+                "GITHUB_TOKEN PGPASSWORD API_KEY_PROD secretAccessKey SECRET_KEY_BASE",
+            ),
+            (NameClass::Secret, "JIRA_TOKEN_2 SSH_PASSPHRASE AccountKey --api-key APIKey TOKEN_V2"),
+            (NameClass::Ambiguous, "SORT_KEY --auth partitionKey"),
+            (NameClass::Related, "TOKEN_BUDGET API_KEY_ACME"),
+            (NameClass::Ordinary, "TOKEN_FILE MAX_TOKENS AWS_ACCESS_KEY_ID monkey PATH PROD"),
         ] {
             for name in names.split(' ') {
-                assert_eq!(Name::of(name), expected, "{name}");
+                assert_eq!(NameClass::of(name), expected, "{name}");
             }
         }
     }

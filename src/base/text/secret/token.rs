@@ -29,8 +29,8 @@ const GITHUB: &str = "a GitHub token";
 const SLACK: &str = "a Slack token";
 const WEBHOOK: &str = "a webhook's key";
 
-/// After `-----BEGIN `: the label, any headers, and the lines of the key. The text may be quoted,
-/// with `\n` for each line break.
+/// The pattern of what follows `-----BEGIN `: the label, any headers, and the lines of the key. The
+/// text may be quoted, with `\n` for each line break.
 const PRIVATE_KEY: &str = r#"(?x) [A-Z0-9\ ]{0,12} PRIVATE\ KEY (?:\ BLOCK)? -----
     (?: (?:[\ \t\r\n]|\\+[rn])+ (?:Proc-Type|DEK-Info|Version|Comment): [\ -\[\]-~]{0,80} ){0,3}
     (?: (?:[\ \t\r\n>"',]|\\+[rn])*
@@ -119,12 +119,12 @@ fn matches(text: &str) -> impl Iterator<Item = (usize, Secret)> {
     })
 }
 
-/// The match of a format whose prefix is at `start..middle`.
+/// Matches the rest of `FORMATS[index]`, whose prefix was found at `start..middle`.
 fn read(index: usize, text: &str, start: usize, middle: usize) -> Option<Secret> {
     let format = &FORMATS[index];
-    let is_apart = starts_a_word(text, start);
+    let is_word_start = starts_a_word(text, start);
     // Many words end in a short prefix, as `task-` does.
-    if !is_apart && middle - start <= 3 {
+    if !is_word_start && middle - start <= 3 {
         return None;
     }
     let rest = PATTERNS[index].get_or_init(|| pattern(&format!("^(?:{})", format.rest)));
@@ -133,13 +133,13 @@ fn read(index: usize, text: &str, start: usize, middle: usize) -> Option<Secret>
     let after = &text[end..];
 
     let generated = found.get(1).map_or("", |part| part.as_str());
-    // Any word turns up in a long key by chance, so its start alone is judged.
+    // A long key can contain a word such as "test" by chance, so only its start is checked.
     let opening = &generated[..generated.len().min(64)];
     let is_cut_short = generated.len() < format.length.max(128)
         && ["...", "…", "***"].iter().any(|sign| after.starts_with(sign));
     let certainty = if is_cut_short || is_filler(opening) {
         Certainty::Placeholder
-    } else if !is_apart || after.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+    } else if !is_word_start || after.starts_with(|c: char| c.is_ascii_alphanumeric()) {
         Certainty::Possible
     } else if generated.len() < format.length || value::is_made_up(opening) {
         Certainty::Likely
@@ -149,7 +149,7 @@ fn read(index: usize, text: &str, start: usize, middle: usize) -> Option<Secret>
     Some(Secret { value: None, kind: format.kind, range: start..end, certainty })
 }
 
-/// Whether no word goes on at `at`. An escape, such as `\n` or `%20`, ends a word too.
+/// Whether `at` is at a word boundary. An escape, such as `\n` or `%20`, also ends a word.
 fn starts_a_word(text: &str, at: usize) -> bool {
     match text.as_bytes()[..at] {
         [] | [.., b'\\', _] | [.., b'%', _, _] => true,
@@ -175,7 +175,7 @@ fn is_filler(generated: &str) -> bool {
 mod tests {
     use super::*;
 
-    /// Put together here, so that no scanner finds a token in this file.
+    /// Builds token text at run time, so that secret scanners find no token in this file.
     fn random(length: usize) -> String {
         "k7Qz9Rb2Xw".chars().cycle().take(length).collect()
     }
@@ -242,7 +242,7 @@ mod tests {
     }
 
     #[test]
-    fn a_token_that_counts_or_is_too_short_is_only_likely() {
+    fn a_sequential_or_short_token_is_only_likely() {
         for rest in ["1234567890abcdefghijklmnopqrstuvwxyz".to_owned(), random(20)] {
             let text = format!("ghp_{rest}");
             assert_eq!(tokens(&text).next().unwrap().certainty, Certainty::Likely);

@@ -1,4 +1,4 @@
-//! Tells a generated value from a placeholder, a word or a path.
+//! Distinguishes a randomly generated value from a placeholder, a word or a path.
 
 fn has_any(value: &str, words: &[&str]) -> bool {
     let value = value.to_ascii_lowercase();
@@ -8,25 +8,25 @@ fn has_any(value: &str, words: &[&str]) -> bool {
 /// Whether `value` only shows where a secret would go.
 pub(super) fn is_placeholder(value: &str) -> bool {
     #[rustfmt::skip]
-    const SIGNS: [&str; 10] =
+    const MARKERS: [&str; 10] =
         ["example", "xxxx", "your", "placeholder", "changeme", "redacted", "...", "…", "<", "****"];
-    has_any(value, &SIGNS)
+    has_any(value, &MARKERS)
 }
 
-/// Whether a person made `value` up: it counts, as `12345678` does, or says that it is not real.
+/// Whether `value` looks invented: it has a sequence such as `123456`, or a word such as `fake`.
 pub(super) fn is_made_up(value: &str) -> bool {
-    let counts = |run: &[u8]| run.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == 1);
-    value.as_bytes().windows(6).any(counts)
+    let is_sequence = |run: &[u8]| run.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == 1);
+    value.as_bytes().windows(6).any(is_sequence)
         || has_any(value, &["fake", "dummy", "sample", "test", "mock", "00000000"])
 }
 
-/// How often `value` goes from digits to other characters, or back.
+/// How often `value` switches between digits and other characters.
 fn switches(value: &str) -> usize {
     let pairs = value.as_bytes().windows(2);
     pairs.filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit()).count()
 }
 
-/// Whether `value` is as mixed as a generated one, and so is not the name of something.
+/// Whether `value` mixes digits and letters like a generated value, rather than like a name.
 pub(super) fn is_generated(value: &str) -> bool {
     switches(value) >= 4 && !has_any(value, &["123456", "abcdef", "a1b2c3"])
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     Yaml,
-    parse::{Key, Kind, Node, parse},
+    parse::{Key, Node, NodeKind, parse},
     write::{flow, scalar},
 };
 use crate::base::text::{TextFile, edited};
@@ -24,7 +24,8 @@ pub(crate) enum Edit {
 type Splice = (Range<usize>, String);
 
 impl Edit {
-    /// `text` with this edit at the keys and indexes of `path`. `None` if its layout forbids that.
+    /// Applies this edit to `text`, at the keys and indexes of `path`. `None` if the layout of the
+    /// YAML does not allow a safe edit.
     pub fn apply(&self, text: &str, path: &[&str]) -> Option<String> {
         let file = |text| TextFile { name: String::new(), text };
         let old = file(if text.is_empty() || text.ends_with('\n') {
@@ -36,34 +37,36 @@ impl Edit {
         let new = file(edited(&old.text, &[self.splice(&old.text, None, &root, path)?]));
         let data = |file| Some(Yaml::parse(file).ok()?.to_json());
         let mut expected = data(&old)?;
-        self.carry_out(&mut expected, path)?;
+        self.apply_to_data(&mut expected, path)?;
         (pruned(data(&new)?) == pruned(expected)).then(|| new.text.clone())
     }
 
-    fn carry_out(&self, data: &mut Value, path: &[&str]) -> Option<()> {
+    /// Applies this edit to parsed `data`, which gives the result that the text edit must match.
+    fn apply_to_data(&self, data: &mut Value, path: &[&str]) -> Option<()> {
         match (path, self, &mut *data) {
             ([], Self::Set(value), _) => *data = value.clone(),
             ([], Self::Push(more), Value::Array(values)) => values.extend_from_slice(more),
             ([], Self::Push(more), Value::Null) => *data = more.clone().into(),
             ([], Self::Remove, _) => *data = Value::Null,
             ([step, rest @ ..], _, Value::Array(values)) => {
-                self.carry_out(values.get_mut(step.parse::<usize>().ok()?)?, rest)?;
+                self.apply_to_data(values.get_mut(step.parse::<usize>().ok()?)?, rest)?;
             }
             ([step, rest @ ..], _, Value::Object(_) | Value::Null) => {
                 let written = data
                     .as_object()
                     .and_then(|map| map.keys().find(|key| key.eq_ignore_ascii_case(step)).cloned());
-                self.carry_out(&mut data[written.as_deref().unwrap_or(step)], rest)?;
+                self.apply_to_data(&mut data[written.as_deref().unwrap_or(step)], rest)?;
             }
             _ => return None,
         }
         Some(())
     }
 
-    /// `key` is the key under which `node` stands.
+    /// The text replacement that makes this edit at `path` below `node`. `key` is the key of
+    /// `node`.
     fn splice(&self, text: &str, key: Option<&Key>, node: &Node, path: &[&str]) -> Option<Splice> {
         match (path, &node.kind, self) {
-            ([step, rest @ ..], Kind::Map(entries), _) => {
+            ([step, rest @ ..], NodeKind::Map(entries), _) => {
                 match entries.iter().find(|(key, _)| key.name.eq_ignore_ascii_case(step)) {
                     Some((key, node)) if rest.is_empty() && matches!(self, Self::Remove) => {
                         removal(text, key.span.start, node)
@@ -73,7 +76,7 @@ impl Edit {
                     None => self.addition(text, key, node, path),
                 }
             }
-            ([step, rest @ ..], Kind::List(nodes), _) => {
+            ([step, rest @ ..], NodeKind::List(nodes), _) => {
                 let element = nodes.get(step.parse::<usize>().ok()?)?;
                 if rest.is_empty() && matches!(self, Self::Remove) {
                     return match dash(text, element) {
@@ -86,7 +89,7 @@ impl Edit {
                 }
                 self.splice(text, None, element, rest)
             }
-            ([], Kind::List(nodes), Self::Push(more)) if !nodes.is_empty() => {
+            ([], NodeKind::List(nodes), Self::Push(more)) if !nodes.is_empty() => {
                 let last = nodes.last()?;
                 Some(if let Some(dash) = dash(text, last) {
                     let end = block_end(text, dash);
@@ -105,12 +108,12 @@ impl Edit {
                     )
                 })
             }
-            (_, Kind::Null, Self::Remove) => Some((0..0, String::new())),
-            (_, Kind::Null, _) if key.is_none() => self.addition(text, None, node, path),
-            (_, Kind::Null, _) | ([], ..) => {
+            (_, NodeKind::Null, Self::Remove) => Some((0..0, String::new())),
+            (_, NodeKind::Null, _) if key.is_none() => self.addition(text, None, node, path),
+            (_, NodeKind::Null, _) | ([], ..) => {
                 let key = key?;
                 let start = key.span.end + text[key.span.end..].find(':')? + 1;
-                let is_blank = matches!(node.kind, Kind::Null)
+                let is_blank = matches!(node.kind, NodeKind::Null)
                     && !text[start..].trim_start_matches(' ').starts_with(['~', 'n']);
                 let end = if is_blank { start } else { end_of(text, node)? };
                 let is_bare = text[end..].trim_start_matches(' ').starts_with('\n');
@@ -120,7 +123,7 @@ impl Edit {
         }
     }
 
-    /// A new entry at the end of the map `node`.
+    /// The text replacement that adds an entry at the end of the map `node`.
     fn addition(
         &self,
         text: &str,
@@ -129,7 +132,7 @@ impl Edit {
         path: &[&str],
     ) -> Option<Splice> {
         let (name, rest) = path.split_first()?;
-        let last = if let Kind::Map(entries) = &node.kind { entries.last() } else { None };
+        let last = if let NodeKind::Map(entries) = &node.kind { entries.last() } else { None };
         let entry = |indent| Some(format!("{}:{}", scalar(name), self.value(rest, indent)?));
         match last {
             Some((key, _)) if starts_line(text, key.span.start) => {
@@ -139,17 +142,18 @@ impl Edit {
             Some((_, node)) => {
                 end_of(text, node).and_then(|end| Some((end..end, format!(", {}", entry(None)?))))
             }
-            None if key.is_none() && matches!(node.kind, Kind::Null) => {
+            None if key.is_none() && matches!(node.kind, NodeKind::Null) => {
                 Some((text.len()..text.len(), entry(Some(0))? + "\n"))
             }
             None => end_of(text, node).and_then(|end| Some((end - 1..end - 1, entry(None)?))),
         }
     }
 
-    /// What follows a colon. Given the `indent` of its key, maps and lists of maps take lines of their own.
+    /// Renders the new value, to follow a key's colon. Given the `indent` of that key, a map or a
+    /// list of maps is written in block style.
     fn value(&self, path: &[&str], indent: Option<usize>) -> Option<String> {
         let mut value = json!(null);
-        self.carry_out(&mut value, path)?;
+        self.apply_to_data(&mut value, path)?;
         Some(match (&value, indent) {
             (Value::Array(values), Some(indent)) if values.iter().any(Value::is_object) => {
                 format!("\n{}", items(values, indent + 2).trim_end())
@@ -171,7 +175,7 @@ impl Edit {
     }
 }
 
-/// An empty value counts as absent.
+/// Removes nulls, empty lists and empty maps, so that an empty value equals an absent one.
 fn pruned(value: Value) -> Value {
     let is_filled = |value: &Value| !value.is_null() && *value != json!([]) && *value != json!({});
     let value = match value {
@@ -202,13 +206,14 @@ fn starts_line(text: &str, at: usize) -> bool {
     text[at - column(text, at)..at].bytes().all(|byte| byte == b' ' || byte == b'-')
 }
 
-/// The dash before an element, if its list has one on each line.
+/// The offset of the dash before `element`, if its list is in block style.
 fn dash(text: &str, element: &Node) -> Option<usize> {
     let before = text[..element.span.start].trim_end().strip_suffix('-')?;
     Some(before.len()).filter(|&at| starts_line(text, at))
 }
 
-/// The end of the lines of the key or the dash at `at`, before any comments on what follows.
+/// The end of the block that starts with the key or dash at `at`. Comments that introduce the next
+/// entry are not part of it.
 fn block_end(text: &str, at: usize) -> usize {
     let (indent, is_key) = (column(text, at), !text[at..].starts_with('-'));
     let (mut end, mut offset) = (at, at);
@@ -228,18 +233,18 @@ fn block_end(text: &str, at: usize) -> usize {
     end
 }
 
-/// Where a scalar ends, or a list or a map that is written between brackets.
+/// The end offset of a scalar, or of a list or map in flow style.
 fn end_of(text: &str, node: &Node) -> Option<usize> {
     let (last, closer) = match &node.kind {
-        Kind::List(nodes) => (nodes.last(), ']'),
-        Kind::Map(entries) => (entries.last().map(|(_, node)| node), '}'),
+        NodeKind::List(nodes) => (nodes.last(), ']'),
+        NodeKind::Map(entries) => (entries.last().map(|(_, node)| node), '}'),
         _ => return Some(node.span.start + text.get(node.span.clone())?.trim_end().len()),
     };
     let from = last.map_or(Some(node.span.start), |last| end_of(text, last))?;
     Some(from + text[from..].find(closer)? + 1)
 }
 
-/// The comma and the comment after an element between brackets, if it has a line to itself.
+/// The range of the comma and comment after an element of a flow list, if it has its own line.
 fn rest_of_own_line(text: &str, element: &Node) -> Option<Range<usize>> {
     let end = end_of(text, element)?;
     let rest = end..end + text[end..].find('\n')?;
@@ -248,7 +253,7 @@ fn rest_of_own_line(text: &str, element: &Node) -> Option<Range<usize>> {
         .then_some(rest)
 }
 
-/// Takes out the entry or the element that starts at `start`, and whose value is `node`.
+/// The text replacement that removes the entry or element at `start`, whose value is `node`.
 fn removal(text: &str, start: usize, node: &Node) -> Option<Splice> {
     let line_start = start - column(text, start);
     if text[line_start..start].trim().is_empty() {
@@ -258,7 +263,7 @@ fn removal(text: &str, start: usize, node: &Node) -> Option<Splice> {
     }
 }
 
-/// Like [`removal`], for one that shares its line. A comma goes with it.
+/// Like [`removal`], for an entry or element that shares its line. Removes one comma too.
 fn removal_in_line(text: &str, start: usize, node: &Node) -> Option<Splice> {
     let end = end_of(text, node)?;
     let range = match text[end..].trim_start_matches(' ').strip_prefix(',') {

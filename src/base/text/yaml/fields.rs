@@ -1,4 +1,4 @@
-//! A YAML map whose keys several types share out among themselves.
+//! A YAML map whose keys are divided among several types.
 //!
 //! A hook's file holds the keys of a hook, those of every item, and a block for each engine. Each
 //! reader takes its own keys. What is left is then refused, or passed on to an engine.
@@ -87,7 +87,7 @@ impl<'a> Fields<'a> {
         first
     }
 
-    /// Takes `key`. One without a value counts as absent.
+    /// Takes `key`. A key without a value counts as absent.
     pub fn get(&mut self, key: &'static str) -> Option<Value<'a>> {
         self.get_even_empty(key).filter(|value| !value.is_empty())
     }

@@ -9,15 +9,16 @@ use crate::base::text::{
     yaml::Yaml,
 };
 
-/// Map<String, Value> whose value is text, whatever else YAML could make of it.
-const SENTENCES: [&str; 2] = ["description", "argument-hint"];
+/// Keys whose value is always text, even if YAML would parse it as something else.
+const FREE_TEXT_KEYS: [&str; 2] = ["description", "argument-hint"];
 
+/// Leniently parsed front matter.
 #[derive(Debug, Default)]
 pub(crate) struct Head {
     pub keys: Map<String, Value>,
-    /// The block as it is written, if strict YAML gives these very keys.
+    /// The original text of the block, if strict YAML parses it to exactly `keys`.
     pub raw: Option<String>,
-    /// Its lines that are comments.
+    /// The comment lines of the block.
     pub comments: Vec<String>,
 }
 
@@ -36,7 +37,7 @@ pub(crate) fn split(text: &str) -> (Head, &str) {
             .map_or_else(|| parse(written)?.shift_remove(key), |keys| keys.get(key).cloned());
         let plain = || Value::from(rest(written));
         let value = match value {
-            Some(value) if SENTENCES.contains(&key) && is_misread(&value, &rest(written)) => {
+            Some(value) if FREE_TEXT_KEYS.contains(&key) && is_misread(&value, &rest(written)) => {
                 plain()
             }
             None if strict.is_some() => continue,
@@ -82,18 +83,19 @@ fn key_of(line: &str) -> Option<&str> {
         .then_some(key)
 }
 
-/// Each key with its lines. The dialogue of an `<example>` in a description starts no keys.
+/// Splits `block` into keys, each with its lines. A line such as `user: …` in the `<example>` of a
+/// description does not start a key.
 fn entries(block: &str) -> Vec<(&str, &str)> {
     let (mut starts, mut offset, mut is_in_example) = (Vec::<(&str, usize)>::new(), 0, false);
     for line in block.split_inclusive('\n') {
         let follows_description = starts.last().is_some_and(|&(key, _)| key == "description");
-        let is_speech = |key: &&str| {
+        let is_dialogue = |key: &&str| {
             follows_description
                 && (is_in_example
                     || key.starts_with(char::is_uppercase)
                     || ["user", "assistant"].contains(key))
         };
-        starts.extend(key_of(line).filter(|key| !is_speech(key)).map(|key| (key, offset)));
+        starts.extend(key_of(line).filter(|key| !is_dialogue(key)).map(|key| (key, offset)));
         match (line.rfind("<example>"), line.rfind("</example>")) {
             (None, None) => {}
             (opened, closed) => {
@@ -106,7 +108,7 @@ fn entries(block: &str) -> Vec<(&str, &str)> {
     starts.iter().zip(ends).map(|(&(key, start), end)| (key, &block[start..end])).collect()
 }
 
-/// All that follows the key of an entry, less the quotes around it and the comments below it.
+/// The raw text after the key of an entry, without surrounding quotes or trailing comment lines.
 fn rest(entry: &str) -> String {
     let (_, text) = entry.split_once(':').unwrap_or_default();
     let mut lines: Vec<_> = text.lines().collect();

@@ -1,4 +1,4 @@
-//! YAML in and out. No other module names the YAML crate.
+//! Reads, writes and edits YAML. No other module names the YAML crate.
 //!
 //! That crate is serde-saphyr. serde_yaml is archived, and it and its forks let the last of two
 //! equal keys win silently, misreport a file with a BOM and CRLF, and expand aliases without a

@@ -13,7 +13,7 @@ use crate::base::{
 const OTHER_KEYS: [&str; 9] =
     ["crust", "path", "permission", "react", "rust", "states", "stats", "target", "thrust"];
 
-/// Whether `written` is `key` with a typo, in any letter case, and no key of another tool.
+/// Whether `written` is a typo of `key`, ignoring case, and not a known key of another tool.
 pub(crate) fn is_misspelled_key(written: &str, key: &str) -> bool {
     let (written, key) = (written.to_lowercase(), key.to_lowercase());
     typo_of(&written, [&*key]).is_some() && !OTHER_KEYS.contains(&&*written)
@@ -22,8 +22,8 @@ pub(crate) fn is_misspelled_key(written: &str, key: &str) -> bool {
 impl Fields<'_> {
     /// Reports each entry that is not yet taken and whose key is a misspelling of `key`.
     ///
-    /// `fits` says whether a value is one that `key` takes. Such a value also gives away a key that
-    /// is further off or is a word in its own right, as in `trusted: untrusted` or `state: draft`.
+    /// `fits` says whether a value is valid for `key`. With such a value, a looser misspelling or a
+    /// real word is reported too, as in `trusted: untrusted` or `state: draft`.
     pub fn refuse_near_miss(&mut self, key: &str, fits: impl Fn(Value<'_>) -> bool) {
         let is_near_miss = |value: Value<'_>| {
             let written = value.key().to_lowercase();

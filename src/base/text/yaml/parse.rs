@@ -1,4 +1,4 @@
-//! Parses YAML into a tree that remembers where each value stands.
+//! Parses YAML into a tree that records the position of each value.
 
 use std::{fmt, ops::Range};
 
@@ -16,18 +16,23 @@ const MAX_NODES: usize = 100_000;
 
 #[derive(Debug)]
 pub(super) struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub span: Range<usize>,
 }
 
 impl Node {
-    /// The span of the first key at or below this node that holds a no-break space or its like.
-    pub fn odd_key(&self) -> Option<Range<usize>> {
+    /// The span of the first key at or below this node with a special space, such as a no-break
+    /// one.
+    pub fn key_with_special_space(&self) -> Option<Range<usize>> {
         match &self.kind {
-            Kind::List(nodes) => nodes.iter().find_map(Self::odd_key),
-            Kind::Map(entries) => entries.iter().find_map(|(key, node)| {
-                let is_odd = key.name.contains(pasted::is_odd_space);
-                if is_odd { Some(key.span.clone()) } else { node.odd_key() }
+            NodeKind::List(nodes) => nodes.iter().find_map(Self::key_with_special_space),
+            NodeKind::Map(entries) => entries.iter().find_map(|(key, node)| {
+                let has_special_space = key.name.contains(pasted::is_special_space);
+                if has_special_space {
+                    Some(key.span.clone())
+                } else {
+                    node.key_with_special_space()
+                }
             }),
             _ => None,
         }
@@ -35,10 +40,10 @@ impl Node {
 }
 
 #[derive(Debug)]
-pub(super) enum Kind {
+pub(super) enum NodeKind {
     Null,
     Bool(bool),
-    /// Its digits are read from the source, so that `1.10` does not become `1.1`.
+    /// A number. Its digits are read from the source, so that `1.10` does not become `1.1`.
     Number,
     Text(String),
     List(Vec<Node>),
@@ -83,13 +88,13 @@ fn explain(file: &TextFile, error: &serde_saphyr::Error) -> Diagnostic {
         let hint = match error {
             serde_saphyr::Error::DuplicateMappingKey { .. } => "keep one of the two",
             _ => {
-                "indent with spaces, and put quotes around text that holds `: ` or starts with a sign"
+                "indent with spaces, and put quotes around text that holds `: ` or starts with a special character"
             }
         };
         let message = UserMessageFormatter.format_message(error);
         Diagnostic::new(Code::Syntax, format!("invalid YAML: {message}")).with_hint(hint)
     };
-    // An error's position comes in characters only.
+    // The parser gives an error's position in characters, so convert it to bytes.
     let start = error.location().map_or(0, |at| {
         let characters = usize::try_from(at.span().offset()).unwrap_or(usize::MAX);
         file.text.char_indices().nth(characters).map_or(file.text.len(), |(at, _)| at)
@@ -121,68 +126,70 @@ impl<'de> Deserialize<'de> for Key {
     }
 }
 
-impl<'de> Deserialize<'de> for Kind {
+impl<'de> Deserialize<'de> for NodeKind {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(KindVisitor)
+        deserializer.deserialize_any(NodeKindVisitor)
     }
 }
 
-struct KindVisitor;
+struct NodeKindVisitor;
 
-impl<'de> Visitor<'de> for KindVisitor {
-    type Value = Kind;
+impl<'de> Visitor<'de> for NodeKindVisitor {
+    type Value = NodeKind;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("text, a number, a boolean, a list or a map")
     }
 
-    fn visit_unit<E: de::Error>(self) -> Result<Kind, E> {
-        Ok(Kind::Null)
+    fn visit_unit<E: de::Error>(self) -> Result<NodeKind, E> {
+        Ok(NodeKind::Null)
     }
 
-    fn visit_none<E: de::Error>(self) -> Result<Kind, E> {
-        Ok(Kind::Null)
+    fn visit_none<E: de::Error>(self) -> Result<NodeKind, E> {
+        Ok(NodeKind::Null)
     }
 
-    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Kind, E> {
-        Ok(Kind::Bool(value))
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<NodeKind, E> {
+        Ok(NodeKind::Bool(value))
     }
 
-    fn visit_i64<E: de::Error>(self, _: i64) -> Result<Kind, E> {
-        Ok(Kind::Number)
+    fn visit_i64<E: de::Error>(self, _: i64) -> Result<NodeKind, E> {
+        Ok(NodeKind::Number)
     }
 
-    fn visit_u64<E: de::Error>(self, _: u64) -> Result<Kind, E> {
-        Ok(Kind::Number)
+    fn visit_u64<E: de::Error>(self, _: u64) -> Result<NodeKind, E> {
+        Ok(NodeKind::Number)
     }
 
-    fn visit_i128<E: de::Error>(self, _: i128) -> Result<Kind, E> {
-        Ok(Kind::Number)
+    fn visit_i128<E: de::Error>(self, _: i128) -> Result<NodeKind, E> {
+        Ok(NodeKind::Number)
     }
 
-    fn visit_u128<E: de::Error>(self, _: u128) -> Result<Kind, E> {
-        Ok(Kind::Number)
+    fn visit_u128<E: de::Error>(self, _: u128) -> Result<NodeKind, E> {
+        Ok(NodeKind::Number)
     }
 
-    fn visit_f64<E: de::Error>(self, _: f64) -> Result<Kind, E> {
-        Ok(Kind::Number)
+    fn visit_f64<E: de::Error>(self, _: f64) -> Result<NodeKind, E> {
+        Ok(NodeKind::Number)
     }
 
-    fn visit_str<E: de::Error>(self, value: &str) -> Result<Kind, E> {
-        Ok(Kind::Text(value.to_owned()))
+    fn visit_str<E: de::Error>(self, value: &str) -> Result<NodeKind, E> {
+        Ok(NodeKind::Text(value.to_owned()))
     }
 
-    fn visit_string<E: de::Error>(self, value: String) -> Result<Kind, E> {
-        Ok(Kind::Text(value))
+    fn visit_string<E: de::Error>(self, value: String) -> Result<NodeKind, E> {
+        Ok(NodeKind::Text(value))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Kind, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<NodeKind, A::Error> {
         std::iter::from_fn(|| seq.next_element().transpose())
             .collect::<Result<_, _>>()
-            .map(Kind::List)
+            .map(NodeKind::List)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Kind, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Kind::Map)
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<NodeKind, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(NodeKind::Map)
     }
 }

@@ -1,5 +1,5 @@
-//! Names the faults that YAML gets from being pasted out of a web page or a chat. A parser reports
-//! them as bad indentation, or reads something else than what the person sees.
+//! Diagnoses YAML that was pasted from a web page or a chat, with a code fence or special spaces. A
+//! parser would report bad indentation, or read something other than what the person sees.
 
 use std::ops::Range;
 
@@ -16,8 +16,8 @@ pub(super) fn fault(file: &TextFile, near: Range<usize>) -> Option<Diagnostic> {
     let mut start = 0;
     for line in file.text.split_inclusive('\n') {
         let is_near = start <= near.end && near.start < start + line.len();
-        if is_near && let Some(at) = odd_space(line) {
-            return Some(spaced(file, start + at));
+        if is_near && let Some(at) = special_space(line) {
+            return Some(special_space_error(file, start + at));
         }
         start += line.len();
     }
@@ -36,7 +36,7 @@ pub(crate) fn fenced(file: &TextFile, at: usize) -> Diagnostic {
         .with_hint("remove this line, and the line that closes the fence")
 }
 
-fn spaced(file: &TextFile, at: usize) -> Diagnostic {
+fn special_space_error(file: &TextFile, at: usize) -> Diagnostic {
     let space = file.text[at..].chars().next().unwrap_or_default();
     let name = if space == '\u{a0}' { "a no-break space" } else { "a special space" };
     let message =
@@ -46,17 +46,17 @@ fn spaced(file: &TextFile, at: usize) -> Diagnostic {
         .with_hint("delete it and type a space; it often comes with text copied from a web page")
 }
 
-pub(super) fn is_odd_space(c: char) -> bool {
+pub(super) fn is_special_space(c: char) -> bool {
     !c.is_ascii() && (c.is_whitespace() || c == '\u{200b}')
 }
 
 /// The offset of a special space in the indentation of `line`, after its dash, or at its colon.
-fn odd_space(line: &str) -> Option<usize> {
+fn special_space(line: &str) -> Option<usize> {
     let key = line.trim_start_matches([' ', '-']);
     let after_key = key.trim_start_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
     let rest = after_key.strip_prefix(':').unwrap_or(after_key);
     let is_syntax = after_key.len() == key.len()
         || rest.len() < after_key.len()
-        || rest.trim_start_matches(is_odd_space).starts_with(':');
-    (is_syntax && rest.starts_with(is_odd_space)).then_some(line.len() - rest.len())
+        || rest.trim_start_matches(is_special_space).starts_with(':');
+    (is_syntax && rest.starts_with(is_special_space)).then_some(line.len() - rest.len())
 }

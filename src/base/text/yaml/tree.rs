@@ -6,7 +6,7 @@ use std::{cell::RefCell, ops::Range};
 
 use super::{
     Fields,
-    parse::{Key, Kind, Node, parse},
+    parse::{Key, Node, NodeKind, parse},
     pasted,
 };
 use crate::base::{
@@ -32,9 +32,12 @@ impl<'a> Yaml<'a> {
 
     pub fn parse_prefix(file: &'a TextFile, end: usize) -> Result<Self, Diagnostic> {
         let root: Node = parse(file, end)?;
-        // With a special space after its colon, a line may still parse, as text or as part of a key.
-        let suspect =
-            if matches!(root.kind, Kind::Text(_)) { Some(0..end) } else { root.odd_key() };
+        // With a special space after its colon, a line may still parse, as text or in a key.
+        let suspect = if matches!(root.kind, NodeKind::Text(_)) {
+            Some(0..end)
+        } else {
+            root.key_with_special_space()
+        };
         if let Some(fault) = suspect.and_then(|span| pasted::fault(file, span)) {
             return Err(fault);
         }
@@ -44,7 +47,7 @@ impl<'a> Yaml<'a> {
     pub fn empty(file: &'a TextFile) -> Self {
         Self {
             file,
-            root: Node { kind: Kind::Null, span: 0..0 },
+            root: Node { kind: NodeKind::Null, span: 0..0 },
             end: 0,
             found: RefCell::default(),
         }
@@ -58,32 +61,32 @@ impl<'a> Yaml<'a> {
         Value { yaml: self, key: None, node: &self.root }
     }
 
-    /// The keys at the top. An empty file has none.
+    /// The top-level keys. An empty file has none.
     pub fn fields(&self) -> Option<Fields<'_>> {
         self.root().fields()
     }
 
     /// Like [`fields`](Self::fields), with no error if the top is a list or a scalar.
     pub fn map(&self) -> Option<Fields<'_>> {
-        if matches!(self.root.kind, Kind::Map(_)) { self.fields() } else { None }
+        if matches!(self.root.kind, NodeKind::Map(_)) { self.fields() } else { None }
     }
 
-    /// Where the keys and indexes of `path` lead, or as far as they do.
+    /// The location of the value at `path`, or of its deepest ancestor that exists.
     pub fn locate(&self, path: &[String]) -> Location {
         let at = self.root().find(path);
-        if matches!(at.node.kind, Kind::Map(_) | Kind::List(_)) && at.key.is_some() {
+        if matches!(at.node.kind, NodeKind::Map(_) | NodeKind::List(_)) && at.key.is_some() {
             at.key_location()
         } else {
             at.location()
         }
     }
 
-    /// All of it as data.
+    /// The whole document as JSON.
     pub fn to_json(&self) -> serde_json::Value {
         self.root().to_json()
     }
 
-    /// The bytes of the file that were parsed.
+    /// How many bytes of the file were parsed.
     pub fn len(&self) -> usize {
         self.end
     }
@@ -92,7 +95,7 @@ impl<'a> Yaml<'a> {
         self.found.borrow_mut().push(diagnostic);
     }
 
-    /// What was reported, in the order of the file.
+    /// The reported diagnostics, sorted by position.
     pub fn into_diagnostics(self) -> Vec<Diagnostic> {
         let mut found = self.found.into_inner();
         found.sort_by_key(|diagnostic| (diagnostic.line(), diagnostic.column()));
@@ -100,7 +103,7 @@ impl<'a> Yaml<'a> {
     }
 }
 
-/// One value, with the key under which it stands.
+/// One YAML value, with its key.
 #[derive(Clone, Copy)]
 pub(crate) struct Value<'a> {
     pub(super) yaml: &'a Yaml<'a>,
@@ -119,7 +122,7 @@ impl<'a> Value<'a> {
 
     pub fn location(self) -> Location {
         match self.node.kind {
-            Kind::Null => self.key_location(),
+            NodeKind::Null => self.key_location(),
             _ => self.yaml.file.locate(self.span()),
         }
     }
@@ -132,11 +135,11 @@ impl<'a> Value<'a> {
         self.yaml.file.locate(self.key_span())
     }
 
-    /// The value that the keys and indexes of `path` lead to, or the last one on the way.
+    /// The value at the keys and indexes of `path`, or its deepest ancestor that exists.
     pub fn find(self, path: &[String]) -> Self {
         let Some((step, rest)) = path.split_first() else { return self };
         let below = match &self.node.kind {
-            Kind::List(nodes) => step
+            NodeKind::List(nodes) => step
                 .parse()
                 .ok()
                 .and_then(|index: usize| Some(Self { node: nodes.get(index)?, ..self })),
@@ -149,7 +152,7 @@ impl<'a> Value<'a> {
     /// The entries of a map. Any other value has none.
     pub(super) fn entries(self) -> impl Iterator<Item = Self> {
         let entries = match &self.node.kind {
-            Kind::Map(entries) => entries.as_slice(),
+            NodeKind::Map(entries) => entries.as_slice(),
             _ => &[],
         };
         entries.iter().map(move |(key, node)| Self { key: Some(key), node, ..self })
@@ -176,23 +179,23 @@ impl<'a> Value<'a> {
     }
 
     pub fn is_empty(self) -> bool {
-        matches!(self.node.kind, Kind::Null)
+        matches!(self.node.kind, NodeKind::Null)
     }
 
     pub fn is_map(self) -> bool {
-        matches!(self.node.kind, Kind::Map(_))
+        matches!(self.node.kind, NodeKind::Map(_))
     }
 
     /// The value as text if it is a scalar, with no error if it is not.
     pub fn as_text(self) -> Option<&'a str> {
         match &self.node.kind {
-            Kind::Text(text) => Some(text),
-            Kind::Bool(_) | Kind::Number => Some(self.written()),
-            Kind::Null | Kind::List(_) | Kind::Map(_) => None,
+            NodeKind::Text(text) => Some(text),
+            NodeKind::Bool(_) | NodeKind::Number => Some(self.written()),
+            NodeKind::Null | NodeKind::List(_) | NodeKind::Map(_) => None,
         }
     }
 
-    /// The number that this is, if writing it again gives the same digits.
+    /// This value as a number, if that round-trips to the same digits. `1.10` does not.
     fn number(self) -> Option<serde_json::Number> {
         let number: serde_json::Number = self.written().parse().ok()?;
         (number.to_string() == self.written()).then_some(number)
@@ -201,28 +204,32 @@ impl<'a> Value<'a> {
     /// This value as the typed reader sees it.
     pub(in crate::base::text) fn shape(self) -> Shape<'a> {
         match &self.node.kind {
-            Kind::Null => Shape::Null,
-            Kind::Bool(value) => Shape::Bool(*value),
-            Kind::Number => self.number().map_or(Shape::Text(self.written()), Shape::Number),
-            Kind::Text(text) => Shape::Text(text),
-            Kind::List(nodes) => Shape::List(
+            NodeKind::Null => Shape::Null,
+            NodeKind::Bool(value) => Shape::Bool(*value),
+            NodeKind::Number => self.number().map_or(Shape::Text(self.written()), Shape::Number),
+            NodeKind::Text(text) => Shape::Text(text),
+            NodeKind::List(nodes) => Shape::List(
                 nodes.iter().map(|node| Input::HandWritten(Self { node, ..self })).collect(),
             ),
-            Kind::Map(_) => {
+            NodeKind::Map(_) => {
                 Shape::Map(self.entries().map(|it| (it.key(), Input::HandWritten(it))).collect())
             }
         }
     }
 
-    /// The value as data to pass on. A number stays one only if that keeps its digits.
+    /// This value as JSON. A number whose digits would change, such as `1.10`, becomes a string.
     pub fn to_json(self) -> serde_json::Value {
         match &self.node.kind {
-            Kind::Null => serde_json::Value::Null,
-            Kind::Bool(value) => (*value).into(),
-            Kind::Number => self.number().map_or_else(|| self.written().into(), Into::into),
-            Kind::Text(text) => text.as_str().into(),
-            Kind::List(nodes) => nodes.iter().map(|node| Self { node, ..self }.to_json()).collect(),
-            Kind::Map(_) => self.entries().map(|entry| (entry.key(), entry.to_json())).collect(),
+            NodeKind::Null => serde_json::Value::Null,
+            NodeKind::Bool(value) => (*value).into(),
+            NodeKind::Number => self.number().map_or_else(|| self.written().into(), Into::into),
+            NodeKind::Text(text) => text.as_str().into(),
+            NodeKind::List(nodes) => {
+                nodes.iter().map(|node| Self { node, ..self }.to_json()).collect()
+            }
+            NodeKind::Map(_) => {
+                self.entries().map(|entry| (entry.key(), entry.to_json())).collect()
+            }
         }
     }
 }

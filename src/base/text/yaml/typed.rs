@@ -12,7 +12,7 @@ use crate::base::{
 };
 
 impl<'a> Value<'a> {
-    /// Reads this value, and reports its faults. A faulty part that `T` can do without is left out.
+    /// Reads this value, and reports its faults. A faulty part that is optional in `T` is left out.
     pub fn read<T: DeserializeOwned>(self) -> Option<T> {
         let (value, faults) = self.salvage();
         for fault in &faults {
@@ -64,7 +64,7 @@ impl<'a> Value<'a> {
 
     fn report_mistyped(self, expected: &Expected, found: &Expected) {
         if *found == Expected::Text
-            && self.written().contains(pasted::is_odd_space)
+            && self.written().contains(pasted::is_special_space)
             && let Some(fault) = pasted::fault(self.yaml.file, self.span())
         {
             return self.yaml.report(fault);
@@ -73,7 +73,7 @@ impl<'a> Value<'a> {
             Expected::Boolean => "write `true` or `false`, without quotes",
             Expected::List | Expected::Other(_) => "write it as `[one, two]`",
             Expected::Map => "write `key: value` lines here",
-            _ => "write one value here, in quotes if it starts with a sign",
+            _ => "write one value here, in quotes if it starts with a special character",
         };
         let place = match self.key() {
             "" => String::new(),
@@ -111,7 +111,7 @@ impl Yaml<'_> {
         self.report(Diagnostic::new(code, message).at(location).with_hint(hint));
     }
 
-    /// The text with the rest of its line, if YAML has cut it at a `#` that starts a word. In
+    /// Returns `text` with the rest of its line, if YAML cut it at a `#` that starts a word. In
     /// `description: Fix bug #12`, nobody means `#12` as a comment.
     pub fn sentence<'t>(&'t self, text: &'t Spanned<Text>) -> &'t str {
         let line = self.file.text.get(text.span.start..).and_then(|rest| rest.lines().next());
@@ -122,7 +122,7 @@ impl Yaml<'_> {
         line.filter(is_cut).unwrap_or(&text.value)
     }
 
-    /// The text, if it can name an item and so a file.
+    /// Returns the text if it is a valid name for an item, and so for a file. Reports it otherwise.
     pub fn name<'t>(&self, written: &'t Spanned<String>) -> Option<&'t str> {
         let text = written.value.trim();
         match name::check_visible(text) {

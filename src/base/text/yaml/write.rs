@@ -1,4 +1,4 @@
-//! Writes YAML that every engine's reader takes the same way.
+//! Writes YAML that every engine parses the same way.
 
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
@@ -9,7 +9,7 @@ use crate::base::text::TextFile;
 
 /// `fields` as a block map. Text that is more than one plain word is quoted, on one line.
 ///
-/// The result never holds `---`, where some readers end front matter even inside a line.
+/// The result never contains `---`, because some parsers end front matter there, even mid-line.
 pub(crate) fn to_string(fields: &Map<String, Value>) -> String {
     let yaml = serialize(&Entries(fields));
     if !yaml.contains("---") {
@@ -20,12 +20,13 @@ pub(crate) fn to_string(fields: &Map<String, Value>) -> String {
     lines.collect::<String>().replace("--", "-\\u002D")
 }
 
-/// Any data as a document of its own.
+/// Serializes any value as a complete YAML document.
 pub(crate) fn document(value: &Value) -> String {
     serialize(&Data(value))
 }
 
-/// `fields` as a file that people will edit: text of several lines is a block, if it can be one.
+/// Serializes `fields` for a file that people will edit. Multi-line text becomes a block scalar, if
+/// that reads back unchanged.
 pub(crate) fn to_source(fields: &Map<String, Value>) -> String {
     let entry = |(key, value): (&String, &Value)| {
         let single = Map::from_iter([(key.clone(), value.clone())]);
