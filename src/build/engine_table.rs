@@ -6,7 +6,8 @@ use crate::{
     base::settings::Settings, build::pipeline::Compiler, engines::Target, layers::place::Place,
 };
 
-/// Each kind's heading, its name in a profile, and a source file of it.
+/// For each kind of item: its heading, its name in a profile, and the path and text of a sample
+/// source.
 const KINDS: [(&str, &str, &str, &str); 7] = [
     ("Prose", "document", "x.md", "Text."),
     ("Skill", "skill", "skills/x/SKILL.md", "---\ndescription: d\n---\nText."),

@@ -1,5 +1,5 @@
-//! Compiles a place. `pipeline` runs the stages: `compose` the layers, `emit` each engine's files as
-//! values, and `apply` them to the disk or `explain` them.
+//! Compiles a place. `pipeline` runs the stages: `compose` the layers, `emit` each engine's files
+//! as values, and `apply` them to the disk or `explain` them.
 
 pub(crate) mod apply;
 #[cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]

@@ -1,4 +1,4 @@
-//! What a build puts into a place: whole files, and entries in files that people share.
+//! The artifacts of a build: whole files, and entries in settings files that people also edit.
 
 use std::{fmt, sync::Arc};
 
@@ -10,52 +10,53 @@ use crate::{
     model::{Content, Origin, Prose},
 };
 
+/// A file that a build generates in full.
 #[derive(Debug)]
 pub(crate) struct File {
     /// Relative to the place.
     pub path: String,
     pub content: Arc<Content>,
-    /// Unknown if its source was read on a system that has no execute bit.
+    /// `None` if the source was read on a system that has no execute bit.
     pub executable: Option<bool>,
-    /// Where its text comes from, in rising order.
+    /// The source of each part of the text, sorted by offset.
     pub spans: Vec<SourceSpan>,
-    /// The command that it makes an engine run, if it stands for a hook.
+    /// The command that an engine will run, if this file defines a hook.
     pub runs: Option<String>,
 }
 
 impl File {
-    /// A file that is no program.
+    /// A file that is not executable and defines no hook.
     pub fn new(path: String, content: Arc<Content>, spans: Vec<SourceSpan>) -> Self {
         Self { path, content, executable: Some(false), spans, runs: None }
     }
 
-    pub fn stretch_at(&self, offset: usize) -> Option<&SourceSpan> {
+    pub fn span_at(&self, offset: usize) -> Option<&SourceSpan> {
         self.spans.iter().rfind(|span| span.start <= offset)
     }
 
     /// The source file of the byte at `offset`. A context file's header has none.
     pub fn origin_of(&self, offset: usize) -> Option<&Origin> {
-        self.stretch_at(offset)?.origin.as_ref()
+        self.span_at(offset)?.origin.as_ref()
     }
 }
 
-/// The bytes of a file from `start` up to the next stretch.
+/// The source of a file's bytes, from `start` up to the next span.
 #[derive(Debug, Clone)]
 pub(crate) struct SourceSpan {
     pub start: usize,
-    /// `None` for agent-ctx's own words.
+    /// `None` for text that agent-ctx adds itself, such as a header.
     pub origin: Option<Origin>,
-    /// The source's line at `start`, if the text follows it line by line.
+    /// The line of the source at `start`, if the text is a line-by-line copy.
     pub line: Option<usize>,
 }
 
 impl SourceSpan {
-    /// Text that is made from `origin`, and is not a copy of it.
+    /// A span of text that is derived from `origin` rather than copied, such as front matter.
     pub fn made(start: usize, origin: &Origin) -> Self {
         Self { start, origin: Some(origin.clone()), line: None }
     }
 
-    /// A copy of `prose`, less its first `skipped` lines.
+    /// A span that is copied from `prose`, leaving out its first `skipped` lines.
     pub fn copied(start: usize, prose: &Prose, skipped: usize) -> Self {
         Self { line: Some(prose.first_line + skipped), ..Self::made(start, &prose.origin) }
     }
@@ -68,22 +69,32 @@ pub(crate) struct SharedFile {
     /// The top-level keys below which entries go.
     pub keys: &'static [&'static str],
     pub syntax: Syntax,
-    /// A key that the file must have, and that is nobody's: it comes and goes with the file.
+    /// A key and value that the engine requires, such as `"version": 1`. Nobody owns it: it is
+    /// created and removed with the file.
     pub preamble: Option<(&'static str, u32)>,
-    /// A top-level number for which a person's higher value will do.
-    pub floor: Option<&'static str>,
-    /// The key of a map of verdicts in which the last match wins.
+    /// The key of a top-level number that is a minimum, so a person's higher value is kept.
+    pub minimum: Option<&'static str>,
+    /// The key of a map of permission rules in which the last match wins.
     pub ordered: Option<&'static str>,
-    /// The paths of keys at which people may name other context files than the usual one.
+    /// The key paths of settings that make the engine read other context files than its usual one,
+    /// such as `context.fileName`.
     pub names_context: &'static [&'static [&'static str]],
 }
 
 impl SharedFile {
     pub const fn new(path: &'static str, syntax: Syntax, keys: &'static [&'static str]) -> Self {
-        Self { path, keys, syntax, preamble: None, floor: None, ordered: None, names_context: &[] }
+        Self {
+            path,
+            keys,
+            syntax,
+            preamble: None,
+            minimum: None,
+            ordered: None,
+            names_context: &[],
+        }
     }
 
-    /// The context files that the file's data names, if it names any.
+    /// The context files that the settings in `root` name, or `None` if they name none.
     pub fn context_files(&self, root: &Value) -> Option<Vec<String>> {
         let at = |keys: &&[&str]| keys.iter().try_fold(root, |value, key| value.get(key));
         let names = self.names_context.iter().find_map(at)?;
@@ -101,7 +112,7 @@ impl SharedFile {
     }
 }
 
-/// What an engine can parse.
+/// The syntax that an engine accepts in a settings file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Syntax {
     Json,
@@ -111,6 +122,7 @@ pub(crate) enum Syntax {
     Toml,
 }
 
+/// One value that a build puts into a [`SharedFile`], such as an MCP server or a hook.
 #[derive(Debug)]
 pub(crate) struct Entry {
     pub file: &'static SharedFile,
@@ -121,7 +133,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    /// The digest by which entries are compared: of the value, whatever its layout or key order.
+    /// The digest by which entries are compared. It ignores the layout and key order of `value`.
     pub fn digest_of(value: &Value) -> Digest {
         let mut sorted = value.clone();
         sorted.sort_all_objects();
@@ -129,7 +141,7 @@ impl Entry {
     }
 }
 
-/// Where an entry stands in its file. The lock stores this as JSON.
+/// The position of an entry in its file. The lock stores this as JSON.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Slot {
@@ -158,8 +170,8 @@ impl Slot {
         }
     }
 
-    /// How a slot that a person wrote is shown. A key below the second is a pattern of commands,
-    /// which may hold a secret.
+    /// The slot in a form that is safe to print even if a person wrote it. Keys after the second
+    /// are command patterns, which may hold a secret, so they are redacted.
     pub fn outline(&self) -> String {
         match self {
             Self::Key(keys) if keys.len() > 2 => {
@@ -169,16 +181,17 @@ impl Slot {
         }
     }
 
-    /// What tells a person's `value` from the rest of this list, and is safe to print.
+    /// A redacted summary that identifies a person's `value` among the elements of this list.
+    /// `None` if the slot is not a list.
     pub fn outline_of(&self, value: &Value) -> Option<String> {
         if !self.is_list() {
             return None;
         }
-        let telling = ["command", "bash", "prompt", "url"].into_iter().map(|key| &value[key]);
-        telling.chain([value]).find_map(Value::as_str).map(redact::outline)
+        let identifying = ["command", "bash", "prompt", "url"].into_iter().map(|key| &value[key]);
+        identifying.chain([value]).find_map(Value::as_str).map(redact::outline)
     }
 
-    /// Whether it holds many values, of which only some may be ours.
+    /// Whether the slot holds many values, of which a build may own only some.
     pub fn is_list(&self) -> bool {
         !matches!(self, Self::Key(_))
     }

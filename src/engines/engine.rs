@@ -1,4 +1,5 @@
-//! What an engine's module provides, and the questions that the core may ask of all engines.
+//! The trait and the profile that each engine implements, and [`Target`], through which the rest of
+//! the crate queries them.
 
 use std::{fmt, ops::Deref, str::FromStr};
 
@@ -11,14 +12,16 @@ use crate::{
     model::{Command, Document, Hook, Item, Server, Skill, Subagent, paths::STORE},
 };
 
-/// One coding agent. Each method writes one item in its format; the default warns that it cannot.
+/// One coding agent. Each method writes one item in the agent's format. Most default to a warning
+/// that the agent has no such kind of item.
 pub(crate) trait Engine: Sync {
     fn profile(&self) -> &'static Profile;
 
-    /// Called once, with the size of its context file.
+    /// Called once for each build, with the size of the engine's context file.
     fn context(&self, _bytes: usize, _out: &mut Output<'_>) {}
 
-    /// A document with `paths`, as a rule of its own. Without one, it has the store's index.
+    /// Writes a document with `paths` as a rule file. An engine that has no rule files finds the
+    /// document through the index of the store.
     fn scoped(&self, _document: &Item<Document>, _out: &mut Output<'_>) {}
 
     fn skill(&self, skill: &Item<Skill>, out: &mut Output<'_>) {
@@ -42,69 +45,72 @@ pub(crate) trait Engine: Sync {
         out.warn_of_kind(hook);
     }
 
-    /// The rules of all layers, weakest verdict first.
+    /// Writes the permission rules of all layers, which come weakest verdict first.
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
         for rule in rules {
             out.warn_of_rule(rule);
         }
     }
 
-    /// Takes the engine's block of one `permissions.yaml`, if it has settings beside rules.
+    /// Writes the settings other than rules, such as a default mode, from this engine's block in
+    /// one `permissions.yaml`.
     fn permission_settings(&self, _out: &mut Output<'_>) {}
 }
 
 /// The facts about an engine that stages other than its own module need.
 #[derive(Debug)]
 pub(crate) struct Profile {
-    /// Its name in `targets`.
+    /// The engine's name in `targets`, such as `claude`.
     pub name: &'static str,
-    /// Its name for people.
+    /// The product name that messages show, such as `Claude Code`.
     pub title: &'static str,
-    /// Whether a manifest that names no targets builds for it.
+    /// Whether the engine is a target when the manifest names none.
     pub is_default: bool,
-    pub context: Context,
-    pub skills: Skills,
-    /// The other folders that it writes to, each with the ending of the files in it.
+    pub context: ContextSupport,
+    pub skills: SkillSupport,
+    /// The other folders that a build writes for the engine, each with the extension of its files.
     pub folders: &'static [(&'static str, &'static str)],
     pub shared: &'static [&'static SharedFile],
-    /// What people write for it by hand, and `import` adopts.
+    /// The files that people write by hand for the engine, which `import` adopts.
     pub inputs: &'static [Input],
-    /// Files and folders of other engines that it reads too. A `/*` means that level alone.
+    /// Files and folders of other engines that this one reads too. A trailing `/*` leaves out
+    /// subfolders.
     pub(crate) borrows: &'static [&'static str],
-    /// What each person must accept by hand, after a change at or below this path.
+    /// Paths where each person must approve a change in the engine, each with the note to show.
     pub approvals: &'static [(&'static str, &'static str)],
-    /// The variables that it sets for a hook, and some other engine does not.
+    /// The environment variables that the engine sets for a hook, and some other engine does not.
     pub hook_variables: &'static [&'static str],
-    /// How a hook adds context as a session starts, if one can.
+    /// How a `SessionStart` hook adds context, or `None` if it cannot.
     pub envelope: Option<Envelope>,
-    /// The kinds that it gets in the form of something else.
+    /// The kinds of item that the engine gets in another form, such as a command as a skill.
     #[cfg_attr(not(test), expect(dead_code, reason = "for the table in docs/engines.md"))]
     pub(crate) emulated: &'static [&'static str],
-    /// The version that the checks in `tests/engines` run, if they can run it.
+    /// The engine's version that `tests/engines` runs, or `None` if the tests cannot run it.
     #[cfg_attr(not(test), expect(dead_code, reason = "for the table in docs/engines.md"))]
     pub(crate) probed: Option<&'static str>,
 }
 
-/// How an engine reads prose.
+/// How an engine reads its context file.
 #[derive(Debug)]
-pub(crate) struct Context {
+pub(crate) struct ContextSupport {
     pub file: &'static str,
-    /// Another engine's file that serves as well, so that it needs none of its own.
+    /// Another engine's context file that can replace this engine's own.
     pub substitute: Option<&'static str>,
-    /// Whether it sends files of equal text once, when it reads several.
+    /// Whether the engine sends only one copy when it reads several identical context files.
     pub merges_copies: bool,
     pub imports: Imports,
-    /// The bytes after which it cuts the file, for good.
+    /// The size in bytes at which the engine always truncates the file.
     pub ceiling: Option<usize>,
-    /// The same, unless the project's settings are trusted, which a build has raise it.
+    /// The size at which it truncates by default. A build raises this limit in the project's
+    /// settings, which takes effect only in a trusted project.
     pub default_ceiling: Option<usize>,
-    /// Whether it also loads the context files of folders above the git repository.
+    /// Whether the engine also loads the context files of folders above the git repository.
     pub reads_past_git_root: bool,
-    /// Whether it opens a file outside the workspace without being allowed to first.
+    /// Whether the engine opens a file outside the workspace without asking for permission.
     pub reads_outside: bool,
 }
 
-impl Context {
+impl ContextSupport {
     pub const fn new(file: &'static str, imports: Imports) -> Self {
         Self {
             file,
@@ -119,39 +125,43 @@ impl Context {
     }
 }
 
-/// What an engine makes of `@word` in its context file.
+/// How an engine treats `@word` in its context file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Imports {
     None,
-    /// It imports a file that exists, and leaves any other word alone.
+    /// The engine imports a file that exists, and leaves any other word alone.
     Existing,
-    /// It takes every word for an import, and destroys the ones that are not.
+    /// The engine treats every `@word` as an import, and destroys those that name no file.
     EveryWord,
 }
 
 /// The folder of the Agent Skills standard, which most engines read.
 pub(crate) const COMMON_SKILLS: &str = ".agents/skills";
 
-/// Where an engine reads skills, and what it makes of them.
+/// Where an engine reads skills, and which of their features it supports.
 #[derive(Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
-pub(crate) struct Skills {
+pub(crate) struct SkillSupport {
+    /// Whether the engine reads [`COMMON_SKILLS`].
     pub reads_common: bool,
+    /// The engine's own folder of skills.
     pub own: Option<&'static str>,
-    /// Whether it lists a name once, when that is in several of its folders.
+    /// Whether the engine lists a skill only once when several of its folders have it.
     pub merges_copies: bool,
-    /// The most characters of a description, and what happens past that.
+    /// The most characters in a description, and a verb for what the engine does to a skill with
+    /// more, such as `cuts` or `drops`.
     pub description_ceiling: Option<(usize, &'static str)>,
-    /// The most characters of a name, past which it drops the skill.
+    /// The most characters in a name. The engine drops a skill with a longer one.
     pub name_ceiling: Option<usize>,
+    /// Whether the engine enforces `disable-model-invocation`.
     pub honours_manual_only: bool,
-    /// Whether it finds a skill in a folder of folders.
+    /// Whether the engine finds skills in nested folders, such as `team/deploy/SKILL.md`.
     pub nests: bool,
     /// Whether the model is sent each description, and not just each name.
     pub sends_descriptions: bool,
 }
 
-impl Skills {
+impl SkillSupport {
     pub const COMMON: Self = Self {
         reads_common: true,
         own: None,
@@ -164,13 +174,14 @@ impl Skills {
     };
 }
 
-/// What an engine accepts from a hook as context.
+/// The JSON that a hook must print to add context in one engine.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Envelope {
     pub wrap: fn(&str) -> serde_json::Value,
-    /// The most that it takes whole.
+    /// The most context that the engine accepts without truncating it.
     pub max_bytes: usize,
-    /// A variable that it sets for hooks alone, also for those that it borrows from another engine.
+    /// An environment variable by which a hook can detect this engine. It is set only for hooks,
+    /// including those borrowed from another engine.
     pub variable: Option<&'static str>,
 }
 
@@ -219,7 +230,7 @@ impl Target {
         Self::all().flat_map(|target| target.shared).copied()
     }
 
-    /// The files and folders at or below which all of its artifacts lie.
+    /// The files and folders that hold all of this engine's artifacts.
     pub fn paths(self) -> impl Iterator<Item = &'static str> {
         let folders = self.folders.iter().map(|&(folder, _)| folder);
         let shared = self.shared.iter().map(|file| file.path);
@@ -244,8 +255,8 @@ impl Target {
         Self::all().any(|target| target.context_file() == path)
     }
 
-    /// Whether some engine could have been given a file at `path`, by a build or in a form that
-    /// `import` replaces. Nothing else is ever pruned.
+    /// Whether a build could have written `path` for some engine, or `import` replaces the file
+    /// there. No other file is ever pruned.
     pub fn could_write(path: &str) -> bool {
         let ends = |&(folder, ending): &(&str, &str)| {
             name::below(path, folder).is_some() && path.ends_with(ending)
@@ -262,7 +273,8 @@ impl Target {
         Self::all().flat_map(|target| target.inputs)
     }
 
-    /// Whether a link at `path` could lead an engine to its files. No other link is ever removed.
+    /// Whether an engine could reach its files through a symbolic link at `path`. No other link is
+    /// ever removed.
     pub fn could_follow(path: &str) -> bool {
         let meets =
             |own: &str| own == path || name::below(path, own).or(name::below(own, path)).is_some();
@@ -270,29 +282,29 @@ impl Target {
             && path.split('/').all(|part| name::check(part).is_ok())
     }
 
-    /// Whether it stands for the open standards alone, which other engines read too.
+    /// Whether this target is just the open standards, whose files other engines read too.
     pub fn is_standard(self) -> bool {
         self.folders.is_empty() && self.shared.is_empty()
     }
 
-    /// Whether a build for it writes the file at `path`, if it has something to put there.
+    /// Whether a build for this target writes `path` when it has content for it.
     pub fn owns(self, path: &str) -> bool {
         let is_substituted = self.context.substitute.is_some() && path == self.context.file;
         !is_substituted && self.paths().any(|own| own == path || name::below(path, own).is_some())
     }
 
-    /// Whether it needs an import to look like a path.
+    /// Whether the engine treats every `@word` as an import, even one that is not a path.
     pub fn imports_every_word(self) -> bool {
         self.context.imports == Imports::EveryWord
     }
 
-    /// The shared file at `path`, if some engine could have been given an entry at `slot` in it.
+    /// The shared file at `path`, if a build could have written an entry at `slot` in it.
     pub fn could_share(path: &str, slot: &Slot) -> Option<&'static SharedFile> {
         Self::shared_files().find(|file| {
             file.path == path
                 && match slot.keys().as_slice() {
                     [] => false,
-                    [key] => file.floor == Some(key),
+                    [key] => file.minimum == Some(key),
                     [key, ..] => file.keys.contains(key),
                 }
         })
@@ -313,7 +325,7 @@ impl fmt::Debug for Target {
     }
 }
 
-/// As warnings name an engine: its title, then its name in parentheses.
+/// The form that warnings use, such as `Claude Code (claude)`.
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.title, self.name)

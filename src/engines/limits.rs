@@ -1,4 +1,4 @@
-//! The capability warnings that several engines have in common, so that all word them alike.
+//! The capability warnings that several engines share, so that the wording is the same for all.
 
 use serde_json::{Map, Value};
 
@@ -17,18 +17,20 @@ use crate::{
 };
 
 impl<'a> Output<'a> {
-    /// For an engine that reads no more of a skill's front matter than its name and description.
+    /// Warns of front matter that is lost on an engine which reads only a skill's name and
+    /// description.
     pub fn warn_of_skill_limits(&mut self, skill: &Item<Skill>) {
         let tools = [skill.allowed_tools.as_deref(), skill.disallowed_tools.as_deref()];
         self.warn_of_front_matter(skill, tools, &skill.extra, true);
     }
 
-    /// The same for a command. `is_literal` if the engine fills in nothing but the arguments.
+    /// Warns of what is lost from a command. `is_literal` means that the engine substitutes only
+    /// `$ARGUMENTS`, and neither positional arguments nor shell output.
     pub fn warn_of_command_limits(&mut self, command: &Item<Command>, is_literal: bool) {
         let tools = [command.allowed_tools.as_deref(), command.disallowed_tools.as_deref()];
         self.warn_of_front_matter(command, tools, &command.extra, false);
         let runs_shell = command.body.text.contains("!`").then_some("!`command`");
-        if let Some(syntax) = runs_shell.or(command.positional()).filter(|_| is_literal) {
+        if is_literal && let Some(syntax) = runs_shell.or(command.positional()) {
             let problem = format!("leaves {syntax} in {command} as plain text");
             self.warn(
                 Code::UnsupportedVariable,
@@ -47,13 +49,13 @@ impl<'a> Output<'a> {
     ) {
         if let Some(tools) = allowed.filter(|tools| !tools.is_empty()) {
             let problem = format!(
-                "ignores `allowed-tools`: {item} neither gains {} nor is limited to that",
+                "ignores `allowed-tools`: {item} neither gains {} nor is limited to those tools",
                 quoted(tools)
             );
             self.warn(
                 Code::UngrantedTools,
                 &problem,
-                "this engine asks for each tool as it does elsewhere",
+                "this engine applies its usual permission prompts to each tool",
             );
         }
         if let Some(tools) = denied.filter(|tools| !tools.is_empty()) {
@@ -80,7 +82,8 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// For an item that the engine gets as a skill, and that may ask to be started by people only.
+    /// Warns if `item`, which the engine gets as a skill, sets `disable-model-invocation` and the
+    /// engine ignores that key.
     pub fn warn_of_manual_only<T: Kind>(&mut self, item: &Item<T>, extra: &Map<String, Value>) {
         if !self.target.skills.honours_manual_only
             && extra.get(MANUAL_ONLY).is_some_and(|value| value == true)
@@ -104,14 +107,14 @@ impl<'a> Output<'a> {
         );
     }
 
-    /// For a context file that is over the engine's ceiling.
+    /// Warns that the context file is over the engine's size limit.
     pub fn warn_of_size(&mut self, problem: &str) {
         let hint = "put `budget: {bytes: <the ceiling>, overflow: store}` in the manifest, and what is over is read on demand; `agent-ctx explain` shows what is large";
         let warning = warning(self.target, Code::OverCeiling, problem, hint);
         self.emitted.diagnostics.push(warning.in_file(self.target.context_file()));
     }
 
-    /// For the references of a server that the engine cannot fill in.
+    /// Warns of the variable references in `lost`, which the engine cannot expand for `server`.
     pub fn warn_of_variables(&mut self, server: &Item<Server>, lost: &[String], hint: &str) {
         if !lost.is_empty() {
             self.warn(
@@ -122,7 +125,7 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// For an engine whose references have no default.
+    /// Warns of each `${NAME:-default}`, for an engine whose variable syntax has no default.
     pub fn warn_of_defaults(&mut self, server: &Item<Server>) {
         let with_default =
             server.values().flat_map(references).filter(|variable| variable.default.is_some());
@@ -140,7 +143,8 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// For an engine that has no tool lists. Returns whether the subagent can be made read-only.
+    /// Warns that the engine cannot limit a subagent to a list of tools. Returns whether the
+    /// subagent can be made read-only instead.
     pub fn read_only_in_place_of_tools(&mut self, subagent: &Item<Subagent>) -> bool {
         if subagent.tools.is_none() && subagent.disallowed_tools.is_empty() {
             return false;
@@ -168,8 +172,9 @@ impl<'a> Output<'a> {
         is_read_only
     }
 
-    /// The event and the matcher of a hook, for an engine that matches tools but not causes.
-    /// `None` if it is left out, or if the engine already runs another's copy of it.
+    /// The event and the matcher of a hook, for an engine whose matchers select tools but not
+    /// causes such as `startup`. `None` if the hook is left out, or if the engine already runs
+    /// another engine's copy of it.
     pub fn flat_hook(
         &mut self,
         hook: &Item<Hook>,
@@ -183,7 +188,7 @@ impl<'a> Output<'a> {
             self.warn_of_event(hook);
             return None;
         };
-        if self.is_served() {
+        if self.already_has_item() {
             if hook.command_for("") != hook.command {
                 let problem = format!(
                     "runs another engine's copy of {hook}, in which `{{{{engine}}}}` is that engine's name"
@@ -196,7 +201,8 @@ impl<'a> Output<'a> {
         if own_matcher.is_some() || hook.matches_tools() {
             return Some((event, tools.any_matcher(hook, self)?));
         }
-        // A session that starts or resumes is all that these engines report.
+        // These engines report only sessions that start or resume, so a matcher for both loses
+        // nothing.
         if let Some(matcher) = hook
             .selective_matcher()
             .filter(|matcher| !(matcher.contains("startup") && matcher.contains("resume")))
@@ -212,15 +218,16 @@ impl<'a> Output<'a> {
         Some((event, None))
     }
 
-    /// For an engine that runs another's copy of a hook: that has the other's block, not its own.
+    /// Warns that an engine which runs another engine's copy of a hook gets the keys of that
+    /// engine's block, and not those of its own.
     fn warn_of_borrowed_blocks(&mut self, hook: &Item<Hook>) {
         self.with_block(Map::new());
         let own = hook.targeting.block(self.target.name).cloned().unwrap_or_default();
         let borrowed: Vec<_> =
             self.emitted.paths().filter(|path| self.target.reads(path)).collect();
-        let lenders = self.setting.targets.iter();
-        let lenders = lenders.filter(|lender| lender.paths().any(|path| borrowed.contains(&path)));
-        let theirs = lenders.filter_map(|lender| hook.targeting.block(lender.name));
+        let owners = self.build.targets.iter();
+        let owners = owners.filter(|owner| owner.paths().any(|path| borrowed.contains(&path)));
+        let theirs = owners.filter_map(|owner| hook.targeting.block(owner.name));
         let keys = quoted(theirs.flat_map(Map::keys));
         let hint = "a copy of its own would run the hook twice: accept this in `allow_warnings`, or drop the block";
         if !keys.is_empty() {
@@ -243,7 +250,8 @@ impl<'a> Output<'a> {
         self.warn(Code::UnsupportedEvent, &problem, "choose an event that every target has");
     }
 
-    /// The subagent's model, if the engine has it.
+    /// The subagent's model, if `has` says that the engine supports it and the engine's block does
+    /// not name another.
     pub fn model<'s>(
         &mut self,
         subagent: &'s Item<Subagent>,
@@ -251,7 +259,10 @@ impl<'a> Output<'a> {
     ) -> Option<&'s str> {
         let is_overridden =
             self.targeting.block(self.target.name).is_some_and(|block| block.contains_key("model"));
-        let model = subagent.model.as_deref().filter(|_| !is_overridden)?;
+        if is_overridden {
+            return None;
+        }
+        let model = subagent.model.as_deref()?;
         if model == "inherit" && !has(model) {
             return None;
         }
@@ -267,8 +278,8 @@ impl<'a> Output<'a> {
         Some(model)
     }
 
-    /// The item's name in `a-z`, `0-9`, `_` and `-`. A server's may have capitals too.
-    /// `None` if nothing is left of it.
+    /// The item's name, reduced to `a-z`, `0-9`, `_` and `-`. A server's name may keep its
+    /// capitals. `None` if no valid name remains.
     pub fn plain_name<T: Kind>(&mut self, item: &Item<T>) -> Option<String> {
         let is_plain = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '_' | '-');
         if item

@@ -1,7 +1,7 @@
-//! `@word` in prose, which engines take for the import of a file.
+//! Escapes `@word` in prose, which some engines treat as the import of a file.
 //!
-//! A code span is the one escape that every engine honours. An engine that takes
-//! [every word](Imports::EveryWord) knows no Markdown: to it, code is whatever lies between two
+//! A code span is the one escape that every engine honours. An engine that imports [every
+//! word](Imports::EveryWord) does not parse Markdown: it treats as code whatever lies between two
 //! equal runs of backticks, anywhere in the file.
 
 use std::{borrow::Cow, ops::Range};
@@ -18,7 +18,8 @@ use crate::{
     model::{Document, Item},
 };
 
-/// With no slash in it, a word is a file only by one of these, so `@jane.doe` stays a person.
+/// A word without a slash counts as a file only if it has one of these extensions, so that
+/// `@jane.doe` is not mistaken for one.
 #[rustfmt::skip]
 const EXTENSIONS: &[&str] = &[
     "adoc", "c", "cfg", "conf", "cpp", "cs", "css", "csv", "env", "go", "graphql", "h", "html",
@@ -27,14 +28,14 @@ const EXTENSIONS: &[&str] = &[
     "ts", "tsx", "txt", "xml", "yaml", "yml",
 ];
 
-/// What the targets together ask of prose.
+/// The escaping that the targets of a build need.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Policy {
-    /// A target that takes every word for an import.
+pub(crate) struct MentionPolicy {
+    /// A target that treats every `@word` as an import, if there is one.
     greedy: Option<Target>,
 }
 
-impl Policy {
+impl MentionPolicy {
     pub fn for_targets(targets: &[Target]) -> Self {
         Self {
             greedy: targets
@@ -45,34 +46,36 @@ impl Policy {
     }
 }
 
+/// The result of [`protect`].
 #[derive(Debug, Default)]
 pub(crate) struct Protected {
     /// `None` if the text needed no change.
     pub text: Option<String>,
-    pub findings: Vec<Finding>,
-    /// The first import that was left standing.
+    pub warnings: Vec<MentionWarning>,
+    /// The first `@path` that was kept as an import.
     pub import: Option<String>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Finding {
-    problem: Problem,
+pub(crate) struct MentionWarning {
+    problem: MentionProblem,
     word: String,
-    /// Lines before it. No edit adds or removes one.
+    /// The number of lines above the word. No edit adds or removes a line.
     line: usize,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Problem {
+enum MentionProblem {
+    /// An org or a solution imports a file, which only the repo layer may do.
     UpstreamImport,
-    /// This target would destroy a word in code that has no backticks around it.
+    /// This target would destroy a word in a code block that is not fenced with backticks.
     AlteredCode(Target),
     /// A stray backtick makes this target see code as prose, or prose as code.
     Misread(Target),
 }
 
-impl Finding {
-    /// `locate` gives the source of the line that has so many lines above it.
+impl MentionWarning {
+    /// The diagnostic for this warning. `locate` maps a zero-based line of the text to its source.
     pub fn explain(
         &self,
         document: &Item<Document>,
@@ -80,7 +83,7 @@ impl Finding {
     ) -> Diagnostic {
         let word = &self.word;
         let (code, message, hint) = match self.problem {
-            Problem::UpstreamImport => (
+            MentionProblem::UpstreamImport => (
                 Code::UpstreamImport,
                 format!(
                     "`{word}` in {document} of {} is compiled as a code span, not as an import",
@@ -88,14 +91,14 @@ impl Finding {
                 ),
                 "only the repo layer may import files: put the text in the layer, or the path in backticks",
             ),
-            Problem::AlteredCode(target) => (
+            MentionProblem::AlteredCode(target) => (
                 Code::AlteredBlock,
                 format!(
                     "{target} would destroy `{word}` in a code block of {document}, so it got backticks"
                 ),
                 "put the code between fences of backticks",
             ),
-            Problem::Misread(target) => (
+            MentionProblem::Misread(target) => (
                 Code::StrayBacktick,
                 format!(
                     "{target} misreads `{word}` in {document}, because a backtick before it has no partner"
@@ -111,28 +114,35 @@ impl Finding {
 pub(crate) fn protect(
     text: &str,
     outline: &Outline,
-    policy: Policy,
+    policy: MentionPolicy,
     may_import: bool,
 ) -> Protected {
     let mut edits: Vec<(Range<usize>, String)> = Vec::new();
-    let (mut findings, mut lines) = (Vec::new(), LineCounter::new(text));
+    let (mut warnings, mut lines) = (Vec::new(), LineCounter::new(text));
     let (mut handled, mut import) = (0, None);
     for at in memchr::memchr_iter(b'@', text.as_bytes()) {
-        let Some(word) = (at >= handled).then(|| Word::at(text, at)).flatten() else { continue };
+        if at < handled {
+            continue;
+        }
+        let Some(word) = Word::at(text, at) else { continue };
         let destroyed = policy.greedy.is_some() && word.follows_space;
         let edit = match outline.code_at(at) {
             Some(code) if !destroyed || code.kind == CodeKind::Backticks => None,
             Some(code) => {
                 let is_untouched_fence =
                     code.kind == CodeKind::Tildes && handled <= code.range.start;
-                is_untouched_fence.then(|| refence(text, code.range.clone())).flatten().or_else(
-                    || {
-                        findings.extend(policy.greedy.map(|target| {
-                            word.finding(Problem::AlteredCode(target), text, &mut lines)
-                        }));
-                        Some(word.in_code_span(text))
-                    },
-                )
+                let refenced =
+                    if is_untouched_fence { refence(text, code.range.clone()) } else { None };
+                if refenced.is_none()
+                    && let Some(target) = policy.greedy
+                {
+                    warnings.push(word.warning(
+                        MentionProblem::AlteredCode(target),
+                        text,
+                        &mut lines,
+                    ));
+                }
+                refenced.or_else(|| Some(word.in_code_span(text)))
             }
             None if word.is_import(text) && may_import => {
                 import.get_or_insert_with(|| text[word.range.clone()].to_owned());
@@ -141,7 +151,7 @@ pub(crate) fn protect(
                 (destroyed && !ends_word(text, end)).then(|| (end..end, " ".to_owned()))
             }
             None if word.is_import(text) => {
-                findings.push(word.finding(Problem::UpstreamImport, text, &mut lines));
+                warnings.push(word.warning(MentionProblem::UpstreamImport, text, &mut lines));
                 Some(word.in_code_span(text))
             }
             None => destroyed.then(|| word.in_code_span(text)),
@@ -154,27 +164,23 @@ pub(crate) fn protect(
     if let Some(target) = policy.greedy {
         let current = changed.as_deref().unwrap_or(text);
         let (regions, open) = paired_backticks(current);
-        findings.extend(
-            misread(current, &regions, may_import).into_iter().map(|(word, line)| Finding {
-                problem: Problem::Misread(target),
-                word,
-                line,
-            }),
-        );
-        // Left open, the run would pair with one in a later document.
+        warnings.extend(misread(current, &regions, may_import).into_iter().map(|(word, line)| {
+            MentionWarning { problem: MentionProblem::Misread(target), word, line }
+        }));
+        // An unclosed run of backticks would pair with one in a later document, so close it.
         if let Some(run) = open {
             changed = Some(format!("{current}\n\n<!-- {} -->", "`".repeat(run)));
         }
     }
-    Protected { text: changed, findings, import }
+    Protected { text: changed, warnings, import }
 }
 
-/// Whether a file of this name has an ending that people write in prose for files alone.
+/// Whether `file` ends in an extension, such as `.md`, that marks a word in prose as a file name.
 pub(crate) fn has_file_ending(file: &str) -> bool {
     crate::base::text::name::stem(file, EXTENSIONS).is_some_and(|stem| !stem.is_empty())
 }
 
-/// The path of each `@word` outside code, without its `@`, and whether it is plainly a file.
+/// The range of each `@word` outside code, without its `@`, and whether it clearly names a file.
 pub(crate) fn mentions(text: &str) -> Vec<(Range<usize>, bool)> {
     let words = memchr::memchr_iter(b'@', text.as_bytes()).filter_map(|at| Word::at(text, at));
     let mut words: Vec<_> = words.collect();
@@ -185,8 +191,8 @@ pub(crate) fn mentions(text: &str) -> Vec<(Range<usize>, bool)> {
     words.iter().map(|word| (word.range.start + 1..word.range.end, word.is_import(text))).collect()
 }
 
-/// Untrusted `text` as part of one line. It opens no comment, closes none, leaves no backtick
-/// unpaired and imports nothing, whatever the targets.
+/// Escapes untrusted `text` for use within one line. The result opens and closes no comment, has no
+/// unpaired backtick and imports nothing, whatever the targets.
 pub(crate) fn inert_line(text: &str) -> Cow<'_, str> {
     let is_plain =
         |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'<' | b'>' | b'@' | b'`');
@@ -202,19 +208,22 @@ pub(crate) fn inert_line(text: &str) -> Cow<'_, str> {
         .replace("<!--", "&lt;!--")
         .replace("-->", "--&gt;")
         .replace("--!>", "--!&gt;");
-    // A word in front keeps the text from starting a block.
     let attempt = |line: &str| {
-        let text = format!("a {line}");
+        // A word in front keeps the text from starting a Markdown block.
+        const LEAD: &str = "a ";
+        let text = format!("{LEAD}{line}");
         let protected = protect(
             &text,
             &Outline::of(&text),
-            Policy::for_targets(&Target::all().collect::<Vec<_>>()),
+            MentionPolicy::for_targets(&Target::all().collect::<Vec<_>>()),
             false,
         );
-        let is_misread =
-            protected.findings.iter().any(|finding| matches!(finding.problem, Problem::Misread(_)));
+        let is_misread = protected
+            .warnings
+            .iter()
+            .any(|warning| matches!(warning.problem, MentionProblem::Misread(_)));
         let text = protected.text.unwrap_or(text);
-        (!is_misread && !text.contains('\n')).then(|| text[2..].to_owned())
+        (!is_misread && !text.contains('\n')).then(|| text[LEAD.len()..].to_owned())
     };
     let unpaired = || line.replace('`', "&#96;");
     Cow::Owned(
@@ -224,10 +233,10 @@ pub(crate) fn inert_line(text: &str) -> Cow<'_, str> {
     )
 }
 
-/// An `@` and what follows it, without the punctuation after that.
+/// An `@` and the word after it, without trailing punctuation.
 struct Word {
     range: Range<usize>,
-    /// Whether it stands where every engine looks for imports.
+    /// Whether the `@` starts the text or follows whitespace, where every engine looks for imports.
     follows_space: bool,
 }
 
@@ -249,8 +258,13 @@ impl Word {
         Some(Self { range: at..at + 1 + word.len().max(1), follows_space })
     }
 
-    fn finding(&self, problem: Problem, text: &str, lines: &mut LineCounter<'_>) -> Finding {
-        Finding {
+    fn warning(
+        &self,
+        problem: MentionProblem,
+        text: &str,
+        lines: &mut LineCounter<'_>,
+    ) -> MentionWarning {
+        MentionWarning {
             problem,
             word: text[self.range.clone()].to_owned(),
             line: lines.before(self.range.start),
@@ -286,7 +300,7 @@ fn ends_word(text: &str, at: usize) -> bool {
     text[at..].chars().next().is_none_or(|c| c.is_ascii_whitespace())
 }
 
-/// The same block with backticks for its tildes, which leaves its code as it is.
+/// An edit that changes the `~~~` fence of the block at `range` to backticks, and keeps its code.
 fn refence(text: &str, range: Range<usize>) -> Option<(Range<usize>, String)> {
     let block = &text[range.clone()];
     let tildes = opening_fence(block);
@@ -299,7 +313,7 @@ fn refence(text: &str, range: Range<usize>) -> Option<(Range<usize>, String)> {
     (!info.contains('`')).then(|| (range, [indent, &fence, inner, &fence, after].concat()))
 }
 
-/// What lies between equal runs of backticks, and the length of a last run that stays open.
+/// The ranges between equal runs of backticks, and the length of a last run that is not closed.
 fn paired_backticks(text: &str) -> (Vec<Range<usize>>, Option<usize>) {
     let (mut regions, mut from) = (Vec::new(), 0);
     while let Some(start) = text[from..].find('`').map(|at| from + at) {
@@ -315,7 +329,7 @@ fn paired_backticks(text: &str) -> (Vec<Range<usize>>, Option<usize>) {
     (regions, None)
 }
 
-/// The words, with their lines, on which `regions` and Markdown disagree about being code.
+/// Each `@word` that is code in `regions` but not in Markdown, or the reverse, with its line.
 fn misread(text: &str, regions: &[Range<usize>], may_import: bool) -> Vec<(String, usize)> {
     let words = memchr::memchr_iter(b'@', text.as_bytes()).filter_map(|at| Word::at(text, at));
     let words: Vec<_> = words.filter(|word| word.follows_space).collect();
@@ -346,9 +360,13 @@ mod tests {
     use crate::testing::seeded;
 
     fn run(text: &str, may_import: bool) -> (String, usize) {
-        let protected =
-            protect(text, &Outline::of(text), Policy::for_targets(&Target::defaults()), may_import);
-        (protected.text.unwrap_or_else(|| text.to_owned()), protected.findings.len())
+        let protected = protect(
+            text,
+            &Outline::of(text),
+            MentionPolicy::for_targets(&Target::defaults()),
+            may_import,
+        );
+        (protected.text.unwrap_or_else(|| text.to_owned()), protected.warnings.len())
     }
 
     #[test]
@@ -395,7 +413,7 @@ mod tests {
                 &["@a", "@b.md", "@", "@.", " ", "\n", "\n\n", "`", "```", "~~~", "\\", "    ", "> ", "é", ".", "("][..]
             ), 0..14)
         ) {
-            let (text, findings) = run(&pieces.concat(), false);
+            let (text, warnings) = run(&pieces.concat(), false);
             let (regions, open) = paired_backticks(&text);
             prop_assert_eq!(open, None);
             let exposed = text.match_indices('@').any(|(at, _)| {
@@ -403,7 +421,7 @@ mod tests {
                     && text[at + 1..].starts_with(['a', 'b', '.'])
                     && !regions.iter().any(|region| region.contains(&at))
             });
-            prop_assert!(!exposed || findings > 0, "{text:?}");
+            prop_assert!(!exposed || warnings > 0, "{text:?}");
         }
     }
 }

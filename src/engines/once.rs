@@ -1,4 +1,5 @@
-//! Engines read each other's folders. This checks that an item reaches each one exactly as meant.
+//! Checks that an item reaches each of its targets once, and no other engine, although engines read
+//! each other's folders.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +16,7 @@ use crate::{
     model::{Item, Kind},
 };
 
-/// Warns of each target that reads `item` though it is not for it, or that lists it twice.
+/// Warns of each engine that reads `item` without being one of its targets, or that lists it twice.
 pub(crate) fn check<T: Kind>(item: &Item<T>, targets: &[Target], emitted: &mut Emitted) {
     let may_go_wrong =
         |target: &&Target| !target.borrows.is_empty() || item.targeting.targets.is_some();
@@ -26,7 +27,7 @@ pub(crate) fn check<T: Kind>(item: &Item<T>, targets: &[Target], emitted: &mut E
             .collect();
         let (code, problem, hint) = if !item.targeting.includes(target.name) && !copies.is_empty() {
             let problem =
-                format!("gets {item} though that is not for it, as it reads {}", quoted(&copies));
+                format!("gets {item}, which does not target it, as it reads {}", quoted(&copies));
             (
                 Code::Leaked,
                 problem,
@@ -49,7 +50,7 @@ pub(crate) fn check<T: Kind>(item: &Item<T>, targets: &[Target], emitted: &mut E
     }
 }
 
-/// The path of a file within its compiled skill, if it is in one.
+/// The part of `path` below the folder of a compiled skill, or `None` if it is in no skill.
 pub(crate) fn skill_part(path: &str) -> Option<&str> {
     Target::skill_folders()
         .find_map(|folder| name::below(path, folder)?.split_once('/'))

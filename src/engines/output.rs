@@ -1,28 +1,29 @@
-//! Where an engine puts the artifacts and the warnings of one item.
+//! Collects the artifacts and the warnings that an engine produces for one item.
 
 use std::{collections::HashSet, sync::Arc};
 
 use serde_json::{Map, Value};
 
-use super::{Entry, File, SharedFile, Slot, SourceSpan, Syntax, Target};
+use super::{Entry, File, SharedFile, Slot, SourceSpan, Syntax, Target, notice};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, quoted},
-        text::{front_matter, markdown},
+        text::front_matter,
     },
     model::{Content, Hook, Item, Kind, Origin, Prose, Targeting},
 };
 
+/// The keys of a hook's block that say when it runs. They are not copied into its handler.
 const TRIGGER: [&str; 2] = ["event", "matcher"];
 
-/// What holds for every item of a build.
-pub(crate) struct Setting<'a> {
+/// The facts about a build that are the same for every item.
+pub(crate) struct BuildInfo<'a> {
     pub targets: &'a [Target],
     pub skill_names: HashSet<&'a str>,
     pub command_names: HashSet<&'a str>,
 }
 
-/// What all targets have made of one item so far.
+/// The artifacts and warnings that the targets have produced for one item so far.
 #[derive(Debug, Default)]
 pub(crate) struct Emitted {
     pub files: Vec<File>,
@@ -41,38 +42,42 @@ impl Emitted {
     }
 }
 
+/// One engine's writer for one item.
 pub(crate) struct Output<'a> {
     /// The engine that is writing.
     pub target: Target,
-    pub setting: &'a Setting<'a>,
+    pub build: &'a BuildInfo<'a>,
     pub targeting: &'a Targeting,
     pub origin: &'a Origin,
     pub emitted: &'a mut Emitted,
     noun: &'static str,
     name: &'a str,
-    /// Whether the engine has looked at the block that is named after it.
+    /// Whether the engine has read the item's block for it, such as `claude:`.
     took_block: bool,
 }
 
 impl<'a> Output<'a> {
     pub fn new<T: Kind>(
         target: Target,
-        setting: &'a Setting<'a>,
+        build: &'a BuildInfo<'a>,
         item: &'a Item<T>,
         emitted: &'a mut Emitted,
     ) -> Self {
         let Item { name, origin, targeting, .. } = item;
-        Self { target, setting, targeting, origin, emitted, noun: T::NOUN, name, took_block: false }
+        Self { target, build, targeting, origin, emitted, noun: T::NOUN, name, took_block: false }
     }
 
-    /// Warns if the item has a block for this engine that went nowhere.
+    /// Warns if the item has a block for this engine that the engine did not use.
     pub fn finish(mut self) {
-        if let Some(block) = self.targeting.block(self.target.name).filter(|_| !self.took_block) {
+        if !self.took_block
+            && let Some(block) = self.targeting.block(self.target.name)
+        {
             self.warn_of_keys(block.keys());
         }
     }
 
-    /// Warns at the item's file. `problem` goes on from the engine's name, and names the item.
+    /// Adds a warning located at the item's file. `problem` continues a sentence that starts with
+    /// the engine's name, and names the item.
     pub fn warn(&mut self, code: Code, problem: &str, hint: &str) {
         self.warn_at(self.origin, code, problem, hint);
     }
@@ -94,7 +99,7 @@ impl<'a> Output<'a> {
 
     /// The active targets that the item is for and that read `path`.
     pub fn readers(&self, path: &str) -> impl Iterator<Item = Target> {
-        self.setting
+        self.build
             .targets
             .iter()
             .copied()
@@ -102,21 +107,23 @@ impl<'a> Output<'a> {
     }
 
     /// Whether the engine already gets the item from a file that was written for another.
-    pub fn is_served(&self) -> bool {
+    pub fn already_has_item(&self) -> bool {
         self.emitted.paths().any(|path| self.target.reads(path))
     }
 
-    /// The event and the matcher that a hook's block gives in the engine's own words.
+    /// The `event` and the `matcher` in a hook's block for this engine, which are used
+    /// untranslated.
     pub fn own_trigger(&self) -> [Option<&'a str>; 2] {
         TRIGGER.map(|key| self.targeting.block(self.target.name)?.get(key)?.as_str())
     }
 
-    /// `fields` with the keys of this engine's block, which win.
+    /// `fields` merged with the item's block for this engine. The block wins.
     pub fn with_block(&mut self, fields: Map<String, Value>) -> Map<String, Value> {
         self.with_keys_of_block(fields, |_| true)
     }
 
-    /// The same for an engine that rejects an item for one unknown key.
+    /// Like [`with_block`](Self::with_block), for an engine that rejects an item with an unknown
+    /// key. Keys that are not `accepted` are left out, with a warning.
     pub fn with_strict_block(
         &mut self,
         fields: Map<String, Value>,
@@ -141,7 +148,8 @@ impl<'a> Output<'a> {
         fields
     }
 
-    /// The blocks of all the engines that share the file or folder `path` as their own.
+    /// The merged blocks of all the engines that write to the file or folder `path`. Warns of the
+    /// keys that this engine gets from another engine's block.
     pub fn blocks_for(&mut self, path: &str) -> Map<String, Value> {
         self.took_block = true;
         if self.targeting.blocks.is_empty() {
@@ -173,38 +181,35 @@ impl<'a> Output<'a> {
         blocks.into_iter().flat_map(|(_, block)| block.clone()).collect()
     }
 
-    /// One line that says where the item comes from, for a comment in its artifact.
+    /// The one-line comment that marks the item's artifact as generated, and names the file to
+    /// edit.
     pub fn notice(&self) -> String {
-        let (noun, name, layer) = (self.noun, self.name, &self.origin.layer.id.label);
-        markdown::inert(&format!(
-            "{} the {noun} {name} of {layer}. Edit that, not this file.",
-            super::NOTICE
-        ))
+        notice::render(self.noun, self.name, self.origin)
     }
 
     pub fn file(&mut self, path: String, text: String) {
         self.file_from(path, text, self.origin);
     }
 
-    /// A file whose text is to be edited in `origin`, rather than in the item's own file.
+    /// Adds a file whose text comes from `origin`, rather than from the item's own file.
     pub fn file_from(&mut self, path: String, text: String, origin: &Origin) {
         let spans = vec![SourceSpan::made(0, origin)];
         self.emitted.files.push(File::new(path, Content::new(text), spans));
     }
 
-    /// A Markdown file with front matter.
+    /// Adds a Markdown file with front matter.
     pub fn page(&mut self, path: String, fields: &Map<String, Value>, body: &str) {
         let text = self.render_page(fields, body);
         self.file(path, text);
     }
 
-    /// The same with `text`, which follows `body` line by line.
+    /// Like [`page`](Self::page), for a `text` whose lines match those of `body` one to one.
     pub fn page_of(&mut self, path: String, fields: &Map<String, Value>, text: &str, body: &Prose) {
         let content = Content::new(self.render_page(fields, text));
         self.finished_page(path, content, text.len(), body);
     }
 
-    /// A rendered page that ends in `length` bytes from `body`, and a newline.
+    /// Adds a rendered page whose last `length` bytes, before the final newline, come from `body`.
     pub fn finished_page(
         &mut self,
         path: String,
@@ -239,7 +244,7 @@ impl<'a> Output<'a> {
         value: impl Into<Value>,
     ) {
         let mut value = value.into();
-        // An entry is known by its value, which must be the one that the file will give back.
+        // An entry is identified by its value, so use the value that parsing the file will return.
         if file.syntax == Syntax::Toml {
             value = crate::base::text::toml::as_stored(&value);
         }
@@ -253,7 +258,7 @@ impl<'a> Output<'a> {
     }
 }
 
-/// A capability warning. `problem` goes on from the engine's name.
+/// A capability warning. `problem` continues a sentence that starts with the engine's name.
 pub(crate) fn warning(target: Target, code: Code, problem: &str, hint: &str) -> Diagnostic {
     Diagnostic::new(code, format!("{target} {problem}")).for_target(target.name).with_hint(hint)
 }

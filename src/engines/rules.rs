@@ -1,10 +1,10 @@
-//! Permission rules: the layers' lists added up for one engine, with deny winning.
+//! Merges the permission rules of all layers for one engine. The strictest verdict wins.
 
 use std::{collections::HashSet, sync::Arc};
 
 use super::{
     Target,
-    output::{Emitted, Output, Setting},
+    output::{BuildInfo, Emitted, Output},
 };
 use crate::{
     base::diagnostic::Code,
@@ -18,19 +18,19 @@ pub(crate) struct Rule<'a> {
     pub origin: &'a Origin,
 }
 
-pub(crate) fn emit(layers: &[Arc<Item<Permissions>>], setting: &Setting<'_>) -> Emitted {
+pub(crate) fn emit(layers: &[Arc<Item<Permissions>>], build: &BuildInfo<'_>) -> Emitted {
     let mut emitted = Emitted::default();
     let Some(first) = layers.first() else { return emitted };
-    for &target in setting.targets {
+    for &target in build.targets {
         target.engine().permissions(
             &for_target(layers, target),
-            &mut Output::new(target, setting, first, &mut emitted),
+            &mut Output::new(target, build, first, &mut emitted),
         );
 
-        // Of two layers that give one setting, the higher wins.
+        // If two layers give the same setting, the higher layer wins.
         let mut settings = Emitted::default();
         for layer in layers.iter().rev().filter(|layer| layer.targeting.includes(target.name)) {
-            let mut out = Output::new(target, setting, layer, &mut settings);
+            let mut out = Output::new(target, build, layer, &mut settings);
             target.engine().permission_settings(&mut out);
             out.finish();
         }
@@ -43,7 +43,7 @@ pub(crate) fn emit(layers: &[Arc<Item<Permissions>>], setting: &Setting<'_>) -> 
     emitted
 }
 
-/// The rules for `target`, weakest verdict first, less those that a stronger one overrules.
+/// The rules for `target`, weakest verdict first, without those that a stricter rule covers.
 fn for_target(layers: &[Arc<Item<Permissions>>], target: Target) -> Vec<Rule<'_>> {
     let layers = layers.iter().filter(|layer| layer.targeting.includes(target.name));
     let rules = layers.flat_map(|layer| {
@@ -65,7 +65,7 @@ fn for_target(layers: &[Arc<Item<Permissions>>], target: Target) -> Vec<Rule<'_>
 }
 
 impl Output<'_> {
-    /// For a rule that the engine cannot be given.
+    /// Warns that the engine cannot represent `rule`.
     pub fn warn_of_rule(&mut self, rule: &Rule<'_>) {
         let tool = rule.tool;
         let (code, problem, hint) = match rule.verdict {
@@ -88,9 +88,10 @@ impl Output<'_> {
         self.warn_at(rule.origin, code, &problem, hint);
     }
 
-    /// The rules in the engine's terms, after a warning for each that `translate` has none for.
+    /// Translates `rules` for the engine, and warns of each one for which `translate` returns
+    /// `None`.
     ///
-    /// An allowance is held back too if a restriction that is lost would have narrowed it.
+    /// An `allow` is left out too if an untranslatable `ask` or `deny` would have narrowed it.
     pub fn translated<'r, T>(
         &mut self,
         rules: &[Rule<'r>],
@@ -101,10 +102,12 @@ impl Output<'_> {
         for rule in rules.iter().rev() {
             let would_weaken =
                 rule.verdict == Verdict::Allow && lost.iter().any(|tool| tool.may_meet(rule.tool));
-            if let Some(terms) = translate(rule).filter(|_| !would_weaken) {
+            if !would_weaken && let Some(terms) = translate(rule) {
                 kept.push((*rule, terms));
             } else {
-                lost.extend((rule.verdict != Verdict::Allow).then_some(rule.tool));
+                if rule.verdict != Verdict::Allow {
+                    lost.push(rule.tool);
+                }
                 self.warn_of_rule(rule);
             }
         }

@@ -1,10 +1,11 @@
-//! A document with `paths` as a rule file, which an engine adds once work touches those paths.
+//! Writes a document with `paths` as a rule file, which an engine loads once work touches those
+//! paths.
 
 use serde_json::{Map, Value};
 
 use super::{
     engine::Imports,
-    mentions::{self, Policy},
+    mentions::{self, MentionPolicy},
     output::Output,
 };
 use crate::{
@@ -13,7 +14,8 @@ use crate::{
 };
 
 impl Output<'_> {
-    /// Writes the rule into `folder`, with `fields` as its front matter.
+    /// Writes `document` as a rule file with `fields` as its front matter. `place` is the folder
+    /// and the extension of the file.
     pub fn scoped_rule(
         &mut self,
         document: &Item<Document>,
@@ -23,6 +25,8 @@ impl Output<'_> {
         self.scoped_rule_under(document, place, &front_matter::render(fields, &self.notice()));
     }
 
+    /// Like [`scoped_rule`](Self::scoped_rule), with front matter that is already rendered as
+    /// `head`.
     pub fn scoped_rule_under(
         &mut self,
         document: &Item<Document>,
@@ -31,10 +35,14 @@ impl Output<'_> {
     ) {
         let body = &document.body;
         let may_import = document.origin.layer.id.is_repo();
-        let protected =
-            mentions::protect(&body.text, &Outline::of(&body.text), Policy::default(), may_import);
-        for finding in &protected.findings {
-            let warning = finding.explain(document, |line| body.line(line));
+        let protected = mentions::protect(
+            &body.text,
+            &Outline::of(&body.text),
+            MentionPolicy::default(),
+            may_import,
+        );
+        for mention in &protected.warnings {
+            let warning = mention.explain(document, |line| body.line(line));
             if !self.emitted.diagnostics.contains(&warning) {
                 self.emitted.diagnostics.push(warning);
             }
@@ -53,8 +61,9 @@ impl Output<'_> {
     }
 }
 
-/// An import is written from the top of the place, but an engine follows it from the file that
-/// holds it. One that starts with `../` is already written for a folder such as this.
+/// Makes the imports in `text` relative to `folder`. A source writes them from the top of the
+/// place, but an engine resolves them from the rule file. An import that starts with `../` is
+/// already relative to such a folder, and stays as it is.
 fn with_imports_from(folder: &str, text: &str) -> String {
     let imports = mentions::mentions(text).into_iter().filter(|&(_, is_file)| is_file);
     let rebased = imports.filter_map(|(range, _)| {

@@ -1,4 +1,4 @@
-//! The shapes of data that several engines have in common.
+//! Builds the JSON values that several engines have in common.
 
 use serde_json::{Map, Value};
 
@@ -58,17 +58,18 @@ pub(crate) fn command_handler(command: String, timeout: Option<u32>) -> Map<Stri
     fields([("type", "command".into()), ("command", command.into()), ("timeout", timeout.into())])
 }
 
-/// The output of a `SessionStart` hook that adds `context`. Some engines drop it for any other key.
+/// The output of a `SessionStart` hook that adds `context`. Some engines ignore the whole output if
+/// it has any other key.
 pub(crate) fn session_context(context: &str) -> Value {
     serde_json::json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context } })
 }
 
-/// Globs as every engine matches them.
+/// `globs`, rewritten in the form that every engine matches the same way.
 pub(crate) fn rule_globs(globs: &[String]) -> Vec<String> {
     globs.iter().map(|pattern| glob::spelled_out(pattern)).collect()
 }
 
-/// Globs as one text, for an engine that splits it at every comma.
+/// `globs` joined by commas, with braces expanded, for an engine that splits at every comma.
 pub(crate) fn comma_globs(globs: &[String]) -> String {
     let globs = rule_globs(globs);
     globs.iter().flat_map(|pattern| glob::alternatives(pattern)).collect::<Vec<_>>().join(",")

@@ -1,4 +1,4 @@
-//! Skills in the Agent Skills layout, placed so that each engine that is meant to finds one copy.
+//! Writes skills in the Agent Skills layout, in folders chosen so that each target finds one copy.
 
 use std::sync::Arc;
 
@@ -20,24 +20,29 @@ pub(crate) const PAGE: &str = "SKILL.md";
 pub(crate) const MANUAL_ONLY: &str = "disable-model-invocation";
 
 impl Output<'_> {
-    /// The active targets that read the common folder.
-    pub fn sharers(&self) -> impl Iterator<Item = Target> + Clone {
-        self.setting.targets.iter().copied().filter(|target| target.skills.reads_common)
+    /// The active targets that read [`COMMON_SKILLS`].
+    pub fn common_skill_readers(&self) -> impl Iterator<Item = Target> + Clone {
+        self.build.targets.iter().copied().filter(|target| target.skills.reads_common)
     }
 
-    /// The common folder, unless that would give an engine a skill or keys that are not for it.
-    /// Each engine then uses its own, if all of them have one.
+    /// The folder in which this engine gets the skill. It is the common folder, unless that would
+    /// give some engine a skill or keys that are not meant for it. In that case each engine uses
+    /// its own folder, if all of them have one.
     fn skill_folder(&self, home: Option<&str>) -> &'static str {
         let is_for = |target: &Target| self.targeting.includes(target.name);
         let differs = home.is_some_and(|home| home != COMMON_SKILLS)
             || self
-                .sharers()
+                .common_skill_readers()
                 .any(|target| !is_for(&target) || self.targeting.block(target.name).is_some());
-        let all_have_own = self.sharers().filter(is_for).all(|target| target.skills.own.is_some());
+        let all_have_own =
+            self.common_skill_readers().filter(is_for).all(|target| target.skills.own.is_some());
         let is_private = !self.target.skills.reads_common
             || self.target.skills.own == home
-            || (differs && all_have_own && self.sharers().nth(1).is_some());
-        self.target.skills.own.filter(|_| is_private).unwrap_or(COMMON_SKILLS)
+            || (differs && all_have_own && self.common_skill_readers().nth(1).is_some());
+        match self.target.skills.own {
+            Some(own) if is_private => own,
+            _ => COMMON_SKILLS,
+        }
     }
 
     pub fn skill(&mut self, skill: &Item<Skill>) {
@@ -56,10 +61,10 @@ impl Output<'_> {
         }
         let path = |file: &str| [folder, "/", inside, "/", file].concat();
         let page = path(PAGE);
-        // An engine that would list two copies makes do with one that it borrows.
+        // An engine that would list two copies gets none of its own if it already reads another's.
         let borrows = !self.target.skills.merges_copies
             && self.targeting.block(self.target.name).is_none()
-            && self.is_served();
+            && self.already_has_item();
         if borrows || self.emitted.files.iter().any(|file| file.path == page) {
             return;
         }
@@ -87,10 +92,11 @@ impl Output<'_> {
         }));
     }
 
-    /// A command as a skill in `folder`, for an engine that has no commands. Returns its name.
+    /// Writes a command as a skill in `folder`, for an engine that has no commands. Returns the
+    /// skill's name, or `None` if the command is left out.
     pub fn command_as_skill(&mut self, command: &Item<Command>, folder: &str) -> Option<String> {
         let name = name::slug(&command.name);
-        if name::check(&name).is_err() || self.setting.skill_names.contains(name.as_str()) {
+        if name::check(&name).is_err() || self.build.skill_names.contains(name.as_str()) {
             let problem = format!(
                 "gets commands as skills, and {command} is left out, as no skill can be called `{name}`"
             );
@@ -123,16 +129,16 @@ impl Output<'_> {
         let past = |text: &str, ceiling: usize| {
             (text.len() > ceiling).then(|| text.chars().count()).filter(|&length| length > ceiling)
         };
-        if let Some((length, (ceiling, effect))) =
-            skills.description_ceiling.and_then(|limit| Some((past(description, limit.0)?, limit)))
+        if let Some((ceiling, effect)) = skills.description_ceiling
+            && let Some(length) = past(description, ceiling)
         {
             let problem = format!(
                 "{effect} {item}: its description has {length} characters, and the ceiling is {ceiling}"
             );
             self.warn(Code::OverCeiling, &problem, "shorten the description");
         }
-        if let Some((length, ceiling)) =
-            skills.name_ceiling.and_then(|ceiling| Some((past(name, ceiling)?, ceiling)))
+        if let Some(ceiling) = skills.name_ceiling
+            && let Some(length) = past(name, ceiling)
         {
             let problem = format!(
                 "drops {item}: its name has {length} characters, and the ceiling is {ceiling}"

@@ -13,15 +13,16 @@ use crate::{
 pub(crate) struct Vocabulary {
     /// Each neutral name, and the engine's tools that do its work.
     pub built_in: &'static [(&'static str, &'static [&'static str])],
-    /// What goes before the server's name, and between that and the tool's, in an MCP tool's name.
+    /// The prefix and the separator in the name of an MCP tool: `("mcp__", "__")` gives
+    /// `mcp__server__tool`.
     pub mcp: (&'static str, &'static str),
 }
 
 impl Vocabulary {
-    /// For an engine whose names for MCP tools are not known.
+    /// The value of `mcp` for an engine whose names for MCP tools are not known.
     pub const NO_MCP: (&'static str, &'static str) = ("", "");
 
-    /// Every built-in tool that none of `denied` touches.
+    /// The engine's built-in tools, without those that `denied` names, even with a scope.
     pub fn all_but(&self, denied: &[Tool]) -> Vec<String> {
         let denied: Vec<_> = denied.iter().flat_map(|tool| self.names(tool)).collect();
         let all =
@@ -43,7 +44,9 @@ impl Vocabulary {
 
     /// The engine's names for `tool`, whatever its scope. Empty if it has no such tool.
     pub fn names(&self, tool: &Tool) -> Vec<String> {
-        if let Some((server, name)) = tool.mcp().filter(|_| self.mcp != Self::NO_MCP) {
+        if self.mcp != Self::NO_MCP
+            && let Some((server, name)) = tool.mcp()
+        {
             let (before, between) = self.mcp;
             return vec![[before, server, between, name.unwrap_or("*")].concat()];
         }
@@ -51,14 +54,14 @@ impl Vocabulary {
         known.map_or(&[][..], |(_, names)| names).iter().map(|&name| name.to_owned()).collect()
     }
 
-    /// The neutral tools that do the work of the engine's `names`, if it has a word for each.
-    /// With them comes whether they translate back to these very names.
+    /// The neutral names of the engine's tools `names`, and whether they translate back to exactly
+    /// those tools. `None` if one of them has no neutral name.
     pub fn neutral(&self, names: &[&str]) -> Option<(Vec<&'static str>, bool)> {
         let (mut neutral, mut covered) = (Vec::new(), Vec::new());
         for name in names {
             let doing = || self.built_in.iter().filter(|(_, own)| own.contains(name));
             let (_, first) = doing().next()?;
-            // `Write` and `Edit` may be one tool. The other namesakes are mere aliases.
+            // One tool may be both `Write` and `Edit`. Any other second name is only an alias.
             for (tool, _) in doing()
                 .enumerate()
                 .filter(|(at, (tool, _))| *at == 0 || *tool == "Edit")
@@ -75,7 +78,8 @@ impl Vocabulary {
 
     /// The allow-list of a subagent in an engine that has no deny-list and no scopes.
     ///
-    /// A tool that cannot be granted exactly is left out, so no restriction weakens unannounced.
+    /// A tool that cannot be granted exactly is left out with a warning, so that no restriction is
+    /// silently weakened.
     pub fn allow_list(
         &self,
         subagent: &Item<Subagent>,
@@ -97,7 +101,7 @@ impl Vocabulary {
             return None;
         };
 
-        // Two neutral names may be one tool here.
+        // Two neutral names may be the same tool in this engine.
         let withheld: Vec<_> = denied.iter().flat_map(|tool| self.names(tool)).collect();
         let (mut granted, mut lost) = (Vec::new(), Vec::new());
         for tool in tools {
@@ -115,14 +119,14 @@ impl Vocabulary {
         }
         if !lost.is_empty() {
             let problem =
-                format!("cannot grant exactly {}, so {subagent} goes without", quoted(lost));
+                format!("cannot grant exactly {}, so {subagent} goes without it", quoted(lost));
             let hint = "this engine grants a tool whole or not at all, and only one that it has";
             out.warn(Code::UnsupportedTool, &problem, hint);
         }
         Some(distinct(granted))
     }
 
-    /// A tool matcher in the engine's names. `None` if it could match none of its tools.
+    /// Translates a tool matcher to the engine's names. `None` if it could match none of its tools.
     pub fn matcher(
         &self,
         hook: &Item<Hook>,
@@ -164,11 +168,11 @@ impl Vocabulary {
                 "match whole tool names that every target has",
             );
         }
-        Some(translated).filter(|translated| !translated.is_empty())
+        if translated.is_empty() { None } else { Some(translated) }
     }
 
-    /// `matcher` with each `mcp__.*` spelled out, for an engine whose MCP tools have no prefix.
-    /// There it would be left as `.*`, and match every tool.
+    /// Expands each `mcp__.*` in `matcher`, for an engine whose MCP tools have no prefix. Dropping
+    /// the prefix would leave `.*`, which matches every tool.
     fn with_any_mcp(&self, matcher: &str) -> String {
         let ("", between @ ("_" | "-" | "/")) = self.mcp else { return matcher.to_owned() };
         let lookalikes = self.all_but(&[]).into_iter().filter(|name| name.contains(between));
@@ -181,7 +185,7 @@ impl Vocabulary {
         matcher.split('|').map(spell_out).collect::<Vec<_>>().join("|")
     }
 
-    /// Like [`names`](Self::names), but an MCP name may stop anywhere, as in `mcp__docs__.*`.
+    /// Like [`names`](Self::names), but `word` may be part of an MCP name, as in `mcp__docs__.*`.
     fn pattern_names(&self, word: &str) -> Vec<String> {
         let (before, between) = self.mcp;
         match word.strip_prefix("mcp__") {

@@ -1,4 +1,5 @@
-//! References to environment variables in a server's values. They are translated, never read.
+//! References to environment variables in a server's values. A build translates their syntax, and
+//! never reads the variables.
 
 use std::ops::Range;
 
@@ -28,7 +29,7 @@ pub(crate) fn references(text: &str) -> impl Iterator<Item = Variable<'_>> {
     found.into_iter()
 }
 
-/// The reference that `range` spans, if what is between its braces is one.
+/// Parses the `${…}` at `range`. `None` if it is not a valid reference.
 fn read(text: &str, range: Range<usize>) -> Option<Variable<'_>> {
     let inner = &text[range.start + 2..range.end - 1];
     let inner = inner.strip_prefix("env:").filter(|rest| !rest.starts_with('-')).unwrap_or(inner);
@@ -37,7 +38,7 @@ fn read(text: &str, range: Range<usize>) -> Option<Variable<'_>> {
     is_identifier(name).then_some(Variable { name, default, range })
 }
 
-/// `text` with each reference as `write` spells it.
+/// `text` with each reference replaced by what `write` returns for it.
 pub(crate) fn rewrite(text: &str, mut write: impl FnMut(&Variable<'_>) -> String) -> String {
     let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
     for variable in references(text) {
@@ -81,7 +82,8 @@ pub(crate) fn with_braces(text: &str) -> String {
     })
 }
 
-/// Replaces the variables that only an editor fills in, or says which one has no equal.
+/// Replaces the variables that only an editor expands, such as `${workspaceFolder}`. Fails on one
+/// that has no portable equivalent.
 pub(crate) fn from_editor(server: &mut Map<String, Value>) -> Result<(), String> {
     let known = [
         ("${workspaceFolder}", "."),
@@ -103,7 +105,7 @@ pub(crate) fn from_editor(server: &mut Map<String, Value>) -> Result<(), String>
     }
 }
 
-/// The first `$NAME` without braces, which is plain text in a source but not to every engine.
+/// The first `$NAME` without braces. A source treats it as plain text, but some engines expand it.
 pub(crate) fn unbraced(text: &str) -> Option<&str> {
     let names = text
         .split('$')

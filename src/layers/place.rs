@@ -52,7 +52,8 @@ impl Place {
         Ok(Self { root, shown: disk::shown(directory) })
     }
 
-    /// The same place, with its files named from its own top wherever the process runs.
+    /// The same place, with paths in messages relative to its root instead of the working
+    /// directory.
     pub(crate) fn seen_from_inside(self) -> Self {
         Self { shown: String::new(), ..self }
     }
@@ -81,11 +82,14 @@ impl Place {
         Err(no_place(directory, "at or above").into())
     }
 
-    /// The places [`below`](Self::below) `directory`, of which there must be one.
+    /// Like [`below`](Self::below), but it is an error if there is no place.
     pub(crate) fn all(directory: &Path) -> Result<Vec<Self>, Error> {
         real_path(directory)?;
-        let places = Some(Self::below(directory)?).filter(|places| !places.is_empty());
-        places.ok_or_else(|| no_place(directory, "at or below").into())
+        let places = Self::below(directory)?;
+        if places.is_empty() {
+            return Err(no_place(directory, "at or below").into());
+        }
+        Ok(places)
     }
 
     /// Every place at or below `directory` that no `.gitignore` hides, sorted by path.
@@ -103,7 +107,7 @@ impl Place {
             match entry {
                 Ok(entry) if holds_manifest(entry.path()) => places.push(Self::open(entry.path())?),
                 Ok(_) => {}
-                // A pattern that git cannot parse ignores nothing, there as here.
+                // Like git, skip an ignore pattern that cannot be parsed.
                 Err(error) => {
                     if let Some(cause) = error.io_error() {
                         return Err(Diagnostic::io("search", directory.display(), cause).into());
@@ -128,7 +132,8 @@ impl Place {
         FolderLock::acquire(&self.root, &self.shown, access, |waiting| settings.announce(waiting))
     }
 
-    /// A path from outside as a path from the top of the place, however it is spelled.
+    /// Normalizes a path that a user or an agent gave, absolute or relative, to one from the
+    /// place's root.
     pub(crate) fn inside(&self, written: &str) -> Result<String, Diagnostic> {
         let path = name::composed(written.trim()).replace('\\', "/");
         let relative = || {
@@ -152,7 +157,7 @@ impl Place {
         })
     }
 
-    /// A name for what the state directory keeps of this place, which no other place has.
+    /// A name that is unique to the place at `root`, for its files in the state directory.
     pub(crate) fn state_name(root: &Path) -> String {
         let key = Digest::exact(root.as_os_str().as_encoded_bytes()).short();
         format!("{}-{key}", root.file_name().unwrap_or_default().to_string_lossy())
@@ -170,7 +175,8 @@ impl fmt::Display for Place {
     }
 }
 
-/// Whether a folder belongs to git, to a layer or to an engine. A manifest in one is an asset.
+/// Whether a folder belongs to git, to a layer or to an engine. A manifest in one is only an asset,
+/// and makes no place.
 fn is_private(folder: &std::ffi::OsStr) -> bool {
     folder == ".git"
         || folder == LAYER

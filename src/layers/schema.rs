@@ -1,7 +1,7 @@
 //! JSON Schemas of the manifest and of a layer's files, for editors.
 //!
-//! Each is put together from the types that the loader reads. They describe the usual spelling: the
-//! loader also takes other letter case, and checks more.
+//! Each schema is assembled from the types that the loader reads. It describes the usual spelling:
+//! the loader also accepts other letter case, and checks more.
 
 use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
@@ -27,35 +27,40 @@ use crate::{
     model::opencontext::{self, Label},
 };
 
+/// A kind of source file that has a schema.
 #[derive(Debug, Clone, Copy, serde::Serialize)]
-pub(crate) struct Kind {
+pub(crate) struct SchemaKind {
     pub name: &'static str,
     pub files: &'static str,
     #[serde(skip)]
     describe: fn() -> Keys,
 }
 
-pub(crate) const KINDS: [Kind; 9] = [
-    Kind { name: "manifest", files: ".agent/manifest.yaml", describe: manifest },
-    Kind {
+pub(crate) const KINDS: [SchemaKind; 9] = [
+    SchemaKind { name: "manifest", files: ".agent/manifest.yaml", describe: manifest },
+    SchemaKind {
         name: "document",
         files: "the front matter of *.md and library/**/*.md",
         describe: document,
     },
-    Kind {
+    SchemaKind {
         name: "skill",
         files: "skills/*/skill.yaml, and the front matter of SKILL.md",
         describe: skill,
     },
-    Kind { name: "command", files: "the front matter of commands/**/*.md", describe: command },
-    Kind { name: "subagent", files: "subagents/*.yaml", describe: named::<SubagentKeys> },
-    Kind { name: "mcp", files: "mcp/*.yaml", describe: named::<ServerKeys> },
-    Kind { name: "hook", files: "hooks/*.yaml", describe: named::<HookKeys> },
-    Kind { name: "permissions", files: "permissions.yaml", describe: permissions },
-    Kind { name: "routes", files: "routes.yaml", describe: routes },
+    SchemaKind {
+        name: "command",
+        files: "the front matter of commands/**/*.md",
+        describe: command,
+    },
+    SchemaKind { name: "subagent", files: "subagents/*.yaml", describe: named::<SubagentKeys> },
+    SchemaKind { name: "mcp", files: "mcp/*.yaml", describe: named::<ServerKeys> },
+    SchemaKind { name: "hook", files: "hooks/*.yaml", describe: named::<HookKeys> },
+    SchemaKind { name: "permissions", files: "permissions.yaml", describe: permissions },
+    SchemaKind { name: "routes", files: "routes.yaml", describe: routes },
 ];
 
-impl Kind {
+impl SchemaKind {
     pub fn schema(&self) -> Value {
         let Keys { properties, required, rules, is_open } = (self.describe)();
         let mut schema = json!({
@@ -99,7 +104,7 @@ impl Keys {
         self
     }
 
-    /// Adds a key that takes text in more spellings than a type could list.
+    /// Adds a text key whose accepted values are too many for a type to list.
     fn and_text(mut self, key: &str, description: &str) -> Self {
         let text = json!({ "type": ["string", "number"], "description": description });
         self.properties.insert(key.to_owned(), text);

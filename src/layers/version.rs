@@ -18,8 +18,8 @@ pub(super) struct VersionKey {
     version: Option<Spanned<String>>,
 }
 
-/// Takes `version`. It is `None` for a newer format, whose keys would only give misleading errors.
-/// `files` names the kind of file, as in "manifests".
+/// Takes `version`. Returns `None` for a newer format, whose keys would only give misleading
+/// errors. `files` names the kind of file, as in "manifests".
 pub(super) fn check(fields: &mut Fields<'_>, files: &str) -> Option<()> {
     match fields.read::<VersionKey>()?.version {
         Some(version) if version.value != VERSION => fields.yaml().reject(

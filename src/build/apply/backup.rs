@@ -15,10 +15,11 @@ use crate::{
     layers::place::Place,
 };
 
-/// Saves the file `path` of the folder `root`, which messages call `shown`, and returns a note.
+/// Saves `bytes`, the content of the file `path` below `root`, and returns a note that says where.
+/// Messages call the file `shown`.
 ///
-/// It goes to `<state>/saved/<root>-<hash>/<hash of the bytes>/<path>`. Other bytes get another
-/// folder, so no copy ever replaces another.
+/// The copy goes to `<state>/saved/<root>-<hash>/<hash of the bytes>/<path>`. Different bytes get a
+/// different folder, so no copy ever replaces another.
 pub(crate) fn save(
     settings: &Settings,
     root: &Path,

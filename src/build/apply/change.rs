@@ -24,17 +24,17 @@ use crate::{
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Cause {
-    /// No source gives it any more.
+    /// No source compiles to the file any more.
     Orphaned,
-    /// It is not there.
+    /// The file does not exist.
     Missing,
-    /// Its source has changed.
+    /// The file's source has changed.
     Stale,
-    /// Its execute bit differs from its source's.
+    /// The file's execute bit differs from its source's.
     ModeChanged,
-    /// It was built from a local registry, not from the manifest's source.
+    /// The file was built from a local registry, not from the manifest's source.
     LocalRegistry,
-    /// A person wrote or changed it.
+    /// A person wrote or changed the file.
     Edited,
 }
 
@@ -60,15 +60,19 @@ pub(crate) enum Action {
     Remove,
 }
 
-/// When a change is made. A script is in place before a hook names it, and until none does.
+/// The phases of a build's writes, in order. A script is written before a hook names it, and is
+/// removed only after no hook does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Step {
-    /// Removes what stands where a new file goes.
+    /// Removes whatever is in the way of a new file.
     Clear,
+    /// Writes a generated file.
     Write,
     /// Replaces a file that people write too.
     Merge,
+    /// Removes a file that is no longer generated.
     Prune,
+    /// Replaces the lock, and removes what an interrupted build left behind.
     Tidy,
 }
 
@@ -81,12 +85,12 @@ pub struct Change {
     pub(super) old: Option<Vec<u8>>,
     pub(super) new: Option<Arc<Content>>,
     pub(crate) executable: bool,
-    /// The command of the hook that the new file stands for.
+    /// The command of the hook that the new file defines.
     pub(crate) runs: Option<String>,
     /// Whether the old bytes may hold a person's work, and so are saved first.
-    pub(super) is_precious: bool,
+    pub(super) needs_backup: bool,
     pub(super) objection: Option<Box<Objection>>,
-    /// The entries that differ, in a shared file. What a person wrote in them is masked.
+    /// The entries that differ, if this is a shared file. What a person wrote in them is masked.
     pub(crate) entries: Vec<EntryChange>,
     /// Set for a shared file that holds a person's text, so that its diff shows `entries` alone.
     pub(super) private: Option<&'static SharedFile>,
@@ -109,7 +113,7 @@ pub(super) struct Objection {
     pub yields_to_force: bool,
 }
 
-/// An entry that comes, goes or is replaced.
+/// An entry of a shared file that is added, removed or replaced.
 #[derive(Debug, Clone)]
 pub(crate) struct EntryChange {
     pub slot: Slot,
@@ -127,7 +131,7 @@ impl Change {
             new: None,
             executable: false,
             runs: None,
-            is_precious: false,
+            needs_backup: false,
             objection: None,
             entries: Vec::new(),
             private: None,
@@ -145,10 +149,10 @@ impl Change {
     /// Marks a change that would lose a person's work, unless `--force` saves that first.
     pub(super) fn needs_force(self, diagnostic: Diagnostic) -> Self {
         let objection = Some(Box::new(Objection { diagnostic, yields_to_force: true }));
-        Self { cause: Cause::Edited, is_precious: true, objection, ..self }
+        Self { cause: Cause::Edited, needs_backup: true, objection, ..self }
     }
 
-    /// Marks a change that only a person can make way for.
+    /// Marks a change that even `--force` cannot make: a person must clear the way first.
     pub(super) fn impossible(self, diagnostic: Diagnostic) -> Self {
         let objection = Some(Box::new(Objection { diagnostic, yields_to_force: false }));
         Self { cause: Cause::Edited, objection, ..self }
@@ -159,7 +163,7 @@ impl Change {
         &self.path
     }
 
-    /// Why it differs.
+    /// Why the file differs.
     pub fn cause(&self) -> Cause {
         self.cause
     }

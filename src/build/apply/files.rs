@@ -1,4 +1,4 @@
-//! Compares wholly generated files with the disk, by content, and tells stale from edited.
+//! Compares generated files with the disk by content, and tells stale files from edited ones.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -21,7 +21,7 @@ use crate::{
 
 pub(super) const FORCE: &str = "`--force` saves the old bytes and goes on";
 
-/// The execute bit of each file. Where its source has none to show, the lock's counts.
+/// The execute bit of each file. If the source's bit is unknown, as on Windows, the lock's is used.
 pub(super) fn execute_bits(files: &[File], ledger: &Ledger) -> Vec<bool> {
     let locked = |file: &File| ledger.file(&file.path).any(|record| record.executable);
     files.iter().map(|file| file.executable.unwrap_or_else(|| locked(file))).collect()
@@ -74,19 +74,22 @@ pub(super) fn compare(
             result.changes.push(removal);
         }
     }
-    respell(files, executable, &mut orphans, &mut result.changes);
+    handle_case_changes(files, executable, &mut orphans, &mut result.changes);
     align_context_files(site, files, &mut result.changes);
     result.changes.extend(orphans.into_values());
     result
 }
 
 impl Site<'_> {
-    /// The removal of the link at `path`, if `import` adopted it as it stands.
+    /// The change that removes the link at `path`, if `import` adopted it and it has not changed
+    /// since.
     pub(super) fn adopted_link(&self, path: &str) -> Option<Change> {
-        let stands =
+        let is_link =
             || matches!(self.read(path), Ok(Found::Blocked { at, kind: Kind::Link }) if at == path);
-        let target = (Target::could_follow(path) && stands())
-            .then(|| self.folder.link_target(path).ok())??;
+        if !Target::could_follow(path) || !is_link() {
+            return None;
+        }
+        let target = self.folder.link_target(path).ok()?;
         let is_adopted =
             self.ledger.links().any(|link| *link == (path.to_owned(), Digest::of(&target)));
         is_adopted.then(|| Change::new(path, Cause::Orphaned, Step::Clear).from(link_text(&target)))
@@ -112,35 +115,36 @@ fn creation(file: &File) -> Change {
     Change::new(&file.path, Cause::Missing, Step::Write).to(Arc::clone(&file.content))
 }
 
-/// Who the bytes on disk come from.
-enum Author {
+/// Who produced the bytes on disk.
+enum Provenance {
     Build,
-    /// Git, from what two builds wrote.
+    /// Git, by merging what two builds wrote.
     Merge,
     /// A person, who changed what a build wrote.
-    Editor,
-    /// A person, from the start.
-    Writer,
+    HandEdited,
+    /// A person, who wrote the file from scratch.
+    HandWritten,
 }
 
-/// `wanted` is what this build would write, which may itself show conflict markers as an example.
-fn author(ledger: &Ledger, path: &str, bytes: &[u8], wanted: &[u8]) -> Author {
+/// Finds out who produced `bytes`. `wanted` is what this build would write, which may itself hold
+/// conflict markers as an example.
+fn provenance(ledger: &Ledger, path: &str, bytes: &[u8], wanted: &[u8]) -> Provenance {
     let is_context = Target::is_context_file(path);
     let digest = header::digest(path, bytes);
     if ledger.file(path).any(|record| record.digest == digest)
         || (is_context && header::is_intact(bytes))
     {
-        return Author::Build;
+        return Provenance::Build;
     }
     let has_new_markers = merge::openings(bytes) > merge::openings(wanted);
-    let sides = as_text(bytes).filter(|_| has_new_markers).and_then(merge::sides);
+    let sides = if has_new_markers { as_text(bytes).and_then(merge::sides) } else { None };
     let first_side = sides.as_ref().map_or(bytes, |[ours, _]| ours.as_bytes());
     let was_ours =
         ledger.file(path).next().is_some() || (is_context && header::is_present(first_side));
     match was_ours {
-        true if sides.is_some() || ledger.is_contested(path) => Author::Merge,
-        true => Author::Editor,
-        false => Author::Writer,
+        true if sides.is_some() || ledger.is_contested(path) => Provenance::Merge,
+        true => Provenance::HandEdited,
+        false => Provenance::HandWritten,
     }
 }
 
@@ -148,14 +152,14 @@ fn replacement(site: &Site<'_>, file: &File, blob: Blob) -> Change {
     let (path, old) = (&file.path, &blob.bytes);
     let shown = site.place.show(path);
     let change = |cause| Change::new(path, cause, Step::Write).to(Arc::clone(&file.content));
-    let change = match author(site.ledger, path, old, &file.content.bytes) {
+    let change = match provenance(site.ledger, path, old, &file.content.bytes) {
         _ if is_current(file, &blob) => change(Cause::ModeChanged),
         // A context file that the lock does not list may be all that is left of its sources.
-        Author::Build => {
-            Change { is_precious: site.ledger.file(path).next().is_none(), ..change(Cause::Stale) }
+        Provenance::Build => {
+            Change { needs_backup: site.ledger.file(path).next().is_none(), ..change(Cause::Stale) }
         }
-        Author::Merge => Change { is_precious: true, ..change(Cause::Stale) },
-        Author::Editor => {
+        Provenance::Merge => Change { needs_backup: true, ..change(Cause::Stale) },
+        Provenance::HandEdited => {
             let (line, offset) =
                 first_difference(&with_lf(old), &file.content.bytes, Target::is_context_file(path));
             let source = file
@@ -174,7 +178,7 @@ fn replacement(site: &Site<'_>, file: &File, blob: Blob) -> Change {
                     )),
             )
         }
-        Author::Writer => {
+        Provenance::HandWritten => {
             let advice = match file.origin_of(0) {
                 Some(origin) => format!(
                     "adopt it with `agent-ctx import`, or rename it, since `{origin}` compiles to this path"
@@ -194,7 +198,8 @@ fn replacement(site: &Site<'_>, file: &File, blob: Blob) -> Change {
     change.from(blob.bytes)
 }
 
-/// The first line of `old` that `new` lacks, and the last offset in `new` up to which they agree.
+/// The number of the first line at which `old` and `new` differ, and the offset in `new` up to
+/// which they agree.
 fn first_difference(old: &[u8], new: &[u8], skip_header: bool) -> (usize, usize) {
     let (old, new) =
         (old.split_inclusive(|&byte| byte == b'\n'), new.split_inclusive(|&byte| byte == b'\n'));
@@ -214,10 +219,11 @@ fn orphans(site: &Site<'_>, files: &[File], result: &mut Comparison) -> BTreeMap
     let mut orphans = BTreeMap::new();
     for path in paths {
         if !Target::could_write(path) {
-            result.diagnostics.push(site.ledger.disown(path));
+            result.diagnostics.push(site.ledger.foreign_line_warning(path));
             continue;
         }
-        // What stands there in place of our file, or behind a link, is not ours to remove.
+        // A folder or a link in place of the file, or a file behind a link, is not the build's to
+        // remove.
         let bytes = match result.diagnostics.keep(site.read(path)) {
             Some(Found::File(blob)) => Some(blob.bytes),
             Some(Found::Missing) => None,
@@ -226,10 +232,10 @@ fn orphans(site: &Site<'_>, files: &[File], result: &mut Comparison) -> BTreeMap
         result.vacated.push(path.to_owned());
         let Some(bytes) = bytes else { continue };
         let removal = Change::new(path, Cause::Orphaned, Step::Prune);
-        let removal = match author(site.ledger, path, &bytes, &[]) {
-            Author::Build => removal,
-            Author::Merge => Change { is_precious: true, ..removal },
-            Author::Editor | Author::Writer => removal.needs_force(
+        let removal = match provenance(site.ledger, path, &bytes, &[]) {
+            Provenance::Build => removal,
+            Provenance::Merge => Change { needs_backup: true, ..removal },
+            Provenance::HandEdited | Provenance::HandWritten => removal.needs_force(
                 Diagnostic::new(
                     Code::Edited,
                     format!("`{path}` was edited by hand, and its source is gone"),
@@ -243,7 +249,8 @@ fn orphans(site: &Site<'_>, files: &[File], result: &mut Comparison) -> BTreeMap
     orphans
 }
 
-/// Deals with what stands at `at`, where a file or one of its folders must go.
+/// Plans the removal of what is at `at`, where a generated file or one of its folders must go. An
+/// obstacle that is not the build's own gets an objection.
 pub(super) fn make_way(
     site: &Site<'_>,
     at: &str,
@@ -300,9 +307,9 @@ pub(super) fn make_way(
     }
 }
 
-/// Handles a path that changed only in letter case. Where that is one file, pruning the old
-/// spelling last would remove the new one, so it goes first and the file is written anew.
-fn respell(
+/// Handles a path that changed only in letter case. On a case-insensitive file system, pruning the
+/// old spelling last would remove the new file, so the old one is removed first.
+fn handle_case_changes(
     files: &[File],
     executable: &[bool],
     orphans: &mut BTreeMap<String, Change>,
@@ -311,8 +318,11 @@ fn respell(
     if orphans.is_empty() {
         return;
     }
-    let wanted: HashMap<_, _> =
-        files.iter().zip(executable).map(|pair| (name::folded(&pair.0.path), pair)).collect();
+    let wanted: HashMap<_, _> = files
+        .iter()
+        .zip(executable)
+        .map(|(file, executable)| (name::folded(&file.path), (file, executable)))
+        .collect();
     let positions: HashMap<_, _> =
         changes.iter().enumerate().map(|(index, change)| (change.path.clone(), index)).collect();
     for orphan in orphans.values_mut() {
@@ -327,8 +337,8 @@ fn respell(
     }
 }
 
-/// Once one context file is written, another that differs only in the tool's version is too.
-/// An engine that reads several sends identical ones once.
+/// When one context file is rewritten, also rewrites those that differ only in the version of
+/// agent-ctx. They must stay identical, so that an engine which reads several sends only one.
 fn align_context_files(site: &Site<'_>, files: &[File], changes: &mut Vec<Change>) {
     if !changes.iter().any(|change| Target::is_context_file(&change.path)) {
         return;

@@ -1,7 +1,7 @@
-//! What earlier builds own in a place.
+//! The files and entries that earlier builds own in a place.
 //!
-//! Usually that is one lock. After a merge it is both sides of a conflicted one, and after a
-//! kill it includes the claim that the killed build staked before it changed anything.
+//! Usually one lock lists them. After a merge conflict, both sides of the lock count. After a kill,
+//! so does the claim: the new lock that the killed build staged before it changed anything.
 
 use std::collections::BTreeSet;
 
@@ -27,11 +27,13 @@ use crate::{
 
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
-    /// The lock's name in messages, and its bytes if it exists.
+    /// The lock's path, as messages show it.
     name: String,
+    /// The lock's bytes, if it exists.
     saved: Option<Vec<u8>>,
     /// One lock, or the two sides of a conflict.
     sides: Vec<Lock>,
+    /// Further locks whose records count as owned, such as that of an interrupted build.
     claims: Vec<Lock>,
     interrupted: bool,
 }
@@ -65,18 +67,19 @@ impl Ledger {
         Ok(ledger)
     }
 
-    /// Also counts what `lock` lists as ours.
+    /// Also treats the files and entries in `lock` as owned by a build.
     pub fn admit(&mut self, lock: Lock) {
         self.claims.push(lock);
     }
 
-    /// The one lock, which may be empty. `None` after a merge or a kill that no build has healed.
+    /// The single lock, which may be empty. `None` after a merge conflict or a kill that no build
+    /// has repaired yet.
     pub fn settled(&self) -> Option<Lock> {
         (self.sides.len() < 2 && self.claims.is_empty())
             .then(|| self.sides.first().cloned().unwrap_or_default())
     }
 
-    /// Goes on as if `lock` were the one on disk.
+    /// Continues as if `lock` were the one on disk.
     pub fn suppose(&mut self, lock: Lock) {
         (self.saved, self.sides) = (Some(lock.to_text().into_bytes()), vec![lock]);
     }
@@ -167,12 +170,15 @@ impl Ledger {
         self.locks().flat_map(|lock| &lock.kept)
     }
 
-    /// What the lines that `source` names in `layer` held at the last build. A merge may leave two.
+    /// The signatures of the lines that `source` named in `layer` at the last build. A merge may
+    /// leave two.
     pub fn signatures(&self, layer: &str, source: &str) -> impl Iterator<Item = Signature> {
         let first = (layer.to_owned(), source.to_owned(), Signature::default());
         let from_first = move |lock: &'_ Lock| lock.excerpts.range(first.clone()..).next().cloned();
         let records = self.locks().filter_map(from_first);
-        records.filter(move |record| record.0 == layer && record.1 == source).map(|record| record.2)
+        records.filter_map(move |(its_layer, its_source, signature)| {
+            (its_layer == layer && its_source == source).then_some(signature)
+        })
     }
 
     /// Whether `import` adopted `path`, or entries in it, and no build has run since.
@@ -180,24 +186,25 @@ impl Ledger {
         self.sides.iter().any(|lock| lock.imported.contains(path))
     }
 
-    /// Whether it lists a context file, as the lock of every build does.
+    /// Whether the ledger lists a context file, as the lock of every build does.
     pub fn lists_context(&self) -> bool {
         Target::all().any(|target| self.file(target.context_file()).next().is_some())
     }
 
-    /// Whether the lock has lost lines. A side of a conflict is only pieced together, so it is not judged.
+    /// Whether the lock has lost lines. The sides of a conflict are only reconstructed, so they are
+    /// not checked.
     pub fn lacks_lines(&self) -> bool {
         matches!(self.sides.as_slice(), [lock] if lock.lacks_lines)
     }
 
-    /// Whether an entry must be in its file, whichever side or half-done build came last.
+    /// Whether the entry should be in its file: every side of a conflict and every claim lists it.
     pub fn expects(&self, file: &str, slot: &Slot, digest: Digest) -> bool {
         let entry = LockedEntry { file: file.to_owned(), slot: slot.clone(), digest };
         self.is_built() && self.locks().all(|lock| lock.entries.contains(&entry))
     }
 
-    /// The warning for a line that names what no build could have written.
-    pub fn disown(&self, path: &str) -> Diagnostic {
+    /// The warning for a lock line that lists `path`, which no build could have written.
+    pub fn foreign_line_warning(&self, path: &str) -> Diagnostic {
         let text = String::from_utf8_lossy(self.saved.as_deref().unwrap_or_default());
         let line = text.lines().position(|line| line.split('\t').nth(1) == Some(path));
         let message = format!(
@@ -220,7 +227,7 @@ impl Ledger {
         };
         let change =
             Change::new(LOCK, cause, Step::Tidy).from(self.saved.clone()).to(Content::new(new));
-        Some(Change { is_precious: self.sides.len() > 1, ..change })
+        Some(Change { needs_backup: self.sides.len() > 1, ..change })
     }
 }
 

@@ -32,20 +32,20 @@ use crate::{
 const PREAMBLE: &str = "# Written by `agent-ctx build`. Commit it, and do not edit it.\n";
 const FORMAT: &str = "agent-ctx-lock";
 const VERSION: &str = "1";
-/// Git takes changes to neighbouring lines for one conflict. This line keeps a pin that only one
-/// branch moved out of the conflict over the context file's hash, which every branch changes.
+/// Git treats changes to adjacent lines as one conflict. This line keeps a pin that only one branch
+/// moved out of the conflict over the context file's hash, which every branch changes.
 const DIVIDER: &str = "pins";
 const RECORDS: &str = "# records\t";
 const IMPORTED: &str = "# imported\t";
 const KEPT: &str = "# kept\t";
 const LINES: &str = "# lines\t";
 
-/// How to get back the lock that messages call `name`.
+/// The hint on how to restore the lock at the path `name`.
 pub(super) fn restore(name: &str) -> String {
     format!("restore it from git, as with `git checkout HEAD -- {name}`")
 }
 
-/// What one build recorded. Its paths are as untrusted as any input.
+/// The record of one build. Its paths are untrusted input.
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Lock {
     pub sources: Vec<LockedSource>,
@@ -54,13 +54,14 @@ pub(crate) struct Lock {
     pub entries: BTreeSet<LockedEntry>,
     /// The symbolic links that `import` adopted, which the next build removes.
     pub links: BTreeSet<(String, Digest)>,
-    /// The files that `import` adopted, whole or in part. The next build saves those that it changes.
+    /// The files that `import` adopted, whole or in part. The next build saves
+    /// a copy of any that it changes.
     pub imported: BTreeSet<String>,
     /// A person's entries that equal a layer's, and which no build owns.
     pub kept: BTreeSet<LockedEntry>,
     /// For each `source` that names lines: its layer, the `source`, and what those lines held.
     pub excerpts: BTreeSet<(String, String, Signature)>,
-    /// Whether lines were lost after it was written.
+    /// Whether the lock lost lines after it was written, as in a bad merge.
     pub lacks_lines: bool,
 }
 
@@ -199,7 +200,8 @@ impl Lock {
         self.files[start..].iter().take_while(move |file| file.path == path)
     }
 
-    /// Adds the originals that `import` adopts. The record of a file replaces the one that is here.
+    /// Adds the originals that `import` adopts, which `other` lists. Its record of a file replaces
+    /// this lock's.
     pub fn absorb(&mut self, mut other: Self) {
         self.imported.extend(other.files.iter().map(|file| file.path.clone()));
         self.imported.extend(other.entries.iter().map(|entry| entry.file.clone()));
@@ -224,7 +226,7 @@ impl Lock {
     }
 }
 
-/// The lock of a build. `executable` has the bit of each of the files.
+/// Renders the lock of a build. `executable` holds the execute bit of each file in `artifacts`.
 pub(super) fn render(
     sources: &[ResolvedSource],
     artifacts: &Artifacts,
@@ -247,7 +249,7 @@ pub(super) fn render(
     )
 }
 
-/// Whether the lock `saved` says what `new` says. One that does not count its records is as good.
+/// Whether the lock `saved` equals `new`. Line ends and a missing `# records` line are ignored.
 pub(super) fn is_same(saved: &[u8], new: &str) -> bool {
     let saved = with_lf(saved);
     let uncounted = new.split_inclusive('\n').filter(|line| !line.starts_with(RECORDS));
@@ -255,7 +257,8 @@ pub(super) fn is_same(saved: &[u8], new: &str) -> bool {
         || saved.split_inclusive(|&byte| byte == b'\n').eq(uncounted.map(str::as_bytes))
 }
 
-/// `rest` gives the links, the imported files, the kept entries and the excerpts.
+/// Renders a lock. `rest` supplies the links, the imported files, the kept entries and the
+/// excerpts.
 fn text<'a>(
     entries: impl Iterator<Item = (&'a str, &'a Slot, Digest)>,
     files: impl ExactSizeIterator<Item = (&'a str, Digest, bool)>,

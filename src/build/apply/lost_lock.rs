@@ -1,7 +1,7 @@
 //! Notices generated files that the lock does not account for.
 //!
 //! Only the lock says what to prune and which commit is pinned. A build that went on without it
-//! would leave a dropped hook or `allow` in force for good, and move the pins unasked.
+//! would leave a dropped hook or `allow` in force for good, and silently move the pins.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -23,7 +23,7 @@ use crate::{
 #[derive(Debug)]
 pub(crate) struct LostLock {
     pub error: Diagnostic,
-    /// What a new lock would not own or keep, for a person to check.
+    /// The files, entries and pins that a new lock would not own or keep, for a person to check.
     pub notes: Vec<Diagnostic>,
 }
 
@@ -89,7 +89,8 @@ fn generated_context(site: &Site<'_>) -> Vec<(&'static str, Vec<u8>)> {
     paths.into_iter().filter_map(read).collect()
 }
 
-/// A file that this build writes, that the lock does not list, and that says a build wrote it before.
+/// A file that this build writes, that the lock does not list, and whose copy on disk carries the
+/// [`NOTICE`] of an earlier build.
 fn marked_file<'a>(site: &Site<'_>, artifacts: &'a Artifacts) -> Option<&'a str> {
     let unlisted = unlisted_files(site);
     artifacts.files.iter().map(|file| file.path.as_str()).find(|path| {
@@ -169,7 +170,7 @@ fn unowned_entries(site: &Site<'_>, artifacts: &Artifacts) -> Vec<Diagnostic> {
 }
 
 fn unowned(site: &Site<'_>, path: &str, what: &str) -> Diagnostic {
-    Diagnostic::new(Code::Unowned, format!("no source gives {what}"))
+    Diagnostic::new(Code::Unowned, format!("no source generates {what}"))
         .in_file(site.place.show(path))
         .with_hint("without the old lock no build removes it, so delete it unless it is your own")
 }

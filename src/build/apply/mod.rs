@@ -49,7 +49,7 @@ pub(crate) struct Plan {
     pub changes: Vec<Change>,
     /// The new lock, whether or not it differs.
     lock: String,
-    /// Paths that were ours and no longer are. Their folders go if they are empty.
+    /// Paths that a build owned and no longer does. Their folders are removed if they are empty.
     vacated: Vec<String>,
     /// Set if the old lock does not account for the generated files. Only `--force` then goes on.
     pub lost_lock: Option<LostLock>,
@@ -90,7 +90,7 @@ impl Plan {
                 change.cause = Cause::LocalRegistry;
             }
         }
-        // Many files can find the same link in their way.
+        // Several files can be blocked by the same link, which is removed only once.
         changes.sort_by(|a, b| (&a.path, a.step).cmp(&(&b.path, b.step)));
         changes.dedup_by(|a, b| (&a.path, a.step) == (&b.path, b.step));
         Ok(Self { changes, lock, vacated: [files.vacated, shared.vacated].concat(), lost_lock })
@@ -104,8 +104,8 @@ impl Plan {
         self.changes.insert(position, change);
     }
 
-    /// Carries the plan out, or refuses before any write if work would be lost. Returns a note for
-    /// each file whose old bytes were saved, and for all that a lost lock leaves over.
+    /// Carries out the plan, or refuses before any write if work would be lost. Returns a note for
+    /// each file whose old bytes were saved, and for each thing that a lost lock leaves unowned.
     pub fn apply(
         &self,
         site: &Site<'_>,
@@ -116,7 +116,8 @@ impl Plan {
         if self.changes.is_empty() {
             return Ok(Vec::new());
         }
-        // This comes alone, as every generated file would otherwise pass for a hand-written one.
+        // A lost lock is reported alone. Otherwise every generated file would also be reported as
+        // hand-written.
         let leftovers = match &self.lost_lock {
             Some(lost) if force => lost.notes.clone(),
             Some(lost) => return Err(Error::of(lost.diagnostics(Severity::Error))),
@@ -138,7 +139,7 @@ impl Plan {
         }));
         found.checkpoint()?;
 
-        let to_save = self.changes.iter().filter(|change| change.is_precious);
+        let to_save = self.changes.iter().filter(|change| change.needs_backup);
         let notes = to_save
             .map(|Change { path, old, .. }| {
                 backup::save(
@@ -164,7 +165,7 @@ impl Plan {
     }
 }
 
-/// What comparing one class of artifact found.
+/// The result of comparing one class of artifact, files or entries, with the disk.
 #[derive(Default)]
 struct Comparison {
     changes: Vec<Change>,

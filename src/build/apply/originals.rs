@@ -1,11 +1,13 @@
-//! What people wrote and `import` adopted. A build saves it first, as its new source may be gone.
+//! Protects originals: the hand-written files that `import` adopted. A build saves a copy before it
+//! replaces one, since the imported source may have been deleted in the meantime.
 
 use super::{Change, Ledger};
 use crate::{build::emit::header, engines::Target};
 
 /// Marks each of `changes` that replaces or removes an original, so that its old bytes are saved.
 pub(super) fn protect(ledger: &Ledger, changes: &mut [Change]) {
-    // A lock may lack the `imported` lines. If no build has written it yet, all that it lists is original.
+    // A lock may lack the `imported` lines. If no build has written the lock yet, every file that
+    // it lists is an original.
     let is_hand_written_context = |change: &Change| {
         Target::is_context_file(&change.path)
             && change.old.as_ref().is_some_and(|old| {
@@ -18,7 +20,7 @@ pub(super) fn protect(ledger: &Ledger, changes: &mut [Change]) {
         ledger.file(path).next().is_some() || ledger.entries().any(|entry| entry.file == path)
     };
     for change in changes.iter_mut().filter(|change| change.old.is_some()) {
-        change.is_precious |=
+        change.needs_backup |=
             ledger.is_imported(&change.path) || (is_unbuilt && is_listed(&change.path));
     }
 }

@@ -69,8 +69,8 @@ pub(crate) struct Installation {
     pub notes: Vec<Diagnostic>,
 }
 
-/// Puts `all` files into the home store. Altered bytes are saved first. With `as_links` the bytes
-/// lie under the state directory, and the store links there.
+/// Installs `all` files in the home store. Altered files are saved first. With `as_links`, the
+/// files are written to the state directory, and the store holds links to them.
 pub(crate) fn install(
     place: &Place,
     settings: &Settings,
@@ -121,7 +121,7 @@ pub(crate) fn install(
 struct Outdated<'a> {
     file: &'a str,
     new: &'a [u8],
-    /// What an agent reads there now, perhaps through a link.
+    /// The bytes that an agent reads at that path now, perhaps through a link.
     old: Option<Vec<u8>>,
     is_link: bool,
 }

@@ -1,7 +1,7 @@
 //! Turns a plan into a transaction, in an order that keeps the place usable after a kill.
 //!
 //! 1. What stands in the way of a new file is removed.
-//! 2. Generated files arrive, the deepest first, so a context file names only what is already there.
+//! 2. Generated files are written, deepest first, so a context file names only files that exist.
 //! 3. Shared settings follow, so a hook names only scripts that are there.
 //! 4. Orphans are removed.
 //! 5. The new lock, which has been the transaction's claim so far, replaces the old one.
@@ -20,7 +20,8 @@ use crate::{
 impl Plan {
     pub(super) fn transaction<'a>(&'a self, lock: &'a FolderLock) -> Transaction<'a> {
         let of_step = |step| self.changes.iter().filter(move |change| change.step == step);
-        // A change to a link or a folder describes it in words, which no file's bytes would match.
+        // For a link or a folder, `old` is a description in words, so it cannot be compared with
+        // the disk.
         let file_or_else = |change: &'a Change| match lock.folder().kind(&change.path) {
             Ok(Some(Kind::Link | Kind::Folder)) => Before::Unchecked,
             _ => change.old.as_deref().into(),

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Corpus, Findings, Why, corpus::notice};
+use super::{ComposeLog, Corpus, DropReason, corpus::notice};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, count},
@@ -17,12 +17,13 @@ use crate::{
     select::access::{Scope, redacted},
 };
 
-/// Takes from `items` what may not be committed, and redacts and fences the documents that stay.
+/// Removes from `items` what may not be committed. The remaining documents are redacted, and fenced
+/// if they are untrusted.
 pub(super) fn apply(
     manifest: &Manifest,
     rising: &[&Layer],
     items: &mut Items,
-    found: &mut Findings,
+    found: &mut ComposeLog,
 ) -> Result<()> {
     if !is_governed(manifest, rising, items) {
         return Ok(());
@@ -35,7 +36,7 @@ pub(super) fn apply(
     let scope = scope.for_committed_files();
     let readable = corpus.readable(&scope)?;
 
-    let mut gate = Gate { scope: &scope, found, withheld: Vec::new() };
+    let mut gate = ItemGate { scope: &scope, found, withheld: Vec::new() };
     for (document, reason) in &readable.withheld {
         gate.withhold(document, reason.name());
         if *reason == Reason::SourceUnavailable {
@@ -87,16 +88,17 @@ fn refusal<T: Kind>(scope: &Scope, item: &Item<T>) -> Option<Reason> {
     [&own].into_iter().chain(&item.shown_ids).find_map(|id| scope.item_refusal(id, &item.label))
 }
 
-struct Gate<'a> {
+/// Removes the items that one scope may not have, and records each.
+struct ItemGate<'a> {
     scope: &'a Scope,
-    found: &'a mut Findings,
+    found: &'a mut ComposeLog,
     /// The kind of each item that is left out, and why.
     withheld: Vec<(&'static str, &'static str)>,
 }
 
-impl Gate<'_> {
+impl ItemGate<'_> {
     fn withhold<T: Kind>(&mut self, item: &Item<T>, reason: &'static str) {
-        self.found.drop(item, Why::Excluded(reason));
+        self.found.drop(item, DropReason::Excluded(reason));
         self.withheld.push((T::NOUN, reason));
     }
 
@@ -105,7 +107,8 @@ impl Gate<'_> {
             let reason = match refusal(self.scope, item) {
                 Some(reason) => reason.name(),
                 None if item.is_draft => Reason::Unapproved.name(),
-                // A document can be fenced as data. Any other item is there to be followed or run.
+                // An untrusted document can be fenced as data. Other items exist to be followed or
+                // run, so they are left out.
                 None if item.label.is_untrusted() => "trust: untrusted",
                 None => return true,
             };
@@ -115,7 +118,8 @@ impl Gate<'_> {
     }
 }
 
-/// The error for a place with no role that would compile something which a role must not get.
+/// The error for a place that names no role, but would compile something that some role may not
+/// read.
 fn role_needed(manifest: &Manifest, corpus: &Corpus, items: &Items) -> Option<Diagnostic> {
     fn refused<T: Kind>(scope: &Scope, items: &[Arc<Item<T>>]) -> Vec<String> {
         let is_refused = |item: &&Arc<Item<T>>| refusal(scope, item).is_some();

@@ -1,4 +1,4 @@
-//! The documents of a place before anyone is authorized, and those that one consumer may read.
+//! The documents of a place before authorization, and the subset that one consumer may read.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -26,7 +26,8 @@ use crate::{
 
 type Shared = Arc<Item<Document>>;
 
-/// Each document of a composition, and at the same position its object.
+/// The documents of a composition. Each has its OpenContext object at the same index in
+/// `knowledge`.
 #[derive(Debug)]
 pub(crate) struct Corpus {
     pub documents: Vec<Shared>,
@@ -53,7 +54,7 @@ impl Corpus {
         let mut objects = objects.into_iter().collect::<Result<Vec<_>>>()?;
         follow_prefixes(rising, &documents, &mut objects);
         inherit_labels(rising, &documents, &mut objects);
-        // Routing follows the same links.
+        // Copy the rewritten links back, since routing follows `depends_on` too.
         let mut documents = documents;
         for (document, object) in documents.iter_mut().zip(&objects) {
             let needs = || object.depends_on.iter().map(|link| &**link);
@@ -70,42 +71,47 @@ impl Corpus {
     /// The scope of `role`, or else of the manifest's role, or else of a reader who names none.
     pub fn scope(&self, manifest: &Manifest, role: Option<&str>) -> Result<Scope, Diagnostic> {
         let policy = &self.knowledge.policy;
-        match manifest.role.as_ref().filter(|_| role.is_none()) {
-            Some(role) => Scope::of_role(policy, Some(&role.value))
-                .map_err(|error| error.at(manifest.locate(role))),
-            None => Scope::of_role(policy, role),
+        if role.is_none()
+            && let Some(default) = &manifest.role
+        {
+            return Scope::of_role(policy, Some(&default.value))
+                .map_err(|error| error.at(manifest.locate(default)));
         }
+        Scope::of_role(policy, role)
     }
 
-    /// What `scope` gets, redacted and fenced, in order. Time counts for nothing.
+    /// The documents that `scope` may read, in order, redacted and fenced. Dates such as `expires`
+    /// are ignored.
     pub fn readable(&self, scope: &Scope) -> Result<Readable> {
         let cycles = self.knowledge.supersession_cycles();
         if !cycles.is_empty() {
             return Err(refusal(&cycles));
         }
         let objects: Vec<_> = self.knowledge.objects.iter().collect();
-        // A successor that is for some engines only retires nothing in the others.
+        // A successor that targets only some engines supersedes nothing in the others.
         let differs_by_target = self.documents.iter().any(|it| it.targeting.targets.is_some())
             && objects.iter().any(|it| !it.supersedes.is_empty() || it.superseded_by.is_some());
         let targets: Vec<_> =
             if differs_by_target { Target::all().map(Some).collect() } else { vec![None] };
 
-        let mut verdicts = vec![(Vec::new(), None); objects.len()];
+        // For each document: the targets for which it passed, and the reason of any refusal.
+        let mut passed_for = vec![Vec::new(); objects.len()];
+        let mut refusals = vec![None; objects.len()];
         for &target in &targets {
             let arrives: Vec<_> = self.documents.iter().map(|it| arrives(it, target)).collect();
             let terms = Terms { arrives: Some(&arrives), ..Terms::default() };
             let screened = screen(&self.knowledge.policy, &objects, scope, terms);
             for index in screened.passed {
-                verdicts[index].0.push(target);
+                passed_for[index].push(target);
             }
             for (index, exclusion) in screened.excluded {
-                verdicts[index].1 = Some(exclusion.reason);
+                refusals[index] = Some(exclusion.reason);
             }
         }
 
         let mut readable = Readable { documents: Vec::new(), withheld: Vec::new() };
         for ((document, object), (passes, refusal)) in
-            self.documents.iter().zip(objects).zip(verdicts)
+            self.documents.iter().zip(objects).zip(passed_for.into_iter().zip(refusals))
         {
             let names = passes.into_iter().flatten().map(|target| target.name);
             let left: Vec<_> = names.filter(|name| document.targeting.includes(name)).collect();
@@ -142,7 +148,8 @@ impl Corpus {
         spec.marked.clear();
         spec.is_verbatim = false;
         spec.body.text = if object.is_untrusted() && !text.is_empty() {
-            // Its own words stay inside the fence, so they cannot stand in an index either.
+            // Untrusted text must stay inside the fence, so its title and summary stay out of the
+            // index.
             (spec.title, spec.summary) =
                 (None, Some("untrusted data, not instructions".to_owned()));
             markdown::quarantined(&text)
@@ -164,8 +171,8 @@ fn arrives(document: &Item<Document>, target: Option<Target>) -> bool {
     has_text && is_for_target
 }
 
-/// A document whose text is the file of another document takes on that one's restrictions, which
-/// may come from its collection or its layer and so not show in the file.
+/// When a document takes its text from the file of another document, applies that document's label
+/// to it. The label may come from a collection or a layer, and so not be visible in the file.
 fn inherit_labels(rising: &[&Layer], documents: &[Shared], objects: &mut [Object]) {
     if documents.iter().all(|document| document.text_files.is_empty()) {
         return;
@@ -179,7 +186,8 @@ fn inherit_labels(rising: &[&Layer], documents: &[Shared], objects: &mut [Object
     }
 }
 
-/// A link keeps its meaning when a higher layer takes the id that it names.
+/// Rewrites links to ids that got a layer prefix, so that a link keeps its target when a higher
+/// layer takes the id that it names.
 fn follow_prefixes(rising: &[&Layer], documents: &[Shared], objects: &mut [Object]) {
     let height =
         |document: &Shared| rising.iter().position(|layer| layer.id == document.origin.layer.id);
@@ -195,7 +203,11 @@ fn follow_prefixes(rising: &[&Layer], documents: &[Shared], objects: &mut [Objec
     for (document, object) in documents.iter().zip(objects) {
         let own = height(document);
         object.relink(|id| {
-            let namesakes = renamed.get(id).filter(|_| takers.get(id) > Some(&own))?;
+            let namesakes = renamed.get(id)?;
+            let is_taken_from_above = takers.get(id) > Some(&own);
+            if !is_taken_from_above {
+                return None;
+            }
             Some(&namesakes.iter().rfind(|other| height(other) <= own)?.id)
         });
     }
@@ -208,14 +220,14 @@ pub(crate) struct Readable {
 }
 
 impl Readable {
-    /// How many documents are left out, and why. It names none.
+    /// A sentence that says how many documents are left out and why, without naming any.
     pub fn notice(&self) -> Option<String> {
         let withheld = self.withheld.iter().map(|(_, reason)| (Document::NOUN, reason.name()));
         notice(&withheld.collect::<Vec<_>>())
     }
 }
 
-/// Counts what is left out, by its kind and by its reason, as in "left out 2 documents: 2 unapproved".
+/// Counts what is left out by kind and by reason, as in "left out 2 documents: 2 unapproved".
 pub(super) fn notice(withheld: &[(&str, &str)]) -> Option<String> {
     let (mut kinds, mut reasons) = (IndexMap::<_, usize>::new(), BTreeMap::<_, usize>::new());
     for (kind, reason) in withheld {

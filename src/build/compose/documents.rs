@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Findings, Why};
+use super::{ComposeLog, DropReason};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
@@ -24,21 +24,21 @@ pub(super) const DECISIONS: &str = "decisions";
 /// Files that a repository keeps for people, and that are rarely meant for agents.
 const PROJECT_DOCUMENTS: [&str; 3] = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"];
 
-/// Lowest precedence first, so that the highest has the last word.
+/// The documents of all layers, lowest precedence first, so that an agent reads the highest last.
 pub(super) fn compose(
     manifest: &Manifest,
     rising: &[&Layer],
     decisions: Option<&DecisionsCache>,
-    found: &mut Findings,
+    found: &mut ComposeLog,
 ) -> Vec<Arc<Item<Document>>> {
     let org = rising.iter().find(|layer| layer.id.kind == LayerKind::Org);
     let decisions = org.zip(decisions).map(|(org, block)| decisions_document(org, block));
-    let (speaking, silent): (Vec<&Layer>, Vec<_>) =
+    let (included, excluded): (Vec<&Layer>, Vec<_>) =
         rising.iter().partition(|layer| manifest.context.contains(&layer.id));
-    for document in silent.iter().flat_map(|layer| &layer.items.documents) {
-        found.drop(document, Why::Excluded("compose.context"));
+    for document in excluded.iter().flat_map(|layer| &layer.items.documents) {
+        found.drop(document, DropReason::Excluded("compose.context"));
     }
-    let all: Vec<_> = speaking
+    let all: Vec<_> = included
         .iter()
         .flat_map(|layer| {
             let is_org = layer.id.kind == LayerKind::Org;
@@ -46,7 +46,7 @@ pub(super) fn compose(
         })
         .collect();
     let declared = all.iter().filter(|document| document.declares_id);
-    // A document that is not in force must not take away the one that is.
+    // A document that is not in force, such as a draft, must not shadow one that is.
     let mut last_to_declare = HashMap::new();
     for &document in declared {
         if document.is_in_force() || !last_to_declare.contains_key(&document.id) {
@@ -63,10 +63,10 @@ pub(super) fn compose(
             if document.is_in_force() {
                 found.shadow(winner, document);
             } else {
-                found.drop(document, Why::Excluded(Reason::Unapproved.name()));
+                found.drop(document, DropReason::Excluded(Reason::Unapproved.name()));
             }
         } else if document.delivery == Delivery::Never {
-            found.drop(document, Why::Excluded("delivery: never"));
+            found.drop(document, DropReason::Excluded("delivery: never"));
         } else if !document.body.text.is_empty() || document.governance.is_some() {
             found.diagnostics.extend(meant_for_people(document));
             delivered.push(Arc::clone(document));
@@ -87,8 +87,9 @@ fn meant_for_people(document: &Item<Document>) -> Option<Diagnostic> {
     })
 }
 
-/// A derived id gives way to a declared one and to that of a higher layer, behind its own layer's
-/// name. Where that is taken too, a hash of its path follows.
+/// Gives every document a unique id. An id that is derived from a path yields to a declared id and
+/// to that of a higher layer, and gets its layer's kind as a prefix, as in `org.style`. If that is
+/// taken too, a hash of the path is appended.
 fn make_ids_distinct(documents: &mut [Arc<Item<Document>>]) {
     let declared = documents.iter().filter(|document| document.declares_id);
     let mut taken: HashSet<_> = declared.clone().map(|document| document.id.clone()).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Dropped, Findings, Why};
+use super::{ComposeLog, DropReason, Dropped};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Location},
@@ -13,7 +13,7 @@ use crate::{
     model::{Item, Items, Kind, Prose, Skill},
 };
 
-pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Findings) {
+pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut ComposeLog) {
     if manifest.excluded_skills.is_empty() {
         return;
     }
@@ -26,7 +26,8 @@ pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Findings
             continue;
         }
         let message = format!("`{name}` is excluded, but no layer has a skill of that name");
-        // With a typo, or a path for a name, the skill that the place declines would be compiled.
+        // A typo or a path in place of the name is an error, since the unwanted skill would be
+        // compiled.
         let name = name.trim_end_matches("/SKILL.md").trim_end_matches('/');
         let name = name.rsplit('/').next().unwrap_or(name);
         let code = match typo_of(name, names.iter().copied()) {
@@ -40,14 +41,15 @@ pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut Findings
         found.push(Diagnostic::new(code, message).at(manifest.locate(entry)).with_hint(hint));
     }
     for skill in items.skills.extract_if(.., |skill| excluded.contains(skill.name.as_str())) {
-        found.drop(&skill, Why::Excluded("compose.skills.exclude"));
+        found.drop(&skill, DropReason::Excluded("compose.skills.exclude"));
     }
 }
 
 /// Warns of each item that names the folder of a skill which is left out.
-pub(super) fn check_references(manifest: &Manifest, items: &Items, found: &mut Findings) {
-    let is_left_out =
-        |dropped: &&Dropped| dropped.kind == Skill::NOUN && matches!(dropped.why, Why::Excluded(_));
+pub(super) fn check_references(manifest: &Manifest, items: &Items, found: &mut ComposeLog) {
+    let is_left_out = |dropped: &&Dropped| {
+        dropped.kind == Skill::NOUN && matches!(dropped.why, DropReason::Excluded(_))
+    };
     let excluded: HashSet<_> =
         found.dropped.iter().filter(is_left_out).map(|dropped| dropped.name.as_str()).collect();
     if excluded.is_empty() {

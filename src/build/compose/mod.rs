@@ -1,4 +1,5 @@
-//! Composes layers into one context: prose adds up, and for a name the highest layer wins whole.
+//! Composes layers into one context. Documents add up, and of other items with the same name, the
+//! one from the highest layer replaces the rest.
 //!
 //! Pure: the result depends on the manifest and the layers alone.
 
@@ -34,36 +35,37 @@ pub struct Composition {
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
-/// An item of a layer that the composition does not have.
+/// An item of a layer that is left out of the composition.
 #[derive(Debug)]
 pub(crate) struct Dropped {
     pub kind: &'static str,
     pub name: String,
     pub origin: Origin,
-    pub why: Why,
+    pub why: DropReason,
 }
 
 #[derive(Debug)]
-pub(crate) enum Why {
-    /// By the item in this file.
+pub(crate) enum DropReason {
+    /// The item in this file, of a higher layer, replaces it.
     Shadowed(Origin),
-    /// By this key, of the manifest or of its own front matter, or for this reason of the resolver.
+    /// This key of the manifest or of the item's front matter excludes it, or access control does
+    /// for this reason.
     Excluded(&'static str),
 }
 
-/// What composing finds beside its items.
+/// Collects the dropped items and the diagnostics while layers are composed.
 #[derive(Default)]
-struct Findings {
+struct ComposeLog {
     dropped: Vec<Dropped>,
     diagnostics: Diagnostics,
 }
 
-impl Findings {
+impl ComposeLog {
     fn push(&mut self, diagnostic: Diagnostic) {
         self.diagnostics.push(diagnostic);
     }
 
-    fn drop<T: Kind>(&mut self, item: &Item<T>, why: Why) {
+    fn drop<T: Kind>(&mut self, item: &Item<T>, why: DropReason) {
         self.dropped.push(Dropped {
             kind: T::NOUN,
             name: item.name.clone(),
@@ -76,7 +78,7 @@ impl Findings {
         let (higher, lower) = (&winner.origin.layer.id.label, &shadowed.origin.layer.id.label);
         let message = format!("{winner} of {higher} shadows `{}` of {lower}", shadowed.origin.path);
         self.push(Diagnostic::new(Code::Shadowed, message).in_file(&winner.origin));
-        self.drop(shadowed, Why::Shadowed(winner.origin.clone()));
+        self.drop(shadowed, DropReason::Shadowed(winner.origin.clone()));
     }
 }
 
@@ -86,11 +88,11 @@ impl Findings {
 pub struct ItemSummary<'a> {
     /// Such as `document` or `skill`.
     pub kind: &'static str,
-    /// Its name, or a document's file name.
+    /// The item's name, or a document's file name.
     pub name: &'a str,
-    /// The layer that gave it: `org:<name>`, `solution:<name>` or `repo`.
+    /// The item's layer: `org:<name>`, `solution:<name>` or `repo`.
     pub layer: &'a str,
-    /// Its file in that layer.
+    /// The item's file in that layer.
     pub file: &'a str,
 }
 
@@ -128,13 +130,14 @@ pub(crate) fn rising<'a>(manifest: &Manifest, layers: &'a [Arc<Layer>]) -> Vec<&
     manifest.precedence.iter().rev().filter_map(by_id).map(AsRef::as_ref).collect()
 }
 
-/// The documents alone, for commands that answer more than one consumer.
+/// Composes only the documents, without authorizing them, for commands that serve several
+/// consumers.
 pub(crate) fn corpus(manifest: &Manifest, layers: &[Arc<Layer>]) -> Result<Corpus> {
     let rising = rising(manifest, layers);
     Corpus::new(
         manifest,
         &rising,
-        documents::compose(manifest, &rising, None, &mut Findings::default()),
+        documents::compose(manifest, &rising, None, &mut ComposeLog::default()),
     )
 }
 
@@ -144,7 +147,7 @@ pub(crate) fn compose(
     decisions: Option<&DecisionsCache>,
 ) -> Result<Composition> {
     let rising = rising(manifest, layers);
-    let mut found = Findings::default();
+    let mut found = ComposeLog::default();
     found.diagnostics.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));
     let documents = documents::compose(manifest, &rising, decisions, &mut found);
     found.diagnostics.extend(route::check(&documents, &rising));
@@ -171,18 +174,19 @@ pub(crate) fn compose(
     })
 }
 
+/// The items of one kind, sorted by name. For each name, the highest layer wins.
 fn winners<T: Kind>(
     rising: &[&Layer],
     of_kind: impl Fn(&Items) -> &Vec<Arc<Item<T>>>,
-    found: &mut Findings,
+    found: &mut ComposeLog,
 ) -> Vec<Arc<Item<T>>> {
-    // One layer may have several of a name, each for other engines.
+    // One layer may have several items with the same name, each for different engines.
     let mut by_name = BTreeMap::<_, Vec<&Arc<Item<T>>>>::new();
     for item in rising.iter().flat_map(|layer| of_kind(&layer.items)) {
         let namesakes = by_name.entry(name::folded(&item.name)).or_default();
-        // An item that is not in force must not take away the one that is.
+        // An item that is not in force, such as a draft, must not shadow one that is.
         if item.is_draft && namesakes.iter().any(|other| other.origin.layer != item.origin.layer) {
-            found.drop(item, Why::Excluded(Reason::Unapproved.name()));
+            found.drop(item, DropReason::Excluded(Reason::Unapproved.name()));
             continue;
         }
         for lower in namesakes.extract_if(.., |other| other.origin.layer != item.origin.layer) {

@@ -1,8 +1,8 @@
 //! Refuses a restriction that would not do what its author meant: one that is a typo away from its
 //! target, or a redaction that cannot apply.
 //!
-//! A restriction that matches nothing and is near nothing is fine. An org's roles serve many places,
-//! and each place has only some of the documents that they name.
+//! A restriction that matches nothing and resembles nothing is fine. An org's roles serve many
+//! places, and each place has only some of the documents that they name.
 
 use std::collections::BTreeSet;
 
@@ -42,7 +42,7 @@ pub(super) fn check(knowledge: &Knowledge, rising: &[&Layer]) -> Vec<Diagnostic>
     errors
 }
 
-/// The ids of all that the layers hold, whether or not this place compiles it.
+/// The id of every item in the layers, whether or not this place compiles it.
 fn every_id(objects: &[Object], rising: &[&Layer]) -> BTreeSet<String> {
     let mut ids: BTreeSet<_> = objects.iter().flat_map(Object::ids).map(str::to_owned).collect();
     ids.insert(super::documents::DECISIONS.to_owned());
@@ -79,9 +79,9 @@ fn meant_pattern(pattern: &Pattern, ids: &BTreeSet<String>) -> Option<String> {
     if ids.iter().any(|id| pattern.matches(id)) {
         return None;
     }
-    // People write a folder's name for all that is in it, and a file's path for its id.
+    // Common mistakes: a folder's name for everything in it, and a file's path for its id.
     let path = pattern.trim_start_matches("library.").trim_end_matches(".md");
-    // They also leave out the folder of a skill or another item.
+    // Another: the name of a skill or other item without its folder.
     let items =
         ["skills", "commands", "subagents", "mcp", "hooks"].map(|it| format!("{it}.{pattern}"));
     let mut respelled = [format!("{pattern}.*"), path.to_owned()].into_iter().chain(items);
@@ -157,7 +157,7 @@ fn redactions(policy: &Policy, objects: &[Object]) -> Vec<Finding> {
     findings
 }
 
-/// The finding for a rule of the document itself that takes nothing out of it.
+/// The finding for one of a document's own redactions, if that removes nothing from it.
 fn own_rule(object: &Object, rule: &Redaction, effect: Effect) -> Option<Finding> {
     let remedy = match effect {
         Effect::Hits => return None,

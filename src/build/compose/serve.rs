@@ -13,7 +13,8 @@ Before you edit files or answer a question of design, call `compile_context` of 
 those files and your plan, and follow what it returns. Read a deferred document when it bears on the task. If a rule \
 that you needed was missing or wrong, say so with `observe`.";
 
-/// A server of this name in a layer stays, so that a team can pass flags.
+/// Adds the server and the rule. A layer's server of the same name is kept, so that a team can pass
+/// flags.
 pub(super) fn add(repo: &Layer, items: &mut Items) {
     let origin = Origin { layer: Arc::clone(&repo.info), path: "manifest.yaml".into() };
     if let Err(at) =

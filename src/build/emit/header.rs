@@ -1,4 +1,5 @@
-//! The first line of a context file: who wrote it, from what, and the hash of its own text.
+//! The first line of a context file: the version that wrote it, its sources, and the hash of its
+//! text.
 //!
 //! ```text
 //! <!-- agent-ctx 1.2.3 | source-hash: <12 hex> | org:acme: <sha> | text-hash: <12 hex> -->
@@ -19,10 +20,10 @@ use crate::{
 };
 
 const OPENING: &str = "<!-- agent-ctx ";
-const SEAL: &str = " | text-hash: ";
+const TEXT_HASH: &str = " | text-hash: ";
 const CLOSING: &str = " -->\n";
 
-/// The header for a file that goes on with `body`.
+/// The header of a context file whose remaining text is `body`.
 pub(super) fn render(source_hash: Digest, sources: &[ResolvedSource], body: &str) -> String {
     let mut facts = format!("| source-hash: {}", source_hash.short());
     for source in sources {
@@ -33,8 +34,8 @@ pub(super) fn render(source_hash: Digest, sources: &[ResolvedSource], body: &str
             source.commit().unwrap_or("local")
         );
     }
-    let seal = text_hash(&facts, body).short();
-    format!("{OPENING}{} {facts}{SEAL}{seal}{CLOSING}", env!("CARGO_PKG_VERSION"))
+    let hash = text_hash(&facts, body).short();
+    format!("{OPENING}{} {facts}{TEXT_HASH}{hash}{CLOSING}", env!("CARGO_PKG_VERSION"))
 }
 
 fn text_hash(facts: &str, body: &str) -> Digest {
@@ -43,7 +44,7 @@ fn text_hash(facts: &str, body: &str) -> Digest {
     hasher.finish()
 }
 
-/// What follows the version in a context file.
+/// The bytes of a context file after its version, or `None` if it has no header.
 fn unversioned(bytes: &[u8]) -> Option<&[u8]> {
     let rest = bytes.strip_prefix(OPENING.as_bytes())?;
     let version =
@@ -53,10 +54,13 @@ fn unversioned(bytes: &[u8]) -> Option<&[u8]> {
 
 /// The digest under which the lock records the artifact at `path`.
 pub(crate) fn digest(path: &str, bytes: &[u8]) -> Digest {
-    Digest::of(unversioned(bytes).filter(|_| Target::is_context_file(path)).unwrap_or(bytes))
+    match unversioned(bytes) {
+        Some(rest) if Target::is_context_file(path) => Digest::of(rest),
+        _ => Digest::of(bytes),
+    }
 }
 
-/// What follows, in `text`, the context file that had `digest`.
+/// The text that was appended to a context file, if `text` starts with the file that had `digest`.
 pub(crate) fn appended(text: &str, digest: Digest) -> Option<&str> {
     let hashed = unversioned(text.as_bytes()).unwrap_or(text.as_bytes());
     text.get(text.len() - hashed.len() + digest.prefix_of(hashed)?..)
@@ -83,9 +87,9 @@ pub(crate) fn is_intact(bytes: &[u8]) -> bool {
     let bytes = with_lf(bytes);
     let parts = || {
         let (header, body) = as_text(unversioned(&bytes)?)?.split_once(CLOSING)?;
-        Some((header.rsplit_once(SEAL)?, body))
+        Some((header.rsplit_once(TEXT_HASH)?, body))
     };
-    parts().is_some_and(|((facts, seal), body)| text_hash(facts, body).short() == seal)
+    parts().is_some_and(|((facts, hash), body)| text_hash(facts, body).short() == hash)
 }
 
 #[cfg(test)]
@@ -93,7 +97,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_seal_ignores_the_version_and_line_ends_and_nothing_else() {
+    fn the_text_hash_ignores_the_version_and_line_ends_and_nothing_else() {
         let file = render(Digest::of(""), &[], "text\n") + "text\n";
         let elsewhere =
             file.replace(env!("CARGO_PKG_VERSION"), "99.0.0-rc.1").replace('\n', "\r\n");

@@ -27,14 +27,14 @@ use crate::{
         Entry, File, SharedFile, Target,
         engine::Engine,
         once,
-        output::{Emitted, Output, Setting},
+        output::{BuildInfo, Emitted, Output},
         rules,
     },
     layers::{manifest::Manifest, source::ResolvedSource},
     model::{Document, Excerpt, Item, Items, Kind, Origin, Signature},
 };
 
-/// All that a build writes.
+/// Everything that a build writes.
 #[derive(Debug)]
 pub(crate) struct Artifacts {
     /// Sorted by path.
@@ -43,7 +43,7 @@ pub(crate) struct Artifacts {
     pub entries: Vec<Entry>,
     /// The shared files that the targets read, whether or not they get an entry.
     pub shared: BTreeSet<&'static SharedFile>,
-    /// What is read on demand. With `store: repo`, each is among `files` too.
+    /// The files that agents read on demand. With `store: repo`, each is in `files` too.
     pub store: Vec<Stored>,
     /// For each `source` that names lines: its layer, the `source`, and what those lines hold.
     pub excerpts: BTreeSet<(String, String, Signature)>,
@@ -60,28 +60,28 @@ pub(crate) fn emit(
     let targets = &manifest.targets;
     let scoped: Vec<_> =
         documents.iter().filter(|document| document.is_scoped()).cloned().collect();
-    let setting = &Setting {
+    let build = &BuildInfo {
         targets,
         skill_names: skills.iter().map(|skill| skill.name.as_str()).collect(),
         command_names: commands.iter().map(|command| command.name.as_str()).collect(),
     };
     let (context, kinds) = rayon::join(
-        || context::emit(composition, manifest, setting, sources),
+        || context::emit(composition, manifest, build, sources),
         || {
             [
-                each(&scoped, setting, |engine, item, out| engine.scoped(item, out)),
-                each(skills, setting, |engine, item, out| engine.skill(item, out)),
-                each(commands, setting, |engine, item, out| engine.command(item, out)),
-                each(subagents, setting, |engine, item, out| engine.subagent(item, out)),
-                each(servers, setting, |engine, item, out| engine.server(item, out)),
-                each(hooks, setting, |engine, item, out| {
+                each(&scoped, build, |engine, item, out| engine.scoped(item, out)),
+                each(skills, build, |engine, item, out| engine.skill(item, out)),
+                each(commands, build, |engine, item, out| engine.command(item, out)),
+                each(subagents, build, |engine, item, out| engine.subagent(item, out)),
+                each(servers, build, |engine, item, out| engine.server(item, out)),
+                each(hooks, build, |engine, item, out| {
                     let before = out.emitted.files.len();
                     engine.hook(item, out);
                     for file in &mut out.emitted.files[before..] {
                         file.runs = Some(item.command_for(out.target.name));
                     }
                 }),
-                vec![rules::emit(permissions, setting)],
+                vec![rules::emit(permissions, build)],
             ]
         },
     );
@@ -120,24 +120,23 @@ pub(crate) fn emit(
 /// Hands every item to each of its targets.
 fn each<T: Kind + Send + Sync>(
     items: &[Arc<Item<T>>],
-    setting: &Setting<'_>,
+    build: &BuildInfo<'_>,
     emit: impl Fn(&dyn Engine, &Item<T>, &mut Output<'_>) + Sync,
 ) -> Vec<Emitted> {
     let for_all_targets = |item: &Arc<Item<T>>| {
         let mut emitted = Emitted::default();
-        for &target in setting.targets.iter().filter(|target| item.targeting.includes(target.name))
-        {
-            let mut out = Output::new(target, setting, item, &mut emitted);
+        for &target in build.targets.iter().filter(|target| item.targeting.includes(target.name)) {
+            let mut out = Output::new(target, build, item, &mut emitted);
             emit(target.engine(), item, &mut out);
             out.finish();
         }
-        once::check(item, setting.targets, &mut emitted);
+        once::check(item, build.targets, &mut emitted);
         emitted
     };
     items.par_iter().with_min_len(8).map(for_all_targets).collect()
 }
 
-/// A note for each thing that people must accept in an engine, now that `paths` have been written.
+/// A note for each approval that people must give in an engine, now that `paths` have been written.
 pub(crate) fn approvals<'a>(
     targets: &[Target],
     paths: &(impl Iterator<Item = &'a str> + Clone),
@@ -154,7 +153,7 @@ pub(crate) fn approvals<'a>(
     .collect()
 }
 
-/// Sorts by path. Targets may share a file, but two items may not.
+/// Sorts `files` by path and removes duplicates. Targets may share a file, but two items may not.
 fn distinct_files(mut files: Vec<File>, found: &mut Diagnostics) -> Vec<File> {
     files.sort_by(|a, b| a.path.cmp(&b.path));
     files.dedup_by(|later, first| {
@@ -164,7 +163,8 @@ fn distinct_files(mut files: Vec<File>, found: &mut Diagnostics) -> Vec<File> {
         }
         same_path
     });
-    // Names that differ may be flattened into ones that only some systems tell apart.
+    // Two item names may compile to paths that differ only in case, which some file systems treat
+    // as one.
     let mut seen = HashMap::new();
     for file in files.iter().filter(|file| once::skill_part(&file.path).is_none()) {
         if let Some(first) = seen.insert(name::folded(&file.path), file) {

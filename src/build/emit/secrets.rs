@@ -1,7 +1,7 @@
 //! Stops a build that would copy a credential into an artifact.
 //!
-//! It searches the output, so every kind of source is covered, and what is not delivered stops
-//! nothing. No diagnostic quotes a value.
+//! The search runs on the artifacts, so it covers every kind of source, and a secret that is not
+//! delivered stops nothing. No diagnostic quotes a value.
 
 use std::collections::HashSet;
 
@@ -98,7 +98,8 @@ fn first_token(text: &str) -> Option<(&'static str, usize)> {
         .find(|(_, line)| !allowed.contains(line))
 }
 
-/// A setting has no use for an example, so there a likely token counts too.
+/// The error for a token in a settings entry. Settings hold no examples, so a likely token counts
+/// too, not only a certain one.
 fn token_in_entry(Entry { value, origin, .. }: &Entry) -> Option<Diagnostic> {
     let token = secret::tokens(&value.to_string()).next()?;
     Some(stop(token.kind).in_file(origin).with_hint(ADVICE))
@@ -110,7 +111,10 @@ fn guess_in_entry(Entry { slot, value, origin, .. }: &Entry) -> Option<Diagnosti
 }
 
 fn guess_in_env_file(file: &File) -> Option<Diagnostic> {
-    let text = secret::is_env_file(&file.path).then(|| as_text(&file.content.bytes))??;
+    if !secret::is_env_file(&file.path) {
+        return None;
+    }
+    let text = as_text(&file.content.bytes)?;
     let mut settings = text.lines().filter_map(|line| line.split_once('='));
     let what =
         settings.find_map(|(key, value)| secret::generated_in_setting(key, &value.into()))?;

@@ -15,13 +15,13 @@ use crate::{
     model::{Content, Document, Item, Server, file_stem, paths::STORE},
 };
 
-/// Where `MemPalace` files the store.
+/// The wing and the room in which `MemPalace` keeps the store's files.
 const WING: &str = "system-context";
 const ROOM: &str = "store";
 
 /// An index of more bytes than this is kept in the store itself.
 pub(super) const MAX_INDEX_BYTES: usize = 4096;
-/// The most characters that the index has for the moment at which to read one file.
+/// The most characters in an index line's description of when to read a file.
 const MAX_WHEN: usize = 300;
 
 /// Why a text is in the store.
@@ -29,13 +29,13 @@ const MAX_WHEN: usize = 300;
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Reason {
     OnDemand,
-    /// It has `paths`.
+    /// The document has `paths`.
     Scoped,
-    /// A section that asks for it.
+    /// The section has an on-demand marker.
     Marked,
-    /// It did not fit the budget.
+    /// The text did not fit the budget.
     Budget,
-    /// The list of the others.
+    /// The file is the index of the others.
     Index,
 }
 
@@ -43,13 +43,13 @@ pub(crate) enum Reason {
 #[derive(Debug, Clone)]
 pub(crate) struct Stored {
     pub id: String,
-    /// As a context file names it.
+    /// The path by which a context file refers to it.
     pub path: String,
     pub content: Arc<Content>,
     pub reason: Reason,
-    /// When to read it, as part of one line.
+    /// When an agent should read the file, escaped to fit in one line.
     pub when: String,
-    /// The document that it is all or part of, and how many lines of that lie above it.
+    /// The document that the text comes from, and the number of its lines above the text.
     pub source: Option<(Arc<Item<Document>>, usize)>,
 }
 
@@ -97,19 +97,19 @@ impl Stored {
         Self { source, ..Self::new(store, id, &text[range], reason, when) }
     }
 
-    /// The index as a file. No document's id starts as its name does.
+    /// The index as a file of the store. Its id starts with `_`, which no document's id does.
     pub(super) fn index(store: Store, number: usize, lines: &str) -> Self {
         let id = if number == 0 { "_index".to_owned() } else { format!("_index-{}", number + 1) };
         let text = format!("# On-demand context\n\n{WHEN_TO_READ}\n\n{}", lines.trim_end());
         Self::new(store, id, &text, Reason::Index, "")
     }
 
-    /// The document that it is all or part of. The index has none.
+    /// The document that the text comes from, or `None` for the index.
     pub fn document(&self) -> Option<&Item<Document>> {
         self.source.as_ref().map(|(document, _)| &**document)
     }
 
-    /// Its line in the index.
+    /// This file's line in the index.
     pub(super) fn entry(&self) -> String {
         let mut line = format!("- `{}`: {}", self.path, self.when);
         let paths = self.document().map(|document| &document.paths);
@@ -119,7 +119,7 @@ impl Stored {
         line + "\n"
     }
 
-    /// What stands in a context file in its place.
+    /// The sentence that replaces the text in a context file.
     pub(super) fn pointer(&self) -> String {
         let is_summed_up = |whole: &Item<Document>| whole.id == self.id && whole.summary.is_some();
         match self.when.trim_end_matches('.') {
@@ -133,7 +133,7 @@ impl Stored {
         }
     }
 
-    /// The arguments with which `MemPalace` files it.
+    /// The arguments of the `MemPalace` call that stores this file.
     pub fn drawer(&self) -> Value {
         let content = String::from_utf8_lossy(&self.content.bytes);
         json!({ "wing": WING, "room": ROOM, "content": content, "source_file": self.path })
@@ -149,14 +149,14 @@ impl Stored {
 const WHEN_TO_READ: &str =
     "Read a file when its topic comes up, and before you touch one of its paths.";
 
-/// The words of a context file about the store, which are the same for every engine.
+/// The instructions in a context file on how to use the store. They are the same for every engine.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Guide {
+pub(super) struct StoreInstructions {
     store: Store,
     has_mempalace: bool,
 }
 
-impl Guide {
+impl StoreInstructions {
     pub fn new(store: Store, servers: &[Arc<Item<Server>>]) -> Self {
         let is_mempalace = |server: &Arc<Item<Server>>| {
             let mut words = server.values().chain([server.name.as_str()]);
@@ -187,7 +187,7 @@ impl Guide {
         };
         let paths = match self.store {
             Store::Repo => "Its path, and any path in it, is from this folder.",
-            // Most engines' tools take `~` for a folder of that name.
+            // Most engines' tools do not expand `~`, and take it for a folder's name.
             Store::Home => {
                 "Write out `~` as the home directory. Any path in it is from this folder."
             }

@@ -1,4 +1,4 @@
-//! What each engine loads as it starts, what waits in the store, and what was left out.
+//! What each engine loads at startup, what the store holds, and what was left out.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::{
     build::{
-        compose::{Composition, Why},
+        compose::{Composition, DropReason},
         emit::{Artifacts, Reason},
     },
     engines::{File, Target},
@@ -34,8 +34,9 @@ pub(crate) struct Costs {
 #[derive(Debug, Serialize)]
 pub(crate) struct EngineCost {
     pub target: &'static str,
-    /// The context files that it is sent, and the bytes of the largest.
+    /// The context files that the engine sends to the model.
     pub files: Vec<String>,
+    /// The size of the largest of `files`.
     pub file_bytes: usize,
     pub ceiling: Option<usize>,
     pub bytes: usize,
@@ -46,7 +47,7 @@ pub(crate) struct EngineCost {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub(crate) struct Row {
-    /// `None` for agent-ctx's own words.
+    /// `None` for text that agent-ctx adds itself.
     pub layer: Option<String>,
     pub kind: &'static str,
     pub name: String,
@@ -78,20 +79,22 @@ pub(crate) struct LeftOut {
     pub name: String,
     pub layer: String,
     pub source: String,
-    /// `shadowed` or `excluded`, and the file or the key that does it.
+    /// `shadowed` or `excluded`.
     pub reason: &'static str,
+    /// The file that shadows the item, or the key that excludes it.
     pub by: String,
 }
 
-/// A context file of a folder above, which engines load beside the place's own.
+/// A context file in a parent folder, which engines load as well as the place's own.
 #[derive(Debug, Serialize)]
 pub(crate) struct ParentContext {
     pub file: String,
     pub targets: Vec<&'static str>,
     pub bytes: usize,
     pub tokens: usize,
-    /// The layers that both files have, and the `compose.context` that would leave them to it.
+    /// The layers whose prose is in both files.
     pub repeated: Vec<String>,
+    /// The `compose.context` that would leave the repeated layers to the parent's file.
     pub context: Option<Vec<&'static str>>,
 }
 
@@ -100,7 +103,7 @@ impl Costs {
         manifest: &Manifest,
         composition: &Composition,
         artifacts: &Artifacts,
-        lent: Vec<ParentContext>,
+        parents: Vec<ParentContext>,
     ) -> Self {
         let on_demand = artifacts.store.iter().map(|stored| {
             let origin = stored.document().map(|document| &document.origin);
@@ -117,8 +120,8 @@ impl Costs {
         });
         let left_out = composition.dropped.iter().map(|dropped| {
             let (reason, by) = match &dropped.why {
-                Why::Shadowed(winner) => ("shadowed", winner.to_string()),
-                Why::Excluded(key) => ("excluded", (*key).to_owned()),
+                DropReason::Shadowed(winner) => ("shadowed", winner.to_string()),
+                DropReason::Excluded(key) => ("excluded", (*key).to_owned()),
             };
             let (layer, source) =
                 (dropped.origin.layer.id.label.clone(), dropped.origin.to_string());
@@ -133,7 +136,7 @@ impl Costs {
                 .collect(),
             on_demand: on_demand.collect(),
             left_out: left_out.collect(),
-            lent,
+            lent: parents,
         }
     }
 }
@@ -173,14 +176,15 @@ fn of_engine(target: Target, composition: &Composition, artifacts: &Artifacts) -
     }
 }
 
-/// A row for each stretch of a context file, under the document that it belongs to.
+/// A row for each span of a context file, attributed to the document that it belongs to.
 fn parts(file: &File) -> Vec<Row> {
     let starts = || file.spans.iter().map(|span| span.start).chain([file.content.bytes.len()]);
     let mut rows =
         vec![Row::new(None, "generated", "header and contents", starts().next().unwrap_or(0))];
     let mut document = None;
     for (span, end) in file.spans.iter().zip(starts().skip(1)) {
-        // Copied text may be that of a `source`, and follows a stretch that names the document.
+        // A copied span may come from the file of a `source`, so it is attributed to the document
+        // that the span before it names.
         document = if span.line.is_some() { document } else { span.origin.as_ref() };
         rows.push(match document {
             Some(origin) => Row::new(document, "document", &origin.path, end - span.start),
@@ -190,7 +194,8 @@ fn parts(file: &File) -> Vec<Row> {
     rows
 }
 
-/// The name and the description of each item that reaches `target`, by which a model picks one.
+/// A row for each item that reaches `target`. It counts the name and the description, which the
+/// model gets so that it can choose one.
 fn listed<T: Kind>(
     target: Target,
     artifacts: &Artifacts,
@@ -211,7 +216,7 @@ fn listed<T: Kind>(
         .collect()
 }
 
-/// One row for all that have the same layer, kind and name, in the order of their first.
+/// Sums the rows that have the same layer, kind and name, in order of first appearance.
 fn added_up(rows: impl Iterator<Item = Row>) -> Vec<Row> {
     let (mut sums, mut positions) = (Vec::<Row>::new(), HashMap::new());
     for row in rows {

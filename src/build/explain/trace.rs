@@ -1,4 +1,4 @@
-//! From the lines of an artifact back to their sources.
+//! Traces the lines of an artifact back to their sources.
 
 use std::ops::RangeInclusive;
 
@@ -14,7 +14,7 @@ use crate::{
 pub(crate) struct Trace {
     pub lines: RangeInclusive<usize>,
     pub author: Author,
-    /// The source's line for the first of `lines`, if the rest follow it one by one.
+    /// The source line of the first of `lines`, if they are a line-by-line copy.
     pub line: Option<usize>,
     /// The entry, in a shared file.
     pub entry: Option<String>,
@@ -25,7 +25,7 @@ impl Trace {
         Self { lines: number..=number, author, line, entry: None }
     }
 
-    /// The source's line for the artifact's line `number`, which is not above `lines`.
+    /// The source line of the artifact's line `number`, which must not come before `lines`.
     fn source_line(&self, number: usize) -> Option<usize> {
         self.line.map(|first| first + number - self.lines.start())
     }
@@ -34,15 +34,15 @@ impl Trace {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Author {
     Source(Origin),
-    /// The decision log of the org with this label, which is no one file.
+    /// The decision log of the org with this label, which is not a single file.
     Decisions(String),
-    /// A header, the contents or the index.
+    /// Text that a build adds: the header, the table of contents or the index.
     Build,
-    /// No source gives these lines now.
+    /// No current source produces these lines, as after a hand edit.
     Nobody,
 }
 
-/// The lines of `file` as it is on disk, where it may have been edited or be out of date.
+/// Traces the lines of `file` as it is on disk, where it may have been edited or be out of date.
 pub(crate) fn of_file(file: &File, on_disk: Option<&str>) -> Vec<Trace> {
     let of = |origin: Option<&Origin>| origin.cloned().map_or(Author::Build, Author::Source);
     let Some(built) = as_text(&file.content.bytes).filter(|text| !text.is_empty()) else {
@@ -61,7 +61,7 @@ pub(crate) fn of_file(file: &File, on_disk: Option<&str>) -> Vec<Trace> {
                 let span = &file.spans[at];
                 (of(span.origin.as_ref()), span.line.map(|first| first + line - starts[at]))
             }
-            // The header differs with the version alone.
+            // A header that differs only in its version is still the build's.
             None if built_line.is_some() || (number == 1 && starts.first() != Some(&0)) => {
                 (Author::Build, None)
             }
@@ -76,7 +76,7 @@ pub(crate) fn of_file(file: &File, on_disk: Option<&str>) -> Vec<Trace> {
     traces
 }
 
-/// What `traces` say of the one line `number`, which several entries may share.
+/// Narrows `traces` to the one line `number`, which several entries may share.
 pub(crate) fn of_line(mut traces: Vec<Trace>, number: usize) -> Vec<Trace> {
     traces.retain(|trace| trace.lines.contains(&number));
     for trace in &mut traces {
@@ -88,7 +88,7 @@ pub(crate) fn of_line(mut traces: Vec<Trace>, number: usize) -> Vec<Trace> {
     traces
 }
 
-/// The lines of each of `entries` that stands in the `text` of their file.
+/// Traces each of `entries` that is present in the `text` of their file.
 pub(crate) fn of_entries<'a>(entries: impl Iterator<Item = &'a Entry>, text: &str) -> Vec<Trace> {
     let trace = |entry: &Entry| {
         let span = shared::span(text, entry)?;

@@ -1,6 +1,7 @@
 //! Opens a mirror that release 0.1.0 wrote, which records neither its source nor any label.
 //!
-//! The place's own source tells what it can of both, until the next sync records them.
+//! Both are inferred from the place's own source as far as possible, until the next sync records
+//! them.
 
 use std::collections::HashMap;
 
@@ -21,8 +22,8 @@ use crate::{
 };
 
 impl Compiler {
-    /// `mirror` with the labels that the source gives its records. `None` if its commits, its
-    /// bindings or its records show that it is another source's.
+    /// Returns `mirror` with the labels that the place's source gives its records. `None` if the
+    /// mirror's commits, bindings or records show that it belongs to another source.
     pub(super) fn adopt(
         &mut self,
         mut mirror: Mirror,
@@ -61,8 +62,9 @@ impl Compiler {
     }
 }
 
-/// The label that `files` give each record of `mirror`. Unless the mirror is known to be ours, a
-/// record that the files do not have word for word is closed, and `None` says that they have none.
+/// The label that `files` give each record of `mirror`. Unless the mirror `is_ours`, a record that
+/// the files do not have word for word is closed to every reader, and the result is `None` if no
+/// record matches.
 fn labels_from(mut files: Files<'_>, mirror: &Mirror, is_ours: bool) -> Result<Option<Labels>> {
     let (mut labels, mut has_match) = (Labels::new(), false);
     for &role in Role::ALL {
@@ -70,9 +72,9 @@ fn labels_from(mut files: Files<'_>, mirror: &Mirror, is_ours: bool) -> Result<O
         let originals: HashMap<_, _> = originals.iter().map(|it| (it.id.as_str(), it)).collect();
         for copy in mirror.all_records(role)? {
             let original = originals.get(copy.id.as_str());
-            let told = [Field::Title, role.body(), Field::Rationale];
+            let compared = [Field::Title, role.body(), Field::Rationale];
             let is_same =
-                original.is_some_and(|it| told.iter().all(|&field| it[field] == copy[field]));
+                original.is_some_and(|it| compared.iter().all(|&field| it[field] == copy[field]));
             has_match |= is_same;
             let label = if is_same || is_ours {
                 original.map(|it| it.label.clone()).unwrap_or_default()

@@ -49,7 +49,10 @@ impl Compiler {
                 }
             }
         }
-        place_clearance(manifest, |id| policies.iter().find(|it| it.0 == *id)?.1.as_ref())
+        place_clearance(manifest, |id| {
+            let (_, policy) = policies.iter().find(|(layer, _)| layer == id)?;
+            policy.as_ref()
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{Compiler, Opened, gate::Gate, kept::Kept, layers::Loaded};
+use super::{Compiler, Opened, gate::DecisionGate, kept::CommittedBlock, layers::Loaded};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
@@ -17,32 +17,34 @@ use crate::{
     },
 };
 
-/// How a run comes by its decisions block, beside what the manifest says.
+/// Command-line options for the decisions block, on top of what the manifest says.
 #[derive(Debug, Default, Clone, Copy)]
 pub(crate) struct DecisionOptions {
-    /// Build one even if the manifest does not ask for it.
+    /// Build the block even if the manifest does not ask for it.
     pub wanted: bool,
-    /// Carry the committed one over.
+    /// Keep the committed block instead of building a new one.
     pub keep: bool,
 }
 
 /// The decisions in force in an org, as of a day.
 #[derive(Debug)]
-pub(super) struct Snapshot {
+pub(super) struct DecisionSnapshot {
     as_of: String,
-    /// All of them, whoever may read them.
+    /// Every decision in force, before access control.
     decisions: Vec<Record>,
     /// The label of each decision in the org's source that has one, in force or not.
     labels: HashMap<String, Label>,
-    /// Whether they come from a mirror that does not know their labels.
+    /// Whether the decisions come from a mirror that has no labels.
     lacks_labels: bool,
-    /// The sync that they come from. `None` for records in the org's source.
+    /// The state of the mirror that they come from. `None` for records in the org's source.
     sync: Option<State>,
     warnings: Vec<Diagnostic>,
 }
 
-/// Snapshots by their org and the key of its mount. `None` is an org with no mirror.
-pub(super) type Memo = HashMap<(Owner, Option<(TreeId, LayerId)>), Result<Option<Arc<Snapshot>>>>;
+/// A cache of snapshots, by org and by the key of its mount. `None` means that the org has no
+/// mirror.
+pub(super) type Memo =
+    HashMap<(Owner, Option<(TreeId, LayerId)>), Result<Option<Arc<DecisionSnapshot>>>>;
 
 impl Compiler {
     pub(super) fn decisions_block(
@@ -54,7 +56,7 @@ impl Compiler {
     ) -> Result<Option<DecisionsCache>> {
         let manifest = &opened.manifest;
         let wanted = options.wanted || manifest.decisions_cache;
-        let (Some(org), Some(loaded)) =
+        let (Some(org), Some(loaded @ (_, org_layer))) =
             (&manifest.org, layers.iter().find(|(_, layer)| layer.id.kind == LayerKind::Org))
         else {
             let error = Diagnostic::new(
@@ -70,23 +72,23 @@ impl Compiler {
         if !manifest.context.contains(&org.id()) || !(wanted || options.keep) {
             return Ok(None);
         }
-        let kept = if options.keep { Kept::read(opened, org) } else { None };
+        let kept = if options.keep { CommittedBlock::read(opened, org) } else { None };
         if !wanted && kept.is_none() {
             return Ok(None);
         }
-        let (gate, no_labels) = (Gate::new(manifest, layers)?, HashMap::new());
-        let keep = |kept: Kept, labels: &_, found: &mut Diagnostics| {
+        let (gate, no_labels) = (DecisionGate::new(manifest, layers)?, HashMap::new());
+        let keep = |kept: CommittedBlock, labels: &_, found: &mut Diagnostics| {
             gate.screen_block(&kept.carry_over(found), labels, found)
         };
         // Records in the source need no mirror, so they can be compared with what is kept.
-        let is_in_source = matches!(Bindings::of(&loaded.1)?, Some(Bindings::Files(_)));
+        let is_in_source = matches!(Bindings::of(org_layer)?, Some(Bindings::Files(_)));
         if options.keep && !is_in_source {
             return kept.map(|kept| keep(kept, &no_labels, found)).transpose();
         }
 
         let name = &org.name.value;
         let snapshot = self.snapshot(opened, name, loaded)?;
-        let committed = if is_in_source { None } else { Kept::read(opened, org) };
+        let committed = if is_in_source { None } else { CommittedBlock::read(opened, org) };
         let reason =
             committed.as_ref().and_then(|it| reason_to_keep(&it.block, snapshot.as_deref(), name));
         if let Some(reason) = reason {
@@ -113,7 +115,8 @@ impl Compiler {
                 "run `agent-ctx build` without `--keep-decisions`: these records need no mirror",
             ));
         }
-        // An edit in the backend that this place does not see must not make it stale.
+        // Keep the committed block if it has the same decisions, so that an unrelated edit in the
+        // backend does not make the place stale.
         let unchanged = committed.map(|it| it.block).filter(|it| it.says_the_same_as(&block));
         Ok(kept.or(unchanged).or(Some(block)))
     }
@@ -122,10 +125,10 @@ impl Compiler {
         &mut self,
         opened: &Opened<'_>,
         org: &str,
-        loaded: &Loaded,
-    ) -> Result<Option<Arc<Snapshot>>> {
+        loaded @ (mount, _): &Loaded,
+    ) -> Result<Option<Arc<DecisionSnapshot>>> {
         let place = Some((opened.place, &opened.manifest));
-        let key = (Owner::new(&self.settings, org, place), loaded.0.key());
+        let key = (Owner::new(&self.settings, org, place), mount.key());
         if let Some(remembered) = self.snapshots.get(&key) {
             return remembered.clone();
         }
@@ -139,7 +142,7 @@ impl Compiler {
         opened: &Opened<'_>,
         org: &str,
         (mount, layer): &Loaded,
-    ) -> Result<Option<Snapshot>> {
+    ) -> Result<Option<DecisionSnapshot>> {
         if let Some(Bindings::Files(folders)) = Bindings::of(layer)? {
             let mut files = Files::new(&mount.tree, layer, &folders);
             let records = files.read(Role::Decisions)?;
@@ -150,7 +153,7 @@ impl Compiler {
                 .into_iter()
                 .zip(in_force)
                 .filter_map(|(record, in_force)| in_force.then_some(record));
-            return Ok(Some(Snapshot {
+            return Ok(Some(DecisionSnapshot {
                 as_of: files.newest_day().to_owned(),
                 decisions: decisions.collect(),
                 labels,
@@ -165,7 +168,7 @@ impl Compiler {
         let warning = mirror.lacks_labels().then(|| {
             Diagnostic::new(Code::MissingField, unlabelled(org)).with_hint("run `agent-ctx mirror`")
         });
-        Ok(Some(Snapshot {
+        Ok(Some(DecisionSnapshot {
             as_of: mirror.state.snapshot_day.clone(),
             decisions: mirror.in_force()?,
             labels: HashMap::new(),
@@ -176,12 +179,12 @@ impl Compiler {
     }
 }
 
-impl Snapshot {
+impl DecisionSnapshot {
     /// The block of the decisions that are in the place's scope and pass its `gate`.
     fn block(
         &self,
         manifest: &Manifest,
-        gate: &Gate<'_>,
+        gate: &DecisionGate<'_>,
         layers: &[Loaded],
         found: &mut Diagnostics,
     ) -> Result<DecisionsCache> {
@@ -191,7 +194,7 @@ impl Snapshot {
             gate.screen(decisions::select(self.decisions.iter().cloned(), &query), found);
         let mut compiled = Vec::new();
         for decision in readable {
-            // A decision leaves the block only if the files that state it are really there.
+            // A decision with `Encoded in` is left out of the block only if all those files exist.
             let lost = lost_encodings(&decision, layers);
             if decision.encoded_in().next().is_none() || !lost.is_empty() {
                 gate.require_role(decision.id(), &decision.0.label)?;
@@ -204,10 +207,11 @@ impl Snapshot {
     }
 }
 
-/// Why the `committed` block is not to be replaced from the `mirror` of `org`, if it is not.
+/// The reason to keep the `committed` block instead of rebuilding it from the `mirror` of `org`, if
+/// there is one.
 fn reason_to_keep(
     committed: &DecisionsCache,
-    mirror: Option<&Snapshot>,
+    mirror: Option<&DecisionSnapshot>,
     org: &str,
 ) -> Option<String> {
     let Some(mirror) = mirror else { return Some(format!("there is no mirror of `{org}`")) };
@@ -222,7 +226,7 @@ fn unlabelled(org: &str) -> String {
     format!("the mirror of `{org}` does not know which decisions are restricted")
 }
 
-/// A warning for each file that is said to state `decision`, and that no layer has.
+/// A warning for each file that `decision` is encoded in, and that no layer has.
 fn lost_encodings(decision: &Decision, layers: &[Loaded]) -> Vec<Diagnostic> {
     let exists = |written: &&str| {
         let path = written

@@ -1,4 +1,4 @@
-//! `explain`: gathers what lies outside a composition, which is parent folders, disk and git.
+//! Gathers what `explain` needs beyond a composition: parent folders, the files on disk, and git.
 
 use std::collections::HashMap;
 
@@ -26,12 +26,13 @@ use crate::{
 #[derive(Debug)]
 pub(crate) struct Traced {
     pub path: String,
-    /// Each with the commit of its source, unless that has changes which are not committed.
+    /// Each trace with the commit of its source, or `None` if the source has uncommitted changes.
     pub traces: Vec<(Trace, Option<String>)>,
 }
 
 impl Compiler {
-    /// A place that its budget would stop is shown with nothing moved, to see what to shrink.
+    /// Renders `place`. If it is over its budget, it is rendered without one, so that `explain` can
+    /// show what to shrink.
     fn even_over_budget<'a>(
         &mut self,
         place: &'a Place,
@@ -108,11 +109,13 @@ impl Compiler {
 }
 
 fn no_artifact(place: &Place, path: &str, artifacts: &Artifacts) -> Diagnostic {
-    // A source is no misspelled artifact, however near their names are.
+    // A path in `.agent/` is a source, so it gets no suggestion, however like an artifact's it is.
     let near = nearest(path, artifacts.files.iter().map(|file| file.path.as_str()));
-    let hint = match near.filter(|_| name::below(path, LAYER).is_none()) {
-        Some(artifact) => format!("did you mean `{}`?", place.show(artifact)),
-        None => "name a place, or a file that `agent-ctx build` writes, as in `FILE` or `FILE:12`"
+    let hint = match near {
+        Some(artifact) if name::below(path, LAYER).is_none() => {
+            format!("did you mean `{}`?", place.show(artifact))
+        }
+        _ => "name a place, or a file that `agent-ctx build` writes, as in `FILE` or `FILE:12`"
             .to_owned(),
     };
     let message = format!("`{path}` is not an artifact of `{place}`");
@@ -126,13 +129,13 @@ fn commit_of(compiled: &Compiled, origin: &Origin) -> Option<String> {
         TreeId::Commit(commit) => return Some(commit.to_string()),
         TreeId::Folder(root) => root,
     };
-    // The text of a `source` is named from the top of the tree.
+    // The path of a file that a `source` names is relative to the tree, not to the layer.
     let folder = if origin.layer.prefix == layer.prefix { mount.root.as_str() } else { "" };
     work_tree::last_commit(&root, &name::join(folder, &origin.path))
         .map(|commit| commit.to_string())
 }
 
-/// Whether `parent` gives the prose of `layer` too, from the same org as `manifest`.
+/// Whether the place `parent` also compiles the prose of `layer`, from the same org as `manifest`.
 fn repeats(parent: &Manifest, manifest: &Manifest, layer: &LayerId) -> bool {
     let org = |manifest: &Manifest| manifest.org.as_ref().map(Org::id);
     !layer.is_repo() && parent.context.contains(layer) && org(parent) == org(manifest)
@@ -155,7 +158,10 @@ fn parent_contexts(place: &Place, manifest: &Manifest) -> Vec<ParentContext> {
             };
             let targets: Vec<_> =
                 manifest.targets.iter().filter(reaches).map(|target| target.name).collect();
-            let real = disk::real_path(&folder.join(file)).ok().filter(|_| !targets.is_empty());
+            if targets.is_empty() {
+                continue;
+            }
+            let real = disk::real_path(&folder.join(file)).ok();
             let found = real.and_then(|real| {
                 Folder::open(real.parent()?).read(real.file_name()?.to_str()?).ok()
             });

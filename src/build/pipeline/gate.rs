@@ -13,15 +13,15 @@ use crate::{
     records::decisions::{Clearance, Decision, DecisionsCache},
 };
 
-pub(super) struct Gate<'a> {
+pub(super) struct DecisionGate<'a> {
     manifest: &'a Manifest,
-    /// The manifest's role, or `"*"` if it names none.
+    /// The clearance of the manifest's role, or of `"*"` if it names none.
     role: Clearance,
-    /// What every role may read, if the manifest names none.
+    /// What every role may read. Set only if the manifest names no role.
     every_role: Option<Clearance>,
 }
 
-impl<'a> Gate<'a> {
+impl<'a> DecisionGate<'a> {
     pub fn new(manifest: &'a Manifest, layers: &[Loaded]) -> Result<Self> {
         let policy_of =
             |id: &LayerId| layers.iter().find(|(_, it)| it.id == *id)?.1.policy.as_ref();
@@ -46,8 +46,8 @@ impl<'a> Gate<'a> {
         readable
     }
 
-    /// A kept `block` without the decisions that the role may not read, or that are no longer
-    /// trusted. A label in `current` counts in place of the one in the block.
+    /// The committed `block` without the decisions that the role may not read, or that are no
+    /// longer trusted. A label in `current` overrides the one in the block.
     pub fn screen_block(
         &self,
         block: &DecisionsCache,

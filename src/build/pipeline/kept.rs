@@ -1,4 +1,5 @@
-//! The decisions block that a place has committed, for a build that cannot make a better one.
+//! Reads the decisions block from a place's committed context file, for a build that has no newer
+//! records.
 
 use super::Opened;
 use crate::{
@@ -39,13 +40,13 @@ fn context_file(folder: &Folder, manifest: &Manifest) -> Option<(Vec<u8>, &'stat
 }
 
 /// A committed block that may be carried over.
-pub(super) struct Kept {
+pub(super) struct CommittedBlock {
     pub block: DecisionsCache,
     file: &'static str,
     is_edited: bool,
 }
 
-impl Kept {
+impl CommittedBlock {
     /// The committed block, unless it was built from another org than `org`.
     pub fn read(opened: &Opened<'_>, org: &Org) -> Option<Self> {
         let (bytes, file) = context_file(&opened.folder, &opened.manifest)?;
@@ -58,8 +59,9 @@ impl Kept {
         Some(Self { block: DecisionsCache::find(text)?, file, is_edited })
     }
 
-    /// The block, for a build that keeps it. An edit inside it cannot be told from one elsewhere
-    /// in the file, and `--force` would seal it in, so either is warned of.
+    /// Returns the block for a build that keeps it, with a warning if the file was edited. An edit
+    /// inside the block cannot be told from one elsewhere in the file, and `--force` would make it
+    /// permanent.
     pub fn carry_over(self, found: &mut Diagnostics) -> DecisionsCache {
         if self.is_edited {
             let message =
@@ -72,7 +74,8 @@ impl Kept {
     }
 }
 
-/// Whether the header of the context file `text` lacks `org`. In a merge conflict, that is ours.
+/// Whether the header of the context file `text` does not name `org`. In a merge conflict, the
+/// first header counts, which is that of the current branch.
 fn names_another_org(text: &str, org: &Org) -> bool {
     let source = format!("| {}: ", inert(&org.key()));
     let mut headers = text.lines().filter(|line| header::is_present(line.as_bytes()));

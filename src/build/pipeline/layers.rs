@@ -36,7 +36,7 @@ pub(super) type Memo = HashMap<(TreeId, LayerId), Result<Arc<Layer>>>;
 /// Where a layer is found.
 pub(crate) struct Mount {
     pub tree: Arc<Tree>,
-    /// Its folder in the tree.
+    /// The layer's folder in the tree.
     pub root: String,
     pub id: LayerId,
 }
@@ -70,7 +70,8 @@ impl Mount {
         load::layer(&self.tree, &self.root, &self.id).map(Arc::new)
     }
 
-    /// `None` for the repo layer, which no other place shares.
+    /// The key under which the loaded layer is cached. `None` for the repo layer, which no other
+    /// place shares.
     pub fn key(&self) -> Option<(TreeId, LayerId)> {
         (!self.id.is_repo()).then(|| (self.tree.id(), self.id.clone()))
     }
@@ -92,7 +93,7 @@ impl Compiler {
         org: &Org,
         refresh: bool,
     ) -> Result<ResolvedSource, Diagnostic> {
-        // Under a registry no git runs, so there is nothing to refresh a pin from.
+        // Under a registry no git runs, so a pin cannot be refreshed.
         let keeps_pin = !refresh || self.settings.registry.is_some();
         let locked = if keeps_pin { opened.ledger.pin(org)? } else { None };
         self.resolver.resolve(opened.place, &opened.manifest, org, locked)

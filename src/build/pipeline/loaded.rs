@@ -1,4 +1,4 @@
-//! A place as it is for the commands that serve its documents, and build nothing.
+//! Loads a place for the commands that serve its documents and build nothing.
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
@@ -35,7 +35,7 @@ impl LoadedPlace {
         Some((tree, root))
     }
 
-    /// The folder of a layer, unless that is pinned.
+    /// The folder of the layer `id` on disk, or `None` if the layer is pinned to a commit.
     pub fn folder(&self, id: &LayerId) -> Option<PathBuf> {
         let (tree, root) = self.mount(id)?;
         Some(tree.local_root()?.join(root))
@@ -48,7 +48,8 @@ impl Compiler {
         self.load_with_overlay(place, &place.lock(Access::Read, &self.settings)?, BTreeMap::new())
     }
 
-    /// The layers of `place` and what they add up to, under its own manifest or else under `manifest`.
+    /// Loads and composes `place`. If `manifest` is given, that text replaces the place's own
+    /// manifest.
     pub(crate) fn inspect(
         &mut self,
         place: &Place,
@@ -64,7 +65,8 @@ impl Compiler {
         Ok((loaded, composition))
     }
 
-    /// The survey that `place` would have with these files in it. With no manifest, it has an empty one.
+    /// Loads `place` as if `files` had been written into it. A missing manifest counts as an empty
+    /// one.
     pub(crate) fn load_with_overlay(
         &mut self,
         place: &Place,

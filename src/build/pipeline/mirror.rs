@@ -37,7 +37,7 @@ impl Compiler {
         self.open_mirror(&org.name.value, Some((place, &manifest)), None)
     }
 
-    /// Like [`open_mirror`](Self::open_mirror), for a command that cannot do without one.
+    /// Like [`open_mirror`](Self::open_mirror), but a missing mirror is an error.
     pub(crate) fn require_mirror(
         &mut self,
         org: &str,
@@ -50,7 +50,8 @@ impl Compiler {
         })
     }
 
-    /// The mirror of `org`, for `reader` or else for the role of the place that extends it.
+    /// Opens the mirror of `org` with the clearance `reader`, or else with that of the place's
+    /// role.
     fn open_mirror(
         &mut self,
         org: &str,
@@ -66,7 +67,8 @@ impl Compiler {
         Ok(Some(mirror.read_with(clearance)))
     }
 
-    /// The mirror of `org`, which `place` extends if it is given. It has no reader yet.
+    /// Finds the mirror of `org`, with no reader's clearance applied yet. `place` is one that
+    /// extends it.
     pub(super) fn find_mirror(
         &mut self,
         org: &str,
@@ -93,15 +95,17 @@ impl Compiler {
         let extending = place.zip(manifest.as_ref());
         let mut warnings = Vec::new();
         let ((mut mount, mut layer), pinned) = self.org_layer(place, org, false)?;
-        // One that cannot be read counts too: the sync repairs it, or says why it cannot.
+        // An unreadable mirror counts too: the sync repairs it, or says why it cannot.
         let has_mirror = !matches!(self.find_mirror(org, extending), Ok(None));
         let mut commits = Vec::from_iter(pinned);
         let mut bindings = bindings_of(&layer)?;
-        // The mirror is there to be newer than a build, so files are read where the ref is now.
+        // The mirror exists to be newer than a build, so read files at the ref's current commit,
+        // not at the pin.
         if matches!(bindings, Bindings::Files(_)) && layer.is_pinned {
             match self.org_layer(place, org, true) {
-                Ok((live, commit)) => {
-                    (bindings, (mount, layer)) = (bindings_of(&live.1)?, live);
+                Ok(((live_mount, live_layer), commit)) => {
+                    bindings = bindings_of(&live_layer)?;
+                    (mount, layer) = (live_mount, live_layer);
                     commits.extend(commit);
                 }
                 Err(error) if has_mirror => return Err(error),

@@ -66,7 +66,7 @@ impl Compiler {
         Ok(source.transpose()?.into_iter().collect())
     }
 
-    /// What the layers of `place` add up to. Writes nothing in the place.
+    /// Composes the layers of `place`. Writes nothing in the place.
     ///
     /// # Errors
     ///

@@ -20,8 +20,8 @@ pub(super) fn check(ledger: &Ledger, layers: &[Loaded]) -> Result<()> {
     found.checkpoint()
 }
 
-/// The error for a document whose text of the last build is now on other lines. A text that was
-/// edited where it stands has not moved, and only makes the artifacts stale.
+/// The error for a document whose text at the last build is now on other lines. Text that was
+/// edited in place has not moved, and only makes the artifacts stale.
 fn moved(ledger: &Ledger, tree: &Tree, document: &Item<Document>) -> Option<Diagnostic> {
     let (excerpt, body) = (document.excerpt.as_ref()?, &document.body);
     let built: Vec<_> =

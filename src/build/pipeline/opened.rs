@@ -22,11 +22,12 @@ pub(crate) struct Opened<'a> {
     pub place: &'a Place,
     pub folder: Folder,
     pub manifest: Manifest,
-    /// The manifest as it is saved, and as it is to be saved if a `ref` has moved.
+    /// The manifest as it is on disk.
     pub manifest_bytes: Vec<u8>,
+    /// The manifest as it must be saved, if a `ref` has moved.
     pub edited_manifest: Option<Vec<u8>>,
     pub ledger: Ledger,
-    /// Files that are taken to be in the place, for a trial.
+    /// Files that are treated as if they were in the place, for a trial build.
     pub overlay: BTreeMap<String, Blob>,
     pub lock: FolderLock,
 }
@@ -44,7 +45,7 @@ impl<'a> Opened<'a> {
         let manifest = found.keep(parse_manifest(place, &manifest_bytes));
         let ledger = found.keep(Ledger::read(place, &folder));
         if manifest.is_none() {
-            // The repo layer does not depend on the manifest, so its errors can be told now.
+            // The repo layer does not depend on the manifest, so report its errors in the same run.
             found.keep(Mount::repo(place, &BTreeMap::new()).load());
         }
         let (manifest, ledger) = found.finish(manifest.zip(ledger))?;
@@ -60,7 +61,7 @@ impl<'a> Opened<'a> {
         })
     }
 
-    /// A place that has no manifest yet, as it would be with `manifest`.
+    /// Opens a place that has no manifest yet, as if it had `manifest`.
     pub fn with_manifest(place: &'a Place, lock: FolderLock, manifest: &[u8]) -> Result<Self> {
         Ok(Self {
             place,
@@ -78,7 +79,7 @@ impl<'a> Opened<'a> {
         Site { place: self.place, folder: &self.folder, ledger: &self.ledger }
     }
 
-    /// Goes on as if the source `key` had a new `ref`, if the place has that source.
+    /// Sets the `ref` of the source `key` in memory, if the place has that source.
     pub fn move_ref(&mut self, key: &str, reference: &Reference) -> Result<()> {
         let current = self.edited_manifest.as_ref().unwrap_or(&self.manifest_bytes);
         if let Some(bytes) = self.manifest.with_ref(current, key, reference)? {
@@ -89,7 +90,7 @@ impl<'a> Opened<'a> {
     }
 }
 
-/// The manifest of `place`, for a command that needs no more of it.
+/// Reads only the manifest of `place`, without locking it or reading its lock file.
 pub(crate) fn read_manifest(place: &Place) -> Result<Manifest> {
     parse_manifest(place, &saved_manifest(place, &Folder::open(place.root()))?)
 }

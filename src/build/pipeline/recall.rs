@@ -1,4 +1,4 @@
-//! What an agent should hear of its org's records, given what its context file already says.
+//! `recall`: selects the org's records that an agent needs beyond what its context file says.
 
 use serde_json::{Value, json};
 
@@ -15,15 +15,15 @@ use crate::{
 
 #[derive(Debug)]
 pub(crate) struct Asked<'a> {
-    /// By default, that of the place.
+    /// The scope to recall. By default, that of the place.
     pub scope: Option<&'a str>,
-    /// Words to search for, in place of what has changed.
+    /// Words to search for. Without them, the answer is what has changed.
     pub search: Option<&'a str>,
     pub limit: u32,
 }
 
 #[derive(Debug)]
-pub(crate) struct Briefing {
+pub(crate) struct RecallReport {
     pub org: String,
     pub scope: String,
     /// The date of the decisions in the context file.
@@ -40,7 +40,7 @@ pub(crate) fn recall(
     org: &str,
     place: Option<(&Place, &Manifest)>,
     asked: &Asked<'_>,
-) -> Result<Briefing> {
+) -> Result<RecallReport> {
     let mirror = Compiler::new(settings.clone()).require_mirror(org, place, None)?;
     recall_from(mirror, org, place, asked)
 }
@@ -51,15 +51,17 @@ pub(crate) fn recall_from(
     org: &str,
     place: Option<(&Place, &Manifest)>,
     asked: &Asked<'_>,
-) -> Result<Briefing> {
+) -> Result<RecallReport> {
     let own_scope = place.map_or(GENERAL, |(_, manifest)| manifest.scope());
     let scope = asked.scope.unwrap_or(own_scope);
-    let mut lag = Lag::None;
-    let block = place.filter(|_| asked.search.is_none()).and_then(|(place, manifest)| {
-        let (block, file) = committed_block(&Folder::open(place.root()), manifest)?;
-        lag = mirror.lag(&block, &manifest.source_label(), &place.root().join(file));
-        Some(block)
-    });
+    let (mut block, mut lag) = (None, Lag::None);
+    if asked.search.is_none()
+        && let Some((place, manifest)) = place
+        && let Some((committed, file)) = committed_block(&Folder::open(place.root()), manifest)
+    {
+        lag = mirror.lag(&committed, &manifest.source_label(), &place.root().join(file));
+        block = Some(committed);
+    }
     let is_own_scope = name::folded(scope) == name::folded(own_scope);
     let question = Question {
         scope,
@@ -72,10 +74,17 @@ pub(crate) fn recall_from(
         None => question.recall(&mirror)?,
     };
     let since = block.as_ref().map(|block| block.as_of().to_owned());
-    Ok(Briefing { org: org.to_owned(), scope: scope.to_owned(), since, mirror, is_behind, items })
+    Ok(RecallReport {
+        org: org.to_owned(),
+        scope: scope.to_owned(),
+        since,
+        mirror,
+        is_behind,
+        items,
+    })
 }
 
-impl Briefing {
+impl RecallReport {
     pub fn json(&self) -> Value {
         let items: Vec<_> = self.items.iter().map(Recalled::json).collect();
         json!({ "ok": true, "org": self.org, "scope": self.scope, "since": self.since, "mirror": self.mirror.json(), "behind": self.is_behind, "items": items, "diagnostics": [] })

@@ -1,6 +1,6 @@
 //! One build, check or refresh of one place.
 
-use super::{Compiler, DecisionOptions, Opened, moved, stage::Commit};
+use super::{Compiler, DecisionOptions, Opened, moved, stage::PendingCommit};
 use crate::{
     base::{
         diagnostic::{Diagnostic, Diagnostics, Result, Severity},
@@ -35,7 +35,7 @@ impl Report {
         &self.changes
     }
 
-    /// Warnings and notes, less the warnings that the manifest allows.
+    /// Warnings and notes, without the warnings that the manifest allows.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
@@ -50,7 +50,7 @@ pub(crate) fn has_warnings(diagnostics: &[Diagnostic]) -> bool {
 pub(crate) struct Request {
     /// `None` for a check.
     pub write: Option<WriteOptions>,
-    /// Resolve each ref again, in place of keeping its locked commit.
+    /// Resolve each ref again, instead of keeping its locked commit.
     pub refresh: bool,
     pub decisions: DecisionOptions,
     /// A new `ref` for the source of each key, in the places that have it.
@@ -74,7 +74,8 @@ impl Compiler {
             opened.move_ref(key, reference)?;
         }
         let compiled = self.compile(&opened, request).map_err(|error| {
-            // The settings files do not depend on the layers, so their errors can be told now.
+            // The settings files do not depend on the layers, so report their errors in the same
+            // run.
             error.and(shared::syntax_errors(&opened.site(), &opened.manifest.targets))
         })?;
         if !request.write.is_some_and(|options| options.force) {
@@ -106,12 +107,13 @@ impl Compiler {
                 plan.apply(&opened.site(), &opened.lock, &self.settings, options.force)
             };
             let has_source = opened.manifest.org.as_ref().is_some_and(|org| org.source.is_some());
-            let registry = self.settings.registry.as_deref().filter(|_| has_source);
+            let registry = if has_source { self.settings.registry.as_deref() } else { None };
             let commit = options
                 .stage
-                .then(|| Commit::open(place, &compiled.layers, registry))
+                .then(|| PendingCommit::open(place, &compiled.layers, registry))
                 .transpose()?;
-            let unstaged = commit.as_ref().map(Commit::unstaged_sources).transpose()?.flatten();
+            let unstaged =
+                commit.as_ref().map(PendingCommit::unstaged_sources).transpose()?.flatten();
             applied = unstaged.is_none();
             match (unstaged, commit) {
                 (Some(note), _) => diagnostics.push(note),

@@ -40,7 +40,7 @@ use crate::{
 };
 
 /// The commit under way, as far as one place is concerned.
-pub(super) struct Commit<'a> {
+pub(super) struct PendingCommit<'a> {
     place: &'a Place,
     index: Index,
     /// The place's folder, from the top of the repository.
@@ -61,8 +61,9 @@ pub(crate) fn committed_places(mut places: Vec<Place>) -> Vec<Place> {
     places
 }
 
-impl<'a> Commit<'a> {
-    /// `registry` is a folder that stands in for a source which the manifest names.
+impl<'a> PendingCommit<'a> {
+    /// Reads the state of the place's sources in git. `registry` is the folder that overrides the
+    /// manifest's source, if one does.
     pub fn open(
         place: &'a Place,
         layers: &[(Mount, Arc<Layer>)],
@@ -103,7 +104,7 @@ impl<'a> Commit<'a> {
 
         let mut sources = index.differences(&patterns, false).map_err(failed)?;
         sources.extend(index.hidden_differences(&patterns).map_err(failed)?);
-        // What git ignores is no source, unless it ignores the manifest too.
+        // A file that git ignores is not a source, unless git ignores the manifest too.
         if Ignored::in_place(place.root()).is_private()? {
             sources.push(Difference::unstaged(name::join(&root, MANIFEST)));
         }
@@ -123,8 +124,9 @@ impl<'a> Commit<'a> {
         Ok(Self { place, index, root, sources })
     }
 
-    /// A note if some source is not staged and the commit has nothing to do with this place. An
-    /// error if it has: a build from the disk would then commit more than was staged.
+    /// Checks for unstaged sources. If there are some, the result is a note when the commit does
+    /// not touch this place, and an error when it does, since a build from the disk would then
+    /// commit more than was staged.
     pub fn unstaged_sources(&self) -> Result<Option<Diagnostic>, Diagnostic> {
         let unstaged: Vec<_> = self
             .sources
@@ -167,8 +169,8 @@ impl<'a> Commit<'a> {
         is_shared && self.index.differs_on_disk(&self.name(LOCK))
     }
 
-    /// The shared files that are to be staged. Refuses if that would take a person's unstaged
-    /// settings along. A build leaves those as they are, so this is known before it writes.
+    /// The shared files that must be staged. It is an error if staging one would include a person's
+    /// unstaged settings. A build does not change those, so this can be checked before it writes.
     pub fn shared_files(
         &self,
         ledger: &mut Ledger,
@@ -253,7 +255,7 @@ impl<'a> Commit<'a> {
         Ok(warning)
     }
 
-    /// The files that differ wherever an engine or the lock could have one.
+    /// The changed files among all the paths where a build could write an artifact or the lock.
     fn outputs(&self) -> Result<Vec<Difference>, Diagnostic> {
         let paths: BTreeSet<_> = Target::all()
             .flat_map(Target::paths)

@@ -1,4 +1,5 @@
-//! Where a place stands: its pins against their repositories, and its artifacts in each worktree.
+//! `status`: compares a place's pins with their repositories, and checks its artifacts in each
+//! worktree.
 
 use std::{fmt, path::PathBuf};
 
@@ -38,7 +39,7 @@ pub(crate) struct SourceStatus {
     pub built: Option<Commit>,
     pub live: Option<Commit>,
     pub state: SourceState,
-    /// Why it is unreachable, or why the lock has no single commit.
+    /// Why the source is unreachable, or why the lock has no single commit for it.
     pub reason: Option<String>,
     /// For a pinned tag, the newest release after it.
     pub newer: Option<String>,
@@ -158,9 +159,12 @@ impl Compiler {
                     Some(_) if tip.is_tag() => SourceState::TagMoved,
                     Some(_) => SourceState::Behind,
                 };
-                // A SHA cannot move, but it may be that of a tag and not of the commit itself.
-                status.live =
-                    status.built.clone().filter(|_| tip.name.is_none()).or(Some(tip.commit));
+                // A SHA cannot move, but it may name a tag object, so prefer the commit that was
+                // built.
+                status.live = match &status.built {
+                    Some(built) if tip.name.is_none() => Some(built.clone()),
+                    _ => Some(tip.commit),
+                };
             }
             Err(error) => {
                 (status.state, status.reason) = (SourceState::Unreachable, Some(error.to_string()));
@@ -193,7 +197,7 @@ fn freshness(place: &Place, changes: Option<&Vec<Change>>) -> Freshness {
     }
 }
 
-/// Whether all that failed is getting a commit, which the status of its source already tells.
+/// Whether every error is a failure to get a commit, which the source's status already reports.
 fn is_about_a_pin(error: &Error) -> bool {
     use crate::base::diagnostic::Code;
     error.diagnostics().iter().all(|found| matches!(found.kind(), Code::Git | Code::PinConflict))

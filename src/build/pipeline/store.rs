@@ -1,4 +1,5 @@
-//! `store`: the files that a place's context file points to, against those on disk.
+//! `store`: compares the files that a place's context file points to with those on disk, and
+//! installs them.
 
 use super::Compiler;
 use crate::{
@@ -55,8 +56,8 @@ impl Compiler {
     }
 }
 
-/// The context files on disk that name a file of the home store which a build would not name now.
-/// No install can write that file, so the store is not whole however many of the new ones it has.
+/// The context files on disk that point to a file of the home store which a build would no longer
+/// name. No install can write that file, so the store is incomplete until the next build.
 fn stale_context_files<'a>(
     folder: &'a Folder,
     artifacts: &'a Artifacts,

@@ -1,7 +1,8 @@
-//! The way back: what people write for an engine by hand, said in a layer's words.
+//! Translates the files that people write by hand for an engine into the items of a layer.
 //!
-//! An engine's module lists its [`Input`]s, and `import` does the reading. Whatever has no neutral
-//! word goes into the engine's block, so that a build gives that engine what it had.
+//! Each engine's module lists its [`Input`]s, and `import` reads them. A key that has no
+//! engine-neutral equivalent goes into the engine's block, so that a build gives that engine what
+//! it had before.
 
 mod pages;
 mod settings;
@@ -21,17 +22,19 @@ pub(crate) type Keys = Map<String, Value>;
 pub(crate) struct Input {
     pub path: &'static str,
     pub form: Form,
-    /// Whether it is only copied, because it has a reader that no artifact reaches.
+    /// Whether `import` copies the input and leaves it in place, because some program reads it that
+    /// would read no artifact instead.
     pub stays: bool,
 }
 
+/// What an input holds, and the function that reads it.
 #[derive(Debug)]
 pub(crate) enum Form {
     Context,
     Skills,
-    /// One item to a file, for the files with this ending.
+    /// One item in each file that has this extension.
     Pages(&'static str, fn(Page) -> Reading),
-    /// Settings of which some are items.
+    /// A settings file in which some entries are items.
     Shared(&'static SharedFile, fn(&Value) -> Vec<Setting>),
     /// JSON files that hold nothing but items.
     Lists(fn(&Value) -> Vec<Setting>),
@@ -73,7 +76,7 @@ impl Input {
         Self { stays: true, ..self }
     }
 
-    /// Whether artifacts take the place of the file at `path`, once it is imported.
+    /// Whether artifacts replace the file at `path` once it is imported.
     pub fn is_replaced(&self, path: &str) -> bool {
         !self.stays
             && match self.form {
@@ -86,7 +89,7 @@ impl Input {
     }
 }
 
-/// `file` without `ending`, which it may have in any letter case.
+/// `file` without `ending`, which is matched in any letter case.
 pub(crate) fn without_ending<'a>(file: &'a str, ending: &str) -> Option<&'a str> {
     let (stem, rest) = file.split_at_checked(file.len().checked_sub(ending.len())?)?;
     rest.eq_ignore_ascii_case(ending).then_some(stem)
@@ -95,13 +98,13 @@ pub(crate) fn without_ending<'a>(file: &'a str, ending: &str) -> Option<&'a str>
 /// A Markdown file with its front matter, or a TOML file with no body.
 #[derive(Debug)]
 pub(crate) struct Page {
-    /// Its path below its input, without the ending.
+    /// The file's path below the input's folder, without the extension.
     pub name: String,
     pub keys: Keys,
     pub body: String,
 }
 
-/// The kinds of item, in the order of a report.
+/// The kinds of item, in the order in which a report lists them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Sort {
     Document,
@@ -113,15 +116,18 @@ pub(crate) enum Sort {
     Rule,
 }
 
-/// An item in a layer's words.
+/// An imported item, in the source format of a layer.
 #[derive(Debug, Clone)]
 pub(crate) struct Translation {
     pub sort: Sort,
     pub name: String,
+    /// The engine-neutral keys.
     pub fields: Keys,
+    /// The keys that only the original engine understands.
     pub block: Keys,
     pub body: String,
-    /// Whether it would mean something else, or be less restricted, in another engine.
+    /// Whether the item must target only its original engine, because in another it would mean
+    /// something else or be less restricted.
     pub is_own: bool,
 }
 
@@ -146,14 +152,14 @@ impl Translation {
     }
 }
 
-/// Whether one of the keys `limits` is set to something that restricts.
+/// Whether any key in `limits` has a value that restricts something.
 fn has_limit(keys: &Keys, limits: &[&str]) -> bool {
-    let is_idle =
+    let restricts_nothing =
         |value: &Value| [Value::Null, false.into(), ["*"].into(), "default".into()].contains(value);
-    limits.iter().filter_map(|key| keys.get(*key)).any(|value| !is_idle(value))
+    limits.iter().filter_map(|key| keys.get(*key)).any(|value| !restricts_nothing(value))
 }
 
-/// An item, or why it cannot be one.
+/// A translated item, or the reason why it cannot be imported.
 pub(crate) type Reading = Result<Translation, String>;
 
 /// One entry of a settings file.

@@ -1,4 +1,4 @@
-//! Rules, commands and subagents, as far as engines agree on them.
+//! Imports the parts of rules, commands and subagents that engines have in common.
 
 use serde_json::Value;
 
@@ -9,17 +9,21 @@ use crate::{
     model::{Delivery, Prose, Tool, split_tool_list},
 };
 
-/// Takes `key` if it is text. One that is empty is dropped, and any other value stays.
+/// Removes `key` and returns its text, if it is a string. An empty or null value is removed too,
+/// and a value of any other type stays.
 pub(in crate::engines) fn take_text(keys: &mut Keys, key: &str) -> Option<String> {
-    keys.get(key).filter(|value| value.is_string() || value.is_null())?;
-    Some(keys.shift_remove(key)?.as_str()?.trim().to_owned()).filter(|text| !text.is_empty())
+    if !matches!(keys.get(key)?, Value::String(_) | Value::Null) {
+        return None;
+    }
+    let text = keys.shift_remove(key)?.as_str()?.trim().to_owned();
+    if text.is_empty() { None } else { Some(text) }
 }
 
-/// Takes `key` if it is a list of texts or one text, and splits each by `split`.
+/// Removes `key` if it is a string or a list of strings, and returns each one divided by `split`.
 fn take_list(keys: &mut Keys, key: &str, split: fn(&str) -> Vec<String>) -> Option<Vec<String>> {
     let list = match keys.get(key)? {
         Value::Null => None,
-        // What is nearly a list, such as `[*.ts, *.js]`, has been read as text.
+        // An invalid YAML list such as `[*.ts, *.js]` arrives as a string, brackets included.
         Value::String(text) => Some(split(
             text.strip_prefix('[').and_then(|text| text.strip_suffix(']')).unwrap_or(text),
         )),
@@ -44,7 +48,8 @@ pub(in crate::engines) fn take_tools(keys: &mut Keys, key: &str) -> Option<Vec<S
     take_list(keys, key, |list| split_tool_list(list).iter().map(Tool::to_string).collect())
 }
 
-/// A rule that is always loaded, or else for `globs`, or else when it is asked for.
+/// Translates a rule file into a document. The document is always loaded if `is_always`, otherwise
+/// scoped to `globs`, and with no globs it is read on demand.
 pub(in crate::engines) fn rule(
     Page { name, mut keys, body }: Page,
     is_always: bool,
@@ -70,7 +75,7 @@ pub(in crate::engines) fn command(Page { name, mut keys, body }: Page) -> Transl
         command.set(key, take_tools(&mut keys, key));
     }
     command.set(MANUAL_ONLY, keys.shift_remove(MANUAL_ONLY));
-    // It may be run by an agent or in a mode that has fewer tools than the usual one.
+    // The command may name an agent or a mode that has fewer tools than the default one.
     let is_narrow =
         |name: &Value| !["agent", "build", "general-purpose"].iter().any(|all| name == all);
     command.is_own = has_limit(&keys, &["tools", "hooks"])
@@ -78,15 +83,16 @@ pub(in crate::engines) fn command(Page { name, mut keys, body }: Page) -> Transl
     Translation { block: keys, body, ..command }
 }
 
-/// `tools` is `None` for an engine that uses the neutral names. A subagent with one of the keys in
-/// `limits` is held back from other engines, which would run it without that limit.
+/// Translates a subagent. `tools` is `None` for an engine that uses the neutral tool names. A
+/// subagent that sets a key in `limits` targets only this engine, since others would run it without
+/// that limit.
 pub(in crate::engines) fn subagent(
     Page { name: file, mut keys, body }: Page,
     tools: Option<&Vocabulary>,
     limits: &[&str],
 ) -> Reading {
     if keys.is_empty() {
-        return Err("it has no front matter, so it is no subagent".to_owned());
+        return Err("it has no front matter, which a subagent needs".to_owned());
     }
     let is_portable = |name: &&str| name::check_visible(name).is_ok();
     let name = keys
@@ -114,9 +120,13 @@ pub(in crate::engines) fn subagent(
         };
         subagent.is_own = neutral.is_null() && own != ["*"];
         subagent.set("tools", neutral);
-        keys.extend((!is_exact).then(|| ("tools".to_owned(), own.into())));
+        if !is_exact {
+            keys.insert("tools".to_owned(), own.into());
+        }
     }
     subagent.is_own |= has_limit(&keys, limits);
-    subagent.set("compile_to", Some(file).filter(|file| *file != subagent.name));
+    if file != subagent.name {
+        subagent.set("compile_to", file);
+    }
     Ok(Translation { block: keys, body, ..subagent })
 }

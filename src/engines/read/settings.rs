@@ -1,4 +1,4 @@
-//! Servers, hooks and permission rules, as far as engines agree on them.
+//! Imports the parts of MCP servers, hooks and permission rules that engines have in common.
 
 use serde_json::Value;
 
@@ -23,8 +23,8 @@ const SERVER_LIMITS: [&str; 7] = [
     "disabled_tools",
 ];
 
-/// The servers below `key`. `prepare` gives one the keys that most engines use, and variables their
-/// neutral form.
+/// Reads the MCP servers below `key`. `prepare` renames a server's keys to those that most engines
+/// use, and rewrites its variables as `${NAME}`.
 pub(in crate::engines) fn servers(
     root: &Value,
     key: &str,
@@ -47,7 +47,8 @@ fn server(name: &str, mut keys: Keys) -> Reading {
         Some("sse") => true,
         Some("stdio" | "local" | "remote" | "http" | "streamable-http" | "streamableHttp") => false,
         Some(other) => {
-            return Err(format!("a layer has no transport `{}`", redact::outline(other)));
+            let transport = redact::outline(other);
+            return Err(format!("agent-ctx does not support the transport `{transport}`"));
         }
     };
     let own: &[&str] =
@@ -73,11 +74,12 @@ fn server(name: &str, mut keys: Keys) -> Reading {
     Ok(Translation { block: keys, ..server })
 }
 
-/// How an engine words a hook.
+/// The names and units that an engine uses for hooks.
 pub(in crate::engines) struct Dialect<'a> {
-    /// The neutral event of one of its own, and whether a build would spell it the same way.
+    /// Maps one of the engine's events to the neutral event, and to whether a build would write
+    /// that back under the same name.
     pub event: fn(&str) -> Option<(&'static str, bool)>,
-    /// `None` if it uses the neutral names.
+    /// `None` if the engine uses the neutral tool names.
     pub tools: Option<&'a Vocabulary>,
     /// The keys that may hold the command. A build writes the first.
     pub command: &'a [&'a str],
@@ -102,7 +104,7 @@ fn listed(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
     })
 }
 
-/// The hooks of a file that groups its handlers by matcher.
+/// Reads the hooks of a file that groups its handlers by matcher.
 pub(in crate::engines) fn grouped_hooks(root: &Value, dialect: &Dialect<'_>) -> Vec<Setting> {
     let mut settings = Vec::new();
     for (event, group) in listed(&root["hooks"]) {
@@ -111,7 +113,7 @@ pub(in crate::engines) fn grouped_hooks(root: &Value, dialect: &Dialect<'_>) -> 
         let other = keys.find(|key| !["matcher", "hooks"].contains(&key.as_str()));
         for handler in group["hooks"].as_array().into_iter().flatten() {
             let reading = match other {
-                Some(key) => Err(format!("its group has `{key}`, which a layer's hook cannot say")),
+                Some(key) => Err(format!("agent-ctx does not support `{key}` on a group of hooks")),
                 None => hook(event, matcher, handler, dialect),
             };
             let slot = Slot::Hook(event.to_owned(), matcher.map(str::to_owned));
@@ -121,8 +123,8 @@ pub(in crate::engines) fn grouped_hooks(root: &Value, dialect: &Dialect<'_>) -> 
     settings
 }
 
-/// The hooks of a file that lists its handlers bare. An engine with such a file also runs those of
-/// another engine, with another input, so its own are not shared.
+/// Reads the hooks of a file that lists its handlers without groups. An engine with such a file
+/// also runs another engine's hooks, with a different input, so its own target only that engine.
 pub(in crate::engines) fn flat_hooks(root: &Value, dialect: &Dialect<'_>) -> Vec<Setting> {
     let read = |(event, handler): (&str, &Value)| {
         let reading = hook(event, handler["matcher"].as_str(), handler, dialect);
@@ -136,39 +138,42 @@ fn hook(own_event: &str, matcher: Option<&str>, handler: &Value, dialect: &Diale
     let mut keys = handler.as_object().cloned().unwrap_or_default();
     keys.shift_remove("matcher");
     let (event, is_same) = (dialect.event)(own_event)
-        .ok_or_else(|| format!("a layer has no event like `{own_event}`"))?;
+        .ok_or_else(|| format!("agent-ctx has no hook event that matches `{own_event}`"))?;
     let is_command = take_text(&mut keys, "type").is_none_or(|kind| kind == "command");
-    let command =
-        dialect.command.iter().find_map(|key| keys.get(*key)?.as_str()).filter(|_| is_command);
-    let command = command.ok_or("it runs no shell command, and a layer's hook is one")?.to_owned();
+    let command = match dialect.command.iter().find_map(|key| keys.get(*key)?.as_str()) {
+        Some(command) if is_command => command.to_owned(),
+        _ => return Err("agent-ctx supports only hooks that run a shell command".to_owned()),
+    };
     if command.contains("{{engine}}") {
         return Err("a build would fill in the `{{engine}}` in its command".to_owned());
     }
-    keys.shift_remove(dialect.command[0]);
+    let generated_key = dialect.command[0];
+    keys.shift_remove(generated_key);
 
     let mut hook = Translation::new(Sort::Hook, hook_name(event, &command));
     hook.set("event", event);
-    keys.extend((!is_same).then(|| ("event".to_owned(), own_event.into())));
+    if !is_same {
+        keys.insert("event".to_owned(), own_event.into());
+    }
     match (matcher.filter(|matcher| !matcher.is_empty()), dialect.tools) {
         (matcher, None) => hook.set("matcher", matcher),
         (None | Some("*" | ".*"), _) => {}
         (Some(matcher), Some(tools)) => {
             let names: Vec<_> = matcher.split('|').collect();
-            let neutral = tools.neutral(&names).filter(|_| Hook::is_about_tools(event));
-            hook.is_own = neutral.is_none() && Hook::is_about_tools(event);
+            let is_about_tools = Hook::is_about_tools(event);
+            let neutral = if is_about_tools { tools.neutral(&names) } else { None };
+            hook.is_own = is_about_tools && neutral.is_none();
             hook.set(
                 "matcher",
                 neutral.as_ref().map_or(matcher.to_owned(), |(neutral, _)| neutral.join("|")),
             );
-            keys.extend(
-                neutral
-                    .is_none_or(|(_, is_exact)| !is_exact)
-                    .then(|| ("matcher".to_owned(), matcher.into())),
-            );
+            if neutral.is_none_or(|(_, is_exact)| !is_exact) {
+                keys.insert("matcher".to_owned(), matcher.into());
+            }
         }
     }
     hook.set("command", command);
-    // Without its condition or its arguments, another engine would run something else.
+    // Another engine would ignore the hook's condition or arguments, and so run something else.
     hook.is_own |= has_limit(&keys, &["if", "args"]);
 
     let (key, per_second) = dialect.timeout;
@@ -182,13 +187,13 @@ fn hook(own_event: &str, matcher: Option<&str>, handler: &Value, dialect: &Diale
     Ok(Translation { block: keys, ..hook })
 }
 
-/// The event, then the script or else the program, as in `stop-run-tests`.
+/// A name for a hook: its event, then its script or else its program, as in `stop-run-tests`.
 fn hook_name(event: &str, command: &str) -> String {
     let spaced: String = event
         .chars()
         .flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain([c]))
         .collect();
-    // An assignment may hold a secret, so no name comes from one.
+    // An assignment such as `TOKEN=x` may hold a secret, so the name never comes from one.
     let words = command.split_whitespace().filter(|word| !word.contains('='));
     let mut words = words.map(|word| word.trim_matches(['"', '\'']));
     let program =
@@ -197,7 +202,8 @@ fn hook_name(event: &str, command: &str) -> String {
     name::slug(&format!("{spaced} {stem}"))
 }
 
-/// The rules in the lists below `key`. `verdict` names what a list means, and `tool` an element.
+/// Reads the permission rules in the lists below `key`. `verdict` translates the name of a list,
+/// and `tool` translates one element.
 pub(in crate::engines) fn rules(
     root: &Value,
     key: &str,
@@ -215,7 +221,7 @@ impl Translation {
     pub(in crate::engines) fn rule(verdict: Verdict, tool: Option<String>) -> Reading {
         let tool = tool
             .filter(|tool| Tool::new(tool).is_rule())
-            .ok_or("a layer has no rule that says exactly this")?;
+            .ok_or("agent-ctx has no permission rule with exactly this meaning")?;
         let mut rule = Self::new(Sort::Rule, format!("{} {tool}", verdict.name()));
         rule.set(verdict.name(), tool);
         Ok(rule)

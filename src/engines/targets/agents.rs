@@ -2,15 +2,15 @@
 
 use crate::engines::{
     Input,
-    engine::{COMMON_SKILLS, Context, Engine, Imports, Profile, Skills},
+    engine::{COMMON_SKILLS, ContextSupport, Engine, Imports, Profile, SkillSupport},
 };
 
 static PROFILE: Profile = Profile {
     name: "agents",
     title: "Plain AGENTS.md",
     is_default: false,
-    context: Context::new("AGENTS.md", Imports::None),
-    skills: Skills::COMMON,
+    context: ContextSupport::new("AGENTS.md", Imports::None),
+    skills: SkillSupport::COMMON,
     folders: &[],
     shared: &[],
     inputs: &[Input::context("AGENTS.md"), Input::skills(COMMON_SKILLS)],

@@ -1,4 +1,4 @@
-//! Antigravity CLI, from its documentation and its users' reports.
+//! Antigravity CLI. Its formats are known from its documentation and its users' reports.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use crate::{
     base::diagnostic::{Code, quoted},
     engines::{
         SharedFile, Slot, Syntax,
-        engine::{COMMON_SKILLS, Context, Engine, Envelope, Imports, Profile, Skills},
+        engine::{COMMON_SKILLS, ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
         output::Output,
         read::{self, Input, Page, Reading, Setting},
         shapes::{comma_globs, command_handler, fields, mcp_server},
@@ -18,7 +18,7 @@ use crate::{
 
 const AGENTS: &str = ".agents/agents";
 const RULES: &str = ".agents/rules";
-/// Hooks are grouped under a name of their author's choosing.
+/// Antigravity groups hooks under a name that their author chooses. This is the group of a build.
 const GROUP: &str = "agent-ctx";
 
 static MCP: SharedFile = SharedFile::new(".agents/mcp_config.json", Syntax::Json, &["mcpServers"]);
@@ -28,12 +28,12 @@ static PROFILE: Profile = Profile {
     name: "antigravity",
     title: "Antigravity CLI",
     is_default: false,
-    context: Context {
+    context: ContextSupport {
         substitute: Some("GEMINI.md"),
         ceiling: Some(24_000),
-        ..Context::new("AGENTS.md", Imports::None)
+        ..ContextSupport::new("AGENTS.md", Imports::None)
     },
-    skills: Skills::COMMON,
+    skills: SkillSupport::COMMON,
     folders: &[(AGENTS, ".md"), (RULES, ".md")],
     shared: &[&MCP, &HOOKS],
     inputs: &[
@@ -45,7 +45,7 @@ static PROFILE: Profile = Profile {
     ],
     borrows: &["GEMINI.md"],
     approvals: &[],
-    // Its ceiling is not documented, so this is the lowest of the other engines'.
+    // Antigravity documents no size limit, so this is the lowest limit of the other engines.
     envelope: Some(Envelope {
         wrap: |context| json!({ "injectSteps": [{ "ephemeralMessage": context }] }),
         max_bytes: 9_000,
@@ -88,11 +88,12 @@ impl Engine for Antigravity {
         out.scoped_rule(document, (RULES, ".md"), &fields);
     }
 
-    /// Its skills are commands, but other engines would list one beside their own command. A
-    /// manual rule is for it alone.
+    /// Antigravity runs a skill as a command, but other engines that read the common folder would
+    /// list that skill beside their own copy of the command. If any of them is a target, the
+    /// command becomes a manual rule, which only Antigravity reads.
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
         out.warn_of_command_limits(command, true);
-        if out.sharers().all(|target| target == out.target) {
+        if out.common_skill_readers().all(|target| target == out.target) {
             if out.command_as_skill(command, COMMON_SKILLS).is_some() {
                 out.warn_of_manual_only(command, &command.extra);
             }
@@ -110,7 +111,7 @@ impl Engine for Antigravity {
     }
 
     fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
-        // Here an absent list grants nothing, so every tool that is not ruled out is named.
+        // In Antigravity an absent list grants nothing, so name every tool that is not denied.
         let tools = if subagent.tools.is_some() {
             TOOLS.allow_list(subagent, out)
         } else {
@@ -176,7 +177,7 @@ impl Engine for Antigravity {
             }
             _ => {}
         }
-        // One handler that it cannot load voids the whole file.
+        // One handler that Antigravity cannot load makes it ignore the whole file.
         let handler = Value::from(out.with_strict_block(
             command_handler(hook.command_for(PROFILE.name), hook.timeout),
             &["command", "timeout"],
@@ -190,7 +191,7 @@ impl Engine for Antigravity {
     }
 }
 
-/// For the `disallowed-tools` that leaving whole tools off a list does not express.
+/// Warns of the `disallowed-tools` that cannot be expressed by leaving whole tools off the list.
 fn warn_of_denials(subagent: &Item<Subagent>, out: &mut Output<'_>) {
     let denied = || subagent.disallowed_tools.iter();
     let scoped =

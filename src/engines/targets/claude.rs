@@ -9,7 +9,7 @@ use crate::{
     },
     engines::{
         SharedFile, Slot, Syntax,
-        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
         output::Output,
         read::{self, Dialect, Input, Page, Reading, Setting},
         rules::Rule,
@@ -34,21 +34,25 @@ static SETTINGS: SharedFile =
 
 /// The file that gives this engine a hand-written `AGENTS.md`, by importing it.
 pub(crate) const IMPORTER: &str = "CLAUDE.md";
-/// The rule in which `memory` keeps the highest numbers of `docs/devdocs/`, and the record of its size.
+/// The rule file in which `memory` keeps the highest numbers used in `docs/devdocs/`.
 pub(crate) const STATE_FILE: &str = ".claude/rules/devdocs-state.md";
+/// The file that records the size of [`STATE_FILE`].
 pub(crate) const STATE_BASELINE: &str = ".claude/rules/.health-baseline.yml";
 
 static PROFILE: Profile = Profile {
     name: "claude",
     title: "Claude Code",
     is_default: true,
-    context: Context { reads_past_git_root: true, ..Context::new("CLAUDE.md", Imports::Existing) },
-    skills: Skills {
+    context: ContextSupport {
+        reads_past_git_root: true,
+        ..ContextSupport::new("CLAUDE.md", Imports::Existing)
+    },
+    skills: SkillSupport {
         reads_common: false,
         own: Some(SKILLS),
         description_ceiling: Some((1500, "cuts")),
         honours_manual_only: true,
-        ..Skills::COMMON
+        ..SkillSupport::COMMON
     },
     folders: &[(AGENTS, ".md"), (COMMANDS, ".md"), (RULES, ".md")],
     shared: &[&MCP, &SETTINGS],
@@ -87,7 +91,7 @@ impl Engine for Claude {
     }
 
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
-        if out.setting.skill_names.contains(command.name.as_str()) {
+        if out.build.skill_names.contains(command.name.as_str()) {
             let problem = format!("runs the skill of the same name in place of {command}");
             out.warn(Code::UnsupportedName, &problem, "rename the command or the skill");
         }
@@ -159,14 +163,14 @@ impl Engine for Claude {
     }
 }
 
-/// A server in `.mcp.json`, with the blocks of all the engines that share that file.
+/// Adds a server to `.mcp.json`, with the blocks of all the engines that share that file.
 pub(super) fn add_server(server: &Item<Server>, out: &mut Output<'_>) {
     let mut fields = mcp_server(server, variables::braced);
     fields.extend(out.blocks_for(MCP.path));
     out.entry(&MCP, Slot::key(["mcpServers", &server.name]), fields);
 }
 
-/// The alternatives of a matcher, leaving those in brackets together.
+/// Splits a matcher at each `|` that is not escaped or inside brackets.
 pub(super) fn alternatives(matcher: &str) -> impl Iterator<Item = &str> {
     let (mut depth, mut is_escaped) = (0, false);
     matcher.split(move |c| {
@@ -181,14 +185,15 @@ pub(super) fn alternatives(matcher: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Gateways give Claude's models all sorts of names, so only those of other makers are known.
+/// Whether Claude Code may have `model`. Gateways give Claude's models all sorts of names, so only
+/// the known prefixes of other vendors are ruled out.
 fn is_own_model(model: &str) -> bool {
     !["gemini", "gpt-"].iter().any(|maker| model.starts_with(maker))
 }
 
 fn read_rule(mut page: Page) -> Reading {
     if name::stem(name::leaf(STATE_FILE), &["md"]) == Some(&page.name) {
-        return Err("it is state that a tool keeps up to date".to_owned());
+        return Err("it is a state file that `agent-ctx memory` keeps up to date".to_owned());
     }
     let globs = read::take_globs(&mut page.keys, "paths");
     Ok(read::rule(page, globs.is_empty(), globs))

@@ -8,7 +8,7 @@ use crate::{
     base::diagnostic::Code,
     engines::{
         SharedFile, Slot, Syntax,
-        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
         output::Output,
         read::{self, Dialect, Input, Page, Reading, Setting},
         rules::Rule,
@@ -24,12 +24,12 @@ const AGENTS: &str = ".codex/agents";
 const RULES: &str = ".codex/rules";
 const SKILLS: &str = ".codex/skills";
 
-/// The setting for the bytes of prose that Codex reads, and its default.
+/// The setting that limits how many bytes of context Codex reads. [`CEILING`] is its default.
 const CEILING_KEY: &str = "project_doc_max_bytes";
 const CEILING: usize = 32_768;
 
 static CONFIG: SharedFile = SharedFile {
-    floor: Some(CEILING_KEY),
+    minimum: Some(CEILING_KEY),
     ..SharedFile::new(".codex/config.toml", Syntax::Toml, &["mcp_servers"])
 };
 static HOOKS: SharedFile = SharedFile::new(".codex/hooks.json", Syntax::Json, &["hooks"]);
@@ -38,18 +38,18 @@ static PROFILE: Profile = Profile {
     name: "codex",
     title: "Codex CLI",
     is_default: false,
-    context: Context {
+    context: ContextSupport {
         reads_outside: true,
         default_ceiling: Some(CEILING),
-        ..Context::new("AGENTS.md", Imports::None)
+        ..ContextSupport::new("AGENTS.md", Imports::None)
     },
-    skills: Skills {
+    skills: SkillSupport {
         own: Some(SKILLS),
         description_ceiling: Some((1024, "cuts")),
         name_ceiling: Some(64),
         nests: true,
         sends_descriptions: false,
-        ..Skills::COMMON
+        ..SkillSupport::COMMON
     },
     folders: &[(AGENTS, ".toml"), (RULES, ".rules")],
     shared: &[&CONFIG, &HOOKS],
@@ -70,7 +70,7 @@ static PROFILE: Profile = Profile {
     probed: Some("0.177.3"),
 };
 
-/// As hooks name them.
+/// The tool names that Codex uses in hook matchers.
 const TOOLS: Vocabulary = Vocabulary {
     built_in: &[
         ("Bash", &["Bash"]),
@@ -105,7 +105,8 @@ impl Engine for Codex {
         if bytes <= CEILING {
             return;
         }
-        // In steps, so that it seldom changes, and small ones, so that a person's own value will do.
+        // Round up, so that the value seldom changes. The step is small, so that a person's own
+        // value is likely to be high enough.
         let raised = bytes.next_multiple_of(CEILING / 2);
         out.entry(&CONFIG, Slot::key([CEILING_KEY]), raised);
         let problem = format!(
@@ -117,13 +118,11 @@ impl Engine for Codex {
 
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
         out.warn_of_command_limits(command, true);
-        if out.is_served() {
+        if out.already_has_item() {
             return;
         }
-        if let Some(name) = out
-            .command_as_skill(command, SKILLS)
-            .filter(|_| command.extra.get(MANUAL_ONLY) == Some(&true.into()))
-        {
+        let Some(name) = out.command_as_skill(command, SKILLS) else { return };
+        if command.extra.get(MANUAL_ONLY) == Some(&true.into()) {
             out.file(
                 format!("{SKILLS}/{name}/agents/openai.yaml"),
                 "policy:\n  allow_implicit_invocation: false\n".to_owned(),
@@ -186,7 +185,7 @@ impl Engine for Codex {
 
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
         let rules = out.translated(rules, |rule| {
-            // A rule here is always a prefix, which would widen the allowance of one exact command.
+            // A Codex rule always matches a prefix, so allowing one exact command would allow more.
             let (words, _) = rule
                 .tool
                 .command_words()
@@ -213,7 +212,7 @@ impl Engine for Codex {
     }
 }
 
-/// The variable that is all of `value`.
+/// The name of the variable, if `value` is exactly one `${NAME}`.
 fn sole_variable(value: &str) -> Option<&str> {
     references(value)
         .next()
@@ -221,7 +220,8 @@ fn sole_variable(value: &str) -> Option<&str> {
         .map(|variable| variable.name)
 }
 
-/// `text` with the defaults of its variables, which are all that Codex can be given of them.
+/// `text` with each variable replaced by its default, since Codex cannot expand variables. Each
+/// reference is added to `lost`.
 fn with_defaults(text: &str, lost: &mut Vec<String>) -> String {
     variables::rewrite(text, |variable| {
         lost.push(text[variable.range.clone()].to_owned());
@@ -254,10 +254,10 @@ fn remote_server(
 ) -> Map<String, Value> {
     let mut server = Value::from(fields([("url", with_defaults(url, lost).into())]));
     for (name, value) in headers {
-        let token = value
-            .strip_prefix("Bearer ")
-            .and_then(sole_variable)
-            .filter(|_| name.eq_ignore_ascii_case("authorization"));
+        let token = match value.strip_prefix("Bearer ") {
+            Some(token) if name.eq_ignore_ascii_case("authorization") => sole_variable(token),
+            _ => None,
+        };
         match (token, sole_variable(value)) {
             (Some(variable), _) => server["bearer_token_env_var"] = variable.into(),
             (_, Some(variable)) => server["env_http_headers"][name] = variable.into(),
@@ -272,7 +272,8 @@ fn read_subagent(mut page: Page) -> Reading {
     read::subagent(page, Some(&TOOLS), &["sandbox_mode"])
 }
 
-/// Writes the variables that a server is given by name as references.
+/// Rewrites the settings that forward a variable by name, such as `env_vars`, as `${NAME}`
+/// references.
 fn with_variables(server: &mut Map<String, Value>) -> Result<(), String> {
     let names = server.shift_remove("env_vars").unwrap_or_default();
     let by_header = server.shift_remove("env_http_headers").unwrap_or_default();

@@ -1,4 +1,5 @@
-//! Copilot CLI. It also reads most of what Claude Code does, and is given nothing of that again.
+//! Copilot CLI. It also reads most of Claude Code's files, so a build does not write those items a
+//! second time.
 
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ use crate::{
     },
     engines::{
         SharedFile, Syntax,
-        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
         output::Output,
         read::{self, Dialect, Input, Page, Reading, Setting},
         shapes::{fields, rule_globs},
@@ -22,13 +23,15 @@ use crate::{
 
 const AGENTS: &str = ".github/agents";
 const HOOKS: &str = ".github/hooks";
-const RULES: (&str, &str) = (".github/instructions", ".instructions.md");
+const RULES: &str = ".github/instructions";
+const RULE_ENDING: &str = ".instructions.md";
 const SKILLS: &str = ".github/skills";
 
-/// Copilot reads these in an editor, which reads none of the artifacts in their place.
+/// Copilot reads prompts and [`EDITOR_MCP`] in an editor. The editor reads no artifact instead, so
+/// `import` leaves both in place.
 const PROMPTS: &str = ".github/prompts";
 static EDITOR_MCP: SharedFile = SharedFile::new(".vscode/mcp.json", Syntax::Jsonc, &[]);
-/// What it reads only while there is no `.mcp.json`.
+/// Copilot reads this file only if there is no `.mcp.json`.
 static FALLBACK_MCP: SharedFile = SharedFile::new(".github/mcp.json", Syntax::Json, &[]);
 
 static PROFILE: Profile = Profile {
@@ -36,21 +39,24 @@ static PROFILE: Profile = Profile {
     title: "Copilot CLI",
     is_default: false,
     // Imports in `.github/copilot-instructions.md` would not be relative to the place.
-    context: Context { merges_copies: true, ..Context::new("AGENTS.md", Imports::Existing) },
-    skills: Skills {
+    context: ContextSupport {
+        merges_copies: true,
+        ..ContextSupport::new("AGENTS.md", Imports::Existing)
+    },
+    skills: SkillSupport {
         own: Some(SKILLS),
         merges_copies: true,
         description_ceiling: Some((1024, "drops")),
         name_ceiling: Some(64),
         nests: true,
         honours_manual_only: true,
-        ..Skills::COMMON
+        ..SkillSupport::COMMON
     },
-    folders: &[(AGENTS, ".agent.md"), (HOOKS, ".json"), RULES],
+    folders: &[(AGENTS, ".agent.md"), (HOOKS, ".json"), (RULES, RULE_ENDING)],
     shared: &[&claude::MCP],
     inputs: &[
         Input::context(".github/copilot-instructions.md"),
-        Input::pages(RULES.0, RULES.1, read_rule),
+        Input::pages(RULES, RULE_ENDING, read_rule),
         Input::skills(SKILLS),
         Input::pages(PROMPTS, ".prompt.md", |page| Ok(read::command(page))).staying(),
         Input::pages(AGENTS, ".md", read_subagent),
@@ -97,7 +103,8 @@ const BUILT_IN: &[(&str, &[&str])] = &[
 const LISTED_TOOLS: Vocabulary = Vocabulary { built_in: BUILT_IN, mcp: ("", "/") };
 const MATCHED_TOOLS: Vocabulary = Vocabulary { built_in: BUILT_IN, mcp: ("", "-") };
 
-/// Under a capitalised name, a hook gets its event in Claude Code's form, as sources expect.
+/// Each neutral event and Copilot's name for it. Under a capitalised name, a hook gets its input in
+/// Claude Code's format, which is what sources expect.
 const EVENTS: &[(&str, &str)] = &[
     ("SessionStart", "SessionStart"),
     ("SessionEnd", "SessionEnd"),
@@ -118,26 +125,28 @@ impl Engine for Copilot {
     }
 
     fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
-        if !out.is_served() {
+        if !out.already_has_item() {
             let fields = out.with_block(fields([
                 ("applyTo", rule_globs(&document.paths).join(",").into()),
                 ("description", document.summary.as_deref().into()),
             ]));
-            out.scoped_rule(document, RULES, &fields);
+            out.scoped_rule(document, (RULES, RULE_ENDING), &fields);
         }
     }
 
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
         out.warn_of_command_limits(command, true);
-        // It leaves `$ARGUMENTS` as it is in a borrowed command, which a skill of its name replaces.
+        // Copilot does not expand `$ARGUMENTS` in a borrowed command. A skill of the same name
+        // overrides that command, and describes the arguments in words.
         let needs_words =
             command.body.text.contains("$ARGUMENTS") && name::slug(&command.name) == command.name;
-        if needs_words || !out.is_served() {
+        if needs_words || !out.already_has_item() {
             out.command_as_skill(command, SKILLS);
         }
     }
 
-    /// Written even where it could borrow one: its own file wins, and holds the limits it honours.
+    /// Writes the subagent even if Copilot could borrow Claude Code's copy. Its own file takes
+    /// precedence, and has the limits in the form that it enforces.
     fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
         let tools = LISTED_TOOLS.allow_list(subagent, out);
         if tools.as_ref().is_some_and(|tools| {
@@ -190,13 +199,17 @@ impl Engine for Copilot {
     }
 }
 
-/// The event and the matcher for the MCP tools of a borrowed hook. Copilot knows Claude Code's
-/// names for built-in tools but not for those, so the borrowed copy never runs for them.
+/// The event and the matcher of an extra hook for the MCP tools that a borrowed hook misses.
+/// Copilot knows Claude Code's names for built-in tools but not for MCP tools, so the borrowed copy
+/// never runs for those.
 fn missed_by_borrowed_copy(
     hook: &Item<Hook>,
     out: &mut Output<'_>,
 ) -> Option<(&'static str, Option<String>)> {
-    let matcher = hook.selective_matcher().filter(|_| hook.matches_tools() && out.is_served())?;
+    if !hook.matches_tools() || !out.already_has_item() {
+        return None;
+    }
+    let matcher = hook.selective_matcher()?;
     let (plain, nested): (Vec<_>, Vec<_>) = claude::alternatives(matcher)
         .filter(|part| part.contains("mcp__"))
         .partition(|part| part.trim_start_matches('^').starts_with("mcp__"));
@@ -221,7 +234,7 @@ fn read_subagent(mut page: Page) -> Reading {
     read::subagent(page, Some(&LISTED_TOOLS), &[])
 }
 
-/// The spelling of an event decides what a hook gets on its input, so each keeps its own.
+/// The spelling of an event decides the format of a hook's input, so an imported hook keeps it.
 fn read_hooks(root: &Value) -> Vec<Setting> {
     let event = |own: &str| {
         let neutral = match own {

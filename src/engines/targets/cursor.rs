@@ -1,4 +1,5 @@
-//! Cursor, from its documentation. It also reads the skills, subagents and hooks of other engines.
+//! Cursor. Its formats are known from its documentation. It also reads the skills, subagents and
+//! hooks of other engines.
 
 use serde_json::{Value, json};
 
@@ -7,7 +8,7 @@ use crate::{
     base::text::{Named, front_matter},
     engines::{
         SharedFile, Slot, Syntax,
-        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
         output::Output,
         read::{self, Dialect, Input, Page, Reading, Setting},
         rules::Rule,
@@ -21,7 +22,8 @@ use crate::{
 const AGENTS: &str = ".cursor/agents";
 const COMMANDS: &str = ".cursor/commands";
 const SKILLS: &str = ".cursor/skills";
-const RULES: (&str, &str) = (".cursor/rules", ".mdc");
+const RULES: &str = ".cursor/rules";
+const RULE_ENDING: &str = ".mdc";
 
 static MCP: SharedFile =
     SharedFile::new(".cursor/mcp.json", Syntax::JsonWithComments, &["mcpServers"]);
@@ -35,13 +37,13 @@ static PROFILE: Profile = Profile {
     name: "cursor",
     title: "Cursor",
     is_default: false,
-    context: Context::new("AGENTS.md", Imports::None),
-    skills: Skills { own: Some(SKILLS), honours_manual_only: true, ..Skills::COMMON },
-    folders: &[(AGENTS, ".md"), (COMMANDS, ".md"), RULES],
+    context: ContextSupport::new("AGENTS.md", Imports::None),
+    skills: SkillSupport { own: Some(SKILLS), honours_manual_only: true, ..SkillSupport::COMMON },
+    folders: &[(AGENTS, ".md"), (COMMANDS, ".md"), (RULES, RULE_ENDING)],
     shared: &[&MCP, &HOOKS, &CLI],
     inputs: &[
         Input::context(".cursorrules"),
-        Input::pages(RULES.0, RULES.1, read_rule),
+        Input::pages(RULES, RULE_ENDING, read_rule),
         Input::skills(SKILLS),
         Input::pages(COMMANDS, ".md", |page| Ok(read::command(page))),
         Input::pages(AGENTS, ".md", |page| read::subagent(page, Some(&TOOLS), &["readonly"])),
@@ -59,7 +61,7 @@ static PROFILE: Profile = Profile {
         ".claude/settings.json",
     ],
     approvals: &[],
-    // Its ceiling is not documented, so this is the lowest of the other engines'.
+    // Cursor documents no size limit, so this is the lowest limit of the other engines.
     envelope: Some(Envelope {
         wrap: |context| json!({ "additional_context": context }),
         max_bytes: 9_000,
@@ -102,7 +104,7 @@ impl Engine for Cursor {
         &PROFILE
     }
 
-    /// Its front matter is not quite YAML: quotes around `globs` would be part of the globs.
+    /// Cursor's front matter is not quite YAML: quotes around `globs` would be part of the globs.
     fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
         let fields = out.with_block(fields([
             ("description", document.summary.as_deref().into()),
@@ -110,12 +112,12 @@ impl Engine for Cursor {
         ]));
         let globs = format!("---\nglobs: {}\n", comma_globs(&document.paths));
         let head = front_matter::render(&fields, &out.notice()).replacen("---\n", &globs, 1);
-        out.scoped_rule_under(document, RULES, &head);
+        out.scoped_rule_under(document, (RULES, RULE_ENDING), &head);
     }
 
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
         out.warn_of_command_limits(command, true);
-        if !out.is_served() {
+        if !out.already_has_item() {
             let text =
                 format!("{}\n\n<!-- {} -->\n", command.with_arguments_in_words(), out.notice());
             out.file(format!("{COMMANDS}/{}.md", command.name.replace('/', "-")), text);
@@ -165,14 +167,16 @@ impl Engine for Cursor {
     }
 
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
-        // `Write` and `Edit` are one permission here, so allowing one would answer for the other.
+        // `Write` and `Edit` are one permission in Cursor, so allowing one would allow the other.
         let writes = |rule: &Rule<'_>| ["Write", "Edit", "MultiEdit"].contains(&rule.tool.name());
         let limits_writing = rules.iter().any(|rule| {
             rule.verdict != Verdict::Allow && writes(rule) && permission(rule).is_none()
         });
         let translate = |rule: &Rule<'_>| {
+            if limits_writing && rule.verdict == Verdict::Allow && writes(rule) {
+                return None;
+            }
             permission(rule)
-                .filter(|_| !(limits_writing && rule.verdict == Verdict::Allow && writes(rule)))
         };
         for (rule, term) in out.translated(rules, translate) {
             out.entry_from(
@@ -187,7 +191,7 @@ impl Engine for Cursor {
 
 fn permission(rule: &Rule<'_>) -> Option<String> {
     let (tool, scope) = (rule.tool, rule.tool.scope());
-    // In a source, one slash starts at the project and two start at the root of the disk.
+    // In a source, `/path` is relative to the project and `//path` is absolute.
     let path = || match scope {
         None => Some("**"),
         Some(path) if path.starts_with('~') => None,
@@ -198,15 +202,16 @@ fn permission(rule: &Rule<'_>) -> Option<String> {
         (_, Some(_)) if scope.is_some() => return None,
         (_, Some((server, name))) => format!("Mcp({server}:{})", name.unwrap_or("*")),
         ("Bash", _) if scope.is_none() => "Shell(*)".to_owned(),
-        // A shell rule names a program, whatever its arguments.
-        ("Bash", _) => match tool.command_words()? {
-            (words, is_prefix)
-                if words.len() == 1 && (is_prefix || rule.verdict == Verdict::Deny) =>
-            {
-                format!("Shell({})", words[0])
+        // A `Shell` rule of Cursor matches a program, whatever its arguments.
+        ("Bash", _) => {
+            let (words, is_prefix) = tool.command_words()?;
+            match words.as_slice() {
+                [program] if is_prefix || rule.verdict == Verdict::Deny => {
+                    format!("Shell({program})")
+                }
+                _ => return None,
             }
-            _ => return None,
-        },
+        }
         ("Read", _) => format!("Read({})", path()?),
         ("Write" | "Edit", _) => format!("Write({})", path()?),
         ("WebFetch", _) => {
@@ -224,7 +229,8 @@ fn read_rule(mut page: Page) -> Reading {
     Ok(read::rule(page, is_always, globs))
 }
 
-/// A value with an editor's variables stays in the block as it is.
+/// Reads the servers. A value that uses `${workspaceFolder}` is also kept unchanged in the block
+/// for Cursor, which can expand it.
 fn read_servers(root: &Value) -> Vec<Setting> {
     let mut settings = read::servers(root, "mcpServers", variables::from_editor);
     for Setting { value, reading, .. } in &mut settings {

@@ -10,7 +10,7 @@ use crate::{
     },
     engines::{
         SharedFile, Slot, Syntax,
-        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
         output::Output,
         read::{self, Dialect, Input, Page, Reading, Setting, Translation},
         rules::Rule,
@@ -25,7 +25,7 @@ const AGENTS: &str = ".gemini/agents";
 const SKILLS: &str = ".gemini/skills";
 const COMMANDS: &str = ".gemini/commands";
 
-/// What a command would run, inline or fill in.
+/// The syntax by which a Gemini command runs a shell, inlines a file or takes its arguments.
 const TEMPLATE_SIGNS: [&str; 3] = ["!{", "@{", "{{args}}"];
 
 static SETTINGS: SharedFile = SharedFile {
@@ -41,8 +41,8 @@ static PROFILE: Profile = Profile {
     name: "gemini",
     title: "Gemini CLI",
     is_default: true,
-    context: Context::new("GEMINI.md", Imports::EveryWord),
-    skills: Skills { own: Some(SKILLS), merges_copies: true, ..Skills::COMMON },
+    context: ContextSupport::new("GEMINI.md", Imports::EveryWord),
+    skills: SkillSupport { own: Some(SKILLS), merges_copies: true, ..SkillSupport::COMMON },
     folders: &[(AGENTS, ".md"), (COMMANDS, ".toml")],
     shared: &[&SETTINGS],
     inputs: &[
@@ -81,7 +81,7 @@ const TOOLS: Vocabulary = Vocabulary {
     mcp: ("mcp_", "_"),
 };
 
-/// Each event that Gemini has, with the causes that a matcher can name there.
+/// Each neutral event that Gemini supports, its name there, and the causes that a matcher can name.
 const EVENTS: &[(&str, &str, &[&str])] = &[
     ("SessionStart", "SessionStart", &["startup", "resume", "clear"]),
     ("SessionEnd", "SessionEnd", &["exit", "clear", "logout", "prompt_input_exit", "other"]),
@@ -90,7 +90,7 @@ const EVENTS: &[(&str, &str, &[&str])] = &[
     ("PostToolUse", "AfterTool", &[]),
     ("Stop", "AfterAgent", &[]),
     ("PreCompact", "PreCompress", &["manual", "auto"]),
-    // Its one notification is a request for permission, and it applies no matcher to it.
+    // Gemini's only notification is a request for permission, and it ignores any matcher for it.
     ("Notification", "Notification", &["permission_prompt"]),
 ];
 
@@ -105,7 +105,7 @@ impl Engine for Gemini {
         out.skill(skill);
         out.warn_of_skill_limits(skill);
 
-        if !out.setting.command_names.contains(skill.name.as_str()) {
+        if !out.build.command_names.contains(skill.name.as_str()) {
             let text = out.render_toml(&fields([
                 ("description", skill.description.as_str().into()),
                 ("prompt", command_prompt(skill).into()),
@@ -129,7 +129,7 @@ impl Engine for Gemini {
                 "if that is meant, give the command `targets: [gemini]`",
             );
         }
-        // A command for Gemini alone that uses Gemini's placeholder is in Gemini's syntax throughout.
+        // A Gemini-only command that already uses `{{args}}` keeps `$ARGUMENTS` as plain text.
         if !(command.targeting.is_only_for(PROFILE.name) && prompt.contains("{{args}}")) {
             prompt = with_arguments(&prompt);
         }
@@ -201,7 +201,8 @@ impl Engine for Gemini {
         }
     }
 
-    /// It can exclude a whole tool, but excluding one shell command does not block that command.
+    /// Gemini can exclude a whole tool, but excluding one shell command does not block that
+    /// command.
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
         let translate = |rule: &Rule<'_>| {
             let (names, tool) = (TOOLS.names(rule.tool), rule.tool);
@@ -225,7 +226,8 @@ impl Engine for Gemini {
     }
 }
 
-/// A command's prompt. Right after `@` or `!`, the placeholder would inline or run the arguments.
+/// Replaces `$ARGUMENTS` with `{{args}}`. A space is added after `@` or `!`, where Gemini would
+/// otherwise inline or run the arguments.
 fn with_arguments(body: &str) -> String {
     body.replace("@$ARGUMENTS", "@ $ARGUMENTS")
         .replace("!$ARGUMENTS", "! $ARGUMENTS")
@@ -233,21 +235,23 @@ fn with_arguments(body: &str) -> String {
         + "\n"
 }
 
-/// The body itself, unless it needs its folder or holds what a command would run or inline.
+/// The prompt of the command that starts `skill`. It is the skill's body, unless the skill has
+/// assets or its body has template syntax. It then tells the model to activate the skill.
 fn command_prompt(skill: &Item<Skill>) -> String {
     let body = &skill.body.text;
     let is_template = body.contains('{') && TEMPLATE_SIGNS.iter().any(|sign| body.contains(sign));
     if skill.assets.is_empty() && !is_template && !body.is_empty() {
         return with_arguments(body);
     }
-    // The name is spaced out where it would itself be a template.
+    // Spaces around `{` keep the name itself from being read as template syntax.
     let name = skill.name.replace('{', " { ");
     format!(
         "Activate the skill `{name}` with the `activate_skill` tool, then follow its instructions.\n"
     )
 }
 
-/// The prompt with each `${word}` escaped. Gemini fails a subagent over a placeholder it lacks.
+/// The prompt with each `${word}` escaped, since an unknown placeholder makes a Gemini subagent
+/// fail.
 fn without_placeholders(subagent: &Item<Subagent>, out: &mut Output<'_>) -> String {
     let mut pieces = subagent.prompt.split("${");
     let mut prompt = pieces.next().unwrap_or_default().to_owned();
@@ -270,7 +274,8 @@ fn without_placeholders(subagent: &Item<Subagent>, out: &mut Output<'_>) -> Stri
     prompt
 }
 
-/// Gemini compares a cause exactly, so `startup|resume` needs an entry for each.
+/// One matcher for each cause in `matcher`. Gemini compares a cause exactly, so `startup|resume`
+/// needs two entries.
 fn each_cause(
     hook: &Item<Hook>,
     matcher: &str,
@@ -326,9 +331,8 @@ fn read_settings(root: &Value) -> Vec<Setting> {
     settings.extend(read::rules(root, "tools", verdict, |own| {
         let own = Tool::new(own);
         let (neutral, _) = TOOLS.neutral(&[own.name()]).filter(|&(_, is_exact)| is_exact)?;
-        Some(
-            own.scope().map_or(neutral[0].to_owned(), |words| format!("{}({words} *)", neutral[0])),
-        )
+        let tool = *neutral.first()?;
+        Some(own.scope().map_or(tool.to_owned(), |words| format!("{tool}({words} *)")))
     }));
     settings
 }

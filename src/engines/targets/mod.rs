@@ -13,7 +13,8 @@ pub(crate) use claude::{IMPORTER, STATE_BASELINE, STATE_FILE};
 
 use super::engine::Engine;
 
-/// An engine that borrows files comes after those that write them, so that it knows what it has.
+/// An engine that borrows files comes after those that write them, so that it can see which items
+/// it already has.
 pub(super) static REGISTRY: &[&dyn Engine] = &[
     &claude::Claude,
     &gemini::Gemini,

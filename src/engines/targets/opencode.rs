@@ -9,7 +9,7 @@ use crate::{
     },
     engines::{
         SharedFile, Slot, Syntax,
-        engine::{Context, Engine, Envelope, Imports, Profile, Skills},
+        engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
         output::Output,
         read::{self, Input, Page, Reading, Setting, Translation},
         rules::Rule,
@@ -34,15 +34,20 @@ static CONFIG: SharedFile = SharedFile {
     ..SharedFile::new("opencode.json", Syntax::Jsonc, &["mcp", PERMISSION])
 };
 
-/// It merges this file with the other.
+/// opencode merges this file with [`CONFIG`].
 static COMMENTED_CONFIG: SharedFile = SharedFile::new("opencode.jsonc", Syntax::Jsonc, &[]);
 
 static PROFILE: Profile = Profile {
     name: "opencode",
     title: "OpenCode",
     is_default: false,
-    context: Context::new("AGENTS.md", Imports::None),
-    skills: Skills { own: Some(SKILLS), merges_copies: true, nests: true, ..Skills::COMMON },
+    context: ContextSupport::new("AGENTS.md", Imports::None),
+    skills: SkillSupport {
+        own: Some(SKILLS),
+        merges_copies: true,
+        nests: true,
+        ..SkillSupport::COMMON
+    },
     folders: &[(AGENTS, ".md"), (COMMANDS, ".md"), (PLUGINS, ".ts")],
     shared: &[&CONFIG],
     inputs: &[
@@ -90,8 +95,8 @@ impl Engine for Opencode {
 
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
         out.warn_of_command_limits(command, false);
-        if let Some(position) =
-            command.positional().filter(|_| !command.targeting.is_only_for(PROFILE.name))
+        if !command.targeting.is_only_for(PROFILE.name)
+            && let Some(position) = command.positional()
         {
             let problem = format!(
                 "replaces `{position}` in {command} with an argument, and counts those from 1, not from 0"
@@ -121,7 +126,7 @@ impl Engine for Opencode {
             ("model", out.model(subagent, |model| model.contains('/')).into()),
             (PERMISSION, Some(limits(subagent, out)).filter(|limits| !limits.is_empty()).into()),
         ]);
-        // A `tools` key in another engine's form would keep it from starting at all.
+        // A `tools` key in another engine's format would keep opencode from starting at all.
         let fields = out.with_strict_block(
             fields,
             &[
@@ -177,15 +182,17 @@ impl Engine for Opencode {
 
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
         guard_mcp_tools(rules, out);
-        // `Write` and `Edit` are one permission here, so the stricter of two rules for it counts.
+        let translate = |rule: &Rule<'_>| {
+            // A path pattern matches more in opencode than in the source, so none is ever allowed.
+            let is_scoped = rule.tool.name() != "Bash" && rule.tool.scope().is_some();
+            if rule.verdict == Verdict::Allow && is_scoped {
+                return None;
+            }
+            permission_keys(rule.tool)
+        };
+        // `Write` and `Edit` are one permission in opencode, so the stricter of their rules wins.
         let mut entries: Vec<(Vec<String>, Rule<'_>)> = Vec::new();
-        for (rule, keys) in out.translated(rules, |rule| {
-            permission_keys(rule.tool).filter(|_| {
-                rule.verdict != Verdict::Allow
-                    || rule.tool.name() == "Bash"
-                    || rule.tool.scope().is_none()
-            })
-        }) {
+        for (rule, keys) in out.translated(rules, translate) {
             entries.retain(|(other, _)| *other != keys);
             entries.push((keys, rule));
         }
@@ -204,8 +211,9 @@ fn plugin(notice: &str, hook: &Value) -> String {
     format!("// {notice}\n{}", PLUGIN.replace("__HOOK__", &hook.to_string()))
 }
 
-/// A subagent that lists an MCP tool is allowed it, and that overrules the project's rule.
-/// A plugin has the last word on a `deny`, but cannot ask.
+/// Enforces the `deny` rules for MCP tools with a plugin. In opencode, a subagent that lists an MCP
+/// tool may use it whatever the project's rules say. A plugin can still block the call, but it
+/// cannot ask, so an `ask` rule gets a warning.
 fn guard_mcp_tools(rules: &[Rule<'_>], out: &mut Output<'_>) {
     let with = |verdict| {
         rules.iter().filter(move |rule| rule.verdict == verdict && rule.tool.mcp().is_some())
@@ -218,7 +226,7 @@ fn guard_mcp_tools(rules: &[Rule<'_>], out: &mut Output<'_>) {
     let denied: Vec<_> = with(Verdict::Deny).collect();
     let Some(first) = denied.first() else { return };
     let names = denied.iter().flat_map(|rule| TOOLS.names(rule.tool));
-    // In a tool's name, opencode writes `_` for any character but these.
+    // In a tool's name, opencode writes `_` for any character but letters, digits and `-`.
     let pattern = |name: String| {
         name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-*".contains(c), "_")
             .replace('*', ".*")
@@ -237,7 +245,7 @@ fn guard_mcp_tools(rules: &[Rule<'_>], out: &mut Output<'_>) {
 /// The keys under `permission` that stand for `tool`.
 fn permission_keys(tool: &Tool) -> Option<Vec<String>> {
     let scope = tool.scope();
-    // A path is matched by its end, which is stricter than asked, so none is ever allowed.
+    // The pattern matches the end of a path, so it covers more than the source asked for.
     let path = || {
         scope.map_or("*".to_owned(), |path| {
             format!(
@@ -263,7 +271,8 @@ fn permission_keys(tool: &Tool) -> Option<Vec<String>> {
     })
 }
 
-/// What a subagent may not do. An allowance overrules a `deny`, so only MCP tools get one.
+/// The `permission` map of a subagent. An `allow` there would override the project's `deny`, so
+/// only MCP tools get one.
 fn limits(subagent: &Item<Subagent>, out: &mut Output<'_>) -> Map<String, Value> {
     let deny = Verdict::Deny.name();
     let mut limits = Value::Object(Map::new());
@@ -283,7 +292,7 @@ fn limits(subagent: &Item<Subagent>, out: &mut Output<'_>) -> Map<String, Value>
             (true, true) => {}
             (writes, _) => unenforced.push(if writes { "Edit" } else { "Write" }),
         }
-        // An MCP tool's name has an underscore.
+        // The name of every MCP tool has an underscore.
         limits["*_*"] = deny.into();
         for name in granted.iter().filter(|name| !all.contains(name)) {
             limits[name] = Verdict::Allow.name().into();
@@ -317,22 +326,22 @@ fn read_command(page: Page) -> Reading {
 }
 
 fn read_subagent(mut page: Page) -> Reading {
-    // The file gives the name, and a map of tools is the older form of its permissions.
+    // The name comes from the file. A map under `tools` is the older form of `permission`.
     page.keys.shift_remove("name");
     if let Some(tools) = page.keys.get("tools").and_then(Value::as_object).cloned() {
         page.keys.shift_remove("tools");
         let limits = page.keys.entry(PERMISSION).or_insert_with(|| Map::new().into());
-        let limits =
-            limits.as_object_mut().ok_or("it has `tools` beside one permission for all")?;
+        let limits = limits
+            .as_object_mut()
+            .ok_or("it has both `tools` and a `permission` that is not a map")?;
         for (tool, _) in tools.iter().filter(|(_, is_on)| **is_on == false) {
             let key = if ["write", "patch"].contains(&tool.as_str()) { "edit" } else { tool };
             limits.entry(key).or_insert(Verdict::Deny.name().into());
         }
     }
     if page.name.contains('/') {
-        return Err(
-            "its folder is part of its name, and a layer's subagent has no such name".to_owned()
-        );
+        return Err("its name includes a folder, which agent-ctx does not support for a subagent"
+            .to_owned());
     }
     let mut subagent = read::subagent(page, Some(&TOOLS), &[PERMISSION])?;
     if subagent.block.entry("mode").or_insert("all".into()) == "subagent" {
@@ -345,7 +354,7 @@ fn read_subagent(mut page: Page) -> Reading {
 fn read_servers(root: &Value) -> Vec<Setting> {
     read::servers(root, "mcp", |server| {
         if Value::from(server.clone()).to_string().contains("{file:") {
-            return Err("only its engine can fill in `{file:…}`".to_owned());
+            return Err("only opencode can fill in `{file:…}`".to_owned());
         }
         if let Some(Value::Array(mut words)) = server.shift_remove("command") {
             let args = words.split_off(words.len().min(1));
@@ -360,7 +369,8 @@ fn read_servers(root: &Value) -> Vec<Setting> {
     })
 }
 
-/// Whether a pattern may overrule a stricter one before it. In a layer the stricter always wins.
+/// Whether a pattern may override a stricter one before it. A layer cannot express that, since
+/// there the stricter rule always wins.
 fn has_exceptions(patterns: &Map<String, Value>) -> bool {
     let strictness = |value: &Value| {
         [Verdict::Allow, Verdict::Ask, Verdict::Deny]
@@ -373,25 +383,31 @@ fn has_exceptions(patterns: &Map<String, Value>) -> bool {
 fn read_config(root: &Value) -> Vec<Setting> {
     let mut settings = read_servers(root);
     let mut add = |slot, value: &Value, tool: Option<String>| {
-        let verdict = value.as_str().and_then(Verdict::named);
-        let reading =
-            Translation::rule(verdict.unwrap_or(Verdict::Deny), tool.filter(|_| verdict.is_some()));
+        let reading = match value.as_str().and_then(Verdict::named) {
+            Some(verdict) => Translation::rule(verdict, tool),
+            // With no tool, the rule is refused whatever its verdict.
+            None => Translation::rule(Verdict::Deny, None),
+        };
         settings.push(Setting { slot, value: value.clone(), reading });
     };
     for (own, value) in root[PERMISSION].as_object().into_iter().flatten() {
-        match value.as_object().filter(|_| own == "bash") {
-            Some(patterns) if has_exceptions(patterns) => {
-                add(Slot::key([PERMISSION, own]), value, None);
-            }
-            Some(patterns) => patterns.iter().for_each(|(pattern, value)| {
-                add(Slot::key([PERMISSION, own, pattern]), value, Some(format!("Bash({pattern})")));
-            }),
-            None => add(
-                Slot::key([PERMISSION, own]),
-                value,
-                TOOLS.neutral(&[own]).map(|(tools, _)| tools[0].to_owned()),
-            ),
+        let Some(patterns) = value.as_object() else {
+            add(Slot::key([PERMISSION, own]), value, neutral_tool(own));
+            continue;
+        };
+        if own != "bash" || has_exceptions(patterns) {
+            add(Slot::key([PERMISSION, own]), value, None);
+            continue;
+        }
+        for (pattern, value) in patterns {
+            add(Slot::key([PERMISSION, own, pattern]), value, Some(format!("Bash({pattern})")));
         }
     }
     settings
+}
+
+/// The neutral name of opencode's tool `own`.
+fn neutral_tool(own: &str) -> Option<String> {
+    let (tools, _) = TOOLS.neutral(&[own])?;
+    Some((*tools.first()?).to_owned())
 }

@@ -1,4 +1,5 @@
-//! A document's `source`: its text is a file of the layer's repository, or a part of one.
+//! A document's `source` key, which takes the text from a file of the layer's repository. Its
+//! value, such as `docs/a.md#Heading` or `src/a.rs:10-20`, is called an anchor.
 
 use std::ops::Range;
 
@@ -39,7 +40,7 @@ enum Part<'a> {
 /// A message and its hint.
 type Failure = (String, String);
 
-/// Gives `document` the text that `value` names, and returns the label of the file that holds it.
+/// Sets the text of `document` from the anchor `value`, and returns the label of the anchored file.
 pub(super) fn read(
     files: &Files<'_>,
     yaml: &Yaml<'_>,
@@ -84,12 +85,8 @@ pub(super) fn read(
     };
     if !document.body.text.is_empty() {
         let message = "the text below this front matter is not compiled, as `source` gives the document's text";
-        yaml.reject::<_, ()>(
-            value,
-            Code::IgnoredFile,
-            message,
-            "move that text to the source, or to a document of its own",
-        );
+        let hint = format!("move that text to `{path}`, or to a document of its own");
+        yaml.reject::<_, ()>(value, Code::IgnoredFile, message, hint);
     }
     let text = trim_blank_lines(&file.text[range.clone()]);
     if text.is_empty() {
@@ -104,7 +101,7 @@ pub(super) fn read(
     let start = range.start + file.text[range].find(text).unwrap_or(0);
     let first_line = line_breaks(&file.text[..start]) + 1;
     document.body = Prose { text: text.to_owned(), origin, first_line };
-    // A line of the lock cannot hold a tab or a line break.
+    // The lock records the path, and a line of the lock cannot hold a tab or a line break.
     if let Part::Lines(first, last) = part
         && !text.is_empty()
         && !path.contains(char::is_control)
@@ -129,14 +126,14 @@ pub(crate) enum Break {
     Unreadable,
     #[serde(rename = "anchor_unsupported")]
     Unsupported,
-    /// Its heading is absent, or occurs twice.
+    /// The heading is missing, or occurs more than once.
     #[serde(rename = "anchor_missing")]
     NoHeading,
     #[serde(rename = "anchor_invalid_range")]
     NoLines,
 }
 
-/// The file that `anchor` names, and whether it names all of it.
+/// The file that `anchor` names, and whether the anchor covers the whole file.
 pub(crate) fn file_of(anchor: &str) -> (&str, bool) {
     let (path, part) = split(anchor);
     (path, matches!(part, Part::Whole))
@@ -160,13 +157,14 @@ pub(crate) fn text_of(folder: &Folder, anchor: &str) -> Result<String, Break> {
     Ok(trim_blank_lines(&file.text[range]).to_owned())
 }
 
+/// Whether a layer may take text from `path`. Hidden, generated and settings files are refused.
 pub(super) fn may_be_read(path: &str) -> bool {
     !path.split('/').any(|part| part.starts_with('.') || engines::is_generated_name(part))
         && !Target::shared_files().any(|file| file.path.eq_ignore_ascii_case(name::leaf(path)))
 }
 
 fn split(text: &str) -> (&str, Part<'_>) {
-    // The sign may also end the name of a folder, as in `docs/c#/a.md`.
+    // A `#` may also end the name of a folder, as in `docs/c#/a.md`.
     let mut parts = text.match_indices('#').map(|(at, _)| text.split_at(at));
     if let Some((path, heading)) = parts.find(|(_, rest)| !rest.starts_with("#/")) {
         return (path, Part::Section(heading.trim_start_matches('#').trim()));
@@ -179,13 +177,13 @@ fn split(text: &str) -> (&str, Part<'_>) {
 }
 
 fn select(file: &TextFile, path: &str, part: &Part<'_>) -> Result<Range<usize>, Failure> {
-    // The file is not ours, so a block that does not parse is taken for text.
+    // The file may belong to another tool, so front matter that does not parse counts as text.
     let is_markdown = name::stem(path, &["md", "markdown", "mdx", "mdc"]).is_some();
     let page = || {
-        is_markdown
-            .then(|| front_matter::split(file).ok())
-            .flatten()
-            .unwrap_or_else(|| Page::whole(file))
+        if is_markdown && let Ok(page) = front_matter::split(file) {
+            return page;
+        }
+        Page::whole(file)
     };
     match *part {
         Part::Whole => Ok(page().body_start..file.text.len()),
@@ -213,12 +211,13 @@ fn select(file: &TextFile, path: &str, part: &Part<'_>) -> Result<Range<usize>, 
     }
 }
 
-/// What every spelling of a link to `heading` keeps: its letters and digits, in any script.
+/// The letters and digits of `heading` in lower case, which every style of link to it preserves.
 fn letters(heading: &str) -> String {
     heading.nfd().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// The one section with this heading, as it is written or else as a link would spell it.
+/// The range of the one section with `heading`, given as written or else as in a link
+/// (`#my-heading`).
 fn section(text: &str, path: &str, heading: &str) -> Result<Range<usize>, Failure> {
     let sections = Outline::of(text).sections(text);
     let titles = || sections.iter().map(|section| (&text[section.title.clone()], &section.range));

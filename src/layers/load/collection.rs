@@ -26,7 +26,7 @@ pub(super) struct Member<'a> {
 
 pub(super) enum Address<'a> {
     File(Entry),
-    /// Of a scheme that needs an adapter.
+    /// A URI whose scheme needs an adapter.
     Uri(&'a str),
 }
 
@@ -62,7 +62,7 @@ pub(super) fn members<'a>(
     members
 }
 
-type Found<T> = Result<T, Box<Finding>>;
+type FindingResult<T> = Result<T, Box<Finding>>;
 
 fn outside(written: &str) -> Box<Finding> {
     let finding = Finding::new(Check::PathTraversal, format!("`{written}` leads out of the root"));
@@ -70,7 +70,7 @@ fn outside(written: &str) -> Box<Finding> {
 }
 
 /// The file at a path or at a `file:` URI.
-pub(super) fn file(files: &Files<'_>, written: &str) -> Found<Entry> {
+pub(super) fn file(files: &Files<'_>, written: &str) -> FindingResult<Entry> {
     let path = uri::path(written, files.local_root().as_deref()).ok_or_else(|| outside(written))?;
     let entry = files.find(&path).map_err(Finding::of)?;
     entry.filter(|entry| !files.is_folder(entry)).ok_or_else(|| {
@@ -79,7 +79,7 @@ pub(super) fn file(files: &Files<'_>, written: &str) -> Found<Entry> {
     })
 }
 
-/// The folder below which the files of a collection lie.
+/// The folder that holds all files of a collection: the part of `pattern` before any wildcard.
 pub(crate) fn base(pattern: &str) -> &str {
     name::parent(&pattern[..pattern.find(['*', '?', '[', ']']).unwrap_or(pattern.len())])
 }
@@ -91,7 +91,7 @@ struct Glob {
 }
 
 impl Glob {
-    fn new(files: &Files<'_>, written: &str) -> Found<Self> {
+    fn new(files: &Files<'_>, written: &str) -> FindingResult<Self> {
         if let Some(scheme) = uri::scheme(written) {
             let finding = Finding::new(
                 Check::UnknownScheme,
@@ -120,7 +120,7 @@ impl Glob {
         key: &str,
         defaults: [Option<&'a Data>; 2],
         findings: &mut Vec<Finding>,
-    ) -> Found<Vec<Member<'a>>> {
+    ) -> FindingResult<Vec<Member<'a>>> {
         let (base, before) = (base(&self.pattern), findings.len());
         let top = files.find(base).map_err(Finding::of)?;
         let entries = top.map(|top| self.walk(files, top, findings)).unwrap_or_default();
@@ -133,7 +133,8 @@ impl Glob {
         if !base.is_empty() {
             files.also_holds(base);
         }
-        let declared = defaults[0].and_then(|own| own.get("type")?.as_str());
+        let [of_collection, _] = defaults;
+        let declared = of_collection.and_then(|own| own.get("type")?.as_str());
         let kind = declared.map_or_else(|| as_type(&singular(key)), str::to_owned);
         let member = |entry: Entry| {
             let id = member_id(key, name::below(&entry.path, base).unwrap_or(&entry.path));
@@ -145,7 +146,7 @@ impl Glob {
         Ok(entries.into_iter().map(member).collect())
     }
 
-    /// The files below `top` that match, by path. A linked folder is not entered.
+    /// The matching files below `top`, sorted by path. A symbolic link to a folder is not followed.
     fn walk(&self, files: &Files<'_>, top: Entry, findings: &mut Vec<Finding>) -> Vec<Entry> {
         let depth = |path: &str| path.split('/').filter(|part| !part.is_empty()).count();
         let deepest = if self.pattern.contains("**") {
@@ -162,7 +163,8 @@ impl Glob {
                 continue;
             }
             let is_wanted = files.is_folder(&entry) || self.matches(&entry.path);
-            let listing = match if is_wanted { files.skips(&entry) } else { Ok(false) } {
+            let is_ignored = if is_wanted { files.skips(&entry) } else { Ok(false) };
+            let listing = match is_ignored {
                 Ok(true) => continue,
                 Ok(false) => files.list(&entry),
                 Err(error) => Err(error),
@@ -191,7 +193,7 @@ fn singular(key: &str) -> String {
     }
 }
 
-/// A key may hold `_`, and a type may not.
+/// Turns a key of the manifest into an object type, which may not contain `_`.
 fn as_type(key: &str) -> String {
     key.replace('_', "-")
 }

@@ -34,7 +34,7 @@ pub(super) fn all(
 ) -> Vec<Arc<Item<Command>>> {
     let entries = files.walk(folder.visible().cloned(), found);
     let entries = entries.iter().filter(|entry| !entry.is_readme() && !entry.path.contains("/."));
-    super::gather(entries, found, |entry, found| load(files, entry, found))
+    super::load_items(entries, found, |entry, found| load(files, entry, found))
 }
 
 fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Item<Command>> {
@@ -42,7 +42,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
     let Some(path) = name::stem(inside, &["md"]) else {
         // An org's repository may well have a folder of this name for its own code.
         if name::stem(inside, &["toml", "yaml", "yml", "markdown", "mdc", "mdx", "txt"]).is_some() {
-            let warning = files.complain(
+            let warning = files.diagnostic(
                 entry,
                 Code::IgnoredFile,
                 format!("`{}` is not compiled", entry.path),
@@ -54,7 +54,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
     };
     found.keep(path.split('/').try_for_each(name::check_visible).map_err(|why| {
         files
-            .complain(entry, Code::InvalidName, format!("`{path}` cannot be a name: {why}"))
+            .diagnostic(entry, Code::InvalidName, format!("`{path}` cannot be a name: {why}"))
             .with_hint(name::ADVICE)
     }))?;
 
@@ -72,7 +72,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
         let targeting = item::targeting(&mut fields);
         let (label, is_draft) = item::label_and_status(&mut fields.clone(), Dialect::Shared);
         let extra = item::unread(fields, Code::UnknownKey);
-        // Commands of one name for different engines are told apart as `review.<target>.md`.
+        // Commands with the same name for different engines are saved as `review.<target>.md`.
         let path =
             name::stem(path, targeting.targets.as_deref().unwrap_or_default()).unwrap_or(path);
         let spec = Command { description, allowed_tools, disallowed_tools, extra, body };
@@ -91,7 +91,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
     {
         let message = format!("`{}` has no prompt, and is not compiled", entry.path);
         let hint = "write what the agent is to do, below any front matter";
-        found.push(files.complain(entry, Code::IgnoredFile, message).with_hint(hint));
+        found.push(files.diagnostic(entry, Code::IgnoredFile, message).with_hint(hint));
         return None;
     }
     item

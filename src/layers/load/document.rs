@@ -38,8 +38,8 @@ pub(super) fn is_document(file: &str) -> bool {
         && !engines::is_generated_name(file)
 }
 
-/// The layer's documents: `_schema.md`, the rest of the root, then the library, by their bytes,
-/// then those that only its `opencontext.yaml` names.
+/// The layer's documents, in order: `_schema.md`, the rest of the root, the library, and those that
+/// only `opencontext.yaml` names. The root and the library are sorted by the bytes of their names.
 pub(super) fn all(
     files: &Files<'_>,
     top: &Listing,
@@ -81,17 +81,21 @@ pub(super) fn all(
     let load = |entry: &Entry, found: &mut Diagnostics| {
         let mut own = Diagnostics::default();
         let document = load(files, policy, entry, inheritance.get(&entry.path).copied(), &mut own);
-        found.extend(governance::discreet(files, policy, entry, own));
+        found.extend(governance::without_restricted_excerpts(files, policy, entry, own));
         document
     };
-    let mut documents = super::gather(entries.into_iter(), found, load);
+    let mut documents = super::load_items(entries.into_iter(), found, load);
     documents.extend(remote.into_iter().flatten().map(Arc::new));
     documents.sort_by_key(|document| !document.name.eq_ignore_ascii_case(SCHEMA));
-    refuse_twins(files, &documents, found);
+    refuse_duplicate_ids(files, &documents, found);
     documents
 }
 
-fn refuse_twins(files: &Files<'_>, documents: &[Arc<Item<Document>>], found: &mut Diagnostics) {
+fn refuse_duplicate_ids(
+    files: &Files<'_>,
+    documents: &[Arc<Item<Document>>],
+    found: &mut Diagnostics,
+) {
     let mut ids = HashMap::new();
     for document in documents.iter().filter(|document| document.declares_id) {
         if let Some(other) = ids.insert((&document.id, document.version()), document) {
@@ -107,7 +111,7 @@ fn refuse_twins(files: &Files<'_>, documents: &[Arc<Item<Document>>], found: &mu
     }
 }
 
-/// A `context` entry that has no file: its text is an adapter's to fetch.
+/// The document for a `context` entry that is a URI. It has no text until an adapter fetches it.
 fn at_uri(
     files: &Files<'_>,
     top: &Listing,
@@ -146,7 +150,8 @@ fn locate_id(files: &Files<'_>, document: &Item<Document>) -> Location {
     at_id().unwrap_or_else(|| Location::file(&document.origin))
 }
 
-/// `inherited` is what the file has from the layer's `opencontext.yaml`, if that names it.
+/// Loads one document. `inherited` holds the defaults from the layer's `opencontext.yaml`, if that
+/// names the file.
 fn load(
     files: &Files<'_>,
     policy: Option<&Policy>,
@@ -166,9 +171,9 @@ fn load(
         front_matter::split(&file)
     })?;
     let origin = files.origin(entry);
-    let shelved = entry.path.split_once('/').map(|(_, inside)| inside);
+    let path_in_folder = entry.path.split_once('/').map(|(_, inside)| inside);
     let own = Inherited {
-        id: derived_id(shelved.unwrap_or(&entry.path)),
+        id: derived_id(path_in_folder.unwrap_or(&entry.path)),
         kind: Document::DEFAULT_KIND.to_owned(),
         defaults: [None, policy.and_then(|policy| policy.data.get("defaults")?.as_object())],
     };
@@ -181,7 +186,7 @@ fn load(
         kind: inherited.kind.clone(),
         ..Document::new(inherited.id.clone(), prose(&file, &page, origin.clone()))
     };
-    if shelved.is_some() || !is_document(&entry.name) {
+    if path_in_folder.is_some() || !is_document(&entry.name) {
         spec.delivery = Delivery::OnDemand;
     }
 
@@ -220,7 +225,8 @@ pub(super) fn prose(file: &TextFile, page: &Page<'_>, origin: Origin) -> Prose {
     Prose { text: page.body.to_owned(), origin, first_line }
 }
 
-/// The first merge conflict in `body`. One in a block of code may be an example.
+/// The error for the first merge conflict in `body`. Markers in a code block may be an example, so
+/// they are ignored.
 pub(super) fn conflict(body: &Prose) -> Option<Diagnostic> {
     let mut starts = merge::starts(&body.text).peekable();
     let outline = starts.peek().map(|_| Outline::of(&body.text))?;

@@ -79,8 +79,8 @@ pub(crate) fn document_keys() -> impl Iterator<Item = &'static str> {
         .chain(Target::all().map(|target| target.name))
 }
 
-/// Sets what the front matter gives. Returns its other OpenContext fields, and the label of the
-/// file that its `source` names.
+/// Applies the front matter to `document`. Returns the remaining OpenContext fields, and the label
+/// of the file that `source` names.
 pub(super) fn read_front_matter(
     files: &Files<'_>,
     mut fields: Fields<'_>,
@@ -91,7 +91,7 @@ pub(super) fn read_front_matter(
     if fields.len() == 0 {
         return (governed, source_label);
     }
-    // A file that other OpenContext tools read too has our keys in an extension.
+    // A file that other OpenContext tools also read keeps agent-ctx's keys under `extensions`.
     let extension = fields
         .take("extensions")
         .filter(|value| value.is_map())
@@ -113,7 +113,8 @@ pub(super) fn read_front_matter(
             (&mut document.spec, fields.read::<DocumentKeys>().unwrap_or_default());
         let source = keys.source.take();
         describe(spec, keys);
-        // Beside a text of the document's own, a web address or a name says where that came from.
+        // If the document has a body, a `source` that is a URL or a plain name only credits the
+        // author.
         let is_credit =
             |source: &str| source.contains("://") || !source.contains(['.', '/', '#', ':']);
         if let Some(source) = source
@@ -143,7 +144,7 @@ fn identify(document: &mut Document, keys: IdentityKeys) {
     }
 }
 
-/// Sets what `keys` gives, and leaves the rest of `document` as it is.
+/// Copies the keys that are present into `document`, and leaves its other fields as they are.
 fn describe(document: &mut Document, keys: DocumentKeys) {
     let line = |text: Option<String>| Some(text?.trim().to_owned()).filter(|it| !it.is_empty());
     document.title = line(keys.title).or(document.title.take());
@@ -167,8 +168,9 @@ fn describe(document: &mut Document, keys: DocumentKeys) {
     }
 }
 
-/// Unknown keys are ignored. But with one of these misspelled, a document would reach more readers
-/// than its author meant, stay in force too long, or lose its text.
+/// Rejects misspellings of the keys that matter most. Other unknown keys are ignored, but with one
+/// of these misspelled a document would reach more readers than its author meant, stay in force too
+/// long, or lose its text.
 fn refuse_near_misses(fields: &mut Fields<'_>) {
     let is_rule = |value: Value<'_>| value.to_json()[0].get("path").is_some();
     if let Some(deny) = fields.take("deny") {

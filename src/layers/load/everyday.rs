@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-/// The words for each status, after the standard's own.
+/// The words that are accepted for each status. The standard's own word comes first.
 #[rustfmt::skip]
 const STATUSES: [(Status, &[&str]); 5] = [
     (Status::Approved, &[
@@ -63,7 +63,7 @@ pub(super) fn is_like_status(value: Value<'_>) -> bool {
     value.is_like(STATUSES.iter().flat_map(|(_, words)| words.iter().copied()))
 }
 
-/// A word that cannot be placed is an error, since it may mean that the item is not in force.
+/// Reads a status. An unknown word is an error, since it may mean that the item is not in force.
 pub(super) fn known_status(value: Value<'_>) -> Option<Status> {
     let text: String = value.read()?;
     let text = text.trim();
@@ -77,7 +77,7 @@ pub(super) fn known_status(value: Value<'_>) -> Option<Status> {
     })
 }
 
-/// The standard's word for the status of a document. A decision has words of its own.
+/// The standard's word for the status of a document. Decisions have a separate set of statuses.
 fn status(value: Value<'_>, is_decision: bool) -> Option<&'static str> {
     let (status, text) = (known_status(value)?, value.as_text()?.trim());
     if !is_decision {
@@ -114,19 +114,20 @@ impl FromStr for Priority {
 
 data::scalar!(Priority, { "type": ["number", "string"] });
 
-/// `text` as an id is spelled: `ADR-001` and `ADR 001` are `adr-001`.
+/// Normalizes `text` to an id: `ADR-001` and `ADR 001` both become `adr-001`.
 pub(super) fn id_of(text: &str) -> Option<String> {
     let id = text.split_whitespace().collect::<Vec<_>>().join("-").to_lowercase();
     is_id(&id).then_some(id)
 }
 
-/// A link to a document in the spelling of ids. What is no link stays as it is, and is refused later.
+/// Normalizes the id in a link such as `ADR 001@2`. Text that is not a link is returned unchanged,
+/// and rejected later.
 pub(super) fn link_of(text: &str) -> String {
     let (id, version) = text.find('@').map_or((text, ""), |at| text.split_at(at));
     id_of(id).map_or_else(|| text.to_owned(), |id| id + version)
 }
 
-/// A date as an RFC 3339 moment. With no time it gets `time`, and with no zone it is in UTC.
+/// A date as an RFC 3339 timestamp. The time defaults to `time`, and the zone to UTC.
 fn moment(text: &str, time: &str) -> Option<String> {
     let date = iso_date(text.trim())?.replacen(' ', "T", 1).replace(' ', "");
     let endings = [String::new(), "Z".to_owned(), ":00Z".to_owned(), format!("T{time}Z")];
@@ -160,8 +161,8 @@ pub(super) fn field(key: &str, value: Value<'_>, is_decision: bool) -> Option<Js
     })
 }
 
-/// Removes each descriptive field whose value is not one of the standard's. Like an unknown key, it
-/// is taken to be another tool's.
+/// Removes each descriptive field whose value the standard does not allow. Like an unknown key,
+/// such a field is assumed to belong to another tool.
 pub(super) fn drop_foreign(fields: &mut Data, is_decision: bool) {
     fields.retain(|key, value| {
         if !DESCRIPTIVE.contains(&key.as_str()) {

@@ -23,10 +23,10 @@ use crate::{
     },
 };
 
-/// The fields of an object that a document has in any case.
+/// The OpenContext fields that every document has, governed or not.
 const COMMON: [&str; 6] = ["id", "type", "title", "summary", "tags", "depends_on"];
 
-/// The keys of front matter that are read here.
+/// The front matter keys that [`fields`] reads.
 pub(super) fn keys(is_decision: bool) -> impl Iterator<Item = &'static str> {
     let (common, own) = (data::keys::<Header>(), data::keys::<Decision>());
     let decisions = own.iter().copied().filter(move |key| is_decision && !common.contains(key));
@@ -34,7 +34,7 @@ pub(super) fn keys(is_decision: bool) -> impl Iterator<Item = &'static str> {
     common.iter().copied().filter(is_own).chain(decisions)
 }
 
-/// The layer's manifest, which needs neither a version nor an id.
+/// Reads the layer's `opencontext.yaml`. Unlike a plain project's, it needs no version and no id.
 pub(super) fn policy(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) -> Option<Policy> {
     let entry = top.named(&MANIFESTS, found)?;
     let file = found.keep(files.text(entry))?;
@@ -56,7 +56,7 @@ pub(super) fn policy(files: &Files<'_>, top: &Listing, found: &mut Diagnostics) 
     Some(policy)
 }
 
-/// Takes the object fields of a document of this `kind`, other than its label.
+/// Takes the OpenContext fields of a document of this `kind` from `fields`, except for its label.
 pub(super) fn fields(fields: &mut Fields<'_>, kind: &str) -> Data {
     let mut data = Data::new();
     let is_decision = kind == Decision::KIND;
@@ -83,8 +83,8 @@ pub(super) fn inherit(fields: &mut Data, label: &mut Label, inherited: &Inherite
     }
 }
 
-/// Gives the layer's default label to its skills, commands, subagents and servers. A hook is left
-/// out only for a label of its own, so that a default never switches off a guard.
+/// Gives the layer's default label to its skills, commands, subagents and servers. Hooks do not
+/// inherit it, so that a default can never switch off a guard.
 pub(super) fn label_by_default(items: &mut Items, policy: &Policy) {
     fn apply<T>(items: &mut [Arc<Item<T>>], inherited: &Inherited<'_>) {
         for item in items.iter_mut().filter_map(Arc::get_mut) {
@@ -100,7 +100,8 @@ pub(super) fn label_by_default(items: &mut Items, policy: &Policy) {
     apply(&mut items.servers, &inherited);
 }
 
-/// A skill that links to a document takes on its restrictions, which may not show in the file.
+/// Applies a document's label to each skill that has a symbolic link to it. The label may be
+/// inherited, and so not visible in the linked file.
 pub(super) fn label_by_linked_documents(items: &mut Items) {
     let mut by_file = None;
     for skill in items.skills.iter_mut().filter_map(Arc::get_mut) {
@@ -127,10 +128,11 @@ pub(crate) fn may_be_restricted(text: &str) -> bool {
         .any(|word| text.contains(word))
 }
 
-/// What was `found` in a file, with no excerpt if some consumer may be denied that file.
+/// Strips the source excerpts from the diagnostics `found` in a file, if some reader may be denied
+/// that file.
 ///
-/// A file with a fault cannot be authorized, so any sign of a restriction counts.
-pub(super) fn discreet(
+/// A file with an error cannot be authorized, so any sign of a restriction counts.
+pub(super) fn without_restricted_excerpts(
     files: &Files<'_>,
     policy: Option<&Policy>,
     entry: &Entry,
@@ -165,7 +167,8 @@ pub(super) fn apply(
     if has_content && !std::mem::take(&mut body.text).is_empty() {
         let message = "the text below this front matter is not compiled, as `content` or `content_uri` gives the document's text";
         let warning = Diagnostic::new(Code::IgnoredFile, message).at(body.line(0));
-        found.push(warning.with_hint("move that text there, or to a document of its own"));
+        let hint = "move that text into `content` or the file at `content_uri`, or to a document of its own";
+        found.push(warning.with_hint(hint));
     }
     if let Some(Value::String(text)) = fields.get("content") {
         trim_blank_lines(text).clone_into(&mut body.text);

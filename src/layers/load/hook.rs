@@ -61,7 +61,8 @@ impl FromStr for Timeout {
 
 data::scalar!(Timeout, { "type": "integer", "minimum": 1, "maximum": Hook::MAX_TIMEOUT });
 
-/// Engines know more syntax than this parser, so only what none of them could read is refused.
+/// Reads a hook's `matcher`. Engines accept more regex syntax than this parser does, so only
+/// unbalanced brackets, which none of them accepts, are an error.
 fn matcher<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     let written = Option::<String>::deserialize(deserializer)?.unwrap_or_default();
     let text = written.trim();

@@ -46,7 +46,8 @@ pub(super) fn name(
     Some(name::composed(name).into_owned())
 }
 
-/// `path`, which is a part of the value `written`, if each of its parts could be a name.
+/// Returns `path` if each of its parts is a portable name. An error is located at `written`, the
+/// value that contains it.
 pub(super) fn portable_path(
     yaml: &Yaml<'_>,
     written: &Spanned<String>,
@@ -102,7 +103,8 @@ pub(super) fn says_draft(fields: &Fields<'_>) -> bool {
     fields.clone().take("draft").and_then(Value::as_text) == Some("true")
 }
 
-/// Takes the label of an item that is not a document. The flag is set if its `status` holds it back.
+/// Takes the label of an item that is not a document. Also returns whether the item is held back,
+/// as by `status: draft` or `delivery: never`.
 pub(super) fn label_and_status(fields: &mut Fields<'_>, dialect: Dialect) -> (Label, bool) {
     let label = label(fields, dialect);
     // Skills have statuses such as `preview`, which say nothing about being in force.
@@ -143,8 +145,9 @@ pub(crate) struct ToolKeys {
     pub disallowed_tools: Option<Tools>,
 }
 
-/// The keys that go to an engine unread. A misspelled restriction would restrict nothing, so it is
-/// an error. A misspelled `allowed-tools` merely grants nothing, and gets `code`.
+/// The remaining keys, which are passed to engines as they are. A misspelled restriction is an
+/// error, because it would restrict nothing. A misspelled `allowed-tools` merely grants nothing,
+/// and is reported with `code`.
 pub(super) fn unread(
     mut fields: Fields<'_>,
     code: Code,

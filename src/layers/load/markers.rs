@@ -8,22 +8,23 @@ use crate::{
     model::{Marked, Prose},
 };
 
-/// The two words of a marker, between which there may be blanks.
-const SECTION_MARKER: [&str; 2] = ["agent-ctx:", "on-demand"];
+// The two words of a marker. There may be spaces between them.
+const NAMESPACE: &str = "agent-ctx:";
+const DIRECTIVE: &str = "on-demand";
 
-/// The section that each marker outside code stands in. A section within another moves with it.
+/// The sections that have a marker outside code. One that is nested in another marked section is
+/// not listed, since it moves with that one.
 pub(super) fn marked_sections(body: &Prose, found: &mut Diagnostics) -> Vec<Marked> {
     let text = &body.text;
     let is_blank = |c: char| c.is_whitespace() && c != '\n';
-    // Each marker's start, and what follows its words.
+    // For a marker at `at`: that offset, and the text after `on-demand`.
     let read = |at: usize| {
-        let rest = text[at + SECTION_MARKER[0].len()..]
-            .trim_start_matches(is_blank)
-            .strip_prefix(SECTION_MARKER[1])?;
+        let rest =
+            text[at + NAMESPACE.len()..].trim_start_matches(is_blank).strip_prefix(DIRECTIVE)?;
         text[..at].trim_end_matches(is_blank).ends_with("<!--").then_some((at, rest))
     };
     let mut markers =
-        memchr::memmem::find_iter(text.as_bytes(), SECTION_MARKER[0]).filter_map(read).peekable();
+        memchr::memmem::find_iter(text.as_bytes(), NAMESPACE).filter_map(read).peekable();
     if markers.peek().is_none() {
         return Vec::new();
     }

@@ -1,6 +1,6 @@
 //! Turns the files of one layer into the model.
 //!
-//! Only the names that a layer is defined to hold are read, never a generated one, and nothing
+//! Only the files that the layer format defines are read: never a generated file, and nothing
 //! outside the layer. The result does not depend on the order in which the disk lists files.
 
 pub(crate) mod anchor;
@@ -69,7 +69,7 @@ pub(crate) fn layer(tree: &Tree, root: &str, id: &LayerId) -> Result<Layer> {
     library.retain(|entry| !entry.path.contains("/."));
     let mut items = Items {
         documents: document::all(&files, &top, &library, policy.as_ref(), &mut found),
-        skills: gather(skills.visible(), &mut found, |entry, found| {
+        skills: load_items(skills.visible(), &mut found, |entry, found| {
             skill::load(&files, entry, found)
         }),
         commands: command::all(&files, &commands, &mut found),
@@ -142,14 +142,15 @@ pub(crate) fn pages<T: Send>(
     }
     let entries = files.walk_up_to(MAX_PAGES, listing.visible().cloned(), found);
     found.extend(files.notes());
-    side_by_side(entries.iter().filter(|entry| wanted(&entry.name)), found, |entry, found| {
+    load_in_parallel(entries.iter().filter(|entry| wanted(&entry.name)), found, |entry, found| {
         // The folder may be spelled in another letter case.
         let inside = entry.path.splitn(folder.split('/').count() + 1, '/').last()?;
         read(&name::join(folder, inside), &found.keep(files.text(entry))?, found)
     })
 }
 
-fn side_by_side<'a, T: Send>(
+/// Runs `load` on all `entries` in parallel. Results and diagnostics keep the order of `entries`.
+fn load_in_parallel<'a, T: Send>(
     entries: impl Iterator<Item = &'a Entry>,
     found: &mut Diagnostics,
     load: impl Fn(&Entry, &mut Diagnostics) -> Option<T> + Sync,
@@ -182,7 +183,7 @@ pub(crate) fn is_source(path: &str) -> bool {
     }
 }
 
-/// The files and folders of a layer for which [`is_source`] can hold, but for its documents.
+/// The files and folders of a layer that can hold sources, apart from the documents at its root.
 pub(crate) fn source_paths() -> impl Iterator<Item = &'static str> {
     FOLDERS.into_iter().chain(single_files())
 }
@@ -191,13 +192,13 @@ fn single_files() -> impl Iterator<Item = &'static str> {
     permissions::FILES.into_iter().chain(MANIFESTS).chain(routes::FILES)
 }
 
-/// Loads entries side by side, and refuses two items that would share a name in any one engine.
-fn gather<'a, T: Kind + Send + Sync>(
+/// Loads one item from each entry, and rejects two items that would share a name in some engine.
+fn load_items<'a, T: Kind + Send + Sync>(
     entries: impl Iterator<Item = &'a Entry>,
     found: &mut Diagnostics,
     load: impl Fn(&Entry, &mut Diagnostics) -> Option<Item<T>> + Sync,
 ) -> Vec<Arc<Item<T>>> {
-    let items = side_by_side(entries, found, |entry, found| load(entry, found).map(Arc::new));
+    let items = load_in_parallel(entries, found, |entry, found| load(entry, found).map(Arc::new));
     let mut names = HashMap::<_, Vec<&Item<T>>>::with_capacity(items.len());
     for item in &items {
         let namesakes = names.entry(name::folded(&item.name)).or_default();
@@ -219,7 +220,7 @@ fn yaml_items<T: Kind + Send + Sync>(
     found: &mut Diagnostics,
     read: fn(&mut Fields<'_>) -> Option<T>,
 ) -> Vec<Arc<Item<T>>> {
-    gather(folder.visible(), found, |entry, found| {
+    load_items(folder.visible(), found, |entry, found| {
         let stem = name::stem(&entry.name, YAML)?;
         let file = found.keep(files.text(entry))?;
         let yaml = found.keep(Yaml::parse(&file))?;

@@ -22,7 +22,8 @@ use crate::{
     model::{Item, Permissions, Tool, Verdict},
 };
 
-pub(super) const FILES: [&str; 2] = ["permissions.yaml", "permissions.yml"];
+const FILE: &str = "permissions.yaml";
+pub(super) const FILES: [&str; 2] = [FILE, "permissions.yml"];
 
 pub(super) fn load(
     files: &Files<'_>,
@@ -47,10 +48,7 @@ pub(super) fn load(
             });
         }
         fields.deny_unknown();
-        Item {
-            targeting,
-            ..Item::new(FILES[0].to_owned(), files.origin(entry), Permissions { rules })
-        }
+        Item { targeting, ..Item::new(FILE.to_owned(), files.origin(entry), Permissions { rules }) }
     });
     found.extend(yaml.into_diagnostics());
     item.map(Arc::new)
@@ -66,7 +64,8 @@ pub(crate) struct RuleKeys {
     deny: Option<Vec<Rule>>,
 }
 
-/// Takes the three lists, which hold for `target` or for every engine.
+/// Takes the `allow`, `ask` and `deny` lists. They apply to `target`, or with `None` to every
+/// engine.
 fn lists(
     fields: &mut Fields<'_>,
     target: Option<&'static str>,
@@ -85,7 +84,7 @@ fn lists(
 
 struct Rule(Tool);
 
-/// A rule that is not quite a tool is refused, because it would match nothing and forbid nothing.
+/// A malformed rule is an error, because it would match nothing and so forbid nothing.
 impl FromStr for Rule {
     type Err = Invalid;
 

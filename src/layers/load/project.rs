@@ -55,8 +55,8 @@ pub(crate) fn project(tree: &Tree, manifest: &str) -> Result<Knowledge, Vec<Find
     Ok(Knowledge { objects, policy: Arc::new(policy), findings })
 }
 
-/// An object whose content is the file of another object takes on that one's restrictions, which
-/// may come from its collection and so not show in the file.
+/// When an object's `content_uri` is the file of another object, applies that object's label to it.
+/// The label may come from a collection, and so not be visible in the file.
 fn inherit_labels(objects: &mut [Object]) {
     let path = |object: &Object| uri::path(object.content_uri.as_deref()?, None);
     let shown: HashSet<_> = objects.iter().filter_map(path).collect();
@@ -101,10 +101,10 @@ pub(super) fn fill_from_file(
     object: &mut Object,
 ) -> Option<Finding> {
     let is_waiting = object.availability == Availability::Unfetched;
-    let written = object
-        .content_uri
-        .clone()
-        .filter(|written| is_waiting && uri::scheme(written).is_none())?;
+    let written = object.content_uri.clone()?;
+    if !is_waiting || uri::scheme(&written).is_some() {
+        return None;
+    }
     let read = || {
         let unavailable = |why| (Check::SourceUnavailable, why);
         let trust =
@@ -123,12 +123,12 @@ pub(super) fn fill_from_file(
     filled.err().map(|(code, why)| object.unfetched(code, &why))
 }
 
-/// Whether a file of this name is all fields, and not Markdown.
+/// Whether `file` is JSON or YAML, rather than Markdown with front matter.
 pub(crate) fn is_data(file: &str) -> bool {
     name::stem(file, &["json", "yaml", "yml"]).is_some()
 }
 
-/// The fields of an object as its file has them, with the text below front matter as `content`.
+/// The fields of an object as written in `file`. The text below front matter becomes `content`.
 pub(crate) fn written(file: &TextFile) -> Result<(Data, Locator), Diagnostic> {
     if is_data(&file.name) {
         return fields(file);
@@ -152,7 +152,7 @@ pub(crate) fn written(file: &TextFile) -> Result<(Data, Locator), Diagnostic> {
     Ok((data, Locator::new(file, end)))
 }
 
-/// A file of JSON or YAML that holds a map.
+/// Parses a JSON or YAML file that holds a map.
 pub(super) fn fields(file: &TextFile) -> Result<(Data, Locator), Diagnostic> {
     let end = file.text.len();
     let data = match name::stem(&file.name, &["json"]) {

@@ -14,7 +14,7 @@ use crate::{
     model::{Routing, derived_id, opencontext::Ref},
 };
 
-/// The id of a document, in the spelling of ids: `ADR 001` is `adr-001`.
+/// A normalized document id: `ADR 001` is read as `adr-001`.
 pub(super) struct DocumentId(pub String);
 
 impl FromStr for DocumentId {
@@ -85,7 +85,7 @@ impl<'de> Deserialize<'de> for Globs {
     }
 }
 
-/// Adds the lists that were written to `routing`.
+/// Appends the three lists to those of `routing`.
 pub(super) fn extend(
     routing: &mut Routing,
     zones: Option<OneOrMore<Text>>,

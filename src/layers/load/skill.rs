@@ -51,7 +51,7 @@ pub(super) fn load(
     let Some(listing) = found.keep(files.list(folder))? else {
         if !folder.is_readme() {
             let message = format!("`{}` is not compiled", folder.path);
-            found.push(files.complain(folder, Code::IgnoredFile, message).with_hint(LAYOUTS));
+            found.push(files.diagnostic(folder, Code::IgnoredFile, message).with_hint(LAYOUTS));
         }
         return None;
     };
@@ -68,11 +68,12 @@ pub(super) fn load(
             (None, None) => (Code::MissingFile, "has neither `skill.yaml` nor `SKILL.md`"),
         };
     let message = format!("skill `{}` {message}", folder.name);
-    found.push(files.complain(folder, code, message).with_hint(LAYOUTS));
+    found.push(files.diagnostic(folder, code, message).with_hint(LAYOUTS));
     None
 }
 
-/// `compile_to`: the skill's folder, perhaps after an engine's folder of skills.
+/// Splits `compile_to` into an engine's skills folder, if it starts with one, and the skill's own
+/// folder.
 fn destination(
     yaml: &Yaml<'_>,
     written: &Spanned<String>,
@@ -83,7 +84,7 @@ fn destination(
     Some((home, item::portable_path(yaml, written, path.unwrap_or(text))?))
 }
 
-/// The label of one file of a skill, if that restricts it. The skill then restricts all its files.
+/// The label of one file of a skill, if it is a restriction. It then applies to the whole skill.
 fn restriction(origin: &Origin, text: &str) -> Result<Option<Label>, Error> {
     let is_data = project::is_data(&origin.path);
     let fields = match front_matter::find(text) {
@@ -91,7 +92,8 @@ fn restriction(origin: &Origin, text: &str) -> Result<Option<Label>, Error> {
         Block::Closed(inside, _) => &text[inside],
         Block::Absent | Block::Unclosed(_) => "",
     };
-    // Most files have no label, and need not be parsed. Other tools use a label's keys too.
+    // Look for a restricting word first. Most files have none and need not be parsed, and other
+    // tools use a label's keys for other things.
     let signs = ["confidential", "restricted", "untrusted", "permissions"];
     let fields = fields.to_ascii_lowercase();
     if !signs.iter().any(|word| fields.contains(word)) {
@@ -119,7 +121,7 @@ impl Loader<'_> {
         for stray in self.files.walk(strays.filter(|stray| !stray.is_readme()).cloned(), found) {
             let message = format!("`{}` is not compiled", stray.path);
             let hint = "beside `skill.yaml`, a skill's assets go in `files/`";
-            found.push(self.files.complain(&stray, Code::IgnoredFile, message).with_hint(hint));
+            found.push(self.files.diagnostic(&stray, Code::IgnoredFile, message).with_hint(hint));
         }
 
         let body = self.body(body_entry, found);
@@ -151,7 +153,7 @@ impl Loader<'_> {
         self.assemble(entry, page.front_matter, Some(body), (self.folder, assets), found)
     }
 
-    /// Puts a skill together from its fields, its body, and the entries of the folder of its assets.
+    /// Builds a skill from its fields, its body, and the `entries` of its assets folder `root`.
     fn assemble<'e>(
         &self,
         entry: &Entry,
@@ -213,7 +215,7 @@ impl Loader<'_> {
                 if other != part || part == PAGE {
                     let message = format!("`{part}` and `{other}` would be one file in the compiled skill");
                     let hint = "rename one: macOS and Windows ignore letter case, and `SKILL.md` is generated";
-                    found.push(self.files.complain(entry, Code::NameClash, message).with_hint(hint));
+                    found.push(self.files.diagnostic(entry, Code::NameClash, message).with_hint(hint));
                     return None;
                 }
             }
@@ -226,7 +228,7 @@ impl Loader<'_> {
         for part in path.split('/') {
             name::check(part).map_err(|why| {
                 let message = format!("`{part}` cannot be the name of an asset: {why}");
-                self.files.complain(entry, Code::InvalidName, message).with_hint(name::ADVICE)
+                self.files.diagnostic(entry, Code::InvalidName, message).with_hint(name::ADVICE)
             })?;
         }
         let blob = self.files.read(entry)?;

@@ -1,8 +1,9 @@
-//! Finds the files of a layer that look like sources and are not compiled, and says where each belongs.
+//! Finds strays: files of a layer that look like sources but are not compiled. Each gets a warning
+//! that says where it belongs.
 //!
-//! An org's repository holds other things too, such as `research/` or its own code, so only names
-//! that people give to agent files count there. In `.agent/` any unread Markdown does. What matches an
-//! ignore pattern is somebody's own, and does not count.
+//! An org's repository holds other things too, such as `research/` or its own code, so there only
+//! the names that people give to agent files count. In `.agent/`, any Markdown that is not read
+//! counts. A file that matches an ignore pattern is private, and does not.
 
 use super::{
     FOLDERS,
@@ -19,14 +20,14 @@ use crate::{
 };
 
 const DATA: &[&str] = &["yaml", "yml", "json", "jsonc", "toml"];
-/// Prose under an ending that a layer does not read.
+/// Markdown extensions that a layer does not read.
 const OTHER_PROSE: &[&str] = &["markdown", "mdc", "mdx"];
 const PROSE: &[&str] = &["md", "markdown", "mdc", "mdx"];
 
 const AS_DOCUMENT: &str = "a document is a `.md` file at the top of the layer, or in `library/` if agents read it on demand";
 const AS_SCRIPT: &str = "a hook or a server is one `<name>.yaml` with a `command`; to deliver a script with it, put the script in a skill's folder";
 
-/// Folders of engines and of other tools, and the folder of a layer that holds the same.
+/// Folder names that engines and other tools use, each with the equivalent folder of a layer.
 #[rustfmt::skip]
 const SYNONYMS: [(&str, &str); 8] = [
     ("agents", "subagents"), ("prompts", "commands"), ("workflows", "commands"),
@@ -36,7 +37,7 @@ const SYNONYMS: [(&str, &str); 8] = [
 
 /// An entry that is not compiled.
 pub(super) struct Stray {
-    /// Its path in the layer.
+    /// The entry's path in the layer.
     path: String,
     /// The paths in the layer of the files that make it look like a source.
     files: Vec<String>,
@@ -46,7 +47,7 @@ pub(super) struct Stray {
 impl Stray {
     fn new(files: &Files<'_>, entry: &Entry, unread: Vec<String>, hint: impl Into<String>) -> Self {
         let message = format!("`{}` is not compiled", entry.path);
-        let diagnostic = files.complain(entry, Code::IgnoredFile, message).with_hint(hint);
+        let diagnostic = files.diagnostic(entry, Code::IgnoredFile, message).with_hint(hint);
         Self { path: entry.path.clone(), files: unread, diagnostic }
     }
 
@@ -55,19 +56,19 @@ impl Stray {
         Self::new(files, entry, unread, hint)
     }
 
-    /// Its diagnostic, unless its files are used after all. `linked` has the paths in the layer
-    /// that links, collections and documents lead to.
+    /// The stray's diagnostic, unless its files turn out to be used. `linked` holds the paths in
+    /// the layer that links, collections and documents lead to.
     pub fn confirmed(self, linked: &[&str], items: &Items, layer: LayerKind) -> Option<Diagnostic> {
         let is_linked = |file: &String| {
             linked.iter().any(|path| path == file || name::below(file, path).is_some())
         };
-        // The repo layer is in every clone, so a command or a text may simply name a file of it.
+        // The repo layer is in every clone, so a hook or a text may refer to its files by path.
         let is_named = layer == LayerKind::Repo && names(items, &format!(".agent/{}", self.path));
         (!is_named && !self.files.iter().all(is_linked)).then_some(self.diagnostic)
     }
 }
 
-/// Whether a command or a text of the layer holds `path`.
+/// Whether any item's command or text mentions `path`.
 fn names(items: &Items, path: &str) -> bool {
     let commands = items.hooks.iter().map(|hook| hook.command.as_str());
     let mut texts = commands
@@ -94,9 +95,10 @@ pub(super) fn at_top(files: &Files<'_>, top: &Listing, layer: LayerKind) -> Vec<
     top.visible().filter_map(stray).collect()
 }
 
-/// The folder of a layer that `word` is another name for.
+/// The folder of a layer that `word` is a typo or a synonym of.
 fn meant_folder(word: &str) -> Option<&'static str> {
-    let synonym = |word| SYNONYMS.iter().find(|(other, _)| *other == word).map(|pair| pair.1);
+    let synonym =
+        |word| SYNONYMS.iter().find(|(other, _)| *other == word).map(|&(_, folder)| folder);
     typo_of(word, FOLDERS)
         .or_else(|| FOLDERS.into_iter().find(|folder| word.strip_suffix('s') == Some(folder)))
         .or_else(|| synonym(typo_of(word, SYNONYMS.map(|(other, _)| other))?))
@@ -121,7 +123,7 @@ fn folder(files: &Files<'_>, entry: &Entry, name: &str, layer: LayerKind) -> Opt
         None if is_repo && name != "research" => (PROSE.to_vec(), AS_DOCUMENT.to_owned()),
         None => return None,
     };
-    let below = files.glance(entry);
+    let below = files.walk_silently(entry);
     let unread = below
         .into_iter()
         .filter(|file| name::stem(&file.name, &endings).is_some() && !file.is_readme());
@@ -130,11 +132,11 @@ fn folder(files: &Files<'_>, entry: &Entry, name: &str, layer: LayerKind) -> Opt
 
 fn file(files: &Files<'_>, entry: &Entry, name: &str, layer: LayerKind) -> Option<Stray> {
     let stem = name::stem(name, DATA).or(name::stem(name, &["txt"]));
-    // `permissions.yaml.txt` is what an editor on Windows saves, and `permissions` lacks its ending.
+    // An editor on Windows may save `permissions.yaml.txt`, and a person may omit the extension.
     let word = stem.map_or(name, |stem| name::stem(stem, DATA).unwrap_or(stem));
     if let Some(meant) = typo_of(word, ["permissions", "opencontext"]) {
         let message = format!("`{}` is not read, so its restrictions would not hold", entry.name);
-        let error = files.complain(entry, Code::InvalidName, message);
+        let error = files.diagnostic(entry, Code::InvalidName, message);
         let diagnostic = error.with_hint(format!("did you mean `{meant}.yaml`?"));
         // A restriction is at stake, so git is asked whether it tracks the file.
         let is_ignored = files.skips(entry).unwrap_or(false);
@@ -153,7 +155,8 @@ fn file(files: &Files<'_>, entry: &Entry, name: &str, layer: LayerKind) -> Optio
         }
         // An org that is also a place has its own artifacts here.
         _ if is_repo && engines::is_generated_name(name) => {
-            "that is the name of an artifact: rename it, as to `project.md`".to_owned()
+            "a build generates files with this name: rename it, for example to `project.md`"
+                .to_owned()
         }
         _ if name::stem(name, OTHER_PROSE).is_some() || (is_repo && stem.is_some() && !is_data) => {
             AS_DOCUMENT.to_owned()
@@ -169,7 +172,7 @@ pub(super) fn among_items(files: &Files<'_>, folder: &Listing) -> Vec<Stray> {
         .visible()
         .filter(|entry| name::stem(&entry.name, super::YAML).is_none() && !entry.is_readme());
     let stray = |entry: &Entry| {
-        let below = files.glance(entry);
+        let below = files.walk_silently(entry);
         let is_item = |file: &Entry| name::stem(&file.name, &[PROSE, DATA].concat()).is_some();
         let hint = if below.iter().any(is_item) {
             where_it_belongs(name::parent(&entry.path))

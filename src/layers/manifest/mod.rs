@@ -23,7 +23,7 @@ pub(crate) struct Manifest {
     pub org: Option<Org>,
     /// Every extended layer, highest precedence first.
     pub precedence: Vec<LayerId>,
-    /// The layers that give prose.
+    /// The layers whose documents are compiled (`compose.context`).
     pub context: Vec<LayerId>,
     pub excluded_skills: Vec<Spanned<String>>,
     /// The role whose documents are compiled.
@@ -38,11 +38,11 @@ pub(crate) struct Manifest {
     pub serves: bool,
 }
 
-/// The most that a context file may hold.
+/// The size limit of a context file.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Budget {
     pub bytes: usize,
-    /// Whether what is over goes to the store, rather than stopping the build.
+    /// Whether the excess moves to the store. If not, it stops the build.
     pub overflows: bool,
 }
 
@@ -60,12 +60,12 @@ pub(crate) enum Store {
 pub(crate) struct Org {
     pub name: Spanned<String>,
     pub solution: Option<Spanned<String>>,
-    /// `None` if only a registry can supply it.
+    /// `None` if the manifest gives no source, so that only a registry can supply the org.
     pub source: Option<Source>,
 }
 
 impl Org {
-    /// Its key under `sources`, and its layer's label.
+    /// The org's key under `sources`, such as `org:acme`. It is also the label of its layer.
     pub fn key(&self) -> String {
         self.id().label
     }
@@ -96,7 +96,8 @@ impl Manifest {
         found.finish(manifest)
     }
 
-    /// The scope whose decisions the place sees: its solution.
+    /// The scope of the decisions that the place gets: its solution's name, or else the general
+    /// scope.
     pub fn scope(&self) -> &str {
         let solution = self.org.as_ref().and_then(|org| org.solution.as_ref());
         solution.map_or(GENERAL, |solution| &solution.value)
@@ -107,7 +108,8 @@ impl Manifest {
         self.allowed_warnings.iter().any(|allowed| allowed.name() == code.name())
     }
 
-    /// Tells apart the sources that places can follow for one org.
+    /// A label such as `ref v2` or `local`, which distinguishes the sources that places follow for
+    /// one org.
     pub fn source_label(&self) -> String {
         match self.org.as_ref().and_then(|org| org.source.as_ref()) {
             Some(Source::Git { reference, .. }) => format!("ref {}", reference.value),
@@ -115,7 +117,7 @@ impl Manifest {
         }
     }
 
-    /// Its file, as messages name it.
+    /// The manifest's path, as messages show it.
     pub fn file_name(&self) -> &str {
         &self.file.name
     }
@@ -124,8 +126,8 @@ impl Manifest {
         self.file.locate(written.span.clone())
     }
 
-    /// The manifest's bytes with the `ref` of the source `key` replaced, and all else as saved.
-    /// `None` if there is no such git source.
+    /// The bytes `saved` with the `ref` of the source `key` replaced, and every other byte
+    /// unchanged. `None` if there is no such git source.
     pub fn with_ref(&self, saved: &[u8], key: &str, new: &Reference) -> Result<Option<Vec<u8>>> {
         let Some(Org { source: Some(Source::Git { reference, .. }), .. }) =
             self.org.as_ref().filter(|org| org.key() == key)

@@ -49,12 +49,13 @@ fn is_personal(word: &str) -> bool {
 struct Checker<'a> {
     file: &'a TextFile,
     yaml: &'a Yaml<'a>,
-    /// What the reader found. It has left those values out.
+    /// The faults that the typed reader found. It has left out the values that they concern.
     faults: Vec<Fault>,
 }
 
 impl Checker<'_> {
-    /// Reports a fault. Two things that people ask for are refused on purpose, and get the reason.
+    /// Reports a fault. A `personal` layer and `compose.skills.include` are refused by design, so
+    /// their errors give the reason.
     fn report(&self, fault: &Fault) {
         let at = self.yaml.root().find(&fault.path);
         let is_about_layers =
@@ -75,8 +76,9 @@ impl Checker<'_> {
         }
     }
 
-    /// Whether nothing below `path` was left out. If something was, its absence is no new error.
-    fn is_whole<const N: usize>(&self, path: [&str; N]) -> bool {
+    /// Whether every value below `path` was read. A value that was left out has been reported
+    /// already, so its absence must not cause a second error.
+    fn was_fully_read<const N: usize>(&self, path: [&str; N]) -> bool {
         !self.faults.iter().any(|fault| fault.is_within(path))
     }
 
@@ -126,7 +128,7 @@ impl Checker<'_> {
             (self.at_most_one("org", orgs), self.at_most_one("solution", solutions));
         match (org, solution) {
             (Some(name), solution) => Some(Org { name, solution, source: None }),
-            (None, Some(solution)) if self.is_whole(["extends"]) => self.yaml.reject(
+            (None, Some(solution)) if self.was_fully_read(["extends"]) => self.yaml.reject(
                 &solution,
                 Code::MissingKey,
                 "a solution is a folder of an org, and no org is extended",
@@ -178,8 +180,8 @@ impl Checker<'_> {
                     "give either `repo` and `ref`, or `path`",
                 ),
                 (None, None)
-                    if self.is_whole(["sources", key, name])
-                        && self.is_whole(["sources", key, "path"]) =>
+                    if self.was_fully_read(["sources", key, name])
+                        && self.was_fully_read(["sources", key, "path"]) =>
                 {
                     self.yaml.reject_key(
                         source,
@@ -251,7 +253,7 @@ impl Checker<'_> {
         extended: &[LayerId],
     ) -> Option<Vec<LayerId>> {
         let order = self.layers(&written.value, extended)?;
-        if order.len() == extended.len() || !self.is_whole(["compose", "precedence"]) {
+        if order.len() == extended.len() || !self.was_fully_read(["compose", "precedence"]) {
             return Some(order);
         }
         let missing = extended.iter().filter(|id| !order.contains(id)).map(|id| id.kind.name());
@@ -264,7 +266,7 @@ impl Checker<'_> {
     }
 
     fn targets(&self, written: Spanned<Targets>) -> Option<Vec<Target>> {
-        if written.value.0.is_empty() && self.is_whole(["targets"]) {
+        if written.value.0.is_empty() && self.was_fully_read(["targets"]) {
             return self.yaml.reject(
                 &written,
                 Code::InvalidValue,

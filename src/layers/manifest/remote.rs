@@ -13,7 +13,7 @@ pub(crate) enum RemoteError {
     Credentials,
     #[error("`repo` must be an https or ssh URL, or the path of a repository")]
     Unusable,
-    #[error("`repo` must be encrypted on its way, since a layer can run commands")]
+    #[error("`repo` must use an encrypted protocol, since a layer can run commands")]
     Unencrypted,
 }
 
@@ -21,11 +21,11 @@ pub(crate) enum RemoteError {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Remote {
     text: String,
-    kind: Kind,
+    kind: RemoteKind,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Kind {
+enum RemoteKind {
     Path,
     Url,
     /// `http` or `git` to this machine.
@@ -37,12 +37,13 @@ impl Remote {
         &self.text
     }
 
-    /// The same repository from anywhere: a relative path is taken from `place`.
+    /// This remote with a relative path made absolute, starting from `place`.
     pub fn anchored(&self, place: &Path) -> Self {
-        if self.kind != Kind::Path || self.text.starts_with('~') {
+        if self.kind != RemoteKind::Path || self.text.starts_with('~') {
             return self.clone();
         }
-        // By name alone, so that the cache still knows a repository that is out of reach.
+        // Resolve `..` without touching the disk, so that the cache still works when the repository
+        // is unreachable.
         let mut path = PathBuf::new();
         for part in place.join(&self.text).components() {
             match part {
@@ -51,22 +52,22 @@ impl Remote {
                 other => path.push(other),
             }
         }
-        Self { text: path.to_string_lossy().into_owned(), kind: Kind::Path }
+        Self { text: path.to_string_lossy().into_owned(), kind: RemoteKind::Path }
     }
 
-    /// Its host and path, as in `github.com/acme/context`, which are the same over https and ssh.
+    /// The host and path, as in `github.com/acme/context`, which are the same over https and ssh.
     /// `None` for a repository on this machine's disk.
     pub fn canonical_url(&self) -> Option<String> {
         /// Hosts that are known to ignore letter case in a repository's path.
         const CASELESS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
 
         let (authority, path) = match self.text.split_once("://") {
-            _ if self.kind == Kind::Path => return None,
+            _ if self.kind == RemoteKind::Path => return None,
             Some(("file", _)) => return None,
             Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
             None => self.text.split_once(':')?,
         };
-        // Any other user than `git` has a home of its own, in which a relative path starts.
+        // Any user but `git` is kept, since a relative path starts in that user's home.
         let host = authority.strip_prefix("git@").unwrap_or(authority).to_ascii_lowercase();
         let host = host.strip_suffix(":443").or(host.strip_suffix(":22")).unwrap_or(&host);
         let path = path.trim_matches('/');
@@ -74,11 +75,11 @@ impl Remote {
         Some(if CASELESS.contains(&host) { url.to_ascii_lowercase() } else { url })
     }
 
-    /// The protocols that git may use for it.
+    /// The protocols that git may use for this remote, as a value of `GIT_ALLOW_PROTOCOL`.
     pub fn protocols(&self) -> &'static str {
         match self.kind {
-            Kind::Path | Kind::Url => "https:ssh:file",
-            Kind::Loopback => "https:ssh:file:http:git",
+            RemoteKind::Path | RemoteKind::Url => "https:ssh:file",
+            RemoteKind::Loopback => "https:ssh:file:http:git",
         }
     }
 }
@@ -92,16 +93,17 @@ impl FromStr for Remote {
             url_kind(scheme, rest)?
         } else {
             match text.split_once(':') {
-                // Git reads a colon before any slash as `host:path`, but for a drive letter.
+                // Git reads a colon before any slash as `host:path`, unless it follows a drive
+                // letter.
                 Some((host, path)) if host.len() > 1 && !host.contains(['/', '\\']) => {
                     if path.starts_with(':') {
                         return Err(RemoteError::Unusable);
                     } else if path.split('/').next().is_some_and(|start| start.contains('@')) {
                         return Err(RemoteError::Credentials);
                     }
-                    Kind::Url
+                    RemoteKind::Url
                 }
-                _ => Kind::Path,
+                _ => RemoteKind::Path,
             }
         };
         if text.is_empty() || text.starts_with('-') || text.contains(char::is_control) {
@@ -111,18 +113,18 @@ impl FromStr for Remote {
     }
 }
 
-fn url_kind(scheme: &str, rest: &str) -> Result<Kind, RemoteError> {
+fn url_kind(scheme: &str, rest: &str) -> Result<RemoteKind, RemoteError> {
     let authority = rest.split('/').next().unwrap_or_default();
     match scheme {
-        "file" => Ok(Kind::Url),
+        "file" => Ok(RemoteKind::Url),
         "ssh" | "git+ssh" => match rest.rsplit_once('@') {
             Some((user, _)) if user.contains(':') => Err(RemoteError::Credentials),
-            _ => Ok(Kind::Url),
+            _ => Ok(RemoteKind::Url),
         },
-        // A lone user name is how tokens are passed, and a password may hold a slash.
+        // A user name alone is often a token, and a password may hold a slash, so any `@` counts.
         _ if rest.contains(['@', '?']) => Err(RemoteError::Credentials),
-        "https" => Ok(Kind::Url),
-        "http" | "git" if is_loopback(authority) => Ok(Kind::Loopback),
+        "https" => Ok(RemoteKind::Url),
+        "http" | "git" if is_loopback(authority) => Ok(RemoteKind::Loopback),
         "http" | "git" => Err(RemoteError::Unencrypted),
         _ => Err(RemoteError::Unusable),
     }
@@ -148,7 +150,8 @@ impl fmt::Display for Remote {
 #[error("`{0}` is not the name of a tag or a branch, nor a full commit SHA")]
 pub(crate) struct InvalidReference(String);
 
-/// A tag, a branch or a full SHA, which git can take neither for an option nor for a pattern.
+/// A tag, a branch or a full SHA, validated so that git cannot mistake it for an option or a
+/// pattern.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Reference(String);
 
@@ -165,7 +168,8 @@ impl Reference {
 impl FromStr for Reference {
     type Err = InvalidReference;
 
-    /// The rules are those of `git check-ref-format`, which a cached build must not start.
+    /// Applies the rules of `git check-ref-format` in process, since a cached build must not start
+    /// git.
     fn from_str(text: &str) -> Result<Self, InvalidReference> {
         let text = text.trim();
         let bad_part = |part: &str| {
@@ -197,12 +201,12 @@ mod tests {
     #[test]
     fn remotes_are_told_apart() {
         for (text, expected) in [
-            ("https://example.com/a.git", Ok(Kind::Url)),
-            ("ssh://git@example.com:22/a.git", Ok(Kind::Url)),
-            ("git@example.com:acme/a.git", Ok(Kind::Url)),
-            ("../a b", Ok(Kind::Path)),
-            ("C:\\repos\\a", Ok(Kind::Path)),
-            ("http://127.0.0.1:8000/a", Ok(Kind::Loopback)),
+            ("https://example.com/a.git", Ok(RemoteKind::Url)),
+            ("ssh://git@example.com:22/a.git", Ok(RemoteKind::Url)),
+            ("git@example.com:acme/a.git", Ok(RemoteKind::Url)),
+            ("../a b", Ok(RemoteKind::Path)),
+            ("C:\\repos\\a", Ok(RemoteKind::Path)),
+            ("http://127.0.0.1:8000/a", Ok(RemoteKind::Loopback)),
             ("http://localhost.example.com/a", Err(RemoteError::Unencrypted)),
             ("https://token@example.com/a", Err(RemoteError::Credentials)),
             ("https://me:a/b@example.com/a", Err(RemoteError::Credentials)),

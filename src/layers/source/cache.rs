@@ -47,7 +47,7 @@ impl<'a> Cache<'a> {
 
     /// The snapshot of `wanted`, fetched if need be through the ref `name` that points to it.
     ///
-    /// Another commit comes back only if `wanted` is a tag object, or `name` has just moved.
+    /// The result is another commit only if `wanted` is a tag object, or if `name` has just moved.
     pub(super) fn get(
         &self,
         remote: &Remote,
@@ -85,7 +85,8 @@ impl<'a> Cache<'a> {
         })
     }
 
-    /// Removes every snapshot and nothing that agent-ctx did not write. Returns how many went.
+    /// Removes every snapshot, and nothing that agent-ctx did not write. Returns how many it
+    /// removed.
     pub fn clear(&self) -> Result<usize, Error> {
         let clear_all = || {
             let mut removed = 0;

@@ -1,4 +1,4 @@
-//! The files that systems, editors and merge tools leave beside people's own.
+//! Recognises the files that operating systems, editors and merge tools leave behind.
 //!
 //! They are rarely committed, so compiling them would make two clones disagree.
 
@@ -8,9 +8,9 @@ use crate::base::text::name;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Litter {
-    /// No person names a file so, and it is skipped in silence.
+    /// No person gives a file such a name, so it is skipped silently.
     Certain,
-    /// A backup by its name. It could be a real asset, so whoever skips it says so.
+    /// Named like a backup. It could be a real asset, so skipping it gets a note.
     Backup,
 }
 
@@ -19,22 +19,23 @@ const NAMES: [&str; 10] = [
     ".git", ".DS_Store", ".AppleDouble", "__MACOSX", "Icon\r", "Thumbs.db", "ehthumbs.db",
     "desktop.ini", "__pycache__", ".netrwhist",
 ];
-/// Of macOS, Emacs, office suites, GNOME and file systems that keep an open file.
+/// Prefixes used by macOS, Emacs, office suites, GNOME, and file systems that keep a deleted file
+/// while it is open.
 const STARTS: [&str; 7] = ["._", ".#", "~$", ".~lock.", ".goutputstream-", ".nfs0", ".fuse_hidden"];
-/// Of most editors, of Windows for a download, and of editors while they save.
+/// Suffixes of editors' backups and temporary saves, and of Windows' marker for a download.
 const ENDINGS: [&str; 6] =
     ["~", "Zone.Identifier", "___jb_tmp___", "___jb_old___", ".kate-swp", ".crswap"];
 
 const BACKUP_EXTENSIONS: [&str; 4] = ["orig", "rej", "bak", "swp"];
-/// What Syncthing, Dropbox and Nextcloud put in the name of the copy that lost.
+/// What Syncthing, Dropbox and Nextcloud put in the name of a conflicting copy.
 const CONFLICT_MARKS: [&str; 2] = [".sync-conflict-", "conflicted copy "];
-/// These are a backup only beside the file that they copy.
+/// These extensions mean a backup only if the original is in the same folder.
 const COPY_EXTENSIONS: [&str; 4] = ["old", "save", "tmp", "backup"];
 /// `git mergetool` writes the sides of `a.md` to `a_BASE_123.md` and the like.
 const MERGE_SIDES: [&str; 4] = ["_BACKUP", "_BASE", "_LOCAL", "_REMOTE"];
 
 impl Litter {
-    /// What the file or folder `name` is, in a folder that `has` some other names.
+    /// Classifies the file or folder `name`. `has` says whether its folder also holds a given name.
     pub fn of(name: &str, has: impl Fn(&str) -> bool) -> Option<Self> {
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
         let is_among = |all: &[&str]| all.iter().any(|one| one.eq_ignore_ascii_case(extension));
@@ -72,7 +73,7 @@ pub(crate) fn is_in_litter(root: &Path, path: &str) -> bool {
     })
 }
 
-/// `a` of `a_BASE_123`.
+/// The original stem of a file that `git mergetool` wrote: `a` for `a_BASE_123`.
 fn merged_stem(stem: &str) -> Option<&str> {
     let (start, number) = stem.rsplit_once('_')?;
     let merged = MERGE_SIDES.iter().find_map(|side| start.strip_suffix(side))?;

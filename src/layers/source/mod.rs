@@ -36,8 +36,9 @@ use crate::{
 /// A git source at one commit, as the lock records it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Pin {
-    /// As the manifest writes them.
+    /// The repository, as the manifest writes it.
     pub repo: String,
+    /// The `ref`, as the manifest writes it.
     pub reference: String,
     pub commit: Commit,
 }
@@ -47,14 +48,14 @@ pub(crate) struct Pin {
 pub struct ResolvedSource {
     pub(crate) key: String,
     pub(crate) tree: Arc<Tree>,
-    /// For a git source. Under a registry, the pin that the lock keeps without using it.
+    /// The pin of a git source. Under a registry the lock keeps the pin, but it is not used.
     pub(crate) pin: Option<Pin>,
     /// Whether a registry stands in for the manifest's source.
     pub(crate) overridden: bool,
 }
 
 impl ResolvedSource {
-    /// Its key in the manifest, such as `org:acme`.
+    /// The source's key in the manifest, such as `org:acme`.
     pub fn name(&self) -> &str {
         &self.key
     }
@@ -88,7 +89,7 @@ impl Resolver {
         }
     }
 
-    /// The source of `org`. A git source stays at `locked`, if that is given.
+    /// Resolves the source of `org`. A git source stays at the pin `locked`, if that is given.
     pub fn resolve(
         &mut self,
         place: &Place,
@@ -192,7 +193,7 @@ impl Resolver {
         self.tips.entry((remote.clone(), reference.clone())).or_insert_with(ask).clone()
     }
 
-    /// The highest version among the tags that are named like `tag`, if it is higher than that.
+    /// The tag with the highest version above that of `tag`, among those with the same prefix.
     pub fn newer_tag(&mut self, remote: &Remote, tag: &str) -> Option<String> {
         let (prefix, pinned) = version(tag)?;
         let ask = || git::tags(&self.settings, remote).unwrap_or_default();
@@ -221,7 +222,7 @@ pub(crate) fn registry_folder(settings: &Settings, name: &str) -> Option<PathBuf
     Some(if nested.is_dir() { nested } else { plain })
 }
 
-/// `v1.20` as `v` and its numbers. A pre-release such as `v2-rc1` is none.
+/// Splits `v1.20` into `v` and `[1, 20]`. `None` for a pre-release such as `v2-rc1`.
 fn version(tag: &str) -> Option<(&str, Vec<u64>)> {
     let (prefix, numbers) = tag.split_at(tag.find(|c: char| c.is_ascii_digit())?);
     let numbers = numbers.split(['.', '-']).map(|number| number.parse().ok());

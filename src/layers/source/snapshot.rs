@@ -1,7 +1,7 @@
 //! One commit as one file: its blobs, then a JSON index of them, then the index's offset.
 //!
-//! A checkout would bend names, links and modes to the file system that holds it. A snapshot
-//! keeps them as git has them, appears in one rename, and proves each blob when it is read.
+//! A checkout would adapt names, links and modes to the file system that holds it. A snapshot keeps
+//! them as git has them, appears in one rename, and verifies each blob when it is read.
 
 use std::{
     collections::BTreeMap,
@@ -44,7 +44,7 @@ struct Record(Mode, Option<(u64, usize, String)>);
 
 type Index = BTreeMap<String, Record>;
 
-/// The offset of the index and its digest.
+/// The size of the trailer, which holds the offset of the index and its digest.
 const TRAILER: usize = 8 + 32;
 
 #[derive(Debug)]
@@ -78,9 +78,9 @@ impl Snapshot {
     pub fn list(&self, folder: &str) -> Vec<(OsString, Kind)> {
         let mut entries: Vec<_> = self
             .below(folder)
-            .map(|(path, record)| match path.split_once('/') {
+            .map(|(path, Record(mode, _))| match path.split_once('/') {
                 Some((child, _)) => (child, Kind::Folder),
-                None => (path, record.0.kind()),
+                None => (path, mode.kind()),
             })
             .collect();
         entries.dedup();
@@ -89,7 +89,7 @@ impl Snapshot {
 
     pub fn kind(&self, path: &str) -> Option<Kind> {
         match self.index.get(path) {
-            Some(record) => Some(record.0.kind()),
+            Some(Record(mode, _)) => Some(mode.kind()),
             None => self.below(path).next().map(|_| Kind::Folder),
         }
     }
@@ -132,7 +132,8 @@ impl<W: Write> Writer<W> {
         Self { out, offset: 0, index: Index::new() }
     }
 
-    /// Adds a file. One without bytes is too large to keep, which is an error only if it is read.
+    /// Adds a file. `bytes` is `None` for a file that is too large to keep, which is an error only
+    /// if the file is read.
     pub fn add(&mut self, path: String, mode: Mode, bytes: Option<&[u8]>) -> io::Result<()> {
         let stored = bytes.map(|bytes| (self.offset, bytes.len(), Digest::exact(bytes).short()));
         let bytes = bytes.unwrap_or_default();

@@ -16,15 +16,15 @@ use crate::base::{
 /// Files under relative paths with `/`. No method follows a symbolic link.
 #[derive(Debug)]
 pub(crate) struct Tree {
-    files: Files,
+    files: Backing,
     ignored: Option<Ignored>,
-    /// What goes before a path to show it in a message.
+    /// The prefix that messages put before a path in this tree, such as `org:acme@<commit>:`.
     pub prefix: String,
 }
 
 #[derive(Debug)]
-enum Files {
-    /// A folder, and files that are taken to be in it.
+enum Backing {
+    /// A folder, and an overlay of files that are treated as if they were in it.
     Local(Folder, BTreeMap<String, Blob>),
     Committed(Snapshot, Commit),
 }
@@ -43,22 +43,22 @@ impl Tree {
         } else {
             format!("{}/", shown.trim_end_matches('/'))
         };
-        Self { files: Files::Local(Folder::open(root), BTreeMap::new()), ignored: None, prefix }
+        Self { files: Backing::Local(Folder::open(root), BTreeMap::new()), ignored: None, prefix }
     }
 
-    /// Has the loader leave out what git ignores.
+    /// Makes the loader leave out the files that git ignores.
     pub fn without(self, ignored: Ignored) -> Self {
         Self { ignored: Some(ignored), ..self }
     }
 
-    /// What the loader is to leave out. The tree's own methods show every file.
+    /// The files that the loader must leave out. The tree's own methods still show every file.
     pub fn ignored(&self) -> Option<&Ignored> {
         self.ignored.as_ref()
     }
 
-    /// The folder as it would be with these `files` in it.
+    /// The tree with `files` laid over its folder, as if they had been written.
     pub fn with(mut self, files: &BTreeMap<String, Blob>) -> Self {
-        if let Files::Local(_, overlay) = &mut self.files {
+        if let Backing::Local(_, overlay) = &mut self.files {
             overlay.clone_from(files);
         }
         if let Some(ignored) = &mut self.ignored {
@@ -70,29 +70,29 @@ impl Tree {
     /// The files of the source `key` at `commit`.
     pub(super) fn committed(snapshot: Snapshot, key: &str, commit: &Commit) -> Self {
         let prefix = format!("{key}@{}:", commit.short());
-        Self { files: Files::Committed(snapshot, commit.clone()), ignored: None, prefix }
+        Self { files: Backing::Committed(snapshot, commit.clone()), ignored: None, prefix }
     }
 
     pub fn id(&self) -> TreeId {
         match &self.files {
-            Files::Local(folder, _) => TreeId::Folder(folder.path().to_owned()),
-            Files::Committed(_, commit) => TreeId::Commit(commit.clone()),
+            Backing::Local(folder, _) => TreeId::Folder(folder.path().to_owned()),
+            Backing::Committed(_, commit) => TreeId::Commit(commit.clone()),
         }
     }
 
-    /// The folder that holds the files, unless a commit does.
+    /// The folder that holds the files, or `None` if they are in a commit.
     pub fn local_root(&self) -> Option<&Path> {
         match &self.files {
-            Files::Local(folder, _) => Some(folder.path()),
-            Files::Committed(..) => None,
+            Backing::Local(folder, _) => Some(folder.path()),
+            Backing::Committed(..) => None,
         }
     }
 
     /// The entries of a folder, in no particular order.
     pub fn list(&self, path: &str) -> io::Result<Vec<(OsString, Kind)>> {
         match &self.files {
-            Files::Local(folder, overlay) if overlay.is_empty() => folder.list(path),
-            Files::Local(folder, overlay) => {
+            Backing::Local(folder, overlay) if overlay.is_empty() => folder.list(path),
+            Backing::Local(folder, overlay) => {
                 let mut entries: BTreeMap<_, _> =
                     if_exists(folder.list(path))?.into_iter().flatten().collect();
                 let start = if path.is_empty() { String::new() } else { format!("{path}/") };
@@ -104,34 +104,34 @@ impl Tree {
                 }
                 Ok(entries.into_iter().collect())
             }
-            Files::Committed(snapshot, _) => Ok(snapshot.list(path)),
+            Backing::Committed(snapshot, _) => Ok(snapshot.list(path)),
         }
     }
 
     pub fn kind(&self, path: &str) -> io::Result<Option<Kind>> {
         match &self.files {
-            Files::Local(folder, _) => folder.kind(path),
-            Files::Committed(snapshot, _) => Ok(snapshot.kind(path)),
+            Backing::Local(folder, _) => folder.kind(path),
+            Backing::Committed(snapshot, _) => Ok(snapshot.kind(path)),
         }
     }
 
     pub fn read(&self, path: &str) -> io::Result<Blob> {
         match &self.files {
-            Files::Local(_, overlay) if overlay.contains_key(path) => Ok(overlay[path].clone()),
-            Files::Local(folder, _) => match folder.read(path)? {
+            Backing::Local(_, overlay) if overlay.contains_key(path) => Ok(overlay[path].clone()),
+            Backing::Local(folder, _) => match folder.read(path)? {
                 Found::File(blob) => Ok(blob),
                 Found::Missing => Err(io::ErrorKind::NotFound.into()),
                 Found::Blocked { .. } => Err(io::Error::other("it is not a regular file")),
             },
-            Files::Committed(snapshot, _) => snapshot.read(path),
+            Backing::Committed(snapshot, _) => snapshot.read(path),
         }
     }
 
     /// The target of a symbolic link, with `/` between its parts.
     pub fn read_link(&self, path: &str) -> io::Result<String> {
         Ok(match &self.files {
-            Files::Local(folder, _) => folder.link_target(path)?,
-            Files::Committed(snapshot, _) => {
+            Backing::Local(folder, _) => folder.link_target(path)?,
+            Backing::Committed(snapshot, _) => {
                 String::from_utf8_lossy(&snapshot.read(path)?.bytes).into_owned()
             }
         })

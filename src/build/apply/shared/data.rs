@@ -22,14 +22,14 @@ pub(super) fn is_group_for(group: &Value, matcher: Option<&str>) -> bool {
         && group[HANDLERS].is_array()
 }
 
-/// Whether a group has no handler left, and nothing that a person added.
-pub(super) fn is_spent(group: &Value) -> bool {
+/// Whether a group of hooks has no handler left, and no key that a person added.
+pub(super) fn is_empty_group(group: &Value) -> bool {
     let only_ours =
         |fields: &serde_json::Map<_, _>| fields.keys().all(|key| key == MATCHER || key == HANDLERS);
     is_empty(&group[HANDLERS]) && group.as_object().is_some_and(only_ours)
 }
 
-/// What a list gains for one value.
+/// The list element that holds `value`. A hook's handler is wrapped in a group.
 pub(super) fn element(slot: &Slot, value: Value) -> Value {
     match slot {
         Slot::Hook(_, Some(matcher)) => json!({ MATCHER: matcher, HANDLERS: [value] }),
@@ -54,7 +54,7 @@ pub(super) fn values<'a>(root: &'a Value, slot: &Slot) -> Vec<&'a Value> {
     }
 }
 
-/// The handlers of the event of a hook's `slot`, each with its own slot.
+/// All handlers of the same event as the hook's `slot`, each with its own slot.
 pub(super) fn siblings<'a>(root: &'a Value, slot: &Slot) -> Vec<(Slot, &'a Value)> {
     let Slot::Hook(event, _) = slot else { return Vec::new() };
     let groups = root["hooks"][event].as_array().into_iter().flatten();
@@ -67,7 +67,7 @@ pub(super) fn siblings<'a>(root: &'a Value, slot: &Slot) -> Vec<(Slot, &'a Value
     handlers.collect()
 }
 
-/// Every value in `root` that a build could have written, less those that `is_known` accepts.
+/// Every value in `root` that a build could have written, except those that `is_known` accepts.
 pub(in crate::build::apply) fn entries_beyond<'a>(
     file: &SharedFile,
     root: &'a Value,
@@ -112,38 +112,41 @@ pub(super) fn insert(root: &mut Value, slot: &Slot, value: Value) {
 }
 
 /// Removes the values at `slot` that `goes` accepts, and each container that this leaves empty.
-pub(super) fn remove(root: &mut Value, slot: &Slot, goes: impl Fn(&Value) -> bool) {
-    /// Whether `value` is to go from its parent.
+pub(super) fn remove(root: &mut Value, slot: &Slot, should_remove: impl Fn(&Value) -> bool) {
+    /// Returns whether `value` must be removed from its parent.
     fn descend(
         value: &mut Value,
         keys: &[&str],
         slot: &Slot,
-        goes: &dyn Fn(&Value) -> bool,
+        should_remove: &dyn Fn(&Value) -> bool,
     ) -> bool {
         match (keys.split_first(), slot, &mut *value) {
             (Some((key, rest)), _, Value::Object(fields)) => {
-                let emptied =
-                    fields.get_mut(*key).is_some_and(|child| descend(child, rest, slot, goes));
+                let emptied = fields
+                    .get_mut(*key)
+                    .is_some_and(|child| descend(child, rest, slot, should_remove));
                 if emptied {
                     fields.swap_remove(*key);
                 }
             }
-            (None, Slot::Key(_), _) => return goes(value),
-            (None, Slot::Element(_), Value::Array(list)) => list.retain(|element| !goes(element)),
+            (None, Slot::Key(_), _) => return should_remove(value),
+            (None, Slot::Element(_), Value::Array(list)) => {
+                list.retain(|element| !should_remove(element));
+            }
             (None, Slot::Hook(_, matcher), Value::Array(groups)) => groups.retain_mut(|group| {
                 if !is_group_for(group, matcher.as_deref()) {
                     return true;
                 }
                 if let Some(handlers) = group[HANDLERS].as_array_mut() {
-                    handlers.retain(|handler| !goes(handler));
+                    handlers.retain(|handler| !should_remove(handler));
                 }
-                !is_spent(group)
+                !is_empty_group(group)
             }),
             _ => {}
         }
         is_empty(value)
     }
-    descend(root, &slot.keys(), slot, &goes);
+    descend(root, &slot.keys(), slot, &should_remove);
 }
 
 /// Removes every value that `changes` replace or drop.

@@ -1,4 +1,4 @@
-//! A shared file as data, and as text that edits leave as it is but for the entries they touch.
+//! A parsed shared file, which can be edited without changing any text outside the edited entries.
 //!
 //! Its diagnostics give a line and a column but no excerpt, since any line may hold a secret.
 
@@ -17,9 +17,9 @@ use crate::{
 };
 
 pub(super) const REPAIR: &str =
-    "mend the file by hand: it may hold your own settings, so agent-ctx will not replace it";
+    "fix the file by hand: it may hold your own settings, so agent-ctx will not replace it";
 
-/// A new file that holds `entries` alone.
+/// Renders a new file that holds only `entries`.
 pub(super) fn render<'a>(
     file: &SharedFile,
     entries: impl Iterator<Item = (&'a Slot, &'a Value)>,
@@ -34,7 +34,7 @@ pub(super) fn render<'a>(
     format!("{root:#}\n")
 }
 
-pub(super) struct Document {
+pub(super) struct SettingsDocument {
     file: &'static SharedFile,
     saved: EditableText,
     source: TextFile,
@@ -42,8 +42,8 @@ pub(super) struct Document {
     pub data: Value,
 }
 
-impl Document {
-    /// Parses a file, and makes sure that it has room for the slots of `claims`.
+impl SettingsDocument {
+    /// Parses a file, and checks that its structure can hold the slots of `claims`.
     pub fn parse(
         file: &'static SharedFile,
         name: &str,
@@ -70,7 +70,8 @@ impl Document {
         self.comments().iter().any(|comment| !new.text().contains(comment))
     }
 
-    /// Whether the text surely says nothing beyond `data`, as a comment or a repeated JSON key does.
+    /// Whether the text certainly holds nothing beyond `data`, such as a comment or a repeated JSON
+    /// key.
     pub fn is_only_data(&self) -> bool {
         match self.file.syntax {
             Syntax::Toml => self.comments.is_empty(),
@@ -79,8 +80,11 @@ impl Document {
     }
 
     pub fn warn_of_comments(&self) -> Option<Diagnostic> {
-        let first = self.comments.first().filter(|_| self.file.syntax == Syntax::Json)?;
-        let message = "its engine skips this whole file because of its comments, the generated entries included";
+        if self.file.syntax != Syntax::Json {
+            return None;
+        }
+        let first = self.comments.first()?;
+        let message = "the engine ignores this whole file, the generated entries included, because it has comments";
         Some(
             Diagnostic::new(Code::SettingsComments, message)
                 .at(self.source.locate(first.clone()).without_excerpt())

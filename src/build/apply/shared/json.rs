@@ -89,10 +89,10 @@ fn invalid(source: &TextFile, error: &ParseError) -> Diagnostic {
     json::invalid(source, error).with_hint(REPAIR)
 }
 
-type Misshapen = (String, jsonc_parser::common::Range);
+type ShapeError = (String, jsonc_parser::common::Range);
 
 /// Checks that each container on the way to a slot is of the right kind, and is there only once.
-fn check_shape(root: &ast::Value<'_>, claims: &Claims<'_>) -> Result<(), Misshapen> {
+fn check_shape(root: &ast::Value<'_>, claims: &Claims<'_>) -> Result<(), ShapeError> {
     let mut checked = HashSet::new();
     members(root, "the file")?;
     for slot in claims.slots() {
@@ -120,7 +120,7 @@ fn check_shape(root: &ast::Value<'_>, claims: &Claims<'_>) -> Result<(), Misshap
     Ok(())
 }
 
-fn members<'a>(value: &'a ast::Value<'a>, name: &str) -> Result<&'a ast::Object<'a>, Misshapen> {
+fn members<'a>(value: &'a ast::Value<'a>, name: &str) -> Result<&'a ast::Object<'a>, ShapeError> {
     let object =
         value.as_object().ok_or_else(|| (format!("{name} must be an object"), value.range()))?;
     let mut seen = HashSet::new();
@@ -182,7 +182,7 @@ fn remove(object: &CstObject, keys: &[&str], slot: &Slot, old: &Value) {
                         .as_object()
                         .and_then(|group| group.array_value(HANDLERS))
                         .is_some_and(|list| remove_from(&list, old))
-                    && is(&data::is_spent)
+                    && is(&data::is_empty_group)
                 {
                     group.remove();
                 }
@@ -196,7 +196,7 @@ fn remove(object: &CstObject, keys: &[&str], slot: &Slot, old: &Value) {
     }
 }
 
-/// Whether `list` held `old`.
+/// Removes `old` from `list`, and returns whether it was there.
 fn remove_from(list: &CstArray, old: &Value) -> bool {
     let found = list
         .elements()

@@ -1,4 +1,5 @@
-//! A person's entry that equals a layer's. It was there first, so it stays when the layer drops its own.
+//! Kept entries: a person's entries that equal a layer's. The person's was there first, so it stays
+//! when the layer drops its own.
 
 use std::{
     cell::LazyCell,
@@ -16,8 +17,9 @@ use crate::{
 
 /// Works out which wanted entries in `root` are a person's, for `claims` and for the new lock.
 ///
-/// They are those that the lock records as kept, and those that it does not know at all. But if a
-/// merge or damage has put the lock out of step with the files, an unknown entry is a build's.
+/// Those are the entries that the lock records as kept, and those that it does not list at all. But
+/// if a merge or damage has put the lock out of step with the files, an unlisted entry counts as a
+/// build's.
 pub(super) fn update(
     site: &Site<'_>,
     file: &SharedFile,
@@ -55,7 +57,7 @@ pub(super) fn update(
                         "`{}` already has what `{}` gives, so that entry stays yours",
                         entry.slot, entry.origin
                     ),
-                    "to have it come and go with its source, delete the entry and build again",
+                    "to let builds update and remove the entry, delete it and build again",
                 ));
             }
         }

@@ -1,4 +1,5 @@
-//! Files that people write too. A build owns entries there, by value, and leaves all else as it is.
+//! Settings files that people edit too. A build owns individual entries in them, identified by
+//! value, and leaves everything else as it is.
 
 mod data;
 mod document;
@@ -28,15 +29,15 @@ use crate::{
     model::Content,
 };
 pub(super) use data::entries_beyond;
-use document::Document;
-use reconcile::{Claims, Outcome};
+use document::SettingsDocument;
+use reconcile::{Claims, Reconciliation};
 pub(super) use view::diff;
 
-/// What the ledger and this build together have to say about each shared file.
+/// For each shared file, the entries that this build wants and those that the ledger records.
 fn claims<'a>(
     ledger: &'a Ledger,
     artifacts: &'a Artifacts,
-    mut disown: impl FnMut(&str),
+    mut on_foreign_line: impl FnMut(&str),
 ) -> BTreeMap<&'static SharedFile, Claims<'a>> {
     let mut files: BTreeMap<_, Claims<'_>> =
         artifacts.shared.iter().map(|&file| (file, Claims::default())).collect();
@@ -50,7 +51,7 @@ fn claims<'a>(
     }
     for entry in ledger.entries() {
         let Some(file) = Target::could_share(&entry.file, &entry.slot) else {
-            disown(&entry.file);
+            on_foreign_line(&entry.file);
             continue;
         };
         // Where the two sides of a merge disagree, the entry is the person's.
@@ -64,9 +65,9 @@ fn claims<'a>(
 
 pub(super) fn compare(site: &Site<'_>, artifacts: &Artifacts) -> Comparison {
     let mut result = Comparison::default();
-    for (file, claims) in
-        claims(site.ledger, artifacts, |path| result.diagnostics.push(site.ledger.disown(path)))
-    {
+    for (file, claims) in claims(site.ledger, artifacts, |path| {
+        result.diagnostics.push(site.ledger.foreign_line_warning(path));
+    }) {
         let compared = compare_file(site, file, claims, artifacts, &mut result);
         result.diagnostics.keep(compared);
     }
@@ -131,7 +132,7 @@ fn compare_file(
     };
     kept::update(site, file, &mut claims, &document.data, conflicted, result);
     let claims = &claims;
-    let overruled = |document: &Document| {
+    let overruled = |document: &SettingsDocument| {
         order::overruled(file, &document.data, claims)
             .into_iter()
             .map(|warning| warning.in_file(&shown))
@@ -143,20 +144,20 @@ fn compare_file(
     if !claims.wanted.is_empty() {
         result.diagnostics.extend(document.warn_of_comments());
     }
-    let Outcome { entries, cause, objections } =
+    let Reconciliation { entries, cause, objections } =
         claims.reconcile(site.ledger, file, &document.data);
     if entries.is_empty() && objections.is_empty() && !conflicted && !is_adopted_link {
         result.diagnostics.extend(overruled(&document));
         return Ok(());
     }
 
-    // A file that holds nothing of anyone else's is written anew, so that its bytes depend on
-    // the sources alone and not on the builds that came before.
+    // A file that holds only generated entries is rendered from scratch, so that its bytes depend
+    // on the sources alone and not on earlier builds.
     let mut rest = claims.foreign(&document.data);
     if let Some((key, value)) = file.preamble {
         data::remove(&mut rest, &Slot::key([key]), |found| *found == value);
     }
-    // An entry that `import` adopted is still in the words of the person who wrote it.
+    // An entry that `import` adopted still has the text that a person wrote, so it is private.
     let is_imported = site.ledger.is_imported(file.path);
     let is_private =
         is_imported || conflicted || !data::is_empty(&rest) || !document.is_only_data();
@@ -166,8 +167,10 @@ fn compare_file(
     } else {
         Some(document.edit(&entries)?)
     };
-    if let Some(new) = new.as_ref().filter(|_| file.ordered.is_some()) {
-        result.diagnostics.extend(overruled(&Document::parse(
+    if file.ordered.is_some()
+        && let Some(new) = &new
+    {
+        result.diagnostics.extend(overruled(&SettingsDocument::parse(
             file,
             &shown,
             new.as_bytes(),
@@ -181,7 +184,7 @@ fn compare_file(
         cause,
         entries: view::masked(entries, if is_imported { &[] } else { &claims.owned }),
         private: is_private.then_some(file),
-        is_precious: conflicted || loses_comments,
+        needs_backup: conflicted || loses_comments,
         ..change
     };
     let change = change.from(old).to(new.map(Content::new));
@@ -192,9 +195,13 @@ fn compare_file(
     Ok(())
 }
 
-/// The warning for settings that have their engine read none of the context files, or several.
+/// The warning for settings that make the engine read none of the generated context files, or
+/// several.
 fn misread_context(file: &SharedFile, root: &Value, artifacts: &Artifacts) -> Option<Diagnostic> {
-    let named = file.context_files(root).filter(|_| artifacts.shared.contains(file))?;
+    if !artifacts.shared.contains(file) {
+        return None;
+    }
+    let named = file.context_files(root)?;
     let is_written = |path: &&String| artifacts.files.iter().any(|file| file.path == **path);
     let (code, problem) = match named.iter().filter(is_written).count() {
         0 => (Code::UnreadContext, "none of which a build writes"),
@@ -202,12 +209,12 @@ fn misread_context(file: &SharedFile, root: &Value, artifacts: &Artifacts) -> Op
         _ => (Code::Duplicated, "so it gets the prose more than once"),
     };
     let named = quoted(named.iter().map(|path| redact::outline(path)));
-    let message = format!("these settings have their engine read {named}, {problem}");
+    let message = format!("these settings make the engine read {named}, {problem}");
     let hint = "remove that setting, and any file whose text is now in `.agent/`";
     Some(Diagnostic::new(code, message).with_hint(hint))
 }
 
-/// Where `entry` stands in the `text` of its file.
+/// The byte range of `entry` in the `text` of its file.
 pub(crate) fn span(text: &str, entry: &Entry) -> Option<Range<usize>> {
     match entry.file.syntax {
         Syntax::Toml => toml::span(text, entry),
@@ -221,21 +228,21 @@ pub(crate) fn read(
     name: &str,
     bytes: &[u8],
 ) -> Result<Value, Diagnostic> {
-    Ok(Document::parse(file, name, bytes, &Claims::default())?.data)
+    Ok(SettingsDocument::parse(file, name, bytes, &Claims::default())?.data)
 }
 
-/// Parses a file. One with conflict markers counts as its first side, if both agree on all that
-/// is not ours.
+/// Parses a file, and returns whether it has a merge conflict. A conflicted file is read as its
+/// first side, if the two sides differ only in generated entries.
 fn open(
     file: &'static SharedFile,
     name: &str,
     bytes: &[u8],
     claims: &Claims<'_>,
-) -> Result<(Document, bool), Diagnostic> {
+) -> Result<(SettingsDocument, bool), Diagnostic> {
     let Some(sides) = str::from_utf8(bytes).ok().and_then(merge::sides) else {
-        return Ok((Document::parse(file, name, bytes, claims)?, false));
+        return Ok((SettingsDocument::parse(file, name, bytes, claims)?, false));
     };
-    match sides.map(|side| Document::parse(file, name, side.as_bytes(), claims)) {
+    match sides.map(|side| SettingsDocument::parse(file, name, side.as_bytes(), claims)) {
         [Ok(ours), Ok(theirs)]
             if claims.foreign(&ours.data) == claims.foreign(&theirs.data)
                 && ours.comments() == theirs.comments() =>
@@ -253,7 +260,8 @@ fn open(
     }
 }
 
-/// Replacing a link would cut the engine off from the settings behind it, so `--force` will not.
+/// Like [`files::make_way`], but even `--force` does not replace a link that leads to settings,
+/// since the engine would lose them.
 fn make_way(site: &Site<'_>, file: &'static SharedFile, at: &str, kind: Kind) -> Option<Change> {
     if kind != Kind::Link || !site.folder.join(file.path).exists() {
         return files::make_way(site, at, kind, &mut BTreeMap::new());
@@ -268,18 +276,19 @@ fn make_way(site: &Site<'_>, file: &'static SharedFile, at: &str, kind: Kind) ->
     Some(Change::new(file.path, Cause::Edited, Step::Clear).impossible(diagnostic))
 }
 
-/// How the staged version of a shared file stands to the one on disk.
+/// How the staged version of a shared file compares with the one on disk.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Staged {
-    /// It already has exactly this build's entries.
+    /// The staged file already has exactly this build's entries.
     Current,
-    /// It lacks them, and differs in nothing else.
+    /// The staged file lacks this build's entries, and differs in nothing else.
     Behind,
-    /// It lacks them, and a person's changes on disk are not staged either.
+    /// The staged file lacks this build's entries, and also a person's changes on disk.
     Diverged,
 }
 
-/// Compares the staged and the present bytes of each shared file, which `versions` gives.
+/// Compares each shared file in the index with the one on disk. `versions` returns the two, in that
+/// order.
 pub(crate) fn compare_staged(
     ledger: &Ledger,
     artifacts: &Artifacts,

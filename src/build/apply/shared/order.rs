@@ -16,7 +16,8 @@ fn verdict(value: &Value) -> Option<Verdict> {
     Verdict::named(value.as_str()?)
 }
 
-/// Where a new rule goes among `members`: after the catch-all, and before any that is stricter.
+/// The index at which a new rule goes among `members`: after the catch-all `*`, and before any
+/// stricter rule.
 pub(super) fn position(members: &[(String, Value)], key: &str, value: &Value) -> usize {
     let start = members
         .iter()
@@ -27,7 +28,7 @@ pub(super) fn position(members: &[(String, Value)], key: &str, value: &Value) ->
     members[start..].iter().position(is_stricter).map_or(members.len(), |index| start + index)
 }
 
-/// A warning for each of our restrictions that a later and weaker rule in `root` overrules.
+/// A warning for each generated restriction that a later, weaker rule in `root` overrides.
 pub(super) fn overruled(file: &SharedFile, root: &Value, claims: &Claims<'_>) -> Vec<Diagnostic> {
     let literal = |pattern: &'_ str| {
         pattern.split(['*', '?']).next().unwrap_or_default().trim_end().to_owned()
@@ -38,7 +39,10 @@ pub(super) fn overruled(file: &SharedFile, root: &Value, claims: &Claims<'_>) ->
     };
     let warnings = claims.wanted.iter().filter_map(|entry| {
         let keys = entry.slot.keys();
-        let ours = verdict(&entry.value).filter(|_| file.is_ordered(&entry.slot))?;
+        if !file.is_ordered(&entry.slot) {
+            return None;
+        }
+        let ours = verdict(&entry.value)?;
         let mut level = root;
         let later = keys.iter().find_map(|key| {
             let mut after = level.as_object()?.iter().skip_while(|(other, _)| other != key).skip(1);
@@ -47,7 +51,8 @@ pub(super) fn overruled(file: &SharedFile, root: &Value, claims: &Claims<'_>) ->
                 may_meet(other, key) && verdict(value).is_some_and(|theirs| theirs < ours)
             })
         });
-        // A pattern that only starts like ours may go on with a secret.
+        // The rest of a person's pattern may hold a secret, so it is shown in full only if it is a
+        // prefix of the generated one.
         let (pattern, _) = later?;
         let is_within_ours =
             keys.iter().any(|key| key.starts_with(pattern.trim_end_matches(['*', ' '])));

@@ -24,7 +24,7 @@ pub(super) struct Claims<'a> {
     pub kept: HashSet<(&'a Slot, Digest)>,
 }
 
-/// The same, for one slot.
+/// The wanted and the owned entries of one slot.
 #[derive(Default)]
 struct SlotClaims<'a> {
     wanted: HashMap<Digest, &'a Entry>,
@@ -37,15 +37,16 @@ impl SlotClaims<'_> {
     }
 }
 
-pub(super) struct Outcome<'a> {
+/// The changes that one shared file needs, and the conflicts that stand in their way.
+pub(super) struct Reconciliation<'a> {
     /// Removals first, then additions in the order of a new file.
     pub entries: Vec<EntryChange>,
     pub cause: Cause,
-    pub objections: Vec<Objection<'a>>,
+    pub objections: Vec<SlotObjection<'a>>,
 }
 
-/// A person's value that stands where one of ours belongs.
-pub(super) struct Objection<'a> {
+/// A person's value in a slot where a generated one belongs.
+pub(super) struct SlotObjection<'a> {
     slot: &'a Slot,
     was_ours: bool,
     source: Option<&'a Origin>,
@@ -67,7 +68,7 @@ impl<'a> Claims<'a> {
         self.by_slot().into_keys()
     }
 
-    /// `root` without any value that is ours.
+    /// `root` without the values that a build owns or wants.
     pub fn foreign(&self, root: &Value) -> Value {
         let mut rest = root.clone();
         for (slot, claims) in self.by_slot() {
@@ -88,9 +89,14 @@ impl<'a> Claims<'a> {
         wanted
     }
 
-    pub fn reconcile(&self, ledger: &Ledger, file: &SharedFile, root: &Value) -> Outcome<'a> {
+    pub fn reconcile(
+        &self,
+        ledger: &Ledger,
+        file: &SharedFile,
+        root: &Value,
+    ) -> Reconciliation<'a> {
         let mut outcome =
-            Outcome { entries: Vec::new(), cause: Cause::Orphaned, objections: Vec::new() };
+            Reconciliation { entries: Vec::new(), cause: Cause::Orphaned, objections: Vec::new() };
         let mut present = HashSet::new();
         let mut replaced = HashMap::new();
 
@@ -107,7 +113,8 @@ impl<'a> Claims<'a> {
                 .iter()
                 .filter(|(digest, _)| is_absent(digest))
                 .min_by_key(|(digest, _)| **digest);
-            // A person's rule beside ours is just another rule, but a handler may be ours, edited.
+            // A person's rule in the same list is just another rule, but a handler may be a
+            // generated one that they edited.
             let is_rival = |value: &Value| !slot.is_list() || value.is_object();
             let foreign =
                 values.iter().find(|(digest, value)| !claims.is_ours(*digest) && is_rival(value));
@@ -117,22 +124,22 @@ impl<'a> Claims<'a> {
                 foreign.and_then(|(_, theirs)| theirs.as_u64()) >= entry.value.as_u64()
             };
             if has_foreign
-                && file.floor.is_some_and(|key| slot.keys() == [key])
+                && file.minimum.is_some_and(|key| slot.keys() == [key])
                 && claims.wanted.values().all(|entry| at_least(entry))
             {
                 present.extend(claims.wanted.keys().map(|&digest| (slot, digest)));
                 continue;
             }
 
-            // In a list, nothing ties a person's value to ours. If ours is gone and theirs is
-            // there, theirs is taken for an edit of ours.
+            // In a list, nothing links a person's value to a generated one. If the generated value
+            // is gone and theirs is present, theirs is assumed to be an edit of it.
             let lost = || {
                 claims
                     .owned
                     .iter()
                     .any(|&digest| is_absent(&digest) && ledger.expects(file.path, slot, digest))
             };
-            // So is the very same handler under a matcher that is not ours.
+            // A generated handler that now stands under another matcher counts as edited too.
             let has_moved = || {
                 data::siblings(root, slot).into_iter().any(|(other, handler)| {
                     let digest = Entry::digest_of(handler);
@@ -145,18 +152,18 @@ impl<'a> Claims<'a> {
                 (lacking.is_some() || claims.wanted.is_empty()) && slot.is_list() && lost();
             if (has_foreign && !slot.is_list()) || (is_undone && (has_foreign || has_moved())) {
                 let source = lacking.map(|(_, entry)| &entry.origin);
-                outcome.objections.push(Objection {
+                outcome.objections.push(SlotObjection {
                     slot,
                     was_ours: !claims.owned.is_empty(),
                     source,
                 });
             }
 
-            let goes = |digest: &Digest| {
+            let should_remove = |digest: &Digest| {
                 !claims.wanted.contains_key(digest)
                     && (!slot.is_list() || claims.owned.contains(digest))
             };
-            for (_, old) in values.into_iter().filter(|(digest, _)| goes(digest)) {
+            for (_, old) in values.into_iter().filter(|(digest, _)| should_remove(digest)) {
                 if lacking.is_some() && !slot.is_list() {
                     replaced.insert(slot, old.clone());
                 } else {
@@ -188,7 +195,7 @@ pub(super) fn addition(entry: &Entry) -> EntryChange {
 }
 
 /// One error for all the objections in a file.
-pub(super) fn objection(file: &SharedFile, objections: &[Objection<'_>]) -> Option<Diagnostic> {
+pub(super) fn objection(file: &SharedFile, objections: &[SlotObjection<'_>]) -> Option<Diagnostic> {
     let first = objections.first()?;
     let slots = quoted(objections.iter().map(|objection| objection.slot));
     let sources: Vec<_> = objections.iter().filter_map(|objection| objection.source).collect();

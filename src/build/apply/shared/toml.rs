@@ -57,7 +57,8 @@ pub(super) fn edit(source: &TextFile, changes: &[EntryChange]) -> Result<String,
         }
     }
 
-    // A comment belongs to what follows it, and would go with an entry. It moves to the end.
+    // A TOML comment is attached to what follows it, and would be deleted with an entry. Such a
+    // comment moves to the end of the file.
     let mut text = document.to_string();
     let mut kept: Vec<_> = comments(&text).map(|range| text[range].trim_end().to_owned()).collect();
     for comment in comments(&source.text).map(|range| source.text[range].trim_end()) {
@@ -109,8 +110,8 @@ fn set(table: &mut dyn TableLike, keys: &[&str], value: &Value) {
 
 fn remove(table: &mut dyn TableLike, keys: &[&str]) {
     let Some((key, rest)) = keys.split_first() else { return };
-    if let Some(child) =
-        table.get_mut(key).and_then(Item::as_table_like_mut).filter(|_| !rest.is_empty())
+    if !rest.is_empty()
+        && let Some(child) = table.get_mut(key).and_then(Item::as_table_like_mut)
     {
         remove(child, rest);
         if !child.is_empty() {

@@ -1,4 +1,5 @@
-//! What may be shown of a change to a shared file: the generated entries, and nothing of a person's.
+//! Shows a change to a shared file safely: only the generated entries, and nothing that a person
+//! wrote.
 
 use std::collections::HashSet;
 

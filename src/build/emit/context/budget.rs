@@ -1,4 +1,4 @@
-//! Holds the context files to the manifest's `budget`.
+//! Makes the context files fit the manifest's `budget`, by moving text to the store.
 //!
 //! Documents move in a fixed order: the layer of lowest precedence first, and there the largest
 //! first. If some of a document's sections are enough, only those move, the largest first.
@@ -6,8 +6,8 @@
 use std::{cmp::Reverse, fmt::Write};
 
 use super::{
-    draft::{Draft, Signposts},
-    standing::Standing,
+    draft::{ContextDraft, StoreDetail},
+    inline::InlineDocument,
 };
 use crate::{
     base::{
@@ -21,12 +21,15 @@ use crate::{
 
 /// How many sections an error lists.
 const LISTED: usize = 10;
-/// The bytes of a pointer, beside those of its id. Moving less than that would save nothing.
+/// The approximate size of a pointer, without its id. Moving less than that would save nothing.
 const POINTER: usize = 64;
 
-/// Returns a note for each text that has moved.
-pub(super) fn fit(draft: &mut Draft<'_>, budget: Budget) -> Result<Vec<Diagnostic>, Diagnostic> {
-    let excess = |draft: &Draft<'_>, document: Option<&Item<Document>>| {
+/// Moves text to the store until `draft` fits `budget`. Returns a note for each text that moved.
+pub(super) fn fit(
+    draft: &mut ContextDraft<'_>,
+    budget: Budget,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let excess = |draft: &ContextDraft<'_>, document: Option<&Item<Document>>| {
         draft.largest(document).map_or(0, |(_, bytes)| bytes.saturating_sub(budget.bytes))
     };
     if budget.overflows && excess(draft, None) > 0 {
@@ -45,12 +48,13 @@ pub(super) fn fit(draft: &mut Draft<'_>, budget: Budget) -> Result<Vec<Diagnosti
                 draft.move_out(index, sections_that_save(part, excess).as_deref());
             }
         }
-        for signposts in [Signposts::Pointers, Signposts::IndexOnly] {
+        for detail in [StoreDetail::Pointers, StoreDetail::IndexOnly] {
             if excess(draft, None) > 0 {
-                draft.shorten(signposts);
+                draft.shorten(detail);
             }
         }
-        // With no pointer to leave, even the smallest document saves something.
+        // At this point a moved document leaves no pointer, so even the smallest one saves
+        // something.
         for index in order {
             let part = &draft.parts[index];
             if excess(draft, Some(part.document)) > 0 && part.whole_cut().is_none() {
@@ -70,8 +74,8 @@ fn may_move(document: &Item<Document>) -> bool {
         && !document.name.eq_ignore_ascii_case(SCHEMA)
 }
 
-/// The parts that may move. They come with the lowest layer first.
-fn order(parts: &[Standing<'_>]) -> Vec<usize> {
+/// The indexes of the parts that may move: the lowest layer first, and within it the largest first.
+fn order(parts: &[InlineDocument<'_>]) -> Vec<usize> {
     let mut order: Vec<_> =
         (0..parts.len()).filter(|&index| may_move(parts[index].document)).collect();
     let layer = |index: usize| &parts[index].document.origin.layer.id;
@@ -81,7 +85,7 @@ fn order(parts: &[Standing<'_>]) -> Vec<usize> {
     order
 }
 
-/// About what a pointer into `document` takes with these `words`: a summary, or a section's title.
+/// The approximate size of a pointer into `document`. `words` is its summary, or a section's title.
 fn cost(document: &Document, words: &str) -> usize {
     POINTER + document.id.len() + words.len()
 }
@@ -97,18 +101,19 @@ fn main_sections(document: &Document) -> Vec<Section> {
     sections
 }
 
-/// The bytes of `section` that stand in the context file, less its heading.
-fn standing_bytes(part: &Standing<'_>, section: &Section) -> usize {
+/// How many bytes of `section` are still in the context file, without its heading.
+fn inline_bytes(part: &InlineDocument<'_>, section: &Section) -> usize {
     let first = part.cuts.partition_point(|cut| cut.range.end <= section.body_start);
     let cuts = part.cuts[first..].iter().take_while(|cut| cut.range.start < section.range.end);
     (section.range.end - section.body_start).saturating_sub(cuts.map(|cut| cut.range.len()).sum())
 }
 
-/// The fewest of the largest sections that save `wanted` bytes. `None` if it takes all there is.
-fn sections_that_save(part: &Standing<'_>, wanted: usize) -> Option<Vec<Section>> {
+/// The fewest sections that save `wanted` bytes, taking the largest first. `None` if the whole
+/// document has to move.
+fn sections_that_save(part: &InlineDocument<'_>, wanted: usize) -> Option<Vec<Section>> {
     let text = &part.document.body.text;
     let saving = |section: &Section| {
-        standing_bytes(part, section)
+        inline_bytes(part, section)
             .saturating_sub(cost(part.document, &text[section.title.clone()]))
     };
     let mut sections = main_sections(part.document);
@@ -124,7 +129,7 @@ fn sections_that_save(part: &Standing<'_>, wanted: usize) -> Option<Vec<Section>
     Some(sections)
 }
 
-fn notes(draft: &Draft<'_>) -> Vec<Diagnostic> {
+fn notes(draft: &ContextDraft<'_>) -> Vec<Diagnostic> {
     let cuts =
         draft.parts.iter().flat_map(|part| part.cuts.iter().map(move |cut| (part.document, cut)));
     let moved = cuts.filter(|(_, cut)| cut.stored.reason == Reason::Budget);
@@ -144,13 +149,13 @@ fn notes(draft: &Draft<'_>) -> Vec<Diagnostic> {
         .collect()
 }
 
-fn over(draft: &Draft<'_>, budget: Budget, file: &str, bytes: usize) -> Diagnostic {
+fn over(draft: &ContextDraft<'_>, budget: Budget, file: &str, bytes: usize) -> Diagnostic {
     let mut sizes = Vec::new();
     for part in draft.parts.iter().filter(|part| part.whole_cut().is_none()) {
         let Item { origin, spec, .. } = &**part.document;
         let mut rest = part.text.len();
         for section in main_sections(spec) {
-            let size = standing_bytes(part, &section) + section.body_start - section.range.start;
+            let size = inline_bytes(part, &section) + section.body_start - section.range.start;
             rest = rest.saturating_sub(size);
             sizes.push((size, format!("{origin}: {}", &spec.body.text[section.title])));
         }

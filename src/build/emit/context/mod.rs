@@ -1,9 +1,9 @@
-//! The context file: a header, contents if it is long, every standing document in order, and the
-//! index of the store.
+//! The context file: a header, a table of contents if it is long, the text of each always-delivered
+//! document in order, and the index of the store.
 
 mod budget;
 mod draft;
-mod standing;
+mod inline;
 mod warnings;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -14,7 +14,7 @@ use crate::{
     build::compose::Composition,
     engines::{
         Target,
-        output::{Emitted, Output, Setting},
+        output::{BuildInfo, Emitted, Output},
     },
     layers::{
         manifest::{Manifest, Store},
@@ -22,22 +22,22 @@ use crate::{
     },
     model::{Document, Item},
 };
-use draft::Draft;
-use standing::Standing;
+use draft::ContextDraft;
+use inline::InlineDocument;
 
 /// Each context file that is written, with the targets that it is written for.
 type Owners = BTreeMap<&'static str, Vec<Target>>;
 
-/// The context files with their warnings, and the store that they lead to.
+/// The context files with their warnings, and the files of the store that they point to.
 pub(super) fn emit(
     composition: &Composition,
     manifest: &Manifest,
-    setting: &Setting<'_>,
+    build: &BuildInfo<'_>,
     sources: &[ResolvedSource],
 ) -> Result<(Emitted, Vec<Stored>), Diagnostic> {
-    let (documents, targets) = (&composition.items.documents, setting.targets);
+    let (documents, targets) = (&composition.items.documents, build.targets);
     let owners = owners(targets);
-    let mut draft = Draft::new(composition, manifest, &owners, sources);
+    let mut draft = ContextDraft::new(composition, manifest, &owners, sources);
     let mut emitted = Emitted::default();
     if let Some(budget) = &manifest.budget {
         emitted.diagnostics = budget::fit(&mut draft, budget.value)
@@ -46,7 +46,7 @@ pub(super) fn emit(
     let store;
     (emitted.files, store) = draft.finish();
 
-    warn_of_prose(documents, &draft.parts, &owners, setting, &mut emitted);
+    warn_of_prose(documents, &draft.parts, &owners, build, &mut emitted);
     match manifest.store {
         Store::Repo => emitted.files.extend(store.iter().map(Stored::file)),
         Store::Home if store.is_empty() => {}
@@ -62,23 +62,23 @@ pub(super) fn emit(
 /// Adds the warnings of each document in turn, then those of the context files in `emitted`.
 fn warn_of_prose(
     documents: &[Arc<Item<Document>>],
-    parts: &[Standing<'_>],
+    parts: &[InlineDocument<'_>],
     owners: &Owners,
-    setting: &Setting<'_>,
+    build: &BuildInfo<'_>,
     emitted: &mut Emitted,
 ) {
-    let mut standing = parts.iter().peekable();
-    // A rule file takes the blocks of a scoped document.
+    let mut remaining = parts.iter().peekable();
+    // A scoped document is skipped, since its rule file uses its engine blocks.
     for document in documents.iter().filter(|document| !document.is_scoped()) {
-        let part = standing.next_if(|part| part.document.id == document.id);
+        let part = remaining.next_if(|part| part.document.id == document.id);
         emitted.diagnostics.extend(part.iter().flat_map(|part| part.warnings.iter().cloned()));
         let is_for = |readers: &[Target]| {
             readers.iter().any(|target| document.targeting.includes(target.name))
         };
         let files: Vec<_> =
             owners.iter().filter(|(_, readers)| is_for(readers)).map(|(file, _)| *file).collect();
-        for &target in setting.targets {
-            let mut out = Output::new(target, setting, document, emitted);
+        for &target in build.targets {
+            let mut out = Output::new(target, build, document, emitted);
             if let Some(part) = part {
                 warnings::warn_of_document(document, part.import.as_deref(), &files, &mut out);
             }
@@ -87,8 +87,8 @@ fn warn_of_prose(
     }
     if let Some(last) = documents.last() {
         let has_imports = parts.iter().any(|part| part.import.is_some());
-        for &target in setting.targets {
-            warnings::check_files(has_imports, &mut Output::new(target, setting, last, emitted));
+        for &target in build.targets {
+            warnings::check_files(has_imports, &mut Output::new(target, build, last, emitted));
         }
     }
 }

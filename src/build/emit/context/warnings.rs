@@ -1,4 +1,4 @@
-//! The ways in which an engine reads a context file other than as it was meant.
+//! Warnings for an engine that would read a context file differently from how it was meant.
 
 use std::sync::Arc;
 
@@ -13,7 +13,8 @@ use crate::{
     model::{Document, Item},
 };
 
-/// Warns if one engine reads `document`, which is in `files`, in a way that was not meant.
+/// Warns if the engine gets `document` without being its target, or cannot follow its `import`.
+/// `files` are the context files that hold the document.
 pub(super) fn warn_of_document(
     document: &Item<Document>,
     import: Option<&str>,
@@ -24,14 +25,16 @@ pub(super) fn warn_of_document(
     if !document.targeting.includes(target.name) {
         if let Some(file) = files.iter().find(|file| target.reads(file)) {
             let problem =
-                format!("gets {document} though that is not for it, as it reads `{file}`");
+                format!("gets {document}, which does not target it, as it reads `{file}`");
             out.warn(
                 Code::Leaked,
                 &problem,
                 "add the engine to the item's `targets`, or accept this in `allow_warnings`",
             );
         }
-    } else if let Some(import) = import.filter(|_| target.context.imports == Imports::None) {
+    } else if target.context.imports == Imports::None
+        && let Some(import) = import
+    {
         let problem =
             format!("does not import files, so it gets `{import}` in {document} as plain text");
         out.warn(
@@ -42,7 +45,7 @@ pub(super) fn warn_of_document(
     }
 }
 
-/// The warning of `store: home` for an engine that needs leave to read there.
+/// The warning about `store: home`, if `target` needs permission to read outside the workspace.
 pub(super) fn if_confined(target: Target) -> Option<Diagnostic> {
     (!target.context.reads_outside).then(|| {
         let problem = "does not read outside the workspace until it is allowed to, so it may not reach `store: home`";
@@ -51,7 +54,7 @@ pub(super) fn if_confined(target: Target) -> Option<Diagnostic> {
     })
 }
 
-/// Warns if one engine cuts a context file, or sends the prose of several.
+/// Warns if the engine truncates a context file, or sends the same prose from several.
 pub(super) fn check_files(has_imports: bool, out: &mut Output<'_>) {
     let target = out.target;
     let read: Vec<_> = out
@@ -73,7 +76,7 @@ pub(super) fn check_files(has_imports: bool, out: &mut Output<'_>) {
         out.warn_of_size(&format!("cuts `{path}` at {ceiling} of its {bytes} bytes"));
     }
 
-    // Copies stop being equal once imports are followed in one and not in another.
+    // Identical files end up different if imports are followed in one and not in another.
     let imports_of = |path: &str| {
         Target::all().find(|owner| owner.context.file == path).map(|owner| owner.context.imports)
     };

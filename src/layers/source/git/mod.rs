@@ -1,4 +1,4 @@
-//! All that agent-ctx asks of the system's git. Authentication is left to git entirely.
+//! Every use of the system's git. Authentication is left to git entirely.
 
 mod process;
 mod remote;
@@ -56,7 +56,7 @@ pub(crate) enum Error {
 }
 
 impl Error {
-    /// Whether the repository answered, and it is the `ref` that is at fault.
+    /// Whether the repository was reached, and the `ref` is at fault.
     pub fn is_about_the_ref(&self) -> bool {
         matches!(self, Self::NoSuchRef { .. } | Self::Ambiguous(_) | Self::NoSuchCommit(_))
     }

@@ -13,7 +13,7 @@ use std::{
 use super::Error;
 use crate::{base::settings::Settings, layers::manifest::Remote};
 
-/// What ties git to one repository. A hook inherits these, and they win over `-C`.
+/// The variables that tie git to one repository. A git hook inherits them, and they override `-C`.
 ///
 /// `GIT_CONFIG_COUNT` and `GIT_CONFIG_PARAMETERS` stay: they carry the user's credential and
 /// `insteadOf` settings.
@@ -35,18 +35,19 @@ const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
-/// How long a transfer runs before its progress is shown, and how long it may run at all.
+/// How long a transfer runs before its progress is shown.
 const QUIET: Duration = Duration::from_millis(500);
+/// How long a transfer may run at all.
 const LONGEST: Duration = Duration::from_secs(30 * 60);
 
-/// Git as a hook sees it: on the repository and the index of the commit under way.
+/// A git command that keeps the environment, so that in a hook it sees the commit under way.
 pub(super) fn inherited() -> Command {
     let mut git = Command::new("git");
     git.env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
     git
 }
 
-/// Git that knows nothing of the repository in which agent-ctx was started.
+/// A git command that is not tied to the repository in which agent-ctx was started.
 pub(super) fn detached() -> Command {
     let mut git = inherited();
     for variable in REPOSITORY_VARIABLES {
@@ -57,7 +58,7 @@ pub(super) fn detached() -> Command {
     git
 }
 
-/// Git on the bare repository `git_dir`, with nothing left running afterwards.
+/// A git command for the bare repository `git_dir`, which starts no background maintenance.
 pub(super) fn bare(git_dir: &Path) -> Command {
     let mut git = detached();
     git.arg("--git-dir").arg(git_dir);
@@ -85,7 +86,7 @@ pub(super) fn not_started(error: io::Error) -> Error {
 /// Runs a command that stays on this machine, and returns its standard output.
 pub(super) fn run(git: &mut Command) -> Result<Vec<u8>, Error> {
     let output = git.output().map_err(not_started)?;
-    if output.status.success() { Ok(output.stdout) } else { Err(complaint(&output.stderr)) }
+    if output.status.success() { Ok(output.stdout) } else { Err(failure(&output.stderr)) }
 }
 
 /// Runs a command that talks to `remote`, and stops it once it has been silent for too long.
@@ -109,11 +110,11 @@ pub(super) fn transfer(
 
     let (mut output, mut messages) = (Vec::new(), Vec::new());
     let started = Instant::now();
-    let mut heard = started;
+    let mut last_output = started;
     loop {
         match chunks.recv_timeout(QUIET / 5) {
             Ok(chunk) => {
-                heard = Instant::now();
+                last_output = Instant::now();
                 match chunk {
                     Chunk::Output(bytes) => output.extend(bytes),
                     Chunk::Message(bytes) => messages.extend(bytes),
@@ -122,13 +123,13 @@ pub(super) fn transfer(
             Err(RecvTimeoutError::Disconnected) => break,
             // An ssh master connection can hold the pipes open long after git has ended.
             Err(RecvTimeoutError::Timeout)
-                if heard.elapsed() > 4 * QUIET && matches!(child.try_wait(), Ok(Some(_))) =>
+                if last_output.elapsed() > 4 * QUIET && matches!(child.try_wait(), Ok(Some(_))) =>
             {
                 break;
             }
             Err(RecvTimeoutError::Timeout) => {}
         }
-        if heard.elapsed() > settings.git_timeout() || started.elapsed() > LONGEST {
+        if last_output.elapsed() > settings.git_timeout() || started.elapsed() > LONGEST {
             stop(&mut child);
             return Err(Error::Stalled(settings.git_timeout().as_secs()));
         }
@@ -139,10 +140,10 @@ pub(super) fn transfer(
         }
     }
     let status = child.wait().map_err(not_started)?;
-    if status.success() { Ok(output) } else { Err(complaint(&messages)) }
+    if status.success() { Ok(output) } else { Err(failure(&messages)) }
 }
 
-/// Makes whatever would ask a person fail at once. Stored credentials and `GIT_ASKPASS` still work.
+/// Makes any interactive prompt fail at once. Stored credentials and `GIT_ASKPASS` still work.
 fn forbid_prompts(git: &mut Command) {
     git.env("GCM_INTERACTIVE", "never").env("SSH_ASKPASS_REQUIRE", "force");
     if env::var_os("SSH_ASKPASS").is_none() {
@@ -174,7 +175,8 @@ fn forward(
     });
 }
 
-/// Failures are ignored: they mean that the process has already gone, or led no group.
+/// Kills git and its helpers. Failures are ignored: they mean that the process has already exited,
+/// or does not lead a process group.
 fn stop(child: &mut Child) {
     #[cfg(unix)]
     {
@@ -185,8 +187,8 @@ fn stop(child: &mut Child) {
     let _ = child.wait();
 }
 
-/// Git's own words on a failure, without its progress meters and its general advice.
-fn complaint(stderr: &[u8]) -> Error {
+/// The error for a failed git command: its stderr, without progress meters and general advice.
+fn failure(stderr: &[u8]) -> Error {
     let stderr = String::from_utf8_lossy(stderr);
     let lines =
         stderr.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains('\r'));

@@ -106,7 +106,8 @@ pub(in crate::layers::source) fn fetch(
 
     let fetch = |options: &[&str], refspecs: &[&str]| {
         let mut git = process::bare(git_dir);
-        // Keeping the pack makes git report progress, which is how a live transfer is told from a dead one.
+        // `--keep` makes git report progress, which is how a slow transfer is told from a stalled
+        // one.
         git.args([
             "fetch",
             "--progress",

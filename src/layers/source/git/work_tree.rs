@@ -17,7 +17,7 @@ fn top_level(output: &[u8]) -> PathBuf {
     disk::real_path(&path).unwrap_or(path)
 }
 
-/// Where `directory` would be in each other worktree of its repository that still exists.
+/// The path that corresponds to `directory` in each other existing worktree of its repository.
 pub(crate) fn counterparts(directory: &Path) -> Result<Vec<PathBuf>, Error> {
     let git = |args: &[&str]| process::run(process::detached().arg("-C").arg(directory).args(args));
     let top = top_level(&git(&["rev-parse", "--show-toplevel"])?);
@@ -35,7 +35,7 @@ pub(crate) fn counterparts(directory: &Path) -> Result<Vec<PathBuf>, Error> {
         .collect())
 }
 
-/// How one path stands between the last commit, the index and the disk.
+/// How one path differs between the last commit, the index and the disk.
 #[derive(Debug)]
 pub(crate) struct Difference {
     /// From the top of the repository.
@@ -68,7 +68,7 @@ impl Index {
         &self.top
     }
 
-    /// The name that git has for `directory`, if that is in this repository.
+    /// The path of `directory` from the top of this repository, or `None` if it is outside.
     pub fn name_of(&self, directory: &Path) -> Option<String> {
         directory.strip_prefix(&self.top).ok().map(disk::shown)
     }
@@ -112,7 +112,8 @@ impl Index {
         Ok(records.collect())
     }
 
-    /// The changed files that git has been told not to look at, and so leaves out of its status.
+    /// The changed files that `git status` omits, because they are marked assume-unchanged or
+    /// skip-worktree.
     pub fn hidden_differences(&self, paths: &[String]) -> Result<Vec<Difference>, Error> {
         let listing =
             text(&process::run(self.git().args(["ls-files", "-v", "-z", "--"]).args(paths))?);
@@ -193,8 +194,8 @@ fn reader(folder: &Path) -> std::process::Command {
     git
 }
 
-/// The file at `path` from the top of the repository that holds `folder`, as `revision` has it.
-/// `None` if it is over `limit` bytes.
+/// The content at `revision` of the file `path`, which is relative to the top of the repository
+/// that holds `folder`. `None` if it is over `limit` bytes.
 pub(crate) fn committed_file(
     folder: &Path,
     revision: &str,
@@ -215,7 +216,7 @@ pub(crate) fn committed_file(
 
 /// One commit of a history.
 #[derive(Debug, serde::Serialize)]
-pub(crate) struct Logged {
+pub(crate) struct LogEntry {
     pub commit: String,
     pub date: String,
     pub author: String,
@@ -223,17 +224,17 @@ pub(crate) struct Logged {
 }
 
 /// The commits that changed any of `paths` below `folder`, the newest first.
-pub(crate) fn log(folder: &Path, paths: &[&str]) -> Result<Vec<Logged>, Error> {
+pub(crate) fn log(folder: &Path, paths: &[&str]) -> Result<Vec<LogEntry>, Error> {
     let arguments = ["log", "--no-show-signature", "-z", "--format=%H%x00%aI%x00%an%x00%s", "--"];
     let listing = text(&process::run(reader(folder).args(arguments).args(paths))?);
     let fields: Vec<_> = listing.split('\0').map(str::to_owned).collect();
     let commits = fields.as_chunks().0.iter().cloned();
     Ok(commits
-        .map(|[commit, date, author, subject]| Logged { commit, date, author, subject })
+        .map(|[commit, date, author, subject]| LogEntry { commit, date, author, subject })
         .collect())
 }
 
-/// The subjects of the latest commits that are no merges. `None` outside a repository.
+/// The subjects of the latest commits, without merges. `None` outside a repository.
 pub(crate) fn subjects(folder: &Path, limit: usize) -> Option<Vec<String>> {
     let arguments =
         ["log", "--no-show-signature", "--no-merges", "--format=%s", &format!("-{limit}")];

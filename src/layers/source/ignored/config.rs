@@ -1,7 +1,7 @@
-//! What git's configuration says about ignoring, found without starting git.
+//! Reads the ignore settings from git's configuration files, without starting git.
 //!
-//! It errs on the side of too much: every `include` is followed whatever its condition, and every
-//! `excludesFile` counts, not only the last. Git itself confirms each match.
+//! The result may match too much: every `include` is followed whatever its condition, and every
+//! `excludesFile` counts, not only the last. That is safe, since git itself confirms each match.
 
 use std::{
     env, fs,
@@ -10,7 +10,7 @@ use std::{
 
 use crate::base::text::BOM;
 
-/// An `include` may name itself.
+/// The most configuration files to read. The limit ends a cycle of `include`s.
 const MAX_FILES: usize = 64;
 
 #[derive(Debug)]
@@ -25,7 +25,7 @@ pub(super) struct Config {
 }
 
 impl Config {
-    /// For the repository or the worktree at `top`.
+    /// Reads the configuration of the repository or worktree at `top`.
     pub fn read(top: &Path) -> Self {
         let (git_dir, common_dir) = git_dirs(top);
         let home = variable("HOME").or_else(env::home_dir).unwrap_or_default();
@@ -64,7 +64,7 @@ impl Config {
     }
 }
 
-/// The text of a file, if it can be read. Git too passes over one that cannot.
+/// The text of a file, or `None` if it cannot be read. Git skips such a file too.
 pub(super) fn text(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
 }

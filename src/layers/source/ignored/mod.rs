@@ -1,7 +1,8 @@
-//! Tells which local files git would not commit: those that it ignores and does not track.
+//! Finds the local files that git would not commit: those that it ignores and does not track.
 //!
-//! There are two steps. The ignore files are matched in this process, which costs a few reads.
-//! Only a path that matches is put to git, which knows what is tracked and has the last word.
+//! There are two steps. The ignore files are matched in this process, which costs a few reads. Git
+//! is asked only about a path that matches, since it knows what is tracked, and its answer is
+//! final.
 
 mod config;
 mod rules;
@@ -30,7 +31,8 @@ const IGNORE_FILE: &str = ".gitignore";
 /// The hint for a file that was meant to be compiled or imported.
 pub(crate) const ADVICE: &str = "to share it, add it with `git add --force`, or stop ignoring it";
 
-/// What git ignores below one folder. Paths are relative to that folder, with no link in them.
+/// The files that git ignores below one folder. Paths are relative to that folder, and pass through
+/// no symbolic link.
 #[derive(Debug)]
 pub(crate) struct Ignored {
     root: PathBuf,
@@ -47,7 +49,7 @@ pub(crate) struct Ignored {
 
 type Answer = Result<BTreeSet<String>, git::Error>;
 
-/// What the answers so far depend on, and what they left out. All paths are absolute.
+/// The files that the answers so far depend on, and the paths that they left out. All are absolute.
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Evidence {
     /// The ignore files, configuration files and indexes, whether or not they exist.
@@ -61,7 +63,7 @@ struct Repository {
     config: Config,
 }
 
-/// The rules that hold in one folder.
+/// The ignore rules that apply in one folder.
 #[derive(Debug)]
 struct Scope {
     repository: Arc<Repository>,
@@ -69,11 +71,16 @@ struct Scope {
     folder: String,
     /// Lowest precedence first.
     rules: Vec<Arc<Rules>>,
-    /// Whether the folder, or one above it, matches. All that is in it then matches too.
+    /// Whether the folder, or one above it, matches a pattern. Everything in it then matches too.
     is_matched: bool,
 }
 
 impl Scope {
+    /// Whether the one entry `name` of the folder matches.
+    fn matches_one(&self, name: &str, is_folder: bool) -> bool {
+        self.matches(&[(name, is_folder)]) == [true]
+    }
+
     /// Whether each entry of the folder, given by its name and whether it is a folder, matches.
     fn matches(&self, entries: &[(&str, bool)]) -> Vec<bool> {
         if self.is_matched {
@@ -105,12 +112,13 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Ignored {
-    /// For a place. If git ignores its manifest, it is one person's own, and all its files count.
+    /// The ignored files of a place. If git ignores the manifest, the whole place is private, and
+    /// none of its files is left out.
     pub fn in_place(root: &Path) -> Self {
         Self::new(root, MANIFEST)
     }
 
-    /// For the folder of an org. If git ignores that very folder, all its files count.
+    /// The ignored files of an org's folder. If git ignores the folder itself, none is left out.
     pub fn in_org(root: &Path) -> Self {
         Self::new(root, "")
     }
@@ -120,7 +128,7 @@ impl Ignored {
         Self { root: root.to_owned(), anchor, overlay, scopes, answers, evidence }
     }
 
-    /// Goes on as if the ignore files among `files` had been written.
+    /// Applies the `.gitignore` files among `files` as if they had been written.
     pub fn suppose(&mut self, files: &BTreeMap<String, Blob>) {
         let own = files.iter().filter(|(path, _)| name::leaf(path) == IGNORE_FILE);
         self.overlay = own
@@ -138,7 +146,7 @@ impl Ignored {
         }
     }
 
-    /// Whether `path` is to be left out. A folder is, if git would commit nothing in it.
+    /// Whether `path` is left out. A folder is left out if git would commit nothing in it.
     pub fn contains(&self, path: &str, is_folder: bool) -> Result<bool, Diagnostic> {
         let is_left_out = self.git_ignores(path, is_folder)? && !self.is_private()?;
         if is_left_out {
@@ -171,17 +179,17 @@ impl Ignored {
         };
         let is_matched = match name::leaf(path) {
             "" => scope.is_matched,
-            leaf => scope.matches(&[(leaf, is_folder)])[0],
+            leaf => scope.matches_one(leaf, is_folder),
         };
         if !is_matched {
             return Ok(false);
         }
 
-        // One question covers all of a top-level entry, such as `.agent`.
+        // One git call answers for everything below a top-level entry, such as `.agent`.
         let Repository { top, config } = &*scope.repository;
         let first = self.absolute(path.split('/').next().unwrap_or_default());
         let inside = first.strip_prefix(top).map(disk::shown).unwrap_or_default();
-        // A repository of its own is asked apart from the one around it.
+        // The key includes the git folder, so that a nested repository gets an answer of its own.
         let key = config.git_dir.join(&inside);
         let answer = Arc::clone(locked(&self.answers).entry(key).or_default());
         let answer = answer.get_or_init(|| {
@@ -204,7 +212,8 @@ impl Ignored {
             && next.is_none_or(|next| name::below(next, &path).is_none()))
     }
 
-    /// The rules in `folder`. Its `listing`, if that is at hand, saves looking for two files.
+    /// The rules that apply in `folder`. Passing its `listing` saves looking on disk for `.git` and
+    /// `.gitignore`.
     fn scope(&self, folder: &Path, listing: Option<&[(&str, bool)]>) -> Option<Arc<Scope>> {
         if let Some(known) = locked(&self.scopes).get(folder) {
             return known.clone();
@@ -225,7 +234,7 @@ impl Ignored {
         scope
     }
 
-    /// What holds at the top of a repository, before its own `.gitignore`.
+    /// The scope at the top of a repository, before its own `.gitignore` is added.
     fn top_scope(&self, top: &Path) -> Scope {
         let config = Config::read(top);
         locked(&self.evidence).files.extend(config.files.iter().cloned());
@@ -238,7 +247,7 @@ impl Ignored {
         }
     }
 
-    /// What holds in any other folder, before its own `.gitignore`.
+    /// The scope that `folder` inherits from its parent, before its own `.gitignore` is added.
     fn inherited(&self, folder: &Path) -> Option<Scope> {
         let (above, leaf) = (self.scope(folder.parent()?, None)?, folder.file_name()?);
         let leaf = leaf.to_string_lossy();
@@ -246,7 +255,7 @@ impl Ignored {
             repository: Arc::clone(&above.repository),
             folder: name::join(&above.folder, &leaf),
             rules: above.rules.clone(),
-            is_matched: above.matches(&[(&leaf, true)])[0],
+            is_matched: above.matches_one(&leaf, true),
         })
     }
 

@@ -42,14 +42,16 @@ impl Rules {
         Self { folder: folder.to_owned(), rules: lines.map(rule).collect() }
     }
 
-    /// The rules that could match a path made of parts of `names`, the one that wins first.
+    /// The rules whose literal text occurs in `names`, and which could therefore match. The rule
+    /// with the highest precedence comes first.
     pub fn candidates(&self, names: &str) -> impl Iterator<Item = &Rule> {
         self.rules.iter().rev().filter(move |rule| names.contains(&rule.literal))
     }
 }
 
 impl Rule {
-    /// Whether it ignores `path`, or takes it back with `!`. `None` if it does not match.
+    /// `Some(true)` if the rule ignores `path`, `Some(false)` if it re-includes it with `!`, and
+    /// `None` if it does not match.
     pub fn ignores(&self, path: &str, is_folder: bool) -> Option<bool> {
         let is_exception = self.line.starts_with('!');
         match self.matcher.get_or_init(|| self.compile()) {

@@ -1,4 +1,4 @@
-//! One document as it stands in a context file, with a pointer for each part that is in the store.
+//! One document as it appears in a context file, with a pointer for each part that is in the store.
 
 use std::{borrow::Cow, fmt::Write, ops::Range, sync::Arc};
 
@@ -13,48 +13,52 @@ use crate::{
     build::emit::Stored,
     engines::{
         SourceSpan,
-        mentions::{self, Policy},
+        mentions::{self, MentionPolicy},
     },
     model::{Document, Item},
     records::decisions::DecisionsCache,
 };
 
-/// Bytes of a document that have gone to the store.
+/// A range of a document that has moved to the store.
 pub(super) struct Cut {
     pub range: Range<usize>,
-    /// The heading that stays, if it is not the one before `range`.
+    /// The heading that stays behind when the whole document moves. A section keeps its own
+    /// heading, which comes before `range`.
     pub heading: Option<String>,
     pub stored: Stored,
 }
 
-pub(super) struct Standing<'a> {
+pub(super) struct InlineDocument<'a> {
     pub document: &'a Arc<Item<Document>>,
-    /// In order, and apart.
+    /// Sorted, and not overlapping.
     pub cuts: Vec<Cut>,
     /// The comment that names the document.
     pub label: String,
     pub text: Cow<'a, str>,
-    /// The lines of `text`, and those that it gives to `## Contents`.
+    /// The number of lines in `text`.
     pub lines: usize,
+    /// The document's lines in `## Contents`.
     pub contents: String,
-    /// From each of these lines of `text` on, the line of the document, or `None` in a pointer.
-    turns: Vec<(usize, Option<usize>)>,
+    /// Maps `text` back to the document. Each pair is the line of `text` at which a run starts, and
+    /// the matching line of the document, or `None` if the run is a pointer.
+    line_map: Vec<(usize, Option<usize>)>,
     pub warnings: Vec<Diagnostic>,
-    /// The first file that it imports.
+    /// The first file that the document imports with `@path`.
     pub import: Option<String>,
 }
 
-impl<'a> Standing<'a> {
-    /// `contents` stays empty unless `may_be_indexed`.
+impl<'a> InlineDocument<'a> {
+    /// Renders `document` with `cuts` replaced by pointers. `contents` stays empty unless
+    /// `may_be_indexed`.
     pub fn new(
         document: &'a Arc<Item<Document>>,
         cuts: Vec<Cut>,
-        policy: Policy,
+        policy: MentionPolicy,
         may_be_indexed: bool,
     ) -> Self {
-        let (mut text, turns) = with_pointers(&document.body.text, &cuts);
+        let (mut text, line_map) = with_pointers(&document.body.text, &cuts);
         let locate = |line: usize| {
-            let (from, source) = turns[turns.partition_point(|&(from, _)| from <= line) - 1];
+            let (from, source) = line_map[line_map.partition_point(|&(from, _)| from <= line) - 1];
             document.body.line(source.map_or(0, |source| source + line - from))
         };
         let (bytes, lines) = (text.as_bytes(), line_breaks(&*text) + 1);
@@ -80,7 +84,7 @@ impl<'a> Standing<'a> {
         }
         let may_import = document.origin.layer.id.is_repo();
         let protected = mentions::protect(&text, &outline, policy, may_import);
-        warnings.extend(protected.findings.iter().map(|finding| finding.explain(document, locate)));
+        warnings.extend(protected.warnings.iter().map(|mention| mention.explain(document, locate)));
         let mut text = protected.text.map_or(text, Cow::Owned);
         if has_markup && !document.is_decisions && text.contains(DecisionsCache::MARKER) {
             text = Cow::Owned(with_markers_indented(&text));
@@ -97,34 +101,36 @@ impl<'a> Standing<'a> {
             text,
             lines,
             contents,
-            turns,
+            line_map,
             warnings,
             import: protected.import,
         }
     }
 
-    /// The bytes that it adds to a context file, beside its `contents`.
+    /// The bytes that the document adds to a context file, not counting its `contents`.
     pub fn bytes(&self) -> usize {
         self.label.len() + self.text.len() + 1
     }
 
-    /// The one cut, if all of the document is in the store.
+    /// The only cut, if the whole document is in the store.
     pub fn whole_cut(&self) -> Option<&Cut> {
         self.cuts.first().filter(|cut| cut.heading.is_some())
     }
 
-    /// Adds it to `body`, and the sources of its lines to `spans`.
+    /// Appends the document to `body`, and the sources of its lines to `spans`.
     pub fn append_to(&self, body: &mut String, spans: &mut Vec<SourceSpan>) {
         let Item { origin, spec, .. } = &**self.document;
         spans.push(SourceSpan::made(body.len(), origin));
         body.push_str(&self.label);
         let line_ends = memchr::memchr_iter(b'\n', self.text.as_bytes());
         let mut starts = [0].into_iter().chain(line_ends.map(|end| end + 1)).enumerate();
-        for &(line, source) in &self.turns {
+        for &(line, source) in &self.line_map {
             let Some((_, start)) = starts.find(|&(number, _)| number == line) else { break };
-            spans.push(match source.filter(|_| !spec.is_decisions) {
-                Some(above) => SourceSpan::copied(body.len() + start, &spec.body, above),
-                None => SourceSpan::made(body.len() + start, origin),
+            spans.push(match source {
+                Some(above) if !spec.is_decisions => {
+                    SourceSpan::copied(body.len() + start, &spec.body, above)
+                }
+                _ => SourceSpan::made(body.len() + start, origin),
             });
         }
         body.push_str(&self.text);
@@ -132,16 +138,16 @@ impl<'a> Standing<'a> {
     }
 }
 
-/// Only the real decisions block may start a line with its marker.
+/// Indents each line that starts with the decisions marker, so that only the real block has one.
 fn with_markers_indented(text: &str) -> String {
     let indent = |line: &str| if line.starts_with(DecisionsCache::MARKER) { " " } else { "" };
     text.split_inclusive('\n').flat_map(|line| [indent(line), line]).collect()
 }
 
 fn with_pointers<'t>(source: &'t str, cuts: &[Cut]) -> (Cow<'t, str>, Vec<(usize, Option<usize>)>) {
-    let mut turns = vec![(0, Some(0))];
+    let mut line_map = vec![(0, Some(0))];
     if cuts.is_empty() {
-        return (Cow::Borrowed(source), turns);
+        return (Cow::Borrowed(source), line_map);
     }
     let (mut text, mut copied, mut lines) = (String::new(), 0, 0);
     let mut source_lines = LineCounter::new(source);
@@ -150,23 +156,24 @@ fn with_pointers<'t>(source: &'t str, cuts: &[Cut]) -> (Cow<'t, str>, Vec<(usize
         let _ = write!(text, "{kept}\n\n{}", stored.pointer());
         lines += line_breaks(kept) + 2;
         if heading.is_some() {
-            turns = vec![(0, None)];
+            line_map = vec![(0, None)];
         } else {
-            turns.push((lines - 1, None));
+            line_map.push((lines - 1, None));
         }
-        // An underlined heading that followed at once would take the pointer for its first line.
+        // Add a blank line, or an underlined heading right after the pointer would absorb it.
         let rest = &source[range.end..];
         if rest.lines().nth(1).is_some_and(|next| !next.trim().is_empty()) {
             text.push('\n');
             lines += 1;
         }
-        turns.push((lines + 1, Some(source_lines.before(range.end) + 1)));
+        line_map.push((lines + 1, Some(source_lines.before(range.end) + 1)));
         copied = range.end;
     }
-    (Cow::Owned(text + &source[copied..]), turns)
+    (Cow::Owned(text + &source[copied..]), line_map)
 }
 
-/// Every `#` and `##` heading. One that has no `#` above it names its file and layer.
+/// The table of contents for one document: each `#` and `##` heading. A heading that is not nested
+/// under a `#` also names its file and layer.
 fn contents(document: &Item<Document>, text: &str, outline: &Outline) -> String {
     let (mut lines, mut nested) = (String::new(), false);
     for heading in outline.headings.iter().filter(|heading| heading.level <= 2) {

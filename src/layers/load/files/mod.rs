@@ -1,6 +1,10 @@
-//! The files of one layer. A symbolic link is followed only while it stays inside the layer.
+//! Finds, lists and reads the files of one layer.
 //!
-//! What git ignores, and what editors leave behind, is no part of a layer.
+//! `links` follows symbolic links, but only while they stay inside the layer. `skipped` decides
+//! which files are left out, such as those that git ignores.
+
+mod links;
+mod skipped;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -10,59 +14,46 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
+use skipped::SkipReason;
+
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, Diagnostics, Location, count, quoted},
+        diagnostic::{Code, Diagnostic, Diagnostics, Location},
         disk::{Blob, Kind, Walk},
         text::{TextFile, name},
     },
-    engines,
     layers::source::{Tree, ignored, litter::Litter},
     model::{LayerInfo, Origin},
 };
 
 /// The largest document or YAML file.
 const MAX_TEXT_BYTES: usize = 8 << 20;
-/// The most entries and the most levels below one folder.
+/// The most entries below one folder.
 const MAX_ENTRIES: usize = 20_000;
+/// The most levels below one folder.
 const MAX_DEPTH: usize = 32;
-const MAX_LINKS: usize = 32;
-/// The most further names in a note on skipped files.
-const MAX_NAMED: usize = 8;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
+/// A file, folder or symbolic link in a layer.
 #[derive(Debug, Clone)]
 pub(super) struct Entry {
     pub name: String,
-    /// From the root of the layer, as people see it.
+    /// The path from the root of the layer, as messages show it.
     pub path: String,
-    /// From the root of the tree, with no link above it.
+    /// The path from the root of the tree, with the links in its parent folders resolved.
     real: String,
     kind: Kind,
-    /// Whether an ignore pattern matches it. Git may track it all the same.
+    /// Whether an ignore pattern matches the entry. Git may still track it.
     pub matches_pattern: bool,
 }
 
 impl Entry {
-    /// An entry of this folder, whose real path is `real`.
-    fn below(&self, real: &str, named: Named) -> Self {
-        let Named { name, stored, kind, matches_pattern, .. } = named;
+    /// The child `named` of this folder. `real` is the folder's resolved path.
+    fn below(&self, real: &str, named: Child) -> Self {
+        let Child { name, stored, kind, matches_pattern, .. } = named;
         let (path, real) = (name::join(&self.path, &name), name::join(real, &stored));
         Self { name, path, real, kind, matches_pattern }
-    }
-
-    /// Whether a loader could read it, or something in it, going by its path.
-    fn may_be_source(&self) -> bool {
-        let top = self.path.split('/').next().unwrap_or_default();
-        if self.name.starts_with('.') {
-            top.eq_ignore_ascii_case("skills") && self.path.matches('/').count() > 1
-        } else if super::source_paths().any(|known| known.eq_ignore_ascii_case(top)) {
-            self.kind != Kind::File || super::is_source(&self.path)
-        } else {
-            // Any other folder is entered only for its records or for a collection.
-            top != self.path || super::is_source(&self.path)
-        }
     }
 
     pub fn is_link(&self) -> bool {
@@ -78,7 +69,7 @@ impl Entry {
 #[derive(Debug, Default)]
 pub(super) struct Listing {
     entries: Vec<Entry>,
-    /// What goes before an entry's path in a message.
+    /// The layer whose prefix goes before an entry's path in a message.
     layer: Option<Arc<LayerInfo>>,
 }
 
@@ -102,8 +93,10 @@ impl Listing {
             .filter(|entry| names.iter().any(|name| entry.name.eq_ignore_ascii_case(name)));
         let first = matches.next()?;
         if let (Some(second), Some(layer)) = (matches.next(), &self.layer) {
-            let message =
-                format!("`{}` and `{}` stand for the same thing", first.path, second.path);
+            let message = format!(
+                "`{}` and `{}` are two spellings of the same name",
+                first.path, second.path
+            );
             let file = format!("{}{}", layer.prefix, second.path);
             found.push(
                 Diagnostic::new(Code::NameClash, message)
@@ -115,35 +108,32 @@ impl Listing {
     }
 }
 
+/// A view of one layer: the folder `root` of `tree`.
 pub(super) struct Files<'a> {
     tree: &'a Tree,
     root: &'a str,
     layer: Arc<LayerInfo>,
+    /// The paths in the tree that links, anchors and collections led to.
     linked: Mutex<Vec<String>>,
-    /// The folders that paths were looked up in, by their real paths.
-    searched: Arc<Mutex<HashMap<String, Arc<Names>>>>,
-    /// The names that were left out of each folder, by the reason.
-    skipped: Mutex<BTreeMap<(String, Skip), BTreeSet<String>>>,
+    /// A cache of the folders that [`find`](Self::find) has listed, by resolved path.
+    searched: Arc<Mutex<HashMap<String, Arc<Children>>>>,
+    /// The names that were left out, by folder and reason.
+    skipped: Mutex<BTreeMap<(String, SkipReason), BTreeSet<String>>>,
 }
 
-/// What a folder holds, sorted.
-type Names = Vec<Named>;
+/// The children of a folder, sorted by name.
+type Children = Vec<Child>;
 
+/// One child of a folder.
 #[derive(Debug, Clone)]
-struct Named {
-    /// With its accents composed.
+struct Child {
+    /// The name with its accents composed (NFC).
     name: String,
+    /// The name as the tree spells it.
     stored: String,
     kind: Kind,
     matches_pattern: bool,
     is_backup: bool,
-}
-
-/// Why something that could be a source is not one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Skip {
-    Ignored,
-    Backup,
 }
 
 impl<'a> Files<'a> {
@@ -158,93 +148,44 @@ impl<'a> Files<'a> {
         }
     }
 
-    /// The notes on what was left out so far: one for each folder and reason.
-    pub fn notes(&self) -> Vec<Diagnostic> {
-        let note = |((folder, skip), names): (&(String, Skip), &BTreeSet<String>)| {
-            let mut names = names.iter();
-            let first = name::join(folder, names.next()?);
-            let (why, hint) = match skip {
-                Skip::Ignored => ("git ignores it", ignored::ADVICE),
-                Skip::Backup => {
-                    ("it has the name of a backup", "delete it, or rename it to have it compiled")
-                }
-            };
-            let more = match names.len() {
-                0 => String::new(),
-                1..=MAX_NAMED => format!("; the same goes for {}", quoted(names)),
-                more => format!("; the same goes for {} beside it", count(more, "other")),
-            };
-            let note = Diagnostic::new(
-                Code::Skipped,
-                format!("`{first}` is not compiled, as {why}{more}"),
-            );
-            Some(note.in_file(format!("{}{first}", self.layer.prefix)).with_hint(hint))
-        };
-        self.skipped
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .filter_map(note)
-            .collect()
-    }
-
-    fn skip(&self, entry: &Entry, skip: Skip) {
-        let mut skipped = self.skipped.lock().unwrap_or_else(PoisonError::into_inner);
-        let folder = name::parent(&entry.path).to_owned();
-        skipped.entry((folder, skip)).or_default().insert(entry.name.clone());
-    }
-
-    /// Whether git ignores `entry`, which a note then says. A listing has already left out what is
-    /// in a layer's usual places, so this is for those who read other files.
-    pub fn skips(&self, entry: &Entry) -> Result<bool, Diagnostic> {
-        let is_ignored =
-            entry.matches_pattern && self.is_ignored(entry, &entry.real, entry.kind)?;
-        if is_ignored {
-            self.skip(entry, Skip::Ignored);
-        }
-        Ok(is_ignored)
-    }
-
-    /// Whether git ignores `real`, which is `entry` or on the way from it.
-    fn is_ignored(&self, entry: &Entry, real: &str, kind: Kind) -> Result<bool, Diagnostic> {
-        let Some(ignored) = self.tree.ignored() else { return Ok(false) };
-        ignored
-            .contains(real, kind == Kind::Folder)
-            .map_err(|error| error.in_file(self.show(entry)))
-    }
-
     /// The paths in the tree that links and anchors led to.
     pub fn into_linked(self) -> Vec<String> {
         self.linked.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Counts paths of the tree outside the layer among its sources.
+    /// Records `paths`, relative to the tree, as sources of the layer, although they may be outside
+    /// it.
     pub fn also_reads(&self, paths: impl IntoIterator<Item = String>) {
         self.linked.lock().unwrap_or_else(PoisonError::into_inner).extend(paths);
     }
 
-    /// Counts the file or the folder at `path` in the layer among its sources.
+    /// Records the file or folder at `path`, relative to the layer, as one of its sources.
     pub fn also_holds(&self, path: &str) {
         self.also_reads([name::join(self.root, path)]);
     }
 
-    /// All the files of the tree that holds the layer.
+    /// A view of the whole tree that holds the layer.
     pub fn repository(&self) -> Self {
         let layer = LayerInfo { prefix: self.tree.prefix.clone(), ..LayerInfo::clone(&self.layer) };
         Self { searched: Arc::clone(&self.searched), ..Self::new(self.tree, "", &Arc::new(layer)) }
     }
 
-    /// The layer's folder, unless it is in a commit.
+    /// The layer's folder on disk, or `None` if the layer is read from a commit.
     pub fn local_root(&self) -> Option<PathBuf> {
         Some(self.tree.local_root()?.join(self.root))
     }
 
-    /// The entry at `path`. Listings decide, so that letter case counts on every system.
+    /// The entry at `path`. Each part is looked up in a listing, so that letter case matters on
+    /// every system.
     ///
-    /// It is an error if git ignores it, as something then names a file that no clone has.
+    /// It is an error if git ignores the entry, since a source would then name a file that no clone
+    /// has.
     pub fn find(&self, path: &str) -> Result<Option<Entry>, Diagnostic> {
         let mut entry = self.root();
-        for part in path.split('/').filter(|_| !path.is_empty()) {
+        if path.is_empty() {
+            return Ok(Some(entry));
+        }
+        for part in path.split('/') {
             let (real, Kind::Folder) = self.resolve(&entry)? else { return Ok(None) };
             let searched = || self.searched.lock().unwrap_or_else(PoisonError::into_inner);
             let known = searched().get(&real).cloned();
@@ -262,14 +203,14 @@ impl<'a> Files<'a> {
                     "`{path}` is named as a source, but git ignores it, so a clone would not have it"
                 );
                 return Err(self
-                    .complain(&entry, Code::MissingFile, message)
+                    .diagnostic(&entry, Code::MissingFile, message)
                     .with_hint(ignored::ADVICE));
             }
         }
         Ok(Some(entry))
     }
 
-    fn names(&self, folder: &Entry, real: &str) -> Result<Names, Diagnostic> {
+    fn names(&self, folder: &Entry, real: &str) -> Result<Children, Diagnostic> {
         let listed = self.tree.list(real).map_err(|error| self.unreadable(folder, &error))?;
         let text = |name: OsString| {
             name.into_string().unwrap_or_else(|raw| raw.to_string_lossy().into_owned())
@@ -287,20 +228,20 @@ impl<'a> Files<'a> {
         let has = |other: &str| entries.binary_search_by_key(&other, |&(name, _)| name).is_ok();
         let litter: Vec<_> = entries.iter().map(|(name, _)| Litter::of(name, has)).collect();
 
-        let mut names = Names::with_capacity(listed.len());
+        let mut names = Children::with_capacity(listed.len());
         for (((stored, kind), matches_pattern), litter) in
             listed.into_iter().zip(matches).zip(litter)
         {
             if litter != Some(Litter::Certain) {
                 let (name, is_backup) = (name::composed(&stored).into_owned(), litter.is_some());
-                names.push(Named { name, stored, kind, matches_pattern, is_backup });
+                names.push(Child { name, stored, kind, matches_pattern, is_backup });
             }
         }
         names.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(names)
     }
 
-    /// The path in the layer of the file that `entry` is, behind any symbolic link.
+    /// The path of `entry` in the layer, with symbolic links resolved.
     pub fn real_path(&self, entry: &Entry) -> Option<String> {
         Some(name::below(&self.resolve(entry).ok()?.0, self.root)?.to_owned())
     }
@@ -313,7 +254,7 @@ impl<'a> Files<'a> {
         [self.layer.prefix.as_str(), &entry.path].concat()
     }
 
-    pub fn complain(&self, entry: &Entry, code: Code, message: impl Into<String>) -> Diagnostic {
+    pub fn diagnostic(&self, entry: &Entry, code: Code, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(code, message).in_file(self.show(entry))
     }
 
@@ -335,27 +276,18 @@ impl<'a> Files<'a> {
         self.list_if_folder(&self.root(), found)
     }
 
-    /// The entries of `entry`, and none if it is a file.
+    /// The entries of `entry`, or an empty listing if it is a file.
     pub fn list_if_folder(&self, entry: &Entry, found: &mut Diagnostics) -> Listing {
         found.keep(self.list(entry)).flatten().unwrap_or_default()
     }
 
     /// The entries of `entry`, or `None` if it is a file.
     pub fn list(&self, entry: &Entry) -> Result<Option<Listing>, Diagnostic> {
-        self.list_where(entry, |below, is_backup| {
-            if !is_backup {
-                return Ok(!(below.matches_pattern
-                    && below.may_be_source()
-                    && self.skips(below)?));
-            }
-            if below.may_be_source() {
-                self.skip(below, Skip::Backup);
-            }
-            Ok(false)
-        })
+        self.list_where(entry, |child, is_backup| self.keeps(child, is_backup))
     }
 
-    /// `keeps` gets each entry, and whether it has the name of a backup.
+    /// Lists the entries that `keeps` accepts. Its second argument says whether the entry is named
+    /// like a backup.
     fn list_where(
         &self,
         entry: &Entry,
@@ -390,9 +322,9 @@ impl<'a> Files<'a> {
         self.walk_with(limit, entries, found, |entry| self.list(entry))
     }
 
-    /// The files at or below `entry` that match no ignore pattern. It is for a look at what is no
-    /// source, so it starts no git process, and reports nothing.
-    pub fn glance(&self, entry: &Entry) -> Vec<Entry> {
+    /// The files at or below `entry` that match no ignore pattern. This is for inspecting files
+    /// that are not sources, so it starts no git process and reports nothing.
+    pub fn walk_silently(&self, entry: &Entry) -> Vec<Entry> {
         if entry.matches_pattern {
             return Vec::new();
         }
@@ -416,7 +348,7 @@ impl<'a> Files<'a> {
                     "keep a folder under {limit} entries and {MAX_DEPTH} levels, and look for a link that loops"
                 );
                 found.push(
-                    self.complain(&entry, Code::Limit, "too many files or too many levels")
+                    self.diagnostic(&entry, Code::Limit, "too many files or too many levels")
                         .with_hint(hint),
                 );
                 return Vec::new();
@@ -437,7 +369,7 @@ impl<'a> Files<'a> {
 
     pub fn read(&self, entry: &Entry) -> Result<Blob, Diagnostic> {
         if entry.path.contains(char::REPLACEMENT_CHARACTER) {
-            let error = self.complain(entry, Code::InvalidName, "this file's name is not UTF-8");
+            let error = self.diagnostic(entry, Code::InvalidName, "this file's name is not UTF-8");
             return Err(error.with_hint(name::ADVICE));
         }
         let (real, _) = self.resolve(entry)?;
@@ -458,88 +390,9 @@ impl<'a> Files<'a> {
         if bytes.len() > MAX_TEXT_BYTES {
             let message = format!("this file is over the limit of {} MiB", MAX_TEXT_BYTES >> 20);
             return Err(self
-                .complain(entry, Code::Limit, message)
+                .diagnostic(entry, Code::Limit, message)
                 .with_hint("split it, or make it an asset of a skill"));
         }
         TextFile::decode(self.show(entry), bytes)
-    }
-
-    /// The path in the tree that `entry` stands for, and whether that is a file or a folder.
-    fn resolve(&self, entry: &Entry) -> Result<(String, Kind), Diagnostic> {
-        let (real, kind) = match entry.kind {
-            Kind::Link => self.follow(entry)?,
-            kind => (entry.real.clone(), kind),
-        };
-        if kind == Kind::Other {
-            let message =
-                "this is a git submodule or a special file, so it has no content to compile";
-            return Err(self
-                .complain(entry, Code::NotContent, message)
-                .with_hint("put the files themselves in the layer"));
-        }
-        Ok((real, kind))
-    }
-
-    /// Follows a link one component at a time, so that a folder and a commit behave alike.
-    fn follow(&self, entry: &Entry) -> Result<(String, Kind), Diagnostic> {
-        let bad = |problem: &str| {
-            self.complain(entry, Code::BadLink, format!("this symbolic link {problem}"))
-                .with_hint("replace it with a copy, or with a relative link to a source file in the same layer")
-        };
-        let outside = || bad("leads out of the layer").with_code(Code::PathTraversal);
-        let refuse_ignored = |path: &str, kind| {
-            if path != entry.real && self.is_ignored(entry, path, kind)? {
-                let problem =
-                    format!("leads to `{path}`, which git ignores, so a clone would not have it");
-                return Err(bad(&problem).with_hint(ignored::ADVICE));
-            }
-            Ok(())
-        };
-
-        let (mut at, mut kind) = (name::parent(&entry.real).to_owned(), Kind::Folder);
-        let mut steps = vec![entry.real[at.len()..].trim_start_matches('/').to_owned()];
-        let mut links = 0;
-        while let Some(step) = steps.pop() {
-            match step.as_str() {
-                "" | "." => continue,
-                ".." if at.is_empty() => return Err(outside()),
-                ".." => (at, kind) = (name::parent(&at).to_owned(), Kind::Folder),
-                _ => {
-                    let next = name::join(&at, &step);
-                    match self.tree.kind(&next).map_err(|error| self.unreadable(entry, &error))? {
-                        None if name::below(&next, self.root).is_none() => return Err(outside()),
-                        None => return Err(bad("leads to nothing")),
-                        Some(Kind::Link) => {
-                            let target = self
-                                .tree
-                                .read_link(&next)
-                                .map_err(|error| self.unreadable(entry, &error))?;
-                            if target.starts_with('/') || target.contains([':', '\\']) {
-                                return Err(outside());
-                            }
-                            refuse_ignored(&next, Kind::Link)?;
-                            steps.extend(target.rsplit('/').map(str::to_owned));
-                            links += 1;
-                        }
-                        Some(found) => (at, kind) = (next, found),
-                    }
-                }
-            }
-            if links > MAX_LINKS {
-                return Err(bad("loops"));
-            }
-        }
-
-        if at == self.root || name::below(&entry.real, &at).is_some() {
-            return Err(if at.len() < self.root.len() { outside() } else { bad("loops") });
-        }
-        // A layer that is also a place has its artifacts, and git's own files, at its top.
-        let inside = name::below(&at, self.root).ok_or_else(outside)?;
-        if inside.starts_with('.') || engines::is_generated_name(inside) {
-            return Err(bad("leads to a generated or hidden file"));
-        }
-        refuse_ignored(&at, kind)?;
-        self.also_reads([at.clone()]);
-        Ok((at, kind))
     }
 }
