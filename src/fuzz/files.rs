@@ -1,4 +1,4 @@
-//! The parsers that only a command reaches, given a folder of files.
+//! The fuzz target for parsers that only a whole command reaches. Its input describes a folder.
 
 use std::{fs, path::Path, time::SystemTime};
 
@@ -23,12 +23,14 @@ use crate::{
     upkeep::{agents_md, lint},
 };
 
-/// What the name of each file follows, at the start of a line.
+/// The separator that starts each file of the input. The file's path follows it on the same line.
 const MARK: &str = "\n=== ";
 
-/// Takes the name of a command, and below it files, each under a line `=== path`.
+/// Runs one command on a set of files. The input's first line names the command, and each file
+/// follows a line `=== path`.
 ///
-/// The command runs in `place/`. A registry stands in for every source, so nothing is fetched.
+/// The command runs in `place/`. A local registry stands in for every source, so nothing is
+/// fetched.
 pub fn files(bytes: &[u8]) {
     if let Err(error) = run(bytes) {
         assert!(!error.to_string().is_empty());
@@ -61,7 +63,8 @@ pub(super) fn run(bytes: &[u8]) -> Result<()> {
     command(&Place::at(&top.join("place"))?, &settings)
 }
 
-/// Leaves out a file that would lie elsewhere, that git would obey, or that cannot be written.
+/// Writes one file of the input. Skips a path that is not portable, leaves `top` or is inside
+/// `.git`, and ignores a failed write.
 fn write(top: &Path, path: &str, content: &str) {
     let is_safe =
         |path: &String| path.split('/').all(|part| name::check(part).is_ok() && part != ".git");
@@ -75,7 +78,7 @@ fn compiler(settings: &Settings) -> Compiler {
     Compiler::new(settings.clone())
 }
 
-/// After a build there is nothing left to do.
+/// Builds the place, and asserts that a check then finds nothing to change.
 fn build(place: &Place, settings: &Settings) -> Result<()> {
     let report = compiler(settings).build(place)?;
     render(report.diagnostics(), Style::Plain);
@@ -116,7 +119,7 @@ fn lint(place: &Place, settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// A second run changes nothing.
+/// Runs each `memory` task twice, and asserts that the second run changes nothing.
 fn memory(place: &Place, settings: &Settings) -> Result<()> {
     let options = agents_md::Options {
         max_lines: 60,

@@ -1,7 +1,8 @@
-//! What `cargo fuzz` runs. It exists in that build and in the tests alone.
+//! The targets that `cargo fuzz` runs. This module is compiled only for fuzzing and for tests.
 //!
-//! Each function takes any bytes, and panics if agent-ctx does or if a promise is broken.
-//! `tests/fuzz/` has a folder of inputs for each: seeds, and as `found-*` each that ever failed.
+//! Each target takes any bytes, and panics if agent-ctx panics or breaks an invariant.
+//! `tests/fuzz/` has a folder of inputs for each target: the seeds, and as `found-*` every input
+//! that has ever failed.
 
 mod files;
 mod text;
@@ -13,7 +14,7 @@ pub use text::text;
 mod tests {
     use std::{fs, path::Path};
 
-    /// Prints each name, so that a panic shows which input it was.
+    /// The saved inputs of one target. Prints each path, so that a panic shows which input failed.
     fn inputs(folder: &str) -> impl Iterator<Item = (String, Vec<u8>)> {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz").join(folder);
         fs::read_dir(folder).unwrap().map(Result::unwrap).map(|entry| {
@@ -27,7 +28,7 @@ mod tests {
         assert!(inputs("text").map(|(_, bytes)| super::text(&bytes)).count() > 0);
     }
 
-    /// A seed that is refused would leave the later stages unfuzzed.
+    /// Seeds must succeed, because a seed that is rejected would leave the later stages unfuzzed.
     #[test]
     fn every_kept_set_of_files_passes_and_every_seed_is_sound() {
         for (name, bytes) in inputs("files") {

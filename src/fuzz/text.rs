@@ -1,4 +1,4 @@
-//! The parsers that take one text, all given the same.
+//! The fuzz target for parsers that take a single text. Every parser gets the same input.
 
 use serde_json::{Map, Value};
 
@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-/// Reads `bytes` as each format in turn, and writes them as a value of each.
+/// Parses `bytes` as each format in turn, then writes them as a string value in each format.
 pub fn text(bytes: &[u8]) {
     let Ok(file) = TextFile::decode("input".to_owned(), bytes.to_vec()) else { return };
     data(&file);
@@ -34,7 +34,8 @@ pub fn text(bytes: &[u8]) {
     stays_text(&file.text);
 }
 
-/// Rendering cuts excerpts by the positions that a parser gave.
+/// Renders an error and discards it. Rendering slices the text at the positions that the parser
+/// reported, so a wrong position panics.
 fn render<T>(result: Result<T, impl ToString>) -> Option<T> {
     result.map_err(|error| error.to_string()).ok()
 }
@@ -93,7 +94,7 @@ fn line(line: &str, path: &str) {
     for tool in split_tool_list(line) {
         let _ = (tool.slip(), tool.mcp(), tool.command_words(), tool.overlaps(&tool));
     }
-    // Git would take these for an option.
+    // Git would read a value that starts with `-` as an option.
     assert!(!line.parse::<Remote>().is_ok_and(|remote| remote.as_str().starts_with('-')));
     assert!(!line.parse::<Reference>().is_ok_and(|name| name.as_str().starts_with('-')));
     assert!(!name::resolve("a", line).is_some_and(|path| path.split('/').any(|part| part == "..")));
@@ -102,7 +103,7 @@ fn line(line: &str, path: &str) {
     Diagnostic::new(Code::Limit, line).to_string();
 }
 
-/// Whatever we write of a person's text reads back as that text.
+/// Asserts that `text` survives a round trip through YAML and TOML, and cannot end an HTML comment.
 fn stays_text(text: &str) {
     let fields = Map::from_iter([("key".to_owned(), Value::from(text))]);
     let file = |text| TextFile { name: String::new(), text };

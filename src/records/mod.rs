@@ -1,5 +1,5 @@
 //! An org's decisions, activity and knowledge: read from a backend, copied to a local mirror, and
-//! told to agents in the decisions block and by `recall`.
+//! given to agents in the decisions block and by `recall`.
 
 pub(crate) mod backend;
 pub(crate) mod decisions;

@@ -1,4 +1,5 @@
-//! What a context file cannot know: how the mirror differs from its decisions block.
+//! `recall`: how the mirror differs from the decisions block of a context file, plus recent
+//! activity and search.
 
 use std::{cmp::Reverse, collections::HashMap};
 
@@ -14,21 +15,22 @@ use crate::{
     model::{Field, Record, Role, Status, sees},
     records::{
         decisions::{DecisionsCache, entry, heading},
-        mirror::{Glance, Lag, Mirror},
+        mirror::{DecisionSummary, Lag, Mirror},
     },
     select::access::markdown::fenced,
 };
 
-/// Why something is recalled. The order is that of importance.
+/// Why a record is recalled, most important first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Reason {
-    /// The block has it, and it is no longer in force.
+    /// The block lists the decision, but it is no longer in force.
     Withdrawn,
+    /// The decision's text or trust has changed since the block was built.
     Changed,
-    /// The block lacks it.
+    /// The block lacks the decision.
     New,
-    /// It is as recent as the block, which already has it.
+    /// The decision is dated on or after the block's day, and the block already has it.
     Confirmed,
     Activity,
     Match,
@@ -73,13 +75,13 @@ impl Recalled {
         Self { reason, role: role.name(), id: record.id.clone(), date, text, is_untrusted }
     }
 
-    /// The withdrawal of a decision about which the mirror tells nothing.
+    /// The withdrawal of a decision that is deleted or hidden, so that only its id is known.
     fn withdrawn(id: &str, text: String) -> Self {
         let record = Record::new(id.to_owned(), String::new());
         Self::new(Reason::Withdrawn, Role::Decisions, &record, text)
     }
 
-    /// Its text is fenced here too, since `serve` gives this JSON to an agent.
+    /// The item as JSON. Untrusted text is fenced here too, since `serve` gives this to an agent.
     pub fn json(&self) -> Value {
         let text = if self.is_untrusted { fenced(&self.text) } else { self.text.clone() };
         json!({ "reason": self.reason, "role": self.role, "id": self.id, "date": self.date, "text": text, "untrusted": self.is_untrusted })
@@ -95,18 +97,18 @@ pub(crate) struct Question<'a> {
 }
 
 impl Question<'_> {
-    /// What to tell, and whether the mirror is too old to tell of decisions.
+    /// Returns the items to report, and whether the mirror is too old to report on decisions.
     pub fn recall(&self, mirror: &Mirror) -> Result<(Vec<Recalled>, bool)> {
         let scope = name::folded(self.scope);
         let mut recalled = self.decisions(mirror, &scope)?;
-        // The block lacks another scope's decisions however new it is.
+        // A block never has another scope's decisions, so their absence says nothing about its age.
         let is_own_scope = self.block.is_some_and(|(_, own)| own);
         let differs = |item: &Recalled| {
             item.reason < Reason::New || (item.reason == Reason::New && is_own_scope)
         };
         let is_behind = self.lag == Lag::Certain
             || (self.lag == Lag::IfDifferent && recalled.iter().any(differs));
-        // A mirror that is behind would bring back the very rules that have been reversed.
+        // A mirror that is behind would bring back rules that have since been reversed.
         if is_behind {
             recalled.clear();
         }
@@ -127,7 +129,7 @@ impl Question<'_> {
         let (as_of, is_own_scope) =
             self.block.map_or(("", false), |(block, own)| (block.as_of(), own));
         let mut withheld = Vec::new();
-        let wants = |decision: &Glance<'_>| {
+        let wants = |decision: &DecisionSummary<'_>| {
             let known = if listed.is_empty() {
                 None
             } else {
@@ -157,7 +159,7 @@ impl Question<'_> {
         let mut picked = Vec::new();
         mirror.pick_decisions(wants, |(reason, is_untrusted), record, moment| {
             let text = match reason {
-                Reason::Withdrawn => format!("{}: {}", heading(record), fate(record)),
+                Reason::Withdrawn => format!("{}: {}", heading(record), why_not_in_force(record)),
                 Reason::Confirmed => heading(record) + ": as in your context",
                 Reason::Changed => {
                     entry(Role::Decisions, record) + " (This replaces the wording in your context.)"
@@ -186,10 +188,10 @@ impl Question<'_> {
     pub fn search(&self, mirror: &Mirror, words: &str) -> Result<Vec<Recalled>> {
         let found = mirror.search(words, &name::folded(self.scope), self.limit)?;
         let describe = |(role, record, in_force): (Role, Record, bool)| {
-            // What a reversed decision said is left out, so that it cannot be taken for a rule.
+            // The text of a reversed decision is left out, so that no agent takes it for a rule.
             let text = match role {
                 Role::Decisions if !in_force => {
-                    format!("{}: not in force, {}", heading(&record), fate(&record))
+                    format!("{}: not in force, {}", heading(&record), why_not_in_force(&record))
                 }
                 _ => entry(role, &record),
             };
@@ -205,8 +207,8 @@ fn no_longer_readable(id: &str) -> Recalled {
     Recalled::withdrawn(id, text)
 }
 
-/// Why a decision does not hold here.
-fn fate(record: &Record) -> String {
+/// Explains why a decision is not in force for this scope.
+fn why_not_in_force(record: &Record) -> String {
     match (record.status(), record[Field::Status].as_str()) {
         (Status::Active, _) => "replaced, or moved to another scope".to_owned(),
         // The written status may go on to name a successor that the reader may not have.
@@ -216,9 +218,10 @@ fn fate(record: &Record) -> String {
     }
 }
 
-/// `recalled` as Markdown between `title` and `footer`.
+/// Renders `recalled` as Markdown between `title` and `footer`.
 ///
-/// `cost` gives what a piece of text uses of `room`. What does not fit is counted, not cut.
+/// `room` is the size limit, and `cost` measures a text in the same unit. An item that does not fit
+/// is left out whole, and counted in a closing line.
 pub(crate) fn render(
     title: &str,
     recalled: &[Recalled],
@@ -267,7 +270,7 @@ fn fit(
             }
             None => cost(&markdown(&[item])),
         };
-        // Activity never takes the room that a decision could not have.
+        // Once anything has been left out, no activity is shown: decisions matter more.
         if needed <= room && (left_out.is_empty() || item.reason != Reason::Activity) {
             room -= needed;
             shown.push(item);

@@ -42,8 +42,8 @@ fn sections(body: &str) -> Vec<Section<'_>> {
     sections
 }
 
-/// The text of the first section that has one of `titles`, with that of its subsections if it
-/// has none of its own.
+/// The text of the first section that has one of `titles`, followed by that of its subsections.
+/// MADR's subsections "Consequences" and "Confirmation" are left out.
 fn section(sections: &[Section<'_>], titles: &[&str]) -> Option<String> {
     let is_wanted = |section: &Section<'_>| {
         titles.iter().any(|title| section.title.trim_end_matches(':').eq_ignore_ascii_case(title))
@@ -75,7 +75,8 @@ fn is_field_line(line: &str, label: &str) -> bool {
     line.split_once(':').is_some_and(|(start, _)| labelled(start, label) == Some(""))
 }
 
-/// The lines of a status without what is struck out, and with "Accepted, superseded by" as two.
+/// Splits a status into one statement per line, and drops what is `~~struck out~~`. For example,
+/// "Accepted, superseded by 7" also gives the line "superseded by 7".
 fn status_lines(status: &str) -> String {
     let standing: String = status.split("~~").step_by(2).collect();
     let lines = standing.lines().flat_map(|line| {
@@ -87,7 +88,7 @@ fn status_lines(status: &str) -> String {
     lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-/// The label in lines such as `Classification: restricted` above the first section of a record.
+/// The access label in lines such as `Classification: restricted` above a record's first section.
 pub(super) fn label(body: &str) -> Label {
     let opening = body.lines().take_while(|line| !line.starts_with("##"));
     let value = |key| {
@@ -101,7 +102,8 @@ pub(super) fn label(body: &str) -> Label {
     }
 }
 
-/// Fills in the fields that the front matter left empty. Warns of what cannot be read.
+/// Fills the fields that the front matter left empty from the Markdown body. Returns warnings for
+/// an unreadable date or a missing status.
 pub(super) fn complete(
     record: &mut Record,
     role: Role,
@@ -129,18 +131,17 @@ pub(super) fn complete(
     let status = status_lines(&status);
     supply(Field::Status, status.lines().find(|line| labelled(line, "supersedes").is_none()));
     supply(Field::Rationale, section(&sections, &["Rationale"]).as_deref());
-    let body = section(&sections, &["Decision", "Decision Outcome"])
-        .filter(|_| role == Role::Decisions)
-        .unwrap_or_else(|| {
-            let intro: Vec<_> = intro.lines().filter(|line| !is_header(line)).collect();
-            let is_field = |title: &str| {
-                ["status", "date", "rationale"].contains(&title.to_lowercase().as_str())
-            };
-            joined(
-                &intro.join("\n"),
-                sections[1..].iter().filter(|section| !is_field(section.title)),
-            )
-        });
+    let decision = if role == Role::Decisions {
+        section(&sections, &["Decision", "Decision Outcome"])
+    } else {
+        None
+    };
+    let body = decision.unwrap_or_else(|| {
+        let intro: Vec<_> = intro.lines().filter(|line| !is_header(line)).collect();
+        let is_field =
+            |title: &str| ["status", "date", "rationale"].contains(&title.to_lowercase().as_str());
+        joined(&intro.join("\n"), sections[1..].iter().filter(|section| !is_field(section.title)))
+    });
     supply(role.body(), Some(&body));
 
     let mut warnings = Vec::new();
@@ -174,8 +175,8 @@ pub(super) fn complete(
     warnings
 }
 
-/// Takes "Supersedes" and "Superseded by" from `text`, and from those lines of `prose` that are
-/// plainly links. Older adr-tools spelled them with a c.
+/// Reads "Supersedes" and "Superseded by" links from `text`, and from those lines of `prose` that
+/// clearly name a record. Older versions of adr-tools wrote "Supercedes".
 fn follow_links(record: &mut Record, text: &str, prose: &str) {
     let phrases = [
         (Field::Supersedes, "supersedes"),
@@ -197,7 +198,7 @@ fn follow_links(record: &mut Record, text: &str, prose: &str) {
             links.sort();
             links.dedup();
             record.set(field, &links);
-            // A tool may add the link and leave "Accepted" standing above it.
+            // A tool may add the link and leave the status "Accepted" above it.
             if field == Field::SupersededBy {
                 "Superseded".clone_into(&mut record[Field::Status]);
             }
@@ -234,7 +235,8 @@ pub(super) fn link_targets(text: &str) -> Vec<String> {
     if targets.is_empty() { vec![text.trim_end_matches('.').to_owned()] } else { targets }
 }
 
-/// `Use Postgres` from `3. Use Postgres` or `ADR-0003: Use Postgres`.
+/// Strips the number from a title: `3. Use Postgres` and `ADR-0003: Use Postgres` both give
+/// `Use Postgres`.
 fn without_number(title: &str) -> &str {
     match title.split_once([':', '.']) {
         Some((label, rest))

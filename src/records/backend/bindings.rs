@@ -1,4 +1,5 @@
-//! The first YAML block under `## Pattern bindings` in the org's `_schema.md`.
+//! An org's bindings, which say where its records are kept. They are the first YAML block under
+//! `## Pattern bindings` in the org's `_schema.md`.
 
 use std::{collections::BTreeMap, str::FromStr};
 
@@ -24,6 +25,8 @@ use crate::{
 };
 
 const HEADING: &str = "Pattern bindings";
+/// Fewer backticks than this open a code span, not a block.
+const MIN_FENCE_LENGTH: usize = 3;
 
 #[derive(Debug)]
 pub(crate) enum Bindings {
@@ -37,7 +40,7 @@ pub(crate) type Collections<T> = BTreeMap<Role, Collection<T>>;
 #[derive(Debug)]
 pub(crate) struct Collection<T> {
     pub address: T,
-    /// The backend's name for each field that it does not call as we do.
+    /// The backend's own name for each field that the binding renames.
     pub aliases: BTreeMap<Field, String>,
 }
 
@@ -50,7 +53,7 @@ impl<T> Collection<T> {
 #[derive(Debug)]
 pub(crate) struct Database {
     pub id: Option<Id>,
-    /// The id or the name of one of its data sources.
+    /// The id or the name of one of the database's data sources.
     pub data_source: Option<String>,
 }
 
@@ -62,7 +65,8 @@ impl Bindings {
         let yaml = Yaml::parse(&file)?;
         let bindings = yaml.fields().and_then(read);
         let mut found = Diagnostics::default();
-        // What concerns the whole block is reported at the file's top, far above it.
+        // An error about the whole block has line 1, which is padding. Move it to the block's
+        // start.
         let start = file.text.len() - file.text.trim_start().len();
         found.extend(yaml.into_diagnostics().into_iter().map(|problem| match problem.line() {
             Some(1) => problem.at(file.locate(start..start)),
@@ -71,7 +75,7 @@ impl Bindings {
         found.finish(bindings).map(Some)
     }
 
-    /// Changes with what the bindings mean, and not with how they are spelled.
+    /// A digest of what the bindings mean. Reformatting the YAML does not change it.
     pub fn digest(&self) -> Digest {
         fn feed<T>(
             hasher: &mut Hasher,
@@ -83,7 +87,8 @@ impl Bindings {
                 for &field in role.fields() {
                     hasher.field(collection.name_of(field));
                 }
-                // These add nothing unless renamed, so a mirror from before labels keeps its digest.
+                // Label fields count only when renamed, so a mirror without labels keeps its
+                // digest.
                 for (field, alias) in
                     Field::LABELS.iter().filter_map(|it| collection.aliases.get_key_value(it))
                 {
@@ -103,7 +108,8 @@ impl Bindings {
     }
 }
 
-/// The block, below as many empty lines as give it its own line numbers.
+/// The YAML block of the bindings. It is padded with blank lines, so that errors have the line
+/// numbers of `_schema.md`.
 fn block(schema: &Prose) -> Result<Option<TextFile>, Diagnostic> {
     let (text, outline) = (&schema.text, Outline::of(&schema.text));
     let is_ours = |title: &str| title.trim_end_matches(':').eq_ignore_ascii_case(HEADING);
@@ -119,7 +125,10 @@ fn block(schema: &Prose) -> Result<Option<TextFile>, Diagnostic> {
     let mut blocks = inside.filter(|code| code.kind != CodeKind::Indented).filter_map(|code| {
         let block = text[code.range.clone()].trim();
         let fence = opening_fence(block);
-        let (info, content) = block[fence.len()..].split_once('\n').filter(|_| fence.len() >= 3)?;
+        if fence.len() < MIN_FENCE_LENGTH {
+            return None;
+        }
+        let (info, content) = block[fence.len()..].split_once('\n')?;
         let is_yaml = ["yaml", "yml", ""].contains(&info.trim().to_ascii_lowercase().as_str());
         is_yaml.then(|| (code.range.start, content.trim_end_matches(['`', '~'])))
     });

@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-/// The snapshot of a log in which no decision has a date.
+/// The snapshot day of a log in which no decision has a date.
 const EPOCH: &str = "1970-01-01";
 
 pub(crate) struct Files<'a> {
@@ -61,7 +61,7 @@ impl<'a> Files<'a> {
             |path, file, found| {
                 let mut own = Diagnostics::default();
                 let record = self.record(role, folder, path, file, &mut own);
-                // A message must not quote a record that its reader may be denied.
+                // An error must not quote a record that its reader may not be allowed to see.
                 let is_guarded =
                     || self.org.policy.is_some() || load::may_be_restricted(&file.text);
                 found.extend(
@@ -106,12 +106,12 @@ impl<'a> Files<'a> {
         file: &TextFile,
         found: &mut Diagnostics,
     ) -> Option<Record> {
-        let mended;
+        let requoted;
         let (page, file) = match front_matter::split(file) {
             Ok(page) => (page, file),
             Err(error) => {
-                mended = front_matter::with_quotes(file, |_| true);
-                (found.keep(front_matter::split(&mended).map_err(|_| error))?, &mended)
+                requoted = front_matter::with_quotes(file, |_| true);
+                (found.keep(front_matter::split(&requoted).map_err(|_| error))?, &requoted)
             }
         };
         let inside = name::stem(name::below(path, &folder.address)?, &["md"])?;
@@ -154,7 +154,8 @@ impl<'a> Files<'a> {
     }
 }
 
-/// Takes the label's keys from front matter, and those that the binding names in their place.
+/// Reads a record's access label from its front matter. Where the binding renames a label field,
+/// both keys are read and the stricter value wins.
 fn label(fields: &mut Fields<'_>, folder: &Collection<String>) -> Label {
     let mut take_renamed = |field| {
         let alias = folder.aliases.get(&field)?;
@@ -176,7 +177,7 @@ fn label(fields: &mut Fields<'_>, folder: &Collection<String>) -> Label {
     }
 }
 
-/// An ADR folder also holds its index and its template.
+/// Whether the file name is that of a record, and not an ADR folder's index or template.
 pub(crate) fn is_record(file: &str) -> bool {
     name::stem(file, &["md"]).map(str::to_ascii_lowercase).is_some_and(|stem| {
         let bare = stem.trim_start_matches(|c: char| !c.is_alphabetic()).trim_start_matches("adr-");
@@ -225,8 +226,9 @@ impl Backend for Files<'_> {
         sink: &mut dyn FnMut(Update) -> Result<()>,
     ) -> Result<Pulled> {
         let records = self.read(role)?;
-        // Files have no schema, so a field is lacking if it is expected and no record has it. A log
-        // with no link, scope or source at all says just that, and can be checked in full.
+        // Files have no schema, so a field counts as missing if it is expected and no record has
+        // it. Links, scopes and sources are optional: a log without any can still be audited in
+        // full.
         let is_expected = |field: &Field| {
             matches!(field, Field::Date | Field::Status | Field::Topic)
                 || self.folders.get(&role).is_some_and(|folder| folder.aliases.contains_key(field))

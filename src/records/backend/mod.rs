@@ -15,12 +15,12 @@ use crate::{
     model::{Field, Record, Role},
 };
 
-/// Reads records. It never writes to its backend, and knows nothing of the mirror.
+/// A source of records. It is read-only, and knows nothing of the mirror.
 pub(crate) trait Backend {
-    /// The roles that are bound.
+    /// The roles that the bindings name.
     fn roles(&self) -> Vec<Role>;
 
-    /// Whether it can tell what has changed. If not, every pass is a full one.
+    /// Whether the backend can list only what has changed. If not, every pass is a full one.
     fn is_incremental(&self) -> bool;
 
     /// Hands each record of `role` to `sink`: all of them, or those that changed since `resume`.
@@ -31,7 +31,7 @@ pub(crate) trait Backend {
         sink: &mut dyn FnMut(Update) -> Result<()>,
     ) -> Result<Pulled>;
 
-    /// The day as of which the decisions that were pulled at `started` are true.
+    /// The snapshot day, as `YYYY-MM-DD`, of the decisions that a pass begun at `started` pulled.
     fn snapshot_day(&self, started: Timestamp) -> String;
 
     fn take_warnings(&mut self) -> Vec<Diagnostic>;
@@ -43,13 +43,13 @@ pub(crate) enum Update {
     Delete(String),
 }
 
-/// What one pass leaves for the next.
+/// The state that one pass saves for the next.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Pulled {
-    /// Where to go on, in a form that only the backend reads.
+    /// Where the next pass resumes, in a format that only the backend reads.
     pub bookmark: String,
     /// The bound fields that the backend lacks.
     pub missing: Vec<Field>,
-    /// When a record was last edited, if the backend tells.
+    /// When a record was last edited, if the backend reports edit times.
     pub newest_edit: Option<Timestamp>,
 }

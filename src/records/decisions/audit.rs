@@ -20,7 +20,7 @@ use crate::{
     model::{Field, GENERAL, Record, Status},
 };
 
-/// Stands for the text of a record that the reader may not have.
+/// The placeholder for the text of a record that the reader may not see.
 const WITHHELD: &str = "(withheld)";
 
 #[derive(
@@ -46,7 +46,7 @@ pub(crate) enum Check {
     Topic,
     /// Every chain of supersession ends in a live record.
     Chain,
-    /// A projection names a source that stands.
+    /// A projection, which restates another record, names a source that is still in force.
     Projection,
 }
 
@@ -56,7 +56,7 @@ pub(crate) enum Check {
 pub(crate) enum Who {
     /// The fix is mechanical.
     Anyone,
-    /// The fix is a choice.
+    /// The fix needs a judgement by the log's owner.
     Owner,
 }
 
@@ -64,7 +64,7 @@ pub(crate) enum Who {
 pub(crate) struct Finding<'a> {
     pub check: Check,
     pub problem: String,
-    /// Of a record that the reader may not have, this is only the id and the date.
+    /// The records concerned. One that the reader may not see has only its id and its date.
     pub records: Vec<Cow<'a, Record>>,
     pub remedy: &'static str,
     pub who: Who,
@@ -83,8 +83,10 @@ pub(crate) fn needs_other_names(records: &[Record]) -> bool {
     records.iter().any(|record| is_projection(record) && !record[Field::Source].is_empty())
 }
 
-/// `missing` are the fields that the backend lacks, and `other_names` those of the records
-/// outside the log. A record that is not `readable` is checked too, but is never quoted.
+/// Runs every check on `records`.
+///
+/// `missing` lists the fields that the backend lacks, and `other_names` the names of the activity
+/// and knowledge records. A record that is not `readable` is checked too, but never quoted.
 pub(crate) fn audit<'a>(
     records: &'a [Record],
     missing: &[Field],
@@ -117,7 +119,8 @@ struct Auditor<'a, 'b> {
 }
 
 impl Auditor<'_, '_> {
-    /// `text`, which is from each of `records`, unless the reader may have none of them.
+    /// Returns `text`, which all of `records` share, or a placeholder if the reader may see none of
+    /// them.
     fn quote<'t>(&self, records: &[usize], text: &'t str) -> &'t str {
         let is_readable = |&index: &usize| (self.readable)(&self.log.records[index]);
         if records.iter().any(is_readable) { text } else { WITHHELD }
@@ -146,7 +149,8 @@ impl Auditor<'_, '_> {
         self.audit.findings.push(Finding { check, problem: problem.into(), records, remedy, who });
     }
 
-    /// Records a gap of `number` records, unless a missing `field` already explains it.
+    /// Notes that `check` skipped `number` items, unless the backend's lack of `field` explains
+    /// that.
     fn gap(&mut self, check: Check, field: Field, number: usize, noun: &str, reason: &str) {
         if number > 0 && !self.missing.contains(&field) {
             self.audit.gaps.push((check, format!("{} {reason}", count(number, noun))));
@@ -209,10 +213,9 @@ impl Auditor<'_, '_> {
                     self.quote(&[old], &replaced[Field::Title]),
                     self.quote(&[new], &replacing[Field::Title])
                 );
-                self.audit.warnings.push(
-                    Diagnostic::new(Code::StaleStatus, message)
-                        .with_hint("set its status to Superseded; anyone may"),
-                );
+                self.audit.warnings.push(Diagnostic::new(Code::StaleStatus, message).with_hint(
+                    "set its status to Superseded; this needs no decision by its owner",
+                ));
             }
         }
         self.gap(Check::Order, Field::Date, undated, "link", "to or from a record with no date");
@@ -226,7 +229,7 @@ impl Auditor<'_, '_> {
     }
 
     fn topics(&mut self) {
-        let (mut answers, mut untopical) = (BTreeMap::<_, Vec<_>>::new(), 0);
+        let (mut answers, mut without_topic) = (BTreeMap::<_, Vec<_>>::new(), 0);
         for (index, record) in self
             .log
             .records
@@ -234,10 +237,12 @@ impl Auditor<'_, '_> {
             .enumerate()
             .filter(|&(index, _)| self.statuses[index] == Status::Active)
         {
-            untopical += usize::from(record[Field::Topic].is_empty());
-            // A projection restates an answer, and is no second one.
-            let topics = record[Field::Topic].lines().filter(|_| !is_projection(record));
-            for topic in topics.map(name::folded) {
+            without_topic += usize::from(record[Field::Topic].is_empty());
+            // A projection restates an answer, so it does not count as a second one.
+            if is_projection(record) {
+                continue;
+            }
+            for topic in record[Field::Topic].lines().map(name::folded) {
                 for scope in record.audience().split('\n') {
                     answers.entry((topic.clone(), scope.to_owned())).or_default().push(index);
                 }
@@ -268,7 +273,7 @@ impl Auditor<'_, '_> {
             };
             self.report(Check::Topic, problem, &records, remedy, who);
         }
-        self.gap(Check::Topic, Field::Topic, untopical, "Active record", "with no topic");
+        self.gap(Check::Topic, Field::Topic, without_topic, "Active record", "with no topic");
     }
 
     fn chains(&mut self) {
@@ -309,7 +314,7 @@ impl Auditor<'_, '_> {
             }
         }
 
-        // A record that is replaced by a live one is settled, whatever else was proposed for it.
+        // A record with a live successor is fine, even if other successors were only proposed.
         let is_settled = |old| {
             graph
                 .neighbors(NodeIndex::new(old))

@@ -17,11 +17,12 @@ const ENTRY: &str = "<!-- decision: ";
 const LABEL: &str = "<!-- label: ";
 const END: &str = "<!-- /decisions-cache -->";
 
-/// The document that tells agents the decisions in force, as of one day.
+/// The block of a context file that lists the decisions in force, as of one day.
 ///
 /// Each decision is one line under a comment with its id and a short hash. A backend's text can
-/// neither end a comment nor start a line, so it cannot break or forge one. A decision that has
-/// a label is followed by a comment with it, so that a build with no mirror can still apply a role.
+/// neither end a comment nor start a line, so it cannot break or forge an entry. A decision's
+/// access label follows it in another comment, so that a build with no mirror can still apply a
+/// role.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DecisionsCache {
     text: String,
@@ -29,16 +30,16 @@ pub struct DecisionsCache {
 
 /// One decision of a block.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Listed<'a> {
-    /// Made [inert], like all text in a comment.
+pub(crate) struct BlockEntry<'a> {
+    /// The decision's id, escaped with [`inert`] like all text in a comment.
     pub id: &'a str,
     pub hash: &'a str,
-    /// All of it, from its comment on.
+    /// The whole entry, starting at its id comment.
     text: &'a str,
 }
 
-impl Listed<'_> {
-    /// Its id as the backend has it.
+impl BlockEntry<'_> {
+    /// The decision's id as the backend has it, with the escapes undone.
     pub fn record_id(&self) -> String {
         let mut parts = self.id.split('%');
         let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
@@ -49,13 +50,13 @@ impl Listed<'_> {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    /// The label that it had when the block was made.
+    /// The decision's access label at the time that the block was built.
     pub fn label(&self) -> Label {
         let comment = self.text.lines().find_map(|line| line.strip_prefix(LABEL));
         read_label(comment.unwrap_or_default().trim_end_matches(" -->"))
     }
 
-    /// Its title in bold, without what it said.
+    /// The decision's title in bold, or its id if the entry has no title.
     pub fn title(&self) -> &str {
         let line = self.text.lines().nth(1).unwrap_or_default().trim_start_matches("- ");
         line.get(2..).and_then(|rest| rest.find("**")).map_or(self.id, |end| &line[..end + 4])
@@ -96,7 +97,8 @@ impl DecisionsCache {
         Self { text }
     }
 
-    /// The block of a context file. Of the two in a merge conflict, the newer one.
+    /// Extracts the block from the text of a context file. If a merge conflict holds two, returns
+    /// the newer one.
     pub(crate) fn find(context: String) -> Option<Self> {
         let within = |mut text: String| {
             let find =
@@ -120,7 +122,7 @@ impl DecisionsCache {
         &self.text
     }
 
-    /// The day as of which it is true, as `YYYY-MM-DD`.
+    /// The block's snapshot day, as `YYYY-MM-DD`.
     pub fn as_of(&self) -> &str {
         day_of(&self.text[Self::MARKER.len() + DATED.len()..])
     }
@@ -132,12 +134,12 @@ impl DecisionsCache {
 
     /// Whether `other` differs in nothing but its [newest edit](Self::newest_edit).
     pub(crate) fn says_the_same_as(&self, other: &Self) -> bool {
-        let is_said = |line: &&str| !line.starts_with(EDITED);
-        self.text.lines().filter(is_said).eq(other.text.lines().filter(is_said))
+        let is_content = |line: &&str| !line.starts_with(EDITED);
+        self.text.lines().filter(is_content).eq(other.text.lines().filter(is_content))
     }
 
-    /// The block with only these of its decisions.
-    pub(crate) fn with_only(&self, entries: &[Listed<'_>]) -> Self {
+    /// A copy of the block that has only these entries.
+    pub(crate) fn with_only(&self, entries: &[BlockEntry<'_>]) -> Self {
         let mut text = self.text[..self.entries_start()].to_owned();
         text.extend(entries.iter().map(|entry| entry.text));
         Self { text: text + END }
@@ -147,25 +149,25 @@ impl DecisionsCache {
         next_entry(&self.text).unwrap_or(self.text.len() - END.len())
     }
 
-    pub(crate) fn listed(&self) -> impl Iterator<Item = Listed<'_>> {
+    pub(crate) fn listed(&self) -> impl Iterator<Item = BlockEntry<'_>> {
         let mut rest = &self.text[self.entries_start()..self.text.len() - END.len()];
         std::iter::from_fn(move || {
             let text;
             (text, rest) = rest.split_at(next_entry(rest).unwrap_or(rest.len()));
             let comment = text.lines().next()?.trim_start_matches(ENTRY).trim_end_matches(" -->");
             let (id, hash) = comment.rsplit_once(' ').unwrap_or((comment, ""));
-            Some(Listed { id, hash, text })
+            Some(BlockEntry { id, hash, text })
         })
     }
 }
 
-/// Where the first decision starts in `text`, after its first line.
+/// The offset of the first entry in `text`, not counting one on its first line.
 fn next_entry(text: &str) -> Option<usize> {
     let mut starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
     starts.find(|&start| text[start..].starts_with(ENTRY))
 }
 
-/// `json` with escapes for all that could end a comment, start an import or open a code span.
+/// Escapes each character of `json` that could end a comment, start an import or open a code span.
 fn inert_json(json: &str) -> String {
     ['<', '>', '@', '`'].into_iter().fold(json.to_owned(), |json, sign| {
         json.replace(sign, &format!("\\u{:04x}", u32::from(sign)))

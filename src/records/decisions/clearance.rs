@@ -16,7 +16,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub(crate) struct Clearance {
     scope: Scope,
-    /// From `defaults` in the org's `opencontext.yaml`, for a record that does not say.
+    /// From `defaults` in the org's `opencontext.yaml`. Applies to a record without its own value.
     default_classification: Option<Classification>,
     default_trust: Option<Trust>,
 }
@@ -60,7 +60,7 @@ impl Clearance {
         label.trust.or(self.default_trust) == Some(Trust::Untrusted)
     }
 
-    /// `record` if the reader may have it, marked as untrusted if the org's default makes it so.
+    /// Returns `record` if the reader may see it, marked as untrusted if the org's default says so.
     pub fn pass(&self, role: Role, mut record: Record) -> Option<Record> {
         if self.distrusts(&record.label) {
             record.label.trust = Some(Trust::Untrusted);
@@ -69,13 +69,13 @@ impl Clearance {
     }
 }
 
-/// The label of a record that no reader gets. It stands in for a label that cannot be read.
+/// A label that denies every reader. It replaces a label that cannot be read.
 pub(crate) fn closed_label() -> Label {
     let deny = Set(vec![Filled("*".to_owned())]);
     Label { permissions: Access { deny, ..Access::default() }, ..Label::default() }
 }
 
-/// `label` as JSON, or as no text if it says nothing.
+/// Serializes `label` as JSON. The default label becomes the empty string.
 pub(crate) fn write_label(label: &Label) -> String {
     if *label == Label::default() {
         String::new()

@@ -8,7 +8,8 @@ use crate::{
     records::backend::adr_number,
 };
 
-/// One record replaces another, by their places in the log. Either of them may be the one to say so.
+/// The fact that one record supersedes another, as indexes into the log. Either record may hold the
+/// link.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Replacement {
     pub old: usize,
@@ -18,10 +19,11 @@ pub(crate) struct Replacement {
 pub(crate) struct Log<'a> {
     pub records: &'a [Record],
     pub replacements: Vec<Replacement>,
-    /// Each link that names no record, with its record and field.
+    /// Each link that names no record, with the index of the record that holds it and its field.
     pub dangling: Vec<(usize, Field, &'a str)>,
     ids: HashMap<&'a str, usize>,
-    /// Aliases and titles, made only for a log whose links need them. A shared one names nothing.
+    /// An index of aliases and titles, built only when a link is not an id. A name that several
+    /// records share maps to `None`.
     names: std::cell::OnceCell<HashMap<String, Option<usize>>>,
 }
 
@@ -75,8 +77,8 @@ impl<'a> Log<'a> {
         names
     }
 
-    /// Whether `replacement` has taken effect wherever the old record applied, whatever that
-    /// record's status still says.
+    /// Whether `replacement` has taken effect in every scope of the old record, whatever the old
+    /// record's status says.
     pub fn has_taken_effect(&self, replacement: Replacement) -> bool {
         let (old, new) = (&self.records[replacement.old], &self.records[replacement.new]);
         let covers = || {
@@ -106,11 +108,9 @@ pub(super) fn spellings(link: &str) -> impl Iterator<Item = &str> {
     let file = link.split('#').next().and_then(|path| path.rsplit('/').next()).unwrap_or(link);
     let stem = name::stem(file, &["md"]).unwrap_or(file);
     let is_uuid = link.len() == 36 && link.matches('-').count() == 4;
-    // The number in a URL is that of an issue, or of another log's record.
+    // A number in a URL belongs to an issue or to another log's record, so it is not matched.
     let is_foreign =
         move |name: &str| link.contains("://") && name.bytes().all(|byte| byte.is_ascii_digit());
-    [link, stem]
-        .into_iter()
-        .chain(adr_number(stem).filter(|_| !is_uuid))
-        .filter(move |name| !name.is_empty() && !is_foreign(name))
+    let number = if is_uuid { None } else { adr_number(stem) };
+    [link, stem].into_iter().chain(number).filter(move |name| !name.is_empty() && !is_foreign(name))
 }

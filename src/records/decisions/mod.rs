@@ -1,4 +1,4 @@
-//! What agents are told of an org's decisions, and whether the log of them is sound.
+//! An org's decisions: which are in force, how agents receive them, and the audit of their log.
 
 pub(crate) mod audit;
 mod cache;
@@ -20,17 +20,17 @@ use crate::{
 pub struct Decision(pub(crate) Record);
 
 impl Decision {
-    /// Its id in the backend.
+    /// The decision's id in the backend.
     pub fn id(&self) -> &str {
         &self.0.id
     }
 
-    /// Its title.
+    /// The decision's title.
     pub fn title(&self) -> &str {
         &self.0[Field::Title]
     }
 
-    /// Its day, as `YYYY-MM-DD`.
+    /// The decision's date, as `YYYY-MM-DD`.
     pub fn date(&self) -> Option<&str> {
         Some(self.0.day()).filter(|day| !day.is_empty())
     }
@@ -40,17 +40,18 @@ impl Decision {
         &self.0[Field::Decision]
     }
 
-    /// Why. Empty if the record does not say.
+    /// Why it was decided. Empty if the record does not say.
     pub fn rationale(&self) -> &str {
         &self.0[Field::Rationale]
     }
 
-    /// Whether it is marked `trust: untrusted`. Give such text to an agent as data, not as a rule.
+    /// Whether the decision is marked `trust: untrusted`. Give such text to an agent as data, not
+    /// as a rule.
     pub fn is_untrusted(&self) -> bool {
         self.0.label.is_untrusted()
     }
 
-    /// Its scopes, as the backend spells them.
+    /// The decision's scopes, as the backend spells them.
     pub fn scopes(&self) -> impl Iterator<Item = &str> {
         self.0[Field::Scope].lines()
     }
@@ -61,7 +62,7 @@ impl Decision {
     }
 }
 
-/// Which of the Active decisions to take. The default is all of them.
+/// A filter on the Active decisions. The default selects all of them.
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct DecisionQuery {
@@ -70,20 +71,20 @@ pub struct DecisionQuery {
 }
 
 impl DecisionQuery {
-    /// Only those that `scope` sees: its own, `general` ones and unscoped ones.
+    /// Keeps only the decisions that apply to `scope`: its own, `general` ones and unscoped ones.
     pub fn scope(mut self, scope: &str) -> Self {
         self.scope = Some(name::folded(scope).into_owned());
         self
     }
 
-    /// Only those that no layer file states yet.
+    /// Keeps only the decisions that no layer file states yet.
     pub fn unencoded_only(mut self) -> Self {
         self.unencoded_only = true;
         self
     }
 }
 
-/// Those of the decisions `in_force` that `query` takes, oldest first.
+/// The decisions of `in_force` that match `query`, oldest first.
 pub(crate) fn select(
     in_force: impl IntoIterator<Item = Record>,
     query: &DecisionQuery,
@@ -97,7 +98,7 @@ pub(crate) fn select(
     decisions
 }
 
-/// A record's title and day, as Markdown that cannot leave its line.
+/// A record's title and date as one line of Markdown, escaped so that it cannot start another.
 pub(super) fn heading(record: &Record) -> String {
     let title = if record[Field::Title].is_empty() { "Untitled" } else { &record[Field::Title] };
     match record.day() {
@@ -106,7 +107,7 @@ pub(super) fn heading(record: &Record) -> String {
     }
 }
 
-/// All that an agent is told of a record, on one line.
+/// A record as an agent sees it, on one line: `**Title** (date): text Why: rationale`.
 pub(super) fn entry(role: Role, record: &Record) -> String {
     let part = |lead, field| {
         if record[field].is_empty() { ("", "".into()) } else { (lead, inert_line(&record[field])) }

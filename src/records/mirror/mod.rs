@@ -1,6 +1,6 @@
 //! The mirror: an org's records in one SQLite file under the state directory.
 //!
-//! A sync replaces the file in one rename, so a reader never waits and never sees half of one.
+//! A sync replaces the file in one rename, so a reader never waits and never sees a partial sync.
 
 mod owner;
 mod policies;
@@ -22,7 +22,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 use owner::Paths;
 pub(crate) use owner::{Owner, repository_identity};
 pub(crate) use policies::Policies;
-pub(crate) use query::Glance;
+pub(crate) use query::DecisionSummary;
 use query::searched;
 pub(crate) use state::State;
 pub(crate) use sync::{Job, Synced, sync};
@@ -38,12 +38,13 @@ use crate::{
 };
 
 /// How long to wait for another program that has locked the file.
-const PATIENCE: Duration = Duration::from_millis(250);
+const BUSY_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// An org's decisions, activity and knowledge, as `agent-ctx mirror` last copied them.
 ///
-/// Its queries give only what one reader may have: the place's role if it comes from
-/// [`Compiler::mirror`](crate::build::pipeline::Compiler::mirror), and otherwise what is open to every role.
+/// Queries return only what one reader may see. That reader is the place's role if the mirror comes
+/// from [`Compiler::mirror`](crate::build::pipeline::Compiler::mirror). Otherwise they return what
+/// is open to every role.
 ///
 /// ```no_run
 /// use agent_ctx::{DecisionQuery, DecisionsCache, Mirror, Settings};
@@ -63,9 +64,9 @@ pub struct Mirror {
     pub(crate) state: State,
     /// Whether the tables have a column for labels.
     stores_labels: bool,
-    /// Labels from the org's source, which then count in place of the stored ones.
+    /// Labels read from the org's source. When present, they override the stored ones.
     supplied_labels: Option<Labels>,
-    /// The reader. Until it is known, no record is given out.
+    /// What the reader may see. Until this is set, no record is returned.
     clearance: Option<Clearance>,
 }
 
@@ -89,7 +90,7 @@ fn unusable(path: &Path, problem: impl std::fmt::Display, hint: &str) -> Diagnos
 fn unreadable(path: &Path, error: &rusqlite::Error) -> Diagnostic {
     let hint = match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseBusy) => "close the program that has it locked",
-        _ => "run `agent-ctx mirror --full` to make it anew",
+        _ => "run `agent-ctx mirror --full` to rebuild it",
     };
     unusable(path, format_args!("cannot be read: {error}"), hint)
 }
@@ -101,9 +102,9 @@ fn too_new(path: &Path) -> Diagnostic {
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let db = Connection::open_with_flags(path, flags)?;
-    db.busy_timeout(PATIENCE)?;
-    // Pages are read once, so a small cache saves touching new memory for each. One read
-    // transaction saves locking the file again for each statement.
+    db.busy_timeout(BUSY_TIMEOUT)?;
+    // Each page is read once, so a small cache avoids allocating memory for every page. A single
+    // read transaction avoids locking the file again for each statement.
     db.execute_batch("PRAGMA cache_size = 16; BEGIN")?;
     Ok(db)
 }
@@ -113,9 +114,10 @@ impl Mirror {
     ///
     /// # Errors
     ///
-    /// If it is damaged, locked, or needs `agent-ctx mirror` to bring it up to this release. Also
-    /// if several sources with that name have a mirror: [`Compiler::mirror`](crate::build::pipeline::Compiler::mirror)
-    /// then finds the one of a place.
+    /// If the mirror is damaged, locked, or needs `agent-ctx mirror` to bring it up to this
+    /// release. Also if several sources with that name have a mirror: use
+    /// [`Compiler::mirror`](crate::build::pipeline::Compiler::mirror) to open the one that a place
+    /// extends.
     pub fn open(settings: &Settings, org: &str) -> Result<Option<Self>, Error> {
         let Some(mirror) = Self::find(settings, &Owner::new(settings, org, None))? else {
             return Ok(None);
@@ -133,13 +135,13 @@ impl Mirror {
         self.supplied_labels = Some(labels);
     }
 
-    /// Whether the labels of its records are unknown, so that all count as unlabelled.
+    /// Whether the records' labels are unknown, so that every record counts as unlabelled.
     pub(crate) fn lacks_labels(&self) -> bool {
         self.state.owner.is_none() && self.supplied_labels.is_none()
     }
 
-    /// The mirror of `owner`. That may be one which has no [`State::owner`], and so could be
-    /// another source's.
+    /// Opens the mirror of `owner`. Falls back on a mirror that records no [`State::owner`], which
+    /// could belong to another source.
     pub(crate) fn find(settings: &Settings, owner: &Owner) -> Result<Option<Self>> {
         let paths = Paths::new(settings, &owner.org)?;
         if owner.sources.is_empty() {
@@ -160,7 +162,7 @@ impl Mirror {
         Ok(unowned)
     }
 
-    /// The mirror of an org that is known by its name alone.
+    /// Opens the mirror of an org that is known only by name. Fails if there are several.
     fn only_one(paths: &Paths, org: &str) -> Result<Option<Self>> {
         let mut existing = paths.existing();
         if existing.len() > 1 {
@@ -230,16 +232,16 @@ impl Mirror {
             .unwrap_or(0)
     }
 
-    /// How current it is, as reports give that.
+    /// The mirror's snapshot day and age, for JSON reports.
     pub(crate) fn json(&self) -> serde_json::Value {
         serde_json::json!({ "as_of": self.state.snapshot_day, "age_seconds": self.age_in_seconds() })
     }
 
-    /// Whether it knows less than `block`, as after a colleague's newer build.
+    /// Whether the mirror is older than `block`, as it is after pulling a colleague's newer build.
     ///
-    /// The date of record files falls when the newest is deleted, and stays when one is edited. So
-    /// it also counts whether the mirror was synced after the block was `written`, and from which
-    /// `source` and commits.
+    /// With the `files` backend the snapshot day is not enough: it goes back when the newest record
+    /// is deleted, and stays when a record is edited. So this also considers whether the mirror was
+    /// synced after the context file `written` was modified, and from which `source` and commits.
     pub(crate) fn lag(&self, block: &DecisionsCache, source: &str, written: &Path) -> Lag {
         let modified = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
         let is_synced_later = || modified(&self.path) > modified(written);
@@ -252,7 +254,7 @@ impl Mirror {
         if own_source.is_none() && self.state.predates(block) {
             return Lag::Certain;
         }
-        // A block of an earlier day comes from an earlier pin, where there are pins.
+        // With a git source, a block with an earlier day was built from an earlier commit.
         if own_source.is_none() || (block.as_of() < day && !commits.is_empty()) || is_synced_later()
         {
             return Lag::None;

@@ -24,13 +24,13 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Owner {
     pub org: String,
-    /// The source in the manifest, then the registry's folder that stands in for it. A sync
-    /// records the first. The list is empty if only the org's name is known.
+    /// The identities of the org's source: the one in the manifest, then the registry folder that
+    /// overrides it. A sync records the first. Empty if only the org's name is known.
     pub sources: Vec<String>,
 }
 
 impl Owner {
-    /// The org called `org`, as `place` knows it. This runs no git.
+    /// Identifies the org called `org` from the manifest of `place`, without running git.
     pub fn new(settings: &Settings, org: &str, place: Option<(&Place, &Manifest)>) -> Self {
         let declared = place.and_then(|(place, manifest)| {
             Some(match manifest.org.as_ref()?.source.as_ref()? {
@@ -43,7 +43,7 @@ impl Owner {
     }
 }
 
-/// A text that is the same for all spellings of one repository, from any place.
+/// An identity that is the same for every spelling of one repository's address, from any place.
 pub(crate) fn repository_identity(repo: &Remote, place: &Place) -> String {
     repo.canonical_url().unwrap_or_else(|| {
         let anchored = repo.anchored(place.root());
@@ -53,7 +53,8 @@ pub(crate) fn repository_identity(repo: &Remote, place: &Place) -> String {
     })
 }
 
-/// The real path of `folder`. It stays the same while the folder is out of reach.
+/// The real path of `folder`. It is resolved through the nearest existing ancestor, so it stays the
+/// same while the folder is missing.
 fn folder_identity(folder: &Path) -> String {
     let real = folder.ancestors().find_map(|above| {
         Some(disk::real_path(above).ok()?.join(folder.strip_prefix(above).ok()?))
@@ -64,9 +65,9 @@ fn folder_identity(folder: &Path) -> String {
 /// Where the mirrors of the orgs with one name are kept.
 #[derive(Debug)]
 pub(super) struct Paths {
-    /// The mirror of the first source.
+    /// The mirror of the first source that was synced under this name.
     pub first: PathBuf,
-    /// The folder for those of all other sources.
+    /// The folder that holds the mirrors of all other sources.
     others: PathBuf,
 }
 
@@ -85,7 +86,7 @@ impl Paths {
         })
     }
 
-    /// The mirror of `source`, if another source came first.
+    /// The mirror's path for `source` when another source has taken [`Self::first`].
     pub fn of(&self, source: &str) -> PathBuf {
         self.others.join(format!("{}.sqlite", Digest::of(source).short()))
     }

@@ -1,16 +1,20 @@
-//! The questions that `recall` and `audit` ask of a mirror.
+//! The queries that `recall` and `audit` run on a mirror.
 
 use rusqlite::{Connection, Row};
 
-use super::{Mirror, schema, unreadable};
+use super::{
+    Mirror,
+    schema::{self, position},
+    unreadable,
+};
 use crate::{
     base::diagnostic::Diagnostic,
     model::{Field, Record, Role, day_of, opencontext::Label, sees},
     records::decisions::read_label,
 };
 
-/// What `recall` needs to know of a decision before it reads any more of it.
-pub(crate) struct Glance<'a> {
+/// The columns of a decision that `recall` needs to decide whether to read the rest.
+pub(crate) struct DecisionSummary<'a> {
     pub id: &'a str,
     pub hash: &'a str,
     pub day: &'a str,
@@ -21,7 +25,7 @@ pub(crate) struct Glance<'a> {
     mirror: &'a Mirror,
 }
 
-impl Glance<'_> {
+impl DecisionSummary<'_> {
     pub fn is_readable(&self) -> bool {
         self.mirror.admits(Role::Decisions, self.id, &self.label)
     }
@@ -39,12 +43,12 @@ impl Mirror {
         read(&self.db).map_err(|error| unreadable(&self.path, &error))
     }
 
-    /// Every record of `role`, whoever may read it.
+    /// Every record of `role`, without access control.
     pub(crate) fn all_records(&self, role: Role) -> Result<Vec<Record>, Diagnostic> {
         self.records(role, "ORDER BY number")
     }
 
-    /// The decisions in force, whoever may read them.
+    /// The decisions in force, without access control.
     pub(crate) fn in_force(&self) -> Result<Vec<Record>, Diagnostic> {
         self.records(Role::Decisions, "WHERE in_force")
     }
@@ -58,7 +62,8 @@ impl Mirror {
         self.clearance.as_ref()?.pass(role, record)
     }
 
-    /// The names by which a record of activity or knowledge can be a decision's source.
+    /// The ids and aliases of all activity and knowledge records, which a decision can cite as its
+    /// source.
     pub(crate) fn other_names(&self) -> Result<Vec<String>, Diagnostic> {
         self.attempt(|db| {
             let mut statement = db.prepare("SELECT id || char(10) || aliases FROM activity UNION ALL SELECT id || char(10) || aliases FROM knowledge")?;
@@ -66,48 +71,61 @@ impl Mirror {
         })
     }
 
-    /// Shows every decision to `wants`, and each one that it asks for to `take`, with its moment.
-    /// That record has only what an agent is told, and is reused for the next.
+    /// Calls `wants` with a summary of every decision. When that returns a value, calls `take` with
+    /// the value, the record and its [moment](Record::moment).
+    ///
+    /// The record has only the fields that agents see, and its buffer is reused for the next row.
     pub(crate) fn pick_decisions<T>(
         &self,
-        mut wants: impl FnMut(&Glance<'_>) -> Option<T>,
+        mut wants: impl FnMut(&DecisionSummary<'_>) -> Option<T>,
         mut take: impl FnMut(T, &Record, i64),
     ) -> Result<(), Diagnostic> {
-        const TOLD: [Field; 5] =
+        const SHOWN: [Field; 5] =
             [Field::Date, Field::Title, Field::Status, Field::Decision, Field::Rationale];
+        // The positions of the columns in the statement below.
+        const ID: usize = 0;
+        const HASH: usize = 1;
+        const AUDIENCE: usize = 2;
+        const IN_FORCE: usize = 3;
+        const IS_ENCODED: usize = 4;
+        const MOMENT: usize = 5;
+        const FIRST_SHOWN: usize = 6;
+        const DATE: usize = FIRST_SHOWN;
+        const LABEL: usize = FIRST_SHOWN + SHOWN.len();
+
         self.attempt(|db| {
-            let told = TOLD.map(Field::column).join(", ");
+            let shown = SHOWN.map(Field::column).join(", ");
             let label = self.label_column();
             let columns =
-                format!("id, hash, audience, in_force, encoded_in != '', moment, {told}, {label}");
+                format!("id, hash, audience, in_force, encoded_in != '', moment, {shown}, {label}");
             let mut statement = db.prepare(&format!("SELECT {columns} FROM decisions"))?;
             let (mut rows, mut record) = (statement.query([])?, Record::default());
             while let Some(row) = rows.next()? {
                 let text = |index| Ok::<_, rusqlite::Error>(row.get_ref(index)?.as_str()?);
-                let glance = Glance {
-                    id: text(0)?,
-                    hash: text(1)?,
-                    audience: text(2)?,
-                    in_force: row.get(3)?,
-                    is_encoded: row.get(4)?,
-                    day: day_of(text(6)?),
-                    label: self.label(Role::Decisions, text(0)?, text(6 + TOLD.len())?),
+                let summary = DecisionSummary {
+                    id: text(ID)?,
+                    hash: text(HASH)?,
+                    audience: text(AUDIENCE)?,
+                    in_force: row.get(IN_FORCE)?,
+                    is_encoded: row.get(IS_ENCODED)?,
+                    day: day_of(text(DATE)?),
+                    label: self.label(Role::Decisions, text(ID)?, text(LABEL)?),
                     mirror: self,
                 };
-                if let Some(reason) = wants(&glance) {
-                    glance.id.clone_into(&mut record.id);
-                    for (index, field) in (6..).zip(TOLD) {
+                if let Some(reason) = wants(&summary) {
+                    summary.id.clone_into(&mut record.id);
+                    for (index, field) in (FIRST_SHOWN..).zip(SHOWN) {
                         text(index)?.clone_into(&mut record[field]);
                     }
-                    take(reason, &record, row.get(5)?);
+                    take(reason, &record, row.get(MOMENT)?);
                 }
             }
             Ok(())
         })
     }
 
-    /// The newest activity that `scope` sees and the reader may have. The index is entered once for
-    /// each audience, so a quiet scope in a busy org costs no more than a busy one.
+    /// The newest activity that applies to `scope` and that the reader may see. Each audience gets
+    /// its own index lookup, so a quiet scope in a busy org costs no more than a busy one.
     pub(crate) fn recent_activity(
         &self,
         scope: &str,
@@ -147,7 +165,7 @@ impl Mirror {
         scope: &str,
         limit: u32,
     ) -> Result<Vec<(Role, Record, bool)>, Diagnostic> {
-        // In quotes, no word can be an operator of the query language.
+        // Quoting a word keeps FTS5 from reading it as an operator.
         let phrase = |word: &str| format!("\"{}\"", schema::searchable(word).replace('"', "\"\""));
         let words: Vec<_> = words
             .split_whitespace()
@@ -208,16 +226,16 @@ impl Mirror {
 
     /// The record in row `number`, and whether it is in force.
     fn numbered(&self, role: Role, number: i64) -> rusqlite::Result<(Record, bool)> {
-        let read =
-            |row: &Row<'_>| Ok((self.record(role, row)?, row.get(schema::FIELDS_START - 1)?));
+        let read = |row: &Row<'_>| Ok((self.record(role, row)?, row.get(position::IN_FORCE)?));
         self.select(role, "WHERE number = ?")?.query_row([number], read)
     }
 
     fn record(&self, role: Role, row: &Row<'_>) -> rusqlite::Result<Record> {
-        let mut record = Record::new(row.get(0)?, row.get(1)?);
-        (record.aliases, record.has_inner_source, record.created) =
-            (row.get(2)?, row.get(3)?, row.get(4)?);
-        record.label = self.label(role, &record.id, row.get_ref(5)?.as_str()?);
+        let mut record = Record::new(row.get(position::ID)?, row.get(position::LOCATION)?);
+        record.aliases = row.get(position::ALIASES)?;
+        record.has_inner_source = row.get(position::HAS_INNER_SOURCE)?;
+        record.created = row.get(position::CREATED)?;
+        record.label = self.label(role, &record.id, row.get_ref(position::LABEL)?.as_str()?);
         for (index, &field) in (schema::FIELDS_START..).zip(role.fields()) {
             record[field] = row.get(index)?;
         }

@@ -4,17 +4,17 @@ use rusqlite::{Connection, Result};
 
 use crate::{base::text::Named, model::Role};
 
-/// Kept in `user_version`. A release that only adds a column or a table keeps it.
+/// The schema version, stored in `user_version`. Adding a column or a table does not raise it.
 pub(super) const VERSION: i64 = 1;
 
 const TEXT: &str = "TEXT NOT NULL DEFAULT ''";
 const NUMBER: &str = "INTEGER NOT NULL DEFAULT 0";
 
-/// The column of a record's label. A mirror of release 0.1.0 lacks it, and opens all the same.
+/// The column of a record's label. A mirror written by release 0.1.0 lacks it, and still opens.
 pub(super) const LABEL: &str = "label";
 
-/// The columns that every role has, before one for each of its fields. The last four are derived,
-/// so that `recall` has nothing to compute.
+/// The columns that every role's table has, before those of its fields. The last four are computed
+/// at sync time, so that `recall` only has to read them.
 const COMMON: [(&str, &str); 9] = [
     ("location", TEXT),
     ("aliases", TEXT),
@@ -27,8 +27,22 @@ const COMMON: [(&str, &str); 9] = [
     ("in_force", NUMBER),
 ];
 
-/// How many of [`column_list`] come before the fields.
+/// The positions in [`column_list`] of the common columns that are read back into a record.
+pub(super) mod position {
+    pub const ID: usize = 0;
+    pub const LOCATION: usize = 1;
+    pub const ALIASES: usize = 2;
+    pub const HAS_INNER_SOURCE: usize = 3;
+    pub const CREATED: usize = 4;
+    pub const LABEL: usize = 5;
+    pub const IN_FORCE: usize = super::FIELDS_START - 1;
+}
+
+/// The position in [`column_list`] of a role's first field.
 pub(super) const FIELDS_START: usize = 1 + COMMON.len();
+
+/// All roles share one search index. Its row ids are `number * ROLE_STRIDE + role`.
+const ROLE_STRIDE: i64 = 4;
 
 fn columns(role: Role) -> impl Iterator<Item = (&'static str, &'static str)> {
     COMMON.into_iter().chain(role.fields().iter().map(|field| (field.column(), TEXT)))
@@ -41,11 +55,12 @@ pub(super) fn column_list(role: Role) -> Vec<&'static str> {
 
 /// The row of the search index for row `number` of a role's table.
 pub(super) fn search_row(role: Role, number: i64) -> i64 {
-    number * 4 + role as i64
+    number * ROLE_STRIDE + role as i64
 }
 
+/// The reverse of [`search_row`].
 pub(super) fn from_search_row(row: i64) -> Option<(Role, i64)> {
-    Some((*Role::ALL.get(usize::try_from(row % 4).ok()?)?, row / 4))
+    Some((*Role::ALL.get(usize::try_from(row % ROLE_STRIDE).ok()?)?, row / ROLE_STRIDE))
 }
 
 pub(super) fn version(db: &Connection) -> Result<i64> {
@@ -62,7 +77,8 @@ pub(super) fn missing_columns(
     Ok(columns(role).filter(|(name, _)| !present.contains(name)).collect())
 }
 
-/// Creates what is missing. Returns whether that includes a column, which only a full pass fills.
+/// Creates missing tables, columns and indexes. Returns whether it added a column, which only a
+/// full pass can fill.
 pub(super) fn migrate(db: &Connection) -> Result<bool> {
     db.execute_batch(
         "CREATE TABLE IF NOT EXISTS sync (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -86,8 +102,8 @@ pub(super) fn migrate(db: &Connection) -> Result<bool> {
     Ok(grew)
 }
 
-/// `text` with a space around each character of a script that has none between its words, so that
-/// the search index takes it for a word and a query finds it as a phrase.
+/// Puts spaces around each Chinese or Japanese character. Those scripts have none between words, so
+/// the index treats each character as a word and a query matches them as a phrase.
 pub(super) fn searchable(text: &str) -> String {
     let mut spaced = String::with_capacity(text.len());
     for c in text.chars() {

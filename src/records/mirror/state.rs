@@ -14,20 +14,22 @@ use crate::{
 /// What the last sync recorded about itself.
 #[derive(Debug, Default)]
 pub(crate) struct State {
-    /// When it started, and when the last full one did, in Unix seconds.
+    /// When the last sync started, in Unix seconds.
     pub synced_at: i64,
+    /// When the last full sync started, in Unix seconds.
     pub full_at: i64,
-    /// The day as of which its decisions are true.
+    /// The day as of which the mirrored decisions are current.
     pub snapshot_day: String,
+    /// The digest of the bindings that were synced.
     pub bindings: String,
-    /// The [source](super::Owner::sources) that it belongs to. Release 0.1.0 recorded none.
+    /// The [source](super::Owner::sources) that the mirror belongs to. Release 0.1.0 recorded none.
     pub owner: Option<String>,
-    /// The org source whose files it copied, as a manifest names it, then a line for each commit
-    /// that it is known to be no older than. Empty for any other backend.
+    /// For the `files` backend, the org's source as a manifest names it, then one line for each
+    /// commit that the mirror is known to be no older than. Empty for any other backend.
     pub source: String,
     /// The org's [`Policies`](super::Policies), as JSON.
     pub policies: String,
-    /// The roles that are bound.
+    /// What the last pass saved for each bound role.
     pub roles: BTreeMap<Role, Pulled>,
 }
 
@@ -69,7 +71,7 @@ impl State {
         self.source.lines().skip(1)
     }
 
-    /// When a decision was last edited, if the backend tells.
+    /// When a decision was last edited, if the backend reports edit times.
     pub fn newest_edit(&self) -> Option<Timestamp> {
         self.roles.get(&Role::Decisions)?.newest_edit
     }

@@ -43,17 +43,18 @@ pub(crate) struct Synced {
 #[derive(Debug)]
 pub(crate) struct Job<'a> {
     pub owner: &'a Owner,
-    /// Whether a mirror that records no owner is this owner's, and so may be replaced.
+    /// Whether a mirror that records no owner belongs to this owner, and so may be replaced.
     pub replaces_unowned: bool,
-    /// What the backend reads, for [`State::bindings`] and [`State::source`].
+    /// The digest of the backend's bindings, for [`State::bindings`].
     pub bindings: Digest,
+    /// What the backend reads, for [`State::source`].
     pub source: String,
     pub policies: Policies,
     pub force_full: bool,
 }
 
 impl Job<'_> {
-    /// The file to write. It is never the readable mirror of another source.
+    /// The file that the sync writes. This is never a readable mirror of another source.
     fn destination(&self, paths: &Paths) -> PathBuf {
         let Some(source) = self.owner.sources.first() else { return paths.first.clone() };
         let is_first_taken = || {
@@ -74,21 +75,22 @@ pub(crate) fn sync(settings: &Settings, job: Job<'_>, backend: &mut dyn Backend)
     let org = &job.owner.org;
     let paths = Paths::new(settings, org)?;
     // All sources of one name share the lock, so that only one of them takes the first file.
-    let workshop = paths.first.with_extension("sync");
+    let staging = paths.first.with_extension("sync");
     let waiting = || settings.announce(&format!("waiting for another sync of {org}"));
     let _guard =
-        Guard::create(&workshop, waiting).map_err(|error| unwritable(&paths.first, &error))?;
+        Guard::create(&staging, waiting).map_err(|error| unwritable(&paths.first, &error))?;
     let path = job.destination(&paths);
 
-    let draft = workshop.join("draft.sqlite");
-    let result =
-        Draft::copy(&path, &draft).and_then(|draft| draft.fill(job, backend)).and_then(|synced| {
-            publish(&draft, &path).map_err(|error| unwritable(&path, &error))?;
+    let staged = staging.join("draft.sqlite");
+    let result = StagedMirror::copy(&path, &staged)
+        .and_then(|staged| staged.fill(job, backend))
+        .and_then(|synced| {
+            publish(&staged, &path).map_err(|error| unwritable(&path, &error))?;
             Ok(synced)
         });
     // What cannot be removed now is replaced by the next sync.
-    let _ = fs::remove_file(&draft);
-    let _ = fs::remove_dir(&workshop);
+    let _ = fs::remove_file(&staged);
+    let _ = fs::remove_dir(&staging);
     result
 }
 
@@ -98,42 +100,43 @@ fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
     )
 }
 
-fn publish(draft: &Path, path: &Path) -> io::Result<()> {
+fn publish(staged: &Path, path: &Path) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
-    fs::File::options().write(true).open(draft)?.sync_all()?;
-    // Another program's journal would be played into the new file.
+    fs::File::options().write(true).open(staged)?.sync_all()?;
+    // SQLite would replay a journal that another program left behind into the new file.
     for ending in ["sqlite-journal", "sqlite-wal", "sqlite-shm"] {
         if_exists(fs::remove_file(path.with_extension(ending)))?;
     }
-    // Windows refuses the rename for the moment that a reader has the old file open.
+    // Windows refuses the rename while a reader has the old file open, so retry for a while.
     #[cfg(windows)]
     for _ in 0..50 {
-        if fs::rename(draft, path).is_ok() {
+        if fs::rename(staged, path).is_ok() {
             return Ok(());
         }
         std::thread::sleep(std::time::Duration::from_millis(100));
     }
-    fs::rename(draft, path)
+    fs::rename(staged, path)
 }
 
-struct Draft<'a> {
+/// The private copy of a mirror that a sync fills.
+struct StagedMirror<'a> {
     db: Connection,
-    /// The mirror that it is to replace.
+    /// The mirror that this copy will replace.
     path: &'a Path,
     old: State,
-    /// Why what it holds cannot be built on.
-    unusable: Option<&'static str>,
+    /// Why the copy's contents cannot be updated incrementally, if they cannot.
+    needs_full_pass: Option<&'static str>,
     diagnostics: Vec<Diagnostic>,
 }
 
-impl<'a> Draft<'a> {
-    fn copy(path: &'a Path, draft: &Path) -> Result<Self> {
+impl<'a> StagedMirror<'a> {
+    fn copy(path: &'a Path, staged: &Path) -> Result<Self> {
         let failed = |error: io::Error| Diagnostic::io("copy", path.display(), &error);
         let start_empty = || {
-            if_exists(fs::remove_file(draft))?;
+            if_exists(fs::remove_file(staged))?;
             // Records may be confidential, and a temporary file is private to its owner.
-            tempfile::NamedTempFile::new_in(draft.parent().unwrap_or(draft))?
-                .persist(draft)
+            tempfile::NamedTempFile::new_in(staged.parent().unwrap_or(staged))?
+                .persist(staged)
                 .map_err(io::Error::from)
         };
         let mut file = start_empty().map_err(failed)?;
@@ -144,32 +147,33 @@ impl<'a> Draft<'a> {
         drop(file);
 
         let mut diagnostics = Vec::new();
-        let (db, grew, old) = match Self::open(draft) {
+        let (db, grew, old) = match Self::open(staged) {
             Ok(Some(opened)) => opened,
             Ok(None) => return Err(too_new(path).into()),
             Err(error) => {
                 let message = format!(
-                    "the mirror `{}` was damaged ({error}), and is made anew",
+                    "the mirror `{}` was damaged ({error}), and has been rebuilt",
                     path.display()
                 );
                 diagnostics.push(Diagnostic::new(Code::MirrorReplaced, message));
                 start_empty().map_err(failed)?;
-                Self::open(draft)
-                    .map_err(|error| unwritten(path, &error))?
+                Self::open(staged)
+                    .map_err(|error| write_failed(path, &error))?
                     .ok_or_else(|| too_new(path))?
             }
         };
-        let unusable = if old.bindings.is_empty() {
+        let needs_full_pass = if old.bindings.is_empty() {
             Some("the first sync")
         } else {
             grew.then_some("the mirror gained a column")
         };
-        Ok(Self { db, path, old, unusable, diagnostics })
+        Ok(Self { db, path, old, needs_full_pass, diagnostics })
     }
 
-    /// The migrated draft, whether it gained a column, and its state. `None` if it is too new.
-    fn open(draft: &Path) -> rusqlite::Result<Option<(Connection, bool, State)>> {
-        let db = Connection::open(draft)?;
+    /// Opens and migrates the copy. Returns the connection, whether the schema grew, and the saved
+    /// state, or `None` if a newer release wrote the mirror.
+    fn open(staged: &Path) -> rusqlite::Result<Option<(Connection, bool, State)>> {
+        let db = Connection::open(staged)?;
         // The draft is thrown away after any failure, so it needs no journal.
         db.execute_batch(
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -6000",
@@ -185,7 +189,7 @@ impl<'a> Draft<'a> {
             ));
         }
         db.execute_batch("BEGIN")?;
-        // An index that is made anew is empty, like a new column, until a full pass fills it.
+        // A newly created search index is empty, like a new column, until a full pass fills it.
         let lacked_index = db.prepare("SELECT 1 FROM search").is_err();
         let (grew, state) = (schema::migrate(&db)?, State::read(&db)?);
         Ok(Some((db, grew || lacked_index, state)))
@@ -196,7 +200,7 @@ impl<'a> Draft<'a> {
         let owner = job.owner.sources.first().cloned();
         let now = started.as_second();
         let reasons = [
-            (!backend.is_incremental(), "every sync of this backend is one"),
+            (!backend.is_incremental(), "this backend has no incremental sync"),
             (job.force_full, "asked for"),
             (self.old.owner != owner, "the mirror did not record this source"),
             (self.old.bindings != bindings, "the bindings changed"),
@@ -206,9 +210,9 @@ impl<'a> Draft<'a> {
             ),
         ];
         let full = self
-            .unusable
+            .needs_full_pass
             .or(reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason)));
-        let (db, failed) = (&self.db, |error| unwritten(self.path, &error));
+        let (db, failed) = (&self.db, |error| write_failed(self.path, &error));
         if full.is_some() {
             self.old.roles.clear();
             db.execute_batch("DELETE FROM decisions; DELETE FROM activity; DELETE FROM knowledge; INSERT INTO search (search) VALUES ('delete-all')").map_err(failed)?;
@@ -227,14 +231,14 @@ impl<'a> Draft<'a> {
         };
         let mut counts = Vec::new();
         for role in backend.roles() {
-            let (mut writer, mut pulled) = (Writer::new(db, role).map_err(failed)?, 0);
+            let (mut writer, mut pulled) = (RowWriter::new(db, role).map_err(failed)?, 0);
             let mut sink = |update| {
                 pulled += 1;
                 Ok(writer.apply(&update).map_err(failed)?)
             };
             state.roles.insert(role, backend.pull(role, self.old.roles.get(&role), &mut sink)?);
             if role == Role::Decisions && pulled > 0 {
-                settle(db).map_err(failed)?;
+                mark_in_force(db).map_err(failed)?;
             }
             let held = db
                 .query_row(&format!("SELECT count(*) FROM {}", role.table()), [], |row| row.get(0));
@@ -254,16 +258,16 @@ impl<'a> Draft<'a> {
     }
 }
 
-fn unwritten(path: &Path, error: &rusqlite::Error) -> Diagnostic {
+fn write_failed(path: &Path, error: &rusqlite::Error) -> Diagnostic {
     unusable(
         path,
         format_args!("cannot be written: {error}"),
-        "free some space and run the command again: the mirror is as it was",
+        "free some space and run the command again: the mirror is unchanged",
     )
 }
 
 /// Marks the decisions that are in force, which depends on the whole log.
-fn settle(db: &Connection) -> rusqlite::Result<()> {
+fn mark_in_force(db: &Connection) -> rusqlite::Result<()> {
     let mut statement = db.prepare(
         "SELECT id, aliases, title, date, status, scope, supersedes, superseded_by FROM decisions",
     )?;
@@ -284,7 +288,7 @@ fn settle(db: &Connection) -> rusqlite::Result<()> {
     };
     let mut update =
         db.prepare("UPDATE decisions SET in_force = ?1 WHERE id = ?2 AND in_force != ?1")?;
-    // A record that no link touches stands by its status alone, and need not be held in memory.
+    // An unlinked record is in force by its status alone, so it need not be held in memory.
     let (linked, mut decisions) = (linked_ids(db)?, Vec::new());
     for record in statement.query_map([], outline)? {
         let record = record?;
@@ -301,7 +305,8 @@ fn settle(db: &Connection) -> rusqlite::Result<()> {
     Ok(())
 }
 
-/// The decisions at either end of a link. `None` if a link is no id, and so could name any of them.
+/// The ids of the decisions at either end of a link. Returns `None` if some link is not an id,
+/// since it could then name any decision by alias or title.
 fn linked_ids(db: &Connection) -> rusqlite::Result<Option<HashSet<String>>> {
     let mut find = db.prepare("SELECT 1 FROM decisions WHERE id = ?")?;
     let mut statement = db.prepare("SELECT id, supersedes, superseded_by FROM decisions")?;
@@ -319,7 +324,7 @@ fn linked_ids(db: &Connection) -> rusqlite::Result<Option<HashSet<String>>> {
 }
 
 /// Writes the rows of one role, and their words in the search index.
-struct Writer<'a> {
+struct RowWriter<'a> {
     db: &'a Connection,
     role: Role,
     find: rusqlite::Statement<'a>,
@@ -327,7 +332,7 @@ struct Writer<'a> {
     index: rusqlite::Statement<'a>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> RowWriter<'a> {
     fn new(db: &'a Connection, role: Role) -> rusqlite::Result<Self> {
         let (table, columns) = (role.table(), schema::column_list(role));
         let marks = vec!["?"; columns.len()].join(", ");
@@ -377,8 +382,8 @@ impl<'a> Writer<'a> {
             self.insert.insert(rusqlite::params_from_iter(common.into_iter().chain(fields)))?;
 
         let text: Vec<_> = searched(self.role).map(|field| record[field].as_str()).collect();
-        let words =
-            (schema::searchable(&record[Field::Title]), schema::searchable(&text.join("\n")));
-        self.index.execute((schema::search_row(self.role, number), words.0, words.1)).map(drop)
+        let title = schema::searchable(&record[Field::Title]);
+        let text = schema::searchable(&text.join("\n"));
+        self.index.execute((schema::search_row(self.role, number), title, text)).map(drop)
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use regex::Regex;
 
 use super::{
-    memo::Contents,
+    memory_file::Contents,
     sources::{MAX_LINES, item},
     topic::Topic,
 };
@@ -20,19 +20,23 @@ use crate::base::{
 pub(super) const FOLDER: &str = "docs/devdocs";
 pub(super) const TASKS: &str = "04-dev-tasks.md";
 
-/// The cells of each row of the tables in `text`, less the rows that head them.
+/// The cells of each body row of the Markdown tables in `text`.
 fn rows(text: &str) -> Vec<Vec<&str>> {
     let is_rule = |line: &str| line.contains('-') && line.chars().all(|c| "|-: ".contains(c));
     let lines: Vec<_> = text.lines().map(str::trim).chain([""]).collect();
-    let rows = lines
-        .windows(2)
-        .filter(|pair| pair[0].starts_with('|') && !is_rule(pair[0]) && !is_rule(pair[1]));
-    rows.map(|pair| {
-        pair[0].trim_matches('|').split('|').map(|cell| cell.trim().trim_matches('*')).collect()
-    })
-    .collect()
+    let mut rows = Vec::new();
+    for (line, next) in lines.iter().zip(&lines[1..]) {
+        // A header row is the one above the `|---|` rule.
+        if line.starts_with('|') && !is_rule(line) && !is_rule(next) {
+            let cells = line.trim_matches('|').split('|');
+            rows.push(cells.map(|cell| cell.trim().trim_matches('*')).collect());
+        }
+    }
+    rows
 }
 
+/// One line for each ADR in a design document's tables and sections, highest number first. Retired
+/// ADRs are left out.
 fn decisions(text: &str) -> Vec<String> {
     static ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"ADR-[0-9]+"));
     static FIELD: LazyLock<Regex> =
@@ -74,6 +78,7 @@ fn decisions(text: &str) -> Vec<String> {
     found.into_values().rev().flatten().collect()
 }
 
+/// The definitions in the glossary section of a requirements document.
 fn terms(text: &str) -> Vec<String> {
     let sections = Outline::of(text).sections(text);
     let Some(section) = sections
@@ -94,7 +99,7 @@ fn terms(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// Adds its sections to `contents`, with its decisions before any others.
+/// Adds the sections from [`FOLDER`] to `contents`. The design document's decisions go first.
 pub(super) fn add_to(contents: &mut Contents, repository: &Repository) {
     let path =
         |file: &str| Some(name::join(FOLDER, file)).filter(|path| repository.files.contains(path));

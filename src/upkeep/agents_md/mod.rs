@@ -1,10 +1,10 @@
 //! The memory file: a hand-written `AGENTS.md`, or in a place `.agent/project.md`.
 //!
-//! A [`Plan`] is worked out whole before anything is written. It replaces only what is marked as
-//! managed, and moves only whole sections.
+//! A [`Plan`] is computed in full before anything is written. It replaces only text that is marked
+//! as managed, and moves only whole sections.
 
 mod devdocs;
-mod memo;
+mod memory_file;
 mod review;
 mod sections;
 mod sources;
@@ -27,11 +27,12 @@ use crate::{
     engines::{IMPORTER, STATE_FILE, Target, inert_line},
     layers::place::Place,
 };
-use memo::Memo;
+use memory_file::MemoryFile;
 use topic::Topic;
 
 const IN_A_PLACE: &str = ".agent/project.md";
-const STAMP: [&str; 2] = ["devdocs", "initialized_at"];
+/// The front matter key that `--initialized-at` writes.
+const INIT_DATE_KEY: [&str; 2] = ["devdocs", "initialized_at"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Task {
@@ -45,20 +46,20 @@ pub(crate) enum Task {
 pub(crate) struct Options {
     pub max_lines: usize,
     pub initialized_at: Option<String>,
-    /// Why a state file may be as large as it is.
+    /// The reason given with `--bypass-state-check` for accepting an oversized state file.
     pub bypass: Option<String>,
     pub now: Timestamp,
 }
 
-/// One file, as it is and as it is to be.
+/// A planned write: the file's current text, if it exists, and its new text.
 #[derive(Debug)]
-pub(crate) struct Write {
+pub(crate) struct PlannedWrite {
     pub path: &'static str,
     pub old: Option<String>,
     pub new: String,
 }
 
-impl Write {
+impl PlannedWrite {
     pub fn diff(&self, place: &Place) -> String {
         diff::unified(
             &place.show(self.path),
@@ -84,15 +85,15 @@ pub(crate) struct Plan<'a> {
     repository: &'a Repository,
     options: &'a Options,
     pub file: &'static str,
-    pub writes: Vec<Write>,
-    /// An error among them is a blocker.
+    pub writes: Vec<PlannedWrite>,
+    /// The errors and warnings. Any error is reported as a blocker.
     pub findings: Vec<Diagnostic>,
     pub needs: Vec<Need>,
     /// Whether the task could not be done at all, so that nothing is written.
     pub has_failed: bool,
     /// Whether a write failed, and the files written before it could not be put back.
     pub is_interrupted: bool,
-    /// The lines of the memory file, once it is written.
+    /// The number of lines that the memory file has after the writes.
     pub lines: usize,
     /// The highest id of each kind in `docs/devdocs/`.
     pub ids: Vec<(&'static str, String)>,
@@ -120,7 +121,7 @@ impl<'a> Plan<'a> {
             ids: Vec::new(),
         };
         let old = match plan.read(file) {
-            // What only reads may follow a link.
+            // A task that only reads may follow a symbolic link.
             Err(error)
                 if matches!(task, Task::Diagnose | Task::Check)
                     && place.root().join(file).is_symlink() =>
@@ -142,12 +143,11 @@ impl<'a> Plan<'a> {
             (Task::Restructure, Some(text)) => plan.restructure(text)?,
             (Task::Check, Some(text)) => {
                 plan.findings = plan.verify(&text)?;
-                let state = repository.text(STATE_FILE).filter(|_| plan.has_devdocs());
-                plan.findings.extend(
-                    state
-                        .iter()
-                        .flat_map(|state| state::faults(&place.show(STATE_FILE), &state.text)),
-                );
+                if plan.has_devdocs()
+                    && let Some(state) = repository.text(STATE_FILE)
+                {
+                    plan.findings.extend(state::violations(&place.show(STATE_FILE), &state.text));
+                }
                 plan.has_failed = !plan.findings.is_empty();
             }
         }
@@ -164,7 +164,8 @@ impl<'a> Plan<'a> {
         self.has_failed = true;
     }
 
-    /// The very text of a file that may be written.
+    /// Reads the exact text of a file that the plan may rewrite. Fails if rewriting it would be
+    /// unsafe.
     fn read(&self, path: &str) -> Result<Option<String>> {
         let shown = self.place.show(path);
         let refuse = |code, message: String, hint: &str| {
@@ -176,8 +177,8 @@ impl<'a> Plan<'a> {
         {
             return refuse(
                 Code::NameClash,
-                format!("`{other}` is not `{path}` on every system"),
-                "rename it",
+                format!("`{other}` differs from `{path}` only in letter case"),
+                &format!("rename `{other}` to `{path}`"),
             );
         }
         let Some(bytes) = Folder::open(self.place.root()).read_bytes(path, &shown)? else {
@@ -187,7 +188,7 @@ impl<'a> Plan<'a> {
             let hint = "run this in the folder that holds `.agent/manifest.yaml`";
             return refuse(Code::Refused, "a build wrote this file".to_owned(), hint);
         }
-        // This refuses all but UTF-8, so the next line loses nothing.
+        // `decode` refuses anything but UTF-8, so the lossy conversion below loses nothing.
         EditableText::decode(&shown, &bytes)?;
         let text = String::from_utf8_lossy(&bytes);
         if text.matches('\r').count() > text.matches("\r\n").count() {
@@ -199,11 +200,12 @@ impl<'a> Plan<'a> {
 
     fn write(&mut self, path: &'static str, old: Option<String>, new: String) {
         if old.as_ref() != Some(&new) {
-            self.writes.push(Write { path, old, new });
+            self.writes.push(PlannedWrite { path, old, new });
         }
     }
 
-    /// `text` with its managed sections as the repository is now, shortened as far as the limit asks.
+    /// `text` with its managed sections regenerated from the repository, and shortened as far as
+    /// `--max-lines` requires.
     fn refreshed(&self, text: &str) -> String {
         let mut contents = sources::gather(self.repository);
         if !sources::unreadable(self.place, self.repository).is_empty() {
@@ -212,22 +214,28 @@ impl<'a> Plan<'a> {
         if self.has_devdocs() {
             devdocs::add_to(&mut contents, self.repository);
         }
-        let memo = Memo::new(text);
-        // People's own "Common tasks" do not stand for the link.
+        let memory = MemoryFile::new(text);
+        // A hand-written section such as "Common tasks" does not replace the link to the task list.
         let lacks_link = |topic| topic == Topic::Tasks && !text.contains(devdocs::TASKS);
-        contents.retain(|&(topic, _)| !memo.is_by_hand(topic) || lacks_link(topic));
-        // Each section keeps its first line. The longest gives way, and of those the last.
-        for _ in self.options.max_lines..memo.with(&contents).lines().count() {
+        contents.retain(|&(topic, _)| !memory.is_hand_written(topic) || lacks_link(topic));
+        // Drop lines from the longest section, or the last of equally long ones. Each keeps one
+        // line.
+        for _ in self.options.max_lines..memory.with(&contents).lines().count() {
             let longest =
                 contents.iter_mut().map(|(_, lines)| lines).max_by_key(|lines| lines.len());
-            longest.filter(|lines| lines.len() > 1).map(Vec::pop);
+            if let Some(lines) = longest
+                && lines.len() > 1
+            {
+                lines.pop();
+            }
         }
-        memo.with(&contents)
+        memory.with(&contents)
     }
 
-    /// A block that is never closed leaves no telling where a section ends.
+    /// The error for a code fence or HTML block that is never closed, which hides where sections
+    /// end.
     fn unclosed(&self, path: &str, text: &str) -> Option<Diagnostic> {
-        let open = Memo::new(text).unclosed?;
+        let open = MemoryFile::new(text).unclosed?;
         let at = Location::line(self.place.show(path), line_breaks(&text[..open.start]) + 1);
         let error = Diagnostic::new(Code::Syntax, "this block is never closed");
         Some(error.at(at).with_hint(format!("close it with the line {}", open.closer)))
@@ -236,8 +244,8 @@ impl<'a> Plan<'a> {
     fn update(&mut self, old: Option<String>) -> Result<()> {
         let title =
             self.place.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let text =
-            self.stamped(old.clone().unwrap_or_else(|| format!("# {}\n", inert_line(&title))))?;
+        let text = self
+            .with_init_date(old.clone().unwrap_or_else(|| format!("# {}\n", inert_line(&title))))?;
         let new = self.refreshed(&text);
         if let Some(error) = self.unclosed(self.file, &text).or_else(|| self.too_long(&new)) {
             self.fail(error);
@@ -245,24 +253,24 @@ impl<'a> Plan<'a> {
         }
         self.findings.extend(sources::unreadable(self.place, self.repository));
         self.finish(old, new);
-        if self.has_devdocs() { self.keep_state() } else { Ok(()) }
+        if self.has_devdocs() { self.update_state() } else { Ok(()) }
     }
 
     fn restructure(&mut self, old: String) -> Result<()> {
-        let text = self.stamped(old.clone())?;
+        let text = self.with_init_date(old.clone())?;
         if let Some(error) = self.unclosed(self.file, &text) {
             self.fail(error);
             return Ok(());
         }
-        let new = Memo::new(&text).reordered();
-        self.findings.extend(self.strays(&new)?);
+        let new = MemoryFile::new(&text).reordered();
+        self.findings.extend(self.misplaced_content(&new)?);
         self.findings
             .extend(self.too_long(&new).map(|error| error.with_severity(Severity::Warning)));
         self.finish(Some(old), new);
         Ok(())
     }
 
-    /// Plans the memory file, and the file that imports it if there is none.
+    /// Plans the write of the memory file, and of the file that imports it if that is missing.
     fn finish(&mut self, old: Option<String>, new: String) {
         self.lines = new.lines().count();
         self.write(self.file, old, new);
@@ -276,19 +284,21 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// `text` with the date of `--initialized-at`, which is written once.
-    fn stamped(&mut self, text: String) -> Result<String> {
+    /// `text` with the date of `--initialized-at` in its front matter. An existing date is never
+    /// changed.
+    fn with_init_date(&mut self, text: String) -> Result<String> {
         let Some(date) = &self.options.initialized_at else { return Ok(text) };
         let file = TextFile::decode(self.place.show(self.file), text.clone().into())?;
         let blocker = |message: String, hint: &str| {
             Diagnostic::new(Code::Refused, message).in_file(&file.name).with_hint(hint)
         };
-        let stamped = front_matter::split(&file).and_then(|page| {
-            match &page.front_matter.to_json()[STAMP[0]][STAMP[1]] {
+        let [section, key] = INIT_DATE_KEY;
+        let with_init_date = front_matter::split(&file).and_then(|page| {
+            match &page.front_matter.to_json()[section][key] {
                 serde_json::Value::Null => {
-                    Memo::new(&text).with_field(&STAMP, date).ok_or_else(|| {
+                    MemoryFile::new(&text).with_field(&INIT_DATE_KEY, date).ok_or_else(|| {
                         blocker(
-                            "the front matter cannot take `devdocs.initialized_at`".to_owned(),
+                            "`devdocs.initialized_at` cannot be added to this front matter".to_owned(),
                             "add it by hand",
                         )
                     })
@@ -296,23 +306,23 @@ impl<'a> Plan<'a> {
                 written if written == date => Ok(text.clone()),
                 written => Err(blocker(
                     format!("`devdocs.initialized_at` is {written}, and not \"{date}\""),
-                    "it is written once: leave out `--initialized-at`, or change it by hand",
+                    "an existing date is never replaced: leave out `--initialized-at`, or change it by hand",
                 )),
             }
         });
-        Ok(stamped.map_err(|error| self.findings.push(error)).unwrap_or(text))
+        Ok(with_init_date.map_err(|error| self.findings.push(error)).unwrap_or(text))
     }
 
     fn diagnose(&mut self, text: &str) -> Result<()> {
-        let (failures, strays) = (self.verify(text)?, self.strays(text)?);
+        let (failures, misplaced_content) = (self.verify(text)?, self.misplaced_content(text)?);
         let is_stale =
             self.refreshed(text) != text || (self.has_devdocs() && self.is_state_stale());
         let needs = [
             (Need::OutOfDate, is_stale),
             (
                 Need::BadlyStructured,
-                Memo::new(text).reordered() != text
-                    || !strays.is_empty()
+                MemoryFile::new(text).reordered() != text
+                    || !misplaced_content.is_empty()
                     || self.too_long(text).is_some(),
             ),
             (Need::Failing, !failures.is_empty()),
@@ -324,7 +334,7 @@ impl<'a> Plan<'a> {
     /// Makes all of the writes or none. `lock` must have been held since the repository was read.
     pub fn apply(&mut self, lock: &FolderLock, settings: &Settings) -> Result<()> {
         let mut transaction = Transaction::new(lock);
-        for Write { path, old, new } in &self.writes {
+        for PlannedWrite { path, old, new } in &self.writes {
             if let Some(old) = old
                 && *path == self.file
                 && loses_a_line(old, new)

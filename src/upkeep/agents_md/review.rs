@@ -1,10 +1,10 @@
-//! What is wrong with a memory file, and what does not belong in one.
+//! Checks of a memory file: errors in it, and content that does not belong in it.
 
 use std::{cmp::Reverse, collections::HashMap, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{Plan, memo::Memo, topic::Topic};
+use super::{Plan, memory_file::MemoryFile, topic::Topic};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Location, Result, Severity, count},
@@ -13,7 +13,7 @@ use crate::{
     engines::{self, IMPORTER, Target},
     upkeep::lint::{
         self,
-        page::{MAX_FINDINGS, Page, Sort},
+        page::{LintPage, MAX_FINDINGS, PageKind},
         prose, references,
     },
 };
@@ -22,20 +22,21 @@ use crate::{
 const MAX_COMPARED: usize = 2000;
 
 impl Plan<'_> {
-    fn page(&self, path: &str, text: &str) -> Result<Page> {
+    fn page(&self, path: &str, text: &str) -> Result<LintPage> {
         let file = TextFile::decode(self.place.show(path), text.into())?;
-        let mut page = Page::new(file, path, Sort::Context, Target::all().collect());
+        let mut page = LintPage::new(file, path, PageKind::Context, Target::all().collect());
         page.is_source = self.place.has_manifest();
         Ok(page)
     }
 
-    /// The error for a text that is over the limit, with its longest sections that are not ours.
+    /// The error for a text over the line limit. Its hint lists the longest hand-written sections.
     pub(super) fn too_long(&self, text: &str) -> Option<Diagnostic> {
-        let (lines, limit, memo) = (text.lines().count(), self.options.max_lines, Memo::new(text));
-        let own = memo
+        let (lines, limit, memory) =
+            (text.lines().count(), self.options.max_lines, MemoryFile::new(text));
+        let own = memory
             .sections
             .iter()
-            .filter(|section| section.level == memo.level && section.managed.is_none());
+            .filter(|section| section.level == memory.level && section.managed.is_none());
         let mut own: Vec<_> = own
             .map(|section| (text[section.range.clone()].lines().count(), section.title))
             .collect();
@@ -55,7 +56,7 @@ impl Plan<'_> {
         (lines > limit).then(|| {
             Diagnostic::new(
                 Code::TooLong,
-                format!("it needs {lines} lines, and the limit is {limit}"),
+                format!("this file needs {lines} lines, and the limit is {limit}"),
             )
             .in_file(self.place.show(self.file))
             .with_hint(hint)
@@ -93,20 +94,23 @@ impl Plan<'_> {
         );
         found.extend(self.unimported());
         let files: Vec<_> = [&page].into_iter().chain(&importer).map(|page| &page.file).collect();
-        Ok(lint::settled(
+        Ok(lint::finalize(
             found.into_iter().map(|found| found.with_severity(Severity::Error)).collect(),
             &files,
         ))
     }
 
-    fn importer(&self) -> Result<Option<Page>> {
-        let file = self.repository.text(IMPORTER).filter(|_| {
-            !self.place.has_manifest() && !self.place.root().join(IMPORTER).is_symlink()
-        });
-        file.map(|file| self.page(IMPORTER, &file.text)).transpose()
+    /// The hand-written file that should import the memory file. A place has none, since a build
+    /// writes that file there.
+    fn importer(&self) -> Result<Option<LintPage>> {
+        if self.place.has_manifest() || self.place.root().join(IMPORTER).is_symlink() {
+            return Ok(None);
+        }
+        self.repository.text(IMPORTER).map(|file| self.page(IMPORTER, &file.text)).transpose()
     }
 
-    /// The finding for a repository in which one engine does not get the memory file.
+    /// The finding for a repository whose [`IMPORTER`] file neither imports nor links to the memory
+    /// file, so that its engine never reads it.
     pub(super) fn unimported(&self) -> Option<Diagnostic> {
         let real = |path: &str| crate::base::disk::real_path(&self.place.root().join(path)).ok();
         let imports = |file: TextFile| {
@@ -119,12 +123,12 @@ impl Plan<'_> {
             real(path).is_some_and(|path| Some(path) == real(self.file))
                 || self.repository.text(path).is_some_and(imports)
         };
-        // The engine also reads that file in its own folder.
+        // The engine also reads a file of that name in its own folder.
         let paths = Target::inputs().map(|input| input.path);
         let is_served = self.place.has_manifest()
             || paths.filter(|path| name::leaf(path) == IMPORTER).any(serves);
         let hint = if real(IMPORTER).is_some() {
-            format!("add the line `@{}` to it", self.file)
+            format!("add the line `@{}` to `{IMPORTER}`", self.file)
         } else {
             "run `agent-ctx memory update`, which creates it".to_owned()
         };
@@ -138,8 +142,9 @@ impl Plan<'_> {
         })
     }
 
-    /// What people wrote that goes stale, is kept elsewhere, or tells an agent nothing.
-    pub(super) fn strays(&self, text: &str) -> Result<Vec<Diagnostic>> {
+    /// Finds hand-written text that does not belong: progress reports, vague advice, and copies of
+    /// other documents.
+    pub(super) fn misplaced_content(&self, text: &str) -> Result<Vec<Diagnostic>> {
         static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
             crate::base::text::pattern(
                 r"(?i)^\[[ x]\] |[0-9]+ ?% (?:done|complete)|[0-9]+ ?(?:/|of) ?[0-9]+ (?:tasks|done|complete)|^(?:currently working on|in progress|wip|todo|next steps?)(?-u:\b)|已完成|进行中|当前进度",
@@ -157,8 +162,8 @@ impl Plan<'_> {
         });
         let page = self.page(self.file, text)?;
         let (body, mut found) = (page.body(), Vec::new());
-        let memo = Memo::new(body);
-        let mut passed: Vec<_> = memo
+        let memory = MemoryFile::new(body);
+        let mut skipped: Vec<_> = memory
             .sections
             .iter()
             .filter_map(|section| {
@@ -173,24 +178,27 @@ impl Plan<'_> {
             page.finding(
                 Code::ProgressSnapshot,
                 range,
-                "this says how far work has come, which is soon untrue".to_owned(),
-                "keep it with the tasks, and link to those",
+                "this is a progress report, which will soon be out of date".to_owned(),
+                "move it to the task list, and link to that",
             )
         };
-        for section in
-            memo.sections.iter().filter(|section| STATUS.is_match(section.title)).take(MAX_FINDINGS)
+        for section in memory
+            .sections
+            .iter()
+            .filter(|section| STATUS.is_match(section.title))
+            .take(MAX_FINDINGS)
         {
             found.push(snapshot(section.range.clone()));
-            passed.push(section.range.clone());
+            skipped.push(section.range.clone());
         }
-        passed.sort_by_key(|range| (range.start, Reverse(range.end)));
-        passed.dedup_by(|inner, outer| inner.end <= outer.end);
-        let is_judged = |at: usize| {
-            let next = passed.get(passed.partition_point(|range| range.end <= at));
+        skipped.sort_by_key(|range| (range.start, Reverse(range.end)));
+        skipped.dedup_by(|inner, outer| inner.end <= outer.end);
+        let is_checked = |at: usize| {
+            let next = skipped.get(skipped.partition_point(|range| range.end <= at));
             next.is_none_or(|range| at < range.start)
         };
         for (range, words) in
-            markdown::paragraphs(body).into_iter().filter(|(range, _)| is_judged(range.start))
+            markdown::paragraphs(body).into_iter().filter(|(range, _)| is_checked(range.start))
         {
             if found.len() >= MAX_FINDINGS {
                 break;
@@ -206,15 +214,15 @@ impl Plan<'_> {
             }
         }
 
-        found.extend(self.copies(&page, is_judged));
-        Ok(lint::settled(found, &[&page.file]))
+        found.extend(self.copies(&page, is_checked));
+        Ok(lint::finalize(found, &[&page.file]))
     }
 
     /// The paragraphs of `page` that another document of the repository has too.
-    fn copies(&self, page: &Page, is_judged: impl Fn(usize) -> bool) -> Vec<Diagnostic> {
+    fn copies(&self, page: &LintPage, is_checked: impl Fn(usize) -> bool) -> Vec<Diagnostic> {
         let (body, mut found) = (page.body(), Vec::new());
         let mut ours: HashMap<_, _> = prose::comparable(body)
-            .filter(|(range, _)| is_judged(range.start))
+            .filter(|(range, _)| is_checked(range.start))
             .map(|(range, words)| (words, range))
             .collect();
         let is_document = |path: &&String| {

@@ -1,6 +1,6 @@
 //! Where each section of a memory file lies, and which of its bytes are managed.
 //!
-//! In doubt a byte is a person's: a stale line does less harm than a lost one.
+//! In doubt, text counts as hand-written: a stale line does less harm than a lost one.
 
 use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
@@ -16,16 +16,17 @@ pub(super) const CLOSER: &str = "<!-- /agent-memory:managed -->";
 pub(super) struct Section<'a> {
     pub title: &'a str,
     pub topic: Option<Topic>,
-    /// 0 for another tool's block, which nothing enters or crosses.
+    /// The heading level, or 0 for another tool's block, which is never edited or moved across.
     pub level: usize,
-    /// From its heading, or from a marker above that, to the next heading that is not below it.
+    /// From the heading, or a marker above it, to the next heading of the same or a higher level.
     pub range: Range<usize>,
     pub managed: Option<Managed>,
 }
 
+/// The part of a section that `memory update` may replace.
 #[derive(Debug)]
 pub(super) struct Managed {
-    /// Whole lines, without the blank ones around them.
+    /// The managed lines, without the blank lines around them.
     pub range: Range<usize>,
     /// Whether a closing marker follows.
     pub is_closed: bool,
@@ -33,33 +34,34 @@ pub(super) struct Managed {
     pub touches_next: bool,
 }
 
-/// What starts a section.
-struct Head {
+/// The start of a section: a heading, or the whole of another tool's block.
+struct SectionStart {
     level: usize,
     title: Range<usize>,
-    /// With the last line's end.
+    /// The lines of the heading or block, including the last line end.
     lines: Range<usize>,
 }
 
-/// The sections of `body`, with their ranges in a file that has it at `offset`.
+/// The sections of `body`. Their ranges are relative to the file, in which `body` starts at
+/// `offset`.
 pub(super) fn of<'a>(body: &'a str, outline: &Outline, offset: usize) -> Vec<Section<'a>> {
-    let page = Page { body, outline };
-    let heads = page.heads();
-    let marker_above = |index: usize| page.marker_above(heads[..index].last(), &heads[index]);
+    let scanner = Scanner { body, outline };
+    let heads = scanner.heads();
+    let marker_above = |index: usize| scanner.marker_above(heads[..index].last(), &heads[index]);
     let starts: Vec<_> = (0..heads.len())
         .map(|index| marker_above(index).unwrap_or(heads[index].lines.start))
         .chain([body.len()])
         .collect();
     let shifted = |range: Range<usize>| offset + range.start..offset + range.end;
-    let section = |(index, head): (usize, &Head)| {
-        let ends_it = |other: &Head| other.level <= head.level.max(1);
+    let section = |(index, head): (usize, &SectionStart)| {
+        let ends_it = |other: &SectionStart| other.level <= head.level.max(1);
         let inner = heads[index + 1..].iter().take_while(|other| !ends_it(other)).count();
         let own = head.lines.end..starts[index + 1];
         let is_marked =
             starts[index] < head.lines.start || ends_in(&body[head.lines.clone()], MARKER);
-        let from = page.find(own.clone(), MARKER).map(|marker| marker.end);
+        let from = scanner.find(own.clone(), MARKER).map(|marker| marker.end);
         let from = from.or(is_marked.then_some(own.start));
-        let managed = from.map(|from| page.managed(from..own.end));
+        let managed = from.map(|from| scanner.managed(from..own.end));
         let title = &body[head.title.clone()];
         Section {
             title,
@@ -72,7 +74,7 @@ pub(super) fn of<'a>(body: &'a str, outline: &Outline, offset: usize) -> Vec<Sec
     heads.iter().enumerate().map(section).collect()
 }
 
-/// Whether `line` ends in `comment`, however that is spaced.
+/// Whether `line` ends in the HTML `comment`, ignoring the spaces around the comment's text.
 fn ends_in(line: &str, comment: &str) -> bool {
     fn words(line: &str) -> Option<&str> {
         Some(line.trim_end().strip_suffix("-->")?.rsplit_once("<!--")?.1.trim())
@@ -80,12 +82,13 @@ fn ends_in(line: &str, comment: &str) -> bool {
     words(line) == words(comment)
 }
 
-struct Page<'a> {
+/// Finds headings and markers in the body of a memory file.
+struct Scanner<'a> {
     body: &'a str,
     outline: &'a Outline,
 }
 
-impl Page<'_> {
+impl Scanner<'_> {
     fn lines(&self, range: Range<usize>) -> impl Iterator<Item = (Range<usize>, &str)> {
         self.body[range.clone()].split_inclusive('\n').scan(range.start, |at, line| {
             *at += line.len();
@@ -97,7 +100,7 @@ impl Page<'_> {
         self.outline.code_at(line.start + line.len() / 2).is_some()
     }
 
-    /// The first line in `range` that is this `comment`.
+    /// The first line in `range` that is the HTML `comment`, outside code.
     fn find(&self, range: Range<usize>, comment: &str) -> Option<Range<usize>> {
         let is_it = |(at, line): &(Range<usize>, &str)| {
             line.trim_start().starts_with("<!--") && ends_in(line, comment) && !self.is_code(at)
@@ -105,21 +108,21 @@ impl Page<'_> {
         self.lines(range).find(is_it).map(|(at, _)| at)
     }
 
-    /// The headings, where all those in another tool's block count as one.
-    fn heads(&self) -> Vec<Head> {
+    /// The start of each section. All headings inside another tool's block count as one.
+    fn heads(&self) -> Vec<SectionStart> {
         let line_end =
             |at: usize| self.body[at..].find('\n').map_or(self.body.len(), |end| at + end + 1);
-        let (blocks, mut heads) = (self.foreign_blocks(), Vec::<Head>::new());
+        let (blocks, mut heads) = (self.foreign_blocks(), Vec::<SectionStart>::new());
         for heading in &self.outline.headings {
             let Some(lines) = &heading.lines else { continue };
             let block = blocks.get(blocks.partition_point(|block| block.end <= lines.start));
             match block.filter(|block| block.contains(&lines.start)) {
                 Some(block) if heads.last().is_some_and(|last| last.lines == *block) => {}
                 Some(block) if heading.level <= 2 => {
-                    heads.push(Head { level: 0, title: 0..0, lines: block.clone() });
+                    heads.push(SectionStart { level: 0, title: 0..0, lines: block.clone() });
                 }
                 Some(_) => {}
-                None => heads.push(Head {
+                None => heads.push(SectionStart {
                     level: heading.level,
                     title: heading.text.clone(),
                     lines: lines.start..line_end(lines.end),
@@ -131,8 +134,8 @@ impl Page<'_> {
         heads
     }
 
-    /// The outermost stretches such as `<!-- BEGIN X -->` to `<!-- END X -->`, or `<x-rules>` to
-    /// `</x-rules>`, that hold no marker of ours.
+    /// The blocks that other tools manage, such as `<!-- BEGIN X -->` to `<!-- END X -->`, or
+    /// `<x-rules>` to `</x-rules>`. Only the outermost count, and none that holds our marker.
     fn foreign_blocks(&self) -> Vec<Range<usize>> {
         static EDGE: LazyLock<Regex> = LazyLock::new(|| {
             let comment = r"<!--(?:.*?[^a-z])??(?:begin|start|(?<end>end))(?:[^a-z].*)?-->";
@@ -161,9 +164,11 @@ impl Page<'_> {
         blocks
     }
 
-    /// Where a marker on the line above `head` starts. Straight below another heading it is that
-    /// one's, unless that is the title of the file.
-    fn marker_above(&self, before: Option<&Head>, head: &Head) -> Option<usize> {
+    /// The offset of the marker on the line above `head`, if that marker belongs to `head`.
+    ///
+    /// A marker directly below the previous heading belongs to that heading instead, unless that
+    /// heading is the file's title.
+    fn marker_above(&self, before: Option<&SectionStart>, head: &SectionStart) -> Option<usize> {
         let between = before.map_or(0, |before| before.lines.end)..head.lines.start;
         let marker = self.find(self.lines(between).last()?.0, MARKER)?;
         let is_taken = before.is_some_and(|before| {
@@ -172,8 +177,10 @@ impl Page<'_> {
         (!is_taken && head.level > 0).then_some(marker.start)
     }
 
-    /// What is managed of the text between a marker and the next section: all up to a closing
-    /// marker, else the list that it starts with, else all up to HTML, an import or a rule.
+    /// The managed part of `text`, which runs from a marker to the next section.
+    ///
+    /// It ends at the closing marker if there is one. Otherwise it is the list that `text` starts
+    /// with, or failing that everything up to HTML, an import or a `---` rule.
     fn managed(&self, text: Range<usize>) -> Managed {
         let closer = self.find(text.clone(), CLOSER);
         let lines = self.lines(text.start..closer.as_ref().map_or(text.end, |closer| closer.start));

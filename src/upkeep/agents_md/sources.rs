@@ -1,8 +1,8 @@
-//! The lines of each managed section, from what the repository holds and nothing else.
+//! Generates the lines of each managed section from the repository's contents alone.
 
 use std::{collections::HashSet, ops::Range};
 
-use super::{memo::Contents, topic::Topic};
+use super::{memory_file::Contents, topic::Topic};
 use crate::{
     base::{
         diagnostic::Diagnostic,
@@ -23,10 +23,10 @@ use crate::{
     records::backend::{adr_number, adr_title, files::is_record},
 };
 
-/// Of one section.
+/// The most lines that one section gets.
 pub(super) const MAX_LINES: usize = 10;
 const MAX_CHARACTERS: usize = 240;
-/// A shorter paragraph is a slogan or a credit, if a longer one follows.
+/// A shorter README paragraph is taken for a slogan or a credit if a longer one follows.
 const MIN_OVERVIEW_BYTES: usize = 40;
 const ECOSYSTEMS: [Ecosystem; 4] =
     [Ecosystem::Cargo, Ecosystem::Node, Ecosystem::Go, Ecosystem::Python];
@@ -58,7 +58,8 @@ pub(super) fn item(text: &str) -> String {
     format!("- {}", inert_line(text.trim()))
 }
 
-/// A topic is absent if there is no telling, and has no lines if nothing is there.
+/// The lines for each topic. A topic that cannot be determined is absent, so its section is kept. A
+/// topic with nothing to list has no lines, so its section is emptied.
 pub(super) fn gather(repository: &Repository) -> Contents {
     let describe = |ecosystem: Ecosystem| {
         let stack = ecosystem.detect(repository, ecosystem.manifest())?.ok()?;
@@ -92,13 +93,12 @@ pub(super) fn gather(repository: &Repository) -> Contents {
         .collect()
 }
 
-/// The errors of the manifests that do not parse. With one, there is no telling the stack.
+/// The errors of the package manifests that do not parse. Any such error leaves the stack unknown.
 pub(super) fn unreadable(place: &Place, repository: &Repository) -> Vec<Diagnostic> {
     let error = |it: Ecosystem| it.detect(repository, &place.show(it.manifest()))?.err();
     let errors = ECOSYSTEMS.into_iter().filter_map(error);
-    errors
-        .map(|error| error.with_hint("mend it: until then, stack and commands stay as they are"))
-        .collect()
+    let hint = "fix this file; until then, the Stack and Commands sections are not updated";
+    errors.map(|error| error.with_hint(hint)).collect()
 }
 
 fn overview(repository: &Repository) -> Option<String> {
@@ -129,7 +129,7 @@ fn overview(repository: &Repository) -> Option<String> {
     paragraphs.map(|(_, words)| words).min_by_key(|words| words.len() < MIN_OVERVIEW_BYTES)
 }
 
-/// As in "Rust, edition 2024, with serde, clap".
+/// Describes a stack in one line, as in "Rust, edition 2024, with serde, clap".
 fn stack_line(ecosystem: Ecosystem, stack: &Stack) -> String {
     let language = stack.language;
     let mut parts = vec![match (ecosystem, &stack.version) {
@@ -171,7 +171,8 @@ fn stack_commands(ecosystem: Ecosystem, stack: &Stack, repository: &Repository) 
     }
 }
 
-/// The commands of the manifest at the top that a person would run.
+/// The commands that `runner`'s file at the repository's root defines, without lifecycle hooks such
+/// as `pretest`.
 fn defined(repository: &Repository, runner: Runner, program: &str) -> Vec<String> {
     let file = repository
         .files
@@ -214,7 +215,7 @@ fn folders(repository: &Repository) -> Option<String> {
     (!names.is_empty()).then(|| names.join(", "))
 }
 
-/// How a subject is written, if it is one of the ways that have a name.
+/// Describes the convention that a commit subject follows. Empty if it follows no known one.
 fn style(subject: &str) -> &'static str {
     const TYPES: [&str; 11] = [
         "feat", "fix", "docs", "style", "refactor", "perf", "test", "build", "ci", "chore",
@@ -243,7 +244,7 @@ fn style(subject: &str) -> &'static str {
     }
 }
 
-/// The way in which two thirds of the latest commits are written.
+/// The convention that at least two thirds of the latest commit subjects follow.
 fn convention(repository: &Repository) -> Option<String> {
     let styles: Vec<_> =
         work_tree::subjects(&repository.root, 50)?.iter().map(|subject| style(subject)).collect();
@@ -253,7 +254,7 @@ fn convention(repository: &Repository) -> Option<String> {
     styles.iter().find(is_usual).filter(|style| !style.is_empty()).map(|style| (*style).to_owned())
 }
 
-/// The latest first, so that a short section keeps those.
+/// The titles of the ADRs in force, latest first, so that a shortened section keeps the latest.
 fn decisions(repository: &Repository) -> Vec<String> {
     let files = ADR_FOLDERS
         .iter()

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use regex::Regex;
 use serde_json::json;
 
-use super::{Plan, devdocs::FOLDER, memo::Memo, topic::Topic};
+use super::{Plan, devdocs::FOLDER, memory_file::MemoryFile, topic::Topic};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Location, Result},
@@ -21,27 +21,34 @@ use crate::{
 const KINDS: [&str; 5] = ["F", "US", "AC", "T", "ADR"];
 const MAX_ENTRY: usize = 200;
 const MAX_LINE: usize = 500;
-/// Growth under this moves the baseline. Over the next it warns, and over the last it may block.
+/// Growth of less than this many bytes only moves the baseline.
 const SLACK: u64 = 2 << 10;
+/// A state file over this many bytes gets a warning if it has grown, or has no baseline.
 const LARGE: u64 = 10 << 10;
+/// A state file over this many bytes always gets a warning, and is refused if it has neither a
+/// baseline nor a bypass.
 const TOO_LARGE: u64 = 40 << 10;
+/// A larger baseline is not a real size.
+const MAX_BASELINE: u64 = 1 << 40;
+const COMMIT_HASH: &str = "a commit hash";
 const SCHEMA: &str = "health-baseline.v1";
 const SIZE_KEY: &str = "devdocs_state_size_bytes";
 
-static ID: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:^|[^A-Za-z0-9_-])((F|US|AC|T|ADR)-([0-9]{1,9}))(?-u:\b)"));
+static ID: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?:^|[^A-Za-z0-9_-])(?<id>(?<kind>F|US|AC|T|ADR)-(?<number>[0-9]{1,9}))(?-u:\b)")
+});
 
-/// The highest id of each kind, as it is written.
+/// The highest id of each kind in [`FOLDER`], spelled as it is there: `T-012`, for example.
 fn highest(repository: &Repository) -> Vec<(&'static str, String)> {
-    // `00-context.md` is written from the others, and may be behind or ahead of them.
+    // `00-context.md` is generated from the other files, and may be behind or ahead of them.
     let files = repository
         .below(FOLDER)
         .filter(|path| name::stem(path, &["md"]).is_some() && name::leaf(path) != "00-context.md");
     let mut best = BTreeMap::<String, (u64, String)>::new();
     for file in files.filter_map(|path| repository.text(path)) {
         for id in ID.captures_iter(&file.text) {
-            let found = (id[3].parse().unwrap_or(0), id[1].to_owned());
-            best.entry(id[2].to_owned())
+            let found = (id["number"].parse().unwrap_or(0), id["id"].to_owned());
+            best.entry(id["kind"].to_owned())
                 .and_modify(|best| *best = found.clone().max(best.clone()))
                 .or_insert(found);
         }
@@ -49,11 +56,11 @@ fn highest(repository: &Repository) -> Vec<(&'static str, String)> {
     KINDS.into_iter().filter_map(|kind| Some((kind, best.remove(kind)?.1))).collect()
 }
 
-/// What the state file must not hold, as it would soon be untrue.
-pub(super) fn faults(name: &str, text: &str) -> Vec<Diagnostic> {
+/// Reports the state file's lines that are too long, or hold details that will soon be out of date.
+pub(super) fn violations(name: &str, text: &str) -> Vec<Diagnostic> {
     static BANNED: LazyLock<[(&str, Regex); 5]> = LazyLock::new(|| {
         [
-            ("a commit hash", r"(?-u:\b)[0-9a-f]{7,40}(?-u:\b)"),
+            (COMMIT_HASH, r"(?-u:\b)[0-9a-f]{7,40}(?-u:\b)"),
             ("a file path", r"[A-Za-z0-9_.-]+/[A-Za-z0-9_./-]*\.[a-z]{1,5}(?-u:\b)"),
             ("a count of lines", r"(?i)\+[0-9]+ */ *-[0-9]+|[0-9]+ *(?:lines(?-u:\b)|loc(?-u:\b)|行)"),
             ("a test result", r"(?i)[0-9]+ *(?:tests?|个测试|个用例)|[0-9]+ */ *[0-9]+ *(?:pass|通过)|[0-9]+ (?:passed|failed)|tests? (?:pass|fail)|测试(?:全部)?通过"),
@@ -64,7 +71,7 @@ pub(super) fn faults(name: &str, text: &str) -> Vec<Diagnostic> {
     let is_mixed = |found: &str| {
         found.contains(|c: char| c.is_ascii_digit()) && found.contains(char::is_alphabetic)
     };
-    let fault = |line: &str| {
+    let violation = |line: &str| {
         let (is_entry, words) = (
             !line.trim_start().starts_with(['#', '>', '<']),
             line.trim_start_matches(['-', '*', ' ']),
@@ -75,10 +82,11 @@ pub(super) fn faults(name: &str, text: &str) -> Vec<Diagnostic> {
             Some(words.chars().count())
         };
         let banned = || {
-            // The number of `T-12 tests` counts no tests.
+            // Remove ids first, so that `T-12 tests` is not read as a count of tests.
             let line = ID.replace_all(line, " id");
-            BANNED.iter().enumerate().find(|(at, (_, pattern))| {
-                pattern.find_iter(&line).any(|found| *at > 0 || is_mixed(found.as_str()))
+            // A hash has both digits and letters, unlike a number or a word such as "defaced".
+            BANNED.iter().find(|(what, pattern)| {
+                pattern.find_iter(&line).any(|hit| *what != COMMIT_HASH || is_mixed(hit.as_str()))
             })
         };
         match line.chars().count() {
@@ -89,25 +97,25 @@ pub(super) fn faults(name: &str, text: &str) -> Vec<Diagnostic> {
             _ if longest > Some(MAX_ENTRY) => {
                 Some(format!("this entry has over {MAX_ENTRY} characters of prose"))
             }
-            _ => banned().map(|(_, (what, _))| format!("this entry holds {what}")),
+            _ => banned().map(|(what, _)| format!("this entry holds {what}")),
         }
     };
-    let faults = (1..).zip(text.lines()).filter_map(|(line, text)| {
-        Some(Diagnostic::new(Code::StateEntry, fault(text)?).at(Location::line(name, line)))
+    let violations = (1..).zip(text.lines()).filter_map(|(line, text)| {
+        Some(Diagnostic::new(Code::StateEntry, violation(text)?).at(Location::line(name, line)))
     });
-    faults
-        .map(|fault| {
-            fault.with_hint(
+    violations
+        .map(|violation| {
+            violation.with_hint(
                 "keep an id and a few words here; git and `docs/devdocs/` have the details",
             )
         })
         .collect()
 }
 
-/// The state file with these highest ids.
+/// The text of the state file with its Numbering section set to `ids`.
 fn numbered(old: Option<&str>, ids: &[(&str, String)]) -> String {
     let lines = ids.iter().map(|(kind, id)| format!("- Highest {kind}: {id}")).collect();
-    Memo::new(old.unwrap_or("# DevDocs state\n")).with(&[(Topic::Numbering, lines)])
+    MemoryFile::new(old.unwrap_or("# DevDocs state\n")).with(&[(Topic::Numbering, lines)])
 }
 
 impl Plan<'_> {
@@ -116,8 +124,8 @@ impl Plan<'_> {
         old.is_none_or(|old| numbered(Some(&old), &highest(self.repository)) != old)
     }
 
-    /// Brings the state file up to date, and holds its size against the baseline.
-    pub(super) fn keep_state(&mut self) -> Result<()> {
+    /// Plans the update of the state file, and compares its size with the baseline.
+    pub(super) fn update_state(&mut self) -> Result<()> {
         let old = self.read(STATE_FILE)?;
         self.ids = highest(self.repository);
         if let Some(error) = old.as_deref().and_then(|old| self.unclosed(STATE_FILE, old)) {
@@ -126,7 +134,7 @@ impl Plan<'_> {
         }
         let new = numbered(old.as_deref(), &self.ids);
         let shown = self.place.show(STATE_FILE);
-        self.findings.extend(faults(&shown, &new));
+        self.findings.extend(violations(&shown, &new));
         let size = new.len() as u64;
 
         let saved = self.read(STATE_BASELINE)?;
@@ -187,9 +195,9 @@ impl Plan<'_> {
             .in_file(&file.name)
             .with_hint("restore it from git, or remove it")
         };
-        Ok(data[SIZE_KEY]
-            .as_u64()
-            .filter(|&size| data["schema"] == SCHEMA && size < 1 << 40)
-            .ok_or_else(error)?)
+        match data[SIZE_KEY].as_u64() {
+            Some(size) if data["schema"] == SCHEMA && size < MAX_BASELINE => Ok(size),
+            _ => Err(error().into()),
+        }
     }
 }

@@ -13,10 +13,11 @@ pub(super) enum Topic {
     Terms,
     Tasks,
     Routing,
-    /// Of the state file.
+    /// The highest ids. Only the state file has this section.
     Numbering,
 }
 
+/// Each topic, the title of a new section on it, and the words that identify it in a heading.
 #[rustfmt::skip]
 const TOPICS: [(Topic, &str, &[&str]); 11] = [
     (Topic::Routing, "Workflow Routing", &["workflow routing", "工作流路由"]),
@@ -33,7 +34,8 @@ const TOPICS: [(Topic, &str, &[&str]); 11] = [
 ];
 
 impl Topic {
-    /// The topic of a heading that ends in one of its words, or in a script with no spaces holds one.
+    /// The topic of a heading. An English keyword must end the heading, as in "Tech Stack". A
+    /// Chinese or Japanese one may be anywhere in it.
     pub fn of(title: &str) -> Option<Self> {
         let title = title.split("<!--").next()?.to_lowercase();
         let english =

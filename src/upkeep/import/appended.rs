@@ -1,9 +1,9 @@
 //! Lines that a person or an agent added to a context file which a build owns.
 
 use super::{
-    Find, Left, Proposal, Role,
-    survey::{EDITED, Reader},
-    walk::Seen,
+    Candidate, ImportPlan, Left, Purpose,
+    scan::{InputScan, edited_reason},
+    walk::Node,
 };
 use crate::{
     base::text::{as_text, diff, digest::Digest, front_matter::trim_blank_lines},
@@ -11,47 +11,54 @@ use crate::{
     engines::read::{Sort, Translation},
 };
 
-impl Proposal<'_> {
-    /// Whether `seen` is a context file that a build wrote or owns, and so has been dealt with.
-    pub(super) fn took_added_lines(&mut self, reader: Reader<'_>, seen: &Seen) -> bool {
-        let Ok(blob) = self.walker.read(seen) else { return false };
-        let locked = self.lock.file(&seen.real).next().map(|record| record.digest);
+impl ImportPlan<'_> {
+    /// Imports the lines that were added to a generated context file as notes. Returns false if no
+    /// build wrote or owns `node`, so that the caller must import it whole.
+    pub(super) fn took_added_lines(&mut self, scan: InputScan<'_>, node: &Node) -> bool {
+        let Ok(blob) = self.walker.read(node) else { return false };
+        let locked = self.lock.file(&node.real).next().map(|record| record.digest);
         if locked.is_none() && !header::is_present(&blob.bytes) {
             return false;
         }
-        let is_unchanged = locked == Some(header::digest(&seen.real, &blob.bytes))
+        let is_unchanged = locked == Some(header::digest(&node.real, &blob.bytes))
             || header::is_intact(&blob.bytes);
-        if is_unchanged || seen.link.is_some() {
+        if is_unchanged || node.link.is_some() {
             return true;
         }
-        let Some(text) = self.text(seen, &blob) else { return true };
-        let Some(added) = locked.and_then(|digest| added(reader, &seen.real, &text, digest)) else {
-            self.left.push(Left::other(&seen.path, EDITED));
+        let Some(text) = self.text(node, &blob) else { return true };
+        let Some(added) = locked.and_then(|digest| added(scan, &node.real, &text, digest)) else {
+            let reason = edited_reason(&scan.sources_of_file(&node.real));
+            self.left.push(Left::other(&node.path, reason));
             return true;
         };
 
         let mut claims = Lock::default();
-        self.walker.claim(seen, &blob, &mut claims);
-        let (sighting, added) = (reader.sighting(seen, claims), trim_blank_lines(&added));
-        if let Some(notes) = self.finds.iter_mut().find(|find| find.role == Role::Notes) {
+        self.walker.claim(node, &blob, &mut claims);
+        let (occurrence, added) = (scan.occurrence(node, claims), trim_blank_lines(&added));
+        if let Some(notes) =
+            self.candidates.iter_mut().find(|candidate| candidate.purpose == Purpose::Notes)
+        {
             notes.item.body = joined(&notes.item.body, added);
-            notes.sightings.push(sighting);
+            notes.occurrences.push(occurrence);
         } else {
             let item =
                 Translation { body: added.to_owned(), ..Translation::new(Sort::Document, "notes") };
-            self.finds.push(Find { role: Role::Notes, ..Find::new(item, sighting) });
+            self.candidates
+                .push(Candidate { purpose: Purpose::Notes, ..Candidate::new(item, occurrence) });
         }
         true
     }
 }
 
-/// What `text` has more than the file that had `digest`. `None` if it lacks any of that.
-fn added(reader: Reader<'_>, path: &str, text: &str, digest: Digest) -> Option<String> {
+/// The lines that were added to the generated file with `digest` to give `text`. Returns `None` if
+/// any generated line was changed or removed.
+fn added(scan: InputScan<'_>, path: &str, text: &str, digest: Digest) -> Option<String> {
     if let Some(tail) = header::appended(text, digest) {
         return Some(tail.to_owned());
     }
-    // Lines in the middle show only against that very text, which unchanged sources give again.
-    let built = reader
+    // Finding lines inserted in the middle needs the generated text, which is only available while
+    // the sources are unchanged.
+    let built = scan
         .existing?
         .artifacts
         .files
@@ -71,7 +78,7 @@ fn added(reader: Reader<'_>, path: &str, text: &str, digest: Digest) -> Option<S
     (origins.iter().flatten().count() == built.lines().count()).then_some(added)
 }
 
-/// `text`, and then `more` unless its lines are there already.
+/// Appends `more` to `text`, unless `text` already contains those lines.
 pub(super) fn joined(text: &str, more: &str) -> String {
     let text = text.trim_end_matches(['\n', '\r']);
     match (text, more) {

@@ -1,18 +1,18 @@
 //! Keeps an import from putting a source or an entry where git would not commit it.
 
-use super::{Proposal, render, walk::IGNORED};
+use super::{ImportPlan, render, walk::IGNORED};
 use crate::{base::text::name, layers::source::Ignored, model::paths::LAYER};
 
-impl Proposal<'_> {
-    /// Leaves each find of which git would ignore a file in the layer. That file would be no source,
-    /// and so the next build would remove its original.
+impl ImportPlan<'_> {
+    /// Leaves each candidate that would have a git-ignored file in the layer. A build does not read
+    /// ignored files, so it would remove the original and write nothing in its place.
     pub(super) fn leave_what_git_would_ignore(&mut self) {
         let mut ignored = Ignored::in_place(self.place.root());
         ignored.suppose(&self.sources());
-        self.leave(|find| {
-            let files = if find.is_written() { render::files(find) } else { Vec::new() };
+        self.leave(|candidate| {
+            let files = if candidate.is_written() { render::files(candidate) } else { Vec::new() };
             let mut paths = files.iter().map(|(path, _)| name::join(LAYER, path));
-            // If git cannot tell, the trial build fails and says so.
+            // If git fails here, the trial build fails too and reports it.
             let path = paths.find(|path| ignored.contains(path, false).unwrap_or(false))?;
             Some(format!("git would ignore `{path}`: add an exception for it to `.gitignore`"))
         });

@@ -1,25 +1,26 @@
-//! Lists what belongs to agents and is no input: nested context, personal files, plugins, scripts.
+//! Lists the agent files that `import` does not read: nested context files, personal files, plugins
+//! and scripts.
 
 use std::collections::BTreeSet;
 
-use super::{Left, Proposal, survey::LINKED};
+use super::{ImportPlan, Left, scan::LINKED};
 use crate::{
     base::{disk, text::name},
     engines::{self, Target},
     model::paths::{LAYER, MANIFEST, STORE},
 };
 
-impl Proposal<'_> {
+impl ImportPlan<'_> {
     pub(super) fn list_leftovers(&mut self) {
         let is_input =
             |path: &str| path == STORE || Target::inputs().any(|input| input.path == path);
         let listed: BTreeSet<_> = self.left.iter().map(|left| left.path.clone()).collect();
         let found: BTreeSet<_> = self
-            .finds
+            .candidates
             .iter()
-            .flat_map(|find| &find.sightings)
-            .map(|sighting| &sighting.seen)
-            .flat_map(|seen| [seen.path.clone(), seen.real.clone()])
+            .flat_map(|candidate| &candidate.occurrences)
+            .map(|occurrence| &occurrence.node)
+            .flat_map(|node| [node.path.clone(), node.real.clone()])
             .collect();
         let is_known = |path: &String| {
             listed.contains(path) || found.contains(path) || self.lock.file(path).next().is_some()
@@ -29,25 +30,25 @@ impl Proposal<'_> {
         for folder in
             engine_folders().into_iter().filter_map(|folder| self.walker.find(folder)?.ok())
         {
-            for seen in
-                self.walker.list(&folder).into_iter().flatten().filter(|seen| !is_input(&seen.path))
+            for node in
+                self.walker.list(&folder).into_iter().flatten().filter(|node| !is_input(&node.path))
             {
                 // A folder that builds write to is listed file by file.
                 let is_mixed =
-                    seen.is_folder && Target::all().any(|target| target.owns(&seen.path));
+                    node.is_folder && Target::all().any(|target| target.owns(&node.path));
                 let parts = if is_mixed {
-                    self.walker.list(&seen).into_iter().flatten().collect()
+                    self.walker.list(&node).into_iter().flatten().collect()
                 } else {
-                    vec![seen]
+                    vec![node]
                 };
-                others.extend(parts.into_iter().filter(|seen| !is_known(&seen.path)).map(|seen| {
+                others.extend(parts.into_iter().filter(|node| !is_known(&node.path)).map(|node| {
                     let is_linked = found
-                        .range(seen.path.clone()..)
+                        .range(node.path.clone()..)
                         .next()
-                        .is_some_and(|path| name::below(path, &seen.path).is_some());
-                    let reason = if is_linked { LINKED } else { reason(&seen.path) };
+                        .is_some_and(|path| name::below(path, &node.path).is_some());
+                    let reason = if is_linked { LINKED } else { reason(&node.path) };
                     Left::other(
-                        &format!("{}{}", seen.path, if seen.is_folder { "/" } else { "" }),
+                        &format!("{}{}", node.path, if node.is_folder { "/" } else { "" }),
                         reason,
                     )
                 }));
@@ -59,7 +60,7 @@ impl Proposal<'_> {
         self.left.extend(others);
     }
 
-    /// The context files and the folders of engines elsewhere in the place. Other places are skipped.
+    /// The context files and engine folders in the rest of the place. Nested places are skipped.
     fn nested(&self) -> Vec<Left> {
         let (root, folders) = (self.place.root(), engine_folders());
         let closed = folders.clone();
@@ -80,7 +81,7 @@ impl Proposal<'_> {
         let paths = walk
             .flatten()
             .filter_map(|entry| Some(disk::shown(entry.path().strip_prefix(root).ok()?)));
-        // Git ignores personal files, so those at the top are listed by name.
+        // The walk skips what git ignores, as it does personal files. So list the root folder too.
         let top = self
             .walker
             .folder
@@ -92,12 +93,14 @@ impl Proposal<'_> {
             ("", file) if engines::is_generated_name(file) && file.matches('.').count() > 1 => {
                 Some(Left::other(&path, "it is personal"))
             }
-            ("", file) if engines::is_generated_name(file) => {
-                Some(Left::other(&path, "engines read that name in another letter case: rename it"))
-            }
-            (_, file) if engines::is_generated_name(file) => {
-                Some(Left::other(&path, "a nested context file keeps its scope where it is"))
-            }
+            ("", file) if engines::is_generated_name(file) => Some(Left::other(
+                &path,
+                "engines expect this file name in a different letter case: rename it",
+            )),
+            (_, file) if engines::is_generated_name(file) => Some(Left::other(
+                &path,
+                "a nested context file applies only to its own folder, so it stays there",
+            )),
             (above, folder) if !above.is_empty() && folders.contains(folder) => Some(Left::other(
                 &format!("{path}/"),
                 "it belongs to a nested project, which can be imported on its own",
@@ -114,11 +117,14 @@ fn engine_folders() -> BTreeSet<&'static str> {
     folders.filter(|folder| *folder != ".github").collect()
 }
 
+/// Why a file or folder inside an engine's folder is not imported.
 fn reason(path: &str) -> &'static str {
     match name::leaf(path) {
         file if file.contains(".local.") => "it is personal",
-        "hooks" => "hook scripts stay where their hooks name them",
-        _ if path.contains("/plugin") => "plugins stay with their engine",
-        _ => "a layer has no such thing",
+        "hooks" => "hooks run these scripts by path, so they stay here",
+        _ if path.contains("/plugin") => {
+            "agent-ctx has no source format for plugins, so it was not imported"
+        }
+        _ => "agent-ctx has no source format for it, so it was not imported",
     }
 }

@@ -2,85 +2,85 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use super::{Find, Proposal, Role};
+use super::{Candidate, ImportPlan, Purpose};
 use crate::{
     base::text::{edited, front_matter::trim_blank_lines, markdown, name},
     engines::{self, Target, read::Sort},
     model::paths::{LAYER, STORE},
 };
 
-/// A line with an import and no other words than these only points there.
+/// A line that has an import and only these words, such as `See @AGENTS.md`, can be dropped.
 const POINTER_WORDS: [&str; 8] =
     ["see", "read", "follow", "also", "refer", "to", "import", "please"];
 
-/// How one editor writes a link from the top of the project.
+/// Cursor's prefix for a link that is relative to the project's root.
 const FROM_TOP: &str = "mdc:";
 
-impl Proposal<'_> {
-    /// Where one standing text imports another, its engines read that too. The import itself must
-    /// go, or they would get the other text twice.
+impl ImportPlan<'_> {
+    /// Resolves imports between always-loaded texts. The importing engines become readers of the
+    /// imported text, and the import is removed so that they do not get that text twice.
     pub(super) fn fold_imports(&mut self) {
-        let standing: Vec<_> =
-            (0..self.finds.len()).filter(|&index| self.finds[index].stands()).collect();
+        let always_loaded: Vec<_> = (0..self.candidates.len())
+            .filter(|&index| self.candidates[index].is_always_loaded())
+            .collect();
         let mut by_path = HashMap::new();
-        for &index in &standing {
-            let seen = &self.finds[index].first().seen;
-            by_path.extend([(seen.real.clone(), index), (seen.path.clone(), index)]);
+        for &index in &always_loaded {
+            let node = &self.candidates[index].first().node;
+            by_path.extend([(node.real.clone(), index), (node.path.clone(), index)]);
         }
-        for index in standing {
-            let find = &self.finds[index];
-            let (text, readers) = (find.item.body.clone(), find.readers.clone());
-            let folder = name::parent(&find.first().seen.path).to_owned();
-            // Where git makes no symbolic links, it leaves a file that holds the link's target.
+        for index in always_loaded {
+            let candidate = &self.candidates[index];
+            let (text, readers) = (candidate.item.body.clone(), candidate.readers.clone());
+            let folder = name::parent(&candidate.first().node.path).to_owned();
+            // Where git cannot make a symbolic link, it writes a file that holds the link's target.
             let linked = name::resolve(&folder, &text).and_then(|path| by_path.get(&path));
             if let Some(&other) = linked.filter(|&&other| other != index) {
-                self.finds[other].readers.extend(&readers);
-                self.finds[index].item.body.clear();
+                self.candidates[other].readers.extend(&readers);
+                self.candidates[index].item.body.clear();
                 continue;
             }
             let mut edits = Vec::new();
             for (range, _) in engines::mentions(&text) {
                 let Some(path) = name::resolve(&folder, &text[range.clone()]) else { continue };
                 match by_path.get(&path) {
-                    Some(&other) => self.finds[other].readers.extend(&readers),
+                    Some(&other) => self.candidates[other].readers.extend(&readers),
                     None if self.lock.file(&path).next().is_some()
                         && Target::is_context_file(&path) => {}
                     None => continue,
                 }
                 edits.push(without_import(&text, range.start - 1..range.end));
             }
-            trim_blank_lines(&edited(&text, &edits)).clone_into(&mut self.finds[index].item.body);
+            trim_blank_lines(&edited(&text, &edits))
+                .clone_into(&mut self.candidates[index].item.body);
         }
     }
 
-    /// Rewrites what would no longer lead to the same file.
+    /// Rewrites the links and imports that would point elsewhere once their document has moved.
     pub(super) fn rebase_documents(&mut self) {
         let mut moved = HashMap::new();
-        for find in self
-            .finds
-            .iter()
-            .filter(|find| find.item.sort == Sort::Document && !find.source.is_empty())
-        {
-            let gone = find
-                .sightings
+        for candidate in self.candidates.iter().filter(|candidate| {
+            candidate.item.sort == Sort::Document && !candidate.source.is_empty()
+        }) {
+            let gone = candidate
+                .occurrences
                 .iter()
-                .filter(|sighting| !sighting.stays)
-                .map(|sighting| &sighting.seen.path);
+                .filter(|occurrence| !occurrence.stays)
+                .map(|occurrence| &occurrence.node.path);
             let gone = gone.filter(|path| !Target::is_context_file(path));
-            moved.extend(gone.map(|path| (path.clone(), name::join(LAYER, &find.source))));
+            moved.extend(gone.map(|path| (path.clone(), name::join(LAYER, &candidate.source))));
         }
-        for index in 0..self.finds.len() {
-            let find = &self.finds[index];
-            if find.item.sort == Sort::Document && find.role != Role::Notes {
-                self.finds[index].item.body = self.rebased(find, &moved);
+        for index in 0..self.candidates.len() {
+            let candidate = &self.candidates[index];
+            if candidate.item.sort == Sort::Document && candidate.purpose != Purpose::Notes {
+                self.candidates[index].item.body = self.rebased(candidate, &moved);
             }
         }
     }
 
-    fn rebased(&self, find: &Find, moved: &HashMap<String, String>) -> String {
-        let (text, seen) = (&find.item.body, &find.first().seen);
-        // Every folder of rules lies as deep as the store does.
-        let new_folder = if find.stands() { "" } else { STORE };
+    fn rebased(&self, candidate: &Candidate, moved: &HashMap<String, String>) -> String {
+        let (text, node) = (&candidate.item.body, &candidate.first().node);
+        // Every engine's rules folder is as deep as the store, so one relative path fits all.
+        let new_folder = if candidate.is_always_loaded() { "" } else { STORE };
         let needs_dot = self.targets.iter().any(|target| target.imports_every_word());
         let links = markdown::destinations(text).into_iter().map(|range| (range, true));
 
@@ -94,16 +94,17 @@ impl Proposal<'_> {
             if written.is_empty() || written.contains(':') || written.starts_with('~') {
                 return None;
             }
-            let folders = [name::parent(&seen.path), name::parent(&seen.real)];
-            let mut candidates =
+            let folders = [name::parent(&node.path), name::parent(&node.real)];
+            let mut resolved =
                 folders.into_iter().filter_map(|folder| name::resolve(folder, written));
             let exists =
                 |path: &String| self.walker.folder.join(&path.replace("%20", " ")).exists();
             let is_relative = written.starts_with("./") || written.starts_with("../");
-            let path = candidates
-                .clone()
-                .find(exists)
-                .or_else(|| candidates.next().filter(|_| is_relative))?;
+            let path = match resolved.clone().find(exists) {
+                Some(path) => path,
+                None if is_relative => resolved.next()?,
+                None => return None,
+            };
             let path = moved.get(&path).unwrap_or(&path);
             if name::resolve(new_folder, written).as_ref() == Some(path) {
                 return (!is_plain_path && needs_dot).then(|| (range, format!("./{written}")));

@@ -1,8 +1,8 @@
-//! Makes one source of what several engines have alike, and keeps apart what differs.
+//! Merges the items that several engines have in common, and limits the others with `targets`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Existing, Find, Proposal, Role};
+use super::{Candidate, Existing, ImportPlan, Purpose};
 use crate::{
     base::{
         disk::Blob,
@@ -12,10 +12,10 @@ use crate::{
     model::Verdict,
 };
 
-/// Fields that one engine may lack without its item being another.
+/// Two items still count as equal if only one of them has such a field.
 const OPTIONAL: [&str; 4] = ["description", "summary", "model", "compile_to"];
 
-impl Proposal<'_> {
+impl ImportPlan<'_> {
     pub(super) fn merge(&mut self, engines: &BTreeSet<Target>, existing: Option<&Existing<'_>>) {
         self.fold_imports();
         self.join_equals();
@@ -23,19 +23,25 @@ impl Proposal<'_> {
             .map_or_else(|| self.choose_targets(engines), |existing| existing.targets.to_vec());
 
         let targets = self.targets.clone();
-        for find in &mut self.finds {
-            let is_entry = find.first().entry.is_some() && find.item.sort != Sort::Server;
+        for candidate in &mut self.candidates {
+            let is_entry = candidate.first().entry.is_some() && candidate.item.sort != Sort::Server;
             let shares = |target: &&Target| {
-                !is_entry && find.sightings.iter().any(|sighting| target.owns(&sighting.seen.path))
+                !is_entry
+                    && candidate
+                        .occurrences
+                        .iter()
+                        .any(|occurrence| target.owns(&occurrence.node.path))
             };
-            find.readers.extend(targets.iter().filter(shares));
-            // A standard is served by any target that reads its files.
-            if find.readers.iter().any(|reader| targets.contains(reader)) {
-                find.readers.retain(|reader| !reader.is_standard() || targets.contains(reader));
+            candidate.readers.extend(targets.iter().filter(shares));
+            // A standard, such as `agents`, need not be a target if a target reads its files.
+            if candidate.readers.iter().any(|reader| targets.contains(reader)) {
+                candidate
+                    .readers
+                    .retain(|reader| !reader.is_standard() || targets.contains(reader));
             }
         }
-        self.leave(|find| {
-            let absent = find.readers.iter().find(|reader| !targets.contains(reader))?;
+        self.leave(|candidate| {
+            let absent = candidate.readers.iter().find(|reader| !targets.contains(reader))?;
             Some(format!("`{}` is not among the manifest's `targets`", absent.name))
         });
         self.separate_context();
@@ -45,33 +51,36 @@ impl Proposal<'_> {
     }
 
     fn join_equals(&mut self) {
-        let mut joined: Vec<Find> = Vec::new();
-        let mut candidates = HashMap::<_, Vec<usize>>::new();
-        for find in std::mem::take(&mut self.finds) {
-            let name = if matches!(find.item.sort, Sort::Document | Sort::Hook) {
+        let mut joined: Vec<Candidate> = Vec::new();
+        let mut buckets = HashMap::<_, Vec<usize>>::new();
+        for candidate in std::mem::take(&mut self.candidates) {
+            let name = if matches!(candidate.item.sort, Sort::Document | Sort::Hook) {
                 ""
             } else {
-                &find.item.name
+                &candidate.item.name
             };
-            let indices = candidates
-                .entry((find.item.sort, name.to_owned(), Digest::of(&find.item.body)))
+            let indices = buckets
+                .entry((candidate.item.sort, name.to_owned(), Digest::of(&candidate.item.body)))
                 .or_default();
-            if let Some(&index) = indices.iter().find(|&&index| joined[index].is_like(&find)) {
-                joined[index].take_in(find);
+            if let Some(&index) = indices.iter().find(|&&index| joined[index].is_like(&candidate)) {
+                joined[index].absorb(candidate);
             } else {
                 indices.push(joined.len());
-                joined.push(find);
+                joined.push(candidate);
             }
         }
-        joined.sort_by_key(|find| (find.item.sort, find.role != Role::Context));
-        self.finds = joined;
+        joined
+            .sort_by_key(|candidate| (candidate.item.sort, candidate.purpose != Purpose::Context));
+        self.candidates = joined;
     }
 
-    /// The engines found. A standard is one only where no other of them would write its files.
+    /// The targets of a new manifest: the engines that were found. A standard is included only if
+    /// no other engine would write its files, or if one of its items shares a name with another.
     fn choose_targets(&self, engines: &BTreeSet<Target>) -> Vec<Target> {
-        let rivals = self.namesakes().into_iter().flatten().map(|index| &self.finds[index]);
-        let is_contested =
-            |standard: Target| rivals.clone().any(|find| find.readers.contains(&standard));
+        let rivals = self.namesakes().into_iter().flatten().map(|index| &self.candidates[index]);
+        let is_contested = |standard: Target| {
+            rivals.clone().any(|candidate| candidate.readers.contains(&standard))
+        };
         let is_needed = |standard: Target| {
             let present =
                 standard.inputs.iter().filter(|input| self.walker.find(input.path).is_some());
@@ -86,13 +95,16 @@ impl Proposal<'_> {
             .collect()
     }
 
-    /// The finds that share their sort and their name with another.
+    /// Groups the indexes of candidates that have the same kind and name. Only groups of two or
+    /// more are returned.
     fn namesakes(&self) -> Vec<Vec<usize>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for (index, find) in self.finds.iter().enumerate() {
-            if find.role == Role::Item && !matches!(find.item.sort, Sort::Hook | Sort::Rule) {
+        for (index, candidate) in self.candidates.iter().enumerate() {
+            if candidate.purpose == Purpose::Item
+                && !matches!(candidate.item.sort, Sort::Hook | Sort::Rule)
+            {
                 groups
-                    .entry((find.item.sort, name::folded(&find.item.name)))
+                    .entry((candidate.item.sort, name::folded(&candidate.item.name)))
                     .or_default()
                     .push(index);
             }
@@ -100,55 +112,66 @@ impl Proposal<'_> {
         groups.into_values().filter(|group| group.len() > 1).collect()
     }
 
-    /// `None` if `targets` are all there are, so that an engine which is added later gets it too.
+    /// The `targets` key for a source. Returns `None` if `targets` covers every target, so that an
+    /// engine that is added later gets the item too.
     fn limited_to(&self, targets: BTreeSet<Target>) -> Option<BTreeSet<Target>> {
-        Some(targets).filter(|targets| !self.targets.iter().all(|target| targets.contains(target)))
+        let covers_all = self.targets.iter().all(|target| targets.contains(target));
+        if covers_all { None } else { Some(targets) }
     }
 
-    /// The readers of `find`, and the targets that borrow its file from one of them.
-    fn with_borrowers(&self, find: &Find) -> BTreeSet<Target> {
+    /// The readers of `candidate`, plus the targets that read its file from another engine's
+    /// folder.
+    fn with_borrowers(&self, candidate: &Candidate) -> BTreeSet<Target> {
         let borrows = |target: &&Target| {
-            find.sightings.iter().any(|sighting| target.reads(&sighting.seen.path))
+            candidate.occurrences.iter().any(|occurrence| target.reads(&occurrence.node.path))
         };
-        self.targets.iter().filter(borrows).chain(&find.readers).copied().collect()
+        self.targets.iter().filter(borrows).chain(&candidate.readers).copied().collect()
     }
 
-    /// Texts that the same engines read are for all. Else each keeps its engines, and one that has
-    /// no text gets the one that most others have.
+    /// Sets `targets` on the texts of context files. If all have the same readers, they go to every
+    /// target. Otherwise each keeps its readers, and an engine with no text gets a standard's text,
+    /// or else the one that most engines read.
     fn separate_context(&mut self) {
-        let is_text = |find: &Find| find.role == Role::Context && !find.item.body.is_empty();
-        let count = self.finds.iter().take_while(|find| find.role == Role::Context).count();
-        let is_standard =
-            |find: &Find| find.sightings.iter().any(|sighting| sighting.owner.is_standard());
-        self.finds[..count].sort_by_key(|find| {
-            std::cmp::Reverse((is_text(find), find.readers.len(), is_standard(find)))
+        let is_text = |candidate: &Candidate| {
+            candidate.purpose == Purpose::Context && !candidate.item.body.is_empty()
+        };
+        let count = self
+            .candidates
+            .iter()
+            .take_while(|candidate| candidate.purpose == Purpose::Context)
+            .count();
+        let is_standard = |candidate: &Candidate| {
+            candidate.occurrences.iter().any(|occurrence| occurrence.owner.is_standard())
+        };
+        self.candidates[..count].sort_by_key(|candidate| {
+            std::cmp::Reverse((is_text(candidate), candidate.readers.len(), is_standard(candidate)))
         });
 
-        let texts = self.finds.iter().take_while(|find| is_text(find));
-        let mut readers: Vec<_> = texts.map(|find| find.readers.clone()).collect();
+        let texts = self.candidates.iter().take_while(|candidate| is_text(candidate));
+        let mut readers: Vec<_> = texts.map(|candidate| candidate.readers.clone()).collect();
         if readers.iter().all(|one| *one == readers[0]) {
             return;
         }
         let has_none = |target: &&Target| !readers.iter().any(|one| one.contains(target));
         let others: Vec<_> = self.targets.iter().filter(has_none).collect();
-        let fallback = self.finds[..readers.len()].iter().position(is_standard).unwrap_or(0);
+        let fallback = self.candidates[..readers.len()].iter().position(is_standard).unwrap_or(0);
         readers[fallback].extend(others);
         for (index, readers) in readers.into_iter().enumerate() {
-            self.finds[index].targets = self.limited_to(readers);
+            self.candidates[index].targets = self.limited_to(readers);
         }
     }
 
-    /// Hooks have no names to compare. Where several engines have some, each is taken to have all
-    /// that it needs.
+    /// Sets `targets` on hooks. Hooks have no names to compare, so when several engines have hooks,
+    /// each is assumed to have all that it needs.
     fn separate_hooks(&mut self) {
-        let hooks: Vec<_> = (0..self.finds.len())
-            .filter(|&index| self.finds[index].item.sort == Sort::Hook)
+        let hooks: Vec<_> = (0..self.candidates.len())
+            .filter(|&index| self.candidates[index].item.sort == Sort::Hook)
             .collect();
         let owners: BTreeSet<_> =
-            hooks.iter().flat_map(|&index| &self.finds[index].readers).copied().collect();
+            hooks.iter().flat_map(|&index| &self.candidates[index].readers).copied().collect();
         for index in hooks {
-            let find = &self.finds[index];
-            let command = find.item.fields["command"].as_str().unwrap_or_default();
+            let candidate = &self.candidates[index];
+            let command = candidate.item.fields["command"].as_str().unwrap_or_default();
             let used: Vec<_> = Target::all()
                 .flat_map(|target| target.hook_variables)
                 .filter(|name| command.contains(*name))
@@ -156,16 +179,16 @@ impl Proposal<'_> {
             let can_run = |target: &&Target| {
                 owners.len() == 1 && used.iter().all(|name| target.hook_variables.contains(name))
             };
-            let mut targets = self.with_borrowers(find);
+            let mut targets = self.with_borrowers(candidate);
             targets.extend(self.targets.iter().filter(can_run));
-            self.finds[index].targets = self.limited_to(targets);
+            self.candidates[index].targets = self.limited_to(targets);
         }
     }
 
-    /// Rules stay with their engines. So does an item that another engine would get without its
-    /// limits, such as a server whose tools a rule denies.
+    /// Limits permission rules to the engines that had them. Does the same for an item that another
+    /// engine would get without its restrictions, such as a server whose tools a rule denies.
     fn separate_limited(&mut self) {
-        let rules = self.finds.iter().filter(|find| find.item.sort == Sort::Rule);
+        let rules = self.candidates.iter().filter(|candidate| candidate.item.sort == Sort::Rule);
         let guarded: BTreeSet<_> = rules
             .flat_map(|rule| {
                 [Verdict::Ask, Verdict::Deny].map(|verdict| rule.item.fields.get(verdict.name()))
@@ -173,31 +196,33 @@ impl Proposal<'_> {
             .filter_map(|tool| tool?.as_str()?.strip_prefix("mcp__")?.split("__").next())
             .map(str::to_owned)
             .collect();
-        for index in 0..self.finds.len() {
-            let find = &self.finds[index];
-            let is_guarded = find.item.sort == Sort::Server
-                && (guarded.contains(&find.item.name) || guarded.contains("*"));
-            if find.item.sort == Sort::Rule {
-                self.finds[index].targets = Some(find.readers.clone());
-            } else if find.item.is_own || is_guarded {
-                self.finds[index].targets = Some(self.with_borrowers(find));
+        for index in 0..self.candidates.len() {
+            let candidate = &self.candidates[index];
+            let is_guarded = candidate.item.sort == Sort::Server
+                && (guarded.contains(&candidate.item.name) || guarded.contains("*"));
+            if candidate.item.sort == Sort::Rule {
+                self.candidates[index].targets = Some(candidate.readers.clone());
+            } else if candidate.item.is_own || is_guarded {
+                self.candidates[index].targets = Some(self.with_borrowers(candidate));
             }
         }
     }
 
-    /// Of several items with one name, an engine gets the one from its own folder, else one that it
-    /// shares or borrows. Rules add up, so there it gets every one that it had.
+    /// Divides items of the same name among the targets. An engine gets the one from its own
+    /// folder, or else one that it shares or borrows. Documents do not replace each other, so an
+    /// engine keeps every one that it had.
     fn separate_namesakes(&mut self) {
         for group in self.namesakes() {
             let mut shares = vec![BTreeSet::new(); group.len()];
             for target in &self.targets {
                 let closeness = |&at: &usize| {
-                    let find = &self.finds[group[at]];
-                    let is_own = find.sightings.iter().any(|sighting| sighting.owner == *target);
+                    let candidate = &self.candidates[group[at]];
+                    let is_own =
+                        candidate.occurrences.iter().any(|occurrence| occurrence.owner == *target);
                     [
                         is_own,
-                        find.readers.contains(target),
-                        self.with_borrowers(find).contains(target),
+                        candidate.readers.contains(target),
+                        self.with_borrowers(candidate).contains(target),
                     ]
                     .iter()
                     .position(|&holds| holds)
@@ -205,26 +230,29 @@ impl Proposal<'_> {
                 let mut had: Vec<_> =
                     (0..group.len()).filter(|at| closeness(at).is_some()).collect();
                 had.sort_by_key(closeness);
-                let adds_up = self.finds[group[0]].item.sort == Sort::Document;
-                for &at in had.iter().take(if adds_up { group.len() } else { 1 }) {
+                if self.candidates[group[0]].item.sort != Sort::Document {
+                    had.truncate(1);
+                }
+                for at in had {
                     shares[at].insert(*target);
                 }
             }
             for (index, share) in group.into_iter().zip(shares) {
-                self.finds[index].readers.retain(|reader| share.contains(reader));
-                self.finds[index].targets = Some(share);
+                self.candidates[index].readers.retain(|reader| share.contains(reader));
+                self.candidates[index].targets = Some(share);
             }
         }
-        self.leave(|find| {
-            find.targets
+        self.leave(|candidate| {
+            candidate
+                .targets
                 .as_ref()
                 .is_some_and(BTreeSet::is_empty)
-                .then(|| "its engine has another of the same name".to_owned())
+                .then(|| "its engine has another item of the same name".to_owned())
         });
     }
 }
 
-impl Find {
+impl Candidate {
     fn is_like(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.item.fields, &other.item.fields);
         let agrees = |key: &String| match (ours.get(key), theirs.get(key)) {
@@ -234,13 +262,14 @@ impl Find {
         let same_asset = |((a, x), (b, y)): (&(String, Blob), &(String, Blob))| {
             a == b && x.executable == y.executable && with_lf(&x.bytes) == with_lf(&y.bytes)
         };
-        let block_of = |find: &'_ Self| {
-            find.blocks
+        let block_of = |candidate: &'_ Self| {
+            candidate
+                .blocks
                 .iter()
                 .find(|(owner, _)| *owner == other.first().owner)
                 .map(|(_, block)| block.clone())
         };
-        (self.role == Role::Notes) == (other.role == Role::Notes)
+        (self.purpose == Purpose::Notes) == (other.purpose == Purpose::Notes)
             && ours.keys().chain(theirs.keys()).all(agrees)
             && self.assets.len() == other.assets.len()
             && self.assets.iter().zip(&other.assets).all(same_asset)
@@ -249,8 +278,8 @@ impl Find {
                 || block_of(self) == block_of(other))
     }
 
-    fn take_in(&mut self, mut other: Self) {
-        if self.role == Role::Item && other.role == Role::Context {
+    fn absorb(&mut self, mut other: Self) {
+        if self.purpose == Purpose::Item && other.purpose == Purpose::Context {
             std::mem::swap(self, &mut other);
         }
         for (key, value) in other.item.fields {
@@ -261,7 +290,7 @@ impl Find {
         self.item.is_own |= other.item.is_own;
         self.blocks.append(&mut other.blocks);
         self.comments.append(&mut other.comments);
-        self.sightings.append(&mut other.sightings);
+        self.occurrences.append(&mut other.occurrences);
         self.readers.append(&mut other.readers);
     }
 }

@@ -1,11 +1,12 @@
-//! Turns the files that people wrote for engines into the repo layer. Mechanical, and loses nothing.
+//! Converts the files that people wrote for engines into the repo layer, without rewording or
+//! losing anything.
 //!
-//! A survey reads every engine's inputs, equal finds are merged, and each becomes a source. The
-//! result is then compiled on trial: whatever would not load, or not come back to its engine, is
-//! left where it is. Nothing here writes.
+//! A scan reads every engine's inputs into candidates. Equal candidates are merged, and each
+//! becomes a source. A trial build then compiles the result in memory: an item that would not load,
+//! or would not reach its engine again, is left where it is. Only [`run`] writes.
 
 mod appended;
-mod find;
+mod candidate;
 mod ignored;
 mod leftovers;
 mod links;
@@ -13,9 +14,9 @@ mod merge;
 mod render;
 mod report;
 pub(crate) mod run;
+mod scan;
 mod secrets;
 mod skill;
-mod survey;
 mod trial;
 mod walk;
 
@@ -32,7 +33,7 @@ use crate::{
     layers::place::Place,
     model::paths::{LAYER, MANIFEST},
 };
-use find::{Find, Role, Sighting, Spot};
+use candidate::{Candidate, Occurrence, Purpose, SettingsEntry};
 pub(crate) use render::NOTES;
 pub(crate) use report::{Left, Outcome, Taken};
 use walk::Walker;
@@ -44,58 +45,63 @@ pub(crate) struct Existing<'a> {
     pub artifacts: &'a Artifacts,
 }
 
-/// What an import would do. Trials whittle it down.
-pub(crate) struct Proposal<'a> {
+/// What an import would do. Trial builds remove the candidates that would not work.
+pub(crate) struct ImportPlan<'a> {
     place: &'a Place,
     walker: Walker<'a>,
-    /// The lock as it is.
+    /// The lock file's contents before the import.
     lock: Lock,
     pub targets: Vec<Target>,
     writes_manifest: bool,
-    finds: Vec<Find>,
+    candidates: Vec<Candidate>,
     left: Vec<Left>,
-    /// Links that stand where an artifact goes and lead to no item.
-    idle_links: BTreeSet<String>,
+    /// Symbolic links that are in the way of an artifact and lead to no item, so a build may
+    /// replace them.
+    unused_links: BTreeSet<String>,
     warnings: Vec<Diagnostic>,
 }
 
-impl<'a> Proposal<'a> {
+impl<'a> ImportPlan<'a> {
     pub fn new(
         place: &'a Place,
         folder: &'a Folder,
         lock: Lock,
         existing: Option<&Existing<'_>>,
     ) -> Self {
-        let mut proposal = Self {
+        let mut plan = Self {
             place,
             walker: Walker::new(place, folder),
             lock,
             targets: Vec::new(),
             writes_manifest: existing.is_none(),
-            finds: Vec::new(),
+            candidates: Vec::new(),
             left: Vec::new(),
-            idle_links: BTreeSet::new(),
+            unused_links: BTreeSet::new(),
             warnings: Vec::new(),
         };
-        let engines = proposal.survey(existing);
-        proposal.hold_back_secrets();
-        proposal.merge(&engines, existing);
-        proposal.keep_named_skills_at_home();
-        proposal.name_sources(existing);
-        proposal.leave_what_git_would_ignore();
-        proposal.settle();
-        proposal
+        let engines = plan.scan_inputs(existing);
+        plan.hold_back_secrets();
+        plan.merge(&engines, existing);
+        plan.pin_skills_in_place();
+        plan.name_sources(existing);
+        plan.leave_what_git_would_ignore();
+        plan.leave_partial_files();
+        plan
     }
 
-    /// Whether it would write nothing.
+    /// Whether the import would write nothing.
     pub fn is_empty(&self) -> bool {
-        !self.finds.iter().any(Find::is_taken)
+        !self.candidates.iter().any(Candidate::is_taken)
     }
 
     /// The files to write, by their paths in the place.
     pub fn sources(&self) -> BTreeMap<String, Blob> {
-        let files = self.finds.iter().filter(|find| find.is_written()).flat_map(render::files);
-        let files = files.chain(render::permissions(&self.finds, &self.targets));
+        let files = self
+            .candidates
+            .iter()
+            .filter(|candidate| candidate.is_written())
+            .flat_map(render::files);
+        let files = files.chain(render::permissions(&self.candidates, &self.targets));
         let mut files: BTreeMap<_, _> =
             files.map(|(path, blob)| (name::join(LAYER, &path), blob)).collect();
         if self.writes_manifest {
@@ -106,50 +112,53 @@ impl<'a> Proposal<'a> {
 
     /// The lock that lets the next build replace what was adopted.
     pub fn lock(&self) -> Lock {
-        let sightings = self.finds.iter().flat_map(|find| &find.sightings);
+        let occurrences = self.candidates.iter().flat_map(|candidate| &candidate.occurrences);
         let mut claims = Lock::default();
-        for Sighting { claims: own, .. } in sightings.filter(|sighting| !sighting.stays) {
+        for Occurrence { claims: own, .. } in occurrences.filter(|occurrence| !occurrence.stays) {
             claims.files.extend(own.files.iter().cloned());
             claims.entries.extend(own.entries.iter().cloned());
             claims.links.extend(own.links.iter().cloned());
         }
-        claims.links.extend(self.idle_links.iter().filter_map(|link| self.walker.claim_link(link)));
+        claims
+            .links
+            .extend(self.unused_links.iter().filter_map(|link| self.walker.claim_link(link)));
         claims.links.retain(|(link, _)| !self.must_stay(link));
         let mut lock = self.lock.clone();
         lock.absorb(claims);
         lock
     }
 
-    /// Leaves each find for which `reason` gives one. Returns whether there was any.
-    fn leave(&mut self, mut reason: impl FnMut(&Find) -> Option<String>) -> bool {
-        let before = self.finds.len();
-        self.finds.retain(|find| {
-            let Some(reason) = reason(find) else { return true };
-            let sightings = find.sightings.iter();
-            self.left.extend(
-                sightings
-                    .map(|sighting| Left::item(&sighting.seen, sighting.entry.as_ref(), &reason)),
-            );
+    /// Moves each candidate for which `reason` returns a reason to the list of what is left.
+    /// Returns whether it moved any.
+    fn leave(&mut self, mut reason: impl FnMut(&Candidate) -> Option<String>) -> bool {
+        let before = self.candidates.len();
+        self.candidates.retain(|candidate| {
+            let Some(reason) = reason(candidate) else { return true };
+            let occurrences = candidate.occurrences.iter();
+            self.left.extend(occurrences.map(|occurrence| {
+                Left::item(&occurrence.node, occurrence.entry.as_ref(), &reason)
+            }));
             false
         });
-        self.finds.len() < before
+        self.candidates.len() < before
     }
 
-    /// A file that holds several hooks is adopted whole, or not at all.
-    fn settle(&mut self) {
+    /// Leaves the other hooks of a file of which one hook is left. A build replaces such a file
+    /// whole, so it is adopted whole or not at all.
+    fn leave_partial_files(&mut self) {
         loop {
             let broken: BTreeSet<_> = self.left.iter().map(|left| left.path.clone()).collect();
-            let shares_a_file = |sighting: &Sighting| {
-                sighting.entry.is_some()
-                    && !sighting.stays
-                    && sighting.claims.entries.is_empty()
-                    && broken.contains(&sighting.seen.path)
+            let shares_a_file = |occurrence: &Occurrence| {
+                occurrence.entry.is_some()
+                    && !occurrence.stays
+                    && occurrence.claims.entries.is_empty()
+                    && broken.contains(&occurrence.node.path)
             };
-            if !self.leave(|find| {
-                find.sightings
-                    .iter()
-                    .any(shares_a_file)
-                    .then(|| "another entry of its file has to stay".to_owned())
+            if !self.leave(|candidate| {
+                candidate.occurrences.iter().any(shares_a_file).then(|| {
+                    "another entry of this file was not imported, so the whole file stays"
+                        .to_owned()
+                })
             }) {
                 break;
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Find, Proposal, Spot, render, walk::Seen};
+use super::{Candidate, ImportPlan, SettingsEntry, render, walk::Node};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
@@ -14,37 +14,41 @@ use crate::{
     model::paths::LAYER,
 };
 
-/// Something that stays as it is.
+/// A file, folder or settings entry that the import leaves as it is.
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Left {
     pub path: String,
-    /// The entry, in a settings file.
+    /// The entry's key, if `path` is a settings file.
     pub entry: Option<String>,
     /// The first word of the element, if the entry is a list. The rest may be a secret.
     pub value: Option<String>,
     pub reason: String,
     #[serde(skip)]
     pub(super) slot: Option<Slot>,
-    /// The link through which an engine reads it, and which must therefore stay too.
+    /// The symbolic link through which an engine reads the item, and which must therefore stay too.
     #[serde(skip)]
     pub(super) link: Option<String>,
 }
 
 impl Left {
-    /// Something that is no item.
+    /// A file or folder that is left, and that keeps no symbolic link in place.
     pub(super) fn other(path: &str, reason: impl Into<String>) -> Self {
         let (path, reason) = (path.to_owned(), reason.into());
         Self { path, entry: None, value: None, reason, slot: None, link: None }
     }
 
-    pub(super) fn item(seen: &Seen, entry: Option<&Spot>, reason: impl Into<String>) -> Self {
+    pub(super) fn item(
+        node: &Node,
+        entry: Option<&SettingsEntry>,
+        reason: impl Into<String>,
+    ) -> Self {
         Self {
             entry: entry.map(|entry| entry.slot.outline()),
             value: entry.and_then(|entry| entry.value.clone()),
             slot: entry.map(|entry| entry.slot.clone()),
-            // The settings behind a link of their own are kept when it is replaced.
-            link: seen.link.clone().filter(|link| entry.is_none() || *link != seen.path),
-            ..Self::other(&seen.path, reason)
+            // If the settings file is itself a link, replacing that link preserves its settings.
+            link: node.link.clone().filter(|link| entry.is_none() || *link != node.path),
+            ..Self::other(&node.path, reason)
         }
     }
 
@@ -59,7 +63,7 @@ pub(crate) struct Taken {
     pub kind: &'static str,
     pub name: String,
     pub from: Vec<String>,
-    /// `None` for a file that held nothing of its own.
+    /// The new source's path. `None` if the original had no text of its own.
     pub to: Option<String>,
     pub outcome: Outcome,
     pub targets: Option<Vec<&'static str>>,
@@ -69,51 +73,57 @@ pub(crate) struct Taken {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Outcome {
     Imported,
-    /// Several engines had it, or the layer did.
+    /// Several engines had the item, or the layer already did.
     Merged,
-    /// It is for some of the targets alone.
+    /// The item goes to only some of the targets.
     KeptApart,
 }
 
-impl Proposal<'_> {
+impl ImportPlan<'_> {
     /// What was taken, what was left, and the warnings.
     pub fn report(mut self) -> (Vec<Taken>, Vec<Left>, Vec<Diagnostic>) {
         self.list_leftovers();
         let mut taken = Vec::new();
-        for find in &self.finds {
-            self.warnings.extend(render::uncarried(find).map(|(path, keys)| {
+        for candidate in &self.candidates {
+            self.warnings.extend(render::uncarried(candidate).map(|(path, keys)| {
                 Diagnostic::new(
                     Code::NotCarried,
                     format!("no artifact will carry {keys} of its front matter"),
                 )
                 .in_file(self.place.show(path))
-                .with_hint("it is kept in the source, where a build ignores it")
+                .with_hint(format!(
+                    "the front matter is kept in `{}`, where a build ignores it",
+                    self.place.show(&name::join(LAYER, &candidate.source))
+                ))
             }));
-            let stays = find.sightings.iter().filter(|sighting| sighting.stays);
-            self.left.extend(stays.map(|sighting| {
-                Left::other(&sighting.seen.path, "it is copied, and stays for what still reads it")
+            let stays = candidate.occurrences.iter().filter(|occurrence| occurrence.stays);
+            self.left.extend(stays.map(|occurrence| {
+                Left::other(
+                    &occurrence.node.path,
+                    "it was copied, and stays because another tool still reads it",
+                )
             }));
-            if find.is_taken() {
-                taken.push(self.describe(find));
+            if candidate.is_taken() {
+                taken.push(self.describe(candidate));
             }
         }
         self.left.sort_by(|a, b| a.order().cmp(&b.order()));
-        // Several engines read one file, but two entries that look alike are still two.
+        // A file that several engines read is listed once. Entries that look alike are all listed.
         self.left.dedup_by(|a, b| a.entry.is_none() && a.order() == b.order());
         (taken, self.left, self.warnings)
     }
 
-    fn describe(&self, find: &Find) -> Taken {
+    fn describe(&self, candidate: &Candidate) -> Taken {
         let is_limited = |targets: &BTreeSet<Target>| {
             self.targets.iter().any(|target| !targets.contains(target))
         };
-        let outcome = match &find.targets {
-            Some(targets) if find.is_written() && is_limited(targets) => Outcome::KeptApart,
-            _ if find.sightings.len() > 1 || !find.is_written() => Outcome::Merged,
+        let outcome = match &candidate.targets {
+            Some(targets) if candidate.is_written() && is_limited(targets) => Outcome::KeptApart,
+            _ if candidate.occurrences.len() > 1 || !candidate.is_written() => Outcome::Merged,
             _ => Outcome::Imported,
         };
         Taken {
-            kind: match find.item.sort {
+            kind: match candidate.item.sort {
                 Sort::Document => "document",
                 Sort::Skill => "skill",
                 Sort::Command => "command",
@@ -122,11 +132,15 @@ impl Proposal<'_> {
                 Sort::Hook => "hook",
                 Sort::Rule => "permission rule",
             },
-            name: find.item.name.clone(),
-            from: find.sightings.iter().map(|sighting| sighting.seen.path.clone()).collect(),
-            to: (!find.source.is_empty()).then(|| name::join(LAYER, &find.source)),
+            name: candidate.item.name.clone(),
+            from: candidate
+                .occurrences
+                .iter()
+                .map(|occurrence| occurrence.node.path.clone())
+                .collect(),
+            to: (!candidate.source.is_empty()).then(|| name::join(LAYER, &candidate.source)),
             outcome,
-            targets: find
+            targets: candidate
                 .targets
                 .as_ref()
                 .map(|targets| targets.iter().map(|target| target.name).collect()),

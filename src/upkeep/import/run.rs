@@ -1,4 +1,4 @@
-//! One import: a proposal, trial builds until none finds fault with it, and then the write.
+//! Runs an import: makes a plan, runs trial builds until one passes, and writes the result.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ use crate::{
     engines::Target,
     layers::place::Place,
     model::paths::{LAYER, LOCK, MANIFEST},
-    upkeep::import::{Existing, Left, NOTES, Proposal, Taken},
+    upkeep::import::{Existing, ImportPlan, Left, NOTES, Taken},
 };
 
 #[derive(Debug)]
@@ -46,17 +46,17 @@ impl Compiler {
         let opened =
             place.has_manifest().then(|| Opened::under(place, held.clone())).transpose()?;
         let was_place = opened.is_some();
-        let mut proposal = if let Some(opened) = &opened {
+        let mut plan = if let Some(opened) = &opened {
             let lock = opened.ledger.settled().ok_or_else(|| {
                 Diagnostic::new(
                     Code::Refused,
-                    "a merge or an interrupted build has left the lock unsettled",
+                    "a merge or an interrupted build has left two versions of the lock",
                 )
                 .in_file(place.show(LOCK))
                 .with_hint("run `agent-ctx build` first")
             })?;
             let (compiled, artifacts) = self.render(opened)?;
-            // Without the lock, what a layer has dropped would be imported as a person's work.
+            // Without the lock, an artifact whose source is gone would be imported as hand-written.
             if let Some(lost) = LostLock::find(&opened.site(), &artifacts, &compiled.sources) {
                 return Err(Error::of(lost.diagnostics(Severity::Error)));
             }
@@ -65,54 +65,49 @@ impl Compiler {
                 composition: &compiled.composition,
                 artifacts: &artifacts,
             };
-            Proposal::new(place, &folder, lock, Some(&existing))
+            ImportPlan::new(place, &folder, lock, Some(&existing))
         } else {
-            Proposal::new(place, &folder, apply::Lock::default(), None)
+            ImportPlan::new(place, &folder, apply::Lock::default(), None)
         };
 
         let mut opened = match opened {
-            None if !proposal.is_empty() => Some(Opened::with_manifest(
-                place,
-                held.clone(),
-                &proposal.sources()[MANIFEST].bytes,
-            )?),
+            None if !plan.is_empty() => {
+                Some(Opened::with_manifest(place, held.clone(), &plan.sources()[MANIFEST].bytes)?)
+            }
             opened => opened,
         };
         if let Some(opened) = &mut opened {
-            while !proposal.is_empty() && self.finds_fault(opened, &mut proposal)? {}
+            while !plan.is_empty() && self.run_trial(opened, &mut plan)? {}
         }
-        let files = Some(proposal.sources()).filter(|_| !proposal.is_empty());
+        let files = if plan.is_empty() { None } else { Some(plan.sources()) };
         let is_written = files.is_some() && !is_dry_run;
-        if let Some(files) = files.as_ref().filter(|_| is_written) {
-            write(&held, &editable, files, &proposal.lock().to_text())?;
+        if is_written && let Some(files) = &files {
+            write(&held, &editable, files, &plan.lock().to_text())?;
         }
 
-        let targets = proposal.targets.clone();
-        let (taken, left, diagnostics) = proposal.report();
+        let targets = plan.targets.clone();
+        let (taken, left, diagnostics) = plan.report();
         let files = files.unwrap_or_default().into_keys().collect();
         Ok(Imported { taken, left, targets, files, is_written, was_place, diagnostics })
     }
 
-    /// Plans the build that would follow `proposal`. Returns whether that made it give something up.
-    fn finds_fault(
-        &mut self,
-        opened: &mut Opened<'_>,
-        proposal: &mut Proposal<'_>,
-    ) -> Result<bool> {
-        opened.overlay = proposal.sources();
-        opened.ledger.suppose(proposal.lock());
+    /// Runs the build that would follow the import, in memory. Returns whether that changed `plan`,
+    /// in which case another trial is needed.
+    fn run_trial(&mut self, opened: &mut Opened<'_>, plan: &mut ImportPlan<'_>) -> Result<bool> {
+        opened.overlay = plan.sources();
+        opened.ledger.suppose(plan.lock());
         let (compiled, mut artifacts) = match self.render(opened) {
             Ok(built) => built,
-            Err(error) if proposal.retract_invalid(error.diagnostics()) => return Ok(true),
+            Err(error) if plan.retract_invalid(error.diagnostics()) => return Ok(true),
             Err(error) => return Err(error),
         };
-        if proposal.retract_lost(&artifacts) {
+        if plan.retract_lost(&artifacts) {
             return Ok(true);
         }
         let mut found = Diagnostics::default();
-        let plan = Plan::new(&opened.site(), &artifacts, &compiled.sources, &mut found);
-        let obstacles: Vec<(&str, &Diagnostic)> = match &plan {
-            Ok(plan) => plan.objections().collect(),
+        let build = Plan::new(&opened.site(), &artifacts, &compiled.sources, &mut found);
+        let obstacles: Vec<(&str, &Diagnostic)> = match &build {
+            Ok(build) => build.objections().collect(),
             Err(error) => {
                 let top = opened.site().place.show("");
                 let errors = error.diagnostics().iter();
@@ -125,12 +120,11 @@ impl Compiler {
                     .collect()
             }
         };
-        if proposal.retract_blocked(&artifacts, &obstacles.iter().map(|&(path, _)| path).collect())
-        {
+        if plan.retract_blocked(&artifacts, &obstacles.iter().map(|&(path, _)| path).collect()) {
             return Ok(true);
         }
         artifacts.diagnostics.extend(found);
-        proposal.conclude(&artifacts, obstacles.into_iter().map(|(_, obstacle)| obstacle));
+        plan.add_trial_warnings(&artifacts, obstacles.into_iter().map(|(_, obstacle)| obstacle));
         Ok(false)
     }
 }
@@ -144,7 +138,8 @@ fn read_editable(folder: &Folder) -> BTreeMap<String, Vec<u8>> {
     [LOCK.to_owned(), name::join(LAYER, NOTES)].into_iter().filter_map(read).collect()
 }
 
-/// Writes the `sources`, and with them the lock file that gives their originals to the next build.
+/// Writes the `sources`, together with the lock file that lets the next build replace the
+/// originals.
 fn write(
     held: &FolderLock,
     old: &BTreeMap<String, Vec<u8>>,

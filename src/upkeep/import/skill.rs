@@ -1,13 +1,13 @@
-//! Finds skills: every folder with a `SKILL.md`, however deep, with all that lies in it.
+//! Finds skills: every folder with a `SKILL.md`, at any depth, with all of its files.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::{
-    Find, Left, Proposal,
-    survey::Reader,
-    walk::{IGNORED, Seen, Step, Unreadable},
+    Candidate, ImportPlan, Left,
+    scan::InputScan,
+    walk::{IGNORED, Node, Unreadable, WalkStep},
 };
 use crate::{
     base::text::{as_text, name, yaml::lenient},
@@ -19,62 +19,62 @@ use crate::{
     model::Prose,
 };
 
-pub(super) const PAGE: &str = "SKILL.md";
+pub(super) const SKILL_FILE: &str = "SKILL.md";
 
-fn is_page(step: &Step) -> bool {
-    step.as_ref()
-        .is_ok_and(|seen| !seen.is_folder && name::leaf(&seen.path).eq_ignore_ascii_case(PAGE))
+fn is_page(step: &WalkStep) -> bool {
+    step.as_ref().is_ok_and(|node| {
+        !node.is_folder && name::leaf(&node.path).eq_ignore_ascii_case(SKILL_FILE)
+    })
 }
 
-impl Proposal<'_> {
-    pub(super) fn skills(&mut self, reader: Reader<'_>, top: &Seen) {
+impl ImportPlan<'_> {
+    pub(super) fn skills(&mut self, scan: InputScan<'_>, top: &Node) {
         for step in self.walker.walk(top, |entries| entries.iter().any(is_page)) {
-            let Some(seen) = self.readable(step) else { continue };
-            let inside = name::below(&seen.path, &top.path).unwrap_or_default();
-            if !seen.is_folder || inside.split('/').any(|part| part.starts_with('.')) {
-                self.left.push(Left::other(&seen.path, "it is part of no skill"));
+            let Some(node) = self.readable(step) else { continue };
+            let inside = name::below(&node.path, &top.path).unwrap_or_default();
+            if !node.is_folder || inside.split('/').any(|part| part.starts_with('.')) {
+                self.left.push(Left::other(&node.path, "it is not part of a skill"));
                 continue;
             }
             let before = self.warnings.len();
-            match self.skill(reader, &seen, &name::composed(inside)) {
-                Some(find) => self.finds.push(find),
+            match self.skill(scan, &node, &name::composed(inside)) {
+                Some(candidate) => self.candidates.push(candidate),
                 None if self.warnings.len() > before
-                    && self.lock.file(&name::join(&seen.real, PAGE)).next().is_none() =>
+                    && self.lock.file(&name::join(&node.real, SKILL_FILE)).next().is_none() =>
                 {
-                    self.left.push(Left::item(&seen, None, "one of its files cannot be read"));
+                    self.left.push(Left::item(&node, None, "one of its files cannot be read"));
                 }
                 None => {}
             }
         }
     }
 
-    fn skill(&mut self, reader: Reader<'_>, folder: &Seen, inside: &str) -> Option<Find> {
+    fn skill(&mut self, scan: InputScan<'_>, folder: &Node, inside: &str) -> Option<Candidate> {
         let page = self.walker.list(folder).into_iter().find(is_page)?;
         let page = self.readable(self.walker.importable(page))?;
         let blob = self.readable(self.walker.read(&page))?;
-        let is_owned = self.is_owned(&page, &blob);
+        let is_owned = self.is_owned(scan, &page, &blob);
         let mut claims = Lock::default();
         self.walker.claim(&page, &blob, &mut claims);
 
         let mut assets = Vec::new();
         for step in self.walker.walk(folder, |_| false) {
             let is_skipped = step.as_ref().is_err_and(Unreadable::is_skipped);
-            let seen = match self.readable(step) {
+            let node = match self.readable(step) {
                 None if is_skipped => continue,
-                seen => seen?,
+                node => node?,
             };
-            if seen.path == page.path {
+            if node.path == page.path {
                 continue;
             }
-            let asset = self.readable(self.walker.read(&seen))?;
-            if is_owned && !self.is_owned(&seen, &asset) {
-                self.left.push(Left::other(
-                    &seen.path,
-                    "it is in a compiled skill: put it beside that skill's source",
-                ));
+            let asset = self.readable(self.walker.read(&node))?;
+            if is_owned && !self.is_owned(scan, &node, &asset) {
+                let source = scan.sources_of_file(&page.real);
+                let reason = format!("it was added to a generated skill: move it next to {source}");
+                self.left.push(Left::other(&node.path, reason));
             }
-            self.walker.claim(&seen, &asset, &mut claims);
-            assets.push((name::below(&seen.path, &folder.path)?.to_owned(), asset));
+            self.walker.claim(&node, &asset, &mut claims);
+            assets.push((name::below(&node.path, &folder.path)?.to_owned(), asset));
         }
         if is_owned {
             return None;
@@ -115,23 +115,30 @@ impl Proposal<'_> {
             assets.iter().any(|(_, asset)| str::from_utf8(&asset.bytes).is_err()).then_some(true),
         );
         item.set("compile_to", Some(inside).filter(|inside| *inside != item.name));
-        Some(Find { comments, raw, assets, ..Find::new(item, reader.sighting(folder, claims)) })
+        Some(Candidate {
+            comments,
+            raw,
+            assets,
+            ..Candidate::new(item, scan.occurrence(folder, claims))
+        })
     }
 
-    /// A build puts a skill in the common folder, which would break a path that names its own
-    /// folder, and a relative one between it and a neighbour. It would also part a skill from
-    /// the ignored files that it needs, such as its `.env`.
-    pub(super) fn keep_named_skills_at_home(&mut self) {
+    /// Sets `compile_to` on the skills that must stay in their engine's folder.
+    ///
+    /// A build normally moves a skill to the common folder. That would break a path that names the
+    /// old folder, and a relative path between two skills. It would also separate a skill from the
+    /// git-ignored files that it needs, such as its `.env`.
+    pub(super) fn pin_skills_in_place(&mut self) {
         let ignored = self.left.iter().filter(|left| left.reason == IGNORED);
         let with_ignored: BTreeSet<_> =
             ignored.flat_map(|left| name::ancestors(&left.path)).collect();
-        let paths = self.finds.iter().flat_map(Find::movable_paths);
+        let paths = self.candidates.iter().flat_map(Candidate::movable_paths);
         let mut named: BTreeSet<_> =
             paths.filter(|path| with_ignored.contains(path)).map(str::to_owned).collect();
-        for find in &self.finds {
-            let fields = Value::from(find.item.fields.clone()).to_string();
-            let assets = find.assets.iter().filter_map(|(_, asset)| as_text(&asset.bytes));
-            for text in assets.chain([find.item.body.as_str(), &fields]) {
+        for candidate in &self.candidates {
+            let fields = Value::from(candidate.item.fields.clone()).to_string();
+            let assets = candidate.assets.iter().filter_map(|(_, asset)| as_text(&asset.bytes));
+            for text in assets.chain([candidate.item.body.as_str(), &fields]) {
                 for folder in Target::movable_skill_folders().filter(|folder| text.contains(folder))
                 {
                     named.extend(
@@ -139,7 +146,7 @@ impl Proposal<'_> {
                             .map(|skill| name::join(folder, skill)),
                     );
                 }
-                for path in find.movable_paths() {
+                for path in candidate.movable_paths() {
                     let neighbours =
                         names_after(text, "../").map(|other| name::join(name::parent(path), other));
                     for neighbour in
@@ -150,19 +157,19 @@ impl Proposal<'_> {
                 }
             }
         }
-        for find in &mut self.finds {
+        for candidate in &mut self.candidates {
             let is_named =
                 |path: &&str| name::ancestors(path).chain([*path]).any(|part| named.contains(part));
-            let home = find.movable_paths().find(is_named).map(str::to_owned);
-            find.item.set("compile_to", home);
+            let home = candidate.movable_paths().find(is_named).map(str::to_owned);
+            candidate.item.set("compile_to", home);
         }
     }
 }
 
-impl Find {
-    /// The folders at which it was found, if it is a skill that a build would put elsewhere.
+impl Candidate {
+    /// The folders in which the candidate was found, if it is a skill that a build would move.
     fn movable_paths(&self) -> impl Iterator<Item = &str> {
-        let paths = self.sightings.iter().map(|sighting| sighting.seen.path.as_str());
+        let paths = self.occurrences.iter().map(|occurrence| occurrence.node.path.as_str());
         paths.filter(|path| {
             Target::movable_skill_folders().any(|top| name::below(path, top).is_some())
         })

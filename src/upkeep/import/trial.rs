@@ -1,8 +1,9 @@
-//! Judges a proposal by the build that would follow it, and takes back whatever that would harm.
+//! Checks an import plan against the build that would follow it, and retracts each candidate that
+//! the build would lose or could not write.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{Find, Proposal};
+use super::{ImportPlan, walk::fix_and_retry};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Severity},
@@ -13,18 +14,19 @@ use crate::{
     model::{Origin, paths::LAYER},
 };
 
-/// The source of a find that a file of the layer is, or is part of.
+/// The source that a path in the layer belongs to: the folder `skills/<name>` for a skill's file,
+/// and otherwise the path itself.
 fn source_of(path: &str) -> &str {
-    let folder = name::ancestors(path).nth(1).filter(|_| path.starts_with("skills/"));
-    folder.unwrap_or(path)
+    if path.starts_with("skills/") { name::ancestors(path).nth(1).unwrap_or(path) } else { path }
 }
 
-fn made_by(origin: &Origin) -> Option<&str> {
+/// The [`source_of`] an artifact's origin, if that is in the repo layer.
+fn repo_source_of(origin: &Origin) -> Option<&str> {
     (origin.layer.id.is_repo()).then(|| source_of(&origin.path))
 }
 
-impl Proposal<'_> {
-    /// What `diagnostics` say of each source of the layer.
+impl ImportPlan<'_> {
+    /// Indexes `diagnostics` by the source in the layer that each is about.
     fn by_source<'d>(
         &self,
         diagnostics: impl IntoIterator<Item = &'d Diagnostic>,
@@ -35,54 +37,57 @@ impl Proposal<'_> {
         diagnostics.into_iter().filter_map(located).collect()
     }
 
-    /// Leaves each find whose source has one of these errors. Returns whether there was any.
+    /// Leaves each candidate whose source has one of these errors. Returns whether there was any.
     pub fn retract_invalid(&mut self, errors: &[Diagnostic]) -> bool {
         let errors =
             self.by_source(errors.iter().filter(|found| found.severity() == Severity::Error));
         let (place, mut warnings) = (self.place, Vec::new());
-        let changed = self.leave(|find| {
-            let why = format!(
-                "a layer cannot hold it: {}",
-                errors.get(find.source.as_str()).filter(|_| find.is_written())?.message()
-            );
-            let path = &find.first().seen.path;
+        let changed = self.leave(|candidate| {
+            if !candidate.is_written() {
+                return None;
+            }
+            let error = errors.get(candidate.source.as_str())?;
+            let why = format!("it would not be a valid source: {}", error.message());
+            let path = &candidate.first().node.path;
             // A hook or a rule is named after its text, which may hold a secret.
-            let entry = find.first().entry.as_ref();
-            let item = entry.map_or_else(|| find.item.name.clone(), |entry| entry.slot.outline());
+            let entry = candidate.first().entry.as_ref();
+            let item =
+                entry.map_or_else(|| candidate.item.name.clone(), |entry| entry.slot.outline());
             let warning = Diagnostic::new(
                 Code::NotImported,
                 format!("`{item}` in `{path}` is left as it is: {why}"),
             );
-            warnings.push(
-                warning
-                    .in_file(place.show(path))
-                    .with_hint("mend it, then run `agent-ctx import` again"),
-            );
+            let shown = place.show(path);
+            warnings.push(warning.in_file(&shown).with_hint(fix_and_retry(&shown)));
             Some(why)
         });
         self.warnings.extend(warnings);
-        self.settle();
+        self.leave_partial_files();
         changed
     }
 
-    /// Leaves each find that would not come back to its engines whole.
+    /// Leaves each candidate that a build would not deliver intact to all of its readers. Returns
+    /// whether there was any.
     pub fn retract_lost(&mut self, artifacts: &Artifacts) -> bool {
         let mut paths = HashMap::<_, Vec<&str>>::new();
         for file in &artifacts.files {
-            let sources: BTreeSet<_> =
-                file.spans.iter().filter_map(|span| made_by(span.origin.as_ref()?)).collect();
+            let sources: BTreeSet<_> = file
+                .spans
+                .iter()
+                .filter_map(|span| repo_source_of(span.origin.as_ref()?))
+                .collect();
             for source in sources {
                 paths.entry(source).or_default().push(&file.path);
             }
         }
         for entry in &artifacts.entries {
             paths
-                .entry(made_by(&entry.origin).unwrap_or_default())
+                .entry(repo_source_of(&entry.origin).unwrap_or_default())
                 .or_default()
                 .push(entry.file.path);
         }
         for (document, _) in artifacts.store.iter().filter_map(|stored| stored.source.as_ref()) {
-            paths.entry(made_by(&document.origin).unwrap_or_default()).or_default();
+            paths.entry(repo_source_of(&document.origin).unwrap_or_default()).or_default();
         }
         let entries: HashSet<_> = artifacts
             .entries
@@ -93,42 +98,47 @@ impl Proposal<'_> {
             artifacts.diagnostics.iter().filter(|found| found.kind() == Code::UnsupportedKey),
         );
 
-        let changed = self.leave(|find| {
-            let reached = paths.get(find.source.as_str());
+        let changed = self.leave(|candidate| {
+            let reached = paths.get(candidate.source.as_str());
             let gets_it = |reader: &Target| {
                 reached.is_some_and(|paths| paths.iter().any(|path| reader.reads(path)))
             };
-            let mut claimed = find.sightings.iter().flat_map(|sighting| &sighting.claims.entries);
-            let is_back = match find.item.sort {
-                _ if find.source.is_empty() => true,
+            let mut claimed =
+                candidate.occurrences.iter().flat_map(|occurrence| &occurrence.claims.entries);
+            let is_back = match candidate.item.sort {
+                _ if candidate.source.is_empty() => true,
                 Sort::Document => reached.is_some(),
                 Sort::Rule => claimed.all(|entry| {
                     entries.contains(&(entry.file.as_str(), &entry.slot, entry.digest))
                 }),
-                // An entry can stay beside ours, so it need not lose a key.
-                Sort::Server | Sort::Hook if dropped_keys.contains_key(find.source.as_str()) => {
+                // A hand-written entry can stay beside ours, so leave it rather than drop a key.
+                Sort::Server | Sort::Hook
+                    if dropped_keys.contains_key(candidate.source.as_str()) =>
+                {
                     false
                 }
-                _ => find.readers.iter().all(gets_it),
+                _ => candidate.readers.iter().all(gets_it),
             };
-            (!is_back).then(|| "a build would not give it back to its engine as it is".to_owned())
+            (!is_back).then(|| "a build would not reproduce it unchanged for its engine".to_owned())
         });
-        self.settle();
+        self.leave_partial_files();
         changed
     }
 
-    /// Keeps finds away from what stands in their way. Returns whether that changed anything.
+    /// Deals with the `obstacles`, which are paths that a build could not write. Claims a link that
+    /// leads to no item, or else narrows a candidate's targets, or else leaves the candidate.
+    /// Returns whether anything changed.
     pub fn retract_blocked(&mut self, artifacts: &Artifacts, obstacles: &BTreeSet<&str>) -> bool {
-        let is_idle = |path: &&&str| {
+        let is_unused = |path: &&&str| {
             Target::could_follow(path)
                 && self.walker.claim_link(path).is_some()
                 && !self.must_stay(path)
-                && !self.idle_links.contains(**path)
+                && !self.unused_links.contains(**path)
         };
-        let idle: Vec<_> =
-            obstacles.iter().filter(is_idle).map(|path| (*path).to_owned()).collect();
-        if !idle.is_empty() {
-            self.idle_links.extend(idle);
+        let unused: Vec<_> =
+            obstacles.iter().filter(is_unused).map(|path| (*path).to_owned()).collect();
+        if !unused.is_empty() {
+            self.unused_links.extend(unused);
             return true;
         }
 
@@ -137,7 +147,7 @@ impl Proposal<'_> {
         let kept: HashSet<_> =
             self.left.iter().map(|left| (left.path.as_str(), left.slot.as_ref())).collect();
         let is_behind_link = |path: &str| {
-            self.walker.find(path).is_some_and(|step| step.map_or(true, |seen| seen.link.is_some()))
+            self.walker.find(path).is_some_and(|step| step.map_or(true, |node| node.link.is_some()))
         };
         let files = artifacts
             .files
@@ -145,7 +155,7 @@ impl Proposal<'_> {
             .filter(|file| is_blocked(&file.path) && !Target::is_context_file(&file.path));
         let entries = artifacts.entries.iter().filter(|entry| {
             let path = entry.file.path;
-            // No clone would have an entry of an ignored file.
+            // An entry in a git-ignored file would be missing from every clone.
             (is_blocked(path) || self.is_ignored(path))
                 && ((!entry.slot.is_list() && kept.contains(&(path, Some(&entry.slot))))
                     || kept.contains(&(path, None))
@@ -154,33 +164,36 @@ impl Proposal<'_> {
         let mut blocked = HashMap::<_, Vec<_>>::new();
         let origins = files.filter_map(|file| Some((file.origin_of(0)?, file.path.as_str())));
         for (origin, path) in origins.chain(entries.map(|entry| (&entry.origin, entry.file.path))) {
-            blocked.entry(made_by(origin).unwrap_or_default()).or_default().push(path);
+            blocked.entry(repo_source_of(origin).unwrap_or_default()).or_default().push(path);
         }
 
         let mut changed = false;
-        for find in
-            self.finds.iter_mut().filter(|find| find.is_written() && find.item.sort != Sort::Rule)
+        for candidate in self
+            .candidates
+            .iter_mut()
+            .filter(|candidate| candidate.is_written() && candidate.item.sort != Sort::Rule)
         {
-            let Some(paths) = blocked.get(find.source.as_str()) else { continue };
+            let Some(paths) = blocked.get(candidate.source.as_str()) else { continue };
             let before =
-                find.targets.clone().unwrap_or_else(|| self.targets.iter().copied().collect());
+                candidate.targets.clone().unwrap_or_else(|| self.targets.iter().copied().collect());
             let after: BTreeSet<_> = before
                 .iter()
                 .copied()
                 .filter(|target| !paths.iter().any(|path| target.owns(path)))
                 .collect();
-            if after != before && find.readers.is_subset(&after) {
-                blocked.remove(find.source.as_str());
-                (find.targets, changed) = (Some(after), true);
+            if after != before && candidate.readers.is_subset(&after) {
+                blocked.remove(candidate.source.as_str());
+                (candidate.targets, changed) = (Some(after), true);
             }
         }
-        let stuck = |find: &Find| blocked.get(find.source.as_str()).filter(|_| find.is_written());
-        changed |= self.leave(|find| {
-            stuck(find).map(|paths| {
-                format!("it would be compiled to `{}`, where something has to stay", paths[0])
-            })
+        changed |= self.leave(|candidate| {
+            if !candidate.is_written() {
+                return None;
+            }
+            let path = blocked.get(candidate.source.as_str())?.first()?;
+            Some(format!("it would be compiled to `{path}`, which a build cannot replace"))
         });
-        self.settle();
+        self.leave_partial_files();
         changed
     }
 
@@ -196,15 +209,16 @@ impl Proposal<'_> {
                 .walker
                 .list(&folder)
                 .into_iter()
-                .all(|step| step.is_ok_and(|seen| is_replaced(&seen.path))),
+                .all(|step| step.is_ok_and(|node| is_replaced(&node.path))),
             _ => false,
         };
         self.left.iter().any(|left| left.link.as_deref() == Some(link))
             || (is_above_inputs && holds_more())
     }
 
-    /// Adds what the last trial says of the new sources, and of the build that is to follow.
-    pub fn conclude<'d>(
+    /// Adds the warnings of the last trial: keys that the new sources lose, and obstacles that will
+    /// stop the next build.
+    pub fn add_trial_warnings<'d>(
         &mut self,
         artifacts: &Artifacts,
         obstacles: impl IntoIterator<Item = &'d Diagnostic>,
@@ -212,11 +226,14 @@ impl Proposal<'_> {
         let dropped = self.by_source(
             artifacts.diagnostics.iter().filter(|found| found.kind() == Code::UnsupportedKey),
         );
-        for find in self.finds.iter().filter(|find| find.is_written()) {
-            self.warnings.extend(dropped.get(find.source.as_str()).map(|found| {
+        for candidate in self.candidates.iter().filter(|candidate| candidate.is_written()) {
+            self.warnings.extend(dropped.get(candidate.source.as_str()).map(|found| {
                 Diagnostic::new(Code::NotCarried, found.message())
-                    .in_file(self.place.show(&find.first().seen.path))
-                    .with_hint("it is kept in the source, in the block of its engine")
+                    .in_file(self.place.show(&candidate.first().node.path))
+                    .with_hint(format!(
+                        "the key is kept in `{}`, in the block of its engine",
+                        self.place.show(&name::join(LAYER, &candidate.source))
+                    ))
             }));
         }
         self.warnings.extend(
@@ -230,9 +247,12 @@ impl Proposal<'_> {
         for obstacle in obstacles {
             let file = obstacle.file().unwrap_or_default();
             let hint = if self.is_ignored(name::below(file, &top).unwrap_or(file)) {
-                "git ignores that file, and an artifact needs its name: move your text to a personal file that your engine reads, or stop ignoring it and import again"
+                format!(
+                    "git ignores `{file}`, and a build needs that path: move your text to a personal file that your engine reads, or stop ignoring it and import again"
+                )
             } else {
-                "mend what was left, then run `agent-ctx import` again"
+                "fix the items that the report lists as left, then run `agent-ctx import` again"
+                    .to_owned()
             };
             let warning = Diagnostic::new(
                 Code::BuildBlocked,

@@ -1,4 +1,4 @@
-//! Sees a place as an engine does: through symbolic links, though never out of the place.
+//! Walks a place as an engine does: following symbolic links, but never out of the place.
 
 use std::{ffi::OsString, io};
 
@@ -21,46 +21,47 @@ use crate::{
     },
 };
 
-/// The most entries and the most levels below one folder.
+/// Limits on a walk below one folder: the number of entries, and the depth.
 const MAX_ENTRIES: usize = 200_000;
 const MAX_DEPTH: usize = 32;
 
-/// A file or a folder.
+/// A file or folder in the place, which may have been reached through a symbolic link.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Seen {
-    /// As an engine names it.
+pub(super) struct Node {
+    /// The path by which an engine reaches it.
     pub path: String,
-    /// With no link in it.
+    /// The path with every symbolic link resolved.
     pub real: String,
-    /// The first link on the way.
+    /// The first symbolic link in `path`, if there is one.
     pub link: Option<String>,
     pub is_folder: bool,
-    /// Whether it has the name of a backup.
+    /// Whether its name is that of a backup, such as `SKILL.md.orig`.
     is_backup: bool,
 }
 
-/// Something that cannot be read, or is not to be.
+/// A file or folder that cannot be read, or that is skipped on purpose.
 #[derive(Debug)]
 pub(super) struct Unreadable {
-    pub seen: Seen,
+    pub node: Node,
     pub cause: Cause,
     pub why: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {
-    /// Something is wrong with it.
-    Fault,
-    /// It is a link that leads to nothing.
+    /// The path cannot be read or parsed, or leads out of the place.
+    Invalid,
+    /// The path is a symbolic link that has no target, or loops.
     Dangling,
-    /// Git ignores it.
+    /// Git ignores the path.
     Ignored,
+    /// The path has the name of a backup.
     Backup,
 }
 
 pub(super) const IGNORED: &str = "git ignores it, so it stays out of the files that you commit";
 
-pub(super) type Step = Result<Seen, Unreadable>;
+pub(super) type WalkStep = Result<Node, Unreadable>;
 
 pub(super) struct Walker<'a> {
     place: &'a Place,
@@ -73,60 +74,64 @@ impl<'a> Walker<'a> {
         Self { place, folder, ignored: Ignored::in_place(place.root()) }
     }
 
-    /// What is at `path`, if anything is.
-    pub fn find(&self, path: &str) -> Option<Step> {
-        let mut seen = Seen { is_folder: true, ..Seen::default() };
+    /// The file or folder at `path`, or `None` if there is none.
+    pub fn find(&self, path: &str) -> Option<WalkStep> {
+        let mut node = Node { is_folder: true, ..Node::default() };
         for part in path.split('/') {
-            // The listing decides, since asking for the path would ignore letter case on some systems.
-            let listed = match disk::if_exists(self.folder.list(&seen.real)) {
+            // Search the listing, since a lookup by path ignores letter case on some file systems.
+            let listed = match disk::if_exists(self.folder.list(&node.real)) {
                 Ok(listed) => listed?,
-                Err(error) => return Some(Err(unreadable(seen, &error))),
+                Err(error) => return Some(Err(unreadable(node, &error))),
             };
             let (_, kind) = listed.into_iter().find(|(name, _)| name == part)?;
-            seen = match self.step(&seen, part, kind) {
+            node = match self.step(&node, part, kind) {
                 Ok(below) => below,
-                stuck => return Some(stuck),
+                failure => return Some(failure),
             };
         }
-        Some(Ok(seen))
+        Some(Ok(node))
     }
 
-    fn step(&self, from: &Seen, entry: &str, kind: Kind) -> Step {
+    fn step(&self, from: &Node, entry: &str, kind: Kind) -> WalkStep {
         let (path, real) = (name::join(&from.path, entry), name::join(&from.real, entry));
-        let mut seen = Seen {
+        let mut node = Node {
             path,
             real,
             link: from.link.clone(),
             is_folder: kind == Kind::Folder,
             is_backup: false,
         };
-        let stuck = |seen, cause, why: &str| Err(Unreadable { seen, cause, why: why.to_owned() });
+        let failure = |node, cause, why: &str| Err(Unreadable { node, cause, why: why.to_owned() });
         if kind == Kind::Link {
-            seen.link.get_or_insert_with(|| seen.path.clone());
-            let Ok(target) = disk::real_path(&self.folder.join(&seen.real)) else {
-                return stuck(seen, Cause::Dangling, "it is a symbolic link that leads to nothing");
+            node.link.get_or_insert_with(|| node.path.clone());
+            let Ok(target) = disk::real_path(&self.folder.join(&node.real)) else {
+                return failure(
+                    node,
+                    Cause::Dangling,
+                    "it is a symbolic link that leads to nothing",
+                );
             };
             match target.strip_prefix(self.place.root()).map(disk::shown) {
-                Ok(real) if real.is_empty() || name::below(&seen.real, &real).is_some() => {
-                    return stuck(seen, Cause::Dangling, "it is a symbolic link that loops");
+                Ok(real) if real.is_empty() || name::below(&node.real, &real).is_some() => {
+                    return failure(node, Cause::Dangling, "it is a symbolic link that loops");
                 }
                 Ok(real) if !real.split('/').any(is_litter) => {
-                    (seen.real, seen.is_folder) = (real, target.is_dir());
+                    (node.real, node.is_folder) = (real, target.is_dir());
                 }
                 _ => {
-                    return stuck(
-                        seen,
-                        Cause::Fault,
+                    return failure(
+                        node,
+                        Cause::Invalid,
                         "it is a symbolic link that leads out of the place",
                     );
                 }
             }
         }
-        Ok(seen)
+        Ok(node)
     }
 
-    /// The entries of a folder, by name.
-    pub fn list(&self, folder: &Seen) -> Vec<Step> {
+    /// The entries of a folder, sorted by name.
+    pub fn list(&self, folder: &Node) -> Vec<WalkStep> {
         let mut entries = match self.folder.list(&folder.real) {
             Ok(entries) => entries,
             Err(error) => return vec![Err(unreadable(folder.clone(), &error))],
@@ -141,39 +146,40 @@ impl<'a> Walker<'a> {
                 Some(Litter::Certain) => return None,
                 litter => litter.is_some(),
             };
-            Some(self.step(folder, &entry, *kind).map(|seen| Seen { is_backup, ..seen }))
+            Some(self.step(folder, &entry, *kind).map(|node| Node { is_backup, ..node }))
         };
         entries.iter().filter_map(step).collect()
     }
 
-    /// `step`, unless it is a backup, or git ignores it or the link that leads to it.
-    pub fn importable(&self, step: Step) -> Step {
-        let seen = step.as_ref().unwrap_or_else(|stuck| &stuck.seen);
+    /// Returns `step`, or an error if it is a backup or git ignores it or the link that leads to
+    /// it.
+    pub fn importable(&self, step: WalkStep) -> WalkStep {
+        let node = step.as_ref().unwrap_or_else(|failure| &failure.node);
         let paths =
-            seen.link.iter().map(|link| (link, false)).chain([(&seen.real, seen.is_folder)]);
+            node.link.iter().map(|link| (link, false)).chain([(&node.real, node.is_folder)]);
         let verdict = paths
             .map(|(path, is_folder)| self.ignored.contains(path, is_folder))
             .find(|verdict| !matches!(verdict, Ok(false)));
         let (cause, why) = match verdict {
             Some(Ok(_)) => (Cause::Ignored, IGNORED.to_owned()),
-            Some(Err(error)) => (Cause::Fault, error.message().to_owned()),
-            None if seen.is_backup => (Cause::Backup, "it has the name of a backup".to_owned()),
+            Some(Err(error)) => (Cause::Invalid, error.message().to_owned()),
+            None if node.is_backup => (Cause::Backup, "it has the name of a backup".to_owned()),
             None => return step,
         };
-        Err(Unreadable { seen: seen.clone(), cause, why })
+        Err(Unreadable { node: node.clone(), cause, why })
     }
 
     /// Every file below `folder`. A folder that `is_leaf` accepts counts as a file, and one that is
     /// not [importable](Self::importable) is not entered.
-    pub fn walk(&self, folder: &Seen, is_leaf: impl Fn(&[Step]) -> bool) -> Vec<Step> {
+    pub fn walk(&self, folder: &Node, is_leaf: impl Fn(&[WalkStep]) -> bool) -> Vec<WalkStep> {
         let (mut walk, mut found) = (Walk::new(self.list(folder)), Vec::new());
         while let Some(step) = walk.next() {
             let step = self.importable(step);
             if walk.exceeds(MAX_ENTRIES, MAX_DEPTH) {
                 let why = format!("it has over {MAX_ENTRIES} entries or {MAX_DEPTH} levels");
-                return vec![Err(Unreadable { seen: folder.clone(), cause: Cause::Fault, why })];
+                return vec![Err(Unreadable { node: folder.clone(), cause: Cause::Invalid, why })];
             }
-            match step.as_ref().ok().filter(|seen| seen.is_folder).map(|seen| self.list(seen)) {
+            match step.as_ref().ok().filter(|node| node.is_folder).map(|node| self.list(node)) {
                 Some(entries) if !is_leaf(&entries) => {
                     walk.enter(entries);
                 }
@@ -183,21 +189,22 @@ impl<'a> Walker<'a> {
         found
     }
 
-    pub fn read(&self, seen: &Seen) -> Result<Blob, Unreadable> {
-        match self.folder.read(&seen.real) {
+    pub fn read(&self, node: &Node) -> Result<Blob, Unreadable> {
+        match self.folder.read(&node.real) {
             Ok(Found::File(blob)) => Ok(blob),
-            Ok(_) => Err(unreadable(seen.clone(), &io::Error::other("it is not a regular file"))),
-            Err(error) => Err(unreadable(seen.clone(), &error)),
+            Ok(_) => Err(unreadable(node.clone(), &io::Error::other("it is not a regular file"))),
+            Err(error) => Err(unreadable(node.clone(), &error)),
         }
     }
 
-    /// Adds what a build must own to take the place of `seen`: the file, or the link before it.
-    pub fn claim(&self, seen: &Seen, blob: &Blob, claims: &mut Lock) {
-        match &seen.link {
+    /// Adds to `claims` what a build must own to replace `node`: the file, or the link that leads
+    /// to it.
+    pub fn claim(&self, node: &Node, blob: &Blob, claims: &mut Lock) {
+        match &node.link {
             Some(link) => claims.links.extend(self.claim_link(link)),
             None => claims.files.push(LockedFile {
-                path: seen.path.clone(),
-                digest: header::digest(&seen.path, &blob.bytes),
+                path: node.path.clone(),
+                digest: header::digest(&node.path, &blob.bytes),
                 executable: blob.executable == Some(true),
             }),
         }
@@ -208,28 +215,37 @@ impl<'a> Walker<'a> {
     }
 }
 
-fn unreadable(seen: Seen, error: &io::Error) -> Unreadable {
-    Unreadable { seen, cause: Cause::Fault, why: format!("it cannot be read: {error}") }
+/// The hint for a file that a person must correct before it can be imported.
+pub(super) fn fix_and_retry(path: &str) -> String {
+    format!("fix `{path}`, then run `agent-ctx import` again")
+}
+
+fn unreadable(node: Node, error: &io::Error) -> Unreadable {
+    Unreadable { node, cause: Cause::Invalid, why: format!("it cannot be read: {error}") }
 }
 
 impl Unreadable {
-    /// Whether it is left on purpose, with nothing to mend.
+    /// Whether the path is skipped on purpose, so that there is nothing to fix.
     pub fn is_skipped(&self) -> bool {
         matches!(self.cause, Cause::Ignored | Cause::Backup)
     }
 
-    /// A file whose text is not what its kind calls for.
-    pub fn invalid(seen: &Seen, error: &Diagnostic) -> Self {
+    /// The failure for a file that does not parse.
+    pub fn invalid(node: &Node, error: &Diagnostic) -> Self {
         let line = error.line().map(|line| format!(" (line {line})")).unwrap_or_default();
-        Self { seen: seen.clone(), cause: Cause::Fault, why: format!("{}{line}", error.message()) }
+        Self {
+            node: node.clone(),
+            cause: Cause::Invalid,
+            why: format!("{}{line}", error.message()),
+        }
     }
 
     pub fn warning(&self, place: &Place) -> Diagnostic {
         Diagnostic::new(
             Code::NotImported,
-            format!("`{}` is left as it is: {}", self.seen.path, self.why),
+            format!("`{}` is left as it is: {}", self.node.path, self.why),
         )
-        .in_file(place.show(&self.seen.path))
-        .with_hint("mend it, then run `agent-ctx import` again")
+        .in_file(place.show(&self.node.path))
+        .with_hint(fix_and_retry(&place.show(&self.node.path)))
     }
 }

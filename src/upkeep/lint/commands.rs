@@ -1,4 +1,4 @@
-//! Scripts, targets and recipes that no manifest of the repository defines.
+//! Reports scripts, Make targets and just recipes that no manifest in the repository defines.
 
 use std::{
     collections::BTreeSet,
@@ -9,7 +9,7 @@ use regex::{Captures, Regex};
 
 use super::{
     intent::{is_hypothetical, is_placeholder},
-    page::{MAX_FINDINGS, Page},
+    page::{LintPage, MAX_FINDINGS},
 };
 use crate::base::{
     diagnostic::{Code, Diagnostic},
@@ -24,32 +24,36 @@ use crate::base::{
     },
 };
 
-/// Without `run`, these are surely scripts, and neither built in nor programs.
+/// Names that are scripts even without `run`, as in `pnpm build`, and not built-ins or programs.
 const USUAL_SCRIPTS: [&str; 8] =
     ["build", "test", "lint", "dev", "start", "typecheck", "format", "e2e"];
 const SHELLS: [&str; 7] = ["", "sh", "bash", "shell", "zsh", "console", "powershell"];
-/// Beside one of these, a Makefile may be generated.
+/// If the repository has one of these files, its Makefile may be generated and define any target.
 const GENERATORS: [&str; 3] = ["CMakeLists.txt", "configure", "configure.ac"];
 
-/// What each runner knows, from every manifest of the workspace. Read when it is first needed.
-pub(super) struct Defined<'a>(&'a Repository, [OnceLock<Names>; 3]);
+/// The commands that the repository's manifests define. Each runner's are read on first use.
+pub(super) struct DefinedCommands<'a> {
+    repository: &'a Repository,
+    /// Indexed by [`Runner`].
+    by_runner: [OnceLock<Names>; 3],
+}
 
 struct Names {
     plain: BTreeSet<String>,
-    /// Those that have a `%` or a variable in them.
+    /// The names that contain a `%` wildcard or a variable.
     patterns: BTreeSet<String>,
 }
 
-impl<'a> Defined<'a> {
+impl<'a> DefinedCommands<'a> {
     pub fn new(repository: &'a Repository) -> Self {
-        Self(repository, Default::default())
+        Self { repository, by_runner: Default::default() }
     }
 
     fn by(&self, runner: Runner) -> &Names {
-        self.1[runner as usize].get_or_init(|| {
-            let files = self.0.texts_named(|file| runner.reads(file));
+        self.by_runner[runner as usize].get_or_init(|| {
+            let files = self.repository.texts_named(|file| runner.reads(file));
             let is_generated = runner == Runner::Make
-                && self.0.files.iter().any(|file| GENERATORS.contains(&name::leaf(file)));
+                && self.repository.files.iter().any(|file| GENERATORS.contains(&name::leaf(file)));
             let names = files.iter().flat_map(|file| runner.names(file));
             let names = names.chain(is_generated.then(|| ANY.to_owned()));
             let (patterns, plain) = names.partition(|name| name.contains(['%', '$']));
@@ -59,7 +63,7 @@ impl<'a> Defined<'a> {
 }
 
 impl Names {
-    /// The names that sort next to `name`, which in all but a huge workspace are all of them.
+    /// Up to 200 names that sort next to `name`. This bounds the search for a spelling suggestion.
     fn around(&self, name: &str) -> impl Iterator<Item = &str> {
         let (before, after) =
             (self.plain.range(..name.to_owned()), self.plain.range(name.to_owned()..));
@@ -76,8 +80,8 @@ impl Names {
     }
 }
 
-/// The runner and the name that a match of a call asks for, if that is sure.
-fn asked_for<'a>(call: &Captures<'a>) -> Option<(Runner, &'a str)> {
+/// The runner and the command name in a matched `call`, or `None` if it may not be such a call.
+fn parse_call<'a>(call: &Captures<'a>) -> Option<(Runner, &'a str)> {
     let (has_run, name, rest) =
         (call.name("run").is_some(), call.name("name")?.as_str(), &call["rest"]);
     let is_script = name.contains(':') || USUAL_SCRIPTS.contains(&name);
@@ -104,7 +108,12 @@ fn asked_for<'a>(call: &Captures<'a>) -> Option<(Runner, &'a str)> {
     (is_name && !is_elsewhere && !is_sentence).then_some((runner, name.split("::").next()?))
 }
 
-fn of_code(page: &Page, code: &CodeRange, defined: &Defined<'_>, found: &mut Vec<Diagnostic>) {
+fn of_code(
+    page: &LintPage,
+    code: &CodeRange,
+    defined: &DefinedCommands<'_>,
+    found: &mut Vec<Diagnostic>,
+) {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         let start = r"(?m)(?:^[ \t`]*(?:\$ )?|(?:&&|;) *)(?:[A-Z_]+=\S* )*";
         let call =
@@ -117,11 +126,11 @@ fn of_code(page: &Page, code: &CodeRange, defined: &Defined<'_>, found: &mut Vec
     if code.kind == CodeKind::Indented || (is_block && !SHELLS.contains(&language.trim())) {
         return;
     }
-    // After these, the commands are another project's.
+    // After one of these, the block's commands run in another project.
     let leaves = ["git clone ", "cd ../", "cd ~", "cd /"].iter().filter_map(|sign| text.find(sign));
     let unknown =
         CALL.captures_iter(&text[..leaves.min().unwrap_or(text.len())]).filter_map(|call| {
-            let ((runner, name), at) = (asked_for(&call)?, call.name("call")?.range());
+            let ((runner, name), at) = (parse_call(&call)?, call.name("call")?.range());
             let names = defined.by(runner);
             if names.may_hold(name) || (!is_block && is_hypothetical(page, code.range.start)) {
                 return None;
@@ -130,7 +139,11 @@ fn of_code(page: &Page, code: &CodeRange, defined: &Defined<'_>, found: &mut Vec
                 || "correct the command, or define it".to_owned(),
                 |meant| format!("did you mean `{meant}`?"),
             );
-            let file = ["`package.json`", "Makefile", "justfile"][runner as usize];
+            let file = match runner {
+                Runner::Package => "`package.json`",
+                Runner::Make => "Makefile",
+                Runner::Just => "justfile",
+            };
             let range = code.range.start + at.start..code.range.start + at.end;
             Some(page.finding(
                 Code::UnknownCommand,
@@ -142,9 +155,9 @@ fn of_code(page: &Page, code: &CodeRange, defined: &Defined<'_>, found: &mut Vec
     found.extend(unknown.take(MAX_FINDINGS - found.len()));
 }
 
-pub(super) fn unknown_commands(page: &Page, defined: &Defined<'_>) -> Vec<Diagnostic> {
+pub(super) fn unknown_commands(page: &LintPage, defined: &DefinedCommands<'_>) -> Vec<Diagnostic> {
     let mut found = Vec::new();
-    if page.is_prose() && page.is_about_here {
+    if page.is_prose() && page.describes_this_repo {
         for code in &page.outline().code {
             of_code(page, code, defined, &mut found);
         }

@@ -1,6 +1,6 @@
-//! Front matter that an engine would misread or pass over.
+//! Reports front matter that an engine would misread or ignore.
 
-use super::page::{MAX_FINDINGS, Page, Sort};
+use super::page::{LintPage, MAX_FINDINGS, PageKind};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Severity},
@@ -16,28 +16,28 @@ use crate::{
 };
 
 #[rustfmt::skip]
-const OF_PROMPTS: [&str; 26] = [
+const PROMPT_KEYS: [&str; 26] = [
     "name", "description", "license", "compatibility", "metadata", "allowed-tools",
     "disallowed-tools", "disable-model-invocation", "user-invocable", "argument-hint",
     "when_to_use", "model", "mode", "context", "agent", "agents", "hooks", "paths", "version",
     "tools", "disallowedTools", "permissionMode", "skills", "color", "targets", "binary_assets",
 ];
-const OF_RULES: [&str; 6] = ["paths", "globs", "applyTo", "alwaysApply", "description", "trigger"];
-/// Words that are near a key, and that people use as keys in their own right.
+const RULE_KEYS: [&str; 6] = ["paths", "globs", "applyTo", "alwaysApply", "description", "trigger"];
+/// Keys that look like a typo of a known key, but that people use on purpose.
 const OTHER_WORDS: [&str; 6] = ["content", "update", "reference", "layers", "types", "models"];
 
-pub(super) fn near_miss_keys(page: &Page) -> Vec<Diagnostic> {
-    let known: Vec<_> = match page.sort {
-        Sort::Document => document_keys().collect(),
-        Sort::Skill | Sort::Prompt => OF_PROMPTS.into(),
-        Sort::Rule => OF_RULES.into(),
-        Sort::Context | Sort::Raw => return Vec::new(),
+pub(super) fn near_miss_keys(page: &LintPage) -> Vec<Diagnostic> {
+    let known: Vec<_> = match page.kind {
+        PageKind::Document => document_keys().collect(),
+        PageKind::Skill | PageKind::Prompt => PROMPT_KEYS.into(),
+        PageKind::Rule => RULE_KEYS.into(),
+        PageKind::Context | PageKind::Raw => return Vec::new(),
     };
     let is_subagent =
-        page.sort == Sort::Prompt && page.path.split('/').any(|part| part == "agents");
+        page.kind == PageKind::Prompt && page.path.split('/').any(|part| part == "agents");
     let finding = |key: &String| {
         let is_known = known.iter().any(|known| {
-            known == key || (page.sort == Sort::Document && known.eq_ignore_ascii_case(key))
+            known == key || (page.kind == PageKind::Document && known.eq_ignore_ascii_case(key))
         });
         let meant = match key.as_str() {
             "allowedTools" | "allowed-tools" if is_subagent && !page.keys.contains_key("tools") => {
@@ -50,15 +50,15 @@ pub(super) fn near_miss_keys(page: &Page) -> Vec<Diagnostic> {
         Some(page.finding_at(
             Code::NearMissKey,
             key,
-            format!("the key `{key}` means nothing here"),
+            format!("the key `{key}` is unknown, so it is ignored"),
             format!("did you mean `{meant}`?"),
         ))
     };
     page.keys.keys().filter_map(finding).take(MAX_FINDINGS).collect()
 }
 
-pub(super) fn dropped_skills(page: &Page) -> Vec<Diagnostic> {
-    if page.sort != Sort::Skill {
+pub(super) fn dropped_skills(page: &LintPage) -> Vec<Diagnostic> {
+    if page.kind != PageKind::Skill {
         return Vec::new();
     }
     let mut found = Vec::new();
@@ -96,7 +96,7 @@ pub(super) fn dropped_skills(page: &Page) -> Vec<Diagnostic> {
     }) {
         add(
             "name",
-            format!("`{name}` is not a name that every engine takes"),
+            format!("`{name}` is not a skill name that every engine accepts"),
             "use lower-case letters and digits, with single hyphens between them",
         );
     } else if text("name").is_none() && !page.is_source && !page.keys.is_empty() {
@@ -109,9 +109,9 @@ pub(super) fn dropped_skills(page: &Page) -> Vec<Diagnostic> {
         add(
             "name",
             format!(
-                "the skill `{name}` lies in the folder `{folder}`, so engines disagree on its name"
+                "the skill `{name}` is in the folder `{folder}`, so engines disagree on its name"
             ),
-            "give both one name",
+            "give the skill and its folder the same name",
         );
     }
     match text("description").map(|description| {
@@ -127,12 +127,12 @@ pub(super) fn dropped_skills(page: &Page) -> Vec<Diagnostic> {
         ),
         Some((length, Some((ceiling, target)))) => add(
             "description",
-            format!("its description has {length} characters, and {target} takes {ceiling}"),
+            format!("its description has {length} characters, and {target} allows {ceiling}"),
             "shorten the description",
         ),
         Some(_) => {}
     }
-    // A build writes the front matter of a layer's skill anew.
+    // A build rewrites the front matter of a layer's skill, so only hand-written ones are checked.
     match front_matter::split(&page.file).map(|split| split.front_matter) {
         _ if page.is_source || page.keys.is_empty() => {}
         Err(error) => found.push(

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, path::PathBuf};
 
-use super::page::{Page, Sort};
+use super::page::{LintPage, PageKind};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
@@ -23,21 +23,22 @@ use crate::{
 };
 
 const SKILL: &str = "SKILL.md";
-/// Templates and test data speak of other repositories.
+/// Folders of templates and test data, whose context files describe other repositories.
 #[rustfmt::skip]
 const SAMPLES: [&str; 7] = [
     "fixtures", "__fixtures__", "testdata", "templates", "template", "examples", "skills",
 ];
 
-/// The files that engines read and that no build wrote, each once however many links lead to it.
+/// The files that engines read and that no build wrote. Each is listed once, however many links
+/// lead to it.
 pub(super) struct HandWritten<'a> {
     place: &'a Place,
     repository: &'a Repository,
     /// The places below this one, each of which is linted by itself.
     inner: HashSet<&'a str>,
     seen: HashSet<PathBuf>,
-    pub pages: Vec<Page>,
-    /// Of the files that cannot be read.
+    pub pages: Vec<LintPage>,
+    /// The findings for files that cannot be read, and for dead symbolic links.
     pub findings: Vec<Diagnostic>,
 }
 
@@ -57,8 +58,8 @@ impl<'a> HandWritten<'a> {
         let (links, plain): (Vec<_>, Vec<_>) =
             repository.files.iter().partition(|path| repository.links.contains(*path));
         for path in plain.into_iter().chain(links).filter(|path| !built.contains(path.as_str())) {
-            if let Some(sort) = sort_of(path, repository) {
-                all.add(path, path, sort);
+            if let Some(kind) = kind_of(path, repository) {
+                all.add(path, path, kind);
             }
         }
         for link in &repository.links {
@@ -78,13 +79,13 @@ impl<'a> HandWritten<'a> {
                 && !folder.split('/').any(is_sample)
                 && !is_in_a_skill(folder, repository)
             {
-                self.add(path, path, Sort::Skill);
+                self.add(path, path, PageKind::Skill);
             }
         }
     }
 
     /// Adds the file at `path`, which engines know as `alias`.
-    fn add(&mut self, path: &str, alias: &str, sort: Sort) {
+    fn add(&mut self, path: &str, alias: &str, kind: PageKind) {
         let is_new = !name::ancestors(path).any(|above| self.inner.contains(above))
             && !is_in_litter(&self.repository.root, path)
             && disk::real_path(&self.repository.root.join(path))
@@ -93,17 +94,22 @@ impl<'a> HandWritten<'a> {
             Some(Ok(file)) if !header::is_present(file.text.as_bytes()) => {
                 let reads =
                     |target: &Target| target.reads(alias) || target.reads(name::leaf(alias));
-                self.pages.push(Page::new(file, path, sort, Target::all().filter(reads).collect()));
+                self.pages.push(LintPage::new(
+                    file,
+                    path,
+                    kind,
+                    Target::all().filter(reads).collect(),
+                ));
             }
-            Some(Err(error)) if sort != Sort::Raw => self.findings.push(error),
+            Some(Err(error)) if kind != PageKind::Raw => self.findings.push(error),
             _ => {}
         }
     }
 
-    /// Adds what engines find behind a symbolic link, or says that there is nothing.
+    /// Adds the files that engines reach through a symbolic link, or reports that the link is dead.
     fn follow(&mut self, link: &str) {
         let repository = self.repository;
-        let is_read = sort_of(link, repository).is_some()
+        let is_read = kind_of(link, repository).is_some()
             || Target::inputs().any(|input| {
                 input.path == link
                     || name::below(input.path, link).or(name::below(link, input.path)).is_some()
@@ -117,13 +123,16 @@ impl<'a> HandWritten<'a> {
         if let Some(real) = repository.real(link) {
             for path in repository.below(&real) {
                 let alias = name::join(link, name::below(path, &real).unwrap_or_default());
-                if let Some(sort) = sort_of(&alias, repository) {
-                    self.add(path, &alias, sort);
+                if let Some(kind) = kind_of(&alias, repository) {
+                    self.add(path, &alias, kind);
                 }
             }
         }
         let full = repository.root.join(link);
-        let Some(target) = full.read_link().ok().filter(|_| !full.exists()) else { return };
+        let Ok(target) = full.read_link() else { return };
+        if full.exists() {
+            return;
+        }
         let target = disk::shown(&target);
         let is_made_later = name::resolve(name::parent(link), &target)
             .is_some_and(|path| repository.is_output(&path));
@@ -140,26 +149,26 @@ fn is_in_a_skill(folder: &str, repository: &Repository) -> bool {
     name::ancestors(folder).any(|above| repository.files.contains(&name::join(above, SKILL)))
 }
 
-fn sort_of(path: &str, repository: &Repository) -> Option<Sort> {
+fn kind_of(path: &str, repository: &Repository) -> Option<PageKind> {
     let of_input =
         Target::inputs().find_map(|input| match (&input.form, name::below(path, input.path)) {
-            (Form::Context, _) => (path == input.path).then_some(Sort::Context),
-            (Form::Shared(..), _) => (path == input.path).then_some(Sort::Raw),
-            (Form::Lists(_), Some(_)) => Some(Sort::Raw),
+            (Form::Context, _) => (path == input.path).then_some(PageKind::Context),
+            (Form::Shared(..), _) => (path == input.path).then_some(PageKind::Raw),
+            (Form::Lists(_), Some(_)) => Some(PageKind::Raw),
             (Form::Skills, Some(inside)) => {
                 let is_skill =
                     name::leaf(inside) == SKILL && !is_in_a_skill(name::parent(path), repository);
-                Some(if is_skill { Sort::Skill } else { Sort::Raw })
+                Some(if is_skill { PageKind::Skill } else { PageKind::Raw })
             }
             (Form::Pages(ending, _), Some(inside)) => {
                 without_ending(inside, ending).map(|_| match name::leaf(input.path) {
                     _ if ending.ends_with("toml")
                         || name::leaf(inside).eq_ignore_ascii_case("README.md") =>
                     {
-                        Sort::Raw
+                        PageKind::Raw
                     }
-                    "rules" | "instructions" => Sort::Rule,
-                    _ => Sort::Prompt,
+                    "rules" | "instructions" => PageKind::Rule,
+                    _ => PageKind::Prompt,
                 })
             }
             _ => None,
@@ -168,7 +177,7 @@ fn sort_of(path: &str, repository: &Repository) -> Option<Sort> {
     let is_context = engines::is_generated_name(name::leaf(path))
         && name::leaf(path).starts_with(char::is_uppercase)
         && !repository.is_output(path);
-    of_input.or(is_context.then_some(if is_sample { Sort::Raw } else { Sort::Context }))
+    of_input.or(is_context.then_some(if is_sample { PageKind::Raw } else { PageKind::Context }))
 }
 
 /// Whether the repository is laid out as the source of an org.
@@ -191,31 +200,33 @@ pub(super) fn is_org(repository: &Repository, has_hand_written: bool) -> bool {
                 || repository.files.iter().any(|file| is_plain(&file))))
 }
 
-/// The files of the layers. Of one that lies in another repository, only the raw text counts.
-pub(super) fn of_layers(place: &Place, loaded: &LoadedPlace) -> Vec<Page> {
+/// The files of every layer. Those of a layer outside this repository are [`PageKind::Raw`].
+pub(super) fn of_layers(place: &Place, loaded: &LoadedPlace) -> Vec<LintPage> {
     loaded.layers.iter().flat_map(|layer| of_layer(place, loaded, layer)).collect()
 }
 
-fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<Page> {
+fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<LintPage> {
     let Some((tree, root)) = loaded.mount(&layer.id) else { return Vec::new() };
     let inside =
         tree.local_root().and_then(|top| top.strip_prefix(place.root()).ok()).map(disk::shown);
-    let page = |origin: &Origin, path: &str, text: String, sort: Sort, targeting: &Targeting| {
-        let readers = loaded
-            .manifest
-            .targets
-            .iter()
-            .copied()
-            .filter(|target| targeting.includes(target.name))
-            .collect();
-        let (path, sort) = inside
-            .as_ref()
-            .map_or((String::new(), Sort::Raw), |inside| (name::join(inside, path), sort));
-        let mut page = Page::new(TextFile { name: origin.to_string(), text }, &path, sort, readers);
-        (page.is_source, page.is_about_here) = (true, layer.id.is_repo());
-        page
-    };
-    let read = |origin: &Origin, sort, targeting| {
+    let page =
+        |origin: &Origin, path: &str, text: String, kind: PageKind, targeting: &Targeting| {
+            let readers = loaded
+                .manifest
+                .targets
+                .iter()
+                .copied()
+                .filter(|target| targeting.includes(target.name))
+                .collect();
+            let (path, kind) = inside
+                .as_ref()
+                .map_or((String::new(), PageKind::Raw), |inside| (name::join(inside, path), kind));
+            let mut page =
+                LintPage::new(TextFile { name: origin.to_string(), text }, &path, kind, readers);
+            (page.is_source, page.describes_this_repo) = (true, layer.id.is_repo());
+            page
+        };
+    let read = |origin: &Origin, kind, targeting| {
         let path = name::join(root, &origin.path);
         // The loader has checked where a link leads.
         let bytes = tree
@@ -227,7 +238,7 @@ fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<Page> {
             origin,
             &path,
             TextFile::decode(String::new(), bytes).ok()?.text,
-            sort,
+            kind,
             targeting,
         ))
     };
@@ -238,47 +249,44 @@ fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<Page> {
         .iter()
         .filter(|document| document.delivery != Delivery::Never && !document.name.contains('#'))
     {
-        pages.extend(read(&document.origin, Sort::Document, &document.targeting));
-        let body = Some(&document.body).filter(|_| document.anchor.is_some());
-        let is_markdown = |path: &str| name::stem(path, &["md", "markdown", "mdx"]).is_some();
-        pages.extend(body.map(|body| {
-            page(
-                &body.origin,
-                &body.origin.path,
-                "\n".repeat(body.first_line - 1) + &body.text,
-                if is_markdown(&body.origin.path) { Sort::Document } else { Sort::Raw },
-                &document.targeting,
-            )
-        }));
+        pages.extend(read(&document.origin, PageKind::Document, &document.targeting));
+        if document.anchor.is_some() {
+            let body = &document.body;
+            let is_markdown = name::stem(&body.origin.path, &["md", "markdown", "mdx"]).is_some();
+            let kind = if is_markdown { PageKind::Document } else { PageKind::Raw };
+            // The padding gives findings the line numbers of the file that the body comes from.
+            let text = "\n".repeat(body.first_line - 1) + &body.text;
+            pages.push(page(&body.origin, &body.origin.path, text, kind, &document.targeting));
+        }
     }
     for skill in &items.skills {
-        pages.extend(read(&skill.origin, Sort::Skill, &skill.targeting));
+        pages.extend(read(&skill.origin, PageKind::Skill, &skill.targeting));
         pages.extend(
             (skill.body.origin != skill.origin)
-                .then(|| read(&skill.body.origin, Sort::Prompt, &skill.targeting))
+                .then(|| read(&skill.body.origin, PageKind::Prompt, &skill.targeting))
                 .flatten(),
         );
         pages.extend(
             skill
                 .assets
                 .iter()
-                .filter_map(|asset| read(&asset.origin, Sort::Raw, &skill.targeting)),
+                .filter_map(|asset| read(&asset.origin, PageKind::Raw, &skill.targeting)),
         );
     }
     pages.extend(
         items
             .commands
             .iter()
-            .filter_map(|command| read(&command.origin, Sort::Prompt, &command.targeting)),
+            .filter_map(|command| read(&command.origin, PageKind::Prompt, &command.targeting)),
     );
-    let settings = seats(&items.subagents)
-        .chain(seats(&items.servers))
-        .chain(seats(&items.hooks))
-        .chain(seats(&items.permissions));
-    pages.extend(settings.filter_map(|(origin, targeting)| read(origin, Sort::Raw, targeting)));
+    let settings = origins(&items.subagents)
+        .chain(origins(&items.servers))
+        .chain(origins(&items.hooks))
+        .chain(origins(&items.permissions));
+    pages.extend(settings.filter_map(|(origin, targeting)| read(origin, PageKind::Raw, targeting)));
     pages
 }
 
-fn seats<T>(items: &[std::sync::Arc<Item<T>>]) -> impl Iterator<Item = (&Origin, &Targeting)> {
+fn origins<T>(items: &[std::sync::Arc<Item<T>>]) -> impl Iterator<Item = (&Origin, &Targeting)> {
     items.iter().map(|item| (&item.origin, &item.targeting))
 }

@@ -1,18 +1,18 @@
-//! Rules that no file brings into force.
+//! Reports path-scoped rules whose globs match no file.
 
 use serde_json::Value;
 
-use super::page::{MAX_FINDINGS, Page, Sort};
+use super::page::{LintPage, MAX_FINDINGS, PageKind};
 use crate::base::{
     diagnostic::{Code, Diagnostic, quoted},
     repo::Repository,
     text::glob::{self, Pattern},
 };
 
-pub(super) fn unmatched_paths(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
-    let keys: &[&str] = match page.sort {
-        Sort::Document if page.is_about_here => &["paths"],
-        Sort::Rule if page.keys.get("alwaysApply").is_none_or(|always| always != true) => {
+pub(super) fn unmatched_paths(page: &LintPage, repository: &Repository) -> Vec<Diagnostic> {
+    let keys: &[&str] = match page.kind {
+        PageKind::Document if page.describes_this_repo => &["paths"],
+        PageKind::Rule if page.keys.get("alwaysApply").is_none_or(|always| always != true) => {
             &["paths", "globs", "applyTo"]
         }
         _ => &[],
@@ -20,7 +20,7 @@ pub(super) fn unmatched_paths(page: &Page, repository: &Repository) -> Vec<Diagn
     let globs = keys.iter().filter_map(|key| page.keys.get(*key)).flat_map(globs_of);
     let (live, dead): (Vec<_>, Vec<_>) =
         globs.take(MAX_FINDINGS).partition(|glob| matches(glob, page, repository));
-    // Beside a glob that matches, one for another ending only waits for such a file.
+    // If another glob matches, allow one such as `*.tsx` whose folder exists: such files may come.
     let is_waiting = |glob: &&str| {
         !live.is_empty() && (!glob.contains('/') || repository.may_hold(&glob::base(glob)))
     };
@@ -35,7 +35,7 @@ pub(super) fn unmatched_paths(page: &Page, repository: &Repository) -> Vec<Diagn
     }))
 }
 
-/// Those of a list, or of a text that may be a list which is not valid YAML.
+/// The globs in a YAML list, or in a string. The string may be a list that was not valid YAML.
 fn globs_of(value: &Value) -> impl Iterator<Item = &str> {
     let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     let lists = values
@@ -45,12 +45,12 @@ fn globs_of(value: &Value) -> impl Iterator<Item = &str> {
     lists.flat_map(glob::split).map(|glob| glob.trim_matches(['"', '\'']))
 }
 
-fn matches(written: &str, page: &Page, repository: &Repository) -> bool {
+fn matches(written: &str, page: &LintPage, repository: &Repository) -> bool {
     let written = written.trim_start_matches('/');
     let (pattern, base) = match written.contains('/') {
         true => (Pattern::new(written), glob::base(written)),
         false if page.is_source => (Pattern::new(written), String::new()),
-        // Engines take a glob with no folder for a name at any depth.
+        // Engines match a glob with no `/` against file names at any depth.
         false => (Pattern::new(&format!("**/{written}")), String::new()),
     };
     written.starts_with('!')

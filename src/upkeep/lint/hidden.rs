@@ -1,8 +1,8 @@
-//! What should not be in a file at all: credentials, and characters that a reviewer cannot see.
+//! Reports credentials, and characters that a reviewer cannot see.
 
 use std::collections::BTreeMap;
 
-use super::page::{MAX_FINDINGS, Page};
+use super::page::{LintPage, MAX_FINDINGS};
 use crate::base::{
     diagnostic::{Code, Diagnostic, Location, Severity},
     text::{
@@ -11,8 +11,8 @@ use crate::base::{
     },
 };
 
-/// No finding quotes the line.
-pub(super) fn secrets(page: &Page) -> Vec<Diagnostic> {
+/// Reports likely credentials, at most one per line. No finding quotes its line.
+pub(super) fn secrets(page: &LintPage) -> Vec<Diagnostic> {
     let text = &page.file.text;
     let mut by_line = BTreeMap::new();
     let mut likely: Vec<_> =
@@ -34,8 +34,9 @@ fn is_tag(c: char) -> bool {
     matches!(c, '\u{e0000}'..='\u{e007f}')
 }
 
-/// How grave the character at `at` is, unless a script or an emoji needs it there.
-fn gravity(line: &str, at: usize, c: char) -> Option<Severity> {
+/// The severity of the invisible character `c` at offset `at`. Returns `None` if it is visible, or
+/// if a script or an emoji needs it there.
+fn severity_of(line: &str, at: usize, c: char) -> Option<Severity> {
     let (before, after) =
         (line[..at].chars().next_back(), line[at + c.len_utf8()..].chars().next());
     let is_amid_ascii = [before, after].iter().all(|near| near.is_none_or(|near| near.is_ascii()));
@@ -49,7 +50,7 @@ fn gravity(line: &str, at: usize, c: char) -> Option<Severity> {
         }
         _ if is_tag(c) => (!spells_flag()).then_some(Severity::Error),
         '\u{200e}' | '\u{200f}' => (!has_right_to_left()).then_some(Severity::Warning),
-        // Before a fence, one keeps an example from closing the block around it.
+        // A zero-width space before a fence keeps an example from closing the block around it.
         '\u{200b}' if after == Some('`') => None,
         '\u{200b}'..='\u{200d}' => {
             (is_amid_ascii || before == Some(c)).then_some(Severity::Warning)
@@ -62,8 +63,8 @@ fn gravity(line: &str, at: usize, c: char) -> Option<Severity> {
     }
 }
 
-/// The gravest of each line.
-pub(super) fn hidden_characters(page: &Page) -> Vec<Diagnostic> {
+/// Reports the most severe invisible character of each line.
+pub(super) fn hidden_characters(page: &LintPage) -> Vec<Diagnostic> {
     let text = &page.file.text;
     let (mut found, mut lines, mut start) = (Vec::new(), LineCounter::new(text), 0);
     for line in text.split_inclusive('\n') {
@@ -71,7 +72,7 @@ pub(super) fn hidden_characters(page: &Page) -> Vec<Diagnostic> {
             .char_indices()
             .filter(|(_, c)| !c.is_ascii())
             .take(10_000)
-            .filter_map(|(at, c)| Some((gravity(line, at, c)?, std::cmp::Reverse(at), c)));
+            .filter_map(|(at, c)| Some((severity_of(line, at, c)?, std::cmp::Reverse(at), c)));
         if let Some((severity, std::cmp::Reverse(at), c)) = marks.max() {
             let message = format!(
                 "the invisible character U+{:04X} is in column {}",

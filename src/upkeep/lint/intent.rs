@@ -1,18 +1,20 @@
-//! Whether a path or a command is meant in earnest, going by its name and the words around it.
+//! Guesses whether a path or a command is real or only an example, from its name and the words
+//! around it.
 
 use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-use super::page::Page;
+use super::page::LintPage;
 use crate::base::text::{floor_boundary, pattern};
 
-/// How far, in bytes, the words around a spot are read.
-const REACH: usize = 600;
+/// How many bytes before and after a position are searched for such words.
+const CONTEXT_BYTES: usize = 600;
 
-/// Whether the text at `at` speaks of what is not here: yet, any longer, or in this repository.
-pub(super) fn is_hypothetical(page: &Page, at: usize) -> bool {
-    static UNREAL: LazyLock<Regex> = LazyLock::new(|| {
+/// Whether the text at `at` is about something that need not exist: an example, a plan, something
+/// removed, or part of another repository.
+pub(super) fn is_hypothetical(page: &LintPage, at: usize) -> bool {
+    static HYPOTHETICAL: LazyLock<Regex> = LazyLock::new(|| {
         let english = [
             r"e\.g|examples?|such as|like|optional(?:ly)?|planned|future|if (?:it |they )?(?:exists?|present)",
             r"creat(?:es?|ed|ing)|generate[sd]?|writes|written|outputs?|save[sd]?|new|(?:git-?)?ignored",
@@ -28,7 +30,7 @@ pub(super) fn is_hypothetical(page: &Page, at: usize) -> bool {
     static STOP: LazyLock<Regex> = LazyLock::new(|| pattern(r"[.!?]\s+[A-Z*]|。"));
 
     let body = page.body();
-    // What stands in code is the subject, and says nothing about it.
+    // Skip words inside code: they belong to the path or command, and do not describe it.
     let starts = |words: &'static Regex, range: Range<usize>| {
         let found =
             words.find_iter(&body[range.clone()]).map(move |found| range.start + found.start());
@@ -43,19 +45,20 @@ pub(super) fn is_hypothetical(page: &Page, at: usize) -> bool {
             sentence.end = sentence.end.min(stop);
         }
     }
-    starts(&UNREAL, sentence).chain(starts(&ELSEWHERE, block)).next().is_some()
+    starts(&HYPOTHETICAL, sentence).chain(starts(&ELSEWHERE, block)).next().is_some()
 }
 
-/// The paragraph, item or row that holds `at`, as far as it is within reach.
+/// The paragraph, list item or table row that holds `at`, cut to [`CONTEXT_BYTES`] on each side.
 fn block_at(body: &str, at: usize) -> Range<usize> {
     static BREAK: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"\n[ \t>]*(?:[\n|#]|[-*+] |[0-9]+[.)] )|-->\n"));
-    let [from, to] = [at.saturating_sub(REACH), at + REACH].map(|near| floor_boundary(body, near));
+    let [from, to] = [at.saturating_sub(CONTEXT_BYTES), at + CONTEXT_BYTES]
+        .map(|near| floor_boundary(body, near));
     let start = BREAK.find_iter(&body[from..at]).last().map_or(from, |found| from + found.end());
     start..BREAK.find(&body[at..to]).map_or(to, |found| at + found.start())
 }
 
-/// Whether `written` only shows the form of a name.
+/// Whether `written` is a placeholder, such as `src/<name>.rs` or `foo/bar`.
 pub(super) fn is_placeholder(written: &str) -> bool {
     let is_stand_in = |part: &str| {
         let stem = part.split('.').next().unwrap_or_default().to_ascii_lowercase();

@@ -1,10 +1,10 @@
-//! What only shows when layers are put together, and what `context doctor` finds in them.
+//! Reports problems that show only once layers are composed, and the findings of `context doctor`.
 
 use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::{Options, page::Page, prose};
+use super::{Options, page::LintPage, prose};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, Severity},
@@ -22,7 +22,8 @@ use crate::{
     serve::opencontext::Project,
 };
 
-/// A manifest for the org alone and one for each of its solutions, for every engine.
+/// Manifests for linting an org's source: one for the org alone and one for each of its solutions.
+/// Each targets every engine.
 pub(super) fn as_org(repository: &Repository) -> Vec<String> {
     let targets: Vec<_> = Target::all().map(|target| target.name).collect();
     let solutions = repository
@@ -40,7 +41,7 @@ pub(super) fn as_org(repository: &Repository) -> Vec<String> {
 pub(super) fn of_composition(
     loaded: &LoadedPlace,
     composition: &Composition,
-    pages: &[Page],
+    pages: &[LintPage],
     options: &Options,
     now: Timestamp,
 ) -> Vec<Diagnostic> {
@@ -56,27 +57,29 @@ pub(super) fn of_composition(
         Some((&document.origin.layer.id, *by_name.get(&*document.body.origin.to_string())?))
     });
     let mut composed: Vec<_> = composed.collect();
-    composed.sort_by_key(|&(kind, _)| kind);
+    composed.sort_by_key(|&(layer, _)| layer);
     found.extend(prose::repeated(&composed, |one, other| one != other));
 
-    let standing = || {
+    let always_loaded = || {
         documents
             .iter()
             .filter(|document| document.delivery == Delivery::Always && document.marked.is_empty())
     };
-    let (bytes, lines) = standing().fold((0, 0), |(bytes, lines), document| {
+    let (bytes, lines) = always_loaded().fold((0, 0), |(bytes, lines), document| {
         (bytes + document.body.text.len(), lines + document.body.text.lines().count())
     });
     let is_over = (bytes > prose::MAX_BYTES && loaded.manifest.budget.is_none())
         || options.max_lines.is_some_and(|limit| lines > limit);
-    let largest = standing().max_by_key(|document| document.body.text.len());
-    found.extend(largest.filter(|_| is_over).map(|largest| {
+    let largest = always_loaded().max_by_key(|document| document.body.text.len());
+    if is_over && let Some(largest) = largest {
         let size = format!("{lines} lines and {bytes} bytes");
-        let message = format!("the standing prose has {size}, and this is its largest part");
-        Diagnostic::new(Code::Oversized, message)
-            .at(largest.body.line(0))
-            .with_hint("see `agent-ctx explain`, and use `delivery: on-demand` or a `budget`")
-    }));
+        let message = format!("the always-loaded text has {size}, and this is its largest part");
+        found.push(
+            Diagnostic::new(Code::Oversized, message)
+                .at(largest.body.line(0))
+                .with_hint("see `agent-ctx explain`, and use `delivery: on-demand` or a `budget`"),
+        );
+    }
     found.extend(governance(
         &loaded.corpus.knowledge,
         loaded.layers.iter().any(|layer| layer.policy.is_some()),
@@ -85,7 +88,8 @@ pub(super) fn of_composition(
     found
 }
 
-/// Without an `opencontext.yaml`, nobody has asked for owners. Secrets and routes have rules of their own.
+/// The findings of `context doctor` for a place. Missing owners count only if a layer has an
+/// `opencontext.yaml`. Secrets and broken `depends_on` references are left to their own rules.
 fn governance(
     knowledge: &Knowledge,
     has_policy: bool,

@@ -31,14 +31,14 @@ use crate::{
     layers::place::Place,
     model::opencontext::{Check, MANIFESTS},
 };
-use page::{Page, Sort};
-pub(crate) use silence::settled;
+use page::{LintPage, PageKind};
+pub(crate) use silence::finalize;
 
 #[derive(Debug, Default)]
 pub(crate) struct Options {
-    /// Take the folder for the source of an org, whatever it looks like.
+    /// Treat the folder as an org's source, whatever its layout.
     pub is_org: bool,
-    /// For a context file, in place of the default.
+    /// The line limit for a context file, overriding the default.
     pub max_lines: Option<usize>,
     pub allowed: Vec<String>,
 }
@@ -46,11 +46,11 @@ pub(crate) struct Options {
 #[derive(Debug)]
 pub(crate) struct Linted {
     pub files: usize,
-    /// By file and line.
+    /// Sorted by file and line.
     pub findings: Vec<Diagnostic>,
 }
 
-/// Every name that a finding can have.
+/// Every code that a finding can have.
 pub(crate) fn codes() -> Vec<&'static str> {
     Code::listed().map(Code::name).chain(Check::names()).collect()
 }
@@ -77,10 +77,10 @@ pub(crate) fn lint(
     let (mut compiler, mut accepted) = (Compiler::new(settings.clone()), Vec::new());
     for manifest in own.into_iter().chain(overlay.iter().map(|text| Some(text.as_str()))) {
         match compiler.inspect(place, &lock, manifest) {
-            Ok((survey, composition)) => {
-                accepted.extend(survey.manifest.allowed_warnings.iter().copied());
-                let own = gather::of_layers(place, &survey);
-                findings.extend(layers::of_composition(&survey, &composition, &own, options, now));
+            Ok((loaded, composition)) => {
+                accepted.extend(loaded.manifest.allowed_warnings.iter().copied());
+                let own = gather::of_layers(place, &loaded);
+                findings.extend(layers::of_composition(&loaded, &composition, &own, options, now));
                 pages.extend(own);
             }
             Err(error) if error.diagnostics().iter().any(is_unreachable) => return Err(error),
@@ -89,7 +89,7 @@ pub(crate) fn lint(
     }
     // The `opencontext.yaml` of an org was examined with its layer.
     let has_own_org =
-        is_org || pages.iter().any(|page| !page.is_about_here && page.sort != Sort::Raw);
+        is_org || pages.iter().any(|page| !page.describes_this_repo && page.kind != PageKind::Raw);
     if !has_own_org
         && let Some(manifest) = MANIFESTS.iter().find(|file| repository.files.contains(**file))
     {
@@ -98,7 +98,7 @@ pub(crate) fn lint(
 
     let mut seen = HashSet::new();
     pages.retain(|page| seen.insert((page.file.name.clone(), page.file.text.len())));
-    let defined = commands::Defined::new(&repository);
+    let defined = commands::DefinedCommands::new(&repository);
     findings.par_extend(
         pages.par_iter().flat_map_iter(|page| of_page(page, &repository, &defined, options)),
     );
@@ -108,22 +108,22 @@ pub(crate) fn lint(
         !is_accepted && !options.allowed.iter().any(is_named)
     });
     let files: Vec<_> = pages.iter().map(|page| &page.file).collect();
-    Ok(Linted { files: pages.len(), findings: settled(findings, &files) })
+    Ok(Linted { files: pages.len(), findings: finalize(findings, &files) })
 }
 
-/// Whether a source could not be had, which says nothing about the context in it.
+/// Whether the error is a failure to fetch a source, which is not a finding about its contents.
 fn is_unreachable(error: &Diagnostic) -> bool {
     matches!(error.kind(), Code::Git | Code::Cache | Code::NoSource)
 }
 
 fn of_page(
-    page: &Page,
+    page: &LintPage,
     repository: &Repository,
-    defined: &commands::Defined<'_>,
+    defined: &commands::DefinedCommands<'_>,
     options: &Options,
 ) -> Vec<Diagnostic> {
     let mut found = [hidden::secrets(page), hidden::hidden_characters(page)].concat();
-    if page.sort != Sort::Raw {
+    if page.kind != PageKind::Raw {
         found.extend(
             [
                 references::dead_paths,

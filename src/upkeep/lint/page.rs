@@ -1,4 +1,4 @@
-//! A file as the rules see it.
+//! A file as the lint rules see it.
 
 use std::{ops::Range, sync::OnceLock};
 
@@ -16,46 +16,47 @@ use crate::{
     engines::{Target, read::Keys},
 };
 
-/// Of one rule in one file. To locate a finding takes a pass over the file.
+/// The most findings of one rule in one file. Locating each finding takes a pass over the file.
 pub(crate) const MAX_FINDINGS: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Sort {
-    /// It stands in every prompt.
+pub(crate) enum PageKind {
+    /// A context file, which is part of every prompt.
     Context,
-    /// A hand-written file that an engine adds when it applies.
+    /// A hand-written rule file, which an engine loads when it applies.
     Rule,
-    /// Of a layer.
+    /// A document in a layer.
     Document,
     Skill,
     /// A command or a subagent.
     Prompt,
-    /// Settings, scripts, and all that lies in another repository. Only what it hides counts.
+    /// Settings, scripts, and any file in another repository. These are checked only for secrets
+    /// and invisible characters.
     Raw,
 }
 
 #[derive(Debug)]
-pub(crate) struct Page {
-    /// Under the name that messages give it.
+pub(crate) struct LintPage {
+    /// The file, named as messages show it.
     pub file: TextFile,
-    /// From the root.
+    /// The path from the repository's root.
     pub path: String,
-    pub sort: Sort,
-    /// The engines that get it.
+    pub kind: PageKind,
+    /// The engines that read the file.
     pub readers: Vec<Target>,
-    /// Whether it is a source of a layer, which engines get only as compiled.
+    /// Whether the file is a layer's source, which engines see only after a build.
     pub is_source: bool,
-    /// Whether the paths and commands that it names are those of the repository that holds it.
-    pub is_about_here: bool,
+    /// Whether the paths and commands in the file refer to the repository that holds it.
+    pub describes_this_repo: bool,
     pub keys: Keys,
     body_start: usize,
     outline: OnceLock<Outline>,
 }
 
-impl Page {
-    pub fn new(file: TextFile, path: &str, sort: Sort, readers: Vec<Target>) -> Self {
+impl LintPage {
+    pub fn new(file: TextFile, path: &str, kind: PageKind, readers: Vec<Target>) -> Self {
         let (keys, body_start) = match front_matter::find(&file.text) {
-            _ if sort == Sort::Raw => (Keys::new(), 0),
+            _ if kind == PageKind::Raw => (Keys::new(), 0),
             _ if name::stem(path, &["yaml", "yml"]).is_some() => {
                 (lenient::split(&format!("---\n{}\n---\n", file.text)).0.keys, file.text.len())
             }
@@ -65,10 +66,10 @@ impl Page {
         Self {
             file,
             path: path.to_owned(),
-            sort,
+            kind,
             readers,
             is_source: false,
-            is_about_here: true,
+            describes_this_repo: true,
             keys,
             body_start,
             outline: OnceLock::new(),
@@ -76,10 +77,10 @@ impl Page {
     }
 
     pub fn is_prose(&self) -> bool {
-        matches!(self.sort, Sort::Context | Sort::Rule | Sort::Document)
+        matches!(self.kind, PageKind::Context | PageKind::Rule | PageKind::Document)
     }
 
-    /// What follows the front matter. Every range that a rule reports is one of this.
+    /// The text after the front matter. Rules report ranges relative to this.
     pub fn body(&self) -> &str {
         &self.file.text[self.body_start..]
     }
@@ -117,11 +118,10 @@ impl Page {
             .map(|(at, _)| at)
             .find(starts_line)
             .or_else(|| head.find(word));
-        Diagnostic::new(code, message)
-            .at(at.map_or_else(
-                || Location::line(&self.file.name, 1),
-                |at| self.file.locate(at..at + word.len()),
-            ))
-            .with_hint(hint)
+        let location = match at {
+            Some(at) => self.file.locate(at..at + word.len()),
+            None => Location::line(&self.file.name, 1),
+        };
+        Diagnostic::new(code, message).at(location).with_hint(hint)
     }
 }

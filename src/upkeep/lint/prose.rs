@@ -1,64 +1,64 @@
-//! Prose that costs more than it gives: too much of it, twice the same, or for one engine alone.
+//! Reports prose that is too long, repeated, or in one engine's own syntax.
 
 use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
 use super::{
-    page::{MAX_FINDINGS, Page, Sort},
+    page::{LintPage, MAX_FINDINGS, PageKind},
     references,
 };
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, count},
+        diagnostic::{Code, Diagnostic, Location, count},
         repo::Repository,
         text::{markdown, name},
     },
     engines::Target,
 };
 
-/// Past these, one engine cuts a context file, and most follow it less well.
+/// Above these sizes, one engine truncates a context file and most follow it less well.
 pub(super) const MAX_BYTES: usize = 32 << 10;
 const MAX_LINES: usize = 500;
 /// A shorter paragraph may well be the same by chance.
 const MIN_REPEATED_BYTES: usize = 80;
 
-pub(super) fn oversized(page: &Page, max_lines: Option<usize>) -> Option<Diagnostic> {
+pub(super) fn oversized(page: &LintPage, max_lines: Option<usize>) -> Option<Diagnostic> {
     let (lines, bytes) = (page.body().lines().count(), page.body().len());
-    let (is_over, hint) = match page.sort {
-        Sort::Context => (
+    let (is_over, hint) = match page.kind {
+        PageKind::Context => (
             lines > max_lines.unwrap_or(MAX_LINES) || bytes > MAX_BYTES,
-            "it is paid for in every request: move what few tasks need to a file that is read on demand",
+            "this file is sent with every request: move what few tasks need to a file that is read on demand",
         ),
-        Sort::Skill => (lines > MAX_LINES, "move the details to files beside it, and link them"),
+        PageKind::Skill => {
+            (lines > MAX_LINES, "move the details to files beside it, and link them")
+        }
         _ => return None,
     };
     is_over.then(|| {
-        page.finding_at(
-            Code::Oversized,
-            "\0",
-            format!("this file has {} and {bytes} bytes", count(lines, "line")),
-            hint,
-        )
+        let message = format!("this file has {} and {bytes} bytes", count(lines, "line"));
+        Diagnostic::new(Code::Oversized, message)
+            .at(Location::line(&page.file.name, 1))
+            .with_hint(hint)
     })
 }
 
 /// Whether `page` is written for several engines at once.
-fn is_shared(page: &Page) -> bool {
+fn is_shared(page: &LintPage) -> bool {
     if page.is_source {
         page.readers.len() > 1
     } else {
-        page.sort == Sort::Context && name::leaf(&page.path) == Target::neutral_file()
+        page.kind == PageKind::Context && name::leaf(&page.path) == Target::neutral_file()
     }
 }
 
-pub(crate) fn engine_syntax(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
+pub(crate) fn engine_syntax(page: &LintPage, repository: &Repository) -> Vec<Diagnostic> {
     static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
         crate::base::text::pattern(
             r"\$ARGUMENTS|\{\{args\}\}|(?:^|\s)[!@]\{[^}\n]+\}|(?m:^|\s)!`|\]\(mdc:|#(?:file|tool):\S|\$\{input:",
         )
     });
-    if page.sort == Sort::Raw || !is_shared(page) {
+    if page.kind == PageKind::Raw || !is_shared(page) {
         return Vec::new();
     }
     let (body, mut found) = (page.body(), Vec::new());
@@ -82,21 +82,23 @@ pub(crate) fn engine_syntax(page: &Page, repository: &Repository) -> Vec<Diagnos
     {
         add(
             sign.end() - sign.as_str().trim_start().len()..sign.end(),
-            "means something to one engine alone",
+            "is syntax that only one engine understands",
             elsewhere,
         );
     }
-    // A build warns of the imports in a layer.
-    for import in references::imports(page, repository)
-        .into_iter()
-        .filter(|_| !page.is_source)
-        .take(MAX_FINDINGS)
-    {
-        add(
-            import.start - 1..import.end,
-            "is an import, which not every engine follows",
-            "link the file, and say when to read it",
-        );
+    // A build warns of the imports in a layer's sources, so only other files are checked here.
+    if !page.is_source {
+        for import in references::imports(page, repository).into_iter().take(MAX_FINDINGS) {
+            add(
+                import.start - 1..import.end,
+                "is an import, which not every engine follows",
+                "link the file, and say when to read it",
+            );
+        }
+    }
+    // A skill that `compile_to` pins to one folder may name that folder.
+    if page.keys.contains_key("compile_to") || page.is_prose() {
+        return found;
     }
     let folders: std::collections::BTreeSet<_> = Target::skill_folders()
         .filter(|folder| {
@@ -104,10 +106,7 @@ pub(crate) fn engine_syntax(page: &Page, repository: &Repository) -> Vec<Diagnos
                 && !page.readers.iter().all(|target| target.reads(&format!("{folder}/a/b")))
         })
         .collect();
-    // A skill that `compile_to` holds in one folder may name that.
-    for folder in
-        folders.into_iter().filter(|_| !page.keys.contains_key("compile_to") && !page.is_prose())
-    {
+    for folder in folders {
         let named = body.match_indices(folder).find(|(at, _)| {
             !body[..*at].ends_with("~/")
                 && body[at + folder.len()..]
@@ -125,7 +124,8 @@ pub(crate) fn engine_syntax(page: &Page, repository: &Repository) -> Vec<Diagnos
     found
 }
 
-/// The paragraphs of `text` that are long enough to compare, as they would sound.
+/// The paragraphs of `text` that are long enough to compare, in lower case and with whitespace
+/// collapsed.
 pub(crate) fn comparable(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
     let plain = |(range, words): (Range<usize>, String)| {
         (range, words.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase())
@@ -136,9 +136,10 @@ pub(crate) fn comparable(text: &str) -> impl Iterator<Item = (Range<usize>, Stri
         .filter(|(_, words)| words.len() >= MIN_REPEATED_BYTES)
 }
 
-/// Each paragraph of a page that an earlier page has too, where `both_reach` says that one agent gets both.
+/// Reports each paragraph that an earlier page also has, if `both_reach` says that one agent gets
+/// both pages.
 pub(super) fn repeated<T>(
-    pages: &[(T, &Page)],
+    pages: &[(T, &LintPage)],
     both_reach: impl Fn(&T, &T) -> bool,
 ) -> Vec<Diagnostic> {
     let (mut seen, mut found) = (HashMap::<_, Vec<(usize, usize)>>::new(), Vec::new());
@@ -147,7 +148,7 @@ pub(super) fn repeated<T>(
         for (range, words) in comparable(page.body()) {
             let earlier = seen.entry(words).or_default();
             let shares_a_reader =
-                |other: &Page| other.readers.iter().any(|target| page.readers.contains(target));
+                |other: &LintPage| other.readers.iter().any(|target| page.readers.contains(target));
             match earlier.iter().take(100).find(|&&(other, _)| {
                 both_reach(&pages[other].0, key) && shares_a_reader(pages[other].1)
             }) {
@@ -169,9 +170,10 @@ pub(super) fn repeated<T>(
     found
 }
 
-/// The same for hand-written files: an engine adds the file of a folder to those above it.
-pub(super) fn repeated_below(pages: &[Page]) -> Vec<Diagnostic> {
-    let contexts = pages.iter().filter(|page| page.sort == Sort::Context);
+/// Reports paragraphs that a nested context file repeats from one in a parent folder. An engine
+/// loads both files.
+pub(super) fn repeated_below(pages: &[LintPage]) -> Vec<Diagnostic> {
+    let contexts = pages.iter().filter(|page| page.kind == PageKind::Context);
     let mut contexts: Vec<_> = contexts.map(|page| (page.path.as_str(), page)).collect();
     contexts.sort_by_key(|(path, _)| path.len());
     repeated(&contexts, |outer, inner| {

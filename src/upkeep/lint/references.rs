@@ -1,4 +1,4 @@
-//! Paths, links and imports that lead to nothing.
+//! Reports paths, links and imports whose target does not exist.
 //!
 //! Whatever could be an example, a placeholder or the output of a tool is passed over.
 
@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::{
     intent::{is_hypothetical, is_placeholder},
-    page::{MAX_FINDINGS, Page, Sort},
+    page::{LintPage, MAX_FINDINGS, PageKind},
 };
 use crate::{
     base::{
@@ -18,24 +18,24 @@ use crate::{
     model::paths::STORE,
 };
 
-/// Folders that so many repositories have that a path below one is surely meant for this one.
+/// Folder names so common that a path below one surely refers to this repository.
 const USUAL_FOLDERS: [&str; 10] =
     ["src", "lib", "app", "docs", "tests", "test", "scripts", "packages", "crates", "cmd"];
 
-/// The folders from which a path in `page` may be meant.
-fn bases(page: &Page) -> Vec<String> {
+/// The folders that a relative path in `page` may start from.
+fn bases(page: &LintPage) -> Vec<String> {
     let folder = name::parent(&page.path);
     let mut bases = vec![folder.to_owned(), String::new()];
-    match page.sort {
-        Sort::Document => bases.push(STORE.to_owned()),
+    match page.kind {
+        PageKind::Document => bases.push(STORE.to_owned()),
         // The assets of a skill whose text is in `body.md`.
-        Sort::Prompt if page.is_source => bases.push(name::join(folder, "files")),
+        PageKind::Prompt if page.is_source => bases.push(name::join(folder, "files")),
         _ => {}
     }
     bases
 }
 
-fn resolves(repository: &Repository, page: &Page, written: &str) -> bool {
+fn resolves(repository: &Repository, page: &LintPage, written: &str) -> bool {
     let written = name::composed(written);
     // A skill of a layer is compiled to `SKILL.md`, with its assets beside that.
     let as_source = |path: &str| {
@@ -54,22 +54,23 @@ fn resolves(repository: &Repository, page: &Page, written: &str) -> bool {
     bases(page).iter().any(is_there) || repository.holds_outside(name::parent(&page.path), &written)
 }
 
-/// `./src/` as `src`.
+/// Strips a leading `./` and a trailing `/`: `./src/` becomes `src`.
 fn bare(written: &str) -> &str {
     written.trim_start_matches("./").trim_end_matches('/')
 }
 
-/// Where a path has gone, if one file or folder has its name.
-fn remedy(repository: &Repository, written: &str) -> String {
+/// The hint for a dead path. It suggests a path that ends in `written`, or the only one with the
+/// same file name.
+fn dead_path_hint(repository: &Repository, written: &str) -> String {
     let path = bare(written);
     let namesakes: Vec<_> = repository.ending_in(name::leaf(path)).take(2).collect();
     match (repository.ending_in(path).next(), namesakes.as_slice()) {
         (Some(other), _) | (_, &[other]) => format!("did you mean `{other}`?"),
-        _ => "correct the path, or remove what speaks of it".to_owned(),
+        _ => "correct the path, or remove the reference to it".to_owned(),
     }
 }
 
-/// Each person has such a file or not, and none commits it.
+/// Whether `written` names a personal file, such as `.env`, which is never committed.
 fn is_personal(written: &str) -> bool {
     let leaf = name::leaf(written);
     written.starts_with('~')
@@ -77,10 +78,10 @@ fn is_personal(written: &str) -> bool {
         || leaf.split('.').skip(1).any(|part| part == "local")
 }
 
-/// The path that a code span holds, if it is surely one of this repository.
-fn path_in<'a>(span: &'a str, page: &Page, repository: &Repository) -> Option<&'a str> {
+/// The path in a code span, if it clearly refers to this repository.
+fn path_in<'a>(span: &'a str, page: &LintPage, repository: &Repository) -> Option<&'a str> {
     let span = span.strip_prefix('`')?.strip_suffix('`')?;
-    // A line, a heading or a symbol may follow.
+    // A line number, an anchor or a symbol may follow the path.
     let written = span.split([':', '#']).next()?;
     let is_plain = written.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c))
         && written.contains('/')
@@ -100,8 +101,8 @@ fn path_in<'a>(span: &'a str, page: &Page, repository: &Repository) -> Option<&'
     (is_plain && is_shaped && is_anchored()).then_some(written)
 }
 
-/// Whether `written` is the end of a path, or names a module without its ending.
-fn is_short_form(written: &str, page: &Page, repository: &Repository) -> bool {
+/// Whether `written` is a suffix of an existing path, or names a module without its extension.
+fn is_short_form(written: &str, page: &LintPage, repository: &Repository) -> bool {
     let path = bare(written);
     let is_module = |base: &String| {
         let start = name::join(base, path) + ".";
@@ -111,8 +112,8 @@ fn is_short_form(written: &str, page: &Page, repository: &Repository) -> bool {
         || bases(page).iter().any(is_module)
 }
 
-pub(super) fn dead_paths(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
-    if !page.is_prose() || !page.is_about_here {
+pub(super) fn dead_paths(page: &LintPage, repository: &Repository) -> Vec<Diagnostic> {
+    if !page.is_prose() || !page.describes_this_repo {
         return Vec::new();
     }
     let finding = |range: Range<usize>| {
@@ -126,14 +127,14 @@ pub(super) fn dead_paths(page: &Page, repository: &Repository) -> Vec<Diagnostic
             && !is_hypothetical(page, range.start);
         is_dead.then(|| {
             let message = format!("there is no `{written}`");
-            page.finding(Code::DeadPath, range, message, remedy(repository, written))
+            page.finding(Code::DeadPath, range, message, dead_path_hint(repository, written))
         })
     };
     let spans = page.outline().code.iter();
     spans.filter_map(|code| finding(code.range.clone())).take(MAX_FINDINGS).collect()
 }
 
-pub(crate) fn dead_links(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
+pub(crate) fn dead_links(page: &LintPage, repository: &Repository) -> Vec<Diagnostic> {
     let finding = |range: Range<usize>| {
         let whole = &page.body()[range.clone()];
         let written = whole.strip_prefix("mdc:").unwrap_or(whole).split(['#', '?']).next()?;
@@ -149,7 +150,7 @@ pub(crate) fn dead_links(page: &Page, repository: &Repository) -> Vec<Diagnostic
         let is_local = !decoded.contains(':')
             && !decoded.starts_with(['/', '~'])
             && !decoded.starts_with("www.");
-        // A host may serve what lies above the repository, such as its issues.
+        // A host such as GitHub serves pages above the repository's root, as in `../../issues`.
         let leaves = name::resolve(name::parent(&page.path), &decoded).is_none()
             && !has_file_ending(&decoded);
         let is_dead = is_file
@@ -163,15 +164,15 @@ pub(crate) fn dead_links(page: &Page, repository: &Repository) -> Vec<Diagnostic
                 Code::DeadLink,
                 range,
                 format!("the link to `{decoded}` leads to nothing"),
-                remedy(repository, &decoded),
+                dead_path_hint(repository, &decoded),
             )
         })
     };
     markdown::destinations(page.body()).into_iter().filter_map(finding).take(MAX_FINDINGS).collect()
 }
 
-/// Each `@` that is plainly meant as the import of a file, without that sign.
-pub(super) fn imports(page: &Page, repository: &Repository) -> Vec<Range<usize>> {
+/// The range of each `@path` that is clearly a file import, without the `@`.
+pub(super) fn imports(page: &LintPage, repository: &Repository) -> Vec<Range<usize>> {
     let is_import = |(range, is_file): &(Range<usize>, bool)| {
         let written = page.body()[range.clone()].split('#').next().unwrap_or_default();
         // `@acme/config.js` is a package, unless there is such a folder.
@@ -188,7 +189,7 @@ pub(super) fn imports(page: &Page, repository: &Repository) -> Vec<Range<usize>>
     engines::mentions(page.body()).into_iter().filter(is_import).map(|(range, _)| range).collect()
 }
 
-pub(crate) fn dead_imports(page: &Page, repository: &Repository) -> Vec<Diagnostic> {
+pub(crate) fn dead_imports(page: &LintPage, repository: &Repository) -> Vec<Diagnostic> {
     let finding = |range: Range<usize>| {
         let written = page.body()[range.clone()].split('#').next()?;
         let is_dead = !is_personal(written)
@@ -199,11 +200,11 @@ pub(crate) fn dead_imports(page: &Page, repository: &Repository) -> Vec<Diagnost
                 Code::DeadImport,
                 range.start - 1..range.end,
                 format!("`@{written}` imports nothing"),
-                remedy(repository, written),
+                dead_path_hint(repository, written),
             )
         })
     };
-    if page.is_prose() && page.is_about_here {
+    if page.is_prose() && page.describes_this_repo {
         imports(page, repository).into_iter().filter_map(finding).take(MAX_FINDINGS).collect()
     } else {
         Vec::new()

@@ -1,7 +1,7 @@
 //! Requests to Notion: over HTTPS only, paced, and retried within a limit.
 //!
-//! The token goes into one header and nowhere else. Redirects are never followed, and the token
-//! is masked in whatever the server says back.
+//! The token is sent in one header and nowhere else. Redirects are never followed, and the token is
+//! masked in every response.
 
 use std::{
     fmt,
@@ -26,7 +26,7 @@ use crate::base::{
 
 const DEFAULT_URL: &str = "https://api.notion.com";
 const API_VERSION: &str = "2026-03-11";
-/// Requests a second that every plan allows.
+/// The requests per second that every Notion plan allows.
 const DEFAULT_RATE: u32 = 3;
 const ATTEMPTS: u32 = 5;
 /// Notion gives up on a request after 60 seconds.
@@ -34,7 +34,8 @@ const TIMEOUT: Duration = Duration::from_secs(70);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const MAX_REPLY_BYTES: u64 = 64 << 20;
 const MAX_PAGE_SIZE: u32 = 100;
-/// Anything shorter is no token of Notion's, and masking it in records would garble their words.
+/// Notion's tokens are longer than this. Masking a shorter string in records would garble ordinary
+/// words.
 const SHORTEST_TOKEN: usize = 12;
 const MASK: &str = "***";
 
@@ -67,12 +68,13 @@ impl Error {
         }
     }
 
-    /// Whether Notion rejected the request because of its `key`.
+    /// Whether Notion rejected the request because of the parameter `key`.
     pub fn is_about(&self, key: &str) -> bool {
         matches!(self, Self::Refused { status: StatusCode::BAD_REQUEST, message, .. } if message.contains(key))
     }
 
-    fn may_pass(&self) -> bool {
+    /// Whether a retry could succeed.
+    fn is_transient(&self) -> bool {
         match self {
             Self::Transport(_) => true,
             Self::Refused { status, is_final, .. } => {
@@ -85,7 +87,7 @@ impl Error {
     pub fn hint(&self) -> &'static str {
         match (self, self.status()) {
             (_, Some(300..400)) => {
-                "a redirect is never followed, since the token would go along: check `NOTION_API_URL`"
+                "a redirect is never followed, since that would send the token elsewhere: check `NOTION_API_URL`"
             }
             (_, Some(400)) => {
                 "check the binding: `database` is the link of the database itself, not of a page around it or of a linked view"
@@ -97,7 +99,7 @@ impl Error {
             (Self::Transport(_) | Self::Tls(_), _) => {
                 "check the network, `HTTPS_PROXY` and `SSL_CERT_FILE`"
             }
-            _ => "run `agent-ctx mirror` again later: the mirror is as it was",
+            _ => "run `agent-ctx mirror` again later: the mirror is unchanged",
         }
     }
 }
@@ -109,7 +111,8 @@ pub(super) struct Client<'a> {
     settings: &'a Settings,
     interval: Duration,
     next_request: Instant,
-    /// How many rows to ask for. It halves when Notion finds a request too slow, and creeps back.
+    /// How many rows to request. Halved when Notion times out, and raised by one after each
+    /// success.
     page_size: u32,
     /// How far this machine's clock is ahead of Notion's, in seconds.
     pub clock_lead: i64,
@@ -139,9 +142,10 @@ impl<'a> Client<'a> {
             .ok_or_else(|| refuse("`NOTION_TOKEN` is not set", advice))?
             .trim()
             .to_owned();
-        let bearer =
-            HeaderValue::try_from(format!("Bearer {token}")).ok().filter(|_| !token.is_empty());
-        let mut bearer = bearer.ok_or_else(|| refuse("`NOTION_TOKEN` is not a token", advice))?;
+        let mut bearer = match HeaderValue::try_from(format!("Bearer {token}")) {
+            Ok(bearer) if !token.is_empty() => bearer,
+            _ => return Err(refuse("`NOTION_TOKEN` is not a token", advice)),
+        };
         bearer.set_sensitive(true);
         let mut headers = HeaderMap::new();
         headers.insert(header::AUTHORIZATION, bearer);
@@ -206,7 +210,7 @@ impl<'a> Client<'a> {
                 Error::Refused { wait: Some(wait), .. } => *wait,
                 _ => self.interval * 2_u32.pow(attempt),
             };
-            if attempt == ATTEMPTS || !error.may_pass() || wait > LONGEST_WAIT {
+            if attempt == ATTEMPTS || !error.is_transient() || wait > LONGEST_WAIT {
                 return Err(error);
             }
             if error.status() == Some(503) {
@@ -246,14 +250,15 @@ impl<'a> Client<'a> {
             return Ok(body);
         }
         let body = body.unwrap_or_default();
-        let said =
+        let message =
             body["message"].as_str().unwrap_or("no reason was given").replace(&self.token, MASK);
         let is_final = body["additional_data"]["rate_limit_reason"] == "public_api_request_blocked";
-        Err(Error::Refused { status, message: said.chars().take(500).collect(), wait, is_final })
+        Err(Error::Refused { status, message: message.chars().take(500).collect(), wait, is_final })
     }
 }
 
-/// Masks `token` in every text and key. Pasted into a record, it would end up in a committed file.
+/// Masks `token` in every string and key. A token that someone pasted into a record would otherwise
+/// end up in a committed file.
 fn mask(value: &mut Value, token: &str) {
     match value {
         Value::String(text) if text.contains(token) => *text = text.replace(token, MASK),

@@ -15,7 +15,7 @@ use serde_json::Value;
 pub(crate) use client::Access;
 use client::{Client, Error};
 pub(crate) use id::Id;
-use query::Query;
+use query::RowQuery;
 
 use super::{
     Backend, Collections, Pulled, Update,
@@ -37,18 +37,18 @@ pub(crate) struct Notion<'a> {
     client: Client<'a>,
     settings: &'a Settings,
     databases: &'a Collections<Database>,
-    /// The titles of the pages that stand for a scope or a topic.
+    /// A cache of page titles by id, for relations that give a scope, a topic or the like.
     titles: HashMap<String, String>,
-    /// The fields whose values Notion has declined to compute.
+    /// The fields that Notion did not compute, so that each is warned about once.
     uncomputed: BTreeSet<(Role, Field)>,
-    /// The labels that have had a value which cannot be read.
+    /// The label fields that had an unreadable value, so that each is warned about once.
     unreadable: BTreeSet<(Role, Field)>,
     /// The latest edit among the rows of the role that is being pulled.
     newest_edit: Option<Timestamp>,
     warnings: Vec<Diagnostic>,
 }
 
-/// All that a later pass needs in order to ask for changes with its first request.
+/// What an incremental pass needs to query for changes without first fetching the schema.
 #[derive(Debug, Serialize, Deserialize)]
 struct Bookmark {
     data_source: Id,
@@ -59,7 +59,7 @@ struct Bookmark {
 }
 
 impl Bookmark {
-    /// The property of `row` for `field`, even if it has been renamed since the survey.
+    /// The property of `row` for `field`, even if it was renamed after the schema was read.
     fn property<'v>(
         &self,
         row: &'v Value,
@@ -77,7 +77,7 @@ impl Bookmark {
             .or_else(|| find_property(row, binding, field))
     }
 
-    /// Whether `row` has gained or lost the property of a field since the survey.
+    /// Whether `row` has gained or lost a field's property since the schema was read.
     fn is_outdated_by(&self, row: &Value, role: Role, binding: &Collection<Database>) -> bool {
         let differs = |field: Field| {
             self.property(row, binding, field).is_some()
@@ -126,8 +126,9 @@ impl<'a> Notion<'a> {
         Ok((id, schema))
     }
 
-    /// Finds the data source and its properties, for a full pass.
-    fn load_place(
+    /// Reads the data source's schema for a full pass. Returns a new bookmark, and the bound fields
+    /// that have no property.
+    fn read_schema(
         &mut self,
         role: Role,
         binding: &Collection<Database>,
@@ -150,7 +151,7 @@ impl<'a> Notion<'a> {
             .map(|(name, _)| name.as_str())
             .collect();
         for &field in missing.iter().filter(|field| Field::LABELS.contains(field)) {
-            refuse_lost_label(role, binding, field, &names)?;
+            require_label(role, binding, field, &names)?;
         }
         for &field in missing
             .iter()
@@ -174,8 +175,8 @@ impl<'a> Notion<'a> {
         ))
     }
 
-    /// Hands `sink` the rows that were edited since `bookmark`, and moves that on. Returns whether
-    /// a row had other fields than the survey found.
+    /// Passes the rows edited since `bookmark` to `sink`, and advances the bookmark. Returns
+    /// whether any row's properties differ from those that the bookmark recorded.
     fn read_rows(
         &mut self,
         role: Role,
@@ -185,7 +186,7 @@ impl<'a> Notion<'a> {
     ) -> Result<bool> {
         let started = Timestamp::now().as_second();
         let failed = |error| failure(role, &error);
-        let mut query = Query::new(
+        let mut query = RowQuery::new(
             &bookmark.data_source,
             bookmark.edited_since.take(),
             bookmark.includes_archived,
@@ -221,9 +222,10 @@ impl<'a> Notion<'a> {
     }
 }
 
-/// Stops if the label `field`, which the database lacks, was plainly meant to be there. To go on
-/// would open every row to every reader.
-fn refuse_lost_label(
+/// Fails if the database lacks the label property `field` although it was clearly meant to have it:
+/// the binding names it, or a property looks like a misspelling of it. Continuing would open every
+/// row to every reader.
+fn require_label(
     role: Role,
     binding: &Collection<Database>,
     field: Field,
@@ -232,7 +234,7 @@ fn refuse_lost_label(
     let name = binding.name_of(field);
     let hint = match properties.iter().find(|other| is_misspelled_key(other, name)) {
         Some(other) => {
-            format!("rename its property `{other}` to `{name}`, or to something unlike it")
+            format!("rename its property `{other}` to `{name}`, or to a clearly different name")
         }
         None if binding.aliases.contains_key(&field) => {
             format!("correct it under `fields`; {}", suggest(name, properties))
@@ -328,13 +330,14 @@ impl Backend for Notion<'_> {
         let is_resumed = resumed.is_some();
         let (mut bookmark, mut missing) = match resumed {
             Some(resumed) => resumed,
-            None => self.load_place(role, binding)?,
+            None => self.read_schema(role, binding)?,
         };
-        // Adding or deleting a property edits no row, so all rows are read again once one shows it.
+        // Adding or deleting a property changes no row's edit time. So when an edited row reveals
+        // such a change, every row is read again.
         if self.read_rows(role, binding, &mut bookmark, sink)? && is_resumed {
-            let surveyed = self.load_place(role, binding)?;
-            if surveyed.1 != missing {
-                (bookmark, missing) = surveyed;
+            let (new_bookmark, new_missing) = self.read_schema(role, binding)?;
+            if new_missing != missing {
+                (bookmark, missing) = (new_bookmark, new_missing);
                 self.read_rows(role, binding, &mut bookmark, sink)?;
             }
         }

@@ -7,7 +7,7 @@ use super::Id;
 /// A page carries at most this many references in one property.
 const MAX_REFERENCES: usize = 25;
 
-/// The type of a property, and what is under that key.
+/// The type of a property, and the value that is stored under that type's name.
 pub(super) fn payload(property: &Value) -> (&str, &Value) {
     let kind = property["type"].as_str().unwrap_or_default();
     (kind, &property[kind])
@@ -30,8 +30,9 @@ fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
 }
 
-/// Whether Notion may have cut the property short. Only a relation says so.
-pub(super) fn may_be_cut(property: &Value) -> bool {
+/// Whether Notion may have truncated the property. Only a relation reports this; for other types,
+/// exactly [`MAX_REFERENCES`] references suggest it.
+pub(super) fn may_be_truncated(property: &Value) -> bool {
     match payload(property) {
         ("relation", _) => property["has_more"] == true,
         ("people", people) => elements(people).count() == MAX_REFERENCES,

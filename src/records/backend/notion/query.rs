@@ -12,13 +12,13 @@ use super::{
     client::{Client, Error},
 };
 
-/// How often one query starts over because Notion has forgotten its cursor.
+/// How many times a query may restart because its cursor has expired.
 const MAX_RESTARTS: usize = 3;
 
-pub(super) struct Query {
+pub(super) struct RowQuery {
     path: String,
     edited_since: Option<String>,
-    /// Turns false if this Notion cannot be asked for archived rows.
+    /// Becomes false if the server rejects the `archive_status` parameter.
     pub includes_archived: bool,
     created_since: Option<String>,
     last_created: Option<String>,
@@ -29,7 +29,7 @@ pub(super) struct Query {
     is_done: bool,
 }
 
-impl Query {
+impl RowQuery {
     pub fn new(data_source: &Id, edited_since: Option<String>, includes_archived: bool) -> Self {
         Self {
             path: format!("data_sources/{data_source}/query"),
@@ -110,12 +110,13 @@ impl Query {
     }
 }
 
-/// The results of one page of a list, and the cursor of the next page, which is new to `seen`.
+/// The results of one page of a list, and the next page's cursor. Fails if that cursor is already
+/// in `seen`, since the list would never end.
 pub(super) fn list(
     page: &mut Value,
     seen: &mut HashSet<String>,
 ) -> Result<(Vec<Value>, Option<String>), Error> {
-    // Taking an odd answer for an empty list would empty the mirror.
+    // Treating a malformed response as an empty list would empty the mirror.
     let Some(Value::Array(results)) = page.get_mut("results").map(Value::take) else {
         return Err(Error::Malformed("is not a list".into()));
     };

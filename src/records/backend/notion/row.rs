@@ -25,7 +25,8 @@ use crate::{
 };
 
 impl Notion<'_> {
-    /// `None` for a result that is no page, as a wiki has.
+    /// Converts one query result into an update. Returns `None` for a result that is not a page,
+    /// which a wiki can contain.
     pub(super) fn read_row(
         &mut self,
         role: Role,
@@ -67,13 +68,13 @@ impl Notion<'_> {
             if property::value_type(property) == "unsupported" {
                 self.warn_of_uncomputed(role, field, &record);
             }
-            let whole = property::may_be_cut(property)
+            let whole = property::may_be_truncated(property)
                 .then(|| self.whole_property(&id, property))
                 .transpose()?;
             let property = whole.as_ref().unwrap_or(property);
             record.set(field, &self.field_values(field, property)?);
             if field == Field::Source {
-                // A link may lead to any page. A relation, or a bare id, is meant to lead to a record.
+                // A URL may point to any page, but a relation or a bare id should name a record.
                 let is_id = |value: &String| !value.contains('/') && Id::parse(value).is_some();
                 record.has_inner_source = property::values(property).iter().any(is_id);
             }
@@ -86,8 +87,8 @@ impl Notion<'_> {
         Ok(Some(Update::Put(Box::new(record))))
     }
 
-    /// Adds the strictest value of `property` to the record's label. A value that cannot be read
-    /// may be a strict one, so it closes the record to every reader.
+    /// Adds the strictest value of `property` to the record's label. An unreadable value might have
+    /// been a strict one, so it hides the record from every reader.
     fn read_label(
         &mut self,
         role: Role,
@@ -95,11 +96,11 @@ impl Notion<'_> {
         property: &Value,
         record: &mut Record,
     ) -> Result<(), Error> {
-        let mut is_readable =
-            property::value_type(property) != "unsupported" && !property::may_be_cut(property);
+        let mut is_readable = property::value_type(property) != "unsupported"
+            && !property::may_be_truncated(property);
         let label = &mut record.label;
         for value in self.field_values(field, property)? {
-            // People put signs around the word, as in "🔒 Restricted".
+            // People decorate the word, as in "🔒 Restricted".
             let word =
                 Value::from(value.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase());
             match (field, data::read(&word), data::read(&word)) {
@@ -137,7 +138,8 @@ impl Notion<'_> {
         }
     }
 
-    /// Such a value reads as none, and a decision with no scope goes to every scope.
+    /// Warns that Notion did not compute a field. The field then reads as empty, which matters
+    /// because a decision with no scope goes to every scope.
     fn warn_of_uncomputed(&mut self, role: Role, field: Field, record: &Record) {
         if self.uncomputed.insert((role, field)) {
             let message = format!(
@@ -171,7 +173,7 @@ impl Notion<'_> {
         }
     }
 
-    /// A page, unless it is gone or not shared.
+    /// Fetches a page. Returns `None` if it is deleted or not shared with the integration.
     fn page(&mut self, id: &Id) -> Result<Option<Value>, Error> {
         match self.client.get(&format!("pages/{id}")) {
             Err(error) if error.status() == Some(404) => Ok(None),
@@ -199,7 +201,8 @@ impl Notion<'_> {
             .clone())
     }
 
-    /// `property` with all of its elements, which come one to a result and from the first.
+    /// Fetches all elements of a truncated `property`. Notion lists them from the first, one per
+    /// result.
     fn whole_property(&mut self, page: &Id, property: &Value) -> Result<Value, Error> {
         let (kind, _) = property::payload(property);
         // The id arrives percent-encoded. Only what would end the path segment is encoded here.

@@ -1,4 +1,4 @@
-//! The edits of a memory file, each of which keeps every byte that is not ours to replace.
+//! Edits to a memory file. Each edit preserves every byte outside the managed sections.
 
 use super::{
     sections::{self, CLOSER, MARKER, Section},
@@ -14,19 +14,19 @@ use crate::base::text::{
 /// The lines for each topic.
 pub(super) type Contents = Vec<(Topic, Vec<String>)>;
 
-/// A memory file as it is saved.
+/// The text of a memory file, parsed into sections.
 #[derive(Debug)]
-pub(super) struct Memo<'a> {
+pub(super) struct MemoryFile<'a> {
     text: &'a str,
     pub sections: Vec<Section<'a>>,
-    /// The level of the sections that have topics.
+    /// The heading level of the topic sections: 2, or 1 if the file has several `#` and no `##`.
     pub level: usize,
     /// A fence or raw HTML that would swallow whatever came after it.
     pub unclosed: Option<Unclosed>,
     newline: &'static str,
 }
 
-impl<'a> Memo<'a> {
+impl<'a> MemoryFile<'a> {
     pub fn new(text: &'a str) -> Self {
         let bom = text.len() - text.trim_start_matches(BOM).len();
         let start = bom
@@ -50,22 +50,24 @@ impl<'a> Memo<'a> {
         about.find_map(|section| section.managed.as_ref())
     }
 
-    /// Whether people have written on `topic`, and marked none of that as managed.
-    pub fn is_by_hand(&self, topic: Topic) -> bool {
+    /// Whether the file has a hand-written section on `topic`, and no managed one.
+    pub fn is_hand_written(&self, topic: Topic) -> bool {
         let is_about =
             |section: &Section<'_>| section.topic == Some(topic) && section.level >= self.level;
         self.managed(topic).is_none() && self.sections.iter().any(is_about)
     }
 
-    /// The text with these lines for each topic: in its managed section, or else in a new one.
+    /// The text with `contents` filled in. Each topic goes into its managed section, or else a new
+    /// one.
     pub fn with(&self, contents: &[(Topic, Vec<String>)]) -> String {
-        Memo::new(&self.refilled(contents)).extended(contents)
+        MemoryFile::new(&self.refilled(contents)).extended(contents)
     }
 
     fn joined(&self, lines: &[String]) -> String {
         lines.iter().flat_map(|line| [line, self.newline]).collect()
     }
 
+    /// The text with the lines of its existing managed sections replaced.
     fn refilled(&self, contents: &[(Topic, Vec<String>)]) -> String {
         let edit = |(topic, lines): &(Topic, Vec<String>)| {
             let managed = self.managed(*topic)?;
@@ -74,7 +76,7 @@ impl<'a> Memo<'a> {
                 return None;
             }
             let newline_if = |is_needed| if is_needed { self.newline } else { "" };
-            // With no list to show where it ends, a section would take in what people add below.
+            // An empty section needs a closing marker, or it would claim what people add below it.
             let filling = if lines.is_empty() && !managed.is_closed {
                 [CLOSER, self.newline].concat()
             } else {
@@ -88,6 +90,7 @@ impl<'a> Memo<'a> {
         edited(self.text, &edits)
     }
 
+    /// The text with a new managed section for each topic that has lines and no such section yet.
     fn extended(&self, contents: &[(Topic, Vec<String>)]) -> String {
         let (newline, mut edits, mut last) = (self.newline, Vec::new(), Vec::new());
         for (topic, lines) in contents {
@@ -97,7 +100,7 @@ impl<'a> Memo<'a> {
             let (signs, title) = ("#".repeat(self.level), topic.title());
             let section =
                 format!("{signs} {title}{newline}{MARKER}{newline}{}", self.joined(lines));
-            // Below a list, an indented heading would become part of it.
+            // Never insert above an indented heading: it would become part of the new list.
             let is_later = |other: &&Section<'_>| {
                 other.level == self.level
                     && other.topic.is_none_or(|other| other > *topic)
@@ -127,12 +130,13 @@ impl<'a> Memo<'a> {
                     + self.text[section.range.clone()].trim_end_matches(['\r', '\n']).len()
         };
         let mut edits = Vec::new();
-        // A higher heading between two sections parts the file, and nothing crosses it.
+        // A higher-level heading divides the file, and no section moves across it.
         for run in top.chunk_by(|a, b| a.range.end == b.range.start) {
             let mut sorted = run.to_vec();
             sorted.sort_by_key(|section| (section.topic.is_none(), section.topic));
             edits.extend(run.iter().zip(sorted).map(|(old, new)| {
-                // With no blank line before it, a heading could be taken for part of what it follows.
+                // Without a blank line above it, a heading could be parsed as part of the block
+                // before.
                 let is_tight = old.range.start != new.range.start
                     && old.range.end < self.text.len()
                     && self.text[core(old).end..old.range.end].matches('\n').count() < 2;
@@ -145,7 +149,8 @@ impl<'a> Memo<'a> {
         edited(self.text, &edits)
     }
 
-    /// The text with one more field in its front matter, of which every other byte stays.
+    /// The text with a field set in its front matter, and every other byte preserved. Returns
+    /// `None` if the front matter cannot be edited.
     pub fn with_field(&self, path: &[&str], value: &str) -> Option<String> {
         let (file, edit) = (EditableText::new(self.text), Edit::Set(value.into()));
         let text = file.text();
@@ -158,7 +163,7 @@ impl<'a> Memo<'a> {
     }
 }
 
-/// How many line ends `text` lacks for a blank line to part it from what follows.
+/// How many line ends must be appended to `text` so that it ends in a blank line.
 fn gap_after(text: &str) -> usize {
     let text = text.trim_start_matches(BOM);
     if text.is_empty() {
