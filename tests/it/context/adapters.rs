@@ -82,7 +82,7 @@ fn git_reads_a_revision_or_a_mapped_checkout() {
     }
     for (uri, code, why) in [
         ("git://main/absent.md", "source-unavailable", "absent.md"),
-        ("git://main/a", "source-unavailable", "cannot be had"),
+        ("git://main/a", "source-unavailable", "cannot be loaded"),
         ("git://--help/a.md", "source-unavailable", "revision"),
         ("git://example.com/us/unmapped/d.md", "source-unavailable", "adapters.git.repos"),
         ("git://main/../other/d.md", "path-traversal", "out of the root"),

@@ -58,7 +58,7 @@ fn a_bad_value_is_refused_where_it_stands() {
         ("id: ../Money", "cannot be an id"),
         ("delivery: sometimes", "on-demand"),
         ("paths: ['src/[a']", "is not a glob"),
-        ("paths: ../other/**", "leaves the repository"),
+        ("paths: ../other/**", "points outside the repository"),
     ] {
         let sandbox = Sandbox::new();
         let place = sandbox.place("");

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::project;
 use crate::support::{Folder, Sandbox};
 
-const HINT: &str = "correct the path, or remove what speaks of it";
+const HINT: &str = "correct the path, or remove the reference to it";
 
 fn with_a_warning(sandbox: &Sandbox) -> Folder<'_> {
     project(sandbox, &[("a, b/AGENTS.md", "# 規約\n\n見る `src/old.rs`\n")])

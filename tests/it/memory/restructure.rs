@@ -55,8 +55,12 @@ fn what_does_not_belong_is_reported_and_kept() {
     folder.write(FILE, &text).write("docs/refunds.md", copy);
     let report = folder.run("memory restructure --format json").exits(0).json();
     let warnings = report["summary"]["details"]["warnings"].as_array().unwrap();
-    let expected =
-        [":5: this says how far", ":6: an agent cannot", "docs/refunds.md:1", ":10: this says"];
+    let expected = [
+        ":5: this is a progress report",
+        ":6: an agent cannot",
+        "docs/refunds.md:1",
+        ":10: this is a progress report",
+    ];
     assert_eq!(warnings.len(), expected.len(), "{warnings:#?}");
     for (warning, words) in warnings.iter().zip(expected) {
         assert!(warning.as_str().unwrap().contains(words), "{warning}");

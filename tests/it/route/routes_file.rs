@@ -103,7 +103,7 @@ fn a_mistake_is_an_error_at_its_line() {
         ("routes:\n- {paths: [a]}", "`doc`"),
         ("routes:\n- {doc: money, paths: ['src/[a']}", "is not a glob"),
         ("routes:\n- {doc: money, priority: high}", "whole number"),
-        ("zones:\n  a: [../x]", "leaves the repository"),
+        ("zones:\n  a: [../x]", "points outside the repository"),
         ("\nversion: 2", "version 1 only"),
     ] {
         place.write(ROUTES, text).refuses("route a").says("routes.yaml:2").says(message);
