@@ -10,7 +10,7 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 
-use super::Policy;
+use super::RunOptions;
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, suggest},
@@ -35,8 +35,8 @@ pub(super) struct Cli {
     pub global: Global,
 }
 
-// Not deferred like the nested commands: clap would copy the global `--format` in first, and it
-// would clash with a command's own.
+// The nested commands have `#[command(defer = true)]`, and this one must not. clap would then copy
+// the global `--format` in first, and that would clash with a command's own `--format`.
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
     /// Write each engine's files from the layers, and prune what is no longer compiled
@@ -58,9 +58,8 @@ pub(super) enum Command {
     #[command(subcommand)]
     Store(StoreCommand),
     /// Show what each engine loads at start, or where a line of an artifact comes from
-    #[command(
-        after_help = "Examples:\n  agent-ctx explain\n  agent-ctx explain .agents/context/money.md:12"
-    )]
+    #[command(after_help = "Examples:\n  agent-ctx explain\n  \
+                      agent-ctx explain .agents/context/money.md:12")]
     Explain(Explain),
     /// Copy the org's decisions, activity and knowledge from its backend
     #[command(after_help = "Example:\n  NOTION_TOKEN=... agent-ctx mirror")]
@@ -72,9 +71,9 @@ pub(super) enum Command {
     #[command(after_help = "Example:\n  agent-ctx mirror && agent-ctx audit")]
     Audit(Org),
     /// Find context that is no longer true: dead paths, unknown commands, secrets and more
-    #[command(
-        after_help = "Example:\n  agent-ctx lint --strict --format github\n\nTo silence a finding, write <!-- agent-ctx:allow CODE --> on its line or the one above."
-    )]
+    #[command(after_help = "Example:\n  agent-ctx lint --strict --format github\n\n\
+                      To silence a finding, write <!-- agent-ctx:allow CODE --> on its line \
+                      or the one above.")]
     Lint(super::lint::Args),
     /// Keep a hand-written AGENTS.md short and true. Alone, it says what the file needs
     #[command(after_help = "Example:\n  agent-ctx memory update --dry-run")]
@@ -89,15 +88,15 @@ pub(super) enum Command {
     #[command(after_help = "Example:\n  agent-ctx proposals process && agent-ctx proposals list")]
     Proposals(super::proposals::Args),
     /// Validate, query and resolve governed context, as an OpenContext 1.0 tool
-    #[command(
-        after_help = "Example:\n  agent-ctx context resolve --role support --explain\n\nExit codes: 0 fine, 1 invalid, 2 wrong usage, 3 no manifest or no such object."
-    )]
+    #[command(after_help = "Example:\n  agent-ctx context resolve --role support --explain\n\n\
+                      Exit codes: 0 fine, 1 invalid, 2 wrong usage, 3 no manifest or no \
+                      such object.")]
     Context(super::context::Args),
     /// Manage the cache of fetched commits
     #[command(subcommand)]
     Cache(CacheCommand),
     #[command(flatten)]
-    Setup(super::setup::Command),
+    Setup(super::setup::SetupCommand),
 }
 
 #[derive(Debug, Subcommand)]
@@ -144,7 +143,8 @@ pub(super) struct Global {
     /// How to print results [default: text]
     #[arg(long, global = true, value_parser = formats(&[Format::Text, Format::Json]))]
     pub format: Option<Format>,
-    /// Read orgs from DIR/<org>/ in place of their sources, and fetch nothing [default: `$AGENT_REGISTRY`]
+    /// Read orgs from DIR/<org>/ in place of their sources, and fetch nothing [default:
+    /// `$AGENT_REGISTRY`]
     #[arg(long, global = true, value_name = "DIR")]
     registry: Option<PathBuf>,
     /// Where fetched commits are kept [default: `$AGENT_CACHE`]
@@ -232,8 +232,8 @@ pub(super) struct Places {
 }
 
 impl Places {
-    pub fn policy(&self) -> Policy {
-        Policy { strict: self.strict, names_failures: self.all }
+    pub fn run_options(&self) -> RunOptions {
+        RunOptions { strict: self.strict, names_failures: self.all }
     }
 
     pub fn find(&self) -> Result<Vec<Place>> {
@@ -352,12 +352,14 @@ pub(super) struct Recall {
     pub search: Vec<String>,
 }
 
+/// Parses `--hook ENGINE` into the form in which that engine reads the output of a start-up hook.
 fn envelope(engine: &str) -> Result<Envelope, String> {
-    let able = || Target::all().filter_map(|target| Some((target.name, target.envelope?)));
-    let names = || able().map(|(name, _)| name).collect::<Vec<_>>();
+    let supported = || Target::all().filter_map(|target| Some((target.name, target.envelope?)));
+    let names = || supported().map(|(name, _)| name).collect::<Vec<_>>();
     let (_, given) =
-        able().find(|(name, _)| *name == engine).ok_or_else(|| suggest(engine, &names()))?;
-    // An engine may run the hook that was written for another, and wants its own envelope.
+        supported().find(|(name, _)| *name == engine).ok_or_else(|| suggest(engine, &names()))?;
+    // Some engines also run the hooks that were written for another. Such an engine is recognised
+    // by an environment variable, and gets its own envelope.
     let is_caller = |envelope: &Envelope| envelope.variable.and_then(variable).is_some();
-    Ok(able().map(|(_, envelope)| envelope).find(is_caller).unwrap_or(given))
+    Ok(supported().map(|(_, envelope)| envelope).find(is_caller).unwrap_or(given))
 }

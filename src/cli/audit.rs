@@ -1,13 +1,15 @@
-//! `audit`.
+//! `audit`, which checks an org's decision log.
 
 use std::fmt::Write;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::{
     Exit, args,
     console::Console,
-    mirror::{Subject, age},
+    json::CommandJson,
+    mirror::{SelectedOrg, age},
 };
 use crate::{
     base::{
@@ -20,8 +22,44 @@ use crate::{
     records::decisions::audit::{self, Audit, Finding, Who},
 };
 
+#[derive(Serialize)]
+struct AuditJson<'a> {
+    org: &'a str,
+    records: usize,
+    mirror: Value,
+    gaps: Vec<GapJson<'a>>,
+    findings: Vec<FindingJson<'a>>,
+}
+
+/// A check that could not be made in full.
+#[derive(Serialize)]
+struct GapJson<'a> {
+    check: &'static str,
+    number: u8,
+    reason: &'a str,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    check: &'static str,
+    number: u8,
+    problem: &'a str,
+    records: Vec<RecordJson<'a>>,
+    remedy: &'a str,
+    who: Who,
+}
+
+#[derive(Serialize)]
+struct RecordJson<'a> {
+    id: &'a str,
+    title: &'a str,
+    date: Option<&'a str>,
+    status: &'a str,
+    location: &'a str,
+}
+
 pub(super) fn audit(args: &args::Org, settings: &Settings, console: &Console) -> Result<Exit> {
-    let subject = Subject::find(args)?;
+    let subject = SelectedOrg::find(args)?;
     let org = &subject.org;
     let mirror = Compiler::new(settings.clone()).require_mirror(org, subject.place(), None)?;
     let Some(pulled) = mirror.state.roles.get(&Role::Decisions) else {
@@ -53,18 +91,19 @@ pub(super) fn audit(args: &args::Org, settings: &Settings, console: &Console) ->
         text
     });
     console.json(|| {
-        let gaps = report.gaps.iter().map(
-            |(check, reason)| json!({ "check": check, "number": *check as u8, "reason": reason }),
-        );
-        json!({
-            "ok": report.findings.is_empty(),
-            "org": org,
-            "records": records.len(),
-            "mirror": mirror.json(),
-            "gaps": gaps.collect::<Value>(),
-            "findings": report.findings.iter().map(finding_json).collect::<Value>(),
-            "diagnostics": report.warnings,
-        })
+        let gaps = report.gaps.iter().map(|(check, reason)| GapJson {
+            check: check.name(),
+            number: *check as u8,
+            reason,
+        });
+        let fields = AuditJson {
+            org,
+            records: records.len(),
+            mirror: mirror.json(),
+            gaps: gaps.collect(),
+            findings: report.findings.iter().map(finding_json).collect(),
+        };
+        CommandJson { ok: report.findings.is_empty(), fields, diagnostics: &report.warnings }
     });
     Ok(if report.findings.is_empty() { Exit::Fine } else { Exit::Findings })
 }
@@ -93,7 +132,7 @@ fn describe(report: &Audit<'_>, text: &mut String) {
                     "{} ({day}, {}) {}",
                     record[Field::Title],
                     record[Field::Status],
-                    whereabouts(record)
+                    location(record)
                 ))
             );
         }
@@ -108,27 +147,30 @@ fn describe(report: &Audit<'_>, text: &mut String) {
         0 => writeln!(text, "\nThe log is sound."),
         found => writeln!(
             text,
-            "\n{}. Mend the records in the backend, then run `agent-ctx mirror`.",
+            "\n{}. Correct the records in the backend, then run `agent-ctx mirror`.",
             count(found, "finding")
         ),
     };
 }
 
-fn whereabouts(record: &Record) -> String {
+fn location(record: &Record) -> String {
     format!("[{}] {}", record.id, record.location)
 }
 
-fn finding_json(finding: &Finding<'_>) -> Value {
-    let record = |record: &Record| {
-        let day = Some(record.day()).filter(|day| !day.is_empty());
-        json!({ "id": record.id, "title": record[Field::Title], "date": day, "status": record[Field::Status], "location": record.location })
-    };
-    json!({
-        "check": finding.check,
-        "number": finding.check as u8,
-        "problem": finding.problem,
-        "records": finding.records.iter().map(|it| record(it)).collect::<Value>(),
-        "remedy": finding.remedy,
-        "who": finding.who,
-    })
+fn finding_json<'a>(finding: &'a Finding<'_>) -> FindingJson<'a> {
+    let records = finding.records.iter().map(|record| RecordJson {
+        id: &record.id,
+        title: &record[Field::Title],
+        date: Some(record.day()).filter(|day| !day.is_empty()),
+        status: &record[Field::Status],
+        location: &record.location,
+    });
+    FindingJson {
+        check: finding.check.name(),
+        number: finding.check as u8,
+        problem: &finding.problem,
+        records: records.collect(),
+        remedy: finding.remedy,
+        who: finding.who,
+    }
 }

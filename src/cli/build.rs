@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{Exit, Outcome, args, console::Console, for_each, verdict};
+use super::{Exit, PlaceOutput, args, console::Console, for_each, summary_line};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, count},
@@ -27,7 +27,7 @@ pub(super) fn build(args: &args::Build, settings: Settings, console: &Console) -
     let request = Request { write, decisions: args.common.decisions(), ..Request::default() };
     let found = places.find()?;
     let found = if args.stage && places.all { committed_places(found) } else { found };
-    Ok(for_each(&found, places.policy(), settings, console, |compiler, place| {
+    Ok(for_each(&found, places.run_options(), settings, console, |compiler, place| {
         Ok(Built { report: compiler.run(place, &request)?, diff })
     }))
 }
@@ -35,7 +35,7 @@ pub(super) fn build(args: &args::Build, settings: Settings, console: &Console) -
 pub(super) fn check(args: &args::Check, settings: Settings, console: &Console) -> Result<Exit> {
     Ok(for_each(
         &args.places.find()?,
-        args.places.policy(),
+        args.places.run_options(),
         settings,
         console,
         |compiler, place| {
@@ -48,21 +48,50 @@ pub(super) fn check(args: &args::Check, settings: Settings, console: &Console) -
     ))
 }
 
+/// The result of a build in one place.
 pub(super) struct Built {
     pub report: Report,
+    /// Whether to show the diff of each change.
     pub diff: bool,
+}
+
+#[derive(Serialize)]
+struct BuildJson<'a> {
+    written: bool,
+    sources: Vec<SourceJson<'a>>,
+    changes: Vec<ChangeJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct SourceJson<'a> {
+    name: &'a str,
+    commit: Option<&'a str>,
+    overridden: bool,
+}
+
+#[derive(Serialize)]
+pub(super) struct ChangeJson<'a> {
+    path: &'a str,
+    cause: Cause,
+    action: Action,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff: Option<String>,
 }
 
 impl Built {
     fn diffs(&self, place: &Place) -> String {
-        // The lock's hashes tell a reader nothing, but a check's diff must apply as a patch.
-        let is_telling = |change: &&Change| change.path() != LOCK || !self.report.applied;
-        let changes = self.report.changes.iter().filter(|change| self.diff && is_telling(change));
+        if !self.diff {
+            return String::new();
+        }
+        // After a build, the lock's diff is only noise. The diff of a check includes it, because
+        // that diff must apply as a patch.
+        let is_shown = |change: &&Change| change.path() != LOCK || !self.report.applied;
+        let changes = self.report.changes.iter().filter(is_shown);
         changes.map(|change| change.diff_as(&place.show(change.path()))).collect()
     }
 }
 
-impl Outcome for Built {
+impl PlaceOutput for Built {
     fn diagnostics(&self) -> &[Diagnostic] {
         &self.report.diagnostics
     }
@@ -74,9 +103,9 @@ impl Outcome for Built {
     fn text(&self, place: &Place) -> String {
         let changes = &self.report.changes;
         if !self.report.applied {
-            return verdict(place, "nothing was written");
+            return summary_line(place, "nothing was written");
         } else if changes.is_empty() {
-            return verdict(place, "up to date");
+            return summary_line(place, "up to date");
         }
         let verbs =
             [(Action::Create, "created"), (Action::Update, "updated"), (Action::Remove, "removed")];
@@ -84,34 +113,36 @@ impl Outcome for Built {
         let mut totals = Vec::new();
         for (action, verb) in verbs {
             let done: Vec<_> = changes.iter().filter(|change| change.action() == action).collect();
-            for change in done.iter().filter(|_| changes.len() <= MAX_LISTED) {
-                let _ = writeln!(text, "{verb}  {}", place.show(change.path()));
+            if changes.len() <= MAX_LISTED {
+                for change in &done {
+                    let _ = writeln!(text, "{verb}  {}", place.show(change.path()));
+                }
             }
             totals.extend((!done.is_empty()).then(|| format!("{} {verb}", done.len())));
         }
-        text + &verdict(place, &format!("built: {}", totals.join(", ")))
+        text + &summary_line(place, &format!("built: {}", totals.join(", ")))
     }
 
-    fn json(&self) -> Value {
-        let sources = self.report.sources.iter().map(|source| {
-            json!({ "name": source.name(), "commit": source.commit(), "overridden": source.overridden })
+    fn json(&self) -> impl Serialize {
+        let sources = self.report.sources.iter().map(|source| SourceJson {
+            name: source.name(),
+            commit: source.commit(),
+            overridden: source.overridden,
         });
-        json!({
-            "written": self.report.applied && !self.report.changes.is_empty(),
-            "sources": sources.collect::<Value>(),
-            "changes": changes_json(&self.report.changes, self.diff),
-        })
+        BuildJson {
+            written: self.report.applied && !self.report.changes.is_empty(),
+            sources: sources.collect(),
+            changes: changes_json(&self.report.changes, self.diff),
+        }
     }
 }
 
-pub(super) fn changes_json(changes: &[Change], with_diff: bool) -> Value {
-    let describe = |change: &Change| {
-        let mut value =
-            json!({ "path": change.path(), "cause": change.cause(), "action": change.action() });
-        if with_diff {
-            value["diff"] = change.diff().into();
-        }
-        value
+pub(super) fn changes_json<'a>(changes: &'a [Change], with_diff: bool) -> Vec<ChangeJson<'a>> {
+    let describe = |change: &'a Change| ChangeJson {
+        path: change.path(),
+        cause: change.cause(),
+        action: change.action(),
+        diff: with_diff.then(|| change.diff()),
     };
     changes.iter().map(describe).collect()
 }
@@ -125,9 +156,10 @@ pub(super) fn causes(place: &Place, changes: &[Change], indent: &str) -> String 
     })
 }
 
+/// The result of a check, which is a build that wrote nothing.
 struct Checked(Built);
 
-impl Outcome for Checked {
+impl PlaceOutput for Checked {
     fn exit(&self) -> Exit {
         if self.0.report.changes.is_empty() { Exit::Fine } else { Exit::Findings }
     }
@@ -140,19 +172,20 @@ impl Outcome for Checked {
         let changes = &self.0.report.changes;
         let is_lock_lost = self.diagnostics().iter().any(|found| found.kind() == Code::LostLock);
         let remedy = match changes.iter().map(Change::cause).max() {
-            None => return verdict(place, "up to date"),
+            None => return summary_line(place, "up to date"),
             Some(_) if is_lock_lost => "restore the lock from git, then run `agent-ctx build`",
             Some(Cause::Edited) => "move the edits into `.agent/`; `agent-ctx build` says where",
             Some(Cause::LocalRegistry) => {
-                "run `agent-ctx build` without `--registry` or `AGENT_REGISTRY`, and commit the result"
+                "run `agent-ctx build` without `--registry` or `AGENT_REGISTRY`, and commit the \
+                 result"
             }
             Some(_) => "run `agent-ctx build` and commit the result",
         };
         let summary = format!("{} out of date: {remedy}", count(changes.len(), "file"));
-        [self.0.diffs(place), causes(place, changes, ""), verdict(place, &summary)].concat()
+        [self.0.diffs(place), causes(place, changes, ""), summary_line(place, &summary)].concat()
     }
 
-    fn json(&self) -> Value {
+    fn json(&self) -> impl Serialize {
         self.0.json()
     }
 }

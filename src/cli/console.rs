@@ -1,6 +1,7 @@
 //! Standard output for data and standard error for diagnostics and progress.
 //!
-//! Reports have unmistakable tokens masked. Only `print` and the `exact_` methods leave data as it is.
+//! Secret tokens of a known format are masked in all output, except by `print` and the `exact_`
+//! methods.
 
 use std::{
     cell::Cell,
@@ -9,11 +10,12 @@ use std::{
 };
 
 use anstream::{AutoStream, ColorChoice};
-use serde_json::Value;
+use serde::Serialize;
 
 use super::{
     Exit,
     args::{Format, variable},
+    json,
 };
 use crate::base::{
     diagnostic::{Diagnostic, Style, redact, render},
@@ -25,7 +27,7 @@ pub(super) struct Console {
     format: Format,
     /// The line of progress on the screen, which is empty if there is none.
     progress: Arc<Mutex<String>>,
-    /// Whether data was lost for a reason other than a reader who had seen enough.
+    /// Whether a write to standard output failed. A closed pipe, as after `| head`, does not count.
     failed: Cell<bool>,
 }
 
@@ -34,8 +36,9 @@ impl Console {
         Self { format, progress: Arc::default(), failed: Cell::new(false) }
     }
 
-    /// Lets a person at a terminal see progress and answer ssh.
-    pub fn attend(&self, mut settings: Settings) -> Settings {
+    /// If standard error is a terminal, turns on the progress line, and outside CI lets git and ssh
+    /// prompt.
+    pub fn with_terminal(&self, mut settings: Settings) -> Settings {
         if io::stderr().is_terminal() {
             let progress = Arc::clone(&self.progress);
             settings.progress = Some(Arc::new(move |activity| show(&progress, activity)));
@@ -48,6 +51,7 @@ impl Console {
         self.format == Format::Json
     }
 
+    /// Prints a report for people, unless the format is JSON.
     pub fn text(&self, text: impl FnOnce() -> String) {
         self.exact_text(|| redact::tokens(&text()).into_owned());
     }
@@ -76,14 +80,15 @@ impl Console {
         self.print(&printable(&redact::tokens(diff)).lines().map(coloured).collect::<String>());
     }
 
-    pub fn json(&self, value: impl FnOnce() -> Value) {
-        self.exact_json(|| redact::tokens_in_json(value()));
+    /// Prints `data` if the format is JSON.
+    pub fn json<T: Serialize>(&self, data: impl FnOnce() -> T) {
+        self.exact_json(|| redact::tokens_in_json(json::to_value(&data())));
     }
 
     /// Like [`json`](Self::json), for content that an agent must get as it was written.
-    pub fn exact_json(&self, value: impl FnOnce() -> Value) {
+    pub fn exact_json<T: Serialize>(&self, data: impl FnOnce() -> T) {
         if self.is_json() {
-            self.print(&format!("{:#}\n", value()));
+            self.print(&json::pretty(&data()));
         }
     }
 
@@ -96,7 +101,8 @@ impl Console {
         }
     }
 
-    /// Diagnostics that are what a command was asked for, and so are data: each in full, and in order.
+    /// Prints diagnostics that are the command's result, as those of `lint` are. They go to
+    /// standard output, each in full and in the given order.
     pub fn findings(&self, findings: &[Diagnostic]) {
         let style = if AutoStream::choice(&io::stdout()) == ColorChoice::Never {
             Style::Plain
@@ -133,7 +139,8 @@ impl Console {
     }
 }
 
-/// Replaces the line of progress. An unchanged one is left alone, as ssh may be asking below it.
+/// Replaces the progress line. An unchanged line is not redrawn, because ssh may be showing a
+/// prompt below it.
 fn show(current: &Mutex<String>, activity: &str) {
     let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
     let line = printable(activity).into_owned();

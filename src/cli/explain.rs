@@ -2,9 +2,9 @@
 
 use std::{cmp::Reverse, fmt::Write, path::Path};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{Exit, Outcome, Policy, args, console::Console, for_each};
+use super::{Exit, PlaceOutput, RunOptions, args, console::Console, for_each};
 use crate::{
     base::{
         diagnostic::{Result, count},
@@ -26,25 +26,28 @@ const BAR_WIDTH: usize = 20;
 pub(super) fn explain(args: &args::Explain, settings: Settings, console: &Console) -> Result<Exit> {
     let Some(subject) = args.subject.as_deref().filter(|subject| !subject.is_dir()) else {
         let place = args::find(args.subject.as_deref())?;
-        return Ok(for_each(&[place], Policy::default(), settings, console, Compiler::costs));
+        return Ok(for_each(&[place], RunOptions::default(), settings, console, Compiler::costs));
     };
     let (file, line) = split(subject);
     let (place, path) = locate(file)?;
-    Ok(for_each(&[place], Policy::default(), settings, console, |compiler, place| {
+    Ok(for_each(&[place], RunOptions::default(), settings, console, |compiler, place| {
         compiler.trace(place, &path, line)
     }))
 }
 
-/// `FILE:LINE`, unless there is a file of that very name.
+/// Splits `FILE:LINE`, unless there is a file of that very name.
 fn split(subject: &Path) -> (&Path, Option<usize>) {
-    let parts =
-        subject.to_str().filter(|_| !subject.exists()).and_then(|text| text.rsplit_once(':'));
-    parts
-        .and_then(|(file, line)| Some((Path::new(file), Some(line.parse().ok()?))))
-        .unwrap_or((subject, None))
+    if !subject.exists()
+        && let Some((file, line)) = subject.to_str().and_then(|text| text.rsplit_once(':'))
+        && let Ok(line) = line.parse()
+    {
+        return (Path::new(file), Some(line));
+    }
+    (subject, None)
 }
 
-/// The place that `file` lies in, and its path there. One in the home store is the working directory's.
+/// The place that `file` lies in, and its path there. A file in the home store belongs to the place
+/// of the working directory.
 fn locate(file: &Path) -> Result<(Place, String)> {
     let is_folder = |folder: &&Path| folder.as_os_str().is_empty() || folder.is_dir();
     let folder = file.ancestors().skip(1).find(is_folder).unwrap_or(file);
@@ -60,7 +63,7 @@ fn locate(file: &Path) -> Result<(Place, String)> {
     let here = Place::find(".").ok();
     let place = Place::find(&start)?;
     let path = disk::shown(whole.strip_prefix(place.root()).unwrap_or(file));
-    // From within the place, its files are best named as they are from here.
+    // If the working directory is in that place, show its files relative to the working directory.
     Ok((here.filter(|here| here.root() == place.root()).unwrap_or(place), path))
 }
 
@@ -68,7 +71,8 @@ fn bar(bytes: usize, full: usize) -> String {
     "█".repeat((bytes * BAR_WIDTH).div_ceil(full.max(1)).min(BAR_WIDTH))
 }
 
-fn against(text: &mut String, what: &str, bytes: usize, limit: usize) {
+/// Writes a bar that shows `bytes` against a `limit`.
+fn write_gauge(text: &mut String, what: &str, bytes: usize, limit: usize) {
     let over = if bytes > limit {
         format!(", {} over", count(bytes - limit, "byte"))
     } else {
@@ -127,6 +131,7 @@ fn table(text: &mut String, engine: &EngineCost) {
 }
 
 impl Costs {
+    /// Writes what each engine loads at start. Engines that load the same share one table.
     fn at_start(&self, text: &mut String) {
         let is_alike =
             |a: &EngineCost, b: &EngineCost| a.items == b.items && a.ceiling == b.ceiling;
@@ -146,13 +151,16 @@ impl Costs {
                 engine.tokens
             );
             for (what, limit) in [("budget", self.budget), ("ceiling", engine.ceiling)] {
-                limit.inspect(|&limit| against(text, what, engine.file_bytes, limit));
+                if let Some(limit) = limit {
+                    write_gauge(text, what, engine.file_bytes, limit);
+                }
             }
             table(text, engine);
             text.push('\n');
         }
     }
 
+    /// Writes the files that agents read on demand, the largest first.
     fn in_store(&self, text: &mut String) {
         let mut files: Vec<_> = self.on_demand.iter().collect();
         files.sort_by_key(|file| Reverse(file.bytes));
@@ -172,7 +180,7 @@ impl Costs {
     }
 }
 
-/// A paragraph with a line for each of the first `items`, unless there are none.
+/// Writes `heading` and a line for each item, up to [`MAX_LISTED`]. Writes nothing for no items.
 fn list<T>(text: &mut String, heading: &str, items: &[T], line: impl Fn(&T) -> String) {
     if !items.is_empty() {
         let _ = writeln!(text, "{heading}");
@@ -184,7 +192,8 @@ fn list<T>(text: &mut String, heading: &str, items: &[T], line: impl Fn(&T) -> S
     }
 }
 
-fn loan(
+/// Writes what a context file in a parent folder adds, and how to shrink that.
+fn write_parent_context(
     text: &mut String,
     ParentContext { file, targets, bytes, tokens, repeated, context }: &ParentContext,
 ) {
@@ -202,11 +211,12 @@ fn loan(
     let targets = targets.join(", ");
     let _ = writeln!(
         text,
-        "Lent by a parent: {file} adds {bytes} bytes, about {tokens} tokens, for {targets}\n  {remedy}\n"
+        "Also loaded from a parent folder: {file} adds {bytes} bytes, about {tokens} tokens, \
+         for {targets}\n  {remedy}\n"
     );
 }
 
-impl Outcome for Costs {
+impl PlaceOutput for Costs {
     fn text(&self, _: &Place) -> String {
         let mut text = String::new();
         self.at_start(&mut text);
@@ -217,18 +227,37 @@ impl Outcome for Costs {
                 item.kind, item.name, item.layer, item.reason, item.by
             )
         });
-        for lent in &self.lent {
-            loan(&mut text, lent);
+        for parent in &self.lent {
+            write_parent_context(&mut text, parent);
         }
         text + "Tokens are an estimate: a quarter of the bytes.\n"
     }
 
-    fn json(&self) -> Value {
-        json!(self)
+    fn json(&self) -> impl Serialize {
+        self
     }
 }
 
-impl Outcome for Traced {
+#[derive(Serialize)]
+struct TraceJson<'a> {
+    file: &'a str,
+    origins: Vec<OriginJson<'a>>,
+}
+
+/// Where the lines `from` to `to` of an artifact come from.
+#[derive(Serialize)]
+struct OriginJson<'a> {
+    from: usize,
+    to: usize,
+    entry: Option<&'a str>,
+    author: &'static str,
+    layer: Option<&'a str>,
+    source: Option<&'a str>,
+    line: Option<usize>,
+    commit: Option<&'a str>,
+}
+
+impl PlaceOutput for Traced {
     fn text(&self, place: &Place) -> String {
         let mut text = String::new();
         for (Trace { lines, author, line, entry }, commit) in &self.traces {
@@ -258,27 +287,27 @@ impl Outcome for Traced {
         text
     }
 
-    fn json(&self) -> Value {
-        let describe = |(trace, commit): &(Trace, Option<String>)| {
+    fn json(&self) -> impl Serialize {
+        let origins = self.traces.iter().map(|(trace, commit)| {
             let (author, layer, source) = match &trace.author {
                 Author::Source(origin) => {
-                    ("source", Some(&origin.layer.id.label), Some(&*origin.path))
+                    ("source", Some(&*origin.layer.id.label), Some(&*origin.path))
                 }
-                Author::Decisions(org) => ("decisions", Some(org), None),
+                Author::Decisions(org) => ("decisions", Some(&**org), None),
                 Author::Build => ("agent-ctx", None, None),
                 Author::Nobody => ("none", None, None),
             };
-            json!({
-                "from": trace.lines.start(),
-                "to": trace.lines.end(),
-                "entry": trace.entry,
-                "author": author,
-                "layer": layer,
-                "source": source,
-                "line": trace.line,
-                "commit": commit,
-            })
-        };
-        json!({ "file": self.path, "origins": self.traces.iter().map(describe).collect::<Value>() })
+            OriginJson {
+                from: *trace.lines.start(),
+                to: *trace.lines.end(),
+                entry: trace.entry.as_deref(),
+                author,
+                layer,
+                source,
+                line: trace.line,
+                commit: commit.as_deref(),
+            }
+        });
+        TraceJson { file: &self.path, origins: origins.collect() }
     }
 }

@@ -17,7 +17,8 @@ const GROUPS: [(&str, &[&str]); 5] = [
     ("Set-up", &["template", "schema", "completions", "man"]),
 ];
 
-/// Each serves every command that it names, and that has no example of its own.
+/// Examples for the commands that declare none. A command takes the first that starts with its
+/// name, so `store verify` serves `store` too.
 const EXAMPLES: [&str; 31] = [
     "store verify",
     "cache clear",
@@ -70,14 +71,16 @@ pub(super) fn command() -> Command {
 fn with_examples(command: Command, above: &str) -> Command {
     let words = format!("{above}{} ", command.get_name());
     let example = EXAMPLES.iter().find(|example| format!("{example} ").starts_with(&words));
-    let command = match example.filter(|_| command.get_after_help().is_none()) {
-        Some(example) => command.after_help(format!("Example:\n  agent-ctx {example}")),
-        None => command,
+    let command = match example {
+        Some(example) if command.get_after_help().is_none() => {
+            command.after_help(format!("Example:\n  agent-ctx {example}"))
+        }
+        _ => command,
     };
     command.mut_subcommands(|below| with_examples(below, &words))
 }
 
-/// One page for every command, in roff.
+/// The manual page in roff. It covers every command.
 pub(super) fn manual() -> io::Result<String> {
     fn add(command: &Command, above: &str, page: &mut Vec<u8>) -> io::Result<()> {
         for below in command.get_subcommands() {
@@ -86,7 +89,8 @@ pub(super) fn manual() -> io::Result<String> {
             man.render_description_section(&mut part)?;
             man.render_options_section(&mut part)?;
             man.render_extra_section(&mut part)?;
-            // Each part brings headings and a preamble of its own.
+            // clap_mangen renders each part as a page of its own. Drop its preamble, and turn its
+            // headings into paragraphs.
             let part = String::from_utf8_lossy(&part);
             let lines = part
                 .lines()

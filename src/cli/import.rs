@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{Exit, Outcome, Policy, args, console::Console, for_each};
+use super::{Exit, PlaceOutput, RunOptions, args, console::Console, for_each};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, count},
@@ -12,13 +12,13 @@ use crate::{
     },
     layers::place::Place,
     serve::proposals::aegis::{self, Converted},
-    upkeep::import::{self, run::Imported},
+    upkeep::import::{self, Left, Taken, run::Imported},
 };
 
 /// More items of one kind and outcome than this are only counted.
 const MAX_LISTED: usize = 12;
 
-/// The most characters that are shown of an entry that is left.
+/// The most characters to quote from an entry that was not imported.
 const MAX_QUOTED: usize = 60;
 
 const OUTCOMES: [import::Outcome; 3] =
@@ -32,16 +32,47 @@ const HOW_TO_START: &str = "To start:
 pub(super) fn import(args: &args::Import, settings: Settings, console: &Console) -> Result<Exit> {
     let place = Place::at(args.place.as_deref().unwrap_or(".".as_ref()))?;
     if args.from.is_some() {
-        return Ok(for_each(&[place], Policy::default(), settings.clone(), console, |_, place| {
-            aegis::convert(place, &settings, args.dry_run)
-        }));
+        return Ok(for_each(
+            &[place],
+            RunOptions::default(),
+            settings.clone(),
+            console,
+            |_, place| aegis::convert(place, &settings, args.dry_run),
+        ));
     }
-    Ok(for_each(&[place], Policy::default(), settings, console, |compiler, place| {
+    Ok(for_each(&[place], RunOptions::default(), settings, console, |compiler, place| {
         compiler.import(place, args.dry_run)
     }))
 }
 
-impl Outcome for Converted {
+#[derive(Serialize)]
+struct AegisJson<'a> {
+    written: bool,
+    files: &'a [String],
+    documents: usize,
+    routes: usize,
+    zones: usize,
+}
+
+#[derive(Serialize)]
+struct ImportJson<'a> {
+    written: bool,
+    targets: Vec<&'static str>,
+    counts: CountsJson,
+    items: &'a [Taken],
+    left: &'a [Left],
+    files: &'a [String],
+}
+
+#[derive(Serialize)]
+struct CountsJson {
+    imported: usize,
+    merged: usize,
+    kept_apart: usize,
+    left: usize,
+}
+
+impl PlaceOutput for Converted {
     fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
@@ -54,7 +85,7 @@ impl Outcome for Converted {
         ]
         .join(", ");
         let files = count(self.files.len(), "file");
-        super::verdict(
+        super::summary_line(
             place,
             &match self.is_written {
                 _ if self.files.is_empty() => {
@@ -66,14 +97,14 @@ impl Outcome for Converted {
         )
     }
 
-    fn json(&self) -> Value {
-        json!({
-            "written": self.is_written,
-            "files": self.files,
-            "documents": self.documents,
-            "routes": self.routes,
-            "zones": self.zones,
-        })
+    fn json(&self) -> impl Serialize {
+        AegisJson {
+            written: self.is_written,
+            files: &self.files,
+            documents: self.documents,
+            routes: self.routes,
+            zones: self.zones,
+        }
     }
 }
 
@@ -88,6 +119,7 @@ impl Imported {
         self.taken.iter().filter(|taken| taken.outcome == outcome).count()
     }
 
+    /// The command to run next. `None` if nothing was imported.
     fn next(&self, place: &Place) -> Option<String> {
         let is_blocked = self.diagnostics.iter().any(|found| found.kind() == Code::BuildBlocked);
         let command = if is_blocked || !self.is_written { "import" } else { "build" };
@@ -99,6 +131,7 @@ impl Imported {
             .then(|| format!("agent-ctx {command}{}", place.unwrap_or_default()))
     }
 
+    /// Lists what was imported, grouped by kind and outcome.
     fn items(&self, place: &Place) -> String {
         let mut groups = Vec::<Vec<_>>::new();
         for kind in self.taken.chunk_by(|a, b| a.kind == b.kind) {
@@ -125,8 +158,8 @@ impl Imported {
                 if is_one_file {
                     let _ = write!(text, " ({})", count(group.len(), taken.kind));
                 }
-                if let Some(targets) =
-                    taken.targets.as_ref().filter(|_| taken.outcome == import::Outcome::KeptApart)
+                if taken.outcome == import::Outcome::KeptApart
+                    && let Some(targets) = &taken.targets
                 {
                     let _ = write!(text, ", with `targets: [{}]`", targets.join(", "));
                 }
@@ -145,7 +178,7 @@ impl Imported {
     }
 }
 
-impl Outcome for Imported {
+impl PlaceOutput for Imported {
     fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
@@ -177,25 +210,22 @@ impl Outcome for Imported {
         let targets: Vec<_> = self.targets.iter().map(|target| target.name).collect();
         let written = if self.is_written { "" } else { " Nothing was written." };
         format!(
-            "{text}\n{imported} imported, {merged} merged, {apart} kept apart, {} left. Targets: {}.{written}\nNext: {next}\n",
+            "{text}\n{imported} imported, {merged} merged, {apart} kept apart, {} left. Targets: \
+             {}.{written}\nNext: {next}\n",
             self.left.len(),
             targets.join(", ")
         )
     }
 
-    fn json(&self) -> Value {
-        json!({
-            "written": self.is_written,
-            "targets": self.targets.iter().map(|target| target.name).collect::<Value>(),
-            "counts": {
-                "imported": self.count(import::Outcome::Imported),
-                "merged": self.count(import::Outcome::Merged),
-                "kept_apart": self.count(import::Outcome::KeptApart),
-                "left": self.left.len(),
-            },
-            "items": self.taken,
-            "left": self.left,
-            "files": self.files,
-        })
+    fn json(&self) -> impl Serialize {
+        let [imported, merged, kept_apart] = OUTCOMES.map(|outcome| self.count(outcome));
+        ImportJson {
+            written: self.is_written,
+            targets: self.targets.iter().map(|target| target.name).collect(),
+            counts: CountsJson { imported, merged, kept_apart, left: self.left.len() },
+            items: &self.taken,
+            left: &self.left,
+            files: &self.files,
+        }
     }
 }

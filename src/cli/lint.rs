@@ -1,21 +1,22 @@
 //! `lint`.
 
-use std::{collections::BTreeSet, fmt::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{
     Exit,
     args::{Format, formats},
     console::Console,
-    verdict,
+    json::{self, CommandJson, PlaceJson, PlacesJson},
+    sarif, summary_line,
 };
 use crate::{
     base::{
         diagnostic::{Diagnostic, Result, Severity, count},
         settings::Settings,
-        text::spelling::nearest,
+        text::{printable, spelling::nearest},
     },
     layers::place::Place,
     upkeep::lint::{self, Linted, Options},
@@ -45,6 +46,12 @@ pub(super) struct Args {
     format: Option<Format>,
 }
 
+#[derive(Serialize)]
+struct LintJson {
+    /// How many files were linted.
+    files: usize,
+}
+
 fn code(text: &str) -> Result<String, String> {
     match nearest(text, lint::codes()) {
         Some(code) if code == text => Ok(text.to_owned()),
@@ -65,7 +72,7 @@ pub(super) fn lint(
     let mut places = if args.all { Place::below(directory)? } else { Vec::new() };
     places.retain(|place| place.root() != top.root());
 
-    let (mut is_fine, mut reports, mut everything) = (true, Vec::new(), Vec::new());
+    let (mut is_fine, mut reports, mut everything) = (true, PlacesJson::default(), Vec::new());
     for (place, is_org) in [(&top, args.org)].into_iter().chain(places.iter().map(|it| (it, false)))
     {
         let options = Options { is_org, max_lines: args.max_lines, allowed: args.allow.clone() };
@@ -87,37 +94,38 @@ pub(super) fn lint(
                     count(files, "file")
                 ),
             };
-            console.text(|| verdict(place, &summary));
+            console.text(|| summary_line(place, &summary));
         }
         is_fine &= passes;
-        let name = place.to_string();
-        reports
-            .push(json!({ "place": name, "ok": passes, "files": files, "diagnostics": findings }));
+        reports.push(&PlaceJson {
+            place: place.to_string(),
+            ok: passes,
+            fields: Some(LintJson { files }),
+            diagnostics: &findings,
+        });
         everything.extend(findings);
     }
     match format {
         Some(Format::Github) => {
             console.print(&everything.iter().map(annotation).collect::<String>());
         }
-        Some(Format::Sarif) => console.print(&format!("{:#}\n", sarif(&everything))),
-        _ => console.json(|| json!({ "ok": is_fine, "places": reports, "diagnostics": [] })),
+        Some(Format::Sarif) => console.print(&json::pretty(&sarif::log(&everything))),
+        _ => console.json(|| CommandJson { ok: is_fine, fields: reports, diagnostics: &[] }),
     }
     Ok(if is_fine { Exit::Fine } else { Exit::Findings })
 }
 
-fn with_remedy(found: &Diagnostic) -> String {
+/// The message of a finding, with its hint on a second line.
+pub(super) fn with_hint(found: &Diagnostic) -> String {
     found
         .hint()
         .map_or_else(|| found.message().to_owned(), |hint| format!("{}\n{hint}", found.message()))
 }
 
-/// A workflow command of GitHub Actions.
+/// Formats a finding as a workflow command, which GitHub Actions shows as an annotation.
 fn annotation(found: &Diagnostic) -> String {
     let data = |text: &str| {
-        crate::base::text::printable(
-            &text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"),
-        )
-        .into_owned()
+        printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
     };
     let level = match found.severity() {
         Severity::Error => "error",
@@ -135,42 +143,5 @@ fn annotation(found: &Diagnostic) -> String {
             Some(format!("{key}={}", data(&value?).replace(':', "%3A").replace(',', "%2C")))
         })
         .collect();
-    format!("::{level} {}::{}\n", properties.join(","), data(&with_remedy(found)))
-}
-
-fn sarif(findings: &[Diagnostic]) -> Value {
-    let uri = |file: &str| {
-        file.bytes().fold(String::new(), |mut uri, byte| {
-            let _ = if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-                write!(uri, "{}", char::from(byte))
-            } else {
-                write!(uri, "%{byte:02X}")
-            };
-            uri
-        })
-    };
-    let result = |found: &Diagnostic| {
-        let (line, column) = (found.line().unwrap_or(1), found.column().unwrap_or(1));
-        let location = found.file().map(|file| {
-            json!({ "physicalLocation": {
-                "artifactLocation": { "uri": uri(file) },
-                "region": { "startLine": line, "startColumn": column },
-            } })
-        });
-        json!({
-            "ruleId": found.code(),
-            "level": found.severity(),
-            "message": { "text": with_remedy(found) },
-            "locations": location.as_slice(),
-        })
-    };
-    let rules: BTreeSet<_> = findings.iter().map(Diagnostic::code).collect();
-    let rules: Value = rules.into_iter().map(|id| json!({ "id": id })).collect();
-    let driver =
-        json!({ "name": "agent-ctx", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
-    json!({ "version": "2.1.0", "runs": [{
-        "tool": { "driver": driver },
-        "columnKind": "unicodeCodePoints",
-        "results": findings.iter().map(result).collect::<Value>(),
-    }] })
+    format!("::{level} {}::{}\n", properties.join(","), data(&with_hint(found)))
 }

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{
     Exit,
     args::{Format, formats},
     console::Console,
-    verdict,
+    json::{self, FieldsFirstJson},
+    summary_line,
 };
 use crate::{
     base::{
@@ -27,7 +29,7 @@ use crate::{
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<MemoryCommand>,
     #[command(flatten)]
     place: Where,
     /// Show the diff, and write nothing
@@ -49,8 +51,9 @@ struct Where {
 
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
-enum Command {
-    /// Exit 1 if the file is too long or not neutral, or its front matter, imports or links are broken
+enum MemoryCommand {
+    /// Exit 1 if the file is too long or not neutral, or its front matter, imports or links are
+    /// broken
     Check(Where),
     /// Create or refresh the managed sections from what the repository holds
     Update {
@@ -86,6 +89,83 @@ fn date(text: &str) -> Result<String, &'static str> {
         .map(|()| text.to_owned())
 }
 
+/// What `--format yaml` and `--format json` print for a calling agent.
+#[derive(Serialize)]
+struct AgentReport {
+    skill: &'static str,
+    status: RunStatus,
+    summary: Summary,
+    /// One line for each error.
+    blockers: Vec<String>,
+    output_files: Vec<String>,
+    /// Always empty, as no command makes an id.
+    new_ids: Empty,
+    next_recommended: Option<NextCommand>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum RunStatus {
+    Success,
+    /// The task was done, except for the blockers.
+    Partial,
+    /// Nothing was written.
+    Failed,
+    /// A write failed, and an earlier one could not be undone.
+    Interrupted,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    headline: String,
+    details: Details,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Details {
+    Ran {
+        file: String,
+        lines: usize,
+        max_lines: usize,
+        needs: Vec<Need>,
+        dry_run: bool,
+        warnings: Vec<String>,
+        highest_ids: IndexMap<&'static str, String>,
+        diff: String,
+    },
+    CouldNotRun(Empty),
+}
+
+/// Serializes as `{}`.
+#[derive(Serialize)]
+struct Empty {}
+
+#[derive(Serialize)]
+struct NextCommand {
+    command: &'static str,
+}
+
+impl AgentReport {
+    /// A report with no output files and no next command.
+    fn new(status: RunStatus, summary: Summary, findings: &[Diagnostic]) -> Self {
+        Self {
+            skill: "agent-memory",
+            status,
+            summary,
+            blockers: lines_of(findings, Severity::Error),
+            output_files: Vec::new(),
+            new_ids: Empty {},
+            next_recommended: None,
+        }
+    }
+}
+
+/// One line for each of the `findings` that has this `severity`.
+fn lines_of(findings: &[Diagnostic], severity: Severity) -> Vec<String> {
+    findings.iter().filter(|found| found.severity() == severity).map(Diagnostic::one_line).collect()
+}
+
 pub(super) fn memory(
     args: &Args,
     format: Option<Format>,
@@ -93,22 +173,23 @@ pub(super) fn memory(
     console: &Console,
 ) -> Exit {
     let is_text = format.is_none_or(|format| format == Format::Text);
-    let (summary, diagnostics, exit) =
+    let (report, diagnostics, exit) =
         run(args, is_text, settings, console).unwrap_or_else(|error| {
             console.diagnostics(error.diagnostics());
-            (
-                summary("failed", "could not run", &json!({}), error.diagnostics(), &[], None),
-                error.diagnostics().to_vec(),
-                Exit::Failed,
-            )
+            let summary = Summary {
+                headline: "could not run".to_owned(),
+                details: Details::CouldNotRun(Empty {}),
+            };
+            let report = AgentReport::new(RunStatus::Failed, summary, error.diagnostics());
+            (report, error.diagnostics().to_vec(), Exit::Failed)
         });
     if format == Some(Format::Yaml) {
-        console.print(&yaml::document(&summary));
+        console.print(&yaml::document(&json::to_value(&report)));
     }
-    console.json(|| {
-        let mut summary = summary;
-        (summary["ok"], summary["diagnostics"]) = ((exit == Exit::Fine).into(), json!(diagnostics));
-        summary
+    console.json(|| FieldsFirstJson {
+        fields: report,
+        ok: exit == Exit::Fine,
+        diagnostics: &diagnostics,
     });
     exit
 }
@@ -118,14 +199,16 @@ fn run(
     is_text: bool,
     settings: &Settings,
     console: &Console,
-) -> Result<(Value, Vec<Diagnostic>, Exit)> {
+) -> Result<(AgentReport, Vec<Diagnostic>, Exit)> {
     let (task, place, write, bypass) = match &args.command {
         None => (Task::Diagnose, &args.place, None, None),
-        Some(Command::Check(place)) => (Task::Check, place, None, None),
-        Some(Command::Update { write, bypass_state_check }) => {
+        Some(MemoryCommand::Check(place)) => (Task::Check, place, None, None),
+        Some(MemoryCommand::Update { write, bypass_state_check }) => {
             (Task::Update, &write.place, Some(write), bypass_state_check.clone())
         }
-        Some(Command::Restructure(write)) => (Task::Restructure, &write.place, Some(write), None),
+        Some(MemoryCommand::Restructure(write)) => {
+            (Task::Restructure, &write.place, Some(write), None)
+        }
     };
     let place =
         Place::at(place.place.as_deref().or(args.place.place.as_deref()).unwrap_or(".".as_ref()))?;
@@ -154,41 +237,37 @@ fn run(
     if is_text {
         console.diff(&diff);
         console.text(|| {
-            verdict(
+            summary_line(
                 &place,
                 &next.map_or_else(|| headline.clone(), |next| format!("{headline}: run `{next}`")),
             )
         });
     }
     let (status, exit) = if plan.is_interrupted {
-        ("interrupted", Exit::Failed)
+        (RunStatus::Interrupted, Exit::Failed)
     } else if plan.has_failed {
-        ("failed", Exit::Findings)
+        (RunStatus::Failed, Exit::Findings)
     } else if plan.findings.iter().any(|found| found.severity() == Severity::Error) {
-        ("partial", Exit::Findings)
+        (RunStatus::Partial, Exit::Findings)
     } else {
-        ("success", Exit::Fine)
+        (RunStatus::Success, Exit::Fine)
     };
-    let warnings: Vec<_> = plan
-        .findings
-        .iter()
-        .filter(|found| found.severity() == Severity::Warning)
-        .map(Diagnostic::one_line)
-        .collect();
-    let highest: serde_json::Map<_, _> =
-        plan.ids.iter().map(|(kind, id)| ((*kind).to_owned(), json!(id))).collect();
-    let details = json!({
-        "file": place.show(plan.file),
-        "lines": plan.lines,
-        "max_lines": args.max_lines,
-        "needs": plan.needs,
-        "dry_run": args.dry_run,
-        "warnings": warnings,
-        "highest_ids": highest,
-        "diff": diff,
-    });
-    let written = if args.dry_run { &[][..] } else { &files };
-    Ok((summary(status, &headline, &details, &plan.findings, written, next), plan.findings, exit))
+    let details = Details::Ran {
+        file: place.show(plan.file),
+        lines: plan.lines,
+        max_lines: args.max_lines,
+        needs: plan.needs,
+        dry_run: args.dry_run,
+        warnings: lines_of(&plan.findings, Severity::Warning),
+        highest_ids: plan.ids.into_iter().collect(),
+        diff,
+    };
+    let report = AgentReport {
+        output_files: if args.dry_run { Vec::new() } else { files },
+        next_recommended: next.map(|command| NextCommand { command }),
+        ..AgentReport::new(status, Summary { headline, details }, &plan.findings)
+    };
+    Ok((report, plan.findings, exit))
 }
 
 /// What happened in one line, and the command that helps next.
@@ -217,25 +296,4 @@ fn headline(
         _ => format!("{} {}", if is_dry_run { "would write" } else { "wrote" }, files.join(", ")),
     };
     (headline, commands.first().copied())
-}
-
-/// What a calling agent gets. No id is ever made here, so `new_ids` stays empty.
-fn summary(
-    status: &str,
-    headline: &str,
-    details: &Value,
-    findings: &[Diagnostic],
-    files: &[String],
-    next: Option<&str>,
-) -> Value {
-    let blockers = findings.iter().filter(|found| found.severity() == Severity::Error);
-    json!({
-        "skill": "agent-memory",
-        "status": status,
-        "summary": { "headline": headline, "details": details },
-        "blockers": blockers.map(Diagnostic::one_line).collect::<Value>(),
-        "output_files": files,
-        "new_ids": {},
-        "next_recommended": next.map(|command| json!({ "command": command })),
-    })
 }

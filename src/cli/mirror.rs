@@ -2,12 +2,13 @@
 
 use std::fmt::Write;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{
     Exit,
     args::{self, variable},
     console::Console,
+    json::CommandJson,
 };
 use crate::{
     base::{
@@ -20,13 +21,30 @@ use crate::{
     records::{backend::notion::Access, mirror::Mirror},
 };
 
-/// An org, and the place that extends it, if the command is run for one.
-pub(super) struct Subject {
+#[derive(Serialize)]
+struct MirrorJson<'a> {
+    org: &'a str,
+    path: String,
+    full: bool,
+    as_of: &'a str,
+    roles: Vec<RoleJson>,
+}
+
+/// How many records of one role were pulled, and how many the mirror now holds.
+#[derive(Serialize)]
+struct RoleJson {
+    role: &'static str,
+    pulled: u32,
+    held: u32,
+}
+
+/// The org that a command is about, and the place that extends it, if the command runs in one.
+pub(super) struct SelectedOrg {
     pub org: String,
     pub place: Option<(Place, Manifest)>,
 }
 
-impl Subject {
+impl SelectedOrg {
     pub fn find(args: &args::Org) -> Result<Self> {
         let place = args.place.as_ref().map_or_else(|| Place::find("."), Place::open);
         let place = place
@@ -35,7 +53,7 @@ impl Subject {
         let extended =
             |manifest: &Manifest| manifest.org.as_ref().map(|org| org.name.value.clone());
         if let Some(org) = &args.org {
-            // With the org given, only a place that was asked for by name must be sound.
+            // With `--org`, a missing or broken place is an error only if the user named it.
             let place = if args.place.is_some() { Some(place?) } else { place.ok() };
             let org = org.strip_prefix("org:").unwrap_or(org).to_owned();
             return Ok(Self {
@@ -57,7 +75,7 @@ impl Subject {
 }
 
 pub(super) fn mirror(args: &args::Mirror, settings: Settings, console: &Console) -> Result<Exit> {
-    let Subject { org, place } = Subject::find(&args.org)?;
+    let SelectedOrg { org, place } = SelectedOrg::find(&args.org)?;
     let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
     let access = Access {
         token: text("NOTION_TOKEN"),
@@ -83,18 +101,19 @@ pub(super) fn mirror(args: &args::Mirror, settings: Settings, console: &Console)
         format!("{text}mirrored {org} to {} ({pass})\n", synced.path.display())
     });
     console.json(|| {
-        let roles = synced.counts.iter().map(
-            |(role, pulled, held)| json!({ "role": role.name(), "pulled": pulled, "held": held }),
-        );
-        json!({
-            "ok": true,
-            "org": org,
-            "path": synced.path.to_string_lossy(),
-            "full": synced.full.is_some(),
-            "as_of": synced.snapshot_day,
-            "roles": roles.collect::<Value>(),
-            "diagnostics": synced.diagnostics,
-        })
+        let roles = synced.counts.iter().map(|&(role, pulled, held)| RoleJson {
+            role: role.name(),
+            pulled,
+            held,
+        });
+        let fields = MirrorJson {
+            org: &org,
+            path: synced.path.to_string_lossy().into_owned(),
+            full: synced.full.is_some(),
+            as_of: &synced.snapshot_day,
+            roles: roles.collect(),
+        };
+        CommandJson { ok: true, fields, diagnostics: &synced.diagnostics }
     });
     Ok(Exit::Fine)
 }

@@ -1,4 +1,5 @@
-//! The command line: arguments in, text or JSON and an exit code out. Not part of the library's API.
+//! The command line: arguments in, text or JSON and an exit code out. Not part of the library's
+//! API.
 
 mod args;
 mod audit;
@@ -8,6 +9,7 @@ mod context;
 mod explain;
 mod help;
 mod import;
+mod json;
 mod lint;
 mod memory;
 mod mirror;
@@ -15,6 +17,7 @@ mod proposals;
 mod recall;
 mod refresh;
 mod route;
+mod sarif;
 mod serve;
 mod setup;
 mod status;
@@ -24,7 +27,7 @@ mod table;
 use std::{collections::HashSet, process::ExitCode, thread};
 
 use clap::{Parser, error::ErrorKind};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::{
     base::{
@@ -36,8 +39,9 @@ use crate::{
 };
 use args::{CacheCommand, Cli, Command, Format};
 use console::Console;
+use json::{CommandJson, PlaceJson, PlacesJson};
 
-/// How a command ends. Over several places, the worst counts.
+/// A command's exit code. For several places, it is the highest among them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Fine = 0,
@@ -61,7 +65,7 @@ pub fn main() -> ExitCode {
     };
     let console = Console::new(global.format.unwrap_or(Format::Text));
     let run = || {
-        let settings = console.attend(global.settings()?);
+        let settings = console.with_terminal(global.settings()?);
         match &command {
             Command::Build(args) if args.check => build::check(&args.common, settings, &console),
             Command::Build(args) => build::build(args, settings, &console),
@@ -89,10 +93,20 @@ pub fn main() -> ExitCode {
     }
     let exit = run().unwrap_or_else(|error| {
         console.diagnostics(error.diagnostics());
-        console.json(|| json!({ "ok": false, "places": [], "diagnostics": error.diagnostics() }));
+        console.json(|| CommandJson {
+            ok: false,
+            fields: PlacesJson::default(),
+            diagnostics: error.diagnostics(),
+        });
         Exit::Failed
     });
     ExitCode::from(console.finish(exit) as u8)
+}
+
+#[derive(Serialize)]
+struct CacheClearJson {
+    /// How many commits were removed.
+    removed: usize,
 }
 
 fn clear_cache(settings: &Settings, console: &Console) -> Result<Exit> {
@@ -100,52 +114,52 @@ fn clear_cache(settings: &Settings, console: &Console) -> Result<Exit> {
         .and_then(|cache| cache.clear())
         .map_err(|error| Diagnostic::new(Code::Cache, error.to_string()).with_hint(error.hint()))?;
     console.text(|| format!("removed {} from the cache\n", count(removed, "commit")));
-    console.json(|| json!({ "ok": true, "removed": removed, "diagnostics": [] }));
+    console.json(|| CommandJson::success(CacheClearJson { removed }));
     Ok(Exit::Fine)
 }
 
-/// What a command found in one place.
-trait Outcome {
+/// A command's result in one place, and how to print it.
+trait PlaceOutput {
     fn exit(&self) -> Exit {
         Exit::Fine
     }
     fn diagnostics(&self) -> &[Diagnostic] {
         &[]
     }
-    /// Whether its notes are worth a person's attention this time.
+    /// Whether to print the routine notes too, such as those on shadowed or withheld items.
     fn shows_notes(&self) -> bool {
         false
     }
     fn text(&self, place: &Place) -> String;
     /// The fields that the command adds to the place's object.
-    fn json(&self) -> Value;
+    fn json(&self) -> impl Serialize;
 }
 
-/// How the outcomes of a command are judged and told.
+/// How [`for_each`] judges and reports the result in each place.
 #[derive(Debug, Default, Clone, Copy)]
-struct Policy {
+struct RunOptions {
     /// Whether a warning fails a place.
     strict: bool,
-    /// Whether there may be many places, so that one which fails needs a line too.
+    /// Whether a place that fails gets a line with its name, as it does with `--all`.
     names_failures: bool,
 }
 
 /// Runs a command in each of `places`. One that fails does not stop the others.
-fn for_each<T: Outcome>(
+fn for_each<T: PlaceOutput>(
     places: &[Place],
-    policy: Policy,
+    run_options: RunOptions,
     settings: Settings,
     console: &Console,
     mut command: impl FnMut(&mut Compiler, &Place) -> Result<T>,
 ) -> Exit {
     start_threads();
     let mut compiler = Compiler::new(settings);
-    let (mut worst, mut reports) = (Exit::Fine, Vec::new());
-    let mut told = HashSet::new();
+    let (mut worst, mut reports) = (Exit::Fine, PlacesJson::default());
+    let mut printed = HashSet::new();
     for place in places {
         let outcome = command(&mut compiler, place);
         let (exit, diagnostics) = match &outcome {
-            Ok(outcome) if policy.strict && has_warnings(outcome.diagnostics()) => {
+            Ok(outcome) if run_options.strict && has_warnings(outcome.diagnostics()) => {
                 (Exit::Findings, outcome.diagnostics())
             }
             Ok(outcome) => (outcome.exit(), outcome.diagnostics()),
@@ -153,49 +167,50 @@ fn for_each<T: Outcome>(
         };
         worst = worst.max(exit);
 
-        let shows_notes = outcome.as_ref().is_ok_and(Outcome::shows_notes);
+        let shows_notes = outcome.as_ref().is_ok_and(PlaceOutput::shows_notes);
         let matters = |found: &&Diagnostic| {
             shows_notes || !matches!(found.kind(), Code::Shadowed | Code::Moved | Code::Withheld)
         };
-        // What a shared layer warns of is said for the first place alone.
-        let is_news = |found: &&Diagnostic| {
-            found.severity() == Severity::Error || !told.contains(&found.one_line())
+        // A warning about a layer that several places share is printed only for the first of them.
+        let is_new = |found: &&Diagnostic| {
+            found.severity() == Severity::Error || !printed.contains(&found.one_line())
         };
-        let news: Vec<_> = diagnostics.iter().filter(matters).filter(is_news).cloned().collect();
-        console.diagnostics(&news);
-        told.extend(news.iter().filter(|found| found.file().is_some()).map(Diagnostic::one_line));
+        let new: Vec<_> = diagnostics.iter().filter(matters).filter(is_new).cloned().collect();
+        console.diagnostics(&new);
+        printed.extend(new.iter().filter(|found| found.file().is_some()).map(Diagnostic::one_line));
         match &outcome {
             Ok(outcome) => console.text(|| outcome.text(place)),
-            Err(_) if policy.names_failures => console.text(|| format!("{place}: failed\n")),
+            Err(_) if run_options.names_failures => console.text(|| format!("{place}: failed\n")),
             Err(_) => {}
         }
-        if exit == Exit::Findings && policy.strict && has_warnings(diagnostics) {
-            console.text(|| verdict(place, "failed by `--strict`: mend the warnings, or list their codes in `allow_warnings`"));
+        if exit == Exit::Findings && run_options.strict && has_warnings(diagnostics) {
+            let advice =
+                "failed by `--strict`: fix the warnings, or list their codes in `allow_warnings`";
+            console.text(|| summary_line(place, advice));
         }
         if console.is_json() {
-            let mut report = json!({ "place": place.to_string(), "ok": exit == Exit::Fine });
-            if let (Some(report), Ok(Value::Object(fields))) =
-                (report.as_object_mut(), outcome.as_ref().map(Outcome::json))
-            {
-                report.extend(fields);
-            }
-            report["diagnostics"] = json!(diagnostics);
-            reports.push(report);
+            reports.push(&PlaceJson {
+                place: place.to_string(),
+                ok: exit == Exit::Fine,
+                fields: outcome.as_ref().ok().map(PlaceOutput::json),
+                diagnostics,
+            });
         }
     }
-    console.json(|| json!({ "ok": worst == Exit::Fine, "places": reports, "diagnostics": [] }));
+    console.json(|| CommandJson { ok: worst == Exit::Fine, fields: reports, diagnostics: &[] });
     worst
 }
 
-/// Starts no more threads than a build can keep busy.
+/// Starts rayon's pool with at most eight threads, since a build cannot keep more busy.
 fn start_threads() {
     let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
     // If this fails, rayon falls back to a pool of its own on first use.
     let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
 }
 
-/// The last line about a place: `summary`, after the place's name unless it is right here.
-fn verdict(place: &Place, summary: &str) -> String {
+/// The last line of a place's report. It starts with the place's name, unless the place is the
+/// working directory.
+fn summary_line(place: &Place, summary: &str) -> String {
     match place.show("").as_str() {
         "" => format!("{summary}\n"),
         name => format!("{name}: {summary}\n"),

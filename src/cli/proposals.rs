@@ -1,34 +1,42 @@
-//! `proposals`: the admin's side of the loop, for a person at a terminal.
+//! `proposals`: reviewing proposals at a terminal, as the admin tools do over MCP.
 
 use std::{fmt::Write, path::PathBuf};
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
 use super::{
     Exit,
     args::{self, Format},
     console::Console,
-    table::{cell, table},
+    json::FieldsFirstJson,
+    table::{single_line, table},
 };
 use crate::{
     base::{
         diagnostic::{Result, count, redact},
         settings::Settings,
+        text::Named,
     },
     serve::{
         proposals::{
-            Learner, Page,
-            observation::word,
-            proposal::{Proposal, Status},
+            Applied, Pagination, Workspace,
+            analyze::Processed,
+            modify::Modifications,
+            proposal::{Proposal, ProposalStatus},
+            reject::Rejection,
+            show::{ProposalDetails, ProposalList},
         },
         server::{Reader, Service},
     },
 };
 
+/// `show` cuts the words of each observation to this many characters.
+const MAX_EVIDENCE_CHARACTERS: usize = 300;
+
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: ProposalsCommand,
     /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
     #[arg(long, global = true)]
     place: Option<PathBuf>,
@@ -36,12 +44,12 @@ pub(super) struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
-enum Command {
+enum ProposalsCommand {
     /// List the proposals, the newest first
     List {
         /// Only those in this state
         #[arg(long, value_enum, default_value = "pending")]
-        status: Status,
+        status: ProposalStatus,
         /// Those in any state
         #[arg(long, conflicts_with = "status")]
         all: bool,
@@ -68,25 +76,59 @@ enum Command {
     Process,
 }
 
-pub(super) fn proposals(args: &Args, settings: Settings, console: &Console) -> Result<Exit> {
-    let mut service = Service::new(args::find(args.place.as_deref())?, settings, Reader::Owner);
-    let mut report = service.learn(|learner| match &args.command {
-        Command::List { status, all } => list(learner, Some(*status).filter(|_| !all), console),
-        Command::Show { id } => show(learner, id, console),
-        Command::Approve { id } => approve(learner, id, console),
-        Command::Reject { id, reason } => reject(learner, id, reason, console),
-        Command::Process => process(learner, console),
-    })?;
-    let is_fine = report["errors"].as_array().is_none_or(Vec::is_empty);
-    (report["ok"], report["diagnostics"]) = (is_fine.into(), json!([]));
-    console.json(|| report);
-    Ok(if is_fine { Exit::Fine } else { Exit::Findings })
+/// The fields that each subcommand prints with `--format json`.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum ProposalsJson {
+    List(ProposalList),
+    Show(OneOrBundle<Box<ProposalDetails>>),
+    Approve(Applied),
+    Reject(OneOrBundle<Rejection>),
+    Process(Processed),
 }
 
-fn process(learner: &Learner<'_>, console: &Console) -> Result<Value> {
-    let report = learner.process(None)?;
+/// The result for an id, which may be that of a proposal or of a bundle.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum OneOrBundle<T> {
+    One(T),
+    Bundle { bundle_id: String, proposals: Vec<T> },
+}
+
+/// A row of the table that `list` prints.
+#[derive(Serialize)]
+struct ListRow<'a> {
+    id: &'a str,
+    status: &'static str,
+    bundle: Option<&'a str>,
+    summary: &'a str,
+}
+
+pub(super) fn proposals(args: &Args, settings: Settings, console: &Console) -> Result<Exit> {
+    let mut service = Service::new(args::find(args.place.as_deref())?, settings, Reader::Owner);
+    let fields = service.with_workspace(|workspace| match &args.command {
+        ProposalsCommand::List { status, all } => {
+            let status = if *all { None } else { Some(*status) };
+            list(workspace, status, console).map(ProposalsJson::List)
+        }
+        ProposalsCommand::Show { id } => show(workspace, id, console).map(ProposalsJson::Show),
+        ProposalsCommand::Approve { id } => {
+            approve(workspace, id, console).map(ProposalsJson::Approve)
+        }
+        ProposalsCommand::Reject { id, reason } => {
+            reject(workspace, id, reason, console).map(ProposalsJson::Reject)
+        }
+        ProposalsCommand::Process => process(workspace, console).map(ProposalsJson::Process),
+    })?;
+    let has_errors = matches!(&fields, ProposalsJson::Process(report) if !report.errors.is_empty());
+    console.json(|| FieldsFirstJson { fields, ok: !has_errors, diagnostics: &[] });
+    Ok(if has_errors { Exit::Findings } else { Exit::Fine })
+}
+
+fn process(workspace: &Workspace<'_>, console: &Console) -> Result<Processed> {
+    let report = workspace.process(None)?;
     for id in &report.proposal_ids {
-        let summary = learner.proposal(id)?.summary;
+        let summary = workspace.proposal(id)?.summary;
         console.text(|| format!("proposed {id}: {summary}\n"));
     }
     console.text(|| {
@@ -101,85 +143,93 @@ fn process(learner: &Learner<'_>, console: &Console) -> Result<Value> {
             report.skipped
         )
     });
-    Ok(json!(report))
+    Ok(report)
 }
 
-fn list(learner: &Learner<'_>, status: Option<Status>, console: &Console) -> Result<Value> {
-    let listed = learner.list_proposals(status, Page { limit: usize::MAX, offset: 0 })?;
-    let row = |row: &Value| {
-        let status = if row["outdated"] == true { &json!("outdated") } else { &row["status"] };
-        let (id, bundle) = (&row["proposal_id"], &row["bundle_id"]);
-        json!({ "id": id, "status": status, "bundle": bundle, "summary": row["summary"] })
-    };
-    let rows: Vec<_> = listed["proposals"].as_array().into_iter().flatten().map(row).collect();
-    console.text(|| table(Format::Table, &rows, &["id", "status", "bundle", "summary"]));
-    Ok(listed)
-}
-
-fn show(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
-    let members = learner.bundle(id)?;
-    if members.is_empty() {
-        return show_one(learner, id, console);
-    }
-    let members = members.iter().map(|member| show_one(learner, &member.id, console));
-    Ok(json!({ "bundle_id": id, "proposals": members.collect::<Result<Vec<_>>>()? }))
-}
-
-fn show_one(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
-    // Masking comes before the evidence is cut short, which could leave half a token.
-    let proposal = redact::tokens_in_json(learner.get_proposal(id)?);
-    console.text(|| {
-        let outdated = if proposal["outdated"] == true { ", outdated" } else { "" };
-        let mut text = format!(
-            "{} ({}{outdated}): {}\n",
-            cell(&proposal["proposal_id"]),
-            cell(&proposal["status"]),
-            cell(&proposal["summary"])
-        );
-        text.extend(
-            proposal["review_comment"].as_str().map(|comment| format!("  review: {comment}\n")),
-        );
-        for observation in proposal["evidence"].as_array().into_iter().flatten() {
-            let words = ["review_comment", "correction", "summary", "title", "content"]
-                .iter()
-                .find_map(|key| observation["payload"].get(key));
-            let words: String = words.map(cell).unwrap_or_default().chars().take(300).collect();
-            let _ = writeln!(
-                text,
-                "  {} at {}: {words}",
-                cell(&observation["event_type"]),
-                cell(&observation["created_at"])
-            );
-        }
-        if proposal["bases"].as_array().into_iter().flatten().any(|base| base["upstream"] == true) {
-            text += "  this is for the org's source: approval writes a patch\n";
-        }
-        text + "\n"
+fn list(
+    workspace: &Workspace<'_>,
+    status: Option<ProposalStatus>,
+    console: &Console,
+) -> Result<ProposalList> {
+    let list = workspace.list_proposals(status, Pagination { limit: usize::MAX, offset: 0 })?;
+    let rows = list.proposals.iter().map(|proposal| ListRow {
+        id: &proposal.proposal_id,
+        status: if proposal.outdated { "outdated" } else { proposal.status.name() },
+        bundle: proposal.bundle_id.as_deref(),
+        summary: &proposal.summary,
     });
-    console.diff(proposal["diff"].as_str().unwrap_or_default());
-    Ok(proposal)
+    let rows: Vec<_> = rows.collect();
+    console.text(|| table(Format::Table, &rows, &["id", "status", "bundle", "summary"]));
+    Ok(list)
 }
 
-fn reject(learner: &Learner<'_>, id: &str, reason: &str, console: &Console) -> Result<Value> {
-    let report = |Proposal { id, status, summary, .. }| {
-        console.text(|| format!("{} {id}: {summary}\n", word(status)));
-        json!({ "proposal_id": id, "status": status })
+fn show(
+    workspace: &Workspace<'_>,
+    id: &str,
+    console: &Console,
+) -> Result<OneOrBundle<Box<ProposalDetails>>> {
+    let show_one = |id: &str| {
+        let proposal = workspace.get_proposal(id)?;
+        console.text(|| describe(&proposal));
+        console.diff(&proposal.diff);
+        Ok(Box::new(proposal))
     };
-    if learner.bundle(id)?.is_empty() {
-        return learner.reject(id, reason).map(report);
+    let members = workspace.bundle(id)?;
+    if members.is_empty() {
+        return show_one(id).map(OneOrBundle::One);
     }
-    let members: Value = learner.reject_bundle(id, reason)?.into_iter().map(report).collect();
-    Ok(json!({ "bundle_id": id, "proposals": members }))
+    let proposals = members.iter().map(|member| show_one(&member.id)).collect::<Result<_>>()?;
+    Ok(OneOrBundle::Bundle { bundle_id: id.to_owned(), proposals })
 }
 
-fn approve(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> {
-    let applied = if learner.bundle(id)?.is_empty() {
-        learner.approve(id, &Map::new())
+/// The lines above a proposal's diff: its summary, the review comment and the evidence.
+fn describe(proposal: &ProposalDetails) -> String {
+    // Mask tokens first. One that is cut short or joined into one line may not be recognised.
+    let masked_line = |text: &str| single_line(&redact::tokens(text));
+    let outdated = if proposal.outdated { ", outdated" } else { "" };
+    let (id, status) = (&proposal.proposal_id, proposal.status.name());
+    let mut text = format!("{id} ({status}{outdated}): {}\n", masked_line(&proposal.summary));
+    if let Some(comment) = &proposal.review_comment {
+        let _ = writeln!(text, "  review: {}", redact::tokens(comment));
+    }
+    for observation in &proposal.evidence {
+        let words = masked_line(&observation.description().unwrap_or_default());
+        let words: String = words.chars().take(MAX_EVIDENCE_CHARACTERS).collect();
+        let (event, time) = (observation.event_type.name(), &observation.created_at);
+        let _ = writeln!(text, "  {event} at {time}: {words}");
+    }
+    if proposal.bases.iter().any(|base| base.upstream) {
+        text += "  this is for the org's source: approval writes a patch\n";
+    }
+    text + "\n"
+}
+
+fn reject(
+    workspace: &Workspace<'_>,
+    id: &str,
+    reason: &str,
+    console: &Console,
+) -> Result<OneOrBundle<Rejection>> {
+    let report = |proposal: Proposal| {
+        let Proposal { id, status, summary, .. } = &proposal;
+        console.text(|| format!("{} {id}: {summary}\n", status.name()));
+        Rejection::from(proposal)
+    };
+    if workspace.bundle(id)?.is_empty() {
+        return Ok(OneOrBundle::One(report(workspace.reject(id, reason)?)));
+    }
+    let proposals = workspace.reject_bundle(id, reason)?.into_iter().map(report).collect();
+    Ok(OneOrBundle::Bundle { bundle_id: id.to_owned(), proposals })
+}
+
+fn approve(workspace: &Workspace<'_>, id: &str, console: &Console) -> Result<Applied> {
+    let applied = if workspace.bundle(id)?.is_empty() {
+        workspace.approve(id, &Modifications::default())?
     } else {
-        learner.approve_bundle(id)
-    }?;
+        workspace.approve_bundle(id)?
+    };
     for id in &applied.proposal_ids {
-        console.diff(&learner.proposal(id)?.diff);
+        console.diff(&workspace.proposal(id)?.diff);
     }
     console.text(|| {
         let mut text = format!("approved {}\n", count(applied.proposal_ids.len(), "proposal"));
@@ -197,5 +247,5 @@ fn approve(learner: &Learner<'_>, id: &str, console: &Console) -> Result<Value> 
         }));
         text
     });
-    Ok(json!(applied))
+    Ok(applied)
 }

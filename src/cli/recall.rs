@@ -1,4 +1,5 @@
-//! `recall`. It runs as an agent starts, so whatever goes wrong is one comment and exit 0.
+//! `recall`. It runs while an agent starts and must not stop it, so any failure prints one HTML
+//! comment and exits 0.
 
 use std::{
     io::Write,
@@ -13,7 +14,7 @@ use super::{
     Exit,
     args::{self, Cli},
     console::Console,
-    mirror::{Subject, age},
+    mirror::{SelectedOrg, age},
 };
 use crate::{
     base::{diagnostic::Result, settings::Settings, text::printable},
@@ -61,9 +62,9 @@ pub(super) fn fail_soft(command: impl FnOnce() -> Result<Exit>) -> ExitCode {
 }
 
 pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console) -> Result<Exit> {
-    let subject = Subject::find(&args.org)?;
+    let subject = SelectedOrg::find(&args.org)?;
     let org = &subject.org;
-    let search = Some(args.search.join(" ")).filter(|_| !args.search.is_empty());
+    let search = if args.search.is_empty() { None } else { Some(args.search.join(" ")) };
     let asked =
         Asked { scope: args.scope.as_deref(), search: search.as_deref(), limit: args.limit };
     let briefing = recall::recall(settings, org, subject.place(), &asked)?;
@@ -85,9 +86,9 @@ pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console
     let footer = format!("The mirror was synced {}.{advice}", age(&briefing.mirror));
     match args.hook {
         Some(hook) => {
-            // The cap is on what is printed, where the text stands escaped inside the envelope.
+            // The engine limits the whole output, so count the envelope and JSON's escapes too.
             let room = hook.max_bytes.saturating_sub((hook.wrap)("").to_string().len() + 1);
-            let escaped = |text: &str| Value::from(text).to_string().len() - 2;
+            let escaped = |text: &str| Value::from(text).to_string().len() - "\"\"".len();
             console.print(&format!(
                 "{}\n",
                 (hook.wrap)(&render(&title, recalled, &footer, room, escaped))

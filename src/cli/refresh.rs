@@ -2,9 +2,10 @@
 
 use std::{collections::HashSet, fmt::Write};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-use super::{Exit, Outcome, args, build::Built, console::Console, for_each};
+use super::{Exit, PlaceOutput, args, build::Built, console::Console, for_each};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, suggest},
@@ -30,7 +31,7 @@ pub(super) fn refresh(args: &args::Refresh, settings: Settings, console: &Consol
         new_refs: args.refs.clone(),
         decisions: DecisionOptions { wanted: args.decisions_cache, keep: args.keep_decisions },
     };
-    Ok(for_each(&places, args.places.policy(), settings, console, |compiler, place| {
+    Ok(for_each(&places, args.places.run_options(), settings, console, |compiler, place| {
         Ok(Refreshed(Built { report: compiler.run(place, &request)?, diff: true }))
     }))
 }
@@ -81,8 +82,25 @@ fn git_source_key(place: &Place) -> Result<Option<String>> {
 
 struct Refreshed(Built);
 
+#[derive(Serialize)]
+struct RefreshJson<'a, Build> {
+    #[serde(flatten)]
+    build: Build,
+    commands: Vec<EntryJson<'a>>,
+    scripts: Vec<&'a str>,
+}
+
+/// A hook or a server that changed, with its entry in the engine's settings before and after.
+#[derive(Serialize)]
+struct EntryJson<'a> {
+    path: &'a str,
+    entry: String,
+    old: Option<&'a Value>,
+    new: Option<&'a Value>,
+}
+
 impl Refreshed {
-    /// The entries that run something or reach out to a server, with their files.
+    /// The changed settings entries that run a command or call a server, each with its file.
     fn commands(&self) -> impl Iterator<Item = (&str, &EntryChange)> {
         let entries = self
             .0
@@ -97,13 +115,14 @@ impl Refreshed {
         commands.into_iter()
     }
 
-    /// The scripts that were added or changed. A command can change its meaning through one.
+    /// The scripts that were added or changed. A hook whose entry is unchanged may run one.
     fn scripts(&self) -> impl Iterator<Item = &Change> {
         self.0.report.changes.iter().filter(|change| change.writes_script())
     }
 }
 
-/// A hook's handler or a server on one line: what it runs or calls, then its other settings.
+/// Describes a hook or a server in one line: what it runs or calls, then its other settings.
+/// `value` is an entry of any engine's settings, so it has no fixed type.
 fn describe(value: &Value) -> String {
     if let Some([handler]) = value["hooks"].as_array().map(Vec::as_slice) {
         return format!("{}  (matcher: {})", describe(handler), value["matcher"]);
@@ -124,7 +143,7 @@ fn describe(value: &Value) -> String {
     words.join(" ")
 }
 
-impl Outcome for Refreshed {
+impl PlaceOutput for Refreshed {
     fn diagnostics(&self) -> &[Diagnostic] {
         self.0.diagnostics()
     }
@@ -156,7 +175,8 @@ impl Outcome for Refreshed {
         }
         if !text.is_empty() {
             text = format!(
-                "These hooks, servers and scripts changed. They run on people's machines, so read them first:\n{text}\n"
+                "These hooks, servers and scripts changed. They run on people's machines, so read \
+                 them first:\n{text}\n"
             );
         }
         for source in report.sources.iter().filter(|source| !source.overridden) {
@@ -175,13 +195,17 @@ impl Outcome for Refreshed {
         text + &self.0.text(place)
     }
 
-    fn json(&self) -> Value {
-        let commands = self.commands().map(|(file, entry)| {
-            json!({ "path": file, "entry": entry.slot.to_string(), "old": entry.old, "new": entry.new })
+    fn json(&self) -> impl Serialize {
+        let commands = self.commands().map(|(path, entry)| EntryJson {
+            path,
+            entry: entry.slot.to_string(),
+            old: entry.old.as_ref(),
+            new: entry.new.as_ref(),
         });
-        let mut value = self.0.json();
-        value["commands"] = commands.collect();
-        value["scripts"] = self.scripts().map(Change::path).collect();
-        value
+        RefreshJson {
+            build: self.0.json(),
+            commands: commands.collect(),
+            scripts: self.scripts().map(Change::path).collect(),
+        }
     }
 }

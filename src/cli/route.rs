@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
 use super::{Exit, args, console::Console};
 use crate::{
     base::{
@@ -55,7 +53,7 @@ pub(super) fn route(args: &Args, settings: Settings, console: &Console) -> Resul
     let current = service.current()?;
     let answer = service.compile(&current, request)?;
     if let Some(overrun) = &answer.trace.overrun {
-        console.json(|| json!(overrun));
+        console.json(|| overrun);
         let error = Diagnostic::new(
             Code::OverBudget,
             format!(
@@ -67,13 +65,18 @@ pub(super) fn route(args: &Args, settings: Settings, console: &Console) -> Resul
         return Ok(Exit::Failed);
     }
     console.exact_text(|| answer.to_markdown());
-    console.exact_json(|| json!(answer));
+    console.exact_json(|| &answer);
     Ok(Exit::Fine)
 }
 
-/// A path is from the working directory if that leads into the place, and else from the place.
+/// Reads `file` as relative to the working directory, if that gives a path inside the place.
+/// Otherwise it stays as it is, and so is relative to the top of the place.
 fn from_here(place: &Place, file: &str) -> String {
-    let here = std::env::current_dir().ok().filter(|_| !Path::new(file).has_root());
-    here.and_then(|here| place.inside(&here.join(file).to_string_lossy()).ok())
-        .unwrap_or_else(|| file.to_owned())
+    if !Path::new(file).has_root()
+        && let Ok(here) = std::env::current_dir()
+        && let Ok(path) = place.inside(&here.join(file).to_string_lossy())
+    {
+        return path;
+    }
+    file.to_owned()
 }

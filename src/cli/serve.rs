@@ -22,7 +22,8 @@ enum Surface {
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
-    /// The directory that holds .agent/manifest.yaml, or is to [default: the nearest at or above here]
+    /// The directory that holds .agent/manifest.yaml, or is to [default: the nearest at or above
+    /// here]
     place: Option<PathBuf>,
     /// Which tools to offer
     #[arg(long, value_enum, default_value = "agent")]
@@ -36,7 +37,8 @@ pub(super) struct Args {
     /// A folder of layer templates, beside the built-in ones. Of several, the later wins
     #[arg(long, value_name = "DIR")]
     template_dir: Vec<PathBuf>,
-    /// Have a model at this Ollama choose tags from a plan [default: off, or with --model the local one]
+    /// Have a model at this Ollama choose tags from a plan [default: off, or with --model the local
+    /// one]
     #[arg(long, value_name = "URL")]
     ollama_url: Option<String>,
     /// The model that chooses tags [default: llama3.2]
@@ -56,7 +58,7 @@ pub(super) fn serve(args: &Args, settings: Settings) -> Result<Exit> {
         Some(directory) => Place::at(directory)?,
         None => Place::find(".").or_else(|_| Place::at(".".as_ref()))?,
     };
-    // Standard input is the client's, so nobody can answer git there.
+    // Standard input belongs to the MCP client, so git must not prompt there.
     let mut service = Service::new(
         place,
         Settings { interactive: false, ..settings },
@@ -64,7 +66,8 @@ pub(super) fn serve(args: &Args, settings: Settings) -> Result<Exit> {
     );
     service.tagger = Tagger::new(args.ollama_url.as_deref(), args.model.as_deref());
     service.template_dirs.clone_from(&args.template_dir);
-    // Any other error may be mended while the server runs, and each call reports it.
+    // Only an unknown `--role` stops the server. Any other error can be fixed while it runs, and
+    // each call reports it until then.
     if args.role.is_some()
         && let Err(error) = service.current()
         && error

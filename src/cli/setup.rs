@@ -1,29 +1,47 @@
-//! `template`, `schema`, `completions` and `man`: files that the binary holds, printed.
+//! `template`, `schema`, `completions` and `man`, which print files that are built into the binary.
 
 use clap::{CommandFactory, builder::PossibleValuesParser};
 use clap_complete::Shell;
-use serde_json::json;
+use serde::Serialize;
 
 use super::{
     Exit,
     args::{Cli, Format},
     console::Console,
     help,
+    json::CommandJson,
     table::table,
 };
 use crate::{
     base::diagnostic::{Diagnostic, Result},
-    layers::schema,
+    layers::schema::{self, SchemaKind},
 };
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, Serialize)]
 struct Template {
     name: &'static str,
-    /// Where it goes.
+    /// Where the file belongs in a repository.
     path: &'static str,
     about: &'static str,
     #[serde(skip)]
     text: &'static str,
+}
+
+#[derive(Serialize)]
+struct TemplateJson<'a> {
+    name: &'a str,
+    path: &'a str,
+    text: &'a str,
+}
+
+#[derive(Serialize)]
+struct TemplatesJson {
+    templates: &'static [Template],
+}
+
+#[derive(Serialize)]
+struct SchemasJson<'a> {
+    schemas: &'a [SchemaKind],
 }
 
 macro_rules! templates {
@@ -56,7 +74,7 @@ const TEMPLATES: &[Template] = templates! {
 };
 
 #[derive(Debug, clap::Subcommand)]
-pub(super) enum Command {
+pub(super) enum SetupCommand {
     /// List the templates for hooks, workflows and skills, or print one
     Template {
         /// The template to print
@@ -78,36 +96,42 @@ pub(super) enum Command {
     Man,
 }
 
-pub(super) fn setup(command: &Command, console: &Console) -> Result<Exit> {
+pub(super) fn setup(command: &SetupCommand, console: &Console) -> Result<Exit> {
     match command {
-        Command::Template { name } => {
+        SetupCommand::Template { name } => {
             if let Some(template) =
                 TEMPLATES.iter().find(|template| name.as_deref() == Some(template.name))
             {
                 // A checkout on Windows may have given the file CRLF, which a hook cannot have.
                 let text = template.text.replace("\r\n", "\n");
-                console.json(|| json!({ "ok": true, "name": template.name, "path": template.path, "text": text, "diagnostics": [] }));
+                console.json(|| {
+                    CommandJson::success(TemplateJson {
+                        name: template.name,
+                        path: template.path,
+                        text: &text,
+                    })
+                });
                 console.text(|| text);
             } else {
                 console.text(|| table(Format::Table, &TEMPLATES, &["name", "path", "about"]));
-                console.json(|| json!({ "ok": true, "templates": TEMPLATES, "diagnostics": [] }));
+                console.json(|| CommandJson::success(TemplatesJson { templates: TEMPLATES }));
             }
         }
-        Command::Schema { name } => {
+        SetupCommand::Schema { name } => {
             if let Some(kind) = schema::KINDS.iter().find(|kind| name.as_deref() == Some(kind.name))
             {
                 console.print(&format!("{:#}\n", kind.schema()));
             } else {
                 console.text(|| table(Format::Table, &schema::KINDS, &["name", "files"]));
-                console.json(|| json!({ "ok": true, "schemas": schema::KINDS, "diagnostics": [] }));
+                console.json(|| CommandJson::success(SchemasJson { schemas: &schema::KINDS }));
             }
         }
-        Command::Completions { shell } => {
+        SetupCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "agent-ctx", &mut script);
             console.print(&String::from_utf8_lossy(&script));
         }
-        Command::Man => console
+        SetupCommand::Man => console
             .print(&help::manual().map_err(|error| Diagnostic::io("write", "the manual", &error))?),
     }
     Ok(Exit::Fine)

@@ -2,9 +2,15 @@
 
 use std::fmt::Write;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{Exit, Outcome, args::Places, build, console::Console, for_each};
+use super::{
+    Exit, PlaceOutput,
+    args::Places,
+    build::{self, ChangeJson},
+    console::Console,
+    for_each,
+};
 use crate::{
     base::{
         diagnostic::{Diagnostic, Result},
@@ -12,16 +18,24 @@ use crate::{
     },
     build::pipeline::{
         Compiler,
-        status::{Freshness, SourceState, SourceStatus, Status},
+        status::{Freshness, SourceState, SourceStatus, Status, WorktreeStatus},
     },
     layers::{place::Place, source::Commit},
 };
 
 pub(super) fn status(args: &Places, settings: Settings, console: &Console) -> Result<Exit> {
-    Ok(for_each(&args.find()?, args.policy(), settings, console, Compiler::status))
+    Ok(for_each(&args.find()?, args.run_options(), settings, console, Compiler::status))
 }
 
-impl Outcome for Status {
+#[derive(Serialize)]
+struct StatusJson<'a> {
+    sources: &'a [SourceStatus],
+    artifacts: Freshness,
+    changes: Vec<ChangeJson<'a>>,
+    worktrees: &'a [WorktreeStatus],
+}
+
+impl PlaceOutput for Status {
     fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
@@ -52,20 +66,21 @@ impl Outcome for Status {
         text
     }
 
-    fn json(&self) -> Value {
-        json!({
-            "sources": self.sources,
-            "artifacts": self.artifacts,
-            "changes": build::changes_json(&self.changes, false),
-            "worktrees": self.worktrees,
-        })
+    fn json(&self) -> impl Serialize {
+        StatusJson {
+            sources: &self.sources,
+            artifacts: self.artifacts,
+            changes: build::changes_json(&self.changes, false),
+            worktrees: &self.worktrees,
+        }
     }
 }
 
 fn describe(source: &SourceStatus) -> String {
     let SourceStatus { name, state, .. } = source;
-    let Some(reference) = source.reference.as_ref().filter(|_| *state != SourceState::Local) else {
-        return format!("{name}  {state}");
+    let reference = match &source.reference {
+        Some(reference) if *state != SourceState::Local => reference,
+        _ => return format!("{name}  {state}"),
     };
     let [built, live] =
         [&source.built, &source.live].map(|commit| commit.as_ref().map_or("-", Commit::short));

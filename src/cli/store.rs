@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{
-    Exit, Outcome,
+    Exit, PlaceOutput,
     args::{self, StoreCommand},
     console::Console,
-    for_each, verdict,
+    for_each, json, summary_line,
 };
 use crate::{
     base::{
@@ -30,22 +30,45 @@ use crate::{
 pub(super) fn store(command: &StoreCommand, settings: Settings, console: &Console) -> Result<Exit> {
     Ok(match command {
         StoreCommand::Install { places, link } => {
-            for_each(&places.find()?, places.policy(), settings, console, |compiler, place| {
+            for_each(&places.find()?, places.run_options(), settings, console, |compiler, place| {
                 compiler.install_store(place, *link)
             })
         }
-        StoreCommand::Verify(places) => {
-            for_each(&places.find()?, places.policy(), settings, console, Compiler::verify_store)
-        }
+        StoreCommand::Verify(places) => for_each(
+            &places.find()?,
+            places.run_options(),
+            settings,
+            console,
+            Compiler::verify_store,
+        ),
         StoreCommand::Export { place, .. } => {
             let (_, files) = Compiler::new(settings).stored(&args::find(place.as_deref())?)?;
-            console.print(&format!("{:#}\n", files.iter().map(Stored::drawer).collect::<Value>()));
+            let drawers: Vec<_> = files.iter().map(Stored::drawer).collect();
+            console.print(&json::pretty(&drawers));
             Exit::Fine
         }
     })
 }
 
-impl Outcome for Installed {
+#[derive(Serialize)]
+struct StoreJson<File> {
+    store: Store,
+    files: Vec<File>,
+}
+
+#[derive(Serialize)]
+struct InstalledFileJson<'a> {
+    path: &'a str,
+    written: bool,
+}
+
+#[derive(Serialize)]
+struct VerifiedFileJson<'a> {
+    path: &'a str,
+    state: &'static str,
+}
+
+impl PlaceOutput for Installed {
     fn diagnostics(&self) -> &[Diagnostic] {
         &self.notes
     }
@@ -63,15 +86,13 @@ impl Outcome for Installed {
                 self.files.len() - written
             ),
         };
-        verdict(place, &summary)
+        summary_line(place, &summary)
     }
 
-    fn json(&self) -> Value {
-        let files = self
-            .files
-            .iter()
-            .map(|(path, is_written)| json!({ "path": path, "written": is_written }));
-        json!({ "store": self.store, "files": files.collect::<Value>() })
+    fn json(&self) -> impl Serialize {
+        let files =
+            self.files.iter().map(|(path, written)| InstalledFileJson { path, written: *written });
+        StoreJson { store: self.store, files: files.collect() }
     }
 }
 
@@ -81,7 +102,7 @@ impl Verified {
     }
 }
 
-impl Outcome for Verified {
+impl PlaceOutput for Verified {
     fn exit(&self) -> Exit {
         if self.faults().next().is_some() { Exit::Findings } else { Exit::Fine }
     }
@@ -104,12 +125,12 @@ impl Outcome for Verified {
                 count(self.files.len(), "file")
             ),
         };
-        text + &verdict(place, &summary)
+        text + &summary_line(place, &summary)
     }
 
-    fn json(&self) -> Value {
+    fn json(&self) -> impl Serialize {
         let files =
-            self.files.iter().map(|(path, state)| json!({ "path": path, "state": state.name() }));
-        json!({ "store": self.store, "files": files.collect::<Value>() })
+            self.files.iter().map(|(path, state)| VerifiedFileJson { path, state: state.name() });
+        StoreJson { store: self.store, files: files.collect() }
     }
 }

@@ -1,15 +1,20 @@
 //! Rows of data as a table.
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::args::Format;
+use super::{args::Format, json::to_value};
+
+/// Replaces each run of white space in `text`, line breaks included, with one space.
+pub(super) fn single_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
 
 /// The value of a cell, on one line.
 pub(super) fn cell(value: &Value) -> String {
     match value {
         Value::Null => "-".to_owned(),
-        Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        Value::String(text) => single_line(text),
         Value::Array(values) => values.iter().map(cell).collect::<Vec<_>>().join(", "),
         other => other.to_string(),
     }
@@ -17,7 +22,7 @@ pub(super) fn cell(value: &Value) -> String {
 
 /// Some `columns` of `rows`, aligned for a terminal or as a table in Markdown.
 pub(super) fn table(format: Format, rows: &impl Serialize, columns: &[&str]) -> String {
-    let rows = json!(rows);
+    let rows = to_value(rows);
     let rows = rows
         .as_array()
         .into_iter()

@@ -1,5 +1,5 @@
-//! Answers while agents work: the MCP `server`, the `proposals` that agents' reports become, and the
-//! `opencontext` commands.
+//! What answers agents while they work: the MCP `server`, the `proposals` that are made from their
+//! reports, and the `opencontext` commands.
 
 pub(crate) mod opencontext;
 pub(crate) mod proposals;

@@ -1,17 +1,21 @@
-//! What a `context` command has to say, in each format.
+//! Renders the result of a `context` command in each format.
 
 use std::fmt::Write;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     base::text::{printable, yaml},
-    cli::{args::Format, table::table},
+    cli::{
+        args::Format,
+        json::{pretty, to_value},
+        table::table,
+    },
     model::opencontext::Finding,
 };
 
-/// `data` in a format for programs, or else what `text` makes for people.
+/// Renders `data` as JSON, YAML or NDJSON. For any other format, `text` gives the output.
 pub(super) fn render(
     format: Format,
     data: &impl Serialize,
@@ -19,8 +23,8 @@ pub(super) fn render(
 ) -> String {
     match format {
         Format::Json => pretty(data),
-        Format::Yaml => yaml::document(&json!(data)),
-        Format::Ndjson => match json!(data) {
+        Format::Yaml => yaml::document(&to_value(data)),
+        Format::Ndjson => match to_value(data) {
             Value::Array(rows) => {
                 rows.iter().fold(String::new(), |lines, row| lines + &row.to_string() + "\n")
             }
@@ -30,11 +34,7 @@ pub(super) fn render(
     }
 }
 
-pub(super) fn pretty(data: &impl Serialize) -> String {
-    serde_json::to_string_pretty(data).expect("maps with text keys always serialize") + "\n"
-}
-
-/// What each finding is, where, and what to do.
+/// Lists findings for people, each with its message, its location and its hint.
 pub(super) fn findings(format: Format, findings: &[Finding]) -> String {
     if format == Format::Markdown && !findings.is_empty() {
         return table(

@@ -9,7 +9,7 @@ use clap::{
 use jiff::Timestamp;
 
 use crate::{
-    base::text::Named,
+    base::{diagnostic::suggest, text::Named},
     cli::args::{Format, formats},
     model::opencontext::{Authority, Day, Kind, Moment, Tier},
 };
@@ -29,7 +29,7 @@ const FORMATS: [Format; 8] = [
 #[command(arg_required_else_help = true)]
 pub(in crate::cli) struct Args {
     #[command(subcommand)]
-    pub(super) command: Option<Command>,
+    pub(super) command: Option<ContextCommand>,
     /// Print the version of OpenContext
     #[arg(short, long)]
     pub(super) version: bool,
@@ -50,7 +50,7 @@ pub(in crate::cli) struct Args {
     pub(super) at: Option<Timestamp>,
 }
 
-/// A bare date stands for its last millisecond.
+/// Parses `--at`. A date without a time stands for the last millisecond of that day.
 fn moment(text: &str) -> Result<Timestamp, &'static str> {
     let text = Day::try_from(text.to_owned())
         .map_or_else(|_| text.to_owned(), |_| format!("{text}T23:59:59.999Z"));
@@ -59,25 +59,17 @@ fn moment(text: &str) -> Result<Timestamp, &'static str> {
         .map_err(|_| "expected `2026-08-09` or `2026-08-09T12:00:00Z`")
 }
 
-fn word<T: Copy + Send + Sync + 'static>(
-    all: &'static [T],
-    name: fn(T) -> &'static str,
-) -> impl TypedValueParser<Value = T> {
-    let find = move |word: String| {
-        all.iter().copied().find(|&one| name(one) == word).ok_or("no such value")
-    };
-    PossibleValuesParser::new(all.iter().map(|&one| name(one))).try_map(find)
+/// Parses the name of one of the variants of `T`.
+fn variant<T: Named + Send + Sync + 'static>() -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(T::names()).try_map(|name| T::named(&name).ok_or("no such value"))
 }
 
-/// A kind of document, also under the name of its published schema.
+/// Parses a kind of document. The name of its published schema works too, as in
+/// `opencontext-object`.
 fn kind(text: &str) -> Result<Kind, String> {
     let text = text.trim_start_matches("logicsrc-").trim_start_matches("opencontext-");
     let names: Vec<_> = Kind::names().collect();
-    Kind::ALL
-        .iter()
-        .copied()
-        .find(|kind| kind.name() == text)
-        .ok_or_else(|| crate::base::diagnostic::suggest(text, &names))
+    Kind::named(text).ok_or_else(|| suggest(text, &names))
 }
 
 fn number(text: &str) -> Result<f64, &'static str> {
@@ -86,7 +78,7 @@ fn number(text: &str) -> Result<f64, &'static str> {
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
-pub(super) enum Command {
+pub(super) enum ContextCommand {
     /// Write a first project. Files that exist are kept
     Init(Init),
     /// Check the manifest and every object, or one document. Uses no clock
@@ -113,7 +105,7 @@ pub(super) enum Command {
         /// An id, perhaps with a version, as in policies.refunds@2
         id: String,
         #[command(flatten)]
-        who: Who,
+        who: Identity,
     },
     /// List the objects that a consumer may read
     List(List),
@@ -122,7 +114,7 @@ pub(super) enum Command {
         /// The words to look for
         query: String,
         #[command(flatten)]
-        who: Who,
+        who: Identity,
         /// The most results to print
         #[arg(long, default_value_t = 20)]
         limit: usize,
@@ -177,7 +169,7 @@ pub(super) struct Strict {
 }
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Who {
+pub(super) struct Identity {
     /// Read as this agent, with its roles
     #[arg(long)]
     pub agent: Option<String>,
@@ -208,15 +200,15 @@ pub(super) struct Init {
 #[derive(Debug, clap::Args)]
 pub(super) struct List {
     #[command(flatten)]
-    pub who: Who,
+    pub who: Identity,
     /// Only objects of this type
     #[arg(long = "type", value_name = "TYPE")]
     pub kind: Option<String>,
     /// Only objects of this tier
-    #[arg(long, value_parser = word(Tier::ALL, Tier::name))]
+    #[arg(long, value_parser = variant::<Tier>())]
     pub layer: Option<Tier>,
     /// Only objects of this authority
-    #[arg(long, value_parser = word(Authority::ALL, Authority::name))]
+    #[arg(long, value_parser = variant::<Authority>())]
     pub authority: Option<Authority>,
     /// Only objects of this owner
     #[arg(long)]
@@ -232,7 +224,7 @@ pub(super) struct List {
 #[derive(Debug, clap::Args)]
 pub(super) struct Bundle {
     #[command(flatten)]
-    pub who: Who,
+    pub who: Identity,
     /// What the context is for. It ranks objects for --limit
     #[arg(long)]
     pub task: Option<String>,

@@ -2,7 +2,7 @@
 
 use std::{convert::identity, path::Path};
 
-use super::{Answer, Session, Stop, answer, args::Strict};
+use super::{Answer, Failure, Session, answer, args::Strict};
 use crate::{
     base::{
         diagnostic::{Diagnostic, count},
@@ -29,8 +29,9 @@ impl Strict {
 }
 
 impl Session<'_> {
-    /// The report of the project, or of why it cannot be loaded. With `is_health`, time counts.
-    fn examine(&self, strict: Strict, is_health: bool) -> Result<Report, Stop> {
+    /// Validates the project, or reports why it cannot be loaded. With `is_health`, this also runs
+    /// the checks that depend on the time, such as expiry.
+    fn examine(&self, strict: Strict, is_health: bool) -> Result<Report, Failure> {
         let project = self.project()?;
         let mut loaded = match project.read() {
             Ok(loaded) => loaded,
@@ -41,7 +42,7 @@ impl Session<'_> {
         Ok(loaded.knowledge.report(findings, is_health.then_some(self.now)))
     }
 
-    fn tell(&self, report: &Report, has_failed: bool) -> (String, Exit) {
+    fn render_report(&self, report: &Report, has_failed: bool) -> (String, Exit) {
         let text = || {
             let counts = report.counts.iter().map(|counts| {
                 format!(
@@ -69,13 +70,13 @@ impl Session<'_> {
     pub(super) fn validate(&self, strict: Strict) -> Answer {
         let mut report = self.examine(strict, false)?;
         report.ok = !fails(&report.findings, strict.level());
-        Ok(self.tell(&report, !report.ok))
+        Ok(self.render_report(&report, !report.ok))
     }
 
     pub(super) fn validate_file(&self, kind: Kind, file: &Path) -> Answer {
         let name = disk::shown(file);
         let bytes = std::fs::read(file)
-            .map_err(|error| Stop(Exit::Absent, Diagnostic::io("read", &name, &error).into()))?;
+            .map_err(|error| Failure(Exit::Absent, Diagnostic::io("read", &name, &error).into()))?;
         let code =
             if kind == Kind::Manifest { Check::ManifestInvalid } else { Check::SchemaInvalid };
         let findings = match TextFile::decode(name, bytes).and_then(|file| project::written(&file))
@@ -88,13 +89,13 @@ impl Session<'_> {
             Err(error) => vec![Finding::with_code(code, error)],
         };
         let report = Report::new(findings, 1);
-        Ok(self.tell(&report, !report.ok))
+        Ok(self.render_report(&report, !report.ok))
     }
 
     pub(super) fn doctor(&self, strict: Strict, min_score: Option<f64>) -> Answer {
         let report = self.examine(strict, true)?;
         let is_low = report.score.zip(min_score).is_some_and(|(score, minimum)| score.0 < minimum);
-        Ok(self.tell(
+        Ok(self.render_report(
             &report,
             fails(&report.findings, strict.level()) || is_low || (strict.strict && !report.ok),
         ))
@@ -116,16 +117,22 @@ impl Session<'_> {
                 identity,
             );
         }
-        Ok(self.some(&findings, strict, "no conflicts\n"))
+        Ok(self.render_findings(&findings, strict, "no conflicts\n"))
     }
 
     pub(super) fn stale(&self, strict: Strict) -> Answer {
         let mut findings = self.load(false)?.knowledge.examine(false, Some(self.at()));
         findings.retain(|finding| AGEING.contains(&finding.code));
-        Ok(self.some(&findings, strict, "nothing is stale\n"))
+        Ok(self.render_findings(&findings, strict, "nothing is stale\n"))
     }
 
-    fn some(&self, findings: &[Finding], strict: Strict, if_none: &str) -> (String, Exit) {
+    /// Renders a list of findings, or the text `if_none` for an empty one.
+    fn render_findings(
+        &self,
+        findings: &[Finding],
+        strict: Strict,
+        if_none: &str,
+    ) -> (String, Exit) {
         let text = || {
             if findings.is_empty() {
                 if_none.to_owned()

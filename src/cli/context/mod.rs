@@ -10,9 +10,9 @@ mod write;
 use jiff::Timestamp;
 
 pub(super) use args::Args;
-use args::Command;
+use args::ContextCommand;
 
-use super::{Exit, args::Format, console::Console};
+use super::{Exit, args::Format, console::Console, json};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Error},
@@ -25,13 +25,13 @@ use crate::{
     serve::opencontext::{Loaded, Project},
 };
 
-/// What to print, and how to end.
-type Answer = Result<(String, Exit), Stop>;
+/// A command's output and its exit code.
+type Answer = Result<(String, Exit), Failure>;
 
-/// Why there is no answer.
-struct Stop(Exit, Error);
+/// The error that stopped a command, with the exit code that OpenContext gives it.
+struct Failure(Exit, Error);
 
-impl Stop {
+impl Failure {
     fn invalid(error: impl Into<Error>) -> Self {
         Self(Exit::Findings, error.into())
     }
@@ -40,13 +40,15 @@ impl Stop {
         Self(Exit::Failed, error.into())
     }
 
-    /// The same words whether the object is missing or denied.
+    /// The error for a missing object and for a denied one alike, so that a reader cannot learn
+    /// which ids exist.
     fn no_object(id: &str) -> Self {
         let error = Diagnostic::new(Code::NotFound, format!("there is no object `{id}`"));
         Self(Exit::Absent, error.with_hint("`agent-ctx context list` shows the ids").into())
     }
 }
 
+/// One run of a `context` command.
 struct Session<'a> {
     args: &'a Args,
     format: Format,
@@ -71,7 +73,7 @@ pub(super) fn context(
             exit
         }),
     };
-    printed.unwrap_or_else(|Stop(exit, error)| {
+    printed.unwrap_or_else(|Failure(exit, error)| {
         console.diagnostics(error.diagnostics());
         exit
     })
@@ -79,54 +81,57 @@ pub(super) fn context(
 
 impl Session<'_> {
     fn run(&self) -> Answer {
-        let command = self.args.command.as_ref().filter(|_| !self.args.version);
+        let command = if self.args.version { None } else { self.args.command.as_ref() };
         if matches!(self.format, Format::Dot | Format::Mermaid)
-            && !matches!(command, Some(Command::Graph(_)))
+            && !matches!(command, Some(ContextCommand::Graph(_)))
         {
-            return Err(Stop::usage(
+            return Err(Failure::usage(
                 Diagnostic::new(Code::InvalidValue, "only `graph` has this format")
                     .with_hint("take table, json, yaml, markdown or ndjson"),
             ));
         }
         match command {
-            None if !self.args.version => Err(Stop::usage(
+            None if !self.args.version => Err(Failure::usage(
                 Diagnostic::new(Code::MissingKey, "`context` needs a command")
                     .with_hint("see `agent-ctx context --help`"),
             )),
-            None | Some(Command::Version) => Ok((format!("{}\n", Version::current()), Exit::Fine)),
-            Some(Command::Init(init)) => self.init(init),
-            Some(Command::Validate { kind: Some(kind), file: Some(file), .. }) => {
+            None | Some(ContextCommand::Version) => {
+                Ok((format!("{}\n", Version::current()), Exit::Fine))
+            }
+            Some(ContextCommand::Init(init)) => self.init(init),
+            Some(ContextCommand::Validate { kind: Some(kind), file: Some(file), .. }) => {
                 self.validate_file(*kind, file)
             }
-            Some(Command::Validate { strict, .. }) => self.validate(*strict),
-            Some(Command::Doctor { strict, min_score }) => self.doctor(*strict, *min_score),
-            Some(Command::Conflicts(strict)) => self.conflicts(*strict),
-            Some(Command::Stale(strict)) => self.stale(*strict),
-            Some(Command::Get { id, who }) => self.get(id, who),
-            Some(Command::List(list)) => self.list(list),
-            Some(Command::Search { query, who, limit, kind }) => {
+            Some(ContextCommand::Validate { strict, .. }) => self.validate(*strict),
+            Some(ContextCommand::Doctor { strict, min_score }) => self.doctor(*strict, *min_score),
+            Some(ContextCommand::Conflicts(strict)) => self.conflicts(*strict),
+            Some(ContextCommand::Stale(strict)) => self.stale(*strict),
+            Some(ContextCommand::Get { id, who }) => self.get(id, who),
+            Some(ContextCommand::List(list)) => self.list(list),
+            Some(ContextCommand::Search { query, who, limit, kind }) => {
                 self.search(query, who, *limit, kind.as_deref())
             }
-            Some(Command::Resolve(resolve)) => self.resolve(&resolve.bundle, Some(resolve)),
-            Some(Command::Bundle(bundle)) => self.resolve(bundle, None),
-            Some(Command::History { id }) => self.history(id),
-            Some(Command::Diff { from, to, show_unchanged }) => {
+            Some(ContextCommand::Resolve(resolve)) => self.resolve(&resolve.bundle, Some(resolve)),
+            Some(ContextCommand::Bundle(bundle)) => self.resolve(bundle, None),
+            Some(ContextCommand::History { id }) => self.history(id),
+            Some(ContextCommand::Diff { from, to, show_unchanged }) => {
                 self.diff(from, to, *show_unchanged)
             }
-            Some(Command::Graph(graph)) => self.graph(graph),
-            Some(Command::Schema { kind: Some(kind) }) => {
-                self.say(&kind.schema(), || answer::pretty(&kind.schema()))
+            Some(ContextCommand::Graph(graph)) => self.graph(graph),
+            Some(ContextCommand::Schema { kind: Some(kind) }) => {
+                self.answer(&kind.schema(), || json::pretty(&kind.schema()))
             }
-            Some(Command::Schema { kind: None }) => self.say(&Kind::ALL, || {
+            Some(ContextCommand::Schema { kind: None }) => self.answer(&Kind::ALL, || {
                 Kind::ALL.iter().flat_map(|kind| [kind.name(), "\n"]).collect()
             }),
-            Some(Command::Add(add)) => self.write(&add.write, Some(add)),
-            Some(Command::Supersede(write)) => self.write(write, None),
+            Some(ContextCommand::Add(add)) => self.write(&add.write, Some(add)),
+            Some(ContextCommand::Supersede(write)) => self.write(write, None),
         }
     }
 
-    #[expect(clippy::unnecessary_wraps, reason = "it ends the commands, which can fail")]
-    fn say(&self, data: &impl serde::Serialize, text: impl FnOnce() -> String) -> Answer {
+    /// A successful answer: `data` in a format for programs, or else `text`.
+    #[expect(clippy::unnecessary_wraps, reason = "each command returns this as its result")]
+    fn answer(&self, data: &impl serde::Serialize, text: impl FnOnce() -> String) -> Answer {
         Ok((answer::render(self.format, data, text), Exit::Fine))
     }
 
@@ -134,24 +139,25 @@ impl Session<'_> {
         self.args.at.unwrap_or(self.now)
     }
 
-    fn project(&self) -> Result<Project, Stop> {
+    fn project(&self) -> Result<Project, Failure> {
         let project =
             Project::find(self.args.dir.as_deref().unwrap_or(".".as_ref()), self.settings.clone());
-        let project = project.map_err(|error| Stop(Exit::Absent, error))?;
+        let project = project.map_err(|error| Failure(Exit::Absent, error))?;
         Ok(if self.args.offline { project.offline() } else { project })
     }
 
-    /// The project with its files read, and if `with_content` with what its adapters hold.
-    fn load(&self, with_content: bool) -> Result<Loaded, Stop> {
+    /// Reads the project's files. With `with_content`, also fetches content through the adapters.
+    fn load(&self, with_content: bool) -> Result<Loaded, Failure> {
         let project = self.project()?;
-        let mut loaded = project.read().map_err(|findings| Stop::invalid(refusal(&findings)))?;
+        let mut loaded = project.read().map_err(|findings| Failure::invalid(refusal(&findings)))?;
         if with_content {
             project.fetch(&mut loaded);
         }
         Ok(loaded)
     }
 
-    /// Records an event, to which `complete` adds what only some kinds have.
+    /// Appends an event to the audit log. `complete` adds the fields that only some kinds of event
+    /// have.
     fn record<'a>(
         &self,
         loaded: &Loaded,

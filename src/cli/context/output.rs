@@ -1,8 +1,8 @@
-//! `--output FILE`, which replaces the file whole, and never a source.
+//! `--output FILE`, which replaces the file atomically and refuses to overwrite a project's source.
 
 use std::path::Path;
 
-use super::{Exit, Session, Stop};
+use super::{Exit, Failure, Session};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
@@ -14,21 +14,21 @@ use crate::{
 
 impl Session<'_> {
     /// Runs the command, and writes its answer to `file`.
-    pub(super) fn run_into(&self, file: &Path) -> Result<Exit, Stop> {
+    pub(super) fn run_into(&self, file: &Path) -> Result<Exit, Failure> {
         let existed = file.exists();
-        self.protect(file).map_err(Stop::usage)?;
+        self.protect(file).map_err(Failure::usage)?;
         let (text, exit) = self.run()?;
         if !existed {
             // The command itself may have written a source there.
-            self.protect(file).map_err(Stop::usage)?;
+            self.protect(file).map_err(Failure::usage)?;
         }
         disk::write_output(file, text.as_bytes())
-            .map_err(|error| Stop::usage(Diagnostic::io("write", file.display(), &error)))?;
+            .map_err(|error| Failure::usage(Diagnostic::io("write", file.display(), &error)))?;
         Ok(exit)
     }
 
-    /// Fails if `file` is a source of the project at hand, or of the one in which it lies. If a
-    /// project is too broken to tell, this saves a copy of the file.
+    /// Fails if `file` is a source of the current project, or of the project in which the file
+    /// lies. If a project is too broken to tell, this saves a copy of the file instead.
     fn protect(&self, file: &Path) -> Result<(), Diagnostic> {
         if !file.is_file() {
             return Ok(());

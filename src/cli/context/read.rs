@@ -2,11 +2,12 @@
 
 use std::{convert::identity, fmt::Write};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::{
-    Answer, Session, Stop, answer,
-    args::{self, Who},
+    Answer, Failure, Session,
+    args::{self, Identity},
 };
 use crate::{
     base::{
@@ -16,27 +17,41 @@ use crate::{
     cli::{
         Exit,
         args::Format,
+        json,
         table::{cell, table},
     },
-    layers::source::git::work_tree,
-    model::opencontext::{BundleSummary, Check, Event, EventKind, Level, Object, Outcome, Ref},
+    layers::source::git::work_tree::{self, LogEntry},
+    model::opencontext::{
+        BundleSummary, Check, Data, Event, EventKind, Level, Object, Outcome, Ref,
+    },
     select::access::{Query, Scope, Terms, markdown},
     serve::opencontext::Loaded,
 };
 
-impl Who {
-    /// `None` if nobody is named.
-    fn scope(&self, loaded: &Loaded) -> Result<Option<Scope>, Stop> {
+/// The result of `context history`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct HistoryJson<'a> {
+    id: &'a str,
+    entries: &'a [Data],
+    commits: &'a [LogEntry],
+    git_available: bool,
+}
+
+impl Identity {
+    /// What this agent or these roles may read. `None` if neither `--agent` nor `--role` is given.
+    fn scope(&self, loaded: &Loaded) -> Result<Option<Scope>, Failure> {
         let is_named = self.agent.is_some() || !self.role.is_empty();
         let scope = is_named
             .then(|| Scope::new(&loaded.knowledge.policy, self.agent.as_deref(), &self.role));
-        scope.transpose().map_err(Stop::usage)
+        scope.transpose().map_err(Failure::usage)
     }
 }
 
 impl Session<'_> {
-    /// Loads the project, and says if some of it cannot resolve, without saying which part.
-    fn load_for_reading(&self) -> Result<Loaded, Stop> {
+    /// Loads the project, and warns if some objects cannot resolve. The warning names none of them,
+    /// because the reader may not be allowed to know of them.
+    fn load_for_reading(&self) -> Result<Loaded, Failure> {
         let loaded = self.load(true)?;
         let (errors, rest): (Vec<_>, Vec<_>) =
             loaded.knowledge.findings.iter().partition(|finding| finding.severity == Level::Error);
@@ -49,7 +64,7 @@ impl Session<'_> {
         if !errors.is_empty() {
             let errors = count(errors.len(), "error");
             warn(
-                format!("loading found {errors}, and no object with one resolves"),
+                format!("loading found {errors}, and an object with an error does not resolve"),
                 "run `agent-ctx context validate`",
             );
         }
@@ -63,10 +78,10 @@ impl Session<'_> {
         Ok(loaded)
     }
 
-    pub(super) fn get(&self, id: &str, who: &Who) -> Answer {
+    pub(super) fn get(&self, id: &str, who: &Identity) -> Answer {
         let loaded = self.load_for_reading()?;
         let (knowledge, scope) = (&loaded.knowledge, who.scope(&loaded)?);
-        let link = Ref::try_from(id.to_owned()).map_err(|_| Stop::no_object(id))?;
+        let link = Ref::try_from(id.to_owned()).map_err(|_| Failure::no_object(id))?;
         let object = match &scope {
             Some(scope) => knowledge.get(scope, &link, Some(self.at())),
             None => knowledge.find(&link).map(|object| object.data.clone()),
@@ -83,8 +98,8 @@ impl Session<'_> {
             &[link.parts().0].into_iter(),
             identity,
         );
-        let object = object.ok_or_else(|| Stop::no_object(id))?;
-        self.say(&object, || {
+        let object = object.ok_or_else(|| Failure::no_object(id))?;
+        self.answer(&object, || {
             if self.format == Format::Markdown {
                 markdown::object(&object.clone().into()) + "\n"
             } else {
@@ -111,7 +126,7 @@ impl Session<'_> {
             args.include_historical,
             is_wanted,
         );
-        self.say(&rows, || {
+        self.answer(&rows, || {
             table(
                 self.format,
                 &rows,
@@ -123,7 +138,7 @@ impl Session<'_> {
     pub(super) fn search(
         &self,
         query: &str,
-        who: &Who,
+        who: &Identity,
         limit: usize,
         kind: Option<&str>,
     ) -> Answer {
@@ -148,10 +163,10 @@ impl Session<'_> {
         let columns: Vec<_> = columns
             .filter(|&name| name != "untrusted" || hits.iter().any(|hit| hit.untrusted.is_some()))
             .collect();
-        self.say(&hits, || table(self.format, &hits, &columns))
+        self.answer(&hits, || table(self.format, &hits, &columns))
     }
 
-    /// `more` holds what only `resolve` takes.
+    /// Runs `bundle`, or `resolve` if there are `more` arguments, which only that command takes.
     pub(super) fn resolve(&self, args: &args::Bundle, more: Option<&args::Resolve>) -> Answer {
         let loaded = self.load_for_reading()?;
         let query = Query {
@@ -166,7 +181,7 @@ impl Session<'_> {
             min_relevance: more.and_then(|more| more.min_relevance),
             include: more.map(|more| more.include.clone()).unwrap_or_default(),
         };
-        let bundle = loaded.knowledge.resolve(&query).map_err(Stop::usage)?;
+        let bundle = loaded.knowledge.resolve(&query).map_err(Failure::usage)?;
         let document = &bundle.document;
         let outcome = match document.stats.as_ref().map(|stats| (stats.included, stats.excluded)) {
             Some((0, _)) => Outcome::Denied,
@@ -188,9 +203,9 @@ impl Session<'_> {
             }
         });
         match self.format {
-            Format::Table if query.explains => self.say(&(), || bundle.explanation()),
-            Format::Table => Ok((answer::pretty(&bundle), Exit::Fine)),
-            _ => self.say(&bundle, || bundle.to_markdown()),
+            Format::Table if query.explains => self.answer(&(), || bundle.explanation()),
+            Format::Table => Ok((json::pretty(&bundle), Exit::Fine)),
+            _ => self.answer(&bundle, || bundle.to_markdown()),
         }
     }
 
@@ -198,31 +213,37 @@ impl Session<'_> {
         let loaded = self.load(false)?;
         let entries = loaded.knowledge.history(id, self.at());
         if entries.is_empty() {
-            return Err(Stop::no_object(id));
+            return Err(Failure::no_object(id));
         }
         // The files of a pinned layer, or of another repository, have no commits here.
         let files = entries.iter().filter_map(|entry| entry["file"].as_str());
         let files: Vec<_> = files.filter(|file| name::resolve("", file).is_some()).collect();
         let commits =
             if files.is_empty() { None } else { work_tree::log(&loaded.root, &files).ok() };
-        let history = json!({ "id": id, "entries": entries, "commits": commits.as_deref().unwrap_or_default(), "gitAvailable": commits.is_some() });
-        self.say(&history, || {
+        let history = HistoryJson {
+            id,
+            entries: &entries,
+            commits: commits.as_deref().unwrap_or_default(),
+            git_available: commits.is_some(),
+        };
+        self.answer(&history, || {
             let versions = table(
                 self.format,
                 &entries,
                 &["id", "version", "authority", "status", "updated", "lifecycle", "file"],
             );
-            let commits = commits.filter(|commits| !commits.is_empty());
-            commits.iter().fold(versions, |text, commits| {
-                text + "\n" + &table(self.format, commits, &["commit", "date", "author", "subject"])
-            })
+            if history.commits.is_empty() {
+                return versions;
+            }
+            let columns = ["commit", "date", "author", "subject"];
+            versions + "\n" + &table(self.format, &history.commits, &columns)
         })
     }
 
     pub(super) fn diff(&self, from: &str, to: &str, shows_unchanged: bool) -> Answer {
         let side = |text: &str| {
             let bad = |why| {
-                Stop::usage(
+                Failure::usage(
                     Diagnostic::new(
                         Code::InvalidValue,
                         format!("`{text}` is neither `*` nor an id"),
@@ -235,7 +256,7 @@ impl Session<'_> {
         let (from, to) = (side(from)?, side(to)?);
         let mut differences = self.load(true)?.knowledge.diff(from.as_ref(), to.as_ref());
         differences.retain(|difference| shows_unchanged || difference.status != "unchanged");
-        self.say(&differences, || {
+        self.answer(&differences, || {
             let mut text =
                 if differences.is_empty() { "no differences\n".to_owned() } else { String::new() };
             for difference in &differences {
@@ -255,11 +276,11 @@ impl Session<'_> {
         if let Some(unknown) =
             args.root.iter().find(|root| !graph.nodes.iter().any(|node| node.id == **root))
         {
-            return Err(Stop::no_object(unknown));
+            return Err(Failure::no_object(unknown));
         } else if !args.root.is_empty() {
             graph.narrow(&args.root, args.depth);
         }
-        self.say(&graph, || match self.format {
+        self.answer(&graph, || match self.format {
             Format::Dot => graph.to_dot(),
             Format::Mermaid => graph.to_mermaid(),
             Format::Markdown => {

@@ -2,9 +2,9 @@
 
 use std::convert::identity;
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::{Answer, Session, Stop, args};
+use super::{Answer, Failure, Session, args};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
@@ -12,28 +12,45 @@ use crate::{
     },
     model::opencontext::{EventKind, Outcome, refusal},
     select::access::Scope,
-    serve::opencontext::{init, write::Draft},
+    serve::opencontext::{init, write::ObjectDraft},
 };
+
+/// The result of `context init`.
+#[derive(Serialize)]
+struct InitJson<'a> {
+    created: Vec<&'a String>,
+    kept: Vec<&'a String>,
+}
+
+/// The result of `context add` and `context supersede`.
+#[derive(Serialize)]
+struct WriteJson<'a> {
+    id: &'a str,
+    version: u64,
+    file: &'a str,
+    written: bool,
+    text: &'a str,
+}
 
 impl Session<'_> {
     pub(super) fn init(&self, args: &args::Init) -> Answer {
         let directory =
             args.directory.as_deref().or(self.args.dir.as_deref()).unwrap_or(".".as_ref());
-        let request = init::Request {
+        let request = init::InitRequest {
             directory,
             id: args.id.as_deref(),
             name: args.name.as_deref(),
             force: args.force,
             now: self.at(),
         };
-        let init::Started { files, notes } =
-            init::init(&request, &self.settings).map_err(Stop::usage)?;
+        let init::InitReport { files, notes } =
+            init::init(&request, &self.settings).map_err(Failure::usage)?;
         self.console.diagnostics(&notes);
         let named = |wanted: bool| {
             files.iter().filter(move |(_, is_written)| *is_written == wanted).map(|(file, _)| file)
         };
-        let data = json!({ "created": named(true).collect::<Vec<_>>(), "kept": named(false).collect::<Vec<_>>() });
-        self.say(&data, || {
+        let data = InitJson { created: named(true).collect(), kept: named(false).collect() };
+        self.answer(&data, || {
             let lines = files.iter().flat_map(|(file, is_written)| {
                 [if *is_written { "created  " } else { "kept     " }, file, "\n"]
             });
@@ -45,7 +62,7 @@ impl Session<'_> {
         })
     }
 
-    /// Adds an object if there is `add`, and else supersedes one.
+    /// Runs `add` if its arguments are given, and else `supersede`.
     pub(super) fn write(&self, args: &args::Write, add: Option<&args::Add>) -> Answer {
         let given = [
             ("type", add.map(|add| &add.kind)),
@@ -59,7 +76,7 @@ impl Session<'_> {
             .into_iter()
             .filter_map(|(key, value)| Some((key.to_owned(), value?.as_str().into())))
             .collect();
-        let draft = Draft {
+        let draft = ObjectDraft {
             id: &args.id,
             fields,
             file: args.file.as_deref(),
@@ -68,19 +85,25 @@ impl Session<'_> {
         };
         let project = self.project()?;
         let access = if args.dry_run { Access::Read } else { Access::Write };
-        let lock = project.lock(access).map_err(Stop::invalid)?;
+        let lock = project.lock(access).map_err(Failure::invalid)?;
         let load =
-            || project.read_under(&lock).map_err(|findings| Stop::invalid(refusal(&findings)));
+            || project.read_under(&lock).map_err(|findings| Failure::invalid(refusal(&findings)));
         let loaded = load()?;
         let prepared = if add.is_some() { loaded.add(&draft) } else { loaded.supersede(&draft) }
-            .map_err(Stop::invalid)?;
+            .map_err(Failure::invalid)?;
         let file = &prepared.file;
-        let data = json!({ "id": args.id, "version": prepared.version, "file": file, "written": !args.dry_run, "text": prepared.text });
+        let data = WriteJson {
+            id: &args.id,
+            version: prepared.version,
+            file,
+            written: !args.dry_run,
+            text: &prepared.text,
+        };
         if args.dry_run {
-            return self.say(&data, || format!("would write {file}\n\n{}", prepared.text));
+            return self.answer(&data, || format!("would write {file}\n\n{}", prepared.text));
         }
 
-        prepared.write(&lock).map_err(Stop::invalid)?;
+        prepared.write(&lock).map_err(Failure::invalid)?;
         let kind = if add.is_some() { EventKind::Write } else { EventKind::Supersede };
         for kind in [kind].into_iter().chain(prepared.is_decision.then_some(EventKind::Decision)) {
             self.record(
@@ -98,6 +121,6 @@ impl Session<'_> {
                 "give it content, and name it under `context` or `collections` in the manifest",
             )]);
         }
-        self.say(&data, || format!("wrote {file}\n"))
+        self.answer(&data, || format!("wrote {file}\n"))
     }
 }

@@ -1,4 +1,4 @@
-//! Adapters: they fetch the `content_uri` of an object that is not a file.
+//! Adapters, which fetch an object's content when its `content_uri` is not a local file.
 
 use std::{error::Error, fmt, path::Path, time::Duration};
 
@@ -17,20 +17,21 @@ use crate::{
 const MAX_BYTES: usize = 5 << 20;
 const HTTP_TIMEOUT_MS: u64 = 10_000;
 
-type Outcome = Result<Fetched, Box<dyn Error + Send + Sync>>;
+type FetchResult = Result<Fetched, Box<dyn Error + Send + Sync>>;
 
-/// Fetches the content at the URIs of one scheme. A closure of this shape is one.
+/// Fetches the content at the URIs of one scheme. A closure with the signature of
+/// [`fetch`](Self::fetch) is an adapter too.
 pub trait Adapter: Send + Sync {
-    /// The content that `request` names.
+    /// Fetches the content that `request` names.
     ///
     /// # Errors
     ///
-    /// If there is none, or if `request` is offline and the content is remote.
+    /// If there is no such content, or if `request` is offline and the content is remote.
     fn fetch(&self, request: &Fetch<'_>) -> Result<Fetched, Box<dyn Error + Send + Sync>>;
 }
 
-impl<F: Fn(&Fetch<'_>) -> Outcome + Send + Sync> Adapter for F {
-    fn fetch(&self, request: &Fetch<'_>) -> Outcome {
+impl<F: Fn(&Fetch<'_>) -> FetchResult + Send + Sync> Adapter for F {
+    fn fetch(&self, request: &Fetch<'_>) -> FetchResult {
         self(request)
     }
 }
@@ -45,7 +46,7 @@ impl fmt::Debug for dyn Adapter {
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Fetch<'a> {
-    /// As the object has it.
+    /// The object's `content_uri`, exactly as it is written.
     pub uri: &'a str,
     /// The folder that the adapter must not leave. A layer that is pinned in git has none.
     pub root: Option<&'a Path>,
@@ -56,16 +57,18 @@ pub struct Fetch<'a> {
 }
 
 impl Fetch<'_> {
+    /// The URI without its scheme: `main/a.md` for `git://main/a.md`.
     fn address(&self) -> &str {
         self.uri.split_once(':').map_or("", |(_, rest)| rest.strip_prefix("//").unwrap_or(rest))
     }
 
     fn local_root(&self) -> Result<&Path, &'static str> {
-        self.root.ok_or("a pinned layer has no folder to read it from")
+        self.root
+            .ok_or("the layer is pinned in git, so it has no local folder to read the content from")
     }
 }
 
-/// The failures that the standard tells apart from the rest.
+/// The fetch failures that OpenContext reports with a code or a severity of their own.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
     #[error("it leads out of the root")]
@@ -87,7 +90,7 @@ fn decoded(bytes: Vec<u8>) -> Result<String, &'static str> {
     TextFile::decode(String::new(), bytes).map(|file| file.text).map_err(|_| "it is not UTF-8 text")
 }
 
-/// The real path of `path` below `root`, wherever its links lead.
+/// Resolves `path` against `root`, following symbolic links. Fails if it leads out of `root`.
 fn inside(root: &Path, path: &str) -> Result<std::path::PathBuf, Box<dyn Error + Send + Sync>> {
     let relative = uri::path(path, Some(root)).ok_or(Refusal::Outside)?;
     let real = disk::real_path(&root.join(&relative))
@@ -95,7 +98,7 @@ fn inside(root: &Path, path: &str) -> Result<std::path::PathBuf, Box<dyn Error +
     if real.starts_with(disk::real_path(root)?) { Ok(real) } else { Err(Refusal::Outside.into()) }
 }
 
-fn web(request: &Fetch<'_>) -> Outcome {
+fn web(request: &Fetch<'_>) -> FetchResult {
     let is_plain = uri::scheme(request.uri).as_deref() == Some("http");
     if request.is_offline {
         return Err(Refusal::Offline.into());
@@ -113,14 +116,15 @@ fn web(request: &Fetch<'_>) -> Outcome {
         .get(reqwest::header::CONTENT_TYPE)
         .and_then(|value| value.to_str().ok()?.split(';').next());
     let media_type = declared.unwrap_or("text/plain").trim().to_ascii_lowercase();
-    // The bytes are kept as they are, since a declared digest is of those.
+    // The bytes are not normalised, because a declared digest covers them as they were served.
     let text =
         String::from_utf8(http::body(response, MAX_BYTES)?).map_err(|_| "it is not UTF-8 text")?;
     Ok(Fetched::new(text, media_type))
 }
 
-/// `git://<rev>/<path>`, or `git://<host>/<owner>/<repo>/<path>` for a checkout that is mapped.
-fn git(request: &Fetch<'_>) -> Outcome {
+/// Reads `git://<rev>/<path>` from the project's repository, or
+/// `git://<host>/<owner>/<repo>/<path>` from a checkout that `adapters.git.repos` names.
+fn git(request: &Fetch<'_>) -> FetchResult {
     let (root, address) = (request.local_root()?, request.address());
     if address.split(['/', '\\']).any(|part| part == "..") {
         return Err(Refusal::Outside.into());
@@ -154,8 +158,8 @@ fn git(request: &Fetch<'_>) -> Outcome {
     Ok(Fetched { trust, ..Fetched::new(decoded(bytes)?, uri::media_type(&path)) })
 }
 
-/// `sqlite://<file>?table=&id=[&column=content][&key=id]`.
-fn sqlite(request: &Fetch<'_>) -> Outcome {
+/// Reads one cell, named as `sqlite://<file>?table=&id=[&column=content][&key=id]`.
+fn sqlite(request: &Fetch<'_>) -> FetchResult {
     let (file, query) = request.address().split_once('?').unwrap_or((request.address(), ""));
     let path = inside(request.local_root()?, file)?;
     let given = |key: &str| {
@@ -177,7 +181,7 @@ fn sqlite(request: &Fetch<'_>) -> Outcome {
     let id = given("id").ok_or("it needs `id=`")?;
 
     let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    // With its table before it, a name that is no column cannot pass for a string.
+    // SQLite reads an unknown `"name"` as a string literal. The prefix `t.` makes it an error.
     let statement =
         format!(r#"SELECT t."{column}" FROM "{table}" AS t WHERE t."{key}" = ?1 LIMIT 1"#);
     let bytes = db.query_row(&statement, [&id], |row| {

@@ -1,4 +1,4 @@
-//! A first OpenContext project, which passes the strictest validation.
+//! `context init`: writes a starter OpenContext project, which passes the strictest validation.
 
 use std::path::Path;
 
@@ -33,24 +33,24 @@ const FILES: [(&str, &str); 8] = starter![
 ];
 
 #[derive(Debug)]
-pub(crate) struct Request<'a> {
+pub(crate) struct InitRequest<'a> {
     pub directory: &'a Path,
     pub id: Option<&'a str>,
     pub name: Option<&'a str>,
-    /// Replace the files that are there, after saving their bytes.
+    /// Whether to replace existing files, after saving a copy of each.
     pub force: bool,
     pub now: Timestamp,
 }
 
 #[derive(Debug)]
-pub(crate) struct Started {
+pub(crate) struct InitReport {
     /// Each file, and whether it was written.
     pub files: Vec<(String, bool)>,
-    /// Where the bytes that were replaced are saved.
+    /// A note for each replaced file, which says where its copy is.
     pub notes: Vec<Diagnostic>,
 }
 
-pub(crate) fn init(request: &Request<'_>, settings: &Settings) -> Result<Started> {
+pub(crate) fn init(request: &InitRequest<'_>, settings: &Settings) -> Result<InitReport> {
     let root = std::path::absolute(request.directory)
         .map_err(|error| Diagnostic::io("open", request.directory.display(), &error))?;
     let root = disk::real_path(&root).unwrap_or(root);
@@ -77,7 +77,8 @@ pub(crate) fn init(request: &Request<'_>, settings: &Settings) -> Result<Started
 
     let lock = FolderLock::create(&root, "", |waiting| settings.announce(waiting))?;
     let folder = lock.folder();
-    // An earlier run has written the decision under the date of its day.
+    // The decision's file name starts with a date. Reuse the name from an earlier run, so that a
+    // run on another day does not add a second decision.
     let earlier = folder
         .list("context/decisions")
         .unwrap_or_default()
@@ -86,7 +87,7 @@ pub(crate) fn init(request: &Request<'_>, settings: &Settings) -> Result<Started
     let decision = earlier
         .filter(|file| file.ends_with("-adopt-opencontext.md"))
         .min()
-        .unwrap_or_else(|| format!("{}-adopt-opencontext.md", &now[..10]));
+        .unwrap_or_else(|| format!("{}-adopt-opencontext.md", &now[.."YYYY-MM-DD".len()]));
     let (mut files, mut writes, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for (file, template) in FILES {
         let file = file.replace("adopt-opencontext.md", &decision);
@@ -109,5 +110,5 @@ pub(crate) fn init(request: &Request<'_>, settings: &Settings) -> Result<Started
         transaction.write(file, old.as_deref(), text.as_bytes());
     }
     transaction.commit()?;
-    Ok(Started { files, notes })
+    Ok(InitReport { files, notes })
 }

@@ -47,7 +47,8 @@ use crate::{
 /// roles: {support: {include: [hours]}}
 /// "#)?;
 ///
-/// let wiki = |page: &Fetch<'_>| Ok(Fetched::new(format!("The text of {}", page.uri), "text/plain"));
+/// let wiki = |page: &Fetch<'_>| Ok(Fetched::new(format!("The text of {}", page.uri),
+/// "text/plain"));
 /// let knowledge = Project::find(root, Settings::default())?.adapter("wiki", wiki).load()?;
 /// let bundle = knowledge.resolve(&Query::new(std::time::SystemTime::now()).role("support"))?;
 /// assert_eq!(bundle.ids().collect::<Vec<_>>(), ["hours"]);
@@ -57,14 +58,15 @@ use crate::{
 #[derive(Debug)]
 #[must_use]
 pub struct Project {
-    home: Home,
+    layout: Layout,
     settings: Settings,
     is_offline: bool,
     adapters: HashMap<String, Box<dyn Adapter>>,
 }
 
+/// How a project is laid out on disk.
 #[derive(Debug, PartialEq, Eq)]
-enum Home {
+enum Layout {
     Plain { root: PathBuf, manifest: String },
     Place(Place),
 }
@@ -73,32 +75,34 @@ enum Home {
 #[derive(Debug)]
 pub(crate) struct Loaded {
     pub knowledge: Knowledge,
-    /// The folder from which findings name files.
+    /// The folder that the file names in findings are relative to.
     pub root: PathBuf,
-    /// Its manifests and its objects, folder by folder. The last is the one that is written to.
+    /// One part for each layer, or a single one for a plain project. New objects go into the last.
     parts: Vec<Part>,
-    /// For each object, the position of its part.
-    homes: Vec<usize>,
+    /// For each of `knowledge.objects`, the index in `parts` of the part that holds it.
+    part_indexes: Vec<usize>,
     is_place: bool,
 }
 
+/// A folder of objects, with the policy from its OpenContext manifest if it has one.
 #[derive(Debug)]
 struct Part {
-    /// `None` for a pinned layer.
+    /// `None` for a layer that is pinned in git, which has no local folder.
     folder: Option<PathBuf>,
     policy: Option<Policy>,
 }
 
 impl Project {
-    /// The nearest project or place at or above `path`, which may also be the manifest itself.
+    /// Finds the nearest project or place at or above `path`, which may also be the manifest
+    /// itself.
     ///
     /// # Errors
     ///
-    /// If there is none.
+    /// If there is no project and no place at or above `path`.
     pub fn find(path: impl AsRef<Path>, settings: Settings) -> Result<Self, Error> {
         let path = path.as_ref();
-        let home =
-            disk::real_path(path).ok().and_then(|real| Home::find(&real)).ok_or_else(|| {
+        let layout =
+            disk::real_path(path).ok().and_then(|real| Layout::find(&real)).ok_or_else(|| {
                 let message = format!(
                     "there is no `{}` and no `{MANIFEST}` at or above `{}`",
                     MANIFESTS[0],
@@ -107,7 +111,7 @@ impl Project {
                 Diagnostic::new(Code::NoPlace, message)
                     .with_hint("run `agent-ctx context init`, or name the folder with `-C`")
             })?;
-        Ok(Self { home, settings, is_offline: false, adapters: HashMap::new() })
+        Ok(Self { layout, settings, is_offline: false, adapters: HashMap::new() })
     }
 
     /// Forbids adapters the network. An object whose content is remote then does not resolve.
@@ -115,17 +119,19 @@ impl Project {
         Self { is_offline: true, ..self }
     }
 
-    /// Has `adapter` fetch the URIs of `scheme`, in place of any that is built in.
+    /// Registers `adapter` for the URIs of `scheme`. It replaces a built-in adapter for that
+    /// scheme.
     pub fn adapter(mut self, scheme: &str, adapter: impl Adapter + 'static) -> Self {
         self.adapters.insert(scheme.to_ascii_lowercase(), Box::new(adapter));
         self
     }
 
-    /// Reads every object, and fetches what adapters hold. An object with a fault never resolves.
+    /// Reads every object, and fetches content through the adapters. An invalid object never
+    /// resolves.
     ///
     /// # Errors
     ///
-    /// If the manifest is invalid, or in a place if a layer is.
+    /// If the manifest is invalid, or the project is a place with an invalid layer.
     pub fn load(&self) -> Result<Knowledge, Error> {
         let mut loaded = self.read().map_err(|findings| refusal(&findings))?;
         self.fetch(&mut loaded);
@@ -133,19 +139,19 @@ impl Project {
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        self.home == other.home
+        self.layout == other.layout
     }
 
     pub(crate) fn lock(&self, access: Access) -> Result<FolderLock, Diagnostic> {
-        match &self.home {
-            Home::Plain { root, .. } => {
+        match &self.layout {
+            Layout::Plain { root, .. } => {
                 FolderLock::acquire(root, "", access, |waiting| self.settings.announce(waiting))
             }
-            Home::Place(place) => place.lock(access, &self.settings),
+            Layout::Place(place) => place.lock(access, &self.settings),
         }
     }
 
-    /// Reads the files, and runs no other adapter.
+    /// Reads the project's local files. Content behind an adapter needs [`fetch`](Self::fetch).
     pub(crate) fn read(&self) -> Result<Loaded, Vec<Finding>> {
         let lock = self
             .lock(Access::Read)
@@ -155,22 +161,22 @@ impl Project {
 
     /// Like [`read`](Self::read), for a caller that holds the project's `lock`.
     pub(crate) fn read_under(&self, lock: &FolderLock) -> Result<Loaded, Vec<Finding>> {
-        match &self.home {
-            Home::Plain { root, manifest } => {
+        match &self.layout {
+            Layout::Plain { root, manifest } => {
                 let knowledge = load::project::project(&Tree::local(root, ""), manifest)?;
                 let part = Part {
                     folder: Some(root.clone()),
                     policy: Some(Policy::clone(&knowledge.policy)),
                 };
                 Ok(Loaded {
-                    homes: vec![0; knowledge.objects.len()],
+                    part_indexes: vec![0; knowledge.objects.len()],
                     knowledge,
                     root: root.clone(),
                     parts: vec![part],
                     is_place: false,
                 })
             }
-            Home::Place(place) => {
+            Layout::Place(place) => {
                 let loaded = Compiler::new(self.settings.clone())
                     .load_with_overlay(place, lock, BTreeMap::new())
                     .map_err(|error| {
@@ -183,7 +189,7 @@ impl Project {
                 let position = |id: &LayerId| {
                     loaded.layers.iter().position(|layer| layer.id == *id).unwrap_or(0)
                 };
-                let homes = loaded
+                let part_indexes = loaded
                     .corpus
                     .documents
                     .iter()
@@ -205,25 +211,27 @@ impl Project {
                     knowledge,
                     root: place.root().to_owned(),
                     parts,
-                    homes,
+                    part_indexes,
                     is_place: true,
                 })
             }
         }
     }
 
+    /// Fetches the content of each object that needs an adapter. Each failure becomes a finding.
     pub(crate) fn fetch(&self, loaded: &mut Loaded) {
         let Knowledge { policy, objects, findings } = &mut loaded.knowledge;
         let waiting = objects
             .iter_mut()
-            .zip(&loaded.homes)
+            .zip(&loaded.part_indexes)
             .filter(|(object, _)| object.availability == Availability::Unfetched);
-        let fill = |(object, &home): (&mut Object, &usize)| {
-            self.fill(policy, loaded.parts[home].folder.as_deref(), object)
+        let fill = |(object, &part): (&mut Object, &usize)| {
+            self.fill(policy, loaded.parts[part].folder.as_deref(), object)
         };
         findings.par_extend(waiting.collect::<Vec<_>>().into_par_iter().filter_map(fill));
     }
 
+    /// Fetches the content of `object`, and returns a finding if that fails.
     fn fill(&self, policy: &Policy, root: Option<&Path>, object: &mut Object) -> Option<Finding> {
         let written = object.content_uri.clone()?;
         let scheme = uri::scheme(&written)?;
@@ -261,7 +269,9 @@ impl Project {
     }
 }
 
-impl Home {
+impl Layout {
+    /// Searches upwards from the real path `real`. A place counts only up to the top of the git
+    /// repository, whereas a plain project may lie above that.
     fn find(real: &Path) -> Option<Self> {
         let place = |folder: &Path| Place::open(folder).ok().map(Place::seen_from_inside);
         let plain = |root: &Path, manifest: &str| Self::Plain {
@@ -271,7 +281,8 @@ impl Home {
         let start = if real.is_file() { real.parent()? } else { real };
         let mut is_in_repository = true;
         for folder in start.ancestors() {
-            if let Some(owner) = folder.parent().filter(|_| folder.ends_with(LAYER)).and_then(place)
+            if folder.ends_with(LAYER)
+                && let Some(owner) = folder.parent().and_then(place)
             {
                 return Some(Self::Place(owner));
             } else if real.is_file() {
@@ -279,7 +290,8 @@ impl Home {
             }
             let manifest =
                 MANIFESTS.into_iter().find(|name| folder.join(name).symlink_metadata().is_ok());
-            match (manifest, place(folder).filter(|_| is_in_repository)) {
+            let place_here = if is_in_repository { place(folder) } else { None };
+            match (manifest, place_here) {
                 (manifest, Some(place)) if manifest.is_none() || is_its_own_org(&place) => {
                     return Some(Self::Place(place));
                 }
@@ -294,5 +306,6 @@ impl Home {
 /// Whether the `opencontext.yaml` beside `.agent/` belongs to one of the place's layers.
 fn is_its_own_org(place: &Place) -> bool {
     let source = read_manifest(place).ok().and_then(|manifest| manifest.org?.source);
-    matches!(source, Some(Source::Path(path)) if disk::real_path(&place.root().join(&path.value)).is_ok_and(|real| real == place.root()))
+    let Some(Source::Path(path)) = source else { return false };
+    disk::real_path(&place.root().join(&path.value)).is_ok_and(|real| real == place.root())
 }

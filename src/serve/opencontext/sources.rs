@@ -1,8 +1,8 @@
-//! Tells a project's sources from other files, so that no report is written over one.
+//! Recognises the files that a project uses, so that `--output` never overwrites one.
 
 use std::path::{Path, PathBuf};
 
-use super::{Home, Loaded, Project};
+use super::{Layout, Loaded, Project};
 use crate::{
     base::disk,
     build::pipeline::Compiler,
@@ -19,9 +19,9 @@ impl Project {
     /// `None` if the project is too broken to tell.
     pub(crate) fn uses(&self, file: &Path) -> Option<bool> {
         let is_file = |path: PathBuf| disk::real_path(&path).is_ok_and(|real| real == file);
-        let is_structural = match &self.home {
-            Home::Plain { root, manifest } => is_file(root.join(manifest)),
-            Home::Place(place) => {
+        let is_structural = match &self.layout {
+            Layout::Plain { root, manifest } => is_file(root.join(manifest)),
+            Layout::Place(place) => {
                 file.starts_with(place.root().join(LAYER)) || self.is_in_a_layer(place, file)?
             }
         };
@@ -46,13 +46,14 @@ impl Project {
 }
 
 impl Loaded {
-    /// The files of all objects, valid or not, the files that hold their content, and the audit logs.
+    /// The files of all objects, valid or not, the files that hold their content, and the audit
+    /// logs.
     fn named_files(&self) -> impl Iterator<Item = PathBuf> {
         let (objects, findings) = (&self.knowledge.objects, &self.knowledge.findings);
         let invalid = findings.iter().filter_map(|finding| finding.diagnostic.file());
         let own = objects.iter().map(Object::file).chain(invalid).map(|file| self.root.join(file));
-        let contents = objects.iter().zip(&self.homes).filter_map(|(object, &home)| {
-            local_file(self.parts[home].folder.as_deref()?, object.content_uri.as_deref()?)
+        let contents = objects.iter().zip(&self.part_indexes).filter_map(|(object, &part)| {
+            local_file(self.parts[part].folder.as_deref()?, object.content_uri.as_deref()?)
         });
         let logs = self.parts.iter().filter_map(|part| {
             local_file(part.folder.as_deref()?, part.policy.as_ref()?.audit.sink.as_deref()?)

@@ -19,14 +19,14 @@ use crate::{
     },
 };
 
-/// What a person gives for an object or a version.
+/// The input of `context add` and `context supersede`.
 #[derive(Debug)]
-pub(crate) struct Draft<'a> {
+pub(crate) struct ObjectDraft<'a> {
     pub id: &'a str,
     pub fields: Data,
-    /// Where to write it, from the root.
+    /// The file to write, relative to the project's root. `None` chooses one from the id.
     pub file: Option<&'a str>,
-    /// Whether it may become `canonical` or `approved`.
+    /// Whether the object may become `canonical` or `approved`.
     pub promotes: bool,
     pub now: Timestamp,
 }
@@ -34,7 +34,7 @@ pub(crate) struct Draft<'a> {
 /// A file that is ready to be written.
 #[derive(Debug)]
 pub(crate) struct Prepared {
-    /// From the root.
+    /// Relative to the project's root.
     pub file: String,
     pub text: String,
     pub version: u64,
@@ -42,7 +42,7 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
-    /// `lock` must have been held since the project was read.
+    /// Creates the file. `lock` must have been held since the project was read.
     pub fn write(&self, lock: &FolderLock) -> Result<()> {
         let mut transaction = Transaction::new(lock);
         transaction.write(&self.file, None, self.text.as_bytes());
@@ -55,9 +55,9 @@ fn refused(message: String, hint: &str) -> Error {
 }
 
 impl Loaded {
-    pub fn add(&self, draft: &Draft<'_>) -> Result<Prepared> {
+    pub fn add(&self, draft: &ObjectDraft<'_>) -> Result<Prepared> {
         let id = Id::try_from(draft.id.to_owned())
-            .map_err(|why| refused(format!("`{}` is no id", draft.id), why))?;
+            .map_err(|why| refused(format!("`{}` is not a valid id", draft.id), why))?;
         if let Some(other) = self.knowledge.objects.iter().find(|other| other.id == id) {
             return Err(refused(
                 format!("`{id}` is already in `{}`", other.file()),
@@ -71,11 +71,13 @@ impl Loaded {
             let statement = data.get("content").or(data.get("title")).cloned();
             data.extend(statement.map(|statement| ("decision".to_owned(), statement)));
         }
-        self.prepare(draft, data, None, &self.home_of(&id))
+        self.prepare(draft, data, None, &self.default_path(&id))
     }
 
-    /// Where a new object lies: in the collection that its id names, if there is one.
-    fn home_of(&self, id: &str) -> String {
+    /// The default file of a new object: in the collection that its id starts with, if there is
+    /// one. With the collection `policies`, the id `policies.refunds` gives `refunds.md` in its
+    /// folder.
+    fn default_path(&self, id: &str) -> String {
         let own = self.parts.last();
         let (key, rest) = id.split_once('.').unwrap_or((id, "index"));
         let collection = own
@@ -96,7 +98,7 @@ impl Loaded {
         name::join(&folder.unwrap_or_default(), &format!("{file}.{}", ending.unwrap_or("md")))
     }
 
-    pub fn supersede(&self, draft: &Draft<'_>) -> Result<Prepared> {
+    pub fn supersede(&self, draft: &ObjectDraft<'_>) -> Result<Prepared> {
         let old = Ref::try_from(draft.id.to_owned())
             .ok()
             .filter(|link| link.parts().1.is_none())
@@ -119,7 +121,8 @@ impl Loaded {
         };
         let (mut data, _) =
             project::written(&TextFile::decode(old.file().to_owned(), blob.bytes)?)?;
-        // The new file may lie elsewhere, and must not be more open for that.
+        // Copy the values that the old version inherited from its collection. The new file may lie
+        // outside that collection, and must not become less restricted.
         let kept = ["id", "type", "layer", "authority", "classification", "trust", "owner"];
         data.extend(
             kept.into_iter().filter_map(|key| Some((key.to_owned(), old.data.get(key)?.clone()))),
@@ -138,12 +141,13 @@ impl Loaded {
         self.prepare(draft, data, Some(old.authority()), &format!("{stem}.v{next}.{ending}"))
     }
 
-    /// `had` is the authority of the version before, and `file` the default for the new file.
+    /// Validates `data` and renders it. `previous` is the authority of the version that it
+    /// supersedes, and `file` is used unless the draft names one.
     fn prepare(
         &self,
-        draft: &Draft<'_>,
+        draft: &ObjectDraft<'_>,
         mut data: Data,
-        had: Option<Authority>,
+        previous: Option<Authority>,
         file: &str,
     ) -> Result<Prepared> {
         data.insert("updated".to_owned(), Moment::of(draft.now).text.into());
@@ -156,7 +160,8 @@ impl Loaded {
             )
         })?;
 
-        // A layer has keys of its own, and asks less of a decision.
+        // A layer's documents have keys that OpenContext lacks, and its decisions need fewer
+        // fields. So in a place, only the rest is checked against the standard.
         let is_decision = data.get("type").is_some_and(|kind| kind == Decision::KIND);
         let mut checked = data.clone();
         if self.is_place {
@@ -170,10 +175,13 @@ impl Loaded {
             Vec::new(),
         );
         let object = Object::new(checked, &inherited, Locator::whole(file.clone()), &mut findings);
-        let object = object.filter(|_| findings.is_empty()).ok_or_else(|| refusal(&findings))?;
+        let object = match object {
+            Some(object) if findings.is_empty() => object,
+            _ => return Err(refusal(&findings)),
+        };
         let authority = object.authority();
         if authority <= Authority::Approved
-            && had.is_none_or(|had| authority < had)
+            && previous.is_none_or(|previous| authority < previous)
             && !draft.promotes
         {
             return Err(refused(
@@ -186,7 +194,7 @@ impl Loaded {
     }
 }
 
-/// Fails if something is at `file`, or a link leads there.
+/// Fails if something is at `file` already, or the path to it goes through a symbolic link.
 fn check_vacant(root: &Path, file: &str) -> Result<(), Diagnostic> {
     let folder = Folder::open(root);
     let in_the_way =
@@ -200,7 +208,7 @@ fn check_vacant(root: &Path, file: &str) -> Result<(), Diagnostic> {
         .with_hint("move it, or name another file with `--file`"))
 }
 
-/// An object in the format that the name of its `file` stands for.
+/// Renders an object as JSON, YAML or Markdown, according to the extension of `file`.
 fn render(file: &str, mut data: Data) -> String {
     if name::stem(file, &["json"]).is_some() {
         return format!("{:#}\n", Value::Object(data));

@@ -1,60 +1,64 @@
-//! The analyzers: from observations to proposals, by fixed rules. One that is skipped says why.
+//! Turns observations into proposals, by fixed rules. A skipped observation records the reason.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
 
 use super::{
-    Learner,
-    change::{Change, Hint, Text},
+    Workspace,
+    change::{Change, DocumentText, EdgeHint},
     editor::Editor,
-    observation::{EventType, Observation, Outcome, word},
-    payload::{Import, Merge, Miss, Payload},
-    proposal::{Offer, Proposal, REJECTED, Status},
-    state::time,
-    told,
+    observation::{EventType, Observation, ObservationOutcome},
+    one_line,
+    payload::{Import, Merge, Miss, Note, Payload},
+    proposal::{Proposal, ProposalStatus, ProposeOutcome, REJECTED},
+    state::now,
 };
 use crate::{
     base::{
         diagnostic::{Code, Error, Result},
-        text::{glob, name, words},
+        text::{Named, glob, name, words},
     },
     model::opencontext::Filled,
     select::route::Source,
 };
 
-/// A route that a merge suggests comes after those that a person or a miss asked for.
+/// The priority of a route that is inferred from a merged pull request. It ranks below the default,
+/// which the routes from a person or a `compile_miss` have.
 const MERGE_PRIORITY: i64 = 150;
 
+/// The reply of `process_observations` and `proposals process`.
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Processed {
-    /// The observations that now back a proposal.
+    /// How many observations are now evidence for a proposal.
     #[serde(rename = "processed")]
     pub proposing: usize,
     pub skipped: usize,
     pub proposals_created: usize,
     pub proposal_ids: Vec<String>,
     pub errors: Vec<String>,
-    /// Why each was skipped, after its id.
+    /// One line for each skipped observation, as `<id>: <reason>`.
     pub skip_reasons: Vec<String>,
 }
 
 /// The changes that an observation calls for, or why there are none.
 type Analysis = std::result::Result<Vec<Change>, String>;
 
-/// Whether the fault is the machine's, so that the observation should wait for another try.
-fn is_passing(error: &Error) -> bool {
+/// Whether the error comes from the disk or the database. The observation then stays pending, so
+/// that a later run can try it again.
+fn is_transient(error: &Error) -> bool {
     error.diagnostics().iter().any(|found| matches!(found.kind(), Code::State | Code::Io))
 }
 
-impl Learner<'_> {
-    /// Analyses what is pending, the oldest first. Two runs at once never share an observation.
+impl Workspace<'_> {
+    /// Analyses the pending observations, the oldest first. It runs in one database transaction, so
+    /// two concurrent runs never take the same observation.
     pub fn process(&self, kind: Option<EventType>) -> Result<Processed> {
         self.state.atomically(|| {
             let mut report = Processed::default();
             self.renew(&mut report)?;
-            for observation in self.state.observations(kind, Some(Outcome::Pending))? {
-                self.settle(&mut self.editor(), observation, None, &mut report)?;
+            for observation in self.state.observations(kind, Some(ObservationOutcome::Pending))? {
+                self.process_one(&mut self.editor(), observation, None, &mut report)?;
             }
             if kind.is_none_or(|kind| kind == EventType::CompileMiss) {
                 self.find_splits()?;
@@ -63,10 +67,12 @@ impl Learner<'_> {
         })
     }
 
-    /// A change of routes means the same on any base, so it is proposed anew when its base changes.
+    /// Proposes outdated changes again, against the current files. A change that gives a document a
+    /// new text is left alone, because it could undo a later edit.
     fn renew(&self, report: &mut Processed) -> Result<()> {
-        let is_due = |old: &Proposal| old.payload.rewrites().is_none() && !self.is_fresh(old);
-        let pending = self.state.proposals(Some(Status::Pending))?;
+        let is_due =
+            |old: &Proposal| old.payload.rewritten_document().is_none() && !self.is_fresh(old);
+        let pending = self.state.proposals(Some(ProposalStatus::Pending))?;
         for old in pending.iter().filter(|old| is_due(old)) {
             // A route may lead to a document that is pending itself.
             let mut editor = self.editor();
@@ -78,13 +84,13 @@ impl Learner<'_> {
                     editor.checkpoint()?;
                 }
             }
-            match editor.offer(old.payload.clone(), &[], old.bundle_id.as_deref()) {
-                Ok(Offer::Dropped(why)) => self.state.save_proposal(
-                    &old.clone().resolved(Status::Withdrawn, Some(why.to_owned())),
+            match editor.propose(old.payload.clone(), &[], old.bundle_id.as_deref()) {
+                Ok(ProposeOutcome::Dropped(why)) => self.state.save_proposal(
+                    &old.clone().resolved(ProposalStatus::Withdrawn, Some(why.to_owned())),
                 )?,
                 Ok(offer) => report.note(&offer),
-                Err(error) if is_passing(&error) => return Err(error),
-                // It may fit again on another branch.
+                Err(error) if is_transient(&error) => return Err(error),
+                // The proposal stays pending, as it may apply again on another git branch.
                 Err(_) => {}
             }
         }
@@ -92,33 +98,33 @@ impl Learner<'_> {
     }
 
     /// Analyses one observation, and returns what became of each of its changes.
-    pub(super) fn settle(
+    pub(super) fn process_one(
         &self,
         editor: &mut Editor<'_>,
         observation: Observation,
         bundle: Option<&str>,
         report: &mut Processed,
-    ) -> Result<Vec<Offer>> {
+    ) -> Result<Vec<ProposeOutcome>> {
         let (mut offers, mut reasons) = (Vec::new(), BTreeSet::new());
         let payload = Payload::read(observation.event_type, &observation.payload, self.place)
-            .map_err(|error| told(&error));
+            .map_err(|error| one_line(&error));
         let changes = payload
             .and_then(|payload| self.analyze(payload))
             .map_err(|reason| reasons.insert(reason));
         for change in changes.unwrap_or_default() {
             let is_new = matches!(change, Change::NewDoc(_));
-            match editor.offer(change, std::slice::from_ref(&observation.id), bundle) {
-                // The routes to a document go with it.
-                Ok(Offer::Dropped(REJECTED)) if is_new => {
+            match editor.propose(change, std::slice::from_ref(&observation.id), bundle) {
+                // The remaining changes are routes to the rejected document, so drop them too.
+                Ok(ProposeOutcome::Dropped(REJECTED)) if is_new => {
                     reasons.insert(REJECTED.to_owned());
                     break;
                 }
-                Ok(Offer::Dropped(why)) => drop(reasons.insert(why.to_owned())),
+                Ok(ProposeOutcome::Dropped(why)) => drop(reasons.insert(why.to_owned())),
                 Ok(offer) => offers.push(offer),
-                Err(error) if is_passing(&error) || bundle.is_some() => return Err(error),
+                Err(error) if is_transient(&error) || bundle.is_some() => return Err(error),
                 Err(error) => {
-                    report.errors.push(format!("{}: {}", observation.id, told(&error)));
-                    reasons.insert(told(&error));
+                    report.errors.push(format!("{}: {}", observation.id, one_line(&error)));
+                    reasons.insert(one_line(&error));
                 }
             }
         }
@@ -126,17 +132,20 @@ impl Learner<'_> {
             report.note(offer);
         }
         let (outcome, counter) = if offers.is_empty() {
-            (Outcome::Skipped, &mut report.skipped)
+            (ObservationOutcome::Skipped, &mut report.skipped)
         } else {
-            (Outcome::Proposed, &mut report.proposing)
+            (ObservationOutcome::Proposed, &mut report.proposing)
         };
         *counter += 1;
         let reason = Some(Vec::from_iter(reasons).join("; ")).filter(|reason| !reason.is_empty());
-        let observation =
-            Observation { outcome, reason, analyzed_at: Some(time(0)), ..observation };
+        let observation = Observation { outcome, reason, analyzed_at: Some(now()), ..observation };
         self.state.save_observation(&observation)?;
-        if let Some(Observation { id, reason: Some(reason), outcome: Outcome::Skipped, .. }) =
-            self.observed(observation)
+        if let Some(Observation {
+            id,
+            reason: Some(reason),
+            outcome: ObservationOutcome::Skipped,
+            ..
+        }) = self.visible_observation(observation)
         {
             report.skip_reasons.push(format!("{id}: {reason}"));
         }
@@ -144,57 +153,65 @@ impl Learner<'_> {
     }
 
     fn analyze(&self, payload: Payload) -> Analysis {
-        let rewritten = |target: Option<Filled>, content: Option<Filled>| {
-            let (id, content) = target.zip(content)?;
-            Some(self.in_force(&id).map(|()| {
-                vec![Change::UpdateDoc(Text {
-                    doc_id: id.0,
-                    content: Some(content.0),
-                    ..Text::default()
-                })]
-            }))
-        };
         match payload {
-            Payload::Miss(miss) => self.of_miss(&miss),
-            Payload::Merge(merge) => self.of_merge(&merge),
-            Payload::Import(import) => Ok(self.of_import(import)),
-            Payload::Correction(it) => rewritten(it.target_doc_id, it.proposed_content)
-                .unwrap_or_else(|| Err("it proposes no text for a document".to_owned())),
-            Payload::Note(note) => {
-                let note = *note;
-                let new = note.new_doc_hint.map(|hint| {
-                    Change::NewDoc(Text {
-                        doc_id: hint.doc_id,
-                        title: Some(hint.title.0),
-                        kind: Some(word(hint.kind)),
-                        content: Some(note.content.0),
-                        ..Text::default()
-                    })
-                });
-                let other = || {
-                    Some(new.into_iter().chain(note.proposal).collect::<Vec<_>>())
-                        .filter(|changes| !changes.is_empty())
-                        .ok_or_else(|| "it proposes nothing".to_owned())
-                };
-                rewritten(note.target_doc_id, note.proposed_content).unwrap_or_else(other)
+            Payload::Miss(miss) => self.analyze_miss(&miss),
+            Payload::Merge(merge) => self.analyze_merge(&merge),
+            Payload::Import(import) => Ok(self.analyze_import(import)),
+            Payload::Correction(correction) => {
+                match (correction.target_doc_id, correction.proposed_content) {
+                    (Some(id), Some(content)) => self.replace_text(id, content),
+                    _ => Err("it proposes no text for a document".to_owned()),
+                }
             }
-            Payload::Diagnostic => Err("it is a finding for a person to read".to_owned()),
+            Payload::Note(note) => self.analyze_note(*note),
+            Payload::DocGap(_) | Payload::Staleness(_) => {
+                Err("it is a finding for a person to read".to_owned())
+            }
         }
     }
 
-    fn in_force(&self, id: &str) -> std::result::Result<(), String> {
-        self.graph.node(id).map(drop).ok_or_else(|| format!("there is no document `{id}` in force"))
+    fn analyze_note(&self, note: Note) -> Analysis {
+        if let (Some(id), Some(content)) = (note.target_doc_id, note.proposed_content) {
+            return self.replace_text(id, content);
+        }
+        let mut changes = Vec::new();
+        if let Some(hint) = note.new_doc_hint {
+            changes.push(Change::NewDoc(DocumentText {
+                doc_id: hint.doc_id,
+                title: Some(hint.title.0),
+                kind: Some(hint.kind.name().to_owned()),
+                content: Some(note.content.0),
+                ..DocumentText::default()
+            }));
+        }
+        changes.extend(note.proposal);
+        if changes.is_empty() { Err("it proposes nothing".to_owned()) } else { Ok(changes) }
     }
 
-    fn of_miss(&self, miss: &Miss) -> Analysis {
+    fn replace_text(&self, id: Filled, content: Filled) -> Analysis {
+        self.check_in_force(&id)?;
+        let text =
+            DocumentText { doc_id: id.0, content: Some(content.0), ..DocumentText::default() };
+        Ok(vec![Change::UpdateDoc(text)])
+    }
+
+    fn check_in_force(&self, id: &str) -> Result<(), String> {
+        match self.graph.node(id) {
+            Some(_) => Ok(()),
+            None => Err(format!("there is no document `{id}` in force")),
+        }
+    }
+
+    /// Proposes routes to the missing document, for the files that have none to it.
+    fn analyze_miss(&self, miss: &Miss) -> Analysis {
         let id = miss.missing_doc.as_deref().ok_or("it names no `missing_doc`")?;
-        self.in_force(id)?;
+        self.check_in_force(id)?;
         let uncovered = miss
             .target_files
             .iter()
             .filter(|file| !self.graph.edges_at(file).any(|edge| edge.link.target == id));
         let (excepted, uncovered): (Vec<_>, Vec<_>) =
-            uncovered.partition(|file| self.excepts(id, file));
+            uncovered.partition(|file| self.is_excluded(id, file));
         match (uncovered.is_empty(), excepted.first()) {
             (false, _) => Ok(routes(uncovered.into_iter(), id, None)),
             (true, Some(file)) => Err(format!("a glob with `!` keeps `{id}` from `{file}`")),
@@ -202,17 +219,19 @@ impl Learner<'_> {
         }
     }
 
-    /// Whether no route could bring the document `id` to `file`, as an exception wins over any.
-    fn excepts(&self, id: &str, file: &str) -> bool {
+    /// Whether a `!` glob of the document `id` matches `file`. Such an exception wins over any
+    /// route, so a new route would have no effect.
+    fn is_excluded(&self, id: &str, file: &str) -> bool {
         let links = self.links.values().filter(|it| it.source == Source::Path && it.target == id);
         links
             .filter_map(|link| link.value.strip_prefix('!'))
             .any(|it| glob::Pattern::new(it).matches(file))
     }
 
-    /// Files that no route covers go to the document that governs the most other files of the
-    /// merge, or else to the one whose title, tags and id share the most words with its summary.
-    fn of_merge(&self, merge: &Merge) -> Analysis {
+    /// Proposes routes for the files of a pull request that have none. The target is the document
+    /// that governs most of its other files, or else the one whose title, tags and id share the
+    /// most words with its summary.
+    fn analyze_merge(&self, merge: &Merge) -> Analysis {
         let (mut votes, mut uncovered) = (BTreeMap::<&str, usize>::new(), Vec::new());
         for file in &merge.files_changed {
             let targets: HashSet<_> =
@@ -236,25 +255,26 @@ impl Learner<'_> {
                 votes.insert(&node.document.id, own.intersection(&summary).count());
             }
         }
-        votes
-            .retain(|id, votes| *votes > 0 && !uncovered.iter().any(|file| self.excepts(id, file)));
+        votes.retain(|id, votes| {
+            *votes > 0 && !uncovered.iter().any(|file| self.is_excluded(id, file))
+        });
         let best = votes.into_iter().rev().max_by_key(|&(_, votes)| votes);
         let (id, _) =
             best.ok_or("no document governs its other files, or shares a word with its summary")?;
         Ok(routes(uncovered.into_iter(), id, Some(MERGE_PRIORITY)))
     }
 
-    fn of_import(&self, import: Import) -> Vec<Change> {
+    fn analyze_import(&self, import: Import) -> Vec<Change> {
         let Import {
             doc_id, title, kind, content, edge_hints, tags, source_path, source_refs, ..
         } = import;
         let edges: Vec<_> =
-            edge_hints.iter().map(|hint| Change::AddEdge(hint.to(&doc_id))).collect();
+            edge_hints.iter().map(|hint| Change::AddEdge(hint.edge_to(&doc_id))).collect();
         let exists = self.documents.contains_key(doc_id.as_str());
-        let text = Text {
+        let text = DocumentText {
             doc_id,
             title: Some(title.0),
-            kind: (!exists).then(|| word(kind)),
+            kind: (!exists).then(|| kind.name().to_owned()),
             content,
             tags,
             priority: None,
@@ -269,15 +289,16 @@ impl Learner<'_> {
 }
 
 impl Processed {
-    fn note(&mut self, offer: &Offer) {
-        if let Offer::Created(id) = offer {
+    fn note(&mut self, offer: &ProposeOutcome) {
+        if let ProposeOutcome::Created(id) = offer {
             self.proposals_created += 1;
             self.proposal_ids.push(id.clone());
         }
     }
 }
 
-/// A route to `id` for the folder of each file, unless that lies in another of those folders.
+/// A route to `id` for the folder of each file. A folder inside another is left out: `a/x.rs` and
+/// `a/b/y.rs` give only `a/**`.
 fn routes<'a>(
     files: impl Iterator<Item = &'a String>,
     id: &str,
@@ -290,6 +311,6 @@ fn routes<'a>(
     globs
         .iter()
         .filter(|glob| !is_enclosed(glob))
-        .map(|glob| Change::AddEdge(Hint::path(glob.clone(), priority).to(id)))
+        .map(|glob| Change::AddEdge(EdgeHint::path(glob.clone(), priority).edge_to(id)))
         .collect()
 }

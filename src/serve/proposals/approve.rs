@@ -1,36 +1,62 @@
 //! Approval, of one proposal or of a bundle.
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
 use super::{
-    Learner,
+    Workspace,
     change::Change,
     commit::Applied,
     editor::Editor,
-    invalid, not_found,
-    proposal::{Proposal, Status},
-    refused, told,
+    invalid,
+    modify::Modifications,
+    not_found, one_line,
+    proposal::{Proposal, ProposalStatus},
+    refused,
 };
 use crate::base::diagnostic::{Code, Diagnostic, Result};
 
+/// The reply of `preflight_proposal_bundle`.
+#[derive(Debug, Serialize)]
+pub(crate) struct Preflight {
+    bundle_id: String,
+    ok: bool,
+    ordered_proposal_ids: Vec<String>,
+    leaves: Vec<MemberCheck>,
+    /// Why the layer would not load with all members applied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ordering_error: Option<String>,
+}
+
+/// Whether one member of a bundle can be applied.
+#[derive(Debug, Serialize)]
+struct MemberCheck {
+    proposal_id: String,
+    proposal_type: &'static str,
+    ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
 impl Editor<'_> {
-    fn take(&mut self, proposal: &Proposal) -> Result<()> {
-        if let Some(file) = self.learner.outdated(proposal) {
+    /// Applies the change of `proposal`, unless one of its files has changed since it was made.
+    fn apply_proposal(&mut self, proposal: &Proposal) -> Result<()> {
+        if let Some(file) = self.workspace.outdated(proposal) {
             let error = Diagnostic::new(
                 Code::Outdated,
                 format!("the base of the proposal `{}` has changed", proposal.id),
             )
             .in_file(file);
-            let hint =
-                "`agent-ctx proposals process` renews a route; observe or import a text again";
+            let hint = "for a route or a zone, run `agent-ctx proposals process` to propose it \
+                        again; for a document's text, observe or import it again";
             return Err(error.with_hint(hint).into());
         }
         self.apply(&proposal.payload).and_then(|()| self.flush())
     }
 }
 
-impl Learner<'_> {
-    pub fn approve(&self, id: &str, modifications: &Map<String, Value>) -> Result<Applied> {
+impl Workspace<'_> {
+    /// Approves a proposal that is in no bundle, with the approver's `modifications`.
+    pub fn approve(&self, id: &str, modifications: &Modifications) -> Result<Applied> {
         let lock = self.lock()?;
         let mut proposal = self.proposal(id)?.pending()?;
         if let Some(bundle) = &proposal.bundle_id {
@@ -40,15 +66,17 @@ impl Learner<'_> {
             ));
         }
         if !modifications.is_empty() {
-            proposal.payload = proposal.payload.modified(modifications)?;
+            modifications.apply_to(&mut proposal.payload)?;
             proposal.payload.check(self.place)?;
         }
-        if let Some(id) = self.subjects(&proposal.payload).iter().find(|id| self.is_hidden(id)) {
+        if let Some(id) =
+            self.documents_of_change(&proposal.payload).iter().find(|id| self.is_hidden(id))
+        {
             return Err(not_found("document", id, "name one that is in force"));
         }
         let mut editor = self.editor();
         if let Change::NewDoc(text) | Change::UpdateDoc(text) = &proposal.payload
-            && modifications.keys().any(|key| key.starts_with("source_"))
+            && modifications.changes_source()
             && text.anchor().is_some()
             && editor.live_anchor(text).is_none()
         {
@@ -57,14 +85,14 @@ impl Learner<'_> {
                 "give `content` as the source has it, or leave the source out",
             ));
         }
-        editor.take(&proposal)?;
-        (proposal.summary, proposal.doc_ids) =
-            (self.summary(&proposal.payload), self.subjects(&proposal.payload));
-        proposal.diff = editor.checkpoint()?.1;
+        editor.apply_proposal(&proposal)?;
+        proposal.summary = self.summary(&proposal.payload);
+        proposal.doc_ids = self.documents_of_change(&proposal.payload);
+        (_, proposal.diff) = editor.checkpoint()?;
         editor.commit(&lock, vec![proposal])
     }
 
-    /// The members of a bundle in any state, with those that create before those that use.
+    /// All members of a bundle, whatever their status. Documents come before the routes to them.
     pub fn bundle(&self, id: &str) -> Result<Vec<Proposal>> {
         let mut members = self.state.proposals(None)?;
         members.retain(|proposal| proposal.bundle_id.as_deref() == Some(id));
@@ -74,10 +102,10 @@ impl Learner<'_> {
         Ok(members)
     }
 
-    /// The pending members of a bundle, of which there must be some.
+    /// The pending members of a bundle. Fails if there is none, or the caller may not see one.
     pub(super) fn members(&self, bundle: &str) -> Result<Vec<Proposal>> {
         let mut members = self.bundle(bundle)?;
-        members.retain(|member| member.status == Status::Pending);
+        members.retain(|member| member.status == ProposalStatus::Pending);
         if members.is_empty() || !members.iter().all(|member| self.may_show(member)) {
             return Err(not_found(
                 "pending bundle",
@@ -91,33 +119,31 @@ impl Learner<'_> {
     pub fn approve_bundle(&self, bundle: &str) -> Result<Applied> {
         let lock = self.lock()?;
         let (members, mut editor) = (self.members(bundle)?, self.editor());
-        members.iter().try_for_each(|member| editor.take(member))?;
+        members.iter().try_for_each(|member| editor.apply_proposal(member))?;
         editor.commit(&lock, members)
     }
 
-    /// All that an approval of the bundle would do, but for the writing.
-    pub fn preflight(&self, bundle: &str) -> Result<Value> {
+    /// Does all that an approval of the bundle would do, except that it writes nothing.
+    pub fn preflight(&self, bundle: &str) -> Result<Preflight> {
         let lock = self.lock_for_reading()?;
         let (members, mut editor) = (self.members(bundle)?, self.editor());
-        let leaf = |member: &Proposal| {
-            let (id, kind) = (&member.id, member.payload.name());
-            let mut leaf = json!({ "proposal_id": id, "proposal_type": kind, "ok": true });
-            if let Err(error) = editor.take(member) {
-                (leaf["ok"], leaf["error"]) = (false.into(), told(&error).into());
-            }
-            leaf
-        };
-        let leaves: Vec<_> = members.iter().map(leaf).collect();
-        let ids: Vec<_> = members.iter().map(|member| &member.id).collect();
-        let mut report = json!({
-            "bundle_id": bundle,
-            "ok": leaves.iter().all(|leaf| leaf["ok"] == true),
-            "ordered_proposal_ids": ids,
-            "leaves": leaves,
-        });
-        if let Err(error) = editor.try_out(&lock) {
-            (report["ok"], report["ordering_error"]) = (false.into(), told(&error).into());
+        let mut leaves = Vec::new();
+        for member in &members {
+            let error = editor.apply_proposal(member).err();
+            leaves.push(MemberCheck {
+                proposal_id: member.id.clone(),
+                proposal_type: member.payload.name(),
+                ok: error.is_none(),
+                error: error.as_ref().map(one_line),
+            });
         }
-        Ok(report)
+        let ordering_error = editor.validate(&lock).err();
+        Ok(Preflight {
+            bundle_id: bundle.to_owned(),
+            ok: leaves.iter().all(|leaf| leaf.ok) && ordering_error.is_none(),
+            ordered_proposal_ids: members.into_iter().map(|member| member.id).collect(),
+            leaves,
+            ordering_error: ordering_error.as_ref().map(one_line),
+        })
     }
 }

@@ -1,16 +1,17 @@
-//! A change to a place's knowledge, before it is any file's.
+//! A change to a place's knowledge, such as a new document or route. It names no file: the editor
+//! works out which files to edit.
 
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use super::invalid;
+use super::{invalid, template::TemplateLock, to_json};
 use crate::{
     base::{
-        diagnostic::{Result, quoted},
+        diagnostic::Result,
         text::{digest::Digest, glob},
     },
     layers::place::Place,
@@ -24,8 +25,8 @@ use crate::{
 #[derive(strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Change {
-    NewDoc(Text),
-    UpdateDoc(Text),
+    NewDoc(DocumentText),
+    UpdateDoc(DocumentText),
     Deprecate {
         doc_id: String,
         replaced_by_doc_id: Option<String>,
@@ -49,22 +50,22 @@ pub(crate) enum Change {
         path_pattern: String,
         new_path_pattern: String,
     },
-    /// With no pattern, all of the zone goes.
+    /// Removes one glob from a zone, or with no `path_pattern` the whole zone.
     RemoveZone {
         layer_name: String,
         path_pattern: Option<String>,
     },
-    /// Notes which version of a template the layer has taken.
+    /// Writes `template.lock`, which records the template version that the layer is based on.
     RecordTemplate {
-        record: super::template::Record,
+        record: TemplateLock,
     },
 }
 
-/// What a document gets. What is absent stays as it is.
+/// The content and the fields of a new or updated document. An update keeps each absent field.
 #[skip_serializing_none]
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Text {
+pub(crate) struct DocumentText {
     pub doc_id: String,
     pub title: Option<String>,
     pub kind: Option<String>,
@@ -77,7 +78,7 @@ pub(crate) struct Text {
     pub source_refs: Vec<SourceRef>,
 }
 
-impl Text {
+impl DocumentText {
     fn check(&self, place: &Place) -> Result<()> {
         check_id(&self.doc_id)?;
         let fields = [("title", &self.title), ("kind", &self.kind), ("content", &self.content)];
@@ -89,7 +90,8 @@ impl Text {
         self.source_refs.iter().try_for_each(|reference| reference.check(place))
     }
 
-    /// The `source` that stands for its file or its one reference.
+    /// The value for the document's `source` key: its one reference, or `source_path` if it has
+    /// none. `None` for several references, since `source` can name only one.
     pub(super) fn anchor(&self) -> Option<String> {
         match self.source_refs.as_slice() {
             [] => self.source_path.clone(),
@@ -118,11 +120,21 @@ pub(crate) enum AnchorType {
 }
 
 impl SourceRef {
+    /// Reads a list of references. Aegis may also give `null`, or the list as JSON in a string.
+    pub(super) fn parse_list(list: &Value) -> serde_json::Result<Vec<Self>> {
+        match list {
+            Value::Null => Ok(Vec::new()),
+            Value::String(text) => serde_json::from_str(text),
+            other => Vec::deserialize(other),
+        }
+    }
+
     pub(super) fn check(&self, place: &Place) -> Result<()> {
         place.inside(&self.asset_path)?;
         self.anchor().map(drop)
     }
 
+    /// This reference as a `source`: `docs/a.md`, `docs/a.md#Tax` or `docs/a.md:10-20`.
     pub(super) fn anchor(&self) -> Result<String> {
         let path = &self.asset_path;
         match (
@@ -142,19 +154,19 @@ impl SourceRef {
     }
 }
 
-/// An edge to a document that goes without saying.
+/// A suggested route. Its target is the document being imported.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Hint {
+pub(crate) struct EdgeHint {
     pub source_type: Source,
     pub source_value: String,
     pub edge_type: Option<String>,
     pub priority: Option<i64>,
 }
 
-impl Hint {
-    pub(super) fn to(&self, doc: &str) -> NewEdge {
+impl EdgeHint {
+    pub(super) fn edge_to(&self, doc: &str) -> NewEdge {
         let Self { source_type, source_value, edge_type, priority } = self.clone();
         NewEdge {
             source_type,
@@ -187,6 +199,7 @@ pub(crate) struct NewEdge {
 }
 
 impl NewEdge {
+    /// Validates the edge, and converts it to the graph's form.
     pub(super) fn link(&self) -> Result<Link> {
         let expected = self.source_type.edge_type();
         if let Some(other) = self.edge_type.as_deref().filter(|other| *other != expected) {
@@ -244,11 +257,12 @@ pub(super) fn check_id(id: &str) -> Result<()> {
 }
 
 impl Change {
-    pub fn name(&self) -> String {
-        <&str>::from(self).to_owned()
+    /// The change's `proposal_type`, such as `add_edge`.
+    pub fn name(&self) -> &'static str {
+        self.into()
     }
 
-    /// What can be told of a person's or an agent's change without a look at the layers.
+    /// Validates a change from a person or an agent, as far as that needs no loaded layers.
     pub(super) fn check(&self, place: &Place) -> Result<()> {
         match self {
             Self::NewDoc(text) | Self::UpdateDoc(text) => text.check(place),
@@ -262,20 +276,24 @@ impl Change {
         }
     }
 
-    /// Equal for changes that mean the same.
+    /// A key that is equal for changes that mean the same. It is stored with each proposal, to find
+    /// duplicates and changes that were rejected before.
     pub(super) fn key(&self) -> String {
         if let Self::AddEdge(edge) = self {
             return format!("edge {}", edge.link().map(|link| link.id()).unwrap_or_default());
         }
-        let mut fields = json!(self);
-        if let Some(content) = fields["content"].as_str() {
-            fields["content"] = content.replace("\r\n", "\n").trim().into();
+        let mut normalised = self.clone();
+        if let Self::NewDoc(text) | Self::UpdateDoc(text) = &mut normalised
+            && let Some(content) = &mut text.content
+        {
+            let with_lf = content.replace("\r\n", "\n");
+            with_lf.trim().clone_into(content);
         }
-        Digest::of(fields.to_string()).to_string()
+        Digest::of(to_json(&normalised)).to_string()
     }
 
-    /// The document whose text it replaces.
-    pub(super) fn rewrites(&self) -> Option<&str> {
+    /// The id of the document whose text this change sets, if it sets one.
+    pub(super) fn rewritten_document(&self) -> Option<&str> {
         match self {
             Self::NewDoc(text) | Self::UpdateDoc(text) => {
                 text.content.as_ref().map(|_| text.doc_id.as_str())
@@ -284,82 +302,10 @@ impl Change {
         }
     }
 
-    /// Whether it is a route to or from the document `id`.
-    pub(super) fn routes(&self, id: &str) -> bool {
+    /// Whether this change adds a route to or from the document `id`.
+    pub(super) fn adds_route_of(&self, id: &str) -> bool {
         matches!(self, Self::AddEdge(edge) if edge.target_doc_id == id
             || (edge.source_type == Source::Doc && edge.source_value.trim() == id))
-    }
-
-    /// This change with what an approver may put in place of its fields.
-    pub(super) fn modified(&self, modifications: &Map<String, Value>) -> Result<Self> {
-        const OF_TEXT: [&str; 7] = [
-            "kind",
-            "title",
-            "content",
-            "source_path",
-            "source_refs",
-            "source_refs_json",
-            "ownership",
-        ];
-        let editable: &[&str] = match self {
-            Self::NewDoc(_) => &OF_TEXT,
-            Self::UpdateDoc(_) => &OF_TEXT[1..],
-            Self::AddEdge(_) => &["priority", "source_value", "target_doc_id"],
-            Self::RetargetEdge { .. } => &["source_value", "target_doc_id"],
-            Self::Deprecate { .. } => &["replaced_by_doc_id"],
-            Self::AddZone { .. } => &["path_pattern", "priority"],
-            Self::RetargetZone { .. } => &["new_path_pattern"],
-            Self::RemoveEdge { .. } | Self::RemoveZone { .. } | Self::RecordTemplate { .. } => &[],
-        };
-        let mut change = json!(self);
-        for (key, value) in modifications {
-            match key.as_str() {
-                _ if !editable.contains(&key.as_str()) => {
-                    let hint = if editable.is_empty() {
-                        "approve it as it is, or reject it".to_owned()
-                    } else {
-                        format!("these can: {}", quoted(editable))
-                    };
-                    return Err(invalid(
-                        format!("`{key}` cannot be modified in this proposal"),
-                        &hint,
-                    ));
-                }
-                "ownership" if value == "standalone" => {
-                    (change["source_path"], change["source_refs"]) = (Value::Null, json!([]));
-                }
-                "ownership" if value == "file-anchored" || value == "derived" => {}
-                "ownership" => {
-                    return Err(invalid(
-                        "this is not an `ownership`",
-                        "give `standalone`, `file-anchored` or `derived`",
-                    ));
-                }
-                // A reference would win over the file.
-                "source_path"
-                    if !modifications.keys().any(|key| key.starts_with("source_refs")) =>
-                {
-                    (change["source_path"], change["source_refs"]) = (value.clone(), json!([]));
-                }
-                "source_refs_json" => change["source_refs"] = unpacked(value),
-                _ => change[key] = value.clone(),
-            }
-        }
-        serde_json::from_value(change).map_err(|error| {
-            invalid(
-                format!("a modification is wrong: {error}"),
-                "give each field a value of its own type",
-            )
-        })
-    }
-}
-
-/// A list that may also be given as the JSON text of one.
-pub(super) fn unpacked(list: &Value) -> Value {
-    match list {
-        Value::Null => json!([]),
-        Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| list.clone()),
-        other => other.clone(),
     }
 }
 

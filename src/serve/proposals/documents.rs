@@ -1,10 +1,11 @@
 //! Edits of documents: a new one, a new text, and retirement.
 
-use serde_json::{Map, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::{
-    change::{Text, check_id},
-    editor::{Editor, File, Page},
+    change::{DocumentText, check_id},
+    editor::{DocumentInfo, Editor, SourceFile, to_value},
     invalid, not_found, refused,
 };
 use crate::{
@@ -27,11 +28,27 @@ use crate::{
     select::route::DEFAULT_PRIORITY,
 };
 
+/// The front matter of a new document.
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+struct FrontMatter<'a> {
+    id: &'a str,
+    title: Option<&'a str>,
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    tags: &'a [String],
+    priority: Option<i64>,
+    source: Option<&'a str>,
+}
+
 impl Editor<'_> {
-    /// The `source` of `text`, if that holds its content now. A section may have its heading on top.
-    pub(super) fn live_anchor(&self, text: &Text) -> Option<String> {
-        let (anchor, folder) = (text.anchor()?, Folder::open(self.learner.place.root()));
-        // A file that git ignores can be no `source`.
+    /// The `source` that `text` names, if that source holds the same content right now. The
+    /// document can then read it live, and needs no copy. For a section, the content may leave out
+    /// the heading.
+    pub(super) fn live_anchor(&self, text: &DocumentText) -> Option<String> {
+        let (anchor, folder) = (text.anchor()?, Folder::open(self.workspace.place.root()));
+        // A file that git ignores cannot be a `source`.
         let file = name::resolve("", anchor::file_of(&anchor).0)?;
         if Ignored::in_place(folder.path()).contains(&file, false).unwrap_or(true) {
             return None;
@@ -44,22 +61,24 @@ impl Editor<'_> {
             Block::Closed(_, end) => &content[end..],
             _ => &content,
         };
-        let below_heading =
-            live.split_once('\n').filter(|_| anchor.contains('#')).map(|(_, rest)| rest.trim());
+        let below_heading = match live.split_once('\n') {
+            Some((_, rest)) if anchor.contains('#') => Some(rest.trim()),
+            _ => None,
+        };
         (live.trim() == content.trim() || below_heading == Some(content.trim())).then_some(anchor)
     }
 
-    /// The label that a copy of `text` must carry: that of its own front matter, and of the files
-    /// that it was taken from.
-    fn label_of(&self, text: &Text) -> Result<Label> {
+    /// The access label for a copy of `text`: the strictest among its own front matter and the
+    /// files that it was taken from.
+    fn label_of(&self, text: &DocumentText) -> Result<Label> {
         let content = text.content.clone().unwrap_or_default();
         let content = TextFile::decode(text.doc_id.clone(), content.into_bytes())?;
         let mut label = Label::of_file(&content, false)?;
         let paths = text.source_refs.iter().map(|reference| &reference.asset_path);
         for path in paths.chain(&text.source_path) {
-            let file = File { path: self.learner.place.inside(path)?, is_upstream: false };
-            // A source that is gone or is no text has no label to give.
-            if let Ok(Some(bytes)) = self.learner.read(&file)
+            let file = SourceFile { path: self.workspace.place.inside(path)?, is_upstream: false };
+            // A source that is missing or binary has no label.
+            if let Ok(Some(bytes)) = self.workspace.read(&file)
                 && let Ok(source) = TextFile::decode(file.path, bytes)
             {
                 label = label.stricter(&Label::of_file(&source, is_data(&source.name))?);
@@ -68,14 +87,15 @@ impl Editor<'_> {
         Ok(label)
     }
 
-    pub(super) fn create(&mut self, text: &Text) -> Result<()> {
+    pub(super) fn create(&mut self, text: &DocumentText) -> Result<()> {
         let id = &text.doc_id;
         check_id(id)?;
-        // The loader passes over a file that is named as an artifact is, such as `agents.md`.
+        // The loader skips a file that has the name of an artifact, such as `agents.md`, so such a
+        // name gets the prefix `_`.
         let stem = file_stem(id);
         let mark = if is_generated_name(&format!("{stem}.md")) { "_" } else { "" };
-        let file = File::own(&format!("library/{mark}{stem}.md"));
-        if self.learner.documents.contains_key(id.as_str())
+        let file = SourceFile::own(&format!("library/{mark}{stem}.md"));
+        if self.workspace.documents.contains_key(id.as_str())
             || self.created.contains_key(id)
             || self.draft(&file)?.saved.is_some()
         {
@@ -88,19 +108,17 @@ impl Editor<'_> {
             body(text)?.ok_or_else(|| invalid(format!("`{id}` has no content"), "give it some"))?,
             self.live_anchor(text),
         );
-        let fields = [
-            ("id", json!(id)),
-            ("title", json!(text.title)),
-            ("type", json!(text.kind)),
-            ("tags", json!(Some(&text.tags).filter(|tags| !tags.is_empty()))),
-            ("priority", json!(text.priority.filter(|&priority| priority != DEFAULT_PRIORITY))),
-            ("source", json!(anchor)),
-        ];
-        let mut fields: Map<_, _> = fields
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (key.to_owned(), value))
-            .collect();
+        let front_matter = FrontMatter {
+            id,
+            title: text.title.as_deref(),
+            kind: text.kind.as_deref(),
+            tags: &text.tags,
+            priority: text.priority.filter(|&priority| priority != DEFAULT_PRIORITY),
+            source: anchor.as_deref(),
+        };
+        let Value::Object(mut fields) = to_value(&front_matter) else {
+            unreachable!("a struct serializes as a map");
+        };
         if anchor.is_none() {
             fields.extend(self.label_of(text)?.to_data());
         }
@@ -108,19 +126,23 @@ impl Editor<'_> {
         self.draft(&file)?.text = front_matter::enclose(&yaml::to_string(&fields)) + &content;
         self.created.insert(
             id.clone(),
-            Page { file, priority: text.priority.unwrap_or(DEFAULT_PRIORITY), is_standing: false },
+            DocumentInfo {
+                file,
+                priority: text.priority.unwrap_or(DEFAULT_PRIORITY),
+                is_standing: false,
+            },
         );
         Ok(())
     }
 
-    pub(super) fn update(&mut self, text: &Text) -> Result<()> {
-        let (learner, id) = (self.learner, text.doc_id.as_str());
-        let in_force = learner.graph.node(id).map(|node| &*node.document);
+    pub(super) fn update(&mut self, text: &DocumentText) -> Result<()> {
+        let (workspace, id) = (self.workspace, text.doc_id.as_str());
+        let in_force = workspace.graph.node(id).map(|node| &*node.document);
         let document = in_force
-            .or(learner.documents.get(id).copied())
+            .or(workspace.documents.get(id).copied())
             .ok_or_else(|| not_found("document", id, "add it as a new one"))?;
-        let file = learner.file_of(document);
-        let anchor = self.live_anchor(text).filter(|_| !file.is_upstream);
+        let file = workspace.file_of(document);
+        let anchor = if file.is_upstream { None } else { self.live_anchor(text) };
         if let Some(anchor) =
             anchor.clone().filter(|anchor| document.anchor.as_ref() != Some(anchor))
         {
@@ -128,8 +150,9 @@ impl Editor<'_> {
                 self.rewrite(&file, document, "")?;
             }
             self.edit(&file, &["source"], &Edit::Set(anchor.into()))?;
-        } else if let Some(content) =
-            body(text)?.filter(|content| anchor.is_none() && *content != document.body.text)
+        } else if let Some(content) = body(text)?
+            && anchor.is_none()
+            && content != document.body.text
         {
             self.rewrite(&file, document, &content)?;
             let (own, both) =
@@ -156,7 +179,7 @@ impl Editor<'_> {
             .tags
             .iter()
             .filter(|tag| !document.tags.contains(tag))
-            .map(|tag| json!(tag))
+            .map(|tag| Value::from(tag.as_str()))
             .collect();
         if !tags.is_empty() {
             self.edit(&file, &["tags"], &Edit::Push(tags))?;
@@ -169,11 +192,16 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// Replaces the text of `document` where it lies: in its own `file`, or in its `source`.
-    fn rewrite(&mut self, file: &File, document: &Item<Document>, content: &str) -> Result<()> {
+    /// Replaces the text of `document`, in its own `file` or in the file that its `source` names.
+    fn rewrite(
+        &mut self,
+        file: &SourceFile,
+        document: &Item<Document>,
+        content: &str,
+    ) -> Result<()> {
         let old = &document.body;
         let holder = if document.anchor.is_some() {
-            File { path: old.origin.path.to_string(), ..*file }
+            SourceFile { path: old.origin.path.to_string(), ..*file }
         } else {
             file.clone()
         };
@@ -185,28 +213,31 @@ impl Editor<'_> {
             }
             None => text.rfind(&old.text),
         };
-        let start = start.filter(|_| document.is_verbatim && !old.text.is_empty());
-        let start = start.ok_or_else(|| {
-            refused(
+        let is_editable = document.is_verbatim && !old.text.is_empty();
+        let (Some(start), true) = (start, is_editable) else {
+            return Err(refused(
                 format!("the text of `{}` is not the body of `{}`", document.id, holder.path),
-                "make this change by hand",
-            )
-        })?;
+                &format!("make this change by hand, in `{}`", holder.path),
+            ));
+        };
         let Some(anchor) = &document.anchor else {
             text.replace_range(start..start + old.text.len(), content);
-            // With no front matter before it, a text that starts with some would be taken for ours.
+            // If the file has no front matter and the new text starts with some, it would be read
+            // as the document's own. An empty block in front prevents that.
             if start == 0 && !matches!(front_matter::find(text), Block::Absent) {
                 text.insert_str(0, "---\n---\n\n");
             }
             return Ok(());
         };
-        // A section keeps the heading by which it is found.
+        // A section must keep its heading, because `source` finds it by that.
         let (path, is_whole) = anchor::file_of(anchor);
         let is_section = !is_whole && !names_lines(anchor);
-        let heading = old.text.lines().next();
-        let heading = heading.filter(|_| is_section && content.lines().next() != heading);
-        let content =
-            heading.map_or_else(|| content.to_owned(), |heading| format!("{heading}\n\n{content}"));
+        let content = match old.text.lines().next() {
+            Some(heading) if is_section && content.lines().next() != Some(heading) => {
+                format!("{heading}\n\n{content}")
+            }
+            _ => content.to_owned(),
+        };
         text.replace_range(start..start + old.text.len(), &content);
 
         let (had, has) = (line_breaks(&old.text), line_breaks(&content));
@@ -216,9 +247,10 @@ impl Editor<'_> {
         if !is_whole && !is_section {
             self.set_lines(file, path, old.first_line, has)?;
         }
-        // Documents that name later lines of this file move with them.
-        let learner = self.learner;
-        for other in learner.documents.values().filter(|other| {
+        // If the number of lines has changed, shift the ranges of the documents whose `source` lies
+        // further down in this file.
+        let workspace = self.workspace;
+        for other in workspace.documents.values().filter(|other| {
             had != has
                 && other.origin.layer == document.origin.layer
                 && other.body.origin.path == old.origin.path
@@ -227,21 +259,27 @@ impl Editor<'_> {
         }) {
             let (first, breaks) =
                 (other.body.first_line + has - had, line_breaks(&other.body.text));
-            self.set_lines(&learner.file_of(other), path, first, breaks)?;
+            self.set_lines(&workspace.file_of(other), path, first, breaks)?;
         }
         Ok(())
     }
 
-    fn set_lines(&mut self, file: &File, path: &str, first: usize, breaks: usize) -> Result<()> {
+    fn set_lines(
+        &mut self,
+        file: &SourceFile,
+        path: &str,
+        first: usize,
+        breaks: usize,
+    ) -> Result<()> {
         let lines = format!("{path}:{first}-{}", first + breaks);
         self.edit(file, &["source"], &Edit::Set(lines.into()))
     }
 
-    /// The file stays, so that nothing is lost.
+    /// Marks a document as retired in its front matter. The file stays, so that nothing is lost.
     pub(super) fn retire(&mut self, id: &str, successor: Option<&str>) -> Result<()> {
-        let file = self.page(id)?.file;
+        let file = self.document_info(id)?.file;
         let is_decision =
-            self.learner.graph.node(id).is_some_and(|node| node.document.kind == "decision");
+            self.workspace.graph.node(id).is_some_and(|node| node.document.kind == "decision");
         self.edit(
             &file,
             &["status"],
@@ -252,19 +290,20 @@ impl Editor<'_> {
                 Err(invalid("a document cannot replace itself", "name another, or none"))
             }
             Some(successor) => self
-                .page(successor)
+                .document_info(successor)
                 .and_then(|_| self.edit(&file, &["superseded_by"], &Edit::Set(successor.into()))),
             None => Ok(()),
         }
     }
 }
 
+/// Whether `source` names a range of lines, as `docs/a.md:10-20` does.
 pub(super) fn names_lines(source: &str) -> bool {
     source[anchor::file_of(source).0.len()..].starts_with(':')
 }
 
-/// The content of `text` as a document has it.
-fn body(text: &Text) -> Result<Option<String>> {
+/// The content of `text`, normalised as the loader does it. `None` if it is absent or blank.
+fn body(text: &DocumentText) -> Result<Option<String>> {
     let Some(content) = &text.content else { return Ok(None) };
     let file = TextFile::decode(text.doc_id.clone(), content.clone().into_bytes())?;
     Ok(Some(trim_blank_lines(&file.text).to_owned()).filter(|content| !content.is_empty()))

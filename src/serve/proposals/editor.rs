@@ -1,11 +1,11 @@
-//! Turns changes into the new texts of files. It reads the disk, and never writes.
+//! Applies changes to copies of the files in memory. The editor reads the disk, and never writes.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Learner, change::Change, not_found, routing::Routing, template};
+use super::{Workspace, change::Change, not_found, routing::Routing, template};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result},
@@ -28,38 +28,45 @@ use crate::{
 
 /// A file of the place, or of its org's source.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct File {
+pub(crate) struct SourceFile {
     pub path: String,
-    /// Whether it is in the org's source, which is never written to.
+    /// Whether the file is in the org's source. Such a file is never written: it gets a patch.
     pub is_upstream: bool,
 }
 
-impl File {
+impl SourceFile {
     /// The file at `path` in the repo layer.
     pub(super) fn own(path: &str) -> Self {
         Self { path: name::join(LAYER, path), is_upstream: false }
     }
 }
 
-/// A file, with its hash or `None` if it does not exist.
-pub(super) type Base = (File, Option<String>);
+/// A file that a proposal edits, with its hash at that time, or `None` if it did not exist.
+pub(super) type Base = (SourceFile, Option<String>);
 
 pub(super) fn hash(bytes: Option<&[u8]>) -> Option<String> {
     bytes.map(|bytes| Digest::of(bytes).to_string())
 }
 
+/// Converts `data` to the form in which the YAML editor takes new values.
+pub(super) fn to_value(data: &impl Serialize) -> Value {
+    serde_json::to_value(data).expect("maps with text keys always serialize")
+}
+
+/// The working copy of a file.
 #[derive(Debug)]
-pub(super) struct Draft {
-    /// What the disk has.
+pub(super) struct EditedFile {
+    /// The bytes on disk. `None` for a new file.
     pub saved: Option<Vec<u8>>,
     original: EditableText,
-    /// Its text at the last checkpoint, and now.
+    /// The text at the last checkpoint. `None` if the file did not exist then.
     before: Option<String>,
+    /// The text with all edits so far.
     pub text: String,
 }
 
-impl Draft {
-    /// The text with the byte order mark that the file had, and each line with the end that it had.
+impl EditedFile {
+    /// The edited text, with the original's byte order mark and line ends.
     pub fn to_save(&self) -> String {
         self.original.saved_as(&self.text)
     }
@@ -67,29 +74,31 @@ impl Draft {
 
 /// What an edit needs to know of a document.
 #[derive(Debug, Clone)]
-pub(super) struct Page {
-    pub file: File,
+pub(super) struct DocumentInfo {
+    pub file: SourceFile,
     pub priority: i64,
-    /// Whether it stands in the prompt by default, which `paths` would end.
+    /// Whether the document is always in the prompt by default. Adding `paths` would take it out.
     pub is_standing: bool,
 }
 
 pub(super) struct Editor<'a> {
-    pub learner: &'a Learner<'a>,
-    pub files: BTreeMap<File, Draft>,
-    pub created: HashMap<String, Page>,
-    /// The texts that were written into the `source` of a document, by its id.
+    pub workspace: &'a Workspace<'a>,
+    pub files: BTreeMap<SourceFile, EditedFile>,
+    /// The documents that this editor has created, by id.
+    pub created: HashMap<String, DocumentInfo>,
+    /// The texts that were written into the `source` of a document, by the document's id.
     pub anchored: BTreeMap<String, String>,
-    /// The edges that are new, and those that are gone.
+    /// The edges that this editor has added.
     pub added: HashSet<Link>,
+    /// The edges that this editor has removed.
     pub removed: HashSet<Link>,
     pub routing: Routing<'a>,
 }
 
-impl Learner<'_> {
+impl Workspace<'_> {
     pub(super) fn editor(&self) -> Editor<'_> {
         Editor {
-            learner: self,
+            workspace: self,
             files: BTreeMap::new(),
             created: HashMap::new(),
             anchored: BTreeMap::new(),
@@ -99,7 +108,7 @@ impl Learner<'_> {
         }
     }
 
-    pub(super) fn read(&self, file: &File) -> Result<Option<Vec<u8>>> {
+    pub(super) fn read(&self, file: &SourceFile) -> Result<Option<Vec<u8>>> {
         let failed = |error| Diagnostic::io("read", &file.path, &error);
         if file.is_upstream
             && let Some(org) = &self.loaded.manifest.org
@@ -112,10 +121,10 @@ impl Learner<'_> {
         Ok(Folder::open(self.place.root()).read_bytes(&file.path, &file.path)?)
     }
 
-    pub(super) fn file_of(&self, document: &Item<Document>) -> File {
+    pub(super) fn file_of(&self, document: &Item<Document>) -> SourceFile {
         let layer = &document.origin.layer.id;
         let root = self.loaded.mount(layer).map_or("", |(_, root)| root);
-        File { path: name::join(root, &document.origin.path), is_upstream: !layer.is_repo() }
+        SourceFile { path: name::join(root, &document.origin.path), is_upstream: !layer.is_repo() }
     }
 }
 
@@ -142,23 +151,25 @@ impl Editor<'_> {
                 self.edit_zone(layer_name, path_pattern.as_deref(), None, None)
             }
             Change::RecordTemplate { record } => {
-                self.draft(&File::own(template::RECORD))?.text = format!("{:#}\n", json!(record));
+                self.draft(&SourceFile::own(template::LOCK_FILE))?.text =
+                    format!("{:#}\n", to_value(record));
                 Ok(())
             }
         };
-        self.learner.screened(outcome)
+        self.workspace.redact_error(outcome)
     }
 
-    /// Makes a place of a folder that is none yet.
+    /// Adds a minimal manifest, unless the folder has one.
     pub fn add_manifest(&mut self) -> Result<()> {
-        let manifest = self.draft(&File { path: MANIFEST.to_owned(), is_upstream: false })?;
+        let manifest = self.draft(&SourceFile { path: MANIFEST.to_owned(), is_upstream: false })?;
         if manifest.saved.is_none() {
             "version: 1\nserve: true\n".clone_into(&mut manifest.text);
         }
         Ok(())
     }
 
-    /// The bases and the diff of what has changed since the last checkpoint.
+    /// Returns the files that were edited since the last checkpoint and their diff, and starts a
+    /// new checkpoint.
     pub fn checkpoint(&mut self) -> Result<(Vec<Base>, String)> {
         self.flush()?;
         let (mut bases, mut diff) = (Vec::new(), String::new());
@@ -178,19 +189,20 @@ impl Editor<'_> {
         Ok((bases, diff))
     }
 
-    pub fn draft(&mut self, file: &File) -> Result<&mut Draft> {
+    /// The working copy of `file`, which is read on first use.
+    pub fn draft(&mut self, file: &SourceFile) -> Result<&mut EditedFile> {
         if !self.files.contains_key(file) {
-            let saved = self.learner.read(file)?;
+            let saved = self.workspace.read(file)?;
             let original = EditableText::decode(&file.path, saved.as_deref().unwrap_or_default())?;
             let text = original.text().to_owned();
             let before = saved.is_some().then(|| text.clone());
-            self.files.insert(file.clone(), Draft { saved, original, before, text });
+            self.files.insert(file.clone(), EditedFile { saved, original, before, text });
         }
         Ok(self.files.get_mut(file).expect("it was just put there"))
     }
 
-    /// The front matter of a file, or all of one that is YAML.
-    pub fn fields(&mut self, file: &File) -> Result<Value> {
+    /// Parses the front matter of `file`, or the whole file if it is YAML.
+    pub fn fields(&mut self, file: &SourceFile) -> Result<Value> {
         let text = &self.draft(file)?.text;
         let fields = TextFile {
             name: file.path.clone(),
@@ -199,12 +211,13 @@ impl Editor<'_> {
         Ok(Yaml::parse(&fields)?.to_json())
     }
 
-    pub fn edit(&mut self, file: &File, path: &[&str], edit: &Edit) -> Result<()> {
+    /// Edits the value at `path` in the fields of `file`, and keeps the comments and the layout.
+    pub fn edit(&mut self, file: &SourceFile, path: &[&str], edit: &Edit) -> Result<()> {
         let text = &mut self.draft(file)?.text;
         let range = fields_of(file, text);
-        let edited = edit
-            .apply(&text[range.clone().unwrap_or(0..0)], path)
-            .filter(|_| name::stem(&file.path, &["json"]).is_none());
+        let is_json = name::stem(&file.path, &["json"]).is_some();
+        let edited =
+            if is_json { None } else { edit.apply(&text[range.clone().unwrap_or(0..0)], path) };
         let edited = edited.ok_or_else(|| {
             Diagnostic::new(
                 Code::Refused,
@@ -221,13 +234,13 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// A document that is in force, or that this editor has created.
-    pub fn page(&self, id: &str) -> Result<Page> {
+    /// Looks up a document that is in force, or that this editor has created.
+    pub fn document_info(&self, id: &str) -> Result<DocumentInfo> {
         let existing = || {
-            let document = &self.learner.graph.node(id)?.document;
+            let document = &self.workspace.graph.node(id)?.document;
             let is_standing = document.delivery == Delivery::Always && !document.declares_delivery;
-            Some(Page {
-                file: self.learner.file_of(document),
+            Some(DocumentInfo {
+                file: self.workspace.file_of(document),
                 priority: document.routing.priority.unwrap_or(DEFAULT_PRIORITY),
                 is_standing,
             })
@@ -242,8 +255,8 @@ impl Editor<'_> {
     }
 }
 
-/// Where `text` has its fields. `None` for Markdown with no front matter.
-fn fields_of(file: &File, text: &str) -> Option<std::ops::Range<usize>> {
+/// The range of `text` that holds its YAML fields. `None` for Markdown with no front matter.
+fn fields_of(file: &SourceFile, text: &str) -> Option<std::ops::Range<usize>> {
     match front_matter::find(text) {
         _ if is_data(&file.path) => Some(0..text.len()),
         Block::Closed(inside, _) => Some(inside),

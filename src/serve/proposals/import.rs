@@ -2,17 +2,18 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{
-    Learner,
+    Workspace,
     analyze::Processed,
-    change::Text,
+    change::DocumentText,
+    editor::to_value,
     invalid,
     observation::{EventType, Observation},
     payload::{Import, Payload},
-    plan::{LARGE, Plan},
-    proposal::{Offer, Proposal, Status},
+    plan::{ImportPlan, LARGE},
+    proposal::{Proposal, ProposalStatus, ProposeOutcome},
     refused,
     state::random_id,
 };
@@ -28,8 +29,26 @@ use crate::{
 
 const MAX_FILE_BYTES: usize = 2 << 20;
 
-impl Learner<'_> {
-    /// The text of `file` if that is given, and else `content`.
+/// The reply of `import_doc`.
+#[derive(Debug, Serialize)]
+pub(crate) struct ImportedDocument {
+    proposal_ids: Vec<String>,
+    observation_id: String,
+    warnings: Vec<String>,
+}
+
+/// The reply of `execute_import_plan`.
+#[derive(Debug, Serialize)]
+pub(crate) struct ImportedBundle {
+    bundle_id: String,
+    proposal_ids: Vec<String>,
+    observation_ids: Vec<String>,
+    skipped_duplicate_count: usize,
+    warnings: Vec<String>,
+}
+
+impl Workspace<'_> {
+    /// The text to import: that of `file` with its path in the place, or else `content`.
     pub(super) fn text_of(
         &self,
         file: Option<&str>,
@@ -72,20 +91,21 @@ impl Learner<'_> {
         let text = text.filter(|file| self.may_read(file)).ok_or_else(|| {
             refused(
                 format!("`{path}` cannot be imported"),
-                "name a text file of at most 2 MiB that you may read, and not `.agent/`, `.git/` or `.env`",
+                "name a text file of at most 2 MiB that you may read, and not `.agent/`, `.git/` \
+                 or `.env`",
             )
         })?;
         Ok((Some(real), text))
     }
 
-    /// Observes one document and processes that at once.
-    pub fn import_doc(&self, mut import: Import) -> Result<Value> {
+    /// Records the import of one document as an observation, and processes that at once.
+    pub fn import_doc(&self, mut import: Import) -> Result<ImportedDocument> {
         let (path, file) =
             self.text_of(import.file_path.take().as_deref(), import.content.take())?;
         let headings =
             Outline::of(&file.text).headings.iter().filter(|heading| heading.level == 2).count();
         import.source_path = import.source_path.or(path);
-        let text = Text {
+        let text = DocumentText {
             content: Some(file.text.clone()),
             source_path: import
                 .source_path
@@ -93,7 +113,7 @@ impl Learner<'_> {
                 .map(|it| self.place.inside(it))
                 .transpose()?,
             source_refs: import.source_refs.clone(),
-            ..Text::default()
+            ..DocumentText::default()
         };
         let warnings = [
             (
@@ -104,27 +124,28 @@ impl Learner<'_> {
             (headings > 1, "it has several `##` headings: `analyze_doc` can split it"),
             (
                 self.editor().live_anchor(&text).is_none(),
-                "no single source holds its text, so that is a copy",
+                "no single source holds its text, so the document is a copy",
             ),
         ];
         import.content = Some(file.text);
-        let (observation, mut report) = (self.imported(&import)?, Processed::default());
+        let (observation, mut report) = (self.import_observation(&import)?, Processed::default());
         let id = observation.id.clone();
         let offers = self
             .state
-            .atomically(|| self.settle(&mut self.editor(), observation, None, &mut report))?;
+            .atomically(|| self.process_one(&mut self.editor(), observation, None, &mut report))?;
         let mut warnings: Vec<_> = warnings
             .into_iter()
             .filter(|(holds, _)| *holds)
             .map(|(_, words)| words.to_owned())
             .collect();
         warnings.extend(self.state.observation(&id)?.and_then(|observation| observation.reason));
-        let ids: Vec<_> = offers.iter().filter_map(Offer::id).collect();
-        Ok(json!({ "proposal_ids": ids, "observation_id": id, "warnings": warnings }))
+        let proposal_ids = offers.iter().filter_map(ProposeOutcome::id).cloned().collect();
+        Ok(ImportedDocument { proposal_ids, observation_id: id, warnings })
     }
 
-    fn imported(&self, import: &Import) -> Result<Observation> {
-        let observation = Observation::new(EventType::DocumentImport, json!(import));
+    /// Validates `import`, and makes an observation of it.
+    fn import_observation(&self, import: &Import) -> Result<Observation> {
+        let observation = Observation::new(EventType::DocumentImport, to_value(import));
         Payload::read(observation.event_type, &observation.payload, self.place)?;
         if self.is_hidden(&import.doc_id) {
             return Err(refused(format!("the id `{}` is taken", import.doc_id), "choose another"));
@@ -132,9 +153,14 @@ impl Learner<'_> {
         Ok(observation)
     }
 
-    /// Makes one observation of each unit, and one bundle of all their proposals, or nothing.
-    pub fn execute(&self, plans: Vec<Plan>, bundle: Option<String>) -> Result<Value> {
-        let imports = plans.into_iter().map(Plan::imports).collect::<Result<Vec<_>>>()?;
+    /// Records an observation for each unit of `plans`, and puts all their proposals in one bundle.
+    /// If any unit fails, nothing is kept.
+    pub fn execute(
+        &self,
+        plans: Vec<ImportPlan>,
+        bundle: Option<String>,
+    ) -> Result<ImportedBundle> {
+        let imports = plans.into_iter().map(ImportPlan::imports).collect::<Result<Vec<_>>>()?;
         if imports.is_empty() {
             return Err(invalid("the batch has no plans", "take one from `analyze_import_batch`"));
         }
@@ -147,8 +173,10 @@ impl Learner<'_> {
                 let message = format!("the bundle `{bundle}` exists");
                 return Err(refused(message, "give another `bundle_id`, or none"));
             }
-            let is_open = |it: &&Proposal| it.status == Status::Pending && self.is_fresh(it);
-            let pending = earlier.iter().filter(is_open).filter_map(|it| it.payload.rewrites());
+            let is_open =
+                |it: &&Proposal| it.status == ProposalStatus::Pending && self.is_fresh(it);
+            let pending =
+                earlier.iter().filter(is_open).filter_map(|it| it.payload.rewritten_document());
             let mut ids: HashSet<_> = pending.map(str::to_owned).collect();
             let (mut editor, mut report) = (self.editor(), Processed::default());
             let (mut observations, mut warnings) = (Vec::new(), Vec::new());
@@ -157,25 +185,26 @@ impl Learner<'_> {
                 if !ids.insert(id.clone()) {
                     return Err(refused(
                         format!("`{id}` is in the plan twice, or in a pending proposal"),
-                        "give each unit an id of its own, and settle that proposal first",
+                        "give each unit an id of its own, and approve or reject that proposal \
+                         first",
                     ));
                 }
-                let observation = self.imported(import)?;
+                let observation = self.import_observation(import)?;
                 let observed = observation.id.clone();
-                self.settle(&mut editor, observation, Some(&bundle), &mut report)?;
+                self.process_one(&mut editor, observation, Some(&bundle), &mut report)?;
                 let reason = self.state.observation(&observed)?.and_then(|it| it.reason);
                 warnings.extend(
                     reason.map(|reason| format!("not all of `{id}` is proposed: {reason}")),
                 );
                 observations.push(observed);
             }
-            Ok(json!({
-                "bundle_id": bundle,
-                "proposal_ids": report.proposal_ids,
-                "observation_ids": observations,
-                "skipped_duplicate_count": report.skipped,
-                "warnings": warnings,
-            }))
+            Ok(ImportedBundle {
+                bundle_id: bundle.clone(),
+                proposal_ids: report.proposal_ids,
+                observation_ids: observations,
+                skipped_duplicate_count: report.skipped,
+                warnings,
+            })
         })
     }
 }

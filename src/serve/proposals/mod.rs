@@ -1,13 +1,15 @@
-//! Learning: what agents found missing becomes a diff that a person approves.
+//! Proposals: an agent reports missing or wrong context, and that becomes a diff for a person to
+//! approve.
 //!
 //! ```text
 //! observation -> analyze -> change -> editor -> proposal -> approve -> commit -> a layer's files
 //! ```
 //!
-//! Files are the only truth. The state database holds what is not yet, or never will be, in them.
+//! The layers' files are the only source of truth. The state database holds what is not in them:
+//! observations, proposals and the audit of compiles.
 
 pub(crate) mod aegis;
-mod analyze;
+pub(crate) mod analyze;
 mod approve;
 pub(crate) mod audit;
 pub(crate) mod change;
@@ -15,31 +17,34 @@ mod commit;
 mod documents;
 mod editor;
 mod import;
+pub(crate) mod modify;
 pub(crate) mod observation;
-mod payload;
+pub(crate) mod payload;
 pub(crate) mod plan;
 pub(crate) mod proposal;
-mod reject;
+pub(crate) mod reject;
 mod routing;
-mod screen;
+pub(crate) mod show;
 mod split;
 mod state;
 mod stats;
 pub(crate) mod sync;
 pub(crate) mod template;
+mod visibility;
+mod zones;
 
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
 };
 
-pub(crate) use commit::recover;
+pub(crate) use commit::{Applied, recover};
 use serde_json::Value;
-pub(crate) use state::{Page, State};
+pub(crate) use state::{Pagination, State, to_json};
 
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, Error, Result},
+        diagnostic::{Code, Diagnostic, Error, Result, Severity},
         settings::Settings,
     },
     build::pipeline::LoadedPlace,
@@ -51,26 +56,29 @@ use crate::{
     },
 };
 
-/// A place as it is for those who change it: with every document, whoever may read that.
-pub(crate) struct Learner<'a> {
+/// A loaded place with its state database. Proposals are made, shown and approved through it.
+///
+/// It holds every document, because an edit must be checked against all of them. The module
+/// `visibility` keeps those that the caller may not read out of every reply.
+pub(crate) struct Workspace<'a> {
     place: &'a Place,
     settings: &'a Settings,
     state: &'a State,
     loaded: &'a LoadedPlace,
-    /// Of the documents in force, as their files have them.
+    /// The routing graph of all documents in force, with nothing redacted.
     graph: Graph,
-    /// By their ids.
+    /// The edges of `graph`, by `edge_id`.
     links: HashMap<String, Link>,
     /// The latest version of each document, in force or not.
     documents: HashMap<&'a str, &'a Item<Document>>,
-    /// The ids of which nothing may be shown to the caller.
+    /// The ids of the documents that the caller may not read in full.
     hidden: HashSet<&'a str>,
-    /// `None` if the caller has the files.
+    /// What the caller may read. `None` for a person at a terminal, who can open the files anyway.
     reader: Option<Scope>,
 }
 
-impl<'a> Learner<'a> {
-    /// With no `reader`, the caller has the files, and nothing is hidden.
+impl<'a> Workspace<'a> {
+    /// With no `reader`, nothing is hidden from the caller.
     pub fn new(
         place: &'a Place,
         settings: &'a Settings,
@@ -86,7 +94,7 @@ impl<'a> Learner<'a> {
         });
         let hidden = hidden.map(|object| &*object.header.id).collect();
         let graph = in_force(loaded).and_then(|it| Ok(Graph::new(&it, &loaded.rising())?));
-        let graph = screen::screened(&hidden, graph)?;
+        let graph = visibility::redact_error(&hidden, graph)?;
         Ok(Self {
             place,
             settings,
@@ -104,6 +112,7 @@ impl<'a> Learner<'a> {
     }
 }
 
+/// The documents that are not superseded, unapproved or outranked.
 fn in_force(loaded: &LoadedPlace) -> Result<Vec<Arc<Item<Document>>>> {
     fn identity(document: &Item<Document>) -> (&LayerId, &str) {
         (&document.origin.layer.id, &document.name)
@@ -122,7 +131,7 @@ fn in_force(loaded: &LoadedPlace) -> Result<Vec<Arc<Item<Document>>>> {
         .collect())
 }
 
-/// `value` less each key that holds `null`, at any depth.
+/// Removes each key whose value is `null`, at any depth, so that it is read as absent.
 pub(crate) fn without_nulls(value: Value) -> Value {
     match value {
         Value::Array(values) => values.into_iter().map(without_nulls).collect(),
@@ -147,11 +156,9 @@ pub(crate) fn not_found(what: &str, id: &str, hint: &str) -> Error {
     Diagnostic::new(Code::NotFound, format!("there is no {what} `{id}`")).with_hint(hint).into()
 }
 
-/// An error on one line, with no excerpt: that could be of a file which the caller may not read.
-pub(crate) fn told(error: &Error) -> String {
-    let errors = error
-        .diagnostics()
-        .iter()
-        .filter(|found| found.severity() == crate::base::diagnostic::Severity::Error);
+/// Formats an error as one line. Source excerpts are left out, because they could quote a file that
+/// the caller may not read.
+pub(crate) fn one_line(error: &Error) -> String {
+    let errors = error.diagnostics().iter().filter(|found| found.severity() == Severity::Error);
     errors.take(20).map(Diagnostic::one_line).collect::<Vec<_>>().join("; ")
 }

@@ -1,25 +1,42 @@
-//! Observations: what an agent or a person has noticed. One changes nothing by itself.
+//! Observations: reports from an agent or a person. An observation changes nothing by itself.
+
+use std::collections::HashSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-pub(crate) use super::payload::Import;
 use super::{
-    Page, State, invalid,
+    State, invalid,
     payload::Payload,
+    proposal::ProposalStatus,
     refused,
-    state::{body, random_id, time},
+    state::{hours_ago, now, random_id, to_json},
 };
-use crate::{base::diagnostic::Result, layers::place::Place};
+use crate::{
+    base::{diagnostic::Result, text::Named},
+    layers::place::Place,
+};
 
 const MAX_PAYLOAD_BYTES: usize = 2 << 20;
 const MAX_PENDING: usize = 10_000;
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum EventType {
     CompileMiss,
     ReviewCorrection,
@@ -30,37 +47,46 @@ pub(crate) enum EventType {
     StalenessDetected,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Outcome {
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum ObservationOutcome {
     Pending,
     Proposed,
     Skipped,
 }
 
-/// The word under which `value` is serialized.
-pub(crate) fn word(value: impl Serialize) -> String {
-    json!(value).as_str().unwrap_or_default().to_owned()
-}
-
-/// What `observe` takes.
+/// The arguments of `observe`.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Report {
+pub(crate) struct NewObservation {
     pub event_type: EventType,
     pub payload: Map<String, Value>,
     pub related_compile_id: Option<String>,
     pub related_snapshot_id: Option<String>,
 }
 
+/// An observation, as it is stored and shown.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Observation {
     #[serde(rename = "observation_id")]
     pub id: String,
     pub event_type: EventType,
-    pub outcome: Outcome,
-    /// Why it was skipped.
+    pub outcome: ObservationOutcome,
+    /// Why the observation, or a part of it, led to no proposal.
     pub reason: Option<String>,
+    /// Exactly as it was reported. [`Self::parse_payload`] gives its typed form.
     pub payload: Value,
     pub related_compile_id: Option<String>,
     pub related_snapshot_id: Option<String>,
@@ -74,31 +100,39 @@ impl Observation {
         Self {
             id: random_id(8),
             event_type,
-            outcome: Outcome::Pending,
+            outcome: ObservationOutcome::Pending,
             reason: None,
             payload,
             related_compile_id: None,
             related_snapshot_id: None,
-            created_at: time(0),
+            created_at: now(),
             analyzed_at: None,
             archived_at: None,
         }
     }
 
-    /// With the fields of its payload that a list shows.
-    pub(super) fn listed(&self) -> Value {
-        let mut listed = json!(self);
-        for key in ["review_comment", "target_doc_id", "target_files"] {
-            listed[key] = self.payload[key].clone();
-        }
-        listed
+    pub(super) fn parse_payload(&self) -> Result<Payload> {
+        Payload::parse(self.event_type, &self.payload)
+    }
+
+    /// The reporter's own words, such as the `review_comment` of a miss. A diagnostic has none.
+    pub fn description(&self) -> Option<String> {
+        let words = match self.parse_payload().ok()? {
+            Payload::Miss(miss) => miss.review_comment,
+            Payload::Correction(correction) => correction.explanation,
+            Payload::Merge(merge) => merge.summary,
+            Payload::Note(note) => note.content,
+            Payload::Import(import) => import.title,
+            Payload::DocGap(_) | Payload::Staleness(_) => return None,
+        };
+        Some(words.0)
     }
 }
 
 impl State {
-    /// Checks and keeps an observation, and returns its id.
-    pub fn observe(&self, place: &Place, report: Report) -> Result<String> {
-        let Report { event_type, payload, related_compile_id, related_snapshot_id } = report;
+    /// Validates and stores an observation, and returns its id.
+    pub fn observe(&self, place: &Place, new: NewObservation) -> Result<String> {
+        let NewObservation { event_type, payload, related_compile_id, related_snapshot_id } = new;
         let observation = Observation {
             related_compile_id,
             related_snapshot_id,
@@ -131,16 +165,13 @@ impl State {
     }
 
     pub(super) fn save_observation(&self, observation: &Observation) -> Result<()> {
-        let status = if observation.archived_at.is_some() {
-            "archived".to_owned()
-        } else {
-            word(observation.outcome)
-        };
+        let status =
+            if observation.archived_at.is_some() { "archived" } else { observation.outcome.name() };
         let statement = "INSERT INTO observations (id, kind, status, body) VALUES (?1, ?2, ?3, ?4)
             ON CONFLICT (id) DO UPDATE SET status = ?3, body = ?4";
         self.execute(
             statement,
-            (&observation.id, word(observation.event_type), status, body(observation)),
+            (&observation.id, observation.event_type.name(), status, to_json(observation)),
         )
         .map(drop)
     }
@@ -149,56 +180,42 @@ impl State {
         Ok(self.records("SELECT body FROM observations WHERE id = ?1", [id])?.pop())
     }
 
-    /// Those that are not archived, the oldest first.
+    /// The observations that are not archived, the oldest first.
     pub(super) fn observations(
         &self,
         kind: Option<EventType>,
-        outcome: Option<Outcome>,
+        outcome: Option<ObservationOutcome>,
     ) -> Result<Vec<Observation>> {
         let query = "SELECT body FROM observations WHERE kind = coalesce(?1, kind)
             AND status = coalesce(?2, status) AND status != 'archived' ORDER BY number";
-        self.records(query, (kind.map(word), outcome.map(word)))
+        self.records(query, (kind.map(Named::name), outcome.map(Named::name)))
     }
 
     pub fn pending_observations(&self) -> Result<usize> {
         self.count("SELECT count(*) FROM observations WHERE status = 'pending'", [])
     }
 
-    /// Archives what was analysed, is older than `days`, and backs no pending proposal.
+    /// Archives each observation that is analysed, older than `days`, and not evidence for a
+    /// pending proposal. Returns how many that were.
     pub fn archive(&self, days: u32) -> Result<usize> {
         self.atomically(|| {
-            let evidence: std::collections::HashSet<_> = self
-                .proposals(Some(super::proposal::Status::Pending))?
+            let evidence: HashSet<_> = self
+                .proposals(Some(ProposalStatus::Pending))?
                 .into_iter()
                 .flat_map(|proposal| proposal.evidence)
                 .collect();
-            let limit = time(days.min(100_000) * 24);
+            let limit = hours_ago(days.min(100_000) * 24);
             let mut old = self.observations(None, None)?;
             old.retain(|observation| {
-                observation.outcome != Outcome::Pending
+                observation.outcome != ObservationOutcome::Pending
                     && observation.created_at < limit
                     && !evidence.contains(&observation.id)
             });
             let archived = old.len();
             old.into_iter().try_for_each(|observation| {
-                self.save_observation(&Observation { archived_at: Some(time(0)), ..observation })
+                self.save_observation(&Observation { archived_at: Some(now()), ..observation })
             })?;
             Ok(archived)
         })
-    }
-}
-
-impl super::Learner<'_> {
-    pub fn list_observations(
-        &self,
-        kind: Option<EventType>,
-        outcome: Option<Outcome>,
-        page: Page,
-    ) -> Result<Value> {
-        let all = self.state.observations(kind, outcome)?.into_iter();
-        let all: Vec<_> = all.filter_map(|observation| self.observed(observation)).collect();
-        let total = all.len();
-        let listed: Value = page.of(all).map(|observation| observation.listed()).collect();
-        Ok(json!({ "total": total, "observations": listed }))
     }
 }

@@ -1,11 +1,12 @@
 //! The payload of each kind of observation, and what makes one valid.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
+use serde_with::skip_serializing_none;
 
 use super::{
-    change::{Change, Hint, SourceRef, check_filled, check_id},
+    change::{Change, EdgeHint, SourceRef, check_filled, check_id},
     invalid,
     observation::EventType,
 };
@@ -15,9 +16,21 @@ use crate::{
     model::opencontext::Filled,
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum DocumentKind {
     Guideline,
     Pattern,
     Constraint,
@@ -25,26 +38,31 @@ pub(crate) enum Kind {
     Reference,
 }
 
+/// `compile_miss`: a compile left out a document that the task needed, or served one that lacked
+/// something.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Miss {
     pub target_files: Vec<String>,
-    #[serde(rename = "review_comment")]
-    _comment: Filled,
+    pub review_comment: Filled,
+    /// The document that should have been served.
     pub missing_doc: Option<Filled>,
+    /// The document that was served, but lacked something.
     pub target_doc_id: Option<Filled>,
 }
 
+/// `review_correction`: a reviewer corrected an agent's work.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Correction {
     file_path: Filled,
     #[serde(rename = "correction")]
-    _words: Filled,
+    pub explanation: Filled,
     pub target_doc_id: Option<Filled>,
     pub proposed_content: Option<Filled>,
 }
 
+/// `pr_merged`: a pull request was merged.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Merge {
@@ -54,12 +72,14 @@ pub(super) struct Merge {
     pub files_changed: Vec<String>,
 }
 
+/// `manual_note`: free text, which may come with a change.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Note {
     pub content: Filled,
     pub target_doc_id: Option<Filled>,
     pub proposed_content: Option<Filled>,
+    /// Asks for `content` to become a new document.
     pub new_doc_hint: Option<NewDocument>,
     /// Any change, such as one that moves a route.
     pub proposal: Option<Change>,
@@ -70,21 +90,22 @@ pub(super) struct Note {
 pub(super) struct NewDocument {
     pub doc_id: String,
     pub title: Filled,
-    pub kind: Kind,
+    pub kind: DocumentKind,
 }
 
-#[serde_with::skip_serializing_none]
+/// The payload of `document_import`, and the arguments of `import_doc`.
+#[skip_serializing_none]
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Import {
     pub doc_id: String,
     pub title: Filled,
-    pub kind: Kind,
+    pub kind: DocumentKind,
     pub content: Option<String>,
     /// A file of the project, in place of `content`
     pub file_path: Option<String>,
     #[serde(default)]
-    pub edge_hints: Vec<Hint>,
+    pub edge_hints: Vec<EdgeHint>,
     #[serde(default)]
     pub tags: Vec<String>,
     pub source_path: Option<String>,
@@ -92,80 +113,88 @@ pub(crate) struct Import {
     pub source_refs: Vec<SourceRef>,
 }
 
-/// The payloads that are checked and kept, and never lead to a proposal.
-mod diagnostic {
-    use serde::Deserialize;
+/// `doc_gap_detected`: the documents have a gap that a person should look at.
+///
+/// A reported count may be any number. The counts that agent-ctx writes are integers.
+#[skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DocGap<Count = f64> {
+    pub gap_kind: GapKind,
+    pub target_doc_id: Option<Filled>,
+    pub scope_patterns: Vec<String>,
+    pub evidence_observation_ids: Vec<String>,
+    pub evidence_compile_ids: Vec<String>,
+    pub metrics: GapMetrics<Count>,
+    pub suggested_next_action: NextAction,
+    pub algorithm_version: Filled,
+}
 
-    use crate::model::opencontext::Filled;
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum GapKind {
+    ContentGap,
+    SplitCandidate,
+    RoutingGap,
+}
 
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    pub struct Gap {
-        #[serde(rename = "gap_kind")]
-        _kind: GapKind,
-        #[serde(rename = "scope_patterns")]
-        _scope_patterns: Vec<String>,
-        #[serde(rename = "evidence_observation_ids")]
-        _evidence_observation_ids: Vec<String>,
-        #[serde(rename = "evidence_compile_ids")]
-        _evidence_compile_ids: Vec<String>,
-        #[serde(rename = "metrics")]
-        _metrics: Metrics,
-        #[serde(rename = "suggested_next_action")]
-        _suggested_next_action: Action,
-        #[serde(rename = "algorithm_version")]
-        _algorithm_version: Filled,
-        #[serde(rename = "target_doc_id")]
-        _target_doc_id: Option<Filled>,
-    }
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum NextAction {
+    #[serde(rename = "review_doc")]
+    Review,
+    #[serde(rename = "split_doc")]
+    Split,
+    #[serde(rename = "create_doc")]
+    Create,
+}
 
-    #[derive(Deserialize)]
-    #[serde(rename_all = "snake_case")]
-    enum GapKind {
-        ContentGap,
-        SplitCandidate,
-        RoutingGap,
-    }
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct GapMetrics<Count> {
+    /// How many compiles served the document.
+    pub exposure_count: Count,
+    /// How many times it was reported as lacking.
+    pub content_gap_count: Count,
+    /// How many folders those reports were about.
+    pub distinct_clusters: Count,
+    /// The median rate of such reports, among the documents of its kind.
+    pub cohort_gap_rate: f64,
+}
 
-    #[derive(Deserialize)]
-    enum Action {
-        #[serde(rename = "review_doc")]
-        Review,
-        #[serde(rename = "split_doc")]
-        Split,
-        #[serde(rename = "create_doc")]
-        Create,
-    }
+/// `staleness_detected`: a document may be out of date. The findings of `sync_docs` have this form.
+#[skip_serializing_none]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Staleness {
+    pub doc_id: Filled,
+    /// One of the three constants below.
+    pub level: u8,
+    pub kind: Filled,
+    pub detail: Filled,
+    pub algorithm_version: Filled,
+    pub paths: Option<Vec<String>>,
+    pub rename_candidate_path: Option<String>,
+}
 
-    #[derive(Deserialize)]
-    struct Metrics {
-        #[serde(rename = "exposure_count")]
-        _exposure_count: f64,
-        #[serde(rename = "content_gap_count")]
-        _content_gap_count: f64,
-        #[serde(rename = "distinct_clusters")]
-        _distinct_clusters: f64,
-        #[serde(rename = "cohort_gap_rate")]
-        _cohort_gap_rate: f64,
-    }
+impl Staleness {
+    /// The range of lines that the document's `source` names holds another text now.
+    pub const LINES_CHANGED: u8 = 1;
+    /// The document's `source` gives no text.
+    pub const SOURCE_BROKEN: u8 = 2;
+    /// Files under the document's `paths` have changed, and the document has not.
+    pub const CODE_CHANGED: u8 = 3;
 
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    pub struct Staleness {
-        #[serde(rename = "doc_id")]
-        _doc_id: Filled,
-        pub level: u8,
-        #[serde(rename = "kind")]
-        _kind: Filled,
-        #[serde(rename = "detail")]
-        _detail: Filled,
-        #[serde(rename = "algorithm_version")]
-        _algorithm_version: Filled,
-        pub paths: Option<Vec<String>>,
-        pub rename_candidate_path: Option<String>,
+    fn check(&self, place: &Place) -> Result<()> {
+        if !(Self::LINES_CHANGED..=Self::CODE_CHANGED).contains(&self.level) {
+            return Err(invalid("in `payload`, `level` is out of range", "give 1, 2 or 3"));
+        }
+        for path in self.paths.iter().flatten().chain(&self.rename_candidate_path) {
+            place.inside(path)?;
+        }
+        Ok(())
     }
 }
 
+/// The typed form of an observation's payload. The last two never lead to a proposal.
 #[derive(Debug)]
 pub(super) enum Payload {
     Miss(Miss),
@@ -173,85 +202,103 @@ pub(super) enum Payload {
     Merge(Merge),
     Note(Box<Note>),
     Import(Import),
-    Diagnostic,
+    DocGap(DocGap),
+    Staleness(Staleness),
 }
 
 impl Payload {
-    /// Checks `payload`, and has its paths start at the top of `place`.
-    pub fn read(kind: EventType, payload: &Value, place: &Place) -> Result<Self> {
-        fn typed<T: serde::de::DeserializeOwned>(payload: &Value) -> Result<T> {
-            data::read(payload).map_err(|fault| {
-                invalid(
-                    format!("in `payload`, {fault}"),
-                    fault.hint().as_deref().unwrap_or("correct it"),
-                )
-            })
-        }
-        let files = |key: &str, files: &[String]| match files {
-            [] => Err(invalid(format!("in `payload`, `{key}` is empty"), "name at least one file")),
-            _ => files.iter().map(|file| Ok(place.inside(file)?)).collect::<Result<Vec<_>>>(),
-        };
-        let paired = |target: &Option<Filled>, content: &Option<Filled>| {
-            let error = || {
-                invalid(
-                    "in `payload`, `target_doc_id` and `proposed_content` go together",
-                    "give both or neither",
-                )
-            };
-            content.iter().try_for_each(|content| check_filled("proposed_content", content))?;
-            (target.is_some() == content.is_some()).then_some(()).ok_or_else(error)
-        };
+    /// Reads `payload` as the type of its `kind`, and checks nothing but its shape.
+    pub fn parse(kind: EventType, payload: &Value) -> Result<Self> {
         Ok(match kind {
-            EventType::CompileMiss => typed(payload).and_then(|miss: Miss| {
-                Ok(Self::Miss(Miss {
-                    target_files: files("target_files", &miss.target_files)?,
-                    ..miss
-                }))
-            })?,
-            EventType::PrMerged => typed(payload).and_then(|merge: Merge| {
-                Ok(Self::Merge(Merge {
-                    files_changed: files("files_changed", &merge.files_changed)?,
-                    ..merge
-                }))
-            })?,
-            EventType::ReviewCorrection => typed(payload).and_then(|it: Correction| {
-                place.inside(&it.file_path)?;
-                paired(&it.target_doc_id, &it.proposed_content).map(|()| Self::Correction(it))
-            })?,
-            EventType::ManualNote => {
-                let note: Note = typed(payload)?;
-                paired(&note.target_doc_id, &note.proposed_content)?;
-                check_filled("content", &note.content)?;
-                note.new_doc_hint.iter().try_for_each(|hint| check_id(&hint.doc_id))?;
-                note.proposal.iter().try_for_each(|change| change.check(place))?;
-                if note.proposal.is_some() && note.proposed_content.is_some() {
-                    return Err(invalid(
-                        "in `payload`, `proposal` and `proposed_content` exclude each other",
-                        "make a note of each",
-                    ));
-                }
-                Self::Note(note.into())
-            }
-            EventType::DocumentImport => Self::Import(typed::<Import>(payload)?.checked(place)?),
-            EventType::DocGapDetected => {
-                typed::<diagnostic::Gap>(payload).map(|_| Self::Diagnostic)?
-            }
-            EventType::StalenessDetected => {
-                let found: diagnostic::Staleness = typed(payload)?;
-                if !(1..=3).contains(&found.level) {
-                    return Err(invalid("in `payload`, `level` is out of range", "give 1, 2 or 3"));
-                }
-                for path in found.paths.iter().flatten().chain(&found.rename_candidate_path) {
-                    place.inside(path)?;
-                }
-                Self::Diagnostic
-            }
+            EventType::CompileMiss => Self::Miss(typed(payload)?),
+            EventType::ReviewCorrection => Self::Correction(typed(payload)?),
+            EventType::PrMerged => Self::Merge(typed(payload)?),
+            EventType::ManualNote => Self::Note(typed(payload)?),
+            EventType::DocumentImport => Self::Import(typed(payload)?),
+            EventType::DocGapDetected => Self::DocGap(typed(payload)?),
+            EventType::StalenessDetected => Self::Staleness(typed(payload)?),
         })
+    }
+
+    /// Parses and validates `payload`, and makes its paths relative to the top of `place`.
+    pub fn read(kind: EventType, payload: &Value, place: &Place) -> Result<Self> {
+        let mut payload = Self::parse(kind, payload)?;
+        match &mut payload {
+            Self::Miss(miss) => normalise_files("target_files", &mut miss.target_files, place)?,
+            Self::Merge(merge) => {
+                normalise_files("files_changed", &mut merge.files_changed, place)?;
+            }
+            Self::Correction(correction) => correction.check(place)?,
+            Self::Note(note) => note.check(place)?,
+            Self::Import(import) => import.normalise(place)?,
+            Self::DocGap(_) => {}
+            Self::Staleness(staleness) => staleness.check(place)?,
+        }
+        Ok(payload)
+    }
+}
+
+fn typed<T: DeserializeOwned>(payload: &Value) -> Result<T> {
+    data::read(payload).map_err(|fault| {
+        invalid(format!("in `payload`, {fault}"), fault.hint().as_deref().unwrap_or("correct it"))
+    })
+}
+
+/// Makes each of `files` relative to `place`. Fails if there is none, or one lies outside.
+fn normalise_files(key: &str, files: &mut [String], place: &Place) -> Result<()> {
+    if files.is_empty() {
+        return Err(invalid(format!("in `payload`, `{key}` is empty"), "name at least one file"));
+    }
+    for file in files {
+        *file = place.inside(file)?;
+    }
+    Ok(())
+}
+
+/// Checks the two fields that together propose a new text for a document.
+fn check_new_text(target: Option<&Filled>, content: Option<&Filled>) -> Result<()> {
+    if let Some(content) = content {
+        check_filled("proposed_content", content)?;
+    }
+    if target.is_some() != content.is_some() {
+        return Err(invalid(
+            "in `payload`, `target_doc_id` and `proposed_content` go together",
+            "give both or neither",
+        ));
+    }
+    Ok(())
+}
+
+impl Correction {
+    fn check(&self, place: &Place) -> Result<()> {
+        place.inside(&self.file_path)?;
+        check_new_text(self.target_doc_id.as_ref(), self.proposed_content.as_ref())
+    }
+}
+
+impl Note {
+    fn check(&self, place: &Place) -> Result<()> {
+        check_new_text(self.target_doc_id.as_ref(), self.proposed_content.as_ref())?;
+        check_filled("content", &self.content)?;
+        if let Some(hint) = &self.new_doc_hint {
+            check_id(&hint.doc_id)?;
+        }
+        if let Some(change) = &self.proposal {
+            change.check(place)?;
+            if self.proposed_content.is_some() {
+                return Err(invalid(
+                    "in `payload`, `proposal` and `proposed_content` exclude each other",
+                    "send a separate note for each",
+                ));
+            }
+        }
+        Ok(())
     }
 }
 
 impl Import {
-    fn checked(mut self, place: &Place) -> Result<Self> {
+    /// Validates the import, and makes its paths relative to `place`.
+    fn normalise(&mut self, place: &Place) -> Result<()> {
         check_id(&self.doc_id)?;
         if self.file_path.is_some()
             || self.content.as_ref().is_none_or(|content| content.trim().is_empty())
@@ -261,19 +308,15 @@ impl Import {
         check_filled("title", &self.title)?;
         self.tags.iter().try_for_each(|tag| check_filled("tags", tag))?;
         for hint in &self.edge_hints {
-            hint.to(&self.doc_id).link()?;
+            hint.edge_to(&self.doc_id).link()?;
         }
         for reference in &self.source_refs {
             reference.anchor()?;
         }
-        for path in self
-            .source_refs
-            .iter_mut()
-            .map(|reference| &mut reference.asset_path)
-            .chain(&mut self.source_path)
-        {
+        let referenced = self.source_refs.iter_mut().map(|reference| &mut reference.asset_path);
+        for path in referenced.chain(&mut self.source_path) {
             *path = place.inside(path)?;
         }
-        Ok(self)
+        Ok(())
     }
 }

@@ -2,61 +2,73 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::{
-    Learner, Page, State,
+    State, Workspace,
     change::Change,
     editor::{Base, Editor, hash},
-    not_found,
-    observation::word,
-    refused,
-    state::{body, random_id, time},
+    not_found, refused,
+    state::{now, random_id, to_json},
 };
-use crate::base::diagnostic::Result;
+use crate::base::{diagnostic::Result, text::Named};
 
-pub(super) const REJECTED: &str = "the same was rejected";
+pub(super) const REJECTED: &str = "the same change was rejected";
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
+    strum::IntoStaticStr,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Status {
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum ProposalStatus {
     Pending,
     Approved,
     Rejected,
     Withdrawn,
 }
 
+/// A proposal, as it is stored.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Proposal {
     #[serde(rename = "proposal_id")]
     pub id: String,
-    pub status: Status,
+    pub status: ProposalStatus,
     pub summary: String,
     pub payload: Change,
     pub diff: String,
     pub bases: Vec<Base>,
-    /// The documents that it shows anything of.
+    /// The documents that the change is about. A caller who may not read one of them does not see
+    /// the proposal.
     pub doc_ids: Vec<String>,
     pub bundle_id: Option<String>,
     pub review_comment: Option<String>,
     pub created_at: String,
     pub resolved_at: Option<String>,
-    /// The ids of its observations.
+    /// The ids of the observations that led to the proposal.
     pub evidence: Vec<String>,
 }
 
-/// What became of a change that was offered.
+/// What became of a change that was proposed.
 #[derive(Debug)]
-pub(super) enum Offer {
+pub(super) enum ProposeOutcome {
+    /// It became the proposal with this id.
     Created(String),
-    /// The same is waiting already, and has gained the evidence.
+    /// The same change was pending already under this id, and has gained the evidence.
     Joined(String),
+    /// No proposal was made, for this reason.
     Dropped(&'static str),
 }
 
-impl Offer {
+impl ProposeOutcome {
     pub fn id(&self) -> Option<&String> {
         match self {
             Self::Created(id) | Self::Joined(id) => Some(id),
@@ -71,16 +83,16 @@ impl State {
             ON CONFLICT (id) DO UPDATE SET status = ?3, body = ?4";
         self.execute(
             statement,
-            (&proposal.id, proposal.payload.key(), word(proposal.status), body(proposal)),
+            (&proposal.id, proposal.payload.key(), proposal.status.name(), to_json(proposal)),
         )
         .map(drop)
     }
 
-    /// The oldest first.
-    pub(super) fn proposals(&self, status: Option<Status>) -> Result<Vec<Proposal>> {
+    /// The proposals with this `status`, or all of them, the oldest first.
+    pub(super) fn proposals(&self, status: Option<ProposalStatus>) -> Result<Vec<Proposal>> {
         self.records(
             "SELECT body FROM proposals WHERE status = coalesce(?1, status) ORDER BY number",
-            [status.map(word)],
+            [status.map(Named::name)],
         )
     }
 
@@ -90,15 +102,16 @@ impl State {
 }
 
 impl Proposal {
-    pub(super) fn resolved(self, status: Status, review_comment: Option<String>) -> Self {
-        Self { status, review_comment, resolved_at: Some(time(0)), ..self }
+    pub(super) fn resolved(self, status: ProposalStatus, review_comment: Option<String>) -> Self {
+        Self { status, review_comment, resolved_at: Some(now()), ..self }
     }
 
+    /// Fails unless the proposal is pending.
     pub(super) fn pending(self) -> Result<Self> {
         match self.status {
-            Status::Pending => Ok(self),
+            ProposalStatus::Pending => Ok(self),
             status => Err(refused(
-                format!("the proposal `{}` is {}", self.id, word(status)),
+                format!("the proposal `{}` is {}", self.id, status.name()),
                 "that is final; `agent-ctx proposals list` shows the pending ones",
             )),
         }
@@ -106,56 +119,61 @@ impl Proposal {
 }
 
 impl Editor<'_> {
-    /// Applies `change`, and makes a proposal of what that did.
-    pub(super) fn offer(
+    /// Applies `change` to the working copies, and stores a proposal with the diff.
+    pub(super) fn propose(
         &mut self,
         change: Change,
         evidence: &[String],
         bundle: Option<&str>,
-    ) -> Result<Offer> {
-        let learner = self.learner;
+    ) -> Result<ProposeOutcome> {
+        let workspace = self.workspace;
         let earlier: Vec<Proposal> =
-            learner.state.records("SELECT body FROM proposals WHERE key = ?1", [change.key()])?;
-        // It must not enter the drafts either, or later diffs would be against it.
-        if earlier.iter().any(|other| other.status == Status::Rejected) {
-            return Ok(Offer::Dropped(REJECTED));
+            workspace.state.records("SELECT body FROM proposals WHERE key = ?1", [change.key()])?;
+        // Check this before applying the change, or the diffs of later changes would build on it.
+        if earlier.iter().any(|other| other.status == ProposalStatus::Rejected) {
+            return Ok(ProposeOutcome::Dropped(REJECTED));
         }
         self.apply(&change)?;
         let (bases, diff) = self.checkpoint()?;
         if bases.is_empty() {
-            return Ok(Offer::Dropped("it would change nothing"));
+            return Ok(ProposeOutcome::Dropped("it would change nothing"));
         }
         let mut evidence = evidence.to_vec();
-        for mut other in earlier.into_iter().filter(|other| other.status == Status::Pending) {
-            if learner.is_fresh(&other) {
+        for mut other in earlier.into_iter().filter(|other| other.status == ProposalStatus::Pending)
+        {
+            if workspace.is_fresh(&other) {
                 other.evidence.extend(evidence);
-                return learner.state.save_proposal(&other).map(|()| Offer::Joined(other.id));
+                return workspace
+                    .state
+                    .save_proposal(&other)
+                    .map(|()| ProposeOutcome::Joined(other.id));
             }
             evidence.splice(..0, other.evidence.clone());
-            learner.state.save_proposal(&other.resolved(
-                Status::Withdrawn,
+            workspace.state.save_proposal(&other.resolved(
+                ProposalStatus::Withdrawn,
                 Some("its base changed, and it was proposed anew".to_owned()),
             ))?;
         }
         let proposal = Proposal {
             id: random_id(6),
-            status: Status::Pending,
-            summary: learner.summary(&change),
-            doc_ids: learner.subjects(&change),
+            status: ProposalStatus::Pending,
+            summary: workspace.summary(&change),
+            doc_ids: workspace.documents_of_change(&change),
             payload: change,
             diff,
             bases,
             bundle_id: bundle.map(str::to_owned),
             review_comment: None,
-            created_at: time(0),
+            created_at: now(),
             resolved_at: None,
             evidence,
         };
-        learner.state.save_proposal(&proposal).map(|()| Offer::Created(proposal.id))
+        workspace.state.save_proposal(&proposal).map(|()| ProposeOutcome::Created(proposal.id))
     }
 }
 
-impl Learner<'_> {
+impl Workspace<'_> {
+    /// Describes `change` in one line, with a route spelt out in place of its `edge_id`.
     pub(super) fn summary(&self, change: &Change) -> String {
         match change {
             Change::RetargetEdge { edge_id, .. } | Change::RemoveEdge { edge_id } => {
@@ -168,7 +186,7 @@ impl Learner<'_> {
         }
     }
 
-    /// The first of its files that is no longer as it was.
+    /// The first file of `proposal` that has changed since the proposal was made.
     pub(super) fn outdated<'p>(&self, proposal: &'p Proposal) -> Option<&'p str> {
         let differs = |(file, base): &&Base| {
             self.read(file).map_or(true, |bytes| hash(bytes.as_deref()) != *base)
@@ -180,7 +198,10 @@ impl Learner<'_> {
         self.outdated(proposal).is_none()
     }
 
-    pub(super) fn visible(&self, status: Option<Status>) -> Result<Vec<Proposal>> {
+    pub(super) fn visible_proposals(
+        &self,
+        status: Option<ProposalStatus>,
+    ) -> Result<Vec<Proposal>> {
         let mut all = self.state.proposals(status)?;
         all.retain(|proposal| self.may_show(proposal));
         Ok(all)
@@ -188,53 +209,11 @@ impl Learner<'_> {
 
     /// The proposal with this id, or the only one whose id starts with these four or more digits.
     pub fn proposal(&self, id: &str) -> Result<Proposal> {
+        // An id is hexadecimal, so every id with this prefix sorts before the prefix plus `g`.
         let query = "SELECT body FROM proposals
             WHERE id >= ?1 AND id < ?1 || 'g' AND length(?1) > 3 LIMIT 2";
         let mut found: Vec<Proposal> = self.state.records(query, [id])?;
         let only = found.pop().filter(|proposal| found.is_empty() && self.may_show(proposal));
         only.ok_or_else(|| not_found("proposal", id, "`agent-ctx proposals list` shows the ids"))
-    }
-
-    pub fn list_proposals(&self, status: Option<Status>, page: Page) -> Result<Value> {
-        let row = |proposal: Proposal| {
-            json!({
-                "proposal_id": proposal.id,
-                "proposal_type": proposal.payload.name(),
-                "status": proposal.status,
-                "created_at": proposal.created_at,
-                "summary": proposal.summary,
-                "bundle_id": proposal.bundle_id,
-                "outdated": proposal.status == Status::Pending && !self.is_fresh(&proposal),
-            })
-        };
-        let all = self.visible(status)?;
-        Ok(json!({ "total": all.len(), "proposals": page.of(all).map(row).collect::<Value>() }))
-    }
-
-    /// A proposal with its observations, and its diff as it would be now.
-    pub fn get_proposal(&self, id: &str) -> Result<Value> {
-        let mut proposal = self.proposal(id)?;
-        let is_outdated = proposal.status == Status::Pending && !self.is_fresh(&proposal);
-        let mut editor = self.editor();
-        if proposal.status == Status::Pending
-            && !is_outdated
-            && let Ok((_, diff)) =
-                editor.apply(&proposal.payload).and_then(|()| editor.checkpoint())
-        {
-            proposal.diff = diff;
-        }
-        let evidence = proposal
-            .evidence
-            .iter()
-            .filter_map(|id| self.state.observation(id).transpose())
-            .collect::<Result<Vec<_>>>()?;
-        let evidence: Vec<_> = evidence.into_iter().filter_map(|it| self.observed(it)).collect();
-        proposal.diff = self.shown(&proposal.diff, proposal.bases.iter().map(|(file, _)| file));
-        let mut shown = json!(proposal);
-        (shown["proposal_type"], shown["outdated"], shown["evidence"]) =
-            (proposal.payload.name().into(), is_outdated.into(), json!(evidence));
-        let base = |(file, hash): &Base| json!({ "path": file.path, "upstream": file.is_upstream, "hash": hash });
-        shown["bases"] = proposal.bases.iter().map(base).collect();
-        Ok(shown)
     }
 }

@@ -23,9 +23,10 @@ use crate::{
     model::opencontext::Moment,
 };
 
-/// Kept in `user_version`.
+/// The version of the database's format, which is stored in SQLite's `user_version`.
 const VERSION: i64 = 1;
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long to wait for another process that is writing.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS compiles (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL);
@@ -43,18 +44,19 @@ const TABLES: &str = "
 pub(crate) struct State {
     db: Connection,
     pub(super) path: PathBuf,
-    /// Which files the connection has open.
+    /// The identities of the database and its write-ahead log at the time they were opened.
     files: [Option<FileId>; 2],
 }
 
-/// A part of a list that has the newest first.
+/// Which part of a list to return, counted from the newest record.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Page {
+pub(crate) struct Pagination {
     pub limit: usize,
     pub offset: usize,
 }
 
-impl Page {
+impl Pagination {
+    /// Selects this page from `all`, which has the oldest first.
     pub(super) fn of<T>(self, all: Vec<T>) -> impl Iterator<Item = T> {
         all.into_iter().rev().skip(self.offset).take(self.limit)
     }
@@ -75,7 +77,7 @@ impl State {
         }
         let mut state = Self { db, path, files: [None; 2] };
         let version = state.attempt(|db| {
-            db.busy_timeout(PATIENCE)?;
+            db.busy_timeout(BUSY_TIMEOUT)?;
             db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
         })?;
         if version > VERSION {
@@ -85,8 +87,8 @@ impl State {
         } else if version < VERSION {
             state.attempt(create)?;
         }
-        // A power cut may lose the last records, and never harms the rest.
-        // The audit is only ever appended to or read through, which a larger cache would not help.
+        // With `NORMAL`, a power cut may lose the last records but cannot corrupt the database. The
+        // cache is small because the audit is only appended to or scanned in full.
         state.attempt(|db| {
             db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256")
         })?;
@@ -104,7 +106,7 @@ impl State {
         ["sqlite", "sqlite-wal"].map(|ending| file_id(&self.path.with_extension(ending)))
     }
 
-    /// A state that nothing keeps, for a command that records nothing.
+    /// A database in memory, for a dry run.
     pub fn transient() -> Result<Self> {
         let db = Connection::open_in_memory().and_then(|db| db.execute_batch(TABLES).map(|()| db));
         Ok(Self {
@@ -128,7 +130,7 @@ impl State {
         Ok(usize::try_from(number).unwrap_or(0))
     }
 
-    /// The records in the first column of `query`.
+    /// Runs `query`, and parses the JSON in the first column of each row.
     pub(super) fn records<T: DeserializeOwned>(
         &self,
         query: &str,
@@ -149,21 +151,23 @@ impl State {
         })
     }
 
-    /// Runs `work` with no other writer beside it. If it fails, nothing of it is kept.
+    /// Runs `work` in a write transaction, which is rolled back if it fails. A nested call joins
+    /// the open transaction.
     pub(super) fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if !self.db.is_autocommit() {
             return work();
         }
         self.execute("BEGIN IMMEDIATE", [])?;
-        let _open = Transaction(&self.db);
+        let _guard = RollbackGuard(&self.db);
         work().and_then(|value| self.execute("COMMIT", []).map(|_| value))
     }
 }
 
-/// Rolls back what has not been committed, after a panic too, so that no other process stays locked out.
-struct Transaction<'a>(&'a Connection);
+/// Rolls back what has not been committed, after a panic too, so that no other process stays locked
+/// out.
+struct RollbackGuard<'a>(&'a Connection);
 
-impl Drop for Transaction<'_> {
+impl Drop for RollbackGuard<'_> {
     fn drop(&mut self) {
         if !self.0.is_autocommit() {
             // If this fails, so does the next statement, which then says why.
@@ -199,11 +203,12 @@ fn file_id(_: &Path) -> Option<FileId> {
 fn create(db: &Connection) -> rusqlite::Result<()> {
     // An empty database has nothing to lose, and the first answer need not wait for the disk.
     db.execute_batch("PRAGMA synchronous = OFF")?;
-    // SQLite does not wait for the lock that this takes, should two processes start together.
+    // Switching to WAL takes a lock for which SQLite ignores the busy timeout. So retry here, in
+    // case two processes start together.
     let started = Instant::now();
     while let Err(error) = db.pragma_update(None, "journal_mode", "WAL") {
         if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy)
-            || started.elapsed() > PATIENCE
+            || started.elapsed() > BUSY_TIMEOUT
         {
             return Err(error);
         }
@@ -213,11 +218,14 @@ fn create(db: &Connection) -> rusqlite::Result<()> {
 }
 
 fn unusable(path: &Path, why: &dyn std::fmt::Display) -> Diagnostic {
-    Diagnostic::new(Code::State, format!("`{}` cannot be used: {why}", path.display()))
-        .with_hint("check the disk; if the file is damaged, move it away, which loses only observations, pending proposals and rejections")
+    Diagnostic::new(Code::State, format!("`{}` cannot be used: {why}", path.display())).with_hint(
+        "check the disk; if the file is damaged, move it away, which loses only observations, \
+         pending proposals and rejections",
+    )
 }
 
-pub(super) fn body(record: &impl Serialize) -> String {
+/// Serializes `record` on one line.
+pub(crate) fn to_json(record: &impl Serialize) -> String {
     serde_json::to_string(record).expect("maps with text keys always serialize")
 }
 
@@ -228,8 +236,12 @@ pub(super) fn random_id(bytes: usize) -> String {
     hex::encode(id)
 }
 
-/// The time `hours` ago. Such texts sort as their times do.
-pub(super) fn time(hours: u32) -> String {
+pub(super) fn now() -> String {
+    hours_ago(0)
+}
+
+/// A time in RFC 3339 and UTC. Such texts sort in the order of their times.
+pub(super) fn hours_ago(hours: u32) -> String {
     let earlier = Timestamp::now().checked_sub(jiff::SignedDuration::from_hours(hours.into()));
     Moment::of(earlier.unwrap_or_default().max(Timestamp::UNIX_EPOCH)).text
 }

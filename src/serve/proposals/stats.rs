@@ -1,39 +1,152 @@
-//! How the knowledge is used, and what is waiting for a person.
+//! `get_stats` and `workspace_status`: how the knowledge is used, and what waits for a person.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashSet},
+};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use super::{
-    Learner,
-    observation::{EventType, Outcome, word},
-    payload::Payload,
-    proposal::Status,
-    state::time,
-    without_nulls,
+    Workspace,
+    observation::{EventType, ObservationOutcome},
+    payload::{Payload, Staleness},
+    proposal::ProposalStatus,
+    state::hours_ago,
 };
 use crate::{
-    base::{diagnostic::Result, text::glob},
-    select::route::{Graph, Request},
+    base::{
+        diagnostic::Result,
+        text::{Named, glob},
+    },
+    select::route::Graph,
 };
 
 /// Near misses are counted over this many of the latest compiles.
 const RECENT: usize = 100;
+/// The length of each ranking in `get_stats`.
+const MAX_RANKED: usize = 10;
+/// The length of each list in `workspace_status`.
+const MAX_LISTED: usize = 100;
 
-/// The ten most frequent of `words`, each under `key`.
-fn top<'a>(key: &str, words: impl Iterator<Item = &'a str>) -> Value {
-    let mut counts = BTreeMap::<_, usize>::new();
-    for word in words {
-        *counts.entry(word).or_default() += 1;
-    }
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    counts.into_iter().take(10).map(|(word, count)| json!({ key: word, "count": count })).collect()
+/// The reply of `get_stats`.
+#[derive(Debug, Serialize)]
+pub(crate) struct Stats {
+    knowledge: KnowledgeStats,
+    usage: UsageStats,
+    health: HealthStats,
 }
 
-impl Learner<'_> {
-    /// `graph` is that of the caller.
-    pub fn stats(&self, graph: &Graph) -> Result<Value> {
+#[derive(Debug, Serialize)]
+struct KnowledgeStats {
+    approved_docs: usize,
+    approved_edges: usize,
+    pending_proposals: usize,
+    knowledge_version: u64,
+}
+
+#[derive(Debug, Serialize)]
+struct UsageStats {
+    total_compiles: usize,
+    unique_target_files: usize,
+    /// Null before the first compile.
+    avg_budget_utilization: Option<f64>,
+    most_referenced_docs: Vec<DocumentCount>,
+    most_missed_patterns: Vec<PatternCount>,
+}
+
+#[derive(Debug, Serialize)]
+struct DocumentCount {
+    doc_id: String,
+    count: usize,
+}
+
+#[derive(Debug, Serialize)]
+struct PatternCount {
+    pattern: String,
+    count: usize,
+}
+
+#[derive(Debug, Serialize)]
+struct HealthStats {
+    stale_docs_count: usize,
+    stale_file_anchored_doc_ids: BTreeSet<String>,
+    unanalyzed_observations: usize,
+    unanalyzed_by_event_type: BTreeMap<&'static str, usize>,
+    /// How many tags `routes.yaml` gives to documents that do not exist.
+    orphaned_tag_mappings: usize,
+}
+
+/// The reply of `workspace_status`.
+#[derive(Debug, Serialize)]
+pub(crate) struct WorkspaceStatus {
+    since: String,
+    window_hours: u32,
+    active_regions: Vec<ActiveRegion>,
+    unresolved_misses: Vec<UnresolvedMiss>,
+    pending_proposal_count: usize,
+    reconcile_backlog: Backlog,
+    notices: Vec<String>,
+}
+
+/// A folder for which context was compiled, with the latest such compile.
+#[skip_serializing_none]
+#[derive(Debug, Serialize)]
+struct ActiveRegion {
+    path_pattern: String,
+    last_compiled: String,
+    agent_id: Option<String>,
+}
+
+/// Equal `compile_miss` reports that no pending or approved proposal answers.
+#[skip_serializing_none]
+#[derive(Debug, Serialize)]
+struct UnresolvedMiss {
+    target_files: BTreeSet<String>,
+    missing_doc: Option<String>,
+    count: usize,
+}
+
+/// How many documents are stale, at each level.
+#[derive(Debug, Serialize)]
+struct Backlog {
+    hash_sync_stale: usize,
+    anchor_sync_stale: usize,
+    semantic_review_pending: usize,
+}
+
+fn tally<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeMap<T, usize> {
+    let mut counts = BTreeMap::new();
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
+    counts
+}
+
+/// The `limit` most frequent of `items`, with their counts. Ties are in the items' own order.
+fn most_frequent<T: Ord>(
+    items: impl IntoIterator<Item = T>,
+    limit: usize,
+) -> impl Iterator<Item = (T, usize)> {
+    let mut counts = Vec::from_iter(tally(items));
+    counts.sort_by_key(|&(_, count)| Reverse(count));
+    counts.into_iter().take(limit)
+}
+
+impl Workspace<'_> {
+    /// `graph` must be the caller's own, which lacks the documents that the caller may not read.
+    pub fn stats(&self, graph: &Graph) -> Result<Stats> {
+        let knowledge = KnowledgeStats {
+            approved_docs: graph.nodes.len(),
+            approved_edges: graph.edges.len(),
+            pending_proposals: self.visible_proposals(Some(ProposalStatus::Pending))?.len(),
+            knowledge_version: graph.version(),
+        };
+        Ok(Stats { knowledge, usage: self.usage(graph)?, health: self.health()? })
+    }
+
+    fn usage(&self, graph: &Graph) -> Result<UsageStats> {
         let audits = self.state.audits()?;
         let files: HashSet<_> =
             audits.iter().flat_map(|audit| &audit.request.target_files).collect();
@@ -44,113 +157,109 @@ impl Learner<'_> {
                 .chain(&audit.template_doc_ids)
                 .chain(audit.expanded_doc_ids.iter().flatten())
         });
-        let recent: Vec<&Request> =
-            audits.iter().rev().take(RECENT).map(|audit| &audit.request).collect();
-        let missed = recent
-            .into_iter()
-            .flat_map(|request| graph.near_misses(request))
-            .map(|miss| miss.pattern);
-        let mut waiting = BTreeMap::<_, usize>::new();
-        let pending = self.state.observations(None, Some(Outcome::Pending))?.into_iter();
-        for observation in pending.filter_map(|observation| self.observed(observation)) {
-            *waiting.entry(word(observation.event_type)).or_default() += 1;
-        }
-        let stale: BTreeSet<_> = self.stale()?.into_iter().map(|(id, _)| id).collect();
-        let entries = self
-            .loaded
-            .layers
-            .iter()
-            .flat_map(|layer| layer.routes.iter().flat_map(|routes| &routes.entries));
-        let orphaned: usize = entries
-            .filter(|route| !self.documents.contains_key(route.doc.as_str()))
-            .map(|route| route.tags.len())
-            .sum();
+        let served = served.filter(|id| !self.is_hidden(id));
+        let recent = audits.iter().rev().take(RECENT);
+        let missed =
+            recent.flat_map(|audit| graph.near_misses(&audit.request)).map(|miss| miss.pattern);
         let compiles = u32::try_from(audits.len()).unwrap_or(u32::MAX);
         let used: f64 = audits.iter().map(|audit| audit.budget_utilization).sum();
-        let served = served.map(String::as_str).filter(|id| !self.is_hidden(id));
-        let total = self.state.count("SELECT coalesce(max(number), 0) FROM compiles", [])?;
-        Ok(json!({
-            "knowledge": {
-                "approved_docs": graph.nodes.len(),
-                "approved_edges": graph.edges.len(),
-                "pending_proposals": self.visible(Some(Status::Pending))?.len(),
-                "knowledge_version": graph.version(),
-            },
-            "usage": {
-                "total_compiles": total,
-                "unique_target_files": files.len(),
-                "avg_budget_utilization": (compiles > 0).then(|| used / f64::from(compiles)),
-                "most_referenced_docs": top("doc_id", served),
-                "most_missed_patterns": top("pattern", missed),
-            },
-            "health": {
-                "stale_docs_count": stale.len(),
-                "stale_file_anchored_doc_ids": stale,
-                "unanalyzed_observations": waiting.values().sum::<usize>(),
-                "unanalyzed_by_event_type": waiting,
-                "orphaned_tag_mappings": orphaned,
-            },
-            // The files in git are what is shared, so there is no bundle to be in step with.
-            "project_share": { "state": "not_configured" },
-        }))
+        Ok(UsageStats {
+            total_compiles: self
+                .state
+                .count("SELECT coalesce(max(number), 0) FROM compiles", [])?,
+            unique_target_files: files.len(),
+            avg_budget_utilization: (compiles > 0).then(|| used / f64::from(compiles)),
+            most_referenced_docs: most_frequent(served, MAX_RANKED)
+                .map(|(id, count)| DocumentCount { doc_id: id.clone(), count })
+                .collect(),
+            most_missed_patterns: most_frequent(missed, MAX_RANKED)
+                .map(|(pattern, count)| PatternCount { pattern: pattern.to_owned(), count })
+                .collect(),
+        })
     }
 
-    /// Where agents have worked in the last `hours`, and what they missed.
-    pub fn workspace_status(&self, hours: u32) -> Result<Value> {
-        let since = time(hours);
-        let mut regions = BTreeMap::new();
-        for audit in self.state.audits()?.into_iter().filter(|audit| audit.created_at >= since) {
-            let latest = |file: &String| {
-                (glob::beside(file), (audit.created_at.clone(), audit.request.agent_id.clone()))
-            };
-            regions.extend(audit.request.target_files.iter().map(latest));
-        }
-        let mut regions = Vec::from_iter(regions);
-        regions.sort_by(|a, b| b.1.0.cmp(&a.1.0));
-        let region = |(pattern, (at, agent)): (String, (String, Option<String>))| {
-            without_nulls(
-                json!({ "path_pattern": pattern, "last_compiled": at, "agent_id": agent }),
-            )
-        };
+    fn health(&self) -> Result<HealthStats> {
+        let pending = self.state.observations(None, Some(ObservationOutcome::Pending))?.into_iter();
+        let pending = pending.filter_map(|observation| self.visible_observation(observation));
+        let by_event_type = tally(pending.map(|observation| observation.event_type.name()));
+        let stale: BTreeSet<_> = self.stale()?.into_iter().map(|(id, _)| id).collect();
+        let routes = self.loaded.layers.iter().filter_map(|layer| layer.routes.as_ref());
+        let orphaned = routes
+            .flat_map(|routes| &routes.entries)
+            .filter(|route| !self.documents.contains_key(route.doc.as_str()));
+        Ok(HealthStats {
+            stale_docs_count: stale.len(),
+            stale_file_anchored_doc_ids: stale,
+            unanalyzed_observations: by_event_type.values().sum(),
+            unanalyzed_by_event_type: by_event_type,
+            orphaned_tag_mappings: orphaned.map(|route| route.tags.len()).sum(),
+        })
+    }
 
-        let proposals = self
-            .state
-            .proposals(None)?
-            .into_iter()
-            .filter(|proposal| matches!(proposal.status, Status::Pending | Status::Approved));
-        let answered: HashSet<_> = proposals.flat_map(|proposal| proposal.evidence).collect();
-        let mut misses = BTreeMap::<_, usize>::new();
-        for observation in self
-            .state
-            .observations(Some(EventType::CompileMiss), None)?
-            .iter()
-            .filter(|miss| miss.created_at >= since && !answered.contains(&miss.id))
-        {
-            if let Ok(Payload::Miss(miss)) =
-                Payload::read(EventType::CompileMiss, &observation.payload, self.place)
-            {
-                let doc = miss.missing_doc.map(|id| id.0).filter(|id| !self.is_hidden(id));
-                *misses.entry((BTreeSet::from_iter(miss.target_files), doc)).or_default() += 1;
-            }
-        }
-        let mut misses = Vec::from_iter(misses);
-        misses.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        let misses = misses.into_iter().take(100).map(|((files, doc), count)| {
-            without_nulls(json!({ "target_files": files, "missing_doc": doc, "count": count }))
-        });
+    /// Where agents have worked in the last `hours`, and what they missed. The reply ends with the
+    /// server's `notices`.
+    pub fn workspace_status(&self, hours: u32, notices: Vec<String>) -> Result<WorkspaceStatus> {
+        let since = hours_ago(hours);
         let stale = self.stale()?;
         let at_level = |level| stale.iter().filter(|(_, other)| *other == level).count();
-        Ok(json!({
-            "since": since,
-            "window_hours": hours,
-            "active_regions": regions.into_iter().take(100).map(region).collect::<Value>(),
-            "unresolved_misses": misses.collect::<Value>(),
-            "pending_proposal_count": self.visible(Some(Status::Pending))?.len(),
-            "reconcile_backlog": {
-                "hash_sync_stale": at_level(1),
-                "anchor_sync_stale": at_level(2),
-                "semantic_review_pending": at_level(3),
+        Ok(WorkspaceStatus {
+            window_hours: hours,
+            active_regions: self.active_regions(&since)?,
+            unresolved_misses: self.unresolved_misses(&since)?,
+            pending_proposal_count: self.visible_proposals(Some(ProposalStatus::Pending))?.len(),
+            reconcile_backlog: Backlog {
+                hash_sync_stale: at_level(Staleness::LINES_CHANGED),
+                anchor_sync_stale: at_level(Staleness::SOURCE_BROKEN),
+                semantic_review_pending: at_level(Staleness::CODE_CHANGED),
             },
-        }))
+            since,
+            notices,
+        })
+    }
+
+    /// The folders that were compiled for at the time `since` or later, the latest first.
+    fn active_regions(&self, since: &str) -> Result<Vec<ActiveRegion>> {
+        let audits = self.state.audits()?;
+        let mut latest = BTreeMap::new();
+        for audit in audits.iter().filter(|audit| audit.created_at.as_str() >= since) {
+            for file in &audit.request.target_files {
+                latest.insert(glob::beside(file), audit);
+            }
+        }
+        let mut latest = Vec::from_iter(latest);
+        latest.sort_by_key(|&(_, audit)| Reverse(&audit.created_at));
+        let regions =
+            latest.into_iter().take(MAX_LISTED).map(|(path_pattern, audit)| ActiveRegion {
+                path_pattern,
+                last_compiled: audit.created_at.clone(),
+                agent_id: audit.request.agent_id.clone(),
+            });
+        Ok(regions.collect())
+    }
+
+    /// The unanswered misses from the time `since` or later, the most frequent first.
+    fn unresolved_misses(&self, since: &str) -> Result<Vec<UnresolvedMiss>> {
+        let mut proposals = self.state.proposals(None)?;
+        proposals.retain(|proposal| {
+            matches!(proposal.status, ProposalStatus::Pending | ProposalStatus::Approved)
+        });
+        let answered: HashSet<_> =
+            proposals.into_iter().flat_map(|proposal| proposal.evidence).collect();
+        let mut misses = Vec::new();
+        for observation in self.state.observations(Some(EventType::CompileMiss), None)? {
+            if observation.created_at.as_str() >= since
+                && !answered.contains(&observation.id)
+                && let Ok(Payload::Miss(miss)) =
+                    Payload::read(EventType::CompileMiss, &observation.payload, self.place)
+            {
+                let missing_doc = miss.missing_doc.map(|id| id.0).filter(|id| !self.is_hidden(id));
+                misses.push((BTreeSet::from_iter(miss.target_files), missing_doc));
+            }
+        }
+        let misses =
+            most_frequent(misses, MAX_LISTED).map(|((target_files, missing_doc), count)| {
+                UnresolvedMiss { target_files, missing_doc, count }
+            });
+        Ok(misses.collect())
     }
 }

@@ -1,4 +1,5 @@
-//! One request for context, with all around it that is not pure: paths, tagger, audit and notices.
+//! Answers one request for context. Routing itself is pure, and this adds the rest: resolving
+//! paths, asking the tagger, recording the audit and collecting notices.
 
 use std::{
     fs::File,
@@ -8,24 +9,29 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Current, Service};
+use super::{ReaderView, Service};
 use crate::{
     base::diagnostic::{Diagnostic, Result, count},
     build::emit::header,
     select::route::{Answer, Expanded, Request, Served},
-    serve::proposals::{audit::Audit, invalid, told},
+    serve::proposals::{
+        audit::{CompileAudit, TagSource},
+        invalid, one_line,
+    },
 };
 
 const MAX_LISTED: usize = 10_000;
 const MAX_PLAN_BYTES: usize = 100_000;
 const MAX_WORD_BYTES: usize = 1000;
-/// This many waiting observations are worth a notice, and no more dead routes than this get one.
-const MANY: usize = 5;
+/// An answer has a notice once this many observations are pending.
+const MANY_OBSERVATIONS: usize = 5;
+/// The most dead routes that get a notice.
+const MAX_DEAD_ROUTES: usize = 5;
 
 impl Service {
     pub fn compile<'a>(
         &mut self,
-        current: &'a Current,
+        current: &'a ReaderView,
         mut request: Request,
     ) -> Result<Answer<'a>> {
         check(&request)?;
@@ -35,14 +41,17 @@ impl Service {
             .map(|file| self.place.inside(file))
             .collect::<Result<_, _>>()?;
         let (graph, mut notices) = (&current.graph, Vec::new());
-        let mut chooser =
-            request.intent_tags.as_ref().filter(|tags| !tags.is_empty()).map(|_| "agent");
+        let has_tags = request.intent_tags.as_ref().is_some_and(|tags| !tags.is_empty());
+        let mut tags_source = has_tags.then_some(TagSource::Agent);
         if let (None, Some(plan), Some(tagger)) =
             (&request.intent_tags, &request.plan, &mut self.tagger)
             && !graph.tags().is_empty()
         {
             match tagger.tags(plan, &graph.tags()) {
-                Ok(tags) => (request.intent_tags, chooser) = (Some(tags), Some("slm")),
+                Ok(tags) => {
+                    request.intent_tags = Some(tags);
+                    tags_source = Some(TagSource::Tagger);
+                }
                 Err(why) => notices
                     .push(format!("the tagger failed, so no document was chosen by tag: {why}")),
             }
@@ -52,22 +61,24 @@ impl Service {
         let mut answer = graph.answer(&request);
         if !self.place.has_manifest() {
             (answer.snapshot_id, answer.knowledge_version) = (String::new(), 0);
-            answer.warnings = vec!["this project is not initialised: run `agent-ctx import`, or `init_detect` on the admin surface".to_owned()];
+            let warning = "this project is not initialised: run `agent-ctx import`, or \
+                           `init_detect` on the admin surface";
+            answer.warnings = vec![warning.to_owned()];
             return Ok(answer);
         } else if request.include_debug == Some(true) {
             answer.explain(graph, &request);
         }
-        if chooser.is_some() {
-            // A tagger that chose no tag has still answered.
+        if tags_source.is_some() {
+            // `expanded` is present even if the tagger chose no tag, to show that it answered.
             answer.expanded.get_or_insert_with(Expanded::default);
         }
-        answer.compile_id = Audit::new_id();
+        answer.compile_id = CompileAudit::new_id();
         if let Some(overrun) = &mut answer.trace.overrun {
             overrun.compile_id.clone_from(&answer.compile_id);
         }
         // An agent gets its context even where nothing can be recorded.
         let waiting = self.state().and_then(|state| {
-            state.record(&Audit::new(&request, &answer, chooser, started.elapsed()))?;
+            state.record(&CompileAudit::new(&request, &answer, tags_source, started.elapsed()))?;
             Ok((state.pending_proposals()?, state.pending_observations()?))
         });
         match waiting {
@@ -78,14 +89,14 @@ impl Service {
                         count(proposals, "pending proposal")
                     )
                 }));
-                notices.extend((observations >= MANY).then(|| {
+                notices.extend((observations >= MANY_OBSERVATIONS).then(|| {
                     format!(
                         "{observations} observations are pending: `agent-ctx proposals process`"
                     )
                 }));
             }
             Err(error) => {
-                notices.push(format!("this compile is not in the audit: {}", told(&error)));
+                notices.push(format!("this compile is not in the audit: {}", one_line(&error)));
             }
         }
         let irrelevant = answer.trace.irrelevant.len();
@@ -105,14 +116,14 @@ impl Service {
                 .filter(|served| has_expired(served))
                 .map(|served| format!("`{}` has expired", served.doc_id)),
         );
-        notices.extend(current.dead_routes.iter().take(MANY).map(Diagnostic::one_line));
-        notices.extend(self.other_builder(current));
+        notices.extend(current.dead_routes.iter().take(MAX_DEAD_ROUTES).map(Diagnostic::one_line));
+        notices.extend(self.version_notice(current));
         answer.notices = notices;
         Ok(answer)
     }
 
-    /// A notice, if another release built the context files.
-    pub(super) fn other_builder(&self, current: &Current) -> Option<String> {
+    /// A notice if another version of agent-ctx built the context files.
+    pub(super) fn version_notice(&self, current: &ReaderView) -> Option<String> {
         const OURS: &str = env!("CARGO_PKG_VERSION");
         let builder = current.loaded.manifest.targets.iter().find_map(|target| {
             let file = File::open(self.place.root().join(target.context_file())).ok()?;
@@ -140,7 +151,8 @@ fn check(request: &Request) -> Result<()> {
         Err(invalid(
             "the request is too large",
             &format!(
-                "keep each list under {MAX_LISTED} names, and each name under {MAX_WORD_BYTES} bytes"
+                "keep each list under {MAX_LISTED} names, and each name under {MAX_WORD_BYTES} \
+                 bytes"
             ),
         ))
     } else if request.plan.as_ref().is_some_and(|plan| plan.len() > MAX_PLAN_BYTES) {

@@ -1,8 +1,10 @@
-//! One document for an agent that cannot open its file.
+//! `get_document`: the text of one document, for an agent that cannot open its file.
 
-use serde_json::{Value, json};
+use std::borrow::Cow;
 
-use super::{Current, Reader, Service};
+use serde::Serialize;
+
+use super::{Reader, ReaderView, Service, tools::Reply};
 use crate::{
     base::{diagnostic::Result, text::name},
     build::{emit::Stored, pipeline::Compiler},
@@ -10,35 +12,46 @@ use crate::{
     serve::proposals::not_found,
 };
 
+/// A file of the store that is not a whole document, such as a section or the index.
+#[derive(Serialize)]
+struct StoredText<'a> {
+    doc_id: &'a str,
+    content: Cow<'a, str>,
+}
+
 impl Service {
-    /// A document by its id, or a file of the store by its name or its path.
-    pub(super) fn document(&mut self, wanted: &str) -> Result<Value> {
+    /// Finds a document by its id, or a file of the store by its name or its path.
+    pub(super) fn document(&mut self, wanted: &str) -> Result<Reply> {
         let current = self.current()?;
         let path = wanted.trim().replace('\\', "/");
         let stem = stem(&path);
         let whole = |id: &str| {
             let mut served = Served::new(current.graph.node(id)?, 0, None);
             served.inline();
-            Some(json!(served))
+            Some(Reply::success(&served))
         };
         if let Some(document) = whole(&path).or_else(|| whole(stem)) {
             return Ok(document);
         }
 
-        // Sections and the index exist in a build alone.
+        // Sections and the index are not in the graph. Only a build makes them, so compile one.
         let mut store = Vec::new();
         if self.place.has_manifest() {
             store = Compiler::new(self.settings.clone()).stored(&self.place)?.1;
             store.retain(|stored| self.may_read(&current, stored));
         }
-        // The hash in a name of the home store is of the text as it was, and the answer is today's.
+        // A name in the home store holds the hash of the text at the time of the build. That hash
+        // may be out of date, so a name also matches without it.
         let id = without_hash(stem);
         let stored = store.iter().find(|stored| self::stem(&stored.path) == stem).or_else(|| {
             store
                 .iter()
                 .find(|stored| stored.id == id || without_hash(self::stem(&stored.path)) == id)
         });
-        let part = |stored: &Stored| json!({ "doc_id": stored.id, "content": String::from_utf8_lossy(&stored.content.bytes) });
+        let part = |stored: &Stored| {
+            let content = String::from_utf8_lossy(&stored.content.bytes);
+            Reply::success(&StoredText { doc_id: &stored.id, content })
+        };
         let found = match stored {
             Some(stored) => Some(whole(&stored.id).unwrap_or_else(|| part(stored))),
             None => whole(id),
@@ -47,8 +60,9 @@ impl Service {
         found.ok_or_else(|| not_found("document", wanted, hint))
     }
 
-    /// A build is for the manifest's role. Another gets the parts of what it may read whole.
-    fn may_read(&self, current: &Current, stored: &Stored) -> bool {
+    /// Whether this server's reader may have a file of the store. The store is built for the
+    /// manifest's role, so another role gets only the parts of documents that it may read in full.
+    fn may_read(&self, current: &ReaderView, stored: &Stored) -> bool {
         let built_for = current.loaded.manifest.role.as_ref().map(|role| role.value.clone());
         [Reader::Role(None), Reader::Role(built_for)].contains(&self.reader)
             || stored.document().is_some_and(|document| {
@@ -63,6 +77,7 @@ fn stem(path: &str) -> &str {
     name::stem(file, &["md"]).unwrap_or(file)
 }
 
+/// Removes the hash from a name in the home store: `money.0123456789ab` gives `money`.
 fn without_hash(stem: &str) -> &str {
     let is_hash =
         |text: &str| text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -18,24 +18,29 @@ use rmcp::{
     },
     service::{RequestContext, serve_directly},
 };
-use serde_json::json;
+use serde::Serialize;
 
 use super::{
     Service,
     stdio::Stdio,
-    tools::{self, Tool},
+    tools::{self, Reply, Tool},
 };
-use crate::{base::diagnostic::Error, serve::proposals::told};
+use crate::{
+    base::diagnostic::{Diagnostic, Error},
+    serve::proposals::one_line,
+};
 
 const WORKFLOW_URI: &str = "agent-ctx://workflow";
 const WORKFLOW: &str = include_str!("../../../templates/workflow.md");
 
 /// Serves until standard input ends. `prefix` goes before the name of every tool.
 pub(crate) fn serve(service: Service, is_admin: bool, prefix: &str) -> io::Result<()> {
-    let mut tools = tools::of_agents();
-    tools.extend(if is_admin { tools::of_admins() } else { Vec::new() });
+    let mut tools = tools::agent::tools();
+    if is_admin {
+        tools.extend(tools::admin::tools());
+    }
     let service = Arc::new(Mutex::new(service));
-    // The place loads while the client shakes hands. The first call reports any error.
+    // Load the place during the MCP handshake. The first call reports any error.
     let early = Arc::clone(&service);
     thread::spawn(move || drop(early.lock().map(|mut service| service.current())));
 
@@ -51,7 +56,7 @@ struct Server {
     prefix: String,
 }
 
-type Outcome<T> = Result<T, ErrorData>;
+type McpResult<T> = Result<T, ErrorData>;
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
@@ -64,7 +69,7 @@ impl ServerHandler for Server {
         &self,
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
-    ) -> impl Future<Output = Outcome<ListToolsResult>> {
+    ) -> impl Future<Output = McpResult<ListToolsResult>> {
         let describe = |tool: &Tool| {
             model::Tool::new(
                 format!("{}{}", self.prefix, tool.name),
@@ -80,7 +85,7 @@ impl ServerHandler for Server {
         &self,
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
-    ) -> impl Future<Output = Outcome<CallToolResponse>> {
+    ) -> impl Future<Output = McpResult<CallToolResponse>> {
         let name = request.name.strip_prefix(&self.prefix);
         let tool = self
             .tools
@@ -91,12 +96,16 @@ impl ServerHandler for Server {
             let mut service = self.service.lock().unwrap_or_else(PoisonError::into_inner);
             service.close_state_if_moved();
             let run = || (tool.run)(&mut service, request.arguments.unwrap_or_default());
-            // A call that had no answer would keep the client waiting for good.
+            // Turn a panic into an error, or the client would wait for its answer forever.
             let reply = catch_unwind(AssertUnwindSafe(run))
                 .map_err(|_| ErrorData::internal_error("this is a bug in agent-ctx", None))?;
-            Ok(match reply.unwrap_or_else(|error| Err(failure(&error))) {
-                Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]).into(),
-                Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]).into(),
+            Ok(match reply.unwrap_or_else(|error| failure(&error)) {
+                Reply::Success(text) => {
+                    CallToolResult::success(vec![ContentBlock::text(text)]).into()
+                }
+                Reply::Failure(text) => {
+                    CallToolResult::error(vec![ContentBlock::text(text)]).into()
+                }
             })
         }))
     }
@@ -105,7 +114,7 @@ impl ServerHandler for Server {
         &self,
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
-    ) -> impl Future<Output = Outcome<ListResourcesResult>> {
+    ) -> impl Future<Output = McpResult<ListResourcesResult>> {
         ready(Ok(ListResourcesResult::with_all_items(vec![
             Resource::new(WORKFLOW_URI, "workflow").with_mime_type("text/markdown"),
         ])))
@@ -115,7 +124,7 @@ impl ServerHandler for Server {
         &self,
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
-    ) -> impl Future<Output = Outcome<ReadResourceResponse>> {
+    ) -> impl Future<Output = McpResult<ReadResourceResponse>> {
         let contents =
             ResourceContents::text(WORKFLOW, WORKFLOW_URI).with_mime_type("text/markdown");
         ready(
@@ -126,8 +135,15 @@ impl ServerHandler for Server {
     }
 }
 
-fn failure(error: &Error) -> String {
-    let first = error.diagnostics().iter().max_by_key(|found| found.severity());
-    json!({ "error": first.map(crate::base::diagnostic::Diagnostic::code), "message": told(error) })
-        .to_string()
+/// The reply of a tool that failed.
+#[derive(Serialize)]
+struct ToolError<'a> {
+    /// The code of the most severe diagnostic.
+    error: Option<&'a str>,
+    message: String,
+}
+
+fn failure(error: &Error) -> Reply {
+    let worst = error.diagnostics().iter().max_by_key(|found| found.severity());
+    Reply::failure(&ToolError { error: worst.map(Diagnostic::code), message: one_line(error) })
 }

@@ -1,4 +1,5 @@
-//! Serves a place for as long as a process lives: to `route`, to `proposals` and over MCP.
+//! Keeps a place loaded for the life of a process. The MCP server, `route` and `proposals` all use
+//! it.
 
 mod compile;
 mod document;
@@ -21,30 +22,30 @@ use crate::{
     build::pipeline::{Compiler, LoadedPlace},
     layers::place::Place,
     select::{access::Scope, route::Graph},
-    serve::proposals::{self, Learner, State},
+    serve::proposals::{self, State, Workspace},
 };
 
-/// Who asks.
+/// Whom a service answers, which decides the documents that it may show.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Reader {
-    /// This role, or else the manifest's, or else anyone.
+    /// This role. With `None`, the manifest's role if it has one.
     Role(Option<String>),
-    /// A person at a terminal, who has the files anyway.
+    /// A person at a terminal, who can open the files anyway and so sees everything.
     Owner,
 }
 
 /// The knowledge of a place at one moment, as one reader gets it.
 #[derive(Debug)]
-pub(crate) struct Current {
+pub(crate) struct ReaderView {
     loaded: LoadedPlace,
     scope: Scope,
     pub graph: Graph,
-    /// How many documents the reader does not get.
+    /// A notice that says how many documents the reader does not get.
     withheld: Option<String>,
     dead_routes: Vec<Diagnostic>,
 }
 
-impl Current {
+impl ReaderView {
     /// Whether the place has a document `id` that the reader does not get.
     fn withholds(&self, id: &str) -> bool {
         self.graph.node(id).is_none()
@@ -59,7 +60,7 @@ pub(crate) struct Service {
     reader: Reader,
     pub tagger: Option<Tagger>,
     pub template_dirs: Vec<PathBuf>,
-    current: Option<(Arc<Current>, Watch)>,
+    current: Option<(Arc<ReaderView>, Watch)>,
     state: OnceCell<State>,
 }
 
@@ -77,8 +78,9 @@ impl Service {
         }
     }
 
-    /// The knowledge as the files have it now. While a layer is broken, there is none.
-    pub fn current(&mut self) -> Result<Arc<Current>> {
+    /// The knowledge as the files have it now, loaded again if one has changed. While a layer is
+    /// broken this fails, and never returns an older state.
+    pub fn current(&mut self) -> Result<Arc<ReaderView>> {
         if let Some((current, watch)) = &mut self.current
             && !watch.has_changed()
         {
@@ -88,7 +90,7 @@ impl Service {
         let started = SystemTime::now();
         let mut loaded = Compiler::new(self.settings.clone()).load_place(&self.place)?;
         if !self.place.has_manifest() && self.reader != Reader::Owner {
-            // It is the manifest that says who reads, so documents that lie there without one stay unread.
+            // Only the manifest says who may read what, so without one no document is served.
             loaded.corpus.documents.clear();
             loaded.corpus.knowledge.objects.clear();
         }
@@ -103,7 +105,7 @@ impl Service {
         );
         let (graph, withheld, scope) = graph?;
         let dead_routes = graph.dead_routes(&loaded.corpus.documents, &loaded.rising());
-        let current = Arc::new(Current { loaded, scope, graph, withheld, dead_routes });
+        let current = Arc::new(ReaderView { loaded, scope, graph, withheld, dead_routes });
         self.current = self.place.has_manifest().then(|| (Arc::clone(&current), watch));
         Ok(current)
     }
@@ -124,17 +126,20 @@ impl Service {
         }
     }
 
-    /// Runs `work`, which may write, once any approval that was cut short is finished.
-    pub fn learn<T>(&mut self, work: impl FnOnce(&Learner<'_>) -> Result<T>) -> Result<T> {
+    /// Runs `work`, which may write, after recovering from any approval that was killed.
+    pub fn with_workspace<T>(
+        &mut self,
+        work: impl FnOnce(&Workspace<'_>) -> Result<T>,
+    ) -> Result<T> {
         proposals::recover(&self.place, &self.settings, self.state()?)?;
         let current = self.current()?;
-        work(&self.learner(&current.loaded)?)
+        work(&self.workspace(&current.loaded)?)
     }
 
-    fn learner<'a>(&'a self, loaded: &'a LoadedPlace) -> Result<Learner<'a>> {
+    fn workspace<'a>(&'a self, loaded: &'a LoadedPlace) -> Result<Workspace<'a>> {
         let scope =
             (self.reader != Reader::Owner).then(|| self.reader.scope(loaded)).transpose()?;
-        Learner::new(&self.place, &self.settings, self.state()?, loaded, scope.as_ref())
+        Workspace::new(&self.place, &self.settings, self.state()?, loaded, scope.as_ref())
     }
 }
 

@@ -1,7 +1,7 @@
 //! MCP's transport over standard input and output: one message on each line.
 //!
-//! rmcp's own leaves a line that is not JSON unanswered, has no limit on a line, and takes each
-//! read and write through a pool of threads.
+//! This replaces rmcp's transport, which leaves a line that is not JSON unanswered, does not limit
+//! the length of a line, and sends each read and write through a thread pool.
 
 use std::{
     future::{Future, ready},
@@ -15,10 +15,36 @@ use rmcp::{
     model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage},
     transport::Transport,
 };
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio::sync::mpsc;
 
 const MAX_MESSAGE_BYTES: u64 = 8 << 20;
+
+// JSON-RPC's error codes.
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+
+/// The JSON-RPC answer to a line that is not a valid message.
+#[derive(Serialize)]
+struct ErrorResponse<Id> {
+    jsonrpc: &'static str,
+    /// Null if the line has no usable id.
+    id: Option<Id>,
+    error: ErrorBody,
+}
+
+#[derive(Serialize)]
+struct ErrorBody {
+    code: i32,
+    message: String,
+}
+
+impl<Id> ErrorResponse<Id> {
+    fn new(id: Option<Id>, code: i32, message: String) -> Self {
+        Self { jsonrpc: "2.0", id, error: ErrorBody { code, message } }
+    }
+}
 
 pub(super) struct Stdio {
     messages: mpsc::Receiver<ClientJsonRpcMessage>,
@@ -62,13 +88,14 @@ impl Transport<RoleServer> for Stdio {
     }
 }
 
-fn send(message: &impl serde::Serialize) -> io::Result<()> {
+fn send(message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     io::stdout().lock().write_all(&line)
 }
 
-/// Passes on each message, and answers each line that is none.
+/// Reads standard input to its end. Passes each message on to the server, and answers any other
+/// line with an error.
 fn listen(
     messages: &mpsc::Sender<ClientJsonRpcMessage>,
     answers: &Receiver<RequestId>,
@@ -79,41 +106,43 @@ fn listen(
         let read = input.by_ref().take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut line)?;
         let is_cut = read as u64 == MAX_MESSAGE_BYTES && !line.ends_with(b"\n");
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        let (id, code, message) = if read == 0 {
+        if read == 0 {
             return Ok(());
         } else if is_cut {
-            (
-                id_of_huge(&line, &mut input)?,
-                -32600,
-                format!("the message is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20),
-            )
-        } else if text.is_empty() {
-            continue;
-        } else {
-            match (serde_json::from_slice(text), || serde_json::from_slice::<Value>(text)) {
-                (Ok(message), _) => match pass_on(message, messages, answers) {
-                    Some(()) => continue,
-                    None => return Ok(()),
-                },
-                (Err(_), as_json) => match as_json() {
-                    // A notification is never answered.
-                    Ok(json) if json["method"].is_string() && json.get("id").is_none() => continue,
-                    Ok(json) => {
-                        let id = Some(&json["id"]).filter(|id| id.is_string() || id.is_number());
-                        (json!(id), -32600, "this is not an MCP request".to_owned())
-                    }
-                    Err(error) => (Value::Null, -32700, format!("this is not JSON: {error}")),
-                },
+            let id = id_of_huge(&line, &mut input)?;
+            let message =
+                format!("the message is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20);
+            send(&ErrorResponse::new(id, INVALID_REQUEST, message))?;
+        } else if let Ok(message) = serde_json::from_slice(text) {
+            if pass_on(message, messages, answers).is_none() {
+                return Ok(());
             }
-        };
-        send(
-            &json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } }),
-        )?;
+        } else if !text.is_empty() {
+            answer_malformed(text)?;
+        }
     }
 }
 
-/// Waits for the answer to a call of a tool, since rmcp gives up on answers soon after the input
-/// ends. `None` if the server has stopped.
+/// Sends the error for a `line` that is not an MCP message. It may be any JSON, or none.
+fn answer_malformed(line: &[u8]) -> io::Result<()> {
+    let json: Value = match serde_json::from_slice(line) {
+        Ok(json) => json,
+        Err(error) => {
+            let message = format!("this is not JSON: {error}");
+            return send(&ErrorResponse::<RequestId>::new(None, PARSE_ERROR, message));
+        }
+    };
+    let id = match (json.get("id"), json.get("method")) {
+        // A notification is never answered.
+        (None, Some(Value::String(_))) => return Ok(()),
+        (Some(id @ (Value::String(_) | Value::Number(_))), _) => Some(id),
+        _ => None,
+    };
+    send(&ErrorResponse::new(id, INVALID_REQUEST, "this is not an MCP request".to_owned()))
+}
+
+/// Hands `message` to the server. For a tool call it waits for the answer, because rmcp drops
+/// pending answers soon after the input ends. `None` if the server has stopped.
 fn pass_on(
     message: ClientJsonRpcMessage,
     messages: &mpsc::Sender<ClientJsonRpcMessage>,
@@ -130,27 +159,30 @@ fn pass_on(
     call.map_or(Some(()), |call| answers.iter().find(|id| *id == call).map(drop))
 }
 
-/// Reads to the end of a line that starts with `start`, and keeps nothing of it but its `id`.
-fn id_of_huge(start: &[u8], input: &mut impl BufRead) -> io::Result<Value> {
-    #[derive(serde::Deserialize)]
+/// Skips the rest of an oversized line, of which `start` has been read, and returns its `id`.
+fn id_of_huge(start: &[u8], input: &mut impl BufRead) -> io::Result<Option<RequestId>> {
+    #[derive(Deserialize)]
     struct Envelope {
         id: RequestId,
     }
-    /// Ends with the line.
-    struct Line<'a, R>(&'a mut R, bool);
-    impl<R: BufRead> Read for Line<'_, R> {
+    /// A reader that ends at the next line break of `input`.
+    struct RestOfLine<'a, R> {
+        input: &'a mut R,
+        has_ended: bool,
+    }
+    impl<R: BufRead> Read for RestOfLine<'_, R> {
         fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
             let mut piece = Vec::new();
-            if !self.1 {
-                self.0.take(buffer.len() as u64).read_until(b'\n', &mut piece)?;
-                self.1 = piece.ends_with(b"\n");
+            if !self.has_ended {
+                self.input.take(buffer.len() as u64).read_until(b'\n', &mut piece)?;
+                self.has_ended = piece.ends_with(b"\n");
             }
             buffer[..piece.len()].copy_from_slice(&piece);
             Ok(piece.len())
         }
     }
-    let mut line = io::BufReader::new(start.chain(Line(input, false)));
+    let mut line = io::BufReader::new(start.chain(RestOfLine { input, has_ended: false }));
     let envelope = serde_json::from_reader::<_, Envelope>(&mut line);
     io::copy(&mut line, &mut io::sink())?;
-    Ok(json!(envelope.ok().map(|envelope| envelope.id)))
+    Ok(envelope.ok().map(|envelope| envelope.id))
 }

@@ -2,16 +2,60 @@
 
 use std::{collections::HashMap, thread, time::Duration};
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::base::{
-    http,
-    text::digest::{Digest, Hasher},
+use crate::{
+    base::{
+        http,
+        text::{
+            data,
+            digest::{Digest, Hasher},
+        },
+    },
+    serve::proposals::to_json,
 };
 
 /// A compile waits no longer than this, and tries once.
 const TIMEOUT: Duration = Duration::from_secs(3);
+/// The cache of answers is emptied when it has this many.
 const MAX_REMEMBERED: usize = 256;
+
+/// The body of Ollama's `POST /api/generate`.
+#[derive(Serialize)]
+struct GenerateRequest<'a> {
+    model: &'a str,
+    prompt: &'a str,
+    system: &'a str,
+    format: &'static str,
+    stream: bool,
+    options: ModelOptions,
+}
+
+#[derive(Serialize)]
+struct ModelOptions {
+    temperature: f64,
+    num_predict: u32,
+}
+
+#[derive(Deserialize)]
+struct GenerateResponse {
+    /// The model's own output, which should be a [`Choice`] in JSON.
+    response: String,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    /// A model may put anything in this list. All but the known tags are ignored.
+    tags: Vec<Value>,
+}
+
+impl Choice {
+    fn parse(reply: &Value) -> Option<Self> {
+        let GenerateResponse { response } = data::read(reply).ok()?;
+        data::read(&serde_json::from_str(&response).ok()?).ok()
+    }
+}
 
 #[derive(Debug)]
 pub(crate) struct Tagger {
@@ -21,7 +65,7 @@ pub(crate) struct Tagger {
 }
 
 impl Tagger {
-    /// There is none unless one of the two is given.
+    /// `None` unless `url` or `model` is given, since the tagger is off by default.
     pub fn new(url: Option<&str>, model: Option<&str>) -> Option<Self> {
         url.or(model).map(|_| Self {
             url: format!(
@@ -33,11 +77,12 @@ impl Tagger {
         })
     }
 
-    /// Those of `known` that the model picks, or why it picked none.
+    /// The tags among `known` that the model picks for `plan`, or why asking it failed.
     pub(super) fn tags(&mut self, plan: &str, known: &[&str]) -> Result<Vec<String>, String> {
         let system = format!(
-            "Choose the tags that fit the task. Answer with only a JSON object whose `tags` is an array drawn from: {}",
-            json!(known)
+            "Choose the tags that fit the task. Answer with only a JSON object whose `tags` is an \
+             array drawn from: {}",
+            to_json(&known)
         );
         let mut key = Hasher::default();
         key.field(plan).field(&system);
@@ -45,17 +90,20 @@ impl Tagger {
         if let Some(tags) = self.remembered.get(&key) {
             return Ok(tags.clone());
         }
-        let request = json!({ "model": self.model, "prompt": plan, "system": system, "format": "json", "stream": false, "options": { "temperature": 0.1, "num_predict": 256 } });
+        let request = GenerateRequest {
+            model: &self.model,
+            prompt: plan,
+            system: &system,
+            format: "json",
+            stream: false,
+            options: ModelOptions { temperature: 0.1, num_predict: 256 },
+        };
         // A blocking client must not run on the thread of the server's own runtime.
         let reply = thread::scope(|scope| scope.spawn(|| self.ask(&request)).join())
             .map_err(|_| "an internal error")??;
-        let chosen =
-            reply["response"].as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-        let chosen = chosen
-            .as_ref()
-            .and_then(|chosen| chosen["tags"].as_array())
-            .ok_or("its answer has no list of `tags`")?;
-        let tags: Vec<_> = chosen
+        let choice = Choice::parse(&reply).ok_or("its answer has no list of `tags`")?;
+        let tags: Vec<_> = choice
+            .tags
             .iter()
             .filter_map(Value::as_str)
             .filter(|tag| known.contains(tag))
@@ -68,8 +116,9 @@ impl Tagger {
         Ok(tags)
     }
 
-    /// The plan goes to that address alone: by no proxy, and after no redirect.
-    fn ask(&self, request: &Value) -> Result<Value, String> {
+    /// Sends `request` to Ollama. It uses no proxy and follows no redirect, so that the plan
+    /// reaches no other address.
+    fn ask(&self, request: &GenerateRequest<'_>) -> Result<Value, String> {
         let client = http::client(TIMEOUT)
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())

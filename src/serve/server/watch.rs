@@ -1,6 +1,6 @@
-//! Tells whether the files of a place's documents have changed since they were read.
+//! Detects whether the files of a place's layers have changed since they were loaded.
 //!
-//! It compares a stamp of their names, sizes and times.
+//! It compares a stamp, which is a hash of their names, sizes and change times.
 
 use std::{
     collections::BTreeSet,
@@ -14,26 +14,27 @@ use rayon::prelude::*;
 
 use crate::{base::disk::Walk, build::pipeline::LoadedPlace, layers::source::Ignored};
 
-/// A file can change twice within one tick of the disk's clock. Some disks count whole seconds.
+/// The resolution of file times. Two changes within one tick can leave a file with the same time.
 const TICK: Duration = Duration::from_millis(20);
+/// The resolution of file times on a file system that stores only whole seconds.
 const COARSE_TICK: Duration = Duration::from_secs(2);
 const MAX_DEPTH: usize = 34;
 
 #[derive(Debug)]
 pub(super) struct Watch {
-    /// Each with the number of levels below it that count.
+    /// The paths to watch, each with the number of levels below it that are watched too.
     roots: Vec<(PathBuf, usize)>,
     /// The folders below the roots that git ignores, which are not entered.
     left_out: BTreeSet<PathBuf>,
-    /// The files that decide what git ignores, and when each last changed. They are few and lie far
-    /// apart, so they are looked at each time.
+    /// The files that decide what git ignores, and when each last changed. Some lie outside the
+    /// roots, so they are checked one by one.
     rules: Vec<(PathBuf, Option<SystemTime>)>,
-    /// `None` if a file is too new to be sure of.
+    /// `None` if a file changed so recently that a further change might not show in the stamp.
     stamp: Option<u64>,
 }
 
 impl Watch {
-    /// For the local layers of a place whose loading began at `started`.
+    /// Watches the local layers of a place whose loading began at `started`.
     pub fn new(loaded: &LoadedPlace, started: SystemTime) -> Self {
         let (mut roots, mut left_out, mut rules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for layer in &loaded.layers {
@@ -59,7 +60,9 @@ impl Watch {
             }
         }
         roots.sort();
-        roots.dedup_by(|inner, outer| outer.1 == MAX_DEPTH && inner.0.starts_with(&outer.0));
+        roots.dedup_by(|(inner, _), (outer, levels)| {
+            *levels == MAX_DEPTH && inner.starts_with(outer)
+        });
         let rules: Vec<_> =
             rules.into_iter().map(|file| (file.clone(), last_change(&file))).collect();
         let rules_settled = rules.iter().filter_map(|&(_, changed)| changed.map(settled)).max();
@@ -77,7 +80,7 @@ impl Watch {
 
     /// The stamp, and the time after which any further change would show in it.
     fn take_stamp(&self) -> (u64, SystemTime) {
-        // The folder above a root tells of that root being replaced.
+        // The time of a root's parent folder changes when the root itself is replaced.
         let above: BTreeSet<_> = self.roots.iter().filter_map(|(root, _)| root.parent()).collect();
         let mut paths: Vec<_> = above.into_iter().map(Path::to_owned).collect();
         for (root, levels) in &self.roots {
@@ -94,8 +97,9 @@ impl Watch {
         let stamp = |path: &PathBuf| {
             let found = path.symlink_metadata().ok();
             let changed = found.as_ref().map_or(SystemTime::UNIX_EPOCH, changed);
-            // A folder's own time moves with files that do not count, so it is no part of the stamp.
-            // Yet only that time tells of a file which was removed right after it had been read.
+            // A folder's time also changes for files that are not watched, so it is left out of the
+            // stamp. It does count as a recent change, because nothing else reveals a file that was
+            // removed right after it was read.
             let file = found.filter(|found| !found.is_dir()).map(|file| (changed, file.len()));
             let mut hasher = DefaultHasher::new();
             (path, file).hash(&mut hasher);
@@ -108,7 +112,7 @@ impl Watch {
     }
 }
 
-/// The time after which a file that `changed` cannot change again without its time moving.
+/// The end of the tick in which a file `changed`. Any later change gives the file a new time.
 fn settled(changed: SystemTime) -> SystemTime {
     let since = changed.duration_since(SystemTime::UNIX_EPOCH);
     changed + if since.is_ok_and(|since| since.subsec_nanos() == 0) { COARSE_TICK } else { TICK }

@@ -1,4 +1,5 @@
-//! The one step of learning that writes, and it writes all of a change or none.
+//! Writes an editor's changes into the place, all or nothing. No other step of a proposal writes
+//! there.
 
 mod recovery;
 
@@ -10,8 +11,8 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    Learner,
-    editor::{Editor, File, hash},
+    Workspace,
+    editor::{Editor, SourceFile, hash},
     in_force,
     proposal::Proposal,
     refused,
@@ -28,28 +29,29 @@ use crate::{
 };
 pub(super) use recovery::lock;
 pub(crate) use recovery::recover;
-use recovery::{Intent, Write};
+use recovery::{FileWrite, Intent};
 
 /// What an approval did.
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Applied {
     pub proposal_ids: Vec<String>,
-    /// The files of the place that it wrote.
+    /// The files that were written in the place.
     pub files: Vec<String>,
-    /// The file that holds what the org's source has to get.
+    /// Where the patch for the org's source was saved, if the change needs one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch_file: Option<PathBuf>,
+    /// The text of that patch, without what the caller may not read.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub patch: String,
 }
 
-impl Learner<'_> {
+impl Workspace<'_> {
     /// Locks the place for an approval or a rejection.
     pub(super) fn lock(&self) -> Result<FolderLock> {
         lock(self.place, self.settings, self.state)
     }
 
-    /// Locks the place for a trial, which writes nothing.
+    /// Locks the place for a dry run, which writes nothing.
     pub(super) fn lock_for_reading(&self) -> Result<FolderLock> {
         Ok(self.place.lock(Access::Read, self.settings)?)
     }
@@ -57,7 +59,7 @@ impl Learner<'_> {
 
 impl Editor<'_> {
     /// The files that differ from the disk, with their new texts. A new manifest comes last.
-    pub(super) fn changed(&mut self) -> Result<Vec<(File, String)>> {
+    pub(super) fn changed(&mut self) -> Result<Vec<(SourceFile, String)>> {
         self.flush()?;
         let drafts = self.files.iter().map(|(file, draft)| {
             (file, draft.to_save(), draft.saved.as_deref().unwrap_or_default())
@@ -70,9 +72,9 @@ impl Editor<'_> {
         Ok(changed)
     }
 
-    /// Loads the place as it would be, and checks that its routes are then the ones meant.
-    pub(super) fn try_out(&mut self, lock: &FolderLock) -> Result<()> {
-        self.learner.screened(self.load_with_edits(lock))
+    /// Loads the place with the edits laid over it, and checks that they have the intended effect.
+    pub(super) fn validate(&mut self, lock: &FolderLock) -> Result<()> {
+        self.workspace.redact_error(self.load_with_edits(lock))
     }
 
     fn load_with_edits(&mut self, lock: &FolderLock) -> Result<()> {
@@ -80,8 +82,8 @@ impl Editor<'_> {
         let files: BTreeMap<_, _> = own
             .map(|(file, text)| (file.path, Blob { bytes: text.into(), executable: None }))
             .collect();
-        let loaded = Compiler::new(self.learner.settings.clone()).load_with_overlay(
-            self.learner.place,
+        let loaded = Compiler::new(self.workspace.settings.clone()).load_with_overlay(
+            self.workspace.place,
             lock,
             files,
         )?;
@@ -92,10 +94,10 @@ impl Editor<'_> {
                 "see `compose.context` in the manifest, and the `defaults` of `opencontext.yaml`",
             ));
         }
-        let is_cut = |(id, text): &(&String, &String)| {
+        let is_truncated = |(id, text): &(&String, &String)| {
             graph.node(id).is_some_and(|node| node.document.body.text != **text)
         };
-        if let Some((id, _)) = self.anchored.iter().find(is_cut) {
+        if let Some((id, _)) = self.anchored.iter().find(is_truncated) {
             return Err(refused(
                 format!("the `source` of `{id}` would not give all of this text back"),
                 "leave out front matter, and in a section any heading of its own level or above",
@@ -108,21 +110,22 @@ impl Editor<'_> {
             .filter(|link| !links.contains(link))
             .chain(self.removed.iter().filter(|link| links.contains(link)))
             .min_by_key(|link| link.id());
-        overruled.map_or(Ok(()), |link| {
-            Err(refused(
+        match overruled {
+            Some(link) => Err(refused(
                 format!("another layer overrules the change to the route {link}"),
-                "make this change in that layer",
-            ))
-        })
+                "make this change in the `routes.yaml` of that layer",
+            )),
+            None => Ok(()),
+        }
     }
 
     /// Writes the files, and marks the proposals `approved`.
     pub(super) fn commit(mut self, lock: &FolderLock, approved: Vec<Proposal>) -> Result<Applied> {
-        self.try_out(lock)?;
-        let state = self.learner.state;
+        self.validate(lock)?;
+        let state = self.workspace.state;
         let (upstream, own): (Vec<_>, Vec<_>) =
             self.changed()?.into_iter().partition(|(file, _)| file.is_upstream);
-        let saved = |file: &File| self.files[file].saved.as_deref();
+        let saved = |file: &SourceFile| self.files[file].saved.as_deref();
         let mut applied = Applied {
             proposal_ids: approved.iter().map(|proposal| proposal.id.clone()).collect(),
             ..Applied::default()
@@ -131,25 +134,28 @@ impl Editor<'_> {
             .iter()
             .map(|(file, text)| patch(&file.path, saved(file).unwrap_or_default(), text))
             .collect();
-        if let Some(id) = applied.proposal_ids.first().filter(|_| !upstream.is_empty()) {
+        if !upstream.is_empty()
+            && let Some(id) = applied.proposal_ids.first()
+        {
             let path = state.path.with_extension("patches").join(format!("{id}.patch"));
             disk::replace(&path, applied.patch.as_bytes(), false)
                 .map_err(|error| Diagnostic::io("write", path.display(), &error))?;
             applied.patch_file = Some(path);
             applied.patch =
-                self.learner.shown(&applied.patch, upstream.iter().map(|(file, _)| file));
+                self.workspace.redact_diff(&applied.patch, upstream.iter().map(|(file, _)| file));
         }
 
         let mut intent = Intent { approved, writes: Vec::new() };
         let mut transaction = Transaction::new(lock);
         for (file, text) in &own {
-            intent.writes.push(Write::new(&file.path, saved(file), text.as_bytes()));
+            intent.writes.push(FileWrite::new(&file.path, saved(file), text.as_bytes()));
             transaction.write(&file.path, saved(file), text.as_bytes());
         }
-        // If the transaction fails, the note stays, and the next command sees that from the files.
-        intent.note(state)?;
+        // If the transaction fails, the intent stays in the database. The next command then
+        // compares it with the files, and finds that the approval did not happen.
+        intent.record(state)?;
         transaction.commit()?;
-        intent.fulfil(state)?;
+        intent.complete(state)?;
         Ok(Applied { files: own.into_iter().map(|(file, _)| file.path).collect(), ..applied })
     }
 }

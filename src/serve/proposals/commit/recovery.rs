@@ -1,8 +1,8 @@
 //! Keeps the state database in step with the files, when an approval is killed between the two.
 //!
-//! An approval notes its intent in the database, commits its transaction, and then marks its
-//! proposals approved. The place recovers its own files. The next command that finds the note looks
-//! at them to learn whether the approval happened.
+//! An approval records its intent in the database, commits its file transaction, and then marks its
+//! proposals approved. Taking the place's lock finishes or undoes an interrupted transaction. The
+//! next command that finds an intent then checks the files to learn whether the approval happened.
 
 use std::collections::HashSet;
 
@@ -19,8 +19,8 @@ use crate::{
     serve::proposals::{
         State,
         editor::{Base, hash},
-        proposal::{Proposal, Status},
-        state::body,
+        proposal::{Proposal, ProposalStatus},
+        state::to_json,
     },
 };
 
@@ -32,16 +32,16 @@ pub(crate) fn recover(place: &Place, settings: &Settings, state: &State) -> Resu
     Ok(())
 }
 
-/// Locks the place for writing, and settles any approval that was killed.
+/// Locks the place for writing, and brings the database up to date with any killed approval.
 pub(crate) fn lock(place: &Place, settings: &Settings, state: &State) -> Result<FolderLock> {
     let lock = place.lock(Access::Write, settings)?;
     for row in state.records("SELECT body FROM journal", [])? {
         let outcome = match row {
-            Row::Intent(intent) if intent.has_happened(&lock)? => intent,
-            Row::Intent(_) => Intent::default(),
-            Row::Texts(texts) => texts.finish(&lock)?,
+            JournalRow::Intent(intent) if intent.has_happened(&lock)? => intent,
+            JournalRow::Intent(_) => Intent::default(),
+            JournalRow::LegacyIntent(texts) => texts.finish(&lock)?,
         };
-        outcome.fulfil(state)?;
+        outcome.complete(state)?;
     }
     Ok(lock)
 }
@@ -49,38 +49,39 @@ pub(crate) fn lock(place: &Place, settings: &Settings, state: &State) -> Result<
 /// A row of the table `journal`.
 #[derive(Debug, Deserialize)]
 #[serde(untagged)]
-enum Row {
+enum JournalRow {
     Intent(Intent),
-    Texts(Texts),
+    LegacyIntent(LegacyIntent),
 }
 
 /// What an approval is about to do.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Intent {
     pub approved: Vec<Proposal>,
-    pub writes: Vec<Write>,
+    pub writes: Vec<FileWrite>,
 }
 
 /// A file with its hash before and after an approval. A file that is missing has none.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Write {
+pub(super) struct FileWrite {
     path: String,
     old: Option<String>,
     new: Option<String>,
 }
 
-impl Write {
+impl FileWrite {
     pub fn new(path: &str, old: Option<&[u8]>, new: &[u8]) -> Self {
         Self { path: path.to_owned(), old: hash(old), new: hash(Some(new)) }
     }
 }
 
 impl Intent {
-    pub fn note(&self, state: &State) -> Result<()> {
-        state.execute("INSERT INTO journal (body) VALUES (?1)", [body(self)]).map(drop)
+    pub fn record(&self, state: &State) -> Result<()> {
+        state.execute("INSERT INTO journal (body) VALUES (?1)", [to_json(self)]).map(drop)
     }
 
-    /// Whether the transaction went through. A file that was edited since tells nothing.
+    /// Whether the transaction went through. A file that someone has edited since has neither hash,
+    /// and is no evidence either way.
     fn has_happened(&self, lock: &FolderLock) -> Result<bool> {
         let mut any_is_new = self.writes.is_empty();
         for write in &self.writes {
@@ -97,32 +98,34 @@ impl Intent {
         Ok(any_is_new)
     }
 
-    /// Marks its proposals approved, has the others follow what is now in the files, and removes
-    /// the note.
-    pub fn fulfil(&self, state: &State) -> Result<()> {
+    /// Marks the proposals approved, and removes the intent. Other pending proposals are rebased
+    /// onto the new files, so that this approval does not make them outdated.
+    pub fn complete(&self, state: &State) -> Result<()> {
         state.atomically(|| {
             for proposal in &self.approved {
-                state.save_proposal(&proposal.clone().resolved(Status::Approved, None))?;
+                state.save_proposal(&proposal.clone().resolved(ProposalStatus::Approved, None))?;
             }
-            // Two new texts for one document exclude each other. All else adds up.
-            let is_rival = |other: &Proposal| {
-                other.payload.rewrites().is_some_and(|id| {
-                    self.approved.iter().any(|ours| ours.payload.rewrites() == Some(id))
+            // Two new texts for one document conflict, so the other one must become outdated.
+            let conflicts = |other: &Proposal| {
+                other.payload.rewritten_document().is_some_and(|id| {
+                    self.approved.iter().any(|ours| ours.payload.rewritten_document() == Some(id))
                 })
             };
-            for mut other in
-                state.proposals(Some(Status::Pending))?.into_iter().filter(|other| !is_rival(other))
+            for mut other in state
+                .proposals(Some(ProposalStatus::Pending))?
+                .into_iter()
+                .filter(|other| !conflicts(other))
             {
-                let mut follows = false;
+                let mut is_rebased = false;
                 for (file, base) in other.bases.iter_mut().filter(|(file, _)| !file.is_upstream) {
                     let is_replaced =
-                        |write: &&Write| write.path == file.path && write.old == *base;
+                        |write: &&FileWrite| write.path == file.path && write.old == *base;
                     if let Some(write) = self.writes.iter().find(is_replaced) {
                         base.clone_from(&write.new);
-                        follows = true;
+                        is_rebased = true;
                     }
                 }
-                if follows {
+                if is_rebased {
                     state.save_proposal(&other)?;
                 }
             }
@@ -133,14 +136,15 @@ impl Intent {
 
 /// The row of a killed approval of release 0.1.0, which kept the new texts in the database.
 #[derive(Debug, Deserialize)]
-struct Texts {
+struct LegacyIntent {
     approved: Vec<Proposal>,
-    /// Each path, with the hash that it had and its new text.
+    /// Each file as its path, its old hash and its new text.
     files: Vec<(String, Option<String>, String)>,
 }
 
-impl Texts {
-    /// Writes the files that are still as they were, and returns what has then been done.
+impl LegacyIntent {
+    /// Writes each file that still has its old hash, and returns the part of the intent that is now
+    /// fulfilled.
     fn finish(self, lock: &FolderLock) -> Result<Intent> {
         let folders: HashSet<_> = self.files.iter().map(|(path, ..)| name::parent(path)).collect();
         for folder in folders {
@@ -159,15 +163,15 @@ impl Texts {
                     transaction.write(path, Some(&blob.bytes), text.as_bytes());
                 }
                 Found::File(blob) if hash(Some(&blob.bytes)) == new => {}
-                // A file that someone has changed since is theirs. It may lack what was approved,
-                // so those proposals stay pending, and show as outdated.
+                // Someone has edited the file since, so it is left alone. It may lack the approved
+                // change, so its proposals stay pending and show as outdated.
                 _ => {
                     let is_this = |(file, _): &Base| !file.is_upstream && file.path == *path;
                     done.approved.retain(|proposal| !proposal.bases.iter().any(is_this));
                     continue;
                 }
             }
-            done.writes.push(Write { path: path.clone(), old: old.clone(), new });
+            done.writes.push(FileWrite { path: path.clone(), old: old.clone(), new });
         }
         transaction.commit()?;
         Ok(done)

@@ -1,24 +1,56 @@
-//! What a project looks like: its stack, the template that fits, and that one's placeholders.
+//! Detects a project's stack, the template that fits it best, and the values of that template's
+//! placeholders.
 
 use std::{cmp::Reverse, path::Path};
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::format::{Placeholder, Policy, Signal, SignalKind, Strategy, Template, Values};
-use crate::{
-    base::{
-        diagnostic::Diagnostic,
-        repo::{Repository, stack::Ecosystem},
-        text::{glob::Pattern, json, name},
-    },
-    serve::proposals::observation::word,
+use super::format::{AmbiguityPolicy, Placeholder, Signal, SignalKind, Strategy, Template, Values};
+use crate::base::{
+    diagnostic::{Diagnostic, quoted},
+    repo::{Repository, stack::Ecosystem},
+    text::{Named, glob::Pattern, json, name},
 };
 
 #[derive(Debug, Serialize)]
 pub(super) struct Warning {
-    pub severity: &'static str,
+    pub severity: WarningLevel,
     pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum WarningLevel {
+    Warn,
+    /// `init_confirm` refuses a preview that has such a warning.
+    Block,
+}
+
+/// A signal that matched, and the template that it belongs to.
+#[derive(Debug, Serialize)]
+pub(super) struct Evidence {
+    signal_type: SignalKind,
+    path: String,
+    matched_profile: String,
+}
+
+/// How well a template fits.
+#[derive(Debug, Serialize)]
+pub(super) struct TemplateMatch {
+    profile_id: String,
+    score: i64,
+    confidence: Confidence,
+    match_reasons: Vec<String>,
+    unmatched_signals: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Confidence {
+    Low,
+    Medium,
+    High,
 }
 
 #[derive(Debug, Serialize)]
@@ -30,14 +62,16 @@ pub(super) struct DetectedStack {
     framework: Option<&'static str>,
 }
 
-pub(super) struct Project {
+/// Examines a repository, and collects what it finds for the preview.
+pub(super) struct Detector {
     repository: Repository,
     pub warnings: Vec<Warning>,
-    pub evidence: Vec<Value>,
-    pub profiles: Vec<Value>,
+    pub evidence: Vec<Evidence>,
+    /// The templates whose required signals all match, the best first.
+    pub profiles: Vec<TemplateMatch>,
 }
 
-impl Project {
+impl Detector {
     pub fn at(root: &Path) -> Result<Self, Diagnostic> {
         let repository = Repository::read(root)?;
         Ok(Self { repository, warnings: Vec::new(), evidence: Vec::new(), profiles: Vec::new() })
@@ -47,11 +81,16 @@ impl Project {
         Some(self.repository.root.join(name::resolve("", path)?))
     }
 
+    /// Parses a JSON file of the repository. It is null if the file is missing or invalid.
     fn json(&self, file: &str) -> Value {
         self.repository.text(file).and_then(|text| json::parse(&text).ok()).unwrap_or_default()
     }
 
-    pub fn warn(&mut self, severity: &'static str, message: String) {
+    pub fn blocking_warning(&self) -> Option<&Warning> {
+        self.warnings.iter().find(|warning| warning.severity == WarningLevel::Block)
+    }
+
+    pub fn warn(&mut self, severity: WarningLevel, message: String) {
         self.warnings.push(Warning { severity, message });
     }
 
@@ -80,11 +119,11 @@ impl Project {
             language,
             package_manager,
             detected_from,
-            framework: framework.map(|it| it.1),
+            framework: framework.map(|&(_, name)| name),
         }
     }
 
-    fn shows(&self, signal: &Signal) -> bool {
+    fn matches(&self, signal: &Signal) -> bool {
         let subject = signal.subject();
         match signal.kind {
             SignalKind::FileExists => self.path(subject).is_some_and(|path| path.exists()),
@@ -103,7 +142,7 @@ impl Project {
         }
     }
 
-    /// The template with the best score among those whose required signals all show.
+    /// The template with the best score among those whose required signals all match.
     pub fn choose<'t>(
         &mut self,
         templates: impl Iterator<Item = &'t Template>,
@@ -111,58 +150,67 @@ impl Project {
         let mut fitting = Vec::new();
         for template in templates {
             let signals = &template.detect_signals;
-            if !signals.required.iter().all(|signal| self.shows(signal)) {
+            if !signals.required.iter().all(|signal| self.matches(signal)) {
                 continue;
             }
             let (boosters, unmatched): (Vec<_>, Vec<_>) =
-                signals.boosters.iter().partition(|signal| self.shows(signal));
+                signals.boosters.iter().partition(|signal| self.matches(signal));
             let (score, limits) = (
                 boosters.iter().fold(0_i64, |sum, signal| sum.saturating_add(signal.weight)),
                 &signals.confidence_thresholds,
             );
             let confidence = if score >= limits.high {
-                "high"
+                Confidence::High
             } else if score >= limits.medium {
-                "medium"
+                Confidence::Medium
             } else {
-                "low"
+                Confidence::Low
             };
             let matched: Vec<_> = signals.required.iter().chain(boosters).collect();
-            self.evidence.extend(matched.iter().map(|signal| {
-                let (kind, path) = (signal.kind, signal.subject());
-                json!({ "signal_type": kind, "path": path, "matched_profile": template.id })
+            self.evidence.extend(matched.iter().map(|signal| Evidence {
+                signal_type: signal.kind,
+                path: signal.subject().to_owned(),
+                matched_profile: template.id.clone(),
             }));
-            let named = |signals: Vec<&Signal>| -> Value {
-                signals.iter().map(|it| format!("{}: {}", word(it.kind), it.subject())).collect()
+            let describe =
+                |signal: &Signal| format!("{}: {}", signal.kind.name(), signal.subject());
+            let fit = TemplateMatch {
+                profile_id: template.id.clone(),
+                score,
+                confidence,
+                match_reasons: matched.into_iter().map(describe).collect(),
+                unmatched_signals: unmatched.into_iter().map(describe).collect(),
             };
-            let profile = json!({
-                "profile_id": template.id,
-                "score": score,
-                "confidence": confidence,
-                "match_reasons": named(matched),
-                "unmatched_signals": named(unmatched),
-            });
-            fitting.push((score, confidence, template, profile));
+            fitting.push((template, fit));
         }
-        // A team's own template is meant more than one of ours.
-        fitting.sort_by_key(|&(score, _, template, _)| (template.is_built_in, Reverse(score)));
-        self.profiles = fitting.iter_mut().map(|(.., profile)| profile.take()).collect();
-        let &(score, confidence, best, _) = fitting.first()?;
-        if let Some((_, _, rival, _)) = fitting
-            .get(1)
-            .filter(|(other, _, rival, _)| *other == score && rival.is_built_in == best.is_built_in)
+        // A team's own template wins over a built-in one, whatever their scores.
+        fitting.sort_by_key(|(template, fit)| (template.is_built_in, Reverse(fit.score)));
+        let [(best, fit), others @ ..] = fitting.as_slice() else { return None };
+        if let Some((runner_up, rival_fit)) = others.first()
+            && rival_fit.score == fit.score
+            && runner_up.is_built_in == best.is_built_in
         {
+            let level = match fit.confidence {
+                Confidence::High => WarningLevel::Block,
+                Confidence::Medium | Confidence::Low => WarningLevel::Warn,
+            };
             self.warn(
-                if confidence == "high" { "block" } else { "warn" },
-                format!("the templates `{}` and `{}` fit equally well", best.id, rival.id),
+                level,
+                format!("the templates `{}` and `{}` fit equally well", best.id, runner_up.id),
             );
         }
-        if confidence == "low" {
-            self.warn("warn", format!("the template `{}` fits with low confidence", best.id));
+        if fit.confidence == Confidence::Low {
+            self.warn(
+                WarningLevel::Warn,
+                format!("the template `{}` fits with low confidence", best.id),
+            );
         }
+        let best = *best;
+        self.profiles = fitting.into_iter().map(|(_, fit)| fit).collect();
         Some(best)
     }
 
+    /// Detects the value of each placeholder of `template`.
     pub fn values(&mut self, template: &Template) -> Values {
         template
             .placeholders
@@ -179,13 +227,12 @@ impl Project {
                     .iter()
                     .filter(|path| self.path(path).is_some_and(|path| path.exists()))
                     .collect();
-                if existing.len() > 1 && placeholder.ambiguity_policy != Some(Policy::First) {
+                if existing.len() > 1
+                    && placeholder.ambiguity_policy != Some(AmbiguityPolicy::First)
+                {
                     self.warn(
-                        "block",
-                        format!(
-                            "`{name}` could be any of {}",
-                            crate::base::diagnostic::quoted(&existing)
-                        ),
+                        WarningLevel::Block,
+                        format!("`{name}` could be any of {}", quoted(&existing)),
                     );
                 }
                 existing.first().map(|path| (*path).clone())
@@ -210,7 +257,7 @@ impl Project {
             && placeholder.required
             && placeholder.detect_strategy == Some(Strategy::FirstMatch)
         {
-            self.warn("block", format!("nothing was found for `{name}`"));
+            self.warn(WarningLevel::Block, format!("nothing was found for `{name}`"));
         }
         value
     }

@@ -84,6 +84,7 @@ pub(super) struct Thresholds {
     pub medium: i64,
 }
 
+/// A fact about a repository that speaks for a template, such as a file that exists.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Signal {
@@ -99,13 +100,15 @@ pub(super) struct Signal {
 }
 
 impl Signal {
+    /// The path, the glob or the package name that the signal looks for.
     pub fn subject(&self) -> &str {
         self.path.as_deref().or(self.pattern.as_deref()).unwrap_or_default()
     }
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub(super) enum SignalKind {
     FileExists,
     DirExists,
@@ -120,9 +123,9 @@ pub(super) struct Placeholder {
     _description: Option<IgnoredAny>,
     pub required: bool,
     pub detect_strategy: Option<Strategy>,
-    /// Paths, or for `package_json_field` keys, with dots between their parts.
+    /// The paths to try. For `package_json_field` they are dotted keys, such as `directories.lib`.
     pub candidates: Vec<String>,
-    pub ambiguity_policy: Option<Policy>,
+    pub ambiguity_policy: Option<AmbiguityPolicy>,
     pub default: Option<String>,
 }
 
@@ -136,7 +139,7 @@ pub(super) enum Strategy {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Policy {
+pub(super) enum AmbiguityPolicy {
     First,
     Block,
 }
@@ -201,6 +204,7 @@ pub(super) enum Operator {
     Equals,
 }
 
+/// The value of each placeholder, or `None` if none was found.
 pub(super) type Values = BTreeMap<String, Option<String>>;
 
 impl When {
@@ -222,7 +226,7 @@ impl When {
 }
 
 impl Template {
-    /// Ours and those of `folders`, by id. Of two with one id, the later wins.
+    /// The built-in templates and those in `folders`, by id. Of two with one id, the later wins.
     pub fn all(folders: &[PathBuf]) -> Result<BTreeMap<String, Self>> {
         let mut templates = Vec::new();
         for (manifest, documents) in BUILT_IN {
@@ -287,9 +291,9 @@ impl Template {
         };
         let mut template: Self =
             data::read(&proposals::without_nulls(yaml.to_json())).map_err(invalid)?;
-        // As it is written, so that `1.10` is not `1.1`.
+        // The version is read as it is written, so that `1.10` is not `1.1`.
         let version = yaml.fields().and_then(|mut fields| fields.get("version")?.as_text());
-        let version = version.ok_or_else(|| invalid(Fault::new(&["version"], "it is no text")))?;
+        let version = version.ok_or_else(|| invalid(Fault::new(&["version"], "it is not text")))?;
         version.clone_into(&mut template.version);
         for seed in &mut template.seed_documents {
             seed.text = document(&seed.file)?;

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
-use super::{NONE, Record, detect::Project, format::Template};
+use super::{NONE, TemplateLock, detect::Detector, format::Template};
 use crate::{
     base::{diagnostic::Result, text::diff},
     select::route::Source,
     serve::proposals::{
-        Learner,
-        change::{Change, NewEdge, Text},
+        Workspace,
+        change::{Change, DocumentText, NewEdge},
         not_found,
     },
 };
@@ -18,13 +19,54 @@ use crate::{
 /// The steps from one version of a template to the next.
 struct Upgrade {
     from: String,
-    to: Record,
-    /// Each with what it is, and no change where a local edit stands against it.
-    steps: Vec<(Value, Option<Change>)>,
+    to: TemplateLock,
+    steps: Vec<Step>,
 }
 
-fn step_of(kind: &str, id: &str, change: Option<Change>) -> (Value, Option<Change>) {
-    (json!({ "type": kind, "doc_id": id, "kept_local": change.is_none() }), change)
+struct Step {
+    summary: StepSummary,
+    /// `None` if the step conflicts with a local edit, which then stays.
+    change: Option<Change>,
+}
+
+/// A step as `check_upgrade` lists it.
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum StepSummary {
+    NewDoc(DocumentStep),
+    UpdateDoc(DocumentStep),
+    RemovedDoc(DocumentStep),
+    NewLayerRule { layer_name: String, path_pattern: String },
+    NewEdge { source_value: String, target_doc_id: String },
+}
+
+#[derive(Debug, Serialize)]
+struct DocumentStep {
+    doc_id: String,
+    kept_local: bool,
+}
+
+/// The reply of `check_upgrade`. A layer without a template has a `message`, and no versions.
+#[skip_serializing_none]
+#[derive(Debug, Serialize)]
+pub(crate) struct UpgradeCheck {
+    template_id: String,
+    from_version: Option<String>,
+    to_version: Option<String>,
+    has_changes: bool,
+    changes: Vec<StepSummary>,
+    message: Option<&'static str>,
+}
+
+impl Step {
+    fn of_document(
+        kind: fn(DocumentStep) -> StepSummary,
+        id: &str,
+        change: Option<Change>,
+    ) -> Self {
+        let summary = kind(DocumentStep { doc_id: id.to_owned(), kept_local: change.is_none() });
+        Self { summary, change }
+    }
 }
 
 /// Orders versions by their numbers. `2.0-rc1` comes before `2.0`, which is `2.0.0`.
@@ -35,13 +77,14 @@ fn rank(version: &str) -> (Vec<u64>, bool, Vec<u64>) {
         while numbers.pop_if(|last| *last == 0).is_some() {}
         numbers
     };
-    let (release, trial) = version.split_once('-').unwrap_or((version, ""));
-    (numbers(release), trial.is_empty(), numbers(trial))
+    let (release, prerelease) = version.split_once('-').unwrap_or((version, ""));
+    (numbers(release), prerelease.is_empty(), numbers(prerelease))
 }
 
-impl Learner<'_> {
+impl Workspace<'_> {
+    /// Plans the upgrade to the version in `folders`. `None` if the layer has no template.
     fn upgrade(&self, folders: &[PathBuf]) -> Result<Option<Upgrade>> {
-        let Some(old) = self.record()?.filter(|record| record.template_id != NONE) else {
+        let Some(old) = self.template_lock()?.filter(|record| record.template_id != NONE) else {
             return Ok(None);
         };
         let templates = Template::all(folders)?;
@@ -55,15 +98,18 @@ impl Learner<'_> {
                 steps: Vec::new(),
             }));
         }
-        let mut values = Project::at(self.place.root())?.values(template);
+        let mut values = Detector::at(self.place.root())?.values(template);
         values.extend(old.placeholders.clone());
-        let new = Record::of(template, values);
+        let new = TemplateLock::of(template, values);
 
         let mut steps: Vec<_> = new
             .documents
             .iter()
             .filter_map(|text| {
-                self.step(old.documents.iter().find(|base| base.doc_id == text.doc_id), text)
+                self.document_step(
+                    old.documents.iter().find(|base| base.doc_id == text.doc_id),
+                    text,
+                )
             })
             .collect();
         for base in old
@@ -75,18 +121,22 @@ impl Learner<'_> {
             let change = (base.content.as_ref() == Some(&ours.document.body.text)).then(|| {
                 Change::Deprecate { doc_id: base.doc_id.clone(), replaced_by_doc_id: None }
             });
-            steps.push(step_of("removed_doc", &base.doc_id, change));
+            steps.push(Step::of_document(StepSummary::RemovedDoc, &base.doc_id, change));
         }
         for rule in new.layer_rules.iter().filter(|rule| !old.layer_rules.contains(rule)) {
-            let (name, glob) = (&rule.layer_name, &rule.path_pattern);
-            let step =
-                json!({ "type": "new_layer_rule", "layer_name": name, "path_pattern": glob });
-            steps.push((step, Some(rule.change())));
+            let summary = StepSummary::NewLayerRule {
+                layer_name: rule.layer_name.clone(),
+                path_pattern: rule.path_pattern.clone(),
+            };
+            steps.push(Step { summary, change: Some(rule.change()) });
         }
         let is_new =
             |edge: &&NewEdge| !old.edges.iter().any(|other| other.link().ok() == edge.link().ok());
         let is_there = |id: &String| {
-            let adds = |(_, change): &(Value, _)| matches!(change, Some(Change::NewDoc(text)) if text.doc_id == *id);
+            let adds = |step: &Step| match &step.change {
+                Some(Change::NewDoc(text)) => text.doc_id == *id,
+                _ => false,
+            };
             self.graph.node(id).is_some() || steps.iter().any(adds)
         };
         let mut edges: Vec<_> = new.edges.iter().filter(is_new).collect();
@@ -95,71 +145,69 @@ impl Learner<'_> {
                 && (edge.source_type != Source::Doc || is_there(&edge.source_value))
         });
         for edge in edges {
-            let (value, target) = (&edge.source_value, &edge.target_doc_id);
-            let step =
-                json!({ "type": "new_edge", "source_value": value, "target_doc_id": target });
-            steps.push((step, Some(Change::AddEdge(edge.clone()))));
+            let summary = StepSummary::NewEdge {
+                source_value: edge.source_value.clone(),
+                target_doc_id: edge.target_doc_id.clone(),
+            };
+            steps.push(Step { summary, change: Some(Change::AddEdge(edge.clone())) });
         }
         Ok(Some(Upgrade { from: old.template_version, to: new, steps }))
     }
 
-    /// A local edit is merged with the template's, and wins where the two clash. What was deleted stays so.
-    fn step(&self, base: Option<&Text>, new: &Text) -> Option<(Value, Option<Change>)> {
-        let (kind, change) = match (base, self.graph.node(&new.doc_id).map(|node| &node.document)) {
-            (Some(base), _)
-                if (&base.content, &base.title, &base.kind)
-                    == (&new.content, &new.title, &new.kind) =>
-            {
-                return None;
-            }
-            (Some(base), Some(ours)) => {
-                let content = diff::merged(
-                    base.content.as_deref()?,
-                    &ours.body.text,
-                    new.content.as_deref()?,
-                );
-                let title = new.title.clone().filter(|_| ours.title == base.title);
-                let kind = new.kind.clone().filter(|_| base.kind.as_ref() == Some(&ours.kind));
-                (
-                    "update_doc",
-                    content.map(|content| {
-                        Change::UpdateDoc(Text {
-                            doc_id: new.doc_id.clone(),
-                            title,
-                            kind,
-                            content: Some(content),
-                            ..Text::default()
-                        })
-                    }),
-                )
-            }
-            (Some(_), None) => ("update_doc", None),
-            (None, _) => (
-                "new_doc",
-                (!self.documents.contains_key(new.doc_id.as_str()))
-                    .then(|| Change::NewDoc(new.clone())),
-            ),
+    /// The step from the template's old document `base` to its `new` one, or `None` if they are
+    /// equal. Local edits are merged in, and win a conflict. A document that was deleted locally
+    /// stays deleted.
+    fn document_step(&self, base: Option<&DocumentText>, new: &DocumentText) -> Option<Step> {
+        let id = &new.doc_id;
+        let Some(base) = base else {
+            let is_free = !self.documents.contains_key(id.as_str());
+            let change = is_free.then(|| Change::NewDoc(new.clone()));
+            return Some(Step::of_document(StepSummary::NewDoc, id, change));
         };
-        Some(step_of(kind, &new.doc_id, change))
+        if (&base.content, &base.title, &base.kind) == (&new.content, &new.title, &new.kind) {
+            return None;
+        }
+        let Some(ours) = self.graph.node(id).map(|node| &node.document) else {
+            return Some(Step::of_document(StepSummary::UpdateDoc, id, None));
+        };
+        let merged =
+            diff::merged(base.content.as_deref()?, &ours.body.text, new.content.as_deref()?);
+        let change = merged.map(|content| {
+            let mut text = DocumentText {
+                doc_id: id.clone(),
+                content: Some(content),
+                ..DocumentText::default()
+            };
+            if ours.title == base.title {
+                text.title.clone_from(&new.title);
+            }
+            if base.kind.as_ref() == Some(&ours.kind) {
+                text.kind.clone_from(&new.kind);
+            }
+            Change::UpdateDoc(text)
+        });
+        Some(Step::of_document(StepSummary::UpdateDoc, id, change))
     }
 
-    pub fn check_upgrade(&self, folders: &[PathBuf]) -> Result<Value> {
+    pub fn check_upgrade(&self, folders: &[PathBuf]) -> Result<UpgradeCheck> {
         let Some(Upgrade { from, to, steps }) = self.upgrade(folders)? else {
-            return Ok(json!({
-                "template_id": NONE,
-                "has_changes": false,
-                "changes": [],
-                "message": "this layer was not started from a template",
-            }));
+            return Ok(UpgradeCheck {
+                template_id: NONE.to_owned(),
+                from_version: None,
+                to_version: None,
+                has_changes: false,
+                changes: Vec::new(),
+                message: Some("this layer was not started from a template"),
+            });
         };
-        let changes: Vec<_> = steps.into_iter().map(|(step, _)| step).collect();
-        Ok(json!({
-            "template_id": to.template_id,
-            "from_version": from,
-            "to_version": to.template_version,
-            "has_changes": !changes.is_empty(),
-            "changes": changes,
-        }))
+        Ok(UpgradeCheck {
+            template_id: to.template_id,
+            from_version: Some(from),
+            to_version: Some(to.template_version),
+            has_changes: !steps.is_empty(),
+            changes: steps.into_iter().map(|step| step.summary).collect(),
+            message: None,
+        })
     }
 
     /// Proposes each step. The last proposal records the new version.
@@ -171,14 +219,14 @@ impl Learner<'_> {
         };
         let changes = steps
             .into_iter()
-            .filter_map(|(_, change)| change)
+            .filter_map(|step| step.change)
             .chain([Change::RecordTemplate { record: to }]);
         self.state.atomically(|| {
             let mut editor = self.editor();
             let (mut ids, mut declined) = (Vec::new(), Vec::<String>::new());
             for change in changes {
-                // The routes of a new document that was rejected go with it.
-                if declined.iter().any(|id| change.routes(id)) {
+                // Skip the routes of a new document that was rejected.
+                if declined.iter().any(|id| change.adds_route_of(id)) {
                     continue;
                 }
                 let new = if let Change::NewDoc(text) = &change {
@@ -186,7 +234,7 @@ impl Learner<'_> {
                 } else {
                     None
                 };
-                match editor.offer(change, &[], None)?.id() {
+                match editor.propose(change, &[], None)?.id() {
                     Some(id) => ids.push(id.clone()),
                     None => declined.extend(new),
                 }
