@@ -61,7 +61,7 @@ fn a_refused_write_changes_nothing() {
     let before = sandbox.folder("").tree();
     for (command, why) in [
         ("add docs.a --type note", "already"),
-        ("add Docs --type note", "no id"),
+        ("add Docs --type note", "not a valid id"),
         ("add docs.b --type Note", "`type`"),
         ("add docs.b --type note --layer L9", "`L9`"),
         ("add docs.b --type note --authority approved", "--promote"),
