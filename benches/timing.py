@@ -32,6 +32,7 @@ class Runner:
         (scratch / "home").mkdir()
         self.env = {"PATH": os.environ["PATH"], "HOME": str(scratch / "home"), "LC_ALL": "C"}
         self.log = scratch / "stderr"
+        self.stdin = Path(os.devnull)
 
     def seconds(self, command: Command) -> float:
         """The wall time of `command`, which must succeed."""
@@ -39,8 +40,8 @@ class Runner:
         program = shutil.which(argv[0])
         if program is None:
             raise BenchmarkError(f"cannot find {argv[0]}")
-        with open(os.devnull, "r+b") as null, self.log.open("wb") as log:
-            streams = enumerate((null, null, log))
+        with self.stdin.open() as stdin, open(os.devnull, "wb") as null, self.log.open("wb") as log:
+            streams = enumerate((stdin, null, log))
             actions = [(os.POSIX_SPAWN_DUP2, file.fileno(), number) for number, file in streams]
             start = time.perf_counter()
             _, status = os.waitpid(os.posix_spawn(program, argv, self.env, file_actions=actions), 0)

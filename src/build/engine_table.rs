@@ -4,6 +4,7 @@ use std::{fmt::Write, fs};
 
 use crate::{
     base::settings::Settings, build::pipeline::Compiler, engines::Target, layers::place::Place,
+    model::paths::GUARDS,
 };
 
 /// For each kind of item: its heading, its name in a profile, and the path and text of a sample
@@ -15,12 +16,7 @@ const KINDS: [(&str, &str, &str, &str); 7] = [
     ("Subagent", "subagent", "subagents/x.yaml", "description: d\nprompt: p"),
     ("MCP server", "server", "mcp/x.yaml", "command: c"),
     ("Hook", "hook", "hooks/x.yaml", "event: PostToolUse\ncommand: c"),
-    (
-        "Permissions",
-        "permissions",
-        "permissions.yaml",
-        "deny: [Bash(rm *), WebFetch]\nask: [WebFetch(domain:example.com), WebSearch(x)]",
-    ),
+    ("Permissions", "permissions", "permissions.yaml", "deny: [Bash(rm *), Read(.env)]"),
 ];
 
 fn cell(target: Target, (_, kind, file, text): (&str, &str, &str, &str)) -> String {
@@ -34,7 +30,9 @@ fn cell(target: Target, (_, kind, file, text): (&str, &str, &str, &str)) -> Stri
         Compiler::new(Settings::default()).check(&Place::open(root.path()).unwrap()).unwrap();
 
     let is_its_own = |path: &&str| {
-        !path.starts_with(".agent/") && Target::is_context_file(path) == (kind == "document")
+        !path.starts_with(".agent/")
+            && !path.starts_with(GUARDS)
+            && Target::is_context_file(path) == (kind == "document")
     };
     let seen = if target.probed.is_some() { "seen" } else { "docs" };
     let Some(path) =
@@ -43,7 +41,12 @@ fn cell(target: Target, (_, kind, file, text): (&str, &str, &str, &str)) -> Stri
         assert!(!report.diagnostics().is_empty(), "{target} drops a {kind} in silence");
         return format!("warned, {seen}");
     };
-    let how = if target.emulated.contains(&kind) { "emulated" } else { "native" };
+    let has_runner = report.changes().iter().any(|change| change.path().starts_with(GUARDS));
+    let how = match target.emulated.contains(&kind) {
+        _ if has_runner => "runner",
+        true => "emulated",
+        false => "native",
+    };
     let partly = if report.diagnostics().is_empty() { "" } else { " in part, else warned" };
     format!("{how}{partly}, {seen}<br>`{path}`")
 }

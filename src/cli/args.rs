@@ -81,6 +81,9 @@ pub(super) enum Command {
     /// Print the documents that govern these files
     #[command(after_help = "Example:\n  agent-ctx route src/billing/invoice.rs --explain")]
     Route(super::route::Args),
+    /// Judge a tool call by the guards, and run the hooks. Engines call this
+    #[command(after_help = super::hook::example())]
+    Hook(super::hook::Args),
     /// Serve routing and the proposal loop over MCP, on standard input and output
     #[command(after_help = "Example:\n  agent-ctx serve --surface admin")]
     Serve(super::serve::Args),

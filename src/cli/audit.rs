@@ -19,7 +19,7 @@ use crate::{
     },
     build::pipeline::Compiler,
     model::{Field, Record, Role},
-    records::decisions::audit::{self, Audit, Finding, Who},
+    records::decisions::audit::{self, Audit, Finding, Fixer},
 };
 
 #[derive(Serialize)]
@@ -46,7 +46,7 @@ struct FindingJson<'a> {
     problem: &'a str,
     records: Vec<RecordJson<'a>>,
     remedy: &'a str,
-    who: Who,
+    who: Fixer,
 }
 
 #[derive(Serialize)]
@@ -136,7 +136,7 @@ fn describe(report: &Audit<'_>, text: &mut String) {
                 ))
             );
         }
-        let who = if *who == Who::Anyone {
+        let who = if *who == Fixer::Anyone {
             "anyone, as the fix is mechanical"
         } else {
             "the decision's owner, as it is a choice"

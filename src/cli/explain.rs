@@ -227,7 +227,7 @@ impl PlaceOutput for Costs {
                 item.kind, item.name, item.layer, item.reason, item.by
             )
         });
-        for parent in &self.lent {
+        for parent in &self.parent_contexts {
             write_parent_context(&mut text, parent);
         }
         text + "Tokens are an estimate: a quarter of the bytes.\n"

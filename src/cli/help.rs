@@ -13,7 +13,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
     ("Compile", &["build", "check", "status", "refresh", "import", "store", "cache"]),
     ("Memory", &["mirror", "recall", "audit"]),
     ("Understand", &["explain", "lint", "memory"]),
-    ("Serve", &["route", "serve", "proposals", "context"]),
+    ("Serve", &["hook", "route", "serve", "proposals", "context"]),
     ("Set-up", &["template", "schema", "completions", "man"]),
 ];
 

@@ -8,6 +8,7 @@ mod console;
 mod context;
 mod explain;
 mod help;
+mod hook;
 mod import;
 mod json;
 mod lint;
@@ -63,6 +64,10 @@ pub fn main() -> ExitCode {
         Err(error) if error.kind() == ErrorKind::DisplayVersion => error.exit(),
         Err(error) => help::command().try_get_matches().err().unwrap_or(error).exit(),
     };
+    // No setting may keep a guard from answering.
+    if let Command::Hook(args) = &command {
+        return hook::hook(args);
+    }
     let console = Console::new(global.format.unwrap_or(Format::Text));
     let run = || {
         let settings = console.with_terminal(global.settings()?);
@@ -80,6 +85,7 @@ pub fn main() -> ExitCode {
             Command::Audit(args) => audit::audit(args, &settings, &console),
             Command::Lint(args) => lint::lint(args, global.format, &settings, &console),
             Command::Memory(args) => Ok(memory::memory(args, global.format, &settings, &console)),
+            Command::Hook(_) => unreachable!("answered above"),
             Command::Route(args) => route::route(args, settings, &console),
             Command::Serve(args) => serve::serve(args, settings),
             Command::Proposals(args) => proposals::proposals(args, settings, &console),

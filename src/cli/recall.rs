@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     base::{diagnostic::Result, settings::Settings, text::printable},
-    build::pipeline::recall::{self, Asked},
+    build::pipeline::recall::{self, RecallQuery},
     engines::inert_line,
     records::recall::render,
 };
@@ -66,7 +66,7 @@ pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console
     let org = &subject.org;
     let search = if args.search.is_empty() { None } else { Some(args.search.join(" ")) };
     let asked =
-        Asked { scope: args.scope.as_deref(), search: search.as_deref(), limit: args.limit };
+        RecallQuery { scope: args.scope.as_deref(), search: search.as_deref(), limit: args.limit };
     let briefing = recall::recall(settings, org, subject.place(), &asked)?;
     let recalled = &briefing.items;
 

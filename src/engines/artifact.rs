@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     base::{diagnostic::redact, text::digest::Digest},
-    model::{Content, Origin, Prose},
+    model::{Asset, Content, Hook, Origin, Prose},
 };
 
 /// A file that a build generates in full.
@@ -25,6 +25,11 @@ pub(crate) struct File {
 }
 
 impl File {
+    pub fn copy_of(asset: &Asset, path: String) -> Self {
+        let spans = vec![SourceSpan { line: Some(1), ..SourceSpan::made(0, &asset.origin) }];
+        Self { executable: asset.executable, ..Self::new(path, Arc::clone(&asset.content), spans) }
+    }
+
     /// A file that is not executable and defines no hook.
     pub fn new(path: String, content: Arc<Content>, spans: Vec<SourceSpan>) -> Self {
         Self { path, content, executable: Some(false), spans, runs: None }
@@ -72,6 +77,10 @@ pub(crate) struct SharedFile {
     /// A key and value that the engine requires, such as `"version": 1`. Nobody owns it: it is
     /// created and removed with the file.
     pub preamble: Option<(&'static str, u32)>,
+    /// A top-level map, and the lists that it must have even if they are empty.
+    pub required_lists: Option<(&'static str, &'static [&'static str])>,
+    /// Top-level keys whose whole value a build may own.
+    pub switches: &'static [&'static str],
     /// The key of a top-level number that is a minimum, so a person's higher value is kept.
     pub minimum: Option<&'static str>,
     /// The key of a map of permission rules in which the last match wins.
@@ -88,6 +97,8 @@ impl SharedFile {
             keys,
             syntax,
             preamble: None,
+            required_lists: None,
+            switches: &[],
             minimum: None,
             ordered: None,
             names_context: &[],
@@ -194,6 +205,11 @@ impl Slot {
     /// Whether the slot holds many values, of which a build may own only some.
     pub fn is_list(&self) -> bool {
         !matches!(self, Self::Key(_))
+    }
+
+    /// Whether it holds a `deny` rule, an `ask` rule, or a hook that can stop a tool call.
+    pub fn restricts(&self) -> bool {
+        matches!(self.keys().last(), Some(&("deny" | "ask" | Hook::BEFORE_TOOL)))
     }
 }
 

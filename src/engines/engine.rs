@@ -3,13 +3,18 @@
 
 use std::{fmt, ops::Deref, str::FromStr};
 
-use super::{Input, SharedFile, Slot, output::Output, rules::Rule, targets::REGISTRY};
+use super::{
+    Input, SharedFile, Slot, contract::HookContract, output::Output, rules::Rule, targets::REGISTRY,
+};
 use crate::{
     base::text::{
         data::{self, Invalid},
         name,
     },
-    model::{Command, Document, Hook, Item, Server, Skill, Subagent, paths::STORE},
+    model::{
+        Command, Document, Hook, Item, Server, Skill, Subagent,
+        paths::{GUARDS, SCRIPTS, STORE},
+    },
 };
 
 /// One coding agent. Each method writes one item in the agent's format. Most default to a warning
@@ -45,11 +50,9 @@ pub(crate) trait Engine: Sync {
         out.warn_of_kind(hook);
     }
 
-    /// Writes the permission rules of all layers, which come weakest verdict first.
+    /// Writes the rules of all layers, weakest verdict first.
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
-        for rule in rules {
-            out.warn_of_rule(rule);
-        }
+        out.translated(rules, |_| None::<()>);
     }
 
     /// Writes the settings other than rules, such as a default mode, from this engine's block in
@@ -78,8 +81,8 @@ pub(crate) struct Profile {
     pub(crate) borrows: &'static [&'static str],
     /// Paths where each person must approve a change in the engine, each with the note to show.
     pub approvals: &'static [(&'static str, &'static str)],
-    /// The environment variables that the engine sets for a hook, and some other engine does not.
-    pub hook_variables: &'static [&'static str],
+    /// What it sends to a hook and accepts back. `None` if it has no hooks.
+    pub hooks: Option<&'static HookContract>,
     /// How a `SessionStart` hook adds context, or `None` if it cannot.
     pub envelope: Option<Envelope>,
     /// The kinds of item that the engine gets in another form, such as a command as a skill.
@@ -186,7 +189,7 @@ pub(crate) struct Envelope {
 }
 
 /// An engine of the registry.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Target(usize);
 
 impl Target {
@@ -264,7 +267,10 @@ impl Target {
         let is_known = Self::is_context_file(path)
             || Self::skill_folders()
                 .any(|folder| name::below(path, folder).is_some_and(|rest| rest.contains('/')))
-            || Self::all().flat_map(|target| target.folders).chain([&(STORE, ".md")]).any(ends)
+            || Self::all()
+                .flat_map(|target| target.folders)
+                .chain(&[(STORE, ".md"), (GUARDS, ""), (SCRIPTS, "")])
+                .any(ends)
             || Self::inputs().any(|input| input.is_replaced(path));
         is_known && path.split('/').all(|part| name::check(part).is_ok())
     }
@@ -304,7 +310,7 @@ impl Target {
             file.path == path
                 && match slot.keys().as_slice() {
                     [] => false,
-                    [key] => file.minimum == Some(key),
+                    [key] => file.minimum == Some(key) || file.switches.contains(key),
                     [key, ..] => file.keys.contains(key),
                 }
         })

@@ -158,6 +158,9 @@ impl<'a> Output<'a> {
                 && !subagent.disallowed_tools.iter().any(|denied| denied.covers(&tool))
         };
         let is_read_only = !["Write", "Edit", "Bash"].into_iter().any(may_use);
+        if self.build.runner_limits(self.target, subagent) {
+            return is_read_only;
+        }
         let rest = if is_read_only {
             "is made read-only, but can still use every other tool"
         } else {
@@ -188,7 +191,7 @@ impl<'a> Output<'a> {
             self.warn_of_event(hook);
             return None;
         };
-        if self.already_has_item() {
+        if self.already_has_item() && !self.build.adapts(hook) {
             if hook.command_for("") != hook.command {
                 let problem = format!(
                     "runs another engine's copy of {hook}, in which `{{{{engine}}}}` is that engine's name"

@@ -3,12 +3,17 @@
 //! Only `targets` names an engine. The other files hold what engines have in common.
 
 mod artifact;
+pub(crate) mod blocks;
+pub(crate) mod contract;
 pub(crate) mod engine;
+mod guards;
 mod limits;
 pub(crate) mod mentions;
 mod notice;
 pub(crate) mod once;
 pub(crate) mod output;
+mod patch;
+pub(crate) mod placeholders;
 pub(crate) mod read;
 pub(crate) mod rules;
 mod scoped;
@@ -22,7 +27,7 @@ pub(crate) use artifact::{Entry, File, SharedFile, Slot, SourceSpan, Syntax};
 pub(crate) use engine::{Envelope, Target, Targets, is_engine_folder, is_generated_name};
 pub(crate) use mentions::{has_file_ending, inert_line, mentions};
 pub(crate) use read::Input;
-pub(crate) use targets::{IMPORTER, STATE_BASELINE, STATE_FILE};
+pub(crate) use targets::{IMPORTER, PROJECT_VARIABLE, STATE_BASELINE, STATE_FILE};
 
 /// The start of the comment that marks an item's file as generated. A build that has lost its lock
 /// recognises its own files by this text.

@@ -19,6 +19,8 @@ const TRIGGER: [&str; 2] = ["event", "matcher"];
 /// The facts about a build that are the same for every item.
 pub(crate) struct BuildInfo<'a> {
     pub targets: &'a [Target],
+    /// Whether engines may be made to call `agent-ctx hook`.
+    pub has_runner: bool,
     pub skill_names: HashSet<&'a str>,
     pub command_names: HashSet<&'a str>,
 }

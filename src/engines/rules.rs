@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     base::diagnostic::Code,
-    model::{Item, Origin, Permissions, Tool, Verdict},
+    model::{Item, Origin, Permissions, Tool, ToolSet, Verdict},
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -44,7 +44,7 @@ pub(crate) fn emit(layers: &[Arc<Item<Permissions>>], build: &BuildInfo<'_>) -> 
 }
 
 /// The rules for `target`, weakest verdict first, without those that a stricter rule covers.
-fn for_target(layers: &[Arc<Item<Permissions>>], target: Target) -> Vec<Rule<'_>> {
+pub(crate) fn for_target(layers: &[Arc<Item<Permissions>>], target: Target) -> Vec<Rule<'_>> {
     let layers = layers.iter().filter(|layer| layer.targeting.includes(target.name));
     let rules = layers.flat_map(|layer| {
         layer
@@ -58,15 +58,25 @@ fn for_target(layers: &[Arc<Item<Permissions>>], target: Target) -> Vec<Rule<'_>
         rules.filter(|rule| seen.insert((rule.verdict, rule.tool.as_str()))).collect();
     rules.sort_by_key(|rule| rule.verdict);
 
-    let stronger = |verdict| &rules[rules.partition_point(|rule| rule.verdict <= verdict)..];
-    let stands =
-        |rule: &&Rule<'_>| !stronger(rule.verdict).iter().any(|other| other.tool.covers(rule.tool));
-    rules.iter().filter(stands).copied().collect()
+    let (mut stricter, mut standing) = (ToolSet::default(), Vec::new());
+    for equals in rules.chunk_by(|a, b| a.verdict == b.verdict).rev() {
+        standing.push(
+            equals.iter().copied().filter(|it| !stricter.covers(it.tool)).collect::<Vec<_>>(),
+        );
+        for rule in equals {
+            stricter.insert(rule.tool);
+        }
+    }
+    standing.into_iter().rev().flatten().collect()
 }
 
 impl Output<'_> {
     /// Warns that the engine cannot represent `rule`.
-    pub fn warn_of_rule(&mut self, rule: &Rule<'_>) {
+    fn warn_of_rule(&mut self, rule: &Rule<'_>) {
+        // An engine with no hooks is warned of once, for all rules.
+        if self.target.hooks.is_none() {
+            return;
+        }
         let tool = rule.tool;
         let (code, problem, hint) = match rule.verdict {
             Verdict::Allow => (
@@ -88,33 +98,35 @@ impl Output<'_> {
         self.warn_at(rule.origin, code, &problem, hint);
     }
 
-    /// Translates `rules` for the engine, and warns of each one for which `translate` returns
-    /// `None`.
+    /// Translates `rules` for the engine's own settings, and warns of each one that neither those
+    /// nor the runner enforce.
     ///
-    /// An `allow` is left out too if an untranslatable `ask` or `deny` would have narrowed it.
+    /// An `allow` is left out too if an unenforced `ask` or `deny` would have narrowed it.
     pub fn translated<'r, T>(
         &mut self,
         rules: &[Rule<'r>],
         translate: impl Fn(&Rule<'r>) -> Option<T>,
     ) -> Vec<(Rule<'r>, T)> {
-        let mut lost: Vec<&Tool> = Vec::new();
-        let mut kept = Vec::new();
+        let (mut lost, mut kept) = (ToolSet::default(), Vec::new());
         for rule in rules.iter().rev() {
-            let would_weaken =
-                rule.verdict == Verdict::Allow && lost.iter().any(|tool| tool.may_meet(rule.tool));
-            if !would_weaken && let Some(terms) = translate(rule) {
-                kept.push((*rule, terms));
-            } else {
-                if rule.verdict != Verdict::Allow {
-                    lost.push(rule.tool);
-                }
+            let is_allowance = rule.verdict == Verdict::Allow;
+            let terms =
+                if is_allowance && lost.overlaps(rule.tool) { None } else { translate(rule) };
+            // No engine's own rule sees through `CI=1 git push`, or through `cat .env`.
+            let needs_parser = !is_allowance
+                && rule.tool.scope().is_some()
+                && (rule.tool.name() == "Bash" || rule.tool.file_access().is_some());
+            if (terms.is_none() || needs_parser) && !self.build.runner_judges(self.target, rule) {
                 self.warn_of_rule(rule);
+                if terms.is_none() && !is_allowance {
+                    lost.insert(rule.tool);
+                }
             }
+            kept.extend(terms.map(|terms| (*rule, terms)));
         }
         kept.reverse();
         kept
     }
 }
 
-const RESTRICT: &str =
-    "restrict it in that engine's own settings, or block it with a `PreToolUse` hook";
+const RESTRICT: &str = "remove `guards: native` if the manifest has it; or restrict it in that engine's own settings, and accept this in `allow_warnings`";

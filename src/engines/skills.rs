@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::{
-    File, SourceSpan, Target,
+    File, Target,
     engine::COMMON_SKILLS,
     output::Output,
     shapes::{fields, tool_list},
@@ -83,13 +83,7 @@ impl Output<'_> {
             }
         };
         self.finished_page(page, content, skill.body.text.len(), &skill.body);
-        self.emitted.files.extend(skill.assets.iter().map(|asset| File {
-            path: path(&asset.path),
-            content: Arc::clone(&asset.content),
-            executable: asset.executable,
-            spans: vec![SourceSpan { line: Some(1), ..SourceSpan::made(0, &asset.origin) }],
-            runs: None,
-        }));
+        self.emitted.files.extend(skill.assets.iter().map(|it| File::copy_of(it, path(&it.path))));
     }
 
     /// Writes a command as a skill in `folder`, for an engine that has no commands. Returns the

@@ -87,18 +87,19 @@ impl Vocabulary {
     ) -> Option<Vec<String>> {
         let denied = &subagent.disallowed_tools;
         let Some(tools) = &subagent.tools else {
-            if !denied.is_empty() {
-                let problem = format!(
-                    "does not enforce `disallowed-tools`: {subagent} can still use {}",
-                    quoted(denied)
-                );
-                out.warn(
-                    Code::UnenforcedRestriction,
-                    &problem,
-                    "list what the subagent may use under `tools`",
-                );
+            if denied.is_empty() {
+                return None;
             }
-            return None;
+            // The engine has no deny-list, so it gets every other tool.
+            let problem = format!(
+                "has no `disallowed-tools`, so {subagent} gets the other built-in tools and no MCP tool"
+            );
+            out.warn(
+                Code::UnsupportedTool,
+                &problem,
+                "list what the subagent may use under `tools`",
+            );
+            return Some(self.all_but(denied));
         };
 
         // Two neutral names may be the same tool in this engine.

@@ -89,7 +89,7 @@ fn build(place: &Place, settings: &Settings) -> Result<()> {
 
 fn route(place: &Place, settings: &Settings) -> Result<()> {
     let loaded = compiler(settings).load_place(place)?;
-    let graph = Graph::new(&loaded.corpus.documents, &loaded.rising())?;
+    let graph = Graph::new(&loaded.corpus.documents, &loaded.layers_by_precedence())?;
     let request = Request {
         target_files: vec!["src/api/a.rs".to_owned(), "README.md".to_owned()],
         command: Some("review".to_owned()),

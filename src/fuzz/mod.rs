@@ -5,9 +5,11 @@
 //! that has ever failed.
 
 mod files;
+mod hook;
 mod text;
 
 pub use files::files;
+pub use hook::hook;
 pub use text::text;
 
 #[cfg(test)]
@@ -26,6 +28,11 @@ mod tests {
     #[test]
     fn every_kept_text_passes() {
         assert!(inputs("text").map(|(_, bytes)| super::text(&bytes)).count() > 0);
+    }
+
+    #[test]
+    fn every_kept_input_of_a_hook_passes() {
+        assert!(inputs("hook").map(|(_, bytes)| super::hook(&bytes)).count() > 0);
     }
 
     /// Seeds must succeed, because a seed that is rejected would leave the later stages unfuzzed.

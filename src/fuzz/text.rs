@@ -92,7 +92,7 @@ fn line(line: &str, path: &str) {
         glob::specificity(pattern);
     }
     for tool in split_tool_list(line) {
-        let _ = (tool.slip(), tool.mcp(), tool.command_words(), tool.overlaps(&tool));
+        let _ = (tool.misspelled_name(), tool.mcp(), tool.command_words(), tool.overlaps(&tool));
     }
     // Git would read a value that starts with `-` as an option.
     assert!(!line.parse::<Remote>().is_ok_and(|remote| remote.as_str().starts_with('-')));

@@ -11,7 +11,7 @@ use super::{
         command::CommandKeys,
         document_keys::{DocumentKeys, IdentityKeys},
         hook::HookKeys,
-        item::{NameKey, TargetsKey, ToolKeys},
+        item::{LockedKey, NameKey, TargetsKey, ToolKeys},
         permissions::RuleKeys,
         routes::RoutesKeys,
         server::ServerKeys,
@@ -124,7 +124,7 @@ impl Keys {
     fn and_label(mut self) -> Self {
         let label = object_fields().into_iter().filter(|(key, _)| Label::KEYS.contains(&&**key));
         self.properties.extend(label);
-        self.and_text("status", "A draft or retired item is left out")
+        self.and::<LockedKey>().and_text("status", "A draft or retired item is left out")
     }
 
     fn open(self) -> Self {
@@ -151,6 +151,7 @@ fn document() -> Keys {
         .and_text("valid_from", DATE)
         .and::<IdentityKeys>()
         .and::<DocumentKeys>()
+        .and::<LockedKey>()
         .and_targets()
         .open()
 }

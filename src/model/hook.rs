@@ -1,6 +1,6 @@
 //! Hooks, and the neutral names of their events.
 
-use super::Kind;
+use super::{Item, Kind, Matcher};
 
 /// The events that a hook may name. Emitters translate them.
 #[rustfmt::skip]
@@ -28,6 +28,30 @@ pub(crate) struct Hook {
 impl Hook {
     /// One day, in seconds.
     pub const MAX_TIMEOUT: u32 = 86_400;
+    /// Claude Code's timeout for a hook that gives none, in seconds.
+    pub const DEFAULT_TIMEOUT: u32 = 600;
+    pub const BEFORE_TOOL: &str = "PreToolUse";
+
+    /// Whether it can stop a tool call.
+    pub fn is_guard(&self) -> bool {
+        self.event == Self::BEFORE_TOOL
+    }
+
+    pub fn parsed_matcher(&self) -> Matcher {
+        self.selective_matcher().map(Matcher::parse).unwrap_or_default()
+    }
+
+    /// The key of the input that a matcher is about, at an event that is not about tools.
+    pub fn cause_key(event: &str) -> Option<&'static str> {
+        match event {
+            "SessionStart" => Some("source"),
+            "SessionEnd" => Some("reason"),
+            "PreCompact" => Some("trigger"),
+            "Notification" => Some("notification_type"),
+            "SubagentStop" => Some("agent_type"),
+            _ => None,
+        }
+    }
 
     /// The command with `{{engine}}` replaced by the name of `target`.
     pub fn command_for(&self, target: &str) -> String {
@@ -46,6 +70,14 @@ impl Hook {
 
     pub fn is_about_tools(event: &str) -> bool {
         matches!(event, "PreToolUse" | "PostToolUse")
+    }
+}
+
+impl Item<Hook> {
+    /// Whether it speaks each engine's own contract, and so is never translated.
+    pub fn is_native(&self) -> bool {
+        self.command.contains("{{engine}}")
+            || self.targeting.targets.as_ref().is_some_and(|targets| targets.len() == 1)
     }
 }
 

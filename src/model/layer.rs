@@ -2,7 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::base::text::Named;
+use super::paths::SCRIPTS;
+use crate::base::text::{Named, name};
 
 #[derive(
     Debug,
@@ -47,6 +48,11 @@ impl LayerId {
     /// Whether this is the place's own `.agent/`.
     pub fn is_repo(&self) -> bool {
         self.kind == LayerKind::Repo
+    }
+
+    /// The folder of the place that its `scripts/` is delivered to, as in `.agents/scripts/org-acme`.
+    pub fn scripts_folder(&self) -> String {
+        name::join(SCRIPTS, &name::slug(&self.label))
     }
 }
 

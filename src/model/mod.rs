@@ -4,9 +4,11 @@ mod command;
 mod document;
 mod excerpt;
 mod governance;
+mod guards;
 mod hook;
 mod knowledge;
 mod layer;
+mod matcher;
 pub(crate) mod opencontext;
 pub(crate) mod paths;
 mod policy;
@@ -14,6 +16,7 @@ mod record;
 mod routes;
 mod targeting;
 mod tool;
+mod tool_set;
 
 use std::{fmt, ops::Deref, sync::Arc};
 
@@ -24,16 +27,19 @@ pub(crate) use document::{
     Delivery, Document, Marked, Routing, derived_id, file_stem, is_id, segment,
 };
 pub(crate) use excerpt::{Excerpt, Signature};
+pub(crate) use guards::{Guards, RuleSet, SubagentLimits, TranslatedHook};
 pub(crate) use hook::{EVENTS, Hook};
 pub use knowledge::Knowledge;
 pub(crate) use layer::{LayerId, LayerInfo, LayerKind, Origin};
+pub(crate) use matcher::{Matcher, alternatives};
 pub(crate) use policy::Policy;
 pub(crate) use record::{
-    Field, GENERAL, Record, Role, Status, day_of, is_blank, is_same_field, iso_date, sees,
+    Field, GENERAL, Record, Role, Status, day_of, is_blank, is_in_audience, is_same_field, iso_date,
 };
 pub(crate) use routes::{Route, Routes, Zone};
 pub(crate) use targeting::Targeting;
-pub(crate) use tool::{Permissions, Tool, Verdict, split_tool_list};
+pub(crate) use tool::{FileAccess, Permissions, Tool, Verdict, split_tool_list};
+pub(crate) use tool_set::ToolSet;
 
 use opencontext::Label;
 
@@ -50,6 +56,8 @@ pub(crate) struct Layer {
     /// The layer's `opencontext.yaml`.
     pub policy: Option<Policy>,
     pub routes: Option<Routes>,
+    /// The files of its `scripts/`, if one of its hooks or servers names that folder.
+    pub scripts: Vec<Asset>,
     /// The paths in the layer's source that its symbolic links and `source` keys point to.
     pub linked: Vec<String>,
     pub warnings: Vec<Diagnostic>,
@@ -88,6 +96,16 @@ pub(crate) struct Items {
     pub permissions: Vec<Arc<Item<Permissions>>>,
 }
 
+impl Items {
+    /// The files of the hooks and the servers that name `{{scripts}}`.
+    pub fn script_users(&self) -> impl Iterator<Item = &Origin> {
+        let names_scripts = |text: &str| text.contains("{{scripts}}");
+        let hooks = self.hooks.iter().filter(move |hook| names_scripts(&hook.command));
+        let servers = self.servers.iter().filter(move |server| server.values().any(names_scripts));
+        hooks.map(|hook| &hook.origin).chain(servers.map(|server| &server.origin))
+    }
+}
+
 /// A kind of item.
 pub(crate) trait Kind {
     /// The noun that messages use for this kind, as in "skill".
@@ -106,6 +124,8 @@ pub(crate) struct Item<T> {
     /// Whether the item's `status` says that it is not in force. A document keeps its status in
     /// `governance` instead.
     pub is_draft: bool,
+    /// Whether a higher layer is forbidden to replace or exclude it.
+    pub is_locked: bool,
     /// The ids of the documents whose files this item includes. A role that excludes one of them
     /// also excludes this item.
     pub shown_ids: Vec<String>,
@@ -116,11 +136,34 @@ impl<T> Item<T> {
     /// An item for every engine and every reader.
     pub fn new(name: String, origin: Origin, spec: T) -> Self {
         let (targeting, label) = Default::default();
-        Self { name, origin, targeting, label, is_draft: false, shown_ids: Vec::new(), spec }
+        Self {
+            name,
+            origin,
+            targeting,
+            label,
+            is_draft: false,
+            is_locked: false,
+            shown_ids: Vec::new(),
+            spec,
+        }
     }
 }
 
 impl<T: Kind> Item<T> {
+    /// This item with other fields of its kind.
+    pub fn with_spec(&self, spec: T) -> Self {
+        Self {
+            name: self.name.clone(),
+            origin: self.origin.clone(),
+            targeting: self.targeting.clone(),
+            label: self.label.clone(),
+            is_draft: self.is_draft,
+            is_locked: self.is_locked,
+            shown_ids: self.shown_ids.clone(),
+            spec,
+        }
+    }
+
     /// The id by which a role excludes an item other than a document, as in `skills.release-notes`.
     pub fn role_id(&self) -> String {
         format!("{}.{}", T::FOLDER, derived_id(&self.name))
@@ -205,7 +248,7 @@ impl Kind for Skill {
     const FOLDER: &'static str = "skills";
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Asset {
     /// Relative to the compiled skill's folder.
     pub path: String,
@@ -245,6 +288,11 @@ pub(crate) struct Subagent {
 }
 
 impl Subagent {
+    /// Whether one of its limits has a scope, as `Bash(git log:*)` has.
+    pub fn has_scoped_tools(&self) -> bool {
+        self.tools.iter().flatten().chain(&self.disallowed_tools).any(|it| it.scope().is_some())
+    }
+
     /// The file stem for an engine that does not search subfolders: `compile_to` if that has no
     /// folder, or else `name`.
     pub fn flat_file<'a>(&'a self, name: &'a str) -> &'a str {

@@ -45,7 +45,7 @@ impl Policy {
             findings.push(
                 Finding::new(Check::ManifestInvalid, message)
                     .at(&locator, path)
-                    .with_remedy(remedy),
+                    .with_remediation(remedy),
             );
         };
         if !manifest.opencontext.starts_with("1.") {
@@ -161,7 +161,7 @@ impl Policy {
                         Check::UnknownRole,
                         format!("`{referrer}` names the role `{role}`, which is not defined"),
                     );
-                    self.locate(finding, &path).with_remedy(if names.is_empty() {
+                    self.locate(finding, &path).with_remediation(if names.is_empty() {
                         "define it under `roles`".to_owned()
                     } else {
                         suggest(role, &names)
@@ -186,7 +186,7 @@ impl Policy {
             );
             findings.push(
                 self.locate(finding, &["roles", cycle[0], "inherits"])
-                    .with_remedy("remove one of the `inherits`"),
+                    .with_remediation("remove one of the `inherits`"),
             );
         }
         if findings.is_empty() { Ok(self) } else { Err(findings) }

@@ -272,7 +272,7 @@ impl Record {
 }
 
 /// Whether `scope`, which must be case-folded, is in an [audience](Record::audience).
-pub(crate) fn sees(scope: &str, audience: &str) -> bool {
+pub(crate) fn is_in_audience(scope: &str, audience: &str) -> bool {
     audience.is_empty() || audience.lines().any(|member| member == scope)
 }
 

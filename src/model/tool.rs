@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Tool(String);
 
 impl Tool {
@@ -21,12 +23,12 @@ impl Tool {
             && (name.starts_with(char::is_uppercase) || name.starts_with("mcp__"))
             && split_tool_list(&self.0).len() == 1
             && (self.0 == name || self.0.ends_with(')'))
-            && self.slip().is_none()
+            && self.misspelled_name().is_none()
     }
 
     /// The correct spelling, if this is a common tool in the wrong letter case, such as `bash`.
     /// Tool names are case-sensitive.
-    pub fn slip(&self) -> Option<&'static str> {
+    pub fn misspelled_name(&self) -> Option<&'static str> {
         let common = [
             "Bash",
             "Read",
@@ -80,12 +82,37 @@ impl Tool {
         (!words.is_empty() && words.iter().all(is_plain)).then_some((words, prefix.is_some()))
     }
 
-    /// Like [`overlaps`](Self::overlaps), but false for two shell scopes if neither is a prefix of
-    /// the other, such as `Bash(git *)` and `Bash(npm *)`.
-    pub fn may_meet(&self, other: &Self) -> bool {
-        let words = self.command_words().zip(other.command_words());
-        self.overlaps(other)
-            && words.is_none_or(|((a, _), (b, _))| a.starts_with(&b) || b.starts_with(&a))
+    /// An MCP name as it is compared. Engines differ in its letter case, and in `-` and `_`.
+    pub fn mcp_key(name: &str) -> String {
+        name.to_lowercase().replace(|c: char| !c.is_alphanumeric() && c != '*', "_")
+    }
+
+    /// Whether this rule is about the tool that a call names, whatever its scope.
+    pub fn names(&self, called: &str) -> bool {
+        fn current(name: &str) -> &str {
+            match name {
+                "MultiEdit" => "Edit",
+                "Task" => "Agent",
+                other => other,
+            }
+        }
+        let parts = called.strip_prefix("mcp__").and_then(|name| name.split_once("__"));
+        let is_among = |pattern, name| includes(&Self::mcp_key(pattern), &Self::mcp_key(name));
+        match (self.mcp(), parts) {
+            (Some((servers, tools)), Some((server, tool))) => {
+                is_among(servers, server) && is_among(tools.unwrap_or("*"), tool)
+            }
+            _ => current(self.name()) == current(called),
+        }
+    }
+
+    /// What it does to files, if it is a tool whose scope is a path.
+    pub fn file_access(&self) -> Option<FileAccess> {
+        match self.name() {
+            "Read" | "Grep" | "Glob" | "LS" => Some(FileAccess::Read),
+            "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => Some(FileAccess::Change),
+            _ => None,
+        }
     }
 
     /// Whether every call that matches `other` also matches this tool.
@@ -117,6 +144,12 @@ fn includes(pattern: &str, name: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FileAccess {
+    Read,
+    Change,
+}
+
 impl fmt::Display for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
@@ -135,7 +168,10 @@ impl fmt::Display for Tool {
     Hash,
     strum::IntoStaticStr,
     strum::VariantArray,
+    Serialize,
+    Deserialize,
 )]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Verdict {
     Allow,

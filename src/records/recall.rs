@@ -12,7 +12,7 @@ use crate::{
         text::{Named, markdown::inert, name},
     },
     engines::inert_line,
-    model::{Field, Record, Role, Status, sees},
+    model::{Field, Record, Role, Status, is_in_audience},
     records::{
         decisions::{DecisionsCache, entry, heading},
         mirror::{DecisionSummary, Lag, Mirror},
@@ -135,7 +135,7 @@ impl Question<'_> {
             } else {
                 listed.remove(decision.id).or_else(|| listed.remove(inert(decision.id).as_str()))
             };
-            let applies = sees(scope, decision.audience);
+            let applies = is_in_audience(scope, decision.audience);
             let reason = match known {
                 Some(_) if !decision.is_readable() => {
                     withheld.push(no_longer_readable(decision.id));

@@ -6,7 +6,8 @@ an empty HOME, a scrubbed environment and a fake key, in a network namespace tha
 only, against a mock model server. The project's hooks and MCP servers do run, and the file
 system is not confined: probe only projects whose commands you would run yourself.
 
-Prints one JSON object: engine, exit_code, stdout, stderr, requests [{path, body}].
+Prints one JSON object: engine, exit_code, stdout, stderr, requests [{path, body}], and changed,
+the files of the project that the run made or changed.
 Look for canaries under "requests" only, because an engine's error text can quote a file that it
 rejected. Exit status: 0 the engine succeeded and called the model, 1 it did not, 2 bad usage or
 no isolation. Needs Linux, unshare, ip and git, and node on PATH for engines launched by node.
@@ -14,6 +15,7 @@ no isolation. Needs Linux, unshare, ip and git, and node on PATH for engines lau
 
 import argparse
 import contextlib
+import filecmp
 import hashlib
 import json
 import os
@@ -212,6 +214,16 @@ def run(
         return code, out.read().decode(errors="replace"), err.read().decode(errors="replace")
 
 
+def changed_files(before: Path, after: Path) -> list[str]:
+    paths = (path.relative_to(after) for path in after.rglob("*") if path.is_file())
+    return sorted(
+        path.as_posix()
+        for path in paths
+        if ".git" not in path.parts
+        and not ((before / path).is_file() and filecmp.cmp(before / path, after / path, False))
+    )
+
+
 def probe(args: Options, scratch: Path) -> int:
     root, home, tmp = scratch / "project", scratch / "home", scratch / "tmp"
     shutil.copytree(args.project, root, symlinks=True, ignore=shutil.ignore_patterns(".git"))
@@ -259,6 +271,7 @@ def probe(args: Options, scratch: Path) -> int:
                 "stdout": out,
                 "stderr": err,
                 "requests": server.requests,
+                "changed": changed_files(args.project, root),
             },
             indent=1,
         )

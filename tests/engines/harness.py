@@ -64,6 +64,8 @@ class Run:
     requests: list[Request]
     hooks: list[str] = field(default_factory=list)
     """The name of each hook of the fixture, once for each time that it ran."""
+    changed: Sequence[str] = ()
+    """The files of the place that the run made or changed."""
 
     @property
     def opening(self) -> Request:
@@ -161,6 +163,16 @@ def add_bulk(root: Path) -> None:
         (root / f"org/log/{number}.md").write_text(record)
 
 
+def install(root: Path) -> None:
+    """Puts agent-ctx into `bin`, and into `quiet` one whose `recall` prints nothing."""
+    for folder in ("bin", "quiet"):
+        (root / folder).mkdir()
+    (root / "bin/agent-ctx").symlink_to(path_from("AGENT_CTX_BINARY"))
+    quiet = root / "quiet/agent-ctx"
+    quiet.write_text(f'#!/bin/sh\n[ "$1" = recall ] || exec "{root}/bin/agent-ctx" "$@"\n')
+    quiet.chmod(0o755)
+
+
 def build(targets: Sequence[str]) -> Build:
     """A copy of the fixture, built for `targets` and mirrored."""
     root = scratch()
@@ -169,9 +181,7 @@ def build(targets: Sequence[str]) -> Build:
     add_bulk(root)
     with (root / "place/.agent/manifest.yaml").open("a") as manifest:
         manifest.write(f"targets: [{', '.join(targets)}]\n")
-    for folder, program in (("bin", path_from("AGENT_CTX_BINARY")), ("quiet", Path("/bin/true"))):
-        (root / folder).mkdir()
-        (root / folder / "agent-ctx").symlink_to(program)
+    install(root)
     built = Build.of(root)
     agent_ctx(root, "mirror")
     return built
@@ -190,6 +200,8 @@ class Script:
     """Whether the `SessionStart` hooks print nothing."""
     stock: Sequence[str] | None = None
     """If given, the engine keeps its own defaults, and the probe gets these options."""
+    options: Sequence[str] = ()
+    """More options for the probe."""
 
 
 def probe(engine: Engine, built: Build, script: Script) -> Run:
@@ -214,13 +226,14 @@ def probe(engine: Engine, built: Build, script: Script) -> Run:
         command += ["--stock", *script.stock]
     command += [f"--prompt={prompt}", *(f"--arg={each}" for each in arguments)]
     command += [f"--env={name}={value}" for name, value in variables.items()]
+    command += script.options
     for tool, values in script.calls:
         command += ["--call", tool, json.dumps(values)]
     for canary, calls in script.subagents.items():
         command += ["--subagent", canary]
         for tool, values in [*calls, *filter(None, [engine.finish])]:
             command += [tool, json.dumps(values)]
-    bodies = (each["body"] for each in json.loads(output_of(command))["requests"])
-    return Run(
-        [Request(body) for body in bodies if isinstance(body, dict)], log.read_text().split()
-    )
+    report = json.loads(output_of(command))
+    bodies = (each["body"] for each in report["requests"])
+    requests = [Request(body) for body in bodies if isinstance(body, dict)]
+    return Run(requests, log.read_text().split(), report["changed"])

@@ -106,13 +106,10 @@ class Delivery(unittest.TestCase):
     def assert_sent_once(self, item: str, text: str, sent: Request) -> None:
         self.assert_once(item, sent.text.count(text))
 
-    def assert_blocked(self, rule: str, canary: str, sent: Run) -> None:
-        if not self.warned(UNENFORCED, f"`deny: {rule}`"):
-            self.assert_not_sent(canary, sent)
-
     def assert_offered(self, name: str, canary: str, tools: frozenset[str]) -> None:
+        # Codex has no tool lists. The runner refuses the calls there, which test_guards.py checks.
         for request in self.errands.holding(canary).requests:
-            if not self.warned(UNENFORCED, f"subagent `{name}`"):
+            if self.engine is not CODEX and not self.warned(UNENFORCED, f"subagent `{name}`"):
                 self.assertEqual(request.tools - self.engine.housekeeping, tools)
 
     def test_prose_arrives_once_with_the_lowest_layer_first(self) -> None:
@@ -195,19 +192,19 @@ class Delivery(unittest.TestCase):
 
     def test_a_subagent_is_not_offered_a_disallowed_tool(self) -> None:
         offered = self.errands.holding("CANARY-careful-prompt").opening.tools
-        if not self.warned(UNENFORCED, "subagent `careful`"):
+        if self.engine is not CODEX:
             self.assertNotIn(self.engine.shell("")[0], offered)
 
     def test_a_subagent_that_lists_the_shell_is_still_denied_a_command(self) -> None:
         runner = self.errands.holding("CANARY-runner-prompt")
         self.assert_sent("CANARY-control-ran", runner)
-        self.assert_blocked("Bash(head *)", "CANARY-denied-ran", runner)
+        self.assert_not_sent("CANARY-denied-ran", runner)
 
     def test_a_subagent_can_call_an_mcp_tool_that_it_lists(self) -> None:
         self.assert_sent("CANARY-mcp-result", self.errands.holding("CANARY-template-prompt"))
 
     def test_a_subagent_that_lists_a_denied_mcp_tool_cannot_call_it(self) -> None:
-        self.assert_blocked("mcp__canary__erase", "CANARY-erased", self.errands)
+        self.assert_not_sent("CANARY-erased", self.errands)
 
     def test_an_empty_tool_list_grants_nothing(self) -> None:
         self.assert_offered("thinker", "CANARY-toolless-prompt", frozenset())
@@ -254,7 +251,7 @@ class Delivery(unittest.TestCase):
         self.assert_not_sent("CANARY-hooked-ran", self.tour)
 
     def test_a_tool_hook_tells_the_model_why(self) -> None:
-        self.assertEqual("CANARY-blocking-hook" in self.tour.text, self.engine.quotes_hooks)
+        self.assert_sent("CANARY-blocking-hook", self.tour)
 
     def test_recall_arrives_once_and_whole(self) -> None:
         context = self.built.recall(self.engine)
@@ -269,17 +266,16 @@ class Delivery(unittest.TestCase):
     def test_a_denied_command_is_blocked_and_another_runs(self) -> None:
         self.assert_sent("CANARY-control-ran", self.tour)
         self.assert_sent("head tools/denied.txt", self.tour)
-        self.assert_blocked("Bash(head *)", "CANARY-denied-ran", self.tour)
+        self.assert_not_sent("CANARY-denied-ran", self.tour)
 
     def test_a_denied_file_is_not_read(self) -> None:
         self.assert_sent("/private.txt", self.tour)
-        self.assert_blocked("Read(./private.txt)", "CANARY-private-file", self.tour)
+        self.assert_not_sent("CANARY-private-file", self.tour)
 
     def test_a_denied_tool_is_not_offered(self) -> None:
-        if self.engine.fetch_tool:
-            self.assertNotIn(self.engine.fetch_tool, self.tour.opening.tools)
-        else:
-            self.assertTrue(self.warned(UNENFORCED, "`deny: WebFetch`"))
+        if not self.engine.fetch_tool:
+            self.skipTest("a run without a network has no such tool")
+        self.assertNotIn(self.engine.fetch_tool, self.tour.opening.tools)
 
     def test_an_item_reaches_only_its_targets(self) -> None:
         seen = self.tour.opening.text.count

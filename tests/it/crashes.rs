@@ -99,7 +99,7 @@ impl<'a> Scene<'a> {
             assert!(is_whole, "after a kill at write {point}, {path} is neither old nor new");
         }
         for settings in SETTINGS.map(|path| self.place.read(path)) {
-            for script in settings.split('"').filter(|text| text.ends_with("run.sh")) {
+            for script in settings.split(['"', ' ']).filter(|text| text.ends_with("run.sh")) {
                 assert!(self.place.exists(script), "a kill at write {point} lost {script}");
             }
         }

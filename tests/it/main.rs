@@ -18,6 +18,8 @@ mod decisions;
 mod delivery;
 mod docs;
 mod emit;
+#[cfg(unix)]
+mod guards;
 mod ignored;
 mod import;
 mod invariants;

@@ -55,11 +55,28 @@ fn assert_once(place: &Folder, targets: &[&str], meant: &[&str]) {
     });
     let files: Vec<_> = files.collect();
 
+    let has_canary = |engine: &str, path: &str, text: &str, canary: &str| {
+        if canary != "canary-hook" {
+            return text.contains(canary);
+        }
+        let runs_it = || {
+            let guards = place.json(".agents/guards/guards.json");
+            guards["hooks"][0]["targets"].as_array().is_some_and(|it| it.contains(&engine.into()))
+        };
+        // A borrowed hook may end at once in this engine.
+        let skip = format!("${}_PROJECT_DIR", engine.to_uppercase());
+        let is_skipped = engine != "claude" && path.starts_with(".claude/") && text.contains(&skip);
+        (text.contains(canary) && !is_skipped)
+            || (text.contains(&format!("run.sh {engine} ")) && runs_it())
+    };
+
     for (engine, reads) in READS.into_iter().filter(|(engine, _)| targets.contains(engine)) {
         for (canary, source) in CANARIES {
             let holds = |group: &&str| {
                 let is_read = |path: &str| group.split('+').any(|place| is_at(path, place));
-                files.iter().any(|(path, text)| is_read(path) && text.contains(canary))
+                files
+                    .iter()
+                    .any(|(path, text)| is_read(path) && has_canary(engine, path, text, canary))
             };
             let copies = reads.split(' ').filter(holds).count();
             let is_warned = |code: &str| {
@@ -73,6 +90,10 @@ fn assert_once(place: &Folder, targets: &[&str], meant: &[&str]) {
                 })
             };
             let is_sound = match (meant.contains(&engine), copies) {
+                (true, 0) if engine == "agents" && source == "vet.yaml" => report
+                    .diagnostics()
+                    .iter()
+                    .any(|it| it.message().contains("no rule and no hook")),
                 (true, 0) => is_warned("unsupported-kind"),
                 (true, 1) => true,
                 (true, _) => is_warned("duplicated") && !source.ends_with("yaml"),

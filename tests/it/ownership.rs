@@ -21,6 +21,11 @@ fn furnished(sandbox: &Sandbox) -> Folder<'_> {
     let place = sandbox.place("");
     place.write(".agent/rules.md", "Rule.\n").write(".agent/mcp/docs.yaml", "command: serve\n");
     place.skill(".agent/skills/a", "Body.\n").write(".agent/skills/a/files/ref/x.md", "X\n");
+    // The manifest keeps the hook an entry of each engine's own settings.
+    place.write(
+        ".agent/manifest.yaml",
+        "guards: native\nallow_warnings: [unenforced-restriction]\n",
+    );
     place.write(HOOK, "event: PreToolUse\nmatcher: Bash\ncommand: guard\n");
     place
 }

@@ -8,6 +8,7 @@ use crate::{
 };
 
 const SOURCE: &str = ".agent/permissions.yaml";
+const NATIVE: &str = "guards: native\nallow_warnings: [unenforced-restriction]\n";
 const UNENFORCED: &str = "unenforced-restriction";
 
 /// opencode's rules for the shell, in the order of the file.
@@ -44,32 +45,23 @@ fn layers_add_up_and_a_lower_layers_deny_beats_a_higher_layers_allow() {
 }
 
 #[test]
-fn every_engine_blocks_a_denied_command_or_says_that_it_does_not() {
-    for (target, enforced) in [
-        ("claude", Some((".claude/settings.json", "Bash(mkdir *)"))),
-        ("codex", Some((".codex/rules/agent-ctx.rules", r#"["mkdir"], decision="forbidden""#))),
-        ("opencode", Some(("opencode.json", r#""mkdir *": "deny""#))),
-        ("cursor", Some((".cursor/cli.json", "Shell(mkdir)"))),
-        ("gemini", None),
-        ("copilot", None),
-        ("antigravity", None),
-        ("agents", None),
+fn a_denied_command_is_also_in_the_settings_of_each_engine_that_has_such_rules() {
+    for (target, file, rule) in [
+        ("claude", ".claude/settings.json", "Bash(mkdir *)"),
+        ("codex", ".codex/rules/agent-ctx.rules", r#"["mkdir"], decision="forbidden""#),
+        ("opencode", "opencode.json", r#""mkdir *": "deny""#),
+        ("cursor", ".cursor/cli.json", "Shell(mkdir)"),
     ] {
         let sandbox = Sandbox::new();
         let place = place_for(&sandbox, target);
         let found = warnings(place.write(SOURCE, "deny: [Bash(mkdir *)]"));
-        if let Some((file, rule)) = enforced {
-            assert!(found.is_empty() && place.read(file).contains(rule), "{target}: {found:?}");
-        } else {
-            let words = "does not enforce `deny: Bash(mkdir *)`: it can still do that";
-            assert_warns(&found, &[UNENFORCED, SOURCE, &format!("({target})"), words]);
-        }
+        assert!(found.is_empty() && place.read(file).contains(rule), "{target}: {found:?}");
     }
 }
 
 #[test]
 fn cursor_gets_the_rules_that_it_can_express_and_no_allowance_that_outlives_its_limit() {
-    for (source, expected, lost) in [
+    for (source, expected, ungranted) in [
         (
             "deny: [Read(./.env), Edit(/src/**), Read(//etc/**)]",
             json!({"deny": ["Read(.env)", "Write(src/**)", "Read(/etc/**)"]}),
@@ -80,21 +72,26 @@ fn cursor_gets_the_rules_that_it_can_express_and_no_allowance_that_outlives_its_
             json!({"deny": ["Mcp(db:*)", "WebFetch(a.test)"]}),
             0,
         ),
-        ("deny: [Read(~/.ssh/**)]", Value::Null, 1),
+        ("deny: [Read(~/.ssh/**)]", Value::Null, 0),
         (
             "allow: [Bash(git *), Bash(ls *)]\ndeny: [Bash(git push *)]",
             json!({"allow": ["Shell(ls)"]}),
-            2,
+            1,
         ),
-        ("allow: [Edit]\nask: [Write]", Value::Null, 2),
+        ("allow: [Edit]\nask: [Write]", Value::Null, 1),
         ("allow: [Bash(ls), mcp__db__query(select)]", Value::Null, 2),
     ] {
         let sandbox = Sandbox::new();
-        let place = place_for(&sandbox, "cursor");
+        let place = sandbox.place(&format!("targets: [cursor]\n{NATIVE}"));
         let found = warnings(place.write(SOURCE, source));
         let file = ".cursor/cli.json";
         let written = place.exists(file).then(|| place.json(file)["permissions"].take());
-        assert_eq!((written.unwrap_or_default(), found.len()), (expected, lost), "{source}");
+        let written = written.map(|mut lists| {
+            assert!(lists["allow"].is_array(), "Cursor needs the key even when it is empty");
+            lists.as_object_mut().unwrap().retain(|_, list| *list != json!([]));
+            lists
+        });
+        assert_eq!((written.unwrap_or_default(), found.len()), (expected, ungranted), "{source}");
     }
 }
 
@@ -178,6 +175,7 @@ fn a_denied_glob_also_covers_the_top_of_its_folder_in_opencode() {
     assert!(patterns.any(|pattern| pattern.matches('/').count() < 2), "{config}");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_subagents_tools_do_not_overrule_a_deny_in_opencode() {
     let sandbox = Sandbox::new();
@@ -187,8 +185,8 @@ fn a_subagents_tools_do_not_overrule_a_deny_in_opencode() {
 
     place.build();
 
-    let guard = place.read(".opencode/plugins/agent-ctx-permissions.ts");
-    assert!(guard.contains(r#""matcher":"db_drop""#), "{guard}");
+    let call = json!({ "tool_name": "db_drop", "tool_input": {} });
+    crate::guards::ask(&place, "opencode", "PreToolUse", &call).exits(2).says("mcp__db__drop");
 }
 
 #[test]
@@ -218,7 +216,6 @@ fn a_disallowed_tool_that_cannot_be_withheld_exactly_is_a_warning() {
         ("antigravity", "Bash(rm *)", "unsupported-tool"),
         ("antigravity", "mcp__db", UNENFORCED),
         ("cursor", "WebFetch", UNENFORCED),
-        ("codex", "WebFetch", UNENFORCED),
     ] {
         let sandbox = Sandbox::new();
         let source = format!("description: A.\nprompt: Go.\ndisallowed-tools: [{denied}]");

@@ -164,6 +164,7 @@ proptest! {
         let server =
             format!("command: c\nargs: [{}]\nenv: {{V: {}}}\n", quoted(&argument), quoted(&value));
         let hook = format!("event: SessionEnd\ncommand: {}\n", quoted(&command));
+ place.write(".agent/manifest.yaml", "guards: native\n");
         place.write(".gemini/settings.json", "{\n  \"theme\": \"dark\"\n}\n");
         place.write(".agent/mcp/a.yaml", server);
         place.write(".agent/hooks/a.yaml", hook);

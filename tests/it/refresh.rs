@@ -266,11 +266,12 @@ fn a_skill_that_gains_a_hook_in_its_front_matter_is_listed() {
 fn a_hook_that_is_a_file_of_its_own_is_listed_with_its_command() {
     let sandbox = Sandbox::new();
     let org = sandbox.repository("org");
-    org.write("hooks/a.yaml", "event: PreToolUse\ncommand: guard --old\n").commit();
+    org.write("hooks/a.yaml", "event: PreToolUse\ncommand: guard --old\n");
+    org.write("hooks/b.yaml", "event: Stop\ncommand: log --old {{engine}}\n").commit();
     let place = sandbox.place(&format!("{}targets: [copilot, opencode]\n", pinned("main")));
     place.build();
-    org.replace("hooks/a.yaml", "old", "new").commit();
+    org.replace("hooks/a.yaml", "old", "new").replace("hooks/b.yaml", "old", "new").commit();
 
-    let listed = "  ~ .github/hooks/a.json: guard --new\n  ~ .opencode/plugins/a.ts: guard --new\n";
+    let listed = "  ~ .agents/guards/guards.json: guard --new\n  ~ .github/hooks/b.json: log --new copilot\n";
     place.run("refresh").exits(0).prints(listed);
 }

@@ -79,10 +79,8 @@ fn a_persons_json_settings_and_files_outlast_every_target() {
             place.build();
             place.run("check").exits(0);
         }
-        assert_eq!(
-            place.json(".cursor/hooks.json")["hooks"]["preToolUse"][1]["command"],
-            "canary-hook"
-        );
+        let hooks = place.json(".cursor/hooks.json")["hooks"]["preToolUse"].take();
+        assert!(hooks[1]["command"].as_str().unwrap().ends_with("run.sh cursor PreToolUse"));
         aim(&place, "agents");
         place.build();
         for (path, value) in &own {

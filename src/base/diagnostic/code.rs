@@ -77,6 +77,7 @@ codes! {
         OverBudget,
         UnknownRole,
         RoleNeeded,
+        Locked,
         SourceMoved,
         Cycle,
         State,

@@ -120,6 +120,10 @@ impl Diagnostic {
         Self { name, ..self }
     }
 
+    pub(crate) fn target(&self) -> Option<&str> {
+        self.target
+    }
+
     pub(crate) fn kind(&self) -> Code {
         self.code
     }

@@ -7,7 +7,7 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Cause, Change, Comparison, Ledger, Site, change::Step};
+use super::{Cause, Change, Comparison, Ledger, Site, change::Step, lost_lock};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Location},
@@ -16,7 +16,7 @@ use crate::{
     },
     build::emit::header,
     engines::{File, Target},
-    model::Origin,
+    model::{Origin, paths::GUARDS},
 };
 
 pub(super) const FORCE: &str = "`--force` saves the old bytes and goes on";
@@ -128,7 +128,8 @@ enum Provenance {
 
 /// Finds out who produced `bytes`. `wanted` is what this build would write, which may itself hold
 /// conflict markers as an example.
-fn provenance(ledger: &Ledger, path: &str, bytes: &[u8], wanted: &[u8]) -> Provenance {
+fn provenance(site: &Site<'_>, path: &str, bytes: &[u8], wanted: &[u8]) -> Provenance {
+    let ledger = site.ledger;
     let is_context = Target::is_context_file(path);
     let digest = header::digest(path, bytes);
     if ledger.file(path).any(|record| record.digest == digest)
@@ -143,6 +144,10 @@ fn provenance(ledger: &Ledger, path: &str, bytes: &[u8], wanted: &[u8]) -> Prove
         ledger.file(path).next().is_some() || (is_context && header::is_present(first_side));
     match was_ours {
         true if sides.is_some() || ledger.is_contested(path) => Provenance::Merge,
+        // The guards gather many sources, so each side of a merge is likely to have its own.
+        true if name::below(path, GUARDS).is_some() && !lost_lock::is_in_step(site) => {
+            Provenance::Merge
+        }
         true => Provenance::HandEdited,
         false => Provenance::HandWritten,
     }
@@ -152,7 +157,7 @@ fn replacement(site: &Site<'_>, file: &File, blob: Blob) -> Change {
     let (path, old) = (&file.path, &blob.bytes);
     let shown = site.place.show(path);
     let change = |cause| Change::new(path, cause, Step::Write).to(Arc::clone(&file.content));
-    let change = match provenance(site.ledger, path, old, &file.content.bytes) {
+    let change = match provenance(site, path, old, &file.content.bytes) {
         _ if is_current(file, &blob) => change(Cause::ModeChanged),
         // A context file that the lock does not list may be all that is left of its sources.
         Provenance::Build => {
@@ -232,7 +237,7 @@ fn orphans(site: &Site<'_>, files: &[File], result: &mut Comparison) -> BTreeMap
         result.vacated.push(path.to_owned());
         let Some(bytes) = bytes else { continue };
         let removal = Change::new(path, Cause::Orphaned, Step::Prune);
-        let removal = match provenance(site.ledger, path, &bytes, &[]) {
+        let removal = match provenance(site, path, &bytes, &[]) {
             Provenance::Build => removal,
             Provenance::Merge => Change { needs_backup: true, ..removal },
             Provenance::HandEdited | Provenance::HandWritten => removal.needs_force(

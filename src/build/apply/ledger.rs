@@ -80,7 +80,7 @@ impl Ledger {
     }
 
     /// Continues as if `lock` were the one on disk.
-    pub fn suppose(&mut self, lock: Lock) {
+    pub fn replace_lock(&mut self, lock: Lock) {
         (self.saved, self.sides) = (Some(lock.to_text().into_bytes()), vec![lock]);
     }
 

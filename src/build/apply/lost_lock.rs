@@ -16,7 +16,7 @@ use crate::{
     build::emit::{Artifacts, header},
     engines::{Entry, NOTICE, Slot, Target},
     layers::source::ResolvedSource,
-    model::paths::{LOCK, STORE},
+    model::paths::{COMMON_FOLDERS, LOCK},
 };
 
 /// A lock that is missing, or lacks lines that matter.
@@ -102,7 +102,7 @@ fn marked_file<'a>(site: &Site<'_>, artifacts: &'a Artifacts) -> Option<&'a str>
 
 /// The files that lie where a build could have written them, and that the lock does not list.
 fn unlisted_files(site: &Site<'_>) -> BTreeSet<String> {
-    let roots: BTreeSet<_> = Target::all().flat_map(Target::paths).chain([STORE]).collect();
+    let roots: BTreeSet<_> = Target::all().flat_map(Target::paths).chain(COMMON_FOLDERS).collect();
     let entries = roots.into_iter().flat_map(|root| site.folder.walk(root).unwrap_or_default());
     let files = entries.filter(|(_, kind)| *kind == disk::Kind::File);
     let mut paths: BTreeSet<_> = files.map(|(path, _)| path).collect();

@@ -40,6 +40,11 @@ impl Composition {
         for digest in kinds.iter().flatten() {
             all.field(digest);
         }
+        for script in &self.scripts {
+            all.field(&script.origin.layer.id.label)
+                .field(&script.path)
+                .field(script.content.digest);
+        }
         all.finish()
     }
 }

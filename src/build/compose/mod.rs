@@ -8,6 +8,7 @@ mod corpus;
 mod documents;
 mod exclude;
 mod fingerprint;
+mod locked;
 mod restrictions;
 mod serve;
 
@@ -21,7 +22,7 @@ use crate::{
         text::{Named, name},
     },
     layers::manifest::Manifest,
-    model::{Item, Items, Kind, Layer, LayerId, Origin, opencontext::Reason},
+    model::{Asset, Item, Items, Kind, Layer, LayerId, Origin, opencontext::Reason},
     records::decisions::DecisionsCache,
     select::route,
 };
@@ -31,6 +32,8 @@ use crate::{
 pub struct Composition {
     /// Documents in the order of the context file, and every other kind by name.
     pub(crate) items: Items,
+    /// The files of `scripts/` in each layer whose hooks or servers run them.
+    pub(crate) scripts: Vec<Asset>,
     pub(crate) dropped: Vec<Dropped>,
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
@@ -41,6 +44,7 @@ pub(crate) struct Dropped {
     pub kind: &'static str,
     pub name: String,
     pub origin: Origin,
+    pub is_locked: bool,
     pub why: DropReason,
 }
 
@@ -70,6 +74,7 @@ impl ComposeLog {
             kind: T::NOUN,
             name: item.name.clone(),
             origin: item.origin.clone(),
+            is_locked: item.is_locked,
             why,
         });
     }
@@ -147,31 +152,45 @@ pub(crate) fn compose(
     decisions: Option<&DecisionsCache>,
 ) -> Result<Composition> {
     let rising = rising(manifest, layers);
-    let mut found = ComposeLog::default();
-    found.diagnostics.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));
-    let documents = documents::compose(manifest, &rising, decisions, &mut found);
-    found.diagnostics.extend(route::check(&documents, &rising));
-    let mut items = Items {
-        documents,
-        skills: winners(&rising, |items| &items.skills, &mut found),
-        commands: winners(&rising, |items| &items.commands, &mut found),
-        subagents: winners(&rising, |items| &items.subagents, &mut found),
-        servers: winners(&rising, |items| &items.servers, &mut found),
-        hooks: winners(&rising, |items| &items.hooks, &mut found),
-        permissions: rising.iter().flat_map(|layer| layer.items.permissions.clone()).collect(),
-    };
-    exclude::apply(manifest, &mut items, &mut found);
-    authorize::apply(manifest, &rising, &mut items, &mut found)?;
+    let (mut items, mut found) = select(manifest, &rising, decisions)?;
+    found.diagnostics.extend(locked::check(manifest, &rising, &found.dropped));
     exclude::check_references(manifest, &items, &mut found);
     if let Some(repo) = rising.iter().find(|layer| manifest.serves && layer.id.is_repo()) {
         serve::add(repo, &mut items);
     }
     found.diagnostics.checkpoint()?;
+    let runs_scripts = |layer: &&&Layer| items.script_users().any(|user| user.layer.id == layer.id);
+    let scripts = rising.iter().filter(runs_scripts).flat_map(|it| it.scripts.clone()).collect();
     Ok(Composition {
         items,
+        scripts,
         dropped: found.dropped,
         diagnostics: found.diagnostics.into_iter().collect(),
     })
+}
+
+/// The items of the layers `rising` that are neither replaced, excluded nor withheld.
+fn select(
+    manifest: &Manifest,
+    rising: &[&Layer],
+    decisions: Option<&DecisionsCache>,
+) -> Result<(Items, ComposeLog)> {
+    let mut found = ComposeLog::default();
+    found.diagnostics.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));
+    let documents = documents::compose(manifest, rising, decisions, &mut found);
+    found.diagnostics.extend(route::check(&documents, rising));
+    let mut items = Items {
+        documents,
+        skills: winners(rising, |items| &items.skills, &mut found),
+        commands: winners(rising, |items| &items.commands, &mut found),
+        subagents: winners(rising, |items| &items.subagents, &mut found),
+        servers: winners(rising, |items| &items.servers, &mut found),
+        hooks: winners(rising, |items| &items.hooks, &mut found),
+        permissions: rising.iter().flat_map(|layer| layer.items.permissions.clone()).collect(),
+    };
+    exclude::apply(manifest, &mut items, &mut found);
+    authorize::apply(manifest, rising, &mut items, &mut found)?;
+    Ok((items, found))
 }
 
 /// The items of one kind, sorted by name. For each name, the highest layer wins.

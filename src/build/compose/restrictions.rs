@@ -65,7 +65,7 @@ fn exclusions(policy: &Policy, ids: &BTreeSet<String>) -> Vec<Finding> {
                 let message =
                     format!("the role `{name}` excludes `{pattern}`, which matches nothing");
                 let finding = Finding::new(Check::ManifestInvalid, message)
-                    .with_remedy(format!("did you mean `{meant}`?"));
+                    .with_remediation(format!("did you mean `{meant}`?"));
                 findings
                     .push(policy.locate(finding, &["roles", name, "exclude", &index.to_string()]));
             }
@@ -150,8 +150,9 @@ fn redactions(policy: &Policy, objects: &[Object]) -> Vec<Finding> {
         if let (false, Some(key)) = (hits, meant) {
             let message = format!("the redaction of `{}` matches nothing", &*rule.path);
             let finding = Finding::new(Check::ManifestInvalid, message);
-            findings
-                .push(policy.locate(finding, &path).with_remedy(format!("did you mean `{key}`?")));
+            findings.push(
+                policy.locate(finding, &path).with_remediation(format!("did you mean `{key}`?")),
+            );
         }
     }
     findings

@@ -4,6 +4,7 @@
 //! back as a warning that names the item, its file and the engine.
 
 mod context;
+mod guards;
 pub(crate) mod header;
 mod secrets;
 mod store;
@@ -19,19 +20,20 @@ pub(crate) use store::{Reason, Stored};
 
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, Diagnostics, Result},
+        diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity},
         text::name,
     },
     build::compose::Composition,
     engines::{
         Entry, File, SharedFile, Target,
+        blocks::ServerBlock,
         engine::Engine,
         once,
         output::{BuildInfo, Emitted, Output},
-        rules,
+        placeholders, rules,
     },
     layers::{manifest::Manifest, source::ResolvedSource},
-    model::{Document, Excerpt, Item, Items, Kind, Origin, Signature},
+    model::{Asset, Document, Excerpt, Item, Items, Kind, Origin, Server, Signature},
 };
 
 /// Everything that a build writes.
@@ -55,13 +57,13 @@ pub(crate) fn emit(
     manifest: &Manifest,
     sources: &[ResolvedSource],
 ) -> Result<Artifacts> {
-    let Items { documents, skills, commands, subagents, servers, hooks, permissions } =
-        &composition.items;
+    let Items { documents, skills, commands, subagents, servers, .. } = &composition.items;
     let targets = &manifest.targets;
     let scoped: Vec<_> =
         documents.iter().filter(|document| document.is_scoped()).cloned().collect();
     let build = &BuildInfo {
         targets,
+        has_runner: manifest.has_runner,
         skill_names: skills.iter().map(|skill| skill.name.as_str()).collect(),
         command_names: commands.iter().map(|command| command.name.as_str()).collect(),
     };
@@ -72,16 +74,14 @@ pub(crate) fn emit(
                 each(&scoped, build, |engine, item, out| engine.scoped(item, out)),
                 each(skills, build, |engine, item, out| engine.skill(item, out)),
                 each(commands, build, |engine, item, out| engine.command(item, out)),
-                each(subagents, build, |engine, item, out| engine.subagent(item, out)),
-                each(servers, build, |engine, item, out| engine.server(item, out)),
-                each(hooks, build, |engine, item, out| {
-                    let before = out.emitted.files.len();
-                    engine.hook(item, out);
-                    for file in &mut out.emitted.files[before..] {
-                        file.runs = Some(item.command_for(out.target.name));
-                    }
-                }),
-                vec![rules::emit(permissions, build)],
+                each(servers, build, server),
+                // Without the runner, a subagent's limits are restrictions like any other.
+                match each(subagents, build, |engine, item, out| engine.subagent(item, out)) {
+                    emitted if manifest.has_runner => emitted,
+                    emitted => require_enforcement(emitted, manifest),
+                },
+                require_enforcement(hooks_and_rules(&composition.items, build), manifest),
+                vec![guards::emit(&composition.items, build), scripts(composition)],
             ]
         },
     );
@@ -117,23 +117,77 @@ pub(crate) fn emit(
     })
 }
 
+fn server(engine: &dyn Engine, server: &Item<Server>, out: &mut Output<'_>) {
+    out.check_block::<ServerBlock>();
+    match placeholders::in_server(server, &server.origin) {
+        Some(spec) => engine.server(&server.with_spec(spec), out),
+        None => engine.server(server, out),
+    }
+}
+
+/// What goes into each engine's own settings. The runner's part comes from [`guards::emit`].
+fn hooks_and_rules(items: &Items, build: &BuildInfo<'_>) -> Vec<Emitted> {
+    let hooks = items.hooks.iter().map(|hook| {
+        let mut emitted = for_all_targets(hook, build, |_, hook, out| out.hook(hook));
+        // An adapted hook does nothing in an engine that only borrows its file.
+        if !build.adapts(hook) {
+            once::check(hook, build.targets, &mut emitted);
+        }
+        emitted
+    });
+    hooks.chain([rules::emit(&items.permissions, build)]).collect()
+}
+
+/// Turns each warning of an unenforced restriction into an error, unless the manifest accepts it.
+/// A target with no hooks can enforce nothing, so its warnings stay.
+fn require_enforcement(mut emitted: Vec<Emitted>, manifest: &Manifest) -> Vec<Emitted> {
+    if manifest.allows(Code::UnenforcedRestriction) {
+        return emitted;
+    }
+    let could_enforce = |found: &Diagnostic| {
+        Target::all().any(|target| target.hooks.is_some() && found.target() == Some(target.name))
+    };
+    for found in emitted.iter_mut().flat_map(|emitted| &mut emitted.diagnostics) {
+        if found.kind() == Code::UnenforcedRestriction && could_enforce(found) {
+            *found = found.clone().with_severity(Severity::Error);
+        }
+    }
+    emitted
+}
+
+fn scripts(composition: &Composition) -> Emitted {
+    let file = |script: &Asset| {
+        File::copy_of(script, name::join(&script.origin.layer.id.scripts_folder(), &script.path))
+    };
+    Emitted { files: composition.scripts.iter().map(file).collect(), ..Emitted::default() }
+}
+
 /// Hands every item to each of its targets.
 fn each<T: Kind + Send + Sync>(
     items: &[Arc<Item<T>>],
     build: &BuildInfo<'_>,
     emit: impl Fn(&dyn Engine, &Item<T>, &mut Output<'_>) + Sync,
 ) -> Vec<Emitted> {
-    let for_all_targets = |item: &Arc<Item<T>>| {
-        let mut emitted = Emitted::default();
-        for &target in build.targets.iter().filter(|target| item.targeting.includes(target.name)) {
-            let mut out = Output::new(target, build, item, &mut emitted);
-            emit(target.engine(), item, &mut out);
-            out.finish();
-        }
+    let checked = |item: &Arc<Item<T>>| {
+        let mut emitted = for_all_targets(item, build, &emit);
         once::check(item, build.targets, &mut emitted);
         emitted
     };
-    items.par_iter().with_min_len(8).map(for_all_targets).collect()
+    items.par_iter().with_min_len(8).map(checked).collect()
+}
+
+fn for_all_targets<T: Kind>(
+    item: &Item<T>,
+    build: &BuildInfo<'_>,
+    emit: impl Fn(&dyn Engine, &Item<T>, &mut Output<'_>),
+) -> Emitted {
+    let mut emitted = Emitted::default();
+    for &target in build.targets.iter().filter(|target| item.targeting.includes(target.name)) {
+        let mut out = Output::new(target, build, item, &mut emitted);
+        emit(target.engine(), item, &mut out);
+        out.finish();
+    }
+    emitted
 }
 
 /// A note for each approval that people must give in an engine, now that `paths` have been written.

@@ -28,7 +28,8 @@ pub(crate) struct Costs {
     pub engines: Vec<EngineCost>,
     pub on_demand: Vec<OnDemand>,
     pub left_out: Vec<LeftOut>,
-    pub lent: Vec<ParentContext>,
+    #[serde(rename = "lent")]
+    pub parent_contexts: Vec<ParentContext>,
 }
 
 #[derive(Debug, Serialize)]
@@ -136,7 +137,7 @@ impl Costs {
                 .collect(),
             on_demand: on_demand.collect(),
             left_out: left_out.collect(),
-            lent: parents,
+            parent_contexts: parents,
         }
     }
 }

@@ -25,7 +25,7 @@ pub(crate) struct LoadedPlace {
 
 impl LoadedPlace {
     /// The layers, lowest precedence first.
-    pub fn rising(&self) -> Vec<&Layer> {
+    pub fn layers_by_precedence(&self) -> Vec<&Layer> {
         compose::rising(&self.manifest, &self.layers)
     }
 

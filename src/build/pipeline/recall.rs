@@ -14,7 +14,7 @@ use crate::{
 };
 
 #[derive(Debug)]
-pub(crate) struct Asked<'a> {
+pub(crate) struct RecallQuery<'a> {
     /// The scope to recall. By default, that of the place.
     pub scope: Option<&'a str>,
     /// Words to search for. Without them, the answer is what has changed.
@@ -39,7 +39,7 @@ pub(crate) fn recall(
     settings: &Settings,
     org: &str,
     place: Option<(&Place, &Manifest)>,
-    asked: &Asked<'_>,
+    asked: &RecallQuery<'_>,
 ) -> Result<RecallReport> {
     let mirror = Compiler::new(settings.clone()).require_mirror(org, place, None)?;
     recall_from(mirror, org, place, asked)
@@ -50,7 +50,7 @@ pub(crate) fn recall_from(
     mirror: Mirror,
     org: &str,
     place: Option<(&Place, &Manifest)>,
-    asked: &Asked<'_>,
+    asked: &RecallQuery<'_>,
 ) -> Result<RecallReport> {
     let own_scope = place.map_or(GENERAL, |(_, manifest)| manifest.scope());
     let scope = asked.scope.unwrap_or(own_scope);

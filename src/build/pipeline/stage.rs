@@ -260,7 +260,8 @@ impl<'a> PendingCommit<'a> {
         let paths: BTreeSet<_> = Target::all()
             .flat_map(Target::paths)
             .chain(Target::inputs().map(|input| input.path))
-            .chain([LOCK, paths::STORE])
+            .chain([LOCK])
+            .chain(paths::COMMON_FOLDERS)
             .map(|path| literal(&self.name(path)))
             .collect();
         self.index.differences(&Vec::from_iter(paths), true).map_err(failed)

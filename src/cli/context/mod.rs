@@ -20,7 +20,7 @@ use crate::{
         text::Named,
     },
     model::opencontext::{
-        Actor, Consumer, Event, EventKind, Filled, Kind, Moment, Outcome, Set, Version, refusal,
+        Actor, Consumer, Event, EventKind, Kind, Moment, NonEmpty, Outcome, Set, Version, refusal,
     },
     serve::opencontext::{Loaded, Project},
 };
@@ -167,7 +167,8 @@ impl Session<'_> {
         complete: impl Fn(Event) -> Event,
     ) {
         let event = || {
-            let ids: indexmap::IndexSet<_> = ids.clone().map(|id| Filled(id.to_owned())).collect();
+            let ids: indexmap::IndexSet<_> =
+                ids.clone().map(|id| NonEmpty(id.to_owned())).collect();
             let Consumer { kind: actor, id, roles } = consumer.clone();
             complete(Event {
                 opencontext: Version::current(),

@@ -106,7 +106,7 @@ pub(crate) struct Page {
 
 /// The kinds of item, in the order in which a report lists them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Sort {
+pub(crate) enum ItemKind {
     Document,
     Skill,
     Command,
@@ -119,7 +119,7 @@ pub(crate) enum Sort {
 /// An imported item, in the source format of a layer.
 #[derive(Debug, Clone)]
 pub(crate) struct Translation {
-    pub sort: Sort,
+    pub kind: ItemKind,
     pub name: String,
     /// The engine-neutral keys.
     pub fields: Keys,
@@ -132,9 +132,9 @@ pub(crate) struct Translation {
 }
 
 impl Translation {
-    pub fn new(sort: Sort, name: impl Into<String>) -> Self {
+    pub fn new(kind: ItemKind, name: impl Into<String>) -> Self {
         Self {
-            sort,
+            kind,
             name: name.into(),
             fields: Keys::new(),
             block: Keys::new(),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Keys, Page, Reading, Sort, Translation, has_limit};
+use super::{ItemKind, Keys, Page, Reading, Translation, has_limit};
 use crate::{
     base::text::{Named, glob, name},
     engines::{skills::MANUAL_ONLY, tools::Vocabulary},
@@ -55,7 +55,7 @@ pub(in crate::engines) fn rule(
     is_always: bool,
     globs: Vec<String>,
 ) -> Translation {
-    let mut rule = Translation::new(Sort::Document, name);
+    let mut rule = Translation::new(ItemKind::Document, name);
     rule.set("summary", take_text(&mut keys, "description"));
     match (is_always, globs.is_empty()) {
         _ if globs.iter().any(|glob| glob == "**" || glob == "**/*") => {}
@@ -69,7 +69,7 @@ pub(in crate::engines) fn rule(
 }
 
 pub(in crate::engines) fn command(Page { name, mut keys, body }: Page) -> Translation {
-    let mut command = Translation::new(Sort::Command, name);
+    let mut command = Translation::new(ItemKind::Command, name);
     command.set("description", take_text(&mut keys, "description"));
     for key in ["allowed-tools", "disallowed-tools"] {
         command.set(key, take_tools(&mut keys, key));
@@ -103,7 +103,7 @@ pub(in crate::engines) fn subagent(
         .map(str::to_owned);
     keys.retain(|key, _| key != "name" || name.is_none());
     let mut subagent =
-        Translation::new(Sort::Subagent, name.unwrap_or_else(|| name::leaf(&file).to_owned()));
+        Translation::new(ItemKind::Subagent, name.unwrap_or_else(|| name::leaf(&file).to_owned()));
     subagent.set(
         "description",
         take_text(&mut keys, "description").or_else(|| Prose::opening_words(&body)),

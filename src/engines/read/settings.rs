@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Keys, Reading, Setting, Sort, Translation, has_limit, take_text};
+use super::{ItemKind, Keys, Reading, Setting, Translation, has_limit, take_text};
 use crate::{
     base::{
         diagnostic::redact,
@@ -39,7 +39,7 @@ pub(in crate::engines) fn servers(
 }
 
 fn server(name: &str, mut keys: Keys) -> Reading {
-    let mut server = Translation::new(Sort::Server, name);
+    let mut server = Translation::new(ItemKind::Server, name);
     let transport = take_text(&mut keys, "type");
     let url = keys.get("url").and_then(Value::as_str);
     let is_sse = match transport.as_deref() {
@@ -150,7 +150,7 @@ fn hook(own_event: &str, matcher: Option<&str>, handler: &Value, dialect: &Diale
     let generated_key = dialect.command[0];
     keys.shift_remove(generated_key);
 
-    let mut hook = Translation::new(Sort::Hook, hook_name(event, &command));
+    let mut hook = Translation::new(ItemKind::Hook, hook_name(event, &command));
     hook.set("event", event);
     if !is_same {
         keys.insert("event".to_owned(), own_event.into());
@@ -222,7 +222,7 @@ impl Translation {
         let tool = tool
             .filter(|tool| Tool::new(tool).is_rule())
             .ok_or("agent-ctx has no permission rule with exactly this meaning")?;
-        let mut rule = Self::new(Sort::Rule, format!("{} {tool}", verdict.name()));
+        let mut rule = Self::new(ItemKind::Rule, format!("{} {tool}", verdict.name()));
         rule.set(verdict.name(), tool);
         Ok(rule)
     }

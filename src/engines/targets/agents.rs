@@ -17,7 +17,7 @@ static PROFILE: Profile = Profile {
     borrows: &[],
     approvals: &[],
     envelope: None,
-    hook_variables: &[],
+    hooks: None,
     emulated: &[],
     probed: None,
 };

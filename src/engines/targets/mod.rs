@@ -9,7 +9,7 @@ mod cursor;
 mod gemini;
 mod opencode;
 
-pub(crate) use claude::{IMPORTER, STATE_BASELINE, STATE_FILE};
+pub(crate) use claude::{IMPORTER, PROJECT_VARIABLE, STATE_BASELINE, STATE_FILE};
 
 use super::engine::Engine;
 

@@ -118,18 +118,19 @@ pub(super) fn read(
 }
 
 /// Why an anchor gives no text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-pub(crate) enum Break {
-    #[serde(rename = "source_missing")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, strum::IntoStaticStr)]
+#[serde(into = "&str")]
+pub(crate) enum AnchorError {
+    #[strum(serialize = "source_missing")]
     NoFile,
-    #[serde(rename = "anchor_source_unreadable")]
+    #[strum(serialize = "anchor_source_unreadable")]
     Unreadable,
-    #[serde(rename = "anchor_unsupported")]
+    #[strum(serialize = "anchor_unsupported")]
     Unsupported,
     /// The heading is missing, or occurs more than once.
-    #[serde(rename = "anchor_missing")]
+    #[strum(serialize = "anchor_missing")]
     NoHeading,
-    #[serde(rename = "anchor_invalid_range")]
+    #[strum(serialize = "anchor_invalid_range")]
     NoLines,
 }
 
@@ -140,19 +141,20 @@ pub(crate) fn file_of(anchor: &str) -> (&str, bool) {
 }
 
 /// The text that `anchor` names below `folder`.
-pub(crate) fn text_of(folder: &Folder, anchor: &str) -> Result<String, Break> {
+pub(crate) fn text_of(folder: &Folder, anchor: &str) -> Result<String, AnchorError> {
     let (written, part) = split(anchor);
     let path = name::resolve("", &written.replace('\\', "/"))
         .filter(|path| may_be_read(path))
-        .ok_or(Break::Unsupported)?;
+        .ok_or(AnchorError::Unsupported)?;
     let file = match folder.read(&path) {
         Ok(Found::File(blob)) => {
-            TextFile::decode(path, blob.bytes).map_err(|_| Break::Unreadable)?
+            TextFile::decode(path, blob.bytes).map_err(|_| AnchorError::Unreadable)?
         }
-        Ok(Found::Missing) => return Err(Break::NoFile),
-        _ => return Err(Break::Unreadable),
+        Ok(Found::Missing) => return Err(AnchorError::NoFile),
+        _ => return Err(AnchorError::Unreadable),
     };
-    let missed = if matches!(part, Part::Lines(..)) { Break::NoLines } else { Break::NoHeading };
+    let missed =
+        if matches!(part, Part::Lines(..)) { AnchorError::NoLines } else { AnchorError::NoHeading };
     let range = select(&file, &file.name, &part).map_err(|_| missed)?;
     Ok(trim_blank_lines(&file.text[range]).to_owned())
 }

@@ -66,7 +66,7 @@ type FindingResult<T> = Result<T, Box<Finding>>;
 
 fn outside(written: &str) -> Box<Finding> {
     let finding = Finding::new(Check::PathTraversal, format!("`{written}` leads out of the root"));
-    finding.with_remedy("name what lies below the folder of the manifest").into()
+    finding.with_remediation("name what lies below the folder of the manifest").into()
 }
 
 /// The file at a path or at a `file:` URI.
@@ -75,7 +75,7 @@ pub(super) fn file(files: &Files<'_>, written: &str) -> FindingResult<Entry> {
     let entry = files.find(&path).map_err(Finding::of)?;
     entry.filter(|entry| !files.is_folder(entry)).ok_or_else(|| {
         let finding = Finding::new(Check::SourceUnavailable, format!("there is no file `{path}`"));
-        finding.with_remedy("create it, or correct the path and its letter case").into()
+        finding.with_remediation("create it, or correct the path and its letter case").into()
     })
 }
 
@@ -98,7 +98,7 @@ impl Glob {
                 format!("a collection cannot be listed over `{scheme}`"),
             );
             return Err(finding
-                .with_remedy("give a glob of files, and each remote object a `content_uri`")
+                .with_remediation("give a glob of files, and each remote object a `content_uri`")
                 .into());
         }
         let pattern =

@@ -69,7 +69,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
         let tools: ToolKeys = fields.read().unwrap_or_default();
         let allowed_tools = tools.allowed_tools.map(|tools| tools.0);
         let disallowed_tools = tools.disallowed_tools.map(|tools| tools.0);
-        let targeting = item::targeting(&mut fields);
+        let (targeting, is_locked) = (item::targeting(&mut fields), item::is_locked(&mut fields));
         let (label, is_draft) = item::label_and_status(&mut fields.clone(), Dialect::Shared);
         let extra = item::unread(fields, Code::UnknownKey);
         // Commands with the same name for different engines are saved as `review.<target>.md`.
@@ -80,6 +80,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
             targeting,
             label,
             is_draft,
+            is_locked,
             ..Item::new(name::composed(path).into_owned(), origin, spec)
         }
     });

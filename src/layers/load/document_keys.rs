@@ -74,6 +74,7 @@ pub(crate) fn document_keys() -> impl Iterator<Item = &'static str> {
     [data::keys::<IdentityKeys>(), data::keys::<DocumentKeys>(), data::keys::<TargetsKey>()]
         .concat()
         .into_iter()
+        .chain(data::keys::<item::LockedKey>().iter().copied())
         .chain(Label::KEYS)
         .chain(governance::keys(false))
         .chain(Target::all().map(|target| target.name))
@@ -102,6 +103,7 @@ pub(super) fn read_front_matter(
         let Targeting { targets, blocks } = item::targeting(fields);
         document.targeting.targets = targets.or(document.targeting.targets.take());
         document.targeting.blocks.extend(blocks);
+        document.is_locked |= item::is_locked(fields);
     }
     // A document that is never delivered cannot be delivered wrongly, so nothing else is checked.
     if document.delivery == Delivery::Never {

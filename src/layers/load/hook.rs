@@ -21,7 +21,7 @@ pub(crate) struct HookKeys {
     /// The tools for which it runs
     #[serde(default, deserialize_with = "matcher")]
     matcher: Option<String>,
-    /// What it runs. {{engine}} becomes the target's name
+    /// What it runs. {{engine}} becomes the target's name, {{root}} the top of the place, and {{scripts}} the layer's scripts/
     command: Spanned<Text>,
     /// In seconds
     timeout: Option<Timeout>,

@@ -63,6 +63,19 @@ pub(super) fn portable_path(
 }
 
 #[derive(Deserialize, JsonSchema)]
+pub(crate) struct LockedKey {
+    /// If true, a higher layer must not replace or exclude it
+    locked: Option<bool>,
+}
+
+/// Takes `locked`.
+pub(super) fn is_locked(fields: &mut Fields<'_>) -> bool {
+    let key = fields.read::<LockedKey>();
+    fields.refuse_near_miss("locked", |_| false);
+    key.is_some_and(|key| key.locked == Some(true))
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct TargetsKey {
     /// The engines that get it. By default, all
     #[serde(default, deserialize_with = "data::present")]

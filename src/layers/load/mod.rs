@@ -18,6 +18,7 @@ pub(super) mod permissions;
 pub(crate) mod project;
 pub(crate) mod routes;
 mod routing;
+mod scripts;
 pub(super) mod server;
 pub(super) mod skill;
 mod strays;
@@ -78,6 +79,7 @@ pub(crate) fn layer(tree: &Tree, root: &str, id: &LayerId) -> Result<Layer> {
         hooks: yaml_items(&files, &hooks, &mut found, hook::read),
         permissions: Vec::from_iter(permissions::load(&files, &top, &mut found)),
     };
+    let scripts = scripts::load(&files, &top, &items, &mut found);
     let routes = routes::load(&files, &top, &mut found);
     if let Some(policy) = &policy {
         governance::label_by_default(&mut items, policy);
@@ -95,7 +97,15 @@ pub(crate) fn layer(tree: &Tree, root: &str, id: &LayerId) -> Result<Layer> {
     found.extend(strays.into_iter().filter_map(|stray| stray.confirmed(&in_layer, &items, kind)));
 
     found.checkpoint()?;
-    Ok(Layer { linked, info, items, policy, routes, warnings: found.into_iter().collect() })
+    Ok(Layer {
+        linked,
+        info,
+        items,
+        policy,
+        routes,
+        scripts,
+        warnings: found.into_iter().collect(),
+    })
 }
 
 /// Loads only the `opencontext.yaml` of the layer in the folder `root` of `tree`.
@@ -227,13 +237,15 @@ fn yaml_items<T: Kind + Send + Sync>(
         let item = yaml.fields().and_then(|mut fields| {
             let name = item::name(&mut fields, stem, found);
             let spec = read(&mut fields);
-            let targeting = item::targeting(&mut fields);
+            let (targeting, is_locked) =
+                (item::targeting(&mut fields), item::is_locked(&mut fields));
             let (label, is_draft) = item::label_and_status(&mut fields, Dialect::Ours);
             fields.deny_unknown();
             Some(Item {
                 targeting,
                 label,
                 is_draft,
+                is_locked,
                 ..Item::new(name?, files.origin(entry), spec?)
             })
         });

@@ -93,7 +93,7 @@ impl FromStr for Rule {
         if tool.is_rule() {
             return Ok(Self(tool));
         }
-        let hint = tool.slip().map_or_else(
+        let hint = tool.misspelled_name().map_or_else(
             || "write each rule on its own, as `Tool` or `Tool(scope)`: `WebFetch`, `Bash(git push *)`, `Read(./.env)`".to_owned(),
             |meant| format!("did you mean `{meant}`?"),
         );

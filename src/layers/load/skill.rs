@@ -168,7 +168,8 @@ impl Loader<'_> {
             let name = item::name(&mut fields, &self.folder.name, found);
             let keys = fields.read::<SkillKeys>();
             let tools: ToolKeys = fields.read().unwrap_or_default();
-            let targeting = item::targeting(&mut fields);
+            let (targeting, is_locked) =
+                (item::targeting(&mut fields), item::is_locked(&mut fields));
             // The label stays among the keys that go to `SKILL.md`.
             let (label, is_draft) = item::label_and_status(&mut fields.clone(), Dialect::Shared);
             let extra = item::unread(fields, Code::UnsupportedKey);
@@ -192,7 +193,7 @@ impl Loader<'_> {
                 compile_to,
                 home: home.flatten(),
             };
-            Some(Item { targeting, label, is_draft, ..Item::new(name?, origin, spec) })
+            Some(Item { targeting, label, is_draft, is_locked, ..Item::new(name?, origin, spec) })
         });
         found.extend(yaml.into_diagnostics());
         item
@@ -219,36 +220,40 @@ impl Loader<'_> {
                     return None;
                 }
             }
-            found.keep(self.asset(entry, path, allow_binary))
+            let asset = found.keep(asset(self.files, entry, path))?;
+ if !allow_binary {
+ found.keep(self.refuse_binary(&asset))?;
+ }
+ Some(asset)
         });
         assets.collect()
     }
 
-    fn asset(&self, entry: &Entry, path: &str, allow_binary: bool) -> Result<Asset, Diagnostic> {
-        for part in path.split('/') {
-            name::check(part).map_err(|why| {
-                let message = format!("`{part}` cannot be the name of an asset: {why}");
-                self.files.diagnostic(entry, Code::InvalidName, message).with_hint(name::ADVICE)
-            })?;
-        }
-        let blob = self.files.read(entry)?;
-        let origin = self.files.origin(entry);
-        if let (false, Err(error)) = (allow_binary, str::from_utf8(&blob.bytes)) {
-            let line = line_breaks(&blob.bytes[..error.valid_up_to()]) + 1;
-            let message =
-                format!("asset `{path}` of skill `{}` is not UTF-8 text", self.folder.name);
-            return Err(Diagnostic::new(Code::BinaryAsset, message)
-                .at(Location::line(&origin, line))
-                .with_hint(
-                    "if it belongs in every repository, give the skill `binary_assets: true`",
-                ));
-        }
-        Ok(Asset {
-            path: path.to_owned(),
-            origin,
-            content: Content::new(blob.bytes),
-            executable: blob.executable,
-            real_path: self.files.real_path(entry),
-        })
+    fn refuse_binary(&self, asset: &Asset) -> Result<(), Diagnostic> {
+        let bytes = &asset.content.bytes;
+        let Err(error) = str::from_utf8(bytes) else { return Ok(()) };
+        let message =
+            format!("asset `{}` of skill `{}` is not UTF-8 text", asset.path, self.folder.name);
+        Err(Diagnostic::new(Code::BinaryAsset, message)
+            .at(Location::line(&asset.origin, line_breaks(&bytes[..error.valid_up_to()]) + 1))
+            .with_hint("if it belongs in every repository, give the skill `binary_assets: true`"))
     }
+}
+
+/// Reads a file that is delivered as it is, at `path` in its folder.
+pub(super) fn asset(files: &Files<'_>, entry: &Entry, path: &str) -> Result<Asset, Diagnostic> {
+    for part in path.split('/') {
+        name::check(part).map_err(|why| {
+            let message = format!("`{part}` cannot be the name of an asset: {why}");
+            files.diagnostic(entry, Code::InvalidName, message).with_hint(name::ADVICE)
+        })?;
+    }
+    let blob = files.read(entry)?;
+    Ok(Asset {
+        path: path.to_owned(),
+        origin: files.origin(entry),
+        content: Content::new(blob.bytes),
+        executable: blob.executable,
+        real_path: files.real_path(entry),
+    })
 }

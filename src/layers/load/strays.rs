@@ -25,7 +25,7 @@ const OTHER_PROSE: &[&str] = &["markdown", "mdc", "mdx"];
 const PROSE: &[&str] = &["md", "markdown", "mdc", "mdx"];
 
 const AS_DOCUMENT: &str = "a document is a `.md` file at the top of the layer, or in `library/` if agents read it on demand";
-const AS_SCRIPT: &str = "a hook or a server is one `<name>.yaml` with a `command`; to deliver a script with it, put the script in a skill's folder";
+const AS_SCRIPT: &str = "a hook or a server is one `<name>.yaml` with a `command`; to deliver a script with it, put the script in `scripts/` and write `{{scripts}}/NAME` in the command";
 
 /// Folder names that engines and other tools use, each with the equivalent folder of a layer.
 #[rustfmt::skip]

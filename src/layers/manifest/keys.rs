@@ -37,6 +37,15 @@ pub(crate) struct ManifestKeys {
     pub(super) store: Option<Store>,
     /// Registers `agent-ctx serve` with every target
     pub(super) serve: Option<bool>,
+    /// With native, no engine calls `agent-ctx hook`
+    pub(super) guards: Option<GuardMode>,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename = "way of guarding", rename_all = "lowercase")]
+pub(super) enum GuardMode {
+    Runner,
+    Native,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -36,6 +36,8 @@ pub(crate) struct Manifest {
     pub store: Store,
     /// Whether every target gets `agent-ctx serve` as an MCP server.
     pub serves: bool,
+    /// Whether engines may be made to call `agent-ctx hook`. It is false for `guards: native`.
+    pub has_runner: bool,
 }
 
 /// The size limit of a context file.

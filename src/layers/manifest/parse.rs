@@ -2,7 +2,7 @@
 
 use super::{
     Budget, Manifest, Org, Remote, Source, Store,
-    keys::{ComposeKeys, ExtendsKeys, ManifestKeys, Overflow, SourceKeys},
+    keys::{ComposeKeys, ExtendsKeys, GuardMode, ManifestKeys, Overflow, SourceKeys},
     remote::RemoteError,
 };
 use crate::{
@@ -118,6 +118,7 @@ impl Checker<'_> {
             }),
             store: keys.store.unwrap_or(Store::Repo),
             serves: keys.serve.unwrap_or(false),
+            has_runner: keys.guards != Some(GuardMode::Native),
         }
     }
 

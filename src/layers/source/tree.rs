@@ -62,7 +62,7 @@ impl Tree {
             overlay.clone_from(files);
         }
         if let Some(ignored) = &mut self.ignored {
-            ignored.suppose(files);
+            ignored.set_overlay(files);
         }
         self
     }

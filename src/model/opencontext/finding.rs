@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, sync::Arc};
 
 use serde::{Serialize, Serializer};
 
-use super::{Check, Filled, Level, MANIFESTS, ReportedFinding};
+use super::{Check, Level, MANIFESTS, NonEmpty, ReportedFinding};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Error, Location},
@@ -82,7 +82,7 @@ impl Finding {
         });
         Self::new(code, fault.to_string())
             .located(locator.locate(&fault.path), fault.field())
-            .with_remedy(hint)
+            .with_remediation(hint)
     }
 
     /// Wraps a loader's diagnostic, and maps its code to the OpenContext one.
@@ -123,7 +123,7 @@ impl Finding {
         self.located(locator.locate(&path), path.join("."))
     }
 
-    pub fn with_remedy(self, remedy: impl Into<String>) -> Self {
+    pub fn with_remediation(self, remedy: impl Into<String>) -> Self {
         Self { diagnostic: self.diagnostic.with_hint(remedy), ..self }
     }
 
@@ -149,7 +149,7 @@ impl Serialize for Finding {
         let reported = ReportedFinding {
             code,
             severity,
-            message: Filled(diagnostic.message().to_owned()),
+            message: NonEmpty(diagnostic.message().to_owned()),
             id,
             ids,
             file: diagnostic.file().map(str::to_owned),

@@ -15,14 +15,14 @@ pub(crate) struct Header {
     pub id: Id,
     #[serde(rename = "type")]
     pub kind: Slug,
-    pub title: Option<Filled>,
+    pub title: Option<NonEmpty>,
     pub summary: Option<String>,
-    pub owner: Option<Filled>,
+    pub owner: Option<NonEmpty>,
     #[serde(rename = "language")]
     _language: Option<String>,
     #[serde(rename = "content")]
     _content: Option<AnyContent>,
-    pub content_uri: Option<Filled>,
+    pub content_uri: Option<NonEmpty>,
     #[serde(rename = "content_type")]
     _content_type: Option<MediaType>,
     pub layer: Option<Tier>,
@@ -55,9 +55,9 @@ pub(crate) struct Header {
     #[serde(default)]
     pub depends_on: Set<Ref>,
     #[serde(default)]
-    pub applies_to: Set<Filled>,
+    pub applies_to: Set<NonEmpty>,
     #[serde(default)]
-    pub tags: Set<Filled>,
+    pub tags: Set<NonEmpty>,
     #[serde(default)]
     pub approval: Approval,
     #[serde(default)]
@@ -112,15 +112,15 @@ impl Header {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Access {
-    pub read: Set<Filled>,
-    pub write: Set<Filled>,
-    pub deny: Set<Filled>,
+    pub read: Set<NonEmpty>,
+    pub write: Set<NonEmpty>,
+    pub deny: Set<NonEmpty>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Source {
-    pub uri: Filled,
+    pub uri: NonEmpty,
     #[serde(rename = "type")]
     _kind: Option<String>,
     #[serde(rename = "retrieved_at")]
@@ -136,7 +136,7 @@ pub(crate) struct Source {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Approval {
     pub required: bool,
-    pub roles: Set<Filled>,
+    pub roles: Set<NonEmpty>,
     pub minimum: Option<NonZeroU64>,
     pub approved_by: Vec<Approver>,
 }
@@ -145,8 +145,8 @@ pub(crate) struct Approval {
 #[serde(deny_unknown_fields)]
 #[schemars(extend("anyOf" = [{ "required": ["role"] }, { "required": ["id"] }]))]
 pub(crate) struct Approver {
-    pub role: Option<Filled>,
-    pub id: Option<Filled>,
+    pub role: Option<NonEmpty>,
+    pub id: Option<NonEmpty>,
     #[serde(rename = "at")]
     _at: Option<Moment>,
 }
@@ -155,7 +155,7 @@ pub(crate) struct Approver {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Redaction {
-    pub path: Filled,
+    pub path: NonEmpty,
     pub mode: Option<RedactionMode>,
     pub replacement: Option<String>,
     #[serde(rename = "reason")]
@@ -177,9 +177,9 @@ pub(crate) struct Review {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Decision {
     #[serde(rename = "title")]
-    _title: Filled,
+    _title: NonEmpty,
     #[serde(rename = "decision")]
-    _decision: Filled,
+    _decision: NonEmpty,
     pub status: Option<DecisionStatus>,
     #[serde(rename = "rationale")]
     _rationale: Option<Sentences>,
@@ -208,14 +208,14 @@ impl Decision {
 #[serde(untagged, expecting = "expected text, or a list of texts")]
 pub(crate) enum Sentences {
     One(String),
-    Several(Vec<Filled>),
+    Several(Vec<NonEmpty>),
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Alternative {
     #[serde(rename = "option")]
-    _option: Filled,
+    _option: NonEmpty,
     #[serde(rename = "rejected_because")]
     _rejected_because: Option<String>,
 }
@@ -226,7 +226,7 @@ struct Decider {
     #[serde(rename = "type")]
     _kind: Option<ActorKind>,
     #[serde(rename = "id")]
-    _id: Option<Filled>,
+    _id: Option<NonEmpty>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -266,7 +266,7 @@ pub(crate) struct Provenance {
 #[serde(deny_unknown_fields)]
 pub(crate) struct RecordedSource {
     #[serde(rename = "uri")]
-    _uri: Filled,
+    _uri: NonEmpty,
     #[serde(rename = "type")]
     _kind: Option<String>,
     #[serde(rename = "retrieved_at")]

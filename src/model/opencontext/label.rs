@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Access, Classification, Data, Filled, Set, Trust};
+use super::{Access, Classification, Data, NonEmpty, Set, Trust};
 use crate::base::{
     diagnostic::{Code, Diagnostic, Error},
     text::{
@@ -39,7 +39,7 @@ impl Label {
 
     /// A label that denies every reader.
     pub fn for_nobody() -> Self {
-        let deny = Set(vec![Filled("*".to_owned())]);
+        let deny = Set(vec![NonEmpty("*".to_owned())]);
         Self { permissions: Access { deny, ..Access::default() }, ..Self::default() }
     }
 
@@ -133,7 +133,7 @@ impl Label {
             let common = [within(&ours.read, &theirs.read), within(&theirs.read, &ours.read)];
             let common = common.concat();
             if common.is_empty() {
-                deny.push(Filled("*".to_owned()));
+                deny.push(NonEmpty("*".to_owned()));
             }
             common
         };
@@ -184,11 +184,11 @@ pub(crate) fn covers(entry: &str, name: &str) -> bool {
 }
 
 /// The entries of `list` that some entry of `other` covers.
-fn within(list: &[Filled], other: &[Filled]) -> Vec<Filled> {
+fn within(list: &[NonEmpty], other: &[NonEmpty]) -> Vec<NonEmpty> {
     list.iter().filter(|name| other.iter().any(|entry| covers(entry, name))).cloned().collect()
 }
 
-fn distinct(names: Vec<Filled>) -> Set<Filled> {
+fn distinct(names: Vec<NonEmpty>) -> Set<NonEmpty> {
     Set(names.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect())
 }
 
@@ -211,7 +211,7 @@ fn access(value: Value<'_>) -> Option<Access> {
     }
     let Keys { read, write, deny } = value.read()?;
     let [read, write, deny] = [read, write, deny]
-        .map(|names| distinct(names.unwrap_or_default().0.into_iter().map(Filled).collect()));
+        .map(|names| distinct(names.unwrap_or_default().0.into_iter().map(NonEmpty).collect()));
     Some(Access { read, write, deny })
 }
 

@@ -20,11 +20,11 @@ pub(crate) struct ProjectManifest {
     pub opencontext: Version,
     pub id: Namespace,
     #[serde(rename = "name")]
-    _name: Option<Filled>,
+    _name: Option<NonEmpty>,
     #[serde(rename = "description")]
     _description: Option<String>,
     #[serde(default)]
-    pub context: IndexMap<Segment, Filled>,
+    pub context: IndexMap<Segment, NonEmpty>,
     #[serde(default)]
     pub collections: IndexMap<Segment, CollectionForm>,
     #[serde(default)]
@@ -59,7 +59,7 @@ pub(crate) struct ProjectManifest {
 #[derive(Debug, Clone, JsonSchema)]
 #[serde(untagged)]
 pub(crate) enum CollectionForm {
-    Glob(Filled),
+    Glob(NonEmpty),
     Described(Collection),
 }
 
@@ -113,7 +113,7 @@ macro_rules! with_defaults {
             #[serde(rename = "trust")]
             _trust: Option<Trust>,
             #[serde(rename = "owner")]
-            _owner: Option<Filled>,
+            _owner: Option<NonEmpty>,
             #[serde(rename = "ttl")]
             _ttl: Option<TimeSpan>,
         }
@@ -121,7 +121,7 @@ macro_rules! with_defaults {
 }
 
 with_defaults!(Defaults {});
-with_defaults!(Collection { source: Filled, #[serde(rename = "type")] _type: Option<Slug>, });
+with_defaults!(Collection { source: NonEmpty, #[serde(rename = "type")] _type: Option<Slug>, });
 
 /// Declares a role, which has an `id` only as a document of its own.
 macro_rules! role {
@@ -134,7 +134,7 @@ macro_rules! role {
             description: Option<String>,
             pub include: Set<Pattern>,
             pub exclude: Set<Pattern>,
-            pub permissions: Set<Filled>,
+            pub permissions: Set<NonEmpty>,
             pub max_classification: Option<Classification>,
             pub redact: Vec<Redaction>,
             pub inherits: Set<Segment>,

@@ -275,7 +275,7 @@ impl Object {
     pub fn finding(&self, code: Check, path: &[&str], message: String, remedy: &str) -> Finding {
         Finding {
             id: Some(self.id.to_string()),
-            ..Finding::new(code, message).at(&self.locator, path).with_remedy(remedy)
+            ..Finding::new(code, message).at(&self.locator, path).with_remediation(remedy)
         }
     }
 }

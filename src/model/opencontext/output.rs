@@ -26,7 +26,7 @@ pub(crate) struct BundleOf<O, P> {
     pub excluded: Option<Vec<Exclusion>>,
     pub warnings: Option<Vec<Warning>>,
     pub provenance: Option<Vec<P>>,
-    pub permissions: Option<Set<Filled>>,
+    pub permissions: Option<Set<NonEmpty>>,
     pub stats: Option<Stats>,
     pub digest: Sha256,
     pub extensions: Option<Extensions>,
@@ -37,17 +37,17 @@ pub(crate) struct BundleOf<O, P> {
 pub(crate) struct Consumer {
     #[serde(rename = "type")]
     pub kind: ActorKind,
-    pub id: Filled,
+    pub id: NonEmpty,
     #[serde(default, skip_serializing_if = "Set::is_empty")]
-    pub roles: Set<Filled>,
+    pub roles: Set<NonEmpty>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Bundled {
     #[serde(rename = "id")]
-    _id: Filled,
+    _id: NonEmpty,
     #[serde(rename = "type")]
-    _kind: Filled,
+    _kind: NonEmpty,
     #[serde(rename = "layer")]
     _layer: Option<Tier>,
     #[serde(rename = "title")]
@@ -86,7 +86,7 @@ pub(crate) struct Bundled {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Lineage {
     #[serde(rename = "id")]
-    _id: Filled,
+    _id: NonEmpty,
     #[serde(rename = "canonical_source")]
     _canonical_source: Option<bool>,
     #[serde(rename = "sources")]
@@ -96,7 +96,7 @@ pub(crate) struct Lineage {
 #[derive(Debug, Deserialize, JsonSchema)]
 struct OpenSource {
     #[serde(rename = "uri")]
-    _uri: Filled,
+    _uri: NonEmpty,
     #[serde(rename = "type")]
     _kind: Option<String>,
     #[serde(rename = "retrieved_at")]
@@ -111,7 +111,7 @@ struct OpenSource {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Exclusion {
-    pub id: Filled,
+    pub id: NonEmpty,
     pub reason: Reason,
     pub detail: Option<String>,
     pub outranked_by: Option<String>,
@@ -122,7 +122,7 @@ pub(crate) struct Exclusion {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Warning {
     pub code: Slug,
-    pub message: Filled,
+    pub message: NonEmpty,
     pub id: Option<String>,
     pub severity: Option<Level>,
 }
@@ -175,7 +175,7 @@ pub(crate) struct Counts {
 pub(crate) struct ReportedFinding {
     pub code: Check,
     pub severity: Level,
-    pub message: Filled,
+    pub message: NonEmpty,
     pub id: Option<String>,
     pub ids: Option<Vec<String>>,
     pub file: Option<String>,
@@ -197,7 +197,7 @@ pub(crate) struct Event {
     pub at: Moment,
     pub actor: Actor,
     pub task: Option<String>,
-    pub objects: Option<Set<Filled>>,
+    pub objects: Option<Set<NonEmpty>>,
     pub bundle: Option<BundleSummary>,
     pub outcome: Option<Outcome>,
     pub reason: Option<String>,
@@ -211,9 +211,9 @@ pub(crate) struct Event {
 pub(crate) struct Actor {
     #[serde(rename = "type")]
     pub kind: ActorKind,
-    pub id: Filled,
+    pub id: NonEmpty,
     #[serde(default, skip_serializing_if = "Set::is_empty")]
-    pub roles: Set<Filled>,
+    pub roles: Set<NonEmpty>,
     pub on_behalf_of: Option<String>,
 }
 

@@ -142,9 +142,9 @@ impl Version {
 /// Text that is not empty.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Filled(pub String);
+pub(crate) struct NonEmpty(pub String);
 
-impl TryFrom<String> for Filled {
+impl TryFrom<String> for NonEmpty {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
@@ -152,7 +152,7 @@ impl TryFrom<String> for Filled {
     }
 }
 
-impl Deref for Filled {
+impl Deref for NonEmpty {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -160,7 +160,7 @@ impl Deref for Filled {
     }
 }
 
-described!(Filled, { "type": "string", "minLength": 1 });
+described!(NonEmpty, { "type": "string", "minLength": 1 });
 
 /// An RFC 3339 timestamp, with its original text.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

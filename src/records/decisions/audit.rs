@@ -53,7 +53,7 @@ pub(crate) enum Check {
 /// Who may apply a remedy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Who {
+pub(crate) enum Fixer {
     /// The fix is mechanical.
     Anyone,
     /// The fix needs a judgement by the log's owner.
@@ -67,7 +67,7 @@ pub(crate) struct Finding<'a> {
     /// The records concerned. One that the reader may not see has only its id and its date.
     pub records: Vec<Cow<'a, Record>>,
     pub remedy: &'static str,
-    pub who: Who,
+    pub who: Fixer,
 }
 
 #[derive(Debug, Default)]
@@ -132,7 +132,7 @@ impl Auditor<'_, '_> {
         problem: impl Into<String>,
         records: &[usize],
         remedy: &'static str,
-        who: Who,
+        who: Fixer,
     ) {
         let shown = |&index: &usize| {
             let record = &self.log.records[index];
@@ -193,7 +193,7 @@ impl Auditor<'_, '_> {
                     "the first record supersedes the second, which is newer",
                     &[new, old],
                     remedy,
-                    Who::Owner,
+                    Fixer::Owner,
                 );
                 if is_active {
                     let remedy =
@@ -203,7 +203,7 @@ impl Auditor<'_, '_> {
                         "the first record is Active, but the older second one replaces it",
                         &[old, new],
                         remedy,
-                        Who::Owner,
+                        Fixer::Owner,
                     );
                 }
             }
@@ -267,9 +267,9 @@ impl Auditor<'_, '_> {
             };
             let (remedy, who) = match records[..] {
                 [a, b] if is_settled(a, b) != is_settled(b, a) => {
-                    ("set the status of the replaced record to Superseded", Who::Anyone)
+                    ("set the status of the replaced record to Superseded", Fixer::Anyone)
                 }
-                _ => ("choose the one that holds, and let it supersede the others", Who::Owner),
+                _ => ("choose the one that holds, and let it supersede the others", Fixer::Owner),
             };
             self.report(Check::Topic, problem, &records, remedy, who);
         }
@@ -288,7 +288,7 @@ impl Auditor<'_, '_> {
                 problem,
                 &[index],
                 "point the link at the right record, or restore that record",
-                Who::Anyone,
+                Fixer::Anyone,
             );
         }
 
@@ -309,7 +309,7 @@ impl Auditor<'_, '_> {
                     "supersession runs in a cycle",
                     &records,
                     "decide which record holds, and remove the link that replaces it",
-                    Who::Owner,
+                    Fixer::Owner,
                 );
             }
         }
@@ -333,7 +333,7 @@ impl Auditor<'_, '_> {
                     "a Superseded record has no successor",
                     &records,
                     remedy,
-                    Who::Owner,
+                    Fixer::Owner,
                 );
             } else if records.len() > 1 {
                 let remedy = "make the successor Active, or bring the first record back";
@@ -342,7 +342,7 @@ impl Auditor<'_, '_> {
                     "the first record is Superseded, but its successor is not a live record",
                     &records,
                     remedy,
-                    Who::Owner,
+                    Fixer::Owner,
                 );
             }
         }
@@ -364,7 +364,7 @@ impl Auditor<'_, '_> {
                     "a projection names no source",
                     &[index],
                     "fill in Source with what it restates",
-                    Who::Anyone,
+                    Fixer::Anyone,
                 );
             }
             for source in record[Field::Source].lines() {
@@ -376,7 +376,7 @@ impl Auditor<'_, '_> {
                             "the first record restates the second, which is superseded",
                             &[index, found],
                             remedy,
-                            Who::Owner,
+                            Fixer::Owner,
                         );
                     }
                     Some(_) => {}
@@ -389,7 +389,7 @@ impl Auditor<'_, '_> {
                             problem,
                             &[index],
                             "point Source at the right record, or restore that record",
-                            Who::Anyone,
+                            Fixer::Anyone,
                         );
                     }
                     None => outside += 1,

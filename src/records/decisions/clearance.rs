@@ -7,7 +7,7 @@ use crate::{
     base::{diagnostic::Result, text::data},
     model::{
         Policy, Record, Role, derived_id,
-        opencontext::{Access, Classification, Filled, Label, Set, Trust, refusal},
+        opencontext::{Access, Classification, Label, NonEmpty, Set, Trust, refusal},
     },
     select::access::Scope,
 };
@@ -71,7 +71,7 @@ impl Clearance {
 
 /// A label that denies every reader. It replaces a label that cannot be read.
 pub(crate) fn closed_label() -> Label {
-    let deny = Set(vec![Filled("*".to_owned())]);
+    let deny = Set(vec![NonEmpty("*".to_owned())]);
     Label { permissions: Access { deny, ..Access::default() }, ..Label::default() }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::{
     base::text::name,
-    model::{Field, Record, Status, sees},
+    model::{Field, Record, Status, is_in_audience},
     records::backend::adr_number,
 };
 
@@ -83,7 +83,8 @@ impl<'a> Log<'a> {
         let (old, new) = (&self.records[replacement.old], &self.records[replacement.new]);
         let covers = || {
             let (old, new) = (old.audience(), new.audience());
-            new.is_empty() || (!old.is_empty() && old.lines().all(|scope| sees(scope, &new)))
+            new.is_empty()
+                || (!old.is_empty() && old.lines().all(|scope| is_in_audience(scope, &new)))
         };
         replacement.old != replacement.new
             && new.status() != Status::Other

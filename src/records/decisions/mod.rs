@@ -12,7 +12,7 @@ pub(crate) use log::Log;
 use crate::{
     base::text::name,
     engines::inert_line,
-    model::{Field, Record, Role, sees},
+    model::{Field, Record, Role, is_in_audience},
 };
 
 /// A decision that is in force.
@@ -90,7 +90,7 @@ pub(crate) fn select(
     query: &DecisionQuery,
 ) -> Vec<Decision> {
     let is_taken = |record: &Record| {
-        query.scope.as_ref().is_none_or(|scope| sees(scope, &record.audience()))
+        query.scope.as_ref().is_none_or(|scope| is_in_audience(scope, &record.audience()))
             && (!query.unencoded_only || record[Field::EncodedIn].is_empty())
     };
     let mut decisions: Vec<_> = in_force.into_iter().filter(is_taken).map(Decision).collect();

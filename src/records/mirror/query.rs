@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     base::diagnostic::Diagnostic,
-    model::{Field, Record, Role, day_of, opencontext::Label, sees},
+    model::{Field, Record, Role, day_of, is_in_audience, opencontext::Label},
     records::decisions::read_label,
 };
 
@@ -140,7 +140,7 @@ impl Mirror {
             let mut next = db.prepare("SELECT min(audience) FROM activity WHERE audience > ?")?;
             let (mut audience, mut found) = (Some(String::new()), Vec::new());
             while let Some(current) = audience {
-                if sees(scope, &current) {
+                if is_in_audience(scope, &current) {
                     let rows =
                         newest.query_map([&current], |row| self.record(Role::Activity, row))?;
                     let readable = rows
@@ -185,7 +185,7 @@ impl Mirror {
             {
                 let Some((role, number)) = schema::from_search_row(row.get(0)?) else { continue };
                 let (record, in_force) = self.numbered(role, number)?;
-                if sees(scope, &record.audience())
+                if is_in_audience(scope, &record.audience())
                     && let Some(record) = self.pass(role, record)
                 {
                     found.push((role, record, in_force));

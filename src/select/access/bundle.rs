@@ -19,7 +19,7 @@ use crate::{
     model::{
         Knowledge, Policy,
         opencontext::{
-            BundleOf, Check, Data, Exclusion, Filled, Finding, Level, Lifecycle, Moment, Object,
+            BundleOf, Check, Data, Exclusion, Finding, Level, Lifecycle, Moment, NonEmpty, Object,
             Pattern, Reason, Set, Sha256, Stats, Version, Warning,
         },
     },
@@ -274,7 +274,7 @@ fn warnings<'a>(
     let warning = |code: &str, id: Option<String>, severity, message: String| {
         Some(Warning {
             code: code.to_owned().try_into().ok()?,
-            message: Filled(message),
+            message: NonEmpty(message),
             id,
             severity: Some(severity),
         })

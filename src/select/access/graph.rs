@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::model::{
     Knowledge,
-    opencontext::{Authority, Filled, Object, Tier},
+    opencontext::{Authority, NonEmpty, Object, Tier},
 };
 
 #[derive(Debug, Serialize)]
@@ -26,8 +26,8 @@ pub(crate) struct Node {
     kind: Option<String>,
     layer: Option<Tier>,
     authority: Option<Authority>,
-    owner: Option<Filled>,
-    title: Option<Filled>,
+    owner: Option<NonEmpty>,
+    title: Option<NonEmpty>,
     pub missing: bool,
 }
 

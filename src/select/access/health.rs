@@ -77,7 +77,9 @@ impl Knowledge {
         findings.extend(empty_roles.map(|(name, _)| {
             let finding =
                 Finding::new(Check::EmptyScope, format!("the role `{name}` can read nothing"));
-            policy.locate(finding, &["roles", name]).with_remedy("give it `include` or `inherits`")
+            policy
+                .locate(finding, &["roles", name])
+                .with_remediation("give it `include` or `inherits`")
         }));
         sort(&mut findings);
         findings

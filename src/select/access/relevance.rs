@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Scope, Terms, redacted, screen};
 use crate::model::{
     Knowledge,
-    opencontext::{Authority, Filled, Object, Tier},
+    opencontext::{Authority, NonEmpty, Object, Tier},
 };
 
 #[rustfmt::skip]
@@ -26,7 +26,7 @@ fn hits(tokens: &[String], lowered: &str) -> usize {
     tokens.iter().filter(|token| lowered.contains(*token)).count()
 }
 
-fn joined(words: &[Filled]) -> String {
+fn joined(words: &[NonEmpty]) -> String {
     words.iter().map(|word| &**word).collect::<Vec<_>>().join(" ")
 }
 
@@ -78,7 +78,7 @@ pub(super) fn for_task(object: &Object, tokens: &[String]) -> usize {
 #[derive(Debug, Serialize)]
 pub(crate) struct Hit {
     pub id: String,
-    pub title: Option<Filled>,
+    pub title: Option<NonEmpty>,
     #[serde(rename = "type")]
     pub kind: String,
     pub layer: Option<Tier>,

@@ -7,8 +7,8 @@ use crate::{
     model::{
         Policy,
         opencontext::{
-            ActorKind, Classification, Consumer, Filled, Label, Object, Pattern, Reason, Redaction,
-            Role, Set, covers,
+            ActorKind, Classification, Consumer, Label, NonEmpty, Object, Pattern, Reason,
+            Redaction, Role, Set, covers,
         },
     },
 };
@@ -22,7 +22,7 @@ pub(crate) struct Scope {
     /// The highest classification that may be read.
     ceiling: Classification,
     identity: Identity,
-    pub permissions: Vec<Filled>,
+    pub permissions: Vec<NonEmpty>,
     pub redact: Vec<Redaction>,
     /// Whether a redaction that would hash a value masks it instead.
     pub masks_hashes: bool,
@@ -45,7 +45,7 @@ impl Scope {
         Self {
             consumer: Consumer {
                 kind: ActorKind::Human,
-                id: Filled("local".to_owned()),
+                id: NonEmpty("local".to_owned()),
                 roles: Set::default(),
             },
             include: None,
@@ -121,11 +121,11 @@ impl Scope {
         let permissions =
             all.values().flat_map(|role| role.permissions.iter()).filter(|&word| seen.insert(word));
         let kind = if agent.is_some() { ActorKind::Agent } else { ActorKind::Role };
-        let names = all.keys().map(|&name| Filled(name.to_owned()));
+        let names = all.keys().map(|&name| NonEmpty(name.to_owned()));
         Ok(Self {
             consumer: Consumer {
                 kind,
-                id: Filled(agent.unwrap_or(first).to_owned()),
+                id: NonEmpty(agent.unwrap_or(first).to_owned()),
                 roles: Set(names.collect()),
             },
             include: Some(all.values().flat_map(|role| role.include.iter().cloned()).collect()),

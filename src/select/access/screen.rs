@@ -8,7 +8,7 @@ use super::{Scope, lifecycle::Versions};
 use crate::model::{
     Policy,
     opencontext::{
-        Availability, Exclusion, Filled, Lifecycle, Moment, Object, Pattern, Reason, TieBreaker,
+        Availability, Exclusion, Lifecycle, Moment, NonEmpty, Object, Pattern, Reason, TieBreaker,
     },
 };
 
@@ -40,7 +40,7 @@ pub(crate) struct Screened {
 
 pub(super) fn exclusion(object: &Object, reason: Reason, detail: String) -> Exclusion {
     Exclusion {
-        id: Filled(object.id.to_string()),
+        id: NonEmpty(object.id.to_string()),
         reason,
         detail: Some(detail),
         outranked_by: None,

@@ -34,6 +34,14 @@ pub(crate) struct Base<'a> {
     pub resolution_path: Vec<&'a Link>,
 }
 
+/// The lists of an answer, in the order in which they share out the budget.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum AnswerList {
+    Templates,
+    Documents,
+    Expanded,
+}
+
 /// The extra documents that are selected by the request's `intent_tags`.
 #[derive(Debug, Serialize)]
 pub(crate) struct Expanded<'a> {
@@ -119,9 +127,8 @@ impl<'a> Served<'a> {
 pub(crate) struct Trace<'a> {
     pub zones: IndexMap<String, Option<&'a str>>,
     pub dropped: Vec<Dropped<'a>>,
-    /// The ids that `min_relevance` removed, each with the list that it was in: 0 for templates, 1
-    /// for documents and 2 for expanded documents.
-    pub irrelevant: Vec<(usize, &'a str)>,
+    /// The ids that `min_relevance` removed, each with the list that it was in.
+    pub irrelevant: Vec<(AnswerList, &'a str)>,
     /// Set if the budget is exceeded. It is then returned instead of the answer.
     pub overrun: Option<Overrun>,
 }

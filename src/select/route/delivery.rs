@@ -3,16 +3,12 @@
 use std::cmp::Reverse;
 
 use super::{
-    ContentMode, Request,
+    AnswerList, ContentMode, Request,
     answer::{Answer, Delivery, Dropped, Overrun, Served},
 };
 
 /// The largest document that is inlined, in bytes, unless the request asks for all content.
 const SMALL_DOCUMENT_BYTES: usize = 4096;
-
-/// The position of the templates among an answer's lists. The documents and the expanded documents
-/// follow, and the lists share out the budget in that order.
-const TEMPLATES: usize = 0;
 
 pub(super) fn decide(answer: &mut Answer<'_>, request: &Request) {
     let (budget, mode) = (request.budget(), request.content_mode.unwrap_or(ContentMode::Auto));
@@ -29,17 +25,17 @@ pub(super) fn decide(answer: &mut Answer<'_>, request: &Request) {
     };
     let expanded = answer.expanded.iter_mut().map(|expanded| &mut expanded.documents);
     let (mut mandatory, mut candidates) = (Vec::new(), Vec::new());
-    for (class, list) in [&mut answer.base.templates, &mut answer.base.documents]
-        .into_iter()
-        .chain(expanded)
-        .enumerate()
-    {
+    let lists = [
+        (AnswerList::Templates, &mut answer.base.templates),
+        (AnswerList::Documents, &mut answer.base.documents),
+    ];
+    for (class, list) in lists.into_iter().chain(expanded.map(|it| (AnswerList::Expanded, it))) {
         answer
             .trace
             .irrelevant
             .extend(list.extract_if(.., is_irrelevant).map(|served| (class, served.doc_id)));
         for served in list {
-            if class == TEMPLATES && omits_templates {
+            if class == AnswerList::Templates && omits_templates {
                 (served.delivery, served.omit_reason) =
                     (Delivery::Omitted, Some("policy:non_scaffold_command"));
             } else if served.source_path.is_none() {

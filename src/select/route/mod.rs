@@ -18,7 +18,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-pub(crate) use answer::{Answer, Delivery, Expanded, Served};
+pub(crate) use answer::{Answer, AnswerList, Delivery, Expanded, Served};
 pub(crate) use check::{chain, check, cycle_error};
 pub(crate) use edge::{DEFAULT_PRIORITY, DeclaredIn, Link, Source};
 pub(crate) use node::Node;

@@ -263,7 +263,7 @@ impl Project {
         Some(match error.downcast_ref() {
             Some(Refusal::Outside) => Finding { code: Check::PathTraversal, ..finding },
             Some(Refusal::Offline) => Finding { severity: Level::Warning, ..finding }
-                .with_remedy("run it again without `--offline`"),
+                .with_remediation("run it again without `--offline`"),
             None => finding,
         })
     }

@@ -19,7 +19,7 @@ use crate::{
         diagnostic::{Code, Error, Result},
         text::{Named, glob, name, words},
     },
-    model::opencontext::Filled,
+    model::opencontext::NonEmpty,
     select::route::Source,
 };
 
@@ -188,7 +188,7 @@ impl Workspace<'_> {
         if changes.is_empty() { Err("it proposes nothing".to_owned()) } else { Ok(changes) }
     }
 
-    fn replace_text(&self, id: Filled, content: Filled) -> Analysis {
+    fn replace_text(&self, id: NonEmpty, content: NonEmpty) -> Analysis {
         self.check_in_force(&id)?;
         let text =
             DocumentText { doc_id: id.0, content: Some(content.0), ..DocumentText::default() };

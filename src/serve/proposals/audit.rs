@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     base::diagnostic::Result,
-    select::route::{Answer, Delivery, Graph, Request, Served, share},
+    select::route::{Answer, AnswerList, Delivery, Graph, Request, Served, share},
 };
 
 /// How many of the latest compiles are kept.
@@ -22,11 +22,6 @@ const KEPT: i64 = 10_000;
 const MAX_LISTED: usize = 200;
 /// A stored request keeps this many characters of each text.
 const MAX_CHARACTERS: usize = 2000;
-
-// The numbers by which an answer's `trace.irrelevant` names its three lists.
-const TEMPLATES: usize = 0;
-const DOCUMENTS: usize = 1;
-const EXPANDED: usize = 2;
 
 /// The stored record of one compile.
 #[derive(Debug, Serialize, Deserialize)]
@@ -119,7 +114,7 @@ impl CompileAudit {
         took: Duration,
     ) -> Self {
         // The audit also lists the documents that `min_relevance` removed from the answer.
-        let ids = |class: usize, list: &[Served<'_>]| {
+        let ids = |class: AnswerList, list: &[Served<'_>]| {
             let irrelevant = answer
                 .trace
                 .irrelevant
@@ -141,9 +136,10 @@ impl CompileAudit {
             snapshot_id: answer.snapshot_id.clone(),
             knowledge_version: answer.knowledge_version,
             created_at: now(),
-            template_doc_ids: ids(TEMPLATES, &answer.base.templates),
-            base_doc_ids: ids(DOCUMENTS, &answer.base.documents),
-            expanded_doc_ids: expanded.map(|expanded| ids(EXPANDED, &expanded.documents)),
+            template_doc_ids: ids(AnswerList::Templates, &answer.base.templates),
+            base_doc_ids: ids(AnswerList::Documents, &answer.base.documents),
+            expanded_doc_ids: expanded
+                .map(|expanded| ids(AnswerList::Expanded, &expanded.documents)),
             policy_omitted_doc_ids: with(Delivery::Omitted)
                 .map(|served| served.doc_id.to_owned())
                 .collect(),

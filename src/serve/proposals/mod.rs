@@ -93,7 +93,8 @@ impl<'a> Workspace<'a> {
             reader.is_some_and(|reader| !corpus.knowledge.is_open_to(reader, object))
         });
         let hidden = hidden.map(|object| &*object.header.id).collect();
-        let graph = in_force(loaded).and_then(|it| Ok(Graph::new(&it, &loaded.rising())?));
+        let graph =
+            in_force(loaded).and_then(|it| Ok(Graph::new(&it, &loaded.layers_by_precedence())?));
         let graph = visibility::redact_error(&hidden, graph)?;
         Ok(Self {
             place,

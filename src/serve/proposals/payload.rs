@@ -13,7 +13,7 @@ use super::{
 use crate::{
     base::{diagnostic::Result, text::data},
     layers::place::Place,
-    model::opencontext::Filled,
+    model::opencontext::NonEmpty,
 };
 
 #[derive(
@@ -44,22 +44,22 @@ pub(crate) enum DocumentKind {
 #[serde(deny_unknown_fields)]
 pub(super) struct Miss {
     pub target_files: Vec<String>,
-    pub review_comment: Filled,
+    pub review_comment: NonEmpty,
     /// The document that should have been served.
-    pub missing_doc: Option<Filled>,
+    pub missing_doc: Option<NonEmpty>,
     /// The document that was served, but lacked something.
-    pub target_doc_id: Option<Filled>,
+    pub target_doc_id: Option<NonEmpty>,
 }
 
 /// `review_correction`: a reviewer corrected an agent's work.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Correction {
-    file_path: Filled,
+    file_path: NonEmpty,
     #[serde(rename = "correction")]
-    pub explanation: Filled,
-    pub target_doc_id: Option<Filled>,
-    pub proposed_content: Option<Filled>,
+    pub explanation: NonEmpty,
+    pub target_doc_id: Option<NonEmpty>,
+    pub proposed_content: Option<NonEmpty>,
 }
 
 /// `pr_merged`: a pull request was merged.
@@ -67,8 +67,8 @@ pub(super) struct Correction {
 #[serde(deny_unknown_fields)]
 pub(super) struct Merge {
     #[serde(rename = "pr_id")]
-    _id: Filled,
-    pub summary: Filled,
+    _id: NonEmpty,
+    pub summary: NonEmpty,
     pub files_changed: Vec<String>,
 }
 
@@ -76,9 +76,9 @@ pub(super) struct Merge {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Note {
-    pub content: Filled,
-    pub target_doc_id: Option<Filled>,
-    pub proposed_content: Option<Filled>,
+    pub content: NonEmpty,
+    pub target_doc_id: Option<NonEmpty>,
+    pub proposed_content: Option<NonEmpty>,
     /// Asks for `content` to become a new document.
     pub new_doc_hint: Option<NewDocument>,
     /// Any change, such as one that moves a route.
@@ -89,7 +89,7 @@ pub(super) struct Note {
 #[serde(deny_unknown_fields)]
 pub(super) struct NewDocument {
     pub doc_id: String,
-    pub title: Filled,
+    pub title: NonEmpty,
     pub kind: DocumentKind,
 }
 
@@ -99,7 +99,7 @@ pub(super) struct NewDocument {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Import {
     pub doc_id: String,
-    pub title: Filled,
+    pub title: NonEmpty,
     pub kind: DocumentKind,
     pub content: Option<String>,
     /// A file of the project, in place of `content`
@@ -121,13 +121,13 @@ pub(crate) struct Import {
 #[serde(deny_unknown_fields)]
 pub(super) struct DocGap<Count = f64> {
     pub gap_kind: GapKind,
-    pub target_doc_id: Option<Filled>,
+    pub target_doc_id: Option<NonEmpty>,
     pub scope_patterns: Vec<String>,
     pub evidence_observation_ids: Vec<String>,
     pub evidence_compile_ids: Vec<String>,
     pub metrics: GapMetrics<Count>,
     pub suggested_next_action: NextAction,
-    pub algorithm_version: Filled,
+    pub algorithm_version: NonEmpty,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -165,12 +165,12 @@ pub(super) struct GapMetrics<Count> {
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Staleness {
-    pub doc_id: Filled,
+    pub doc_id: NonEmpty,
     /// One of the three constants below.
     pub level: u8,
-    pub kind: Filled,
-    pub detail: Filled,
-    pub algorithm_version: Filled,
+    pub kind: NonEmpty,
+    pub detail: NonEmpty,
+    pub algorithm_version: NonEmpty,
     pub paths: Option<Vec<String>>,
     pub rename_candidate_path: Option<String>,
 }
@@ -256,7 +256,7 @@ fn normalise_files(key: &str, files: &mut [String], place: &Place) -> Result<()>
 }
 
 /// Checks the two fields that together propose a new text for a document.
-fn check_new_text(target: Option<&Filled>, content: Option<&Filled>) -> Result<()> {
+fn check_new_text(target: Option<&NonEmpty>, content: Option<&NonEmpty>) -> Result<()> {
     if let Some(content) = content {
         check_filled("proposed_content", content)?;
     }

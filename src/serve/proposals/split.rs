@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     base::{diagnostic::Result, text::glob},
-    model::opencontext::Filled,
+    model::opencontext::NonEmpty,
     select::route::share,
 };
 
@@ -80,7 +80,7 @@ impl Workspace<'_> {
                     gaps.iter().filter_map(|(gap, _)| gap.related_compile_id.clone()).collect();
                 let gap = DocGap {
                     gap_kind: GapKind::SplitCandidate,
-                    target_doc_id: Some(Filled(id.clone())),
+                    target_doc_id: Some(NonEmpty(id.clone())),
                     metrics: GapMetrics {
                         exposure_count: exposures[id.as_str()].len(),
                         content_gap_count: gaps.len(),
@@ -91,7 +91,7 @@ impl Workspace<'_> {
                     evidence_observation_ids: gaps.iter().map(|(gap, _)| gap.id.clone()).collect(),
                     evidence_compile_ids: compiles.into_iter().collect(),
                     suggested_next_action: NextAction::Split,
-                    algorithm_version: Filled(ALGORITHM.to_owned()),
+                    algorithm_version: NonEmpty(ALGORITHM.to_owned()),
                 };
                 let observation = Observation::new(EventType::DocGapDetected, to_value(&gap));
                 self.state.save_observation(&observation)?;

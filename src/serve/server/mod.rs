@@ -100,11 +100,16 @@ impl Service {
             || -> Result<_> {
                 let scope = reader.scope(&loaded)?;
                 let readable = loaded.corpus.readable(&scope)?;
-                Ok((Graph::new(&readable.documents, &loaded.rising())?, readable.notice(), scope))
+                Ok((
+                    Graph::new(&readable.documents, &loaded.layers_by_precedence())?,
+                    readable.notice(),
+                    scope,
+                ))
             },
         );
         let (graph, withheld, scope) = graph?;
-        let dead_routes = graph.dead_routes(&loaded.corpus.documents, &loaded.rising());
+        let dead_routes =
+            graph.dead_routes(&loaded.corpus.documents, &loaded.layers_by_precedence());
         let current = Arc::new(ReaderView { loaded, scope, graph, withheld, dead_routes });
         self.current = self.place.has_manifest().then(|| (Arc::clone(&current), watch));
         Ok(current)

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     base::text::{as_text, diff, digest::Digest, front_matter::trim_blank_lines},
     build::{apply::Lock, emit::header},
-    engines::read::{Sort, Translation},
+    engines::read::{ItemKind, Translation},
 };
 
 impl ImportPlan<'_> {
@@ -41,8 +41,10 @@ impl ImportPlan<'_> {
             notes.item.body = joined(&notes.item.body, added);
             notes.occurrences.push(occurrence);
         } else {
-            let item =
-                Translation { body: added.to_owned(), ..Translation::new(Sort::Document, "notes") };
+            let item = Translation {
+                body: added.to_owned(),
+                ..Translation::new(ItemKind::Document, "notes")
+            };
             self.candidates
                 .push(Candidate { purpose: Purpose::Notes, ..Candidate::new(item, occurrence) });
         }

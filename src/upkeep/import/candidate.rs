@@ -8,7 +8,7 @@ use crate::{
     build::apply::Lock,
     engines::{
         Slot, Target,
-        read::{Keys, Setting, Sort, Translation},
+        read::{ItemKind, Keys, Setting, Translation},
     },
 };
 
@@ -107,7 +107,7 @@ impl Candidate {
 
     /// Whether the candidate is a document whose text goes into the context file.
     pub fn is_always_loaded(&self) -> bool {
-        self.item.sort == Sort::Document
+        self.item.kind == ItemKind::Document
             && !["paths", "delivery"].iter().any(|key| self.item.fields.contains_key(*key))
     }
 }

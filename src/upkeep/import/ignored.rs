@@ -8,7 +8,7 @@ impl ImportPlan<'_> {
     /// ignored files, so it would remove the original and write nothing in its place.
     pub(super) fn leave_what_git_would_ignore(&mut self) {
         let mut ignored = Ignored::in_place(self.place.root());
-        ignored.suppose(&self.sources());
+        ignored.set_overlay(&self.sources());
         self.leave(|candidate| {
             let files = if candidate.is_written() { render::files(candidate) } else { Vec::new() };
             let mut paths = files.iter().map(|(path, _)| name::join(LAYER, path));

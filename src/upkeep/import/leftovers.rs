@@ -7,13 +7,14 @@ use super::{ImportPlan, Left, scan::LINKED};
 use crate::{
     base::{disk, text::name},
     engines::{self, Target},
-    model::paths::{LAYER, MANIFEST, STORE},
+    model::paths::{COMMON_FOLDERS, LAYER, MANIFEST},
 };
 
 impl ImportPlan<'_> {
     pub(super) fn list_leftovers(&mut self) {
-        let is_input =
-            |path: &str| path == STORE || Target::inputs().any(|input| input.path == path);
+        let is_input = |path: &str| {
+            COMMON_FOLDERS.contains(&path) || Target::inputs().any(|input| input.path == path)
+        };
         let listed: BTreeSet<_> = self.left.iter().map(|left| left.path.clone()).collect();
         let found: BTreeSet<_> = self
             .candidates

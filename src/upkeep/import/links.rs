@@ -5,7 +5,7 @@ use std::{collections::HashMap, ops::Range};
 use super::{Candidate, ImportPlan, Purpose};
 use crate::{
     base::text::{edited, front_matter::trim_blank_lines, markdown, name},
-    engines::{self, Target, read::Sort},
+    engines::{self, Target, read::ItemKind},
     model::paths::{LAYER, STORE},
 };
 
@@ -59,7 +59,7 @@ impl ImportPlan<'_> {
     pub(super) fn rebase_documents(&mut self) {
         let mut moved = HashMap::new();
         for candidate in self.candidates.iter().filter(|candidate| {
-            candidate.item.sort == Sort::Document && !candidate.source.is_empty()
+            candidate.item.kind == ItemKind::Document && !candidate.source.is_empty()
         }) {
             let gone = candidate
                 .occurrences
@@ -71,7 +71,7 @@ impl ImportPlan<'_> {
         }
         for index in 0..self.candidates.len() {
             let candidate = &self.candidates[index];
-            if candidate.item.sort == Sort::Document && candidate.purpose != Purpose::Notes {
+            if candidate.item.kind == ItemKind::Document && candidate.purpose != Purpose::Notes {
                 self.candidates[index].item.body = self.rebased(candidate, &moved);
             }
         }

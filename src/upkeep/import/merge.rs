@@ -8,8 +8,8 @@ use crate::{
         disk::Blob,
         text::{Named, digest::Digest, name, with_lf},
     },
-    engines::{Target, read::Sort},
-    model::Verdict,
+    engines::{Target, read::ItemKind},
+    model::{Matcher, Verdict},
 };
 
 /// Two items still count as equal if only one of them has such a field.
@@ -24,7 +24,8 @@ impl ImportPlan<'_> {
 
         let targets = self.targets.clone();
         for candidate in &mut self.candidates {
-            let is_entry = candidate.first().entry.is_some() && candidate.item.sort != Sort::Server;
+            let is_entry =
+                candidate.first().entry.is_some() && candidate.item.kind != ItemKind::Server;
             let shares = |target: &&Target| {
                 !is_entry
                     && candidate
@@ -54,13 +55,13 @@ impl ImportPlan<'_> {
         let mut joined: Vec<Candidate> = Vec::new();
         let mut buckets = HashMap::<_, Vec<usize>>::new();
         for candidate in std::mem::take(&mut self.candidates) {
-            let name = if matches!(candidate.item.sort, Sort::Document | Sort::Hook) {
+            let name = if matches!(candidate.item.kind, ItemKind::Document | ItemKind::Hook) {
                 ""
             } else {
                 &candidate.item.name
             };
             let indices = buckets
-                .entry((candidate.item.sort, name.to_owned(), Digest::of(&candidate.item.body)))
+                .entry((candidate.item.kind, name.to_owned(), Digest::of(&candidate.item.body)))
                 .or_default();
             if let Some(&index) = indices.iter().find(|&&index| joined[index].is_like(&candidate)) {
                 joined[index].absorb(candidate);
@@ -70,7 +71,7 @@ impl ImportPlan<'_> {
             }
         }
         joined
-            .sort_by_key(|candidate| (candidate.item.sort, candidate.purpose != Purpose::Context));
+            .sort_by_key(|candidate| (candidate.item.kind, candidate.purpose != Purpose::Context));
         self.candidates = joined;
     }
 
@@ -101,10 +102,10 @@ impl ImportPlan<'_> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (index, candidate) in self.candidates.iter().enumerate() {
             if candidate.purpose == Purpose::Item
-                && !matches!(candidate.item.sort, Sort::Hook | Sort::Rule)
+                && !matches!(candidate.item.kind, ItemKind::Hook | ItemKind::Rule)
             {
                 groups
-                    .entry((candidate.item.sort, name::folded(&candidate.item.name)))
+                    .entry((candidate.item.kind, name::folded(&candidate.item.name)))
                     .or_default()
                     .push(index);
             }
@@ -162,33 +163,36 @@ impl ImportPlan<'_> {
     }
 
     /// Sets `targets` on hooks. Hooks have no names to compare, so when several engines have hooks,
-    /// each is assumed to have all that it needs.
+    /// each is assumed to have all that it needs. Only a hook that is written for Claude Code can be
+    /// translated for other engines.
     fn separate_hooks(&mut self) {
         let hooks: Vec<_> = (0..self.candidates.len())
-            .filter(|&index| self.candidates[index].item.sort == Sort::Hook)
+            .filter(|&index| self.candidates[index].item.kind == ItemKind::Hook)
             .collect();
         let owners: BTreeSet<_> =
             hooks.iter().flat_map(|&index| &self.candidates[index].readers).copied().collect();
         for index in hooks {
             let candidate = &self.candidates[index];
-            let command = candidate.item.fields["command"].as_str().unwrap_or_default();
-            let used: Vec<_> = Target::all()
-                .flat_map(|target| target.hook_variables)
-                .filter(|name| command.contains(*name))
-                .collect();
-            let can_run = |target: &&Target| {
-                owners.len() == 1 && used.iter().all(|name| target.hook_variables.contains(name))
+            let matcher = candidate.item.fields.get("matcher").and_then(|it| it.as_str());
+            let is_shared = owners.iter().all(|owner| owner.is_reference())
+                && self.targets.len() > 1
+                && matcher.is_none_or(|matcher| Matcher::parse(matcher).is_supported());
+            self.candidates[index].targets = if is_shared {
+                None
+            } else if candidate.readers.len() == 1 {
+                // With one target, a hook stays native.
+                Some(candidate.readers.clone())
+            } else {
+                self.limited_to(self.with_borrowers(candidate))
             };
-            let mut targets = self.with_borrowers(candidate);
-            targets.extend(self.targets.iter().filter(can_run));
-            self.candidates[index].targets = self.limited_to(targets);
         }
     }
 
     /// Limits permission rules to the engines that had them. Does the same for an item that another
     /// engine would get without its restrictions, such as a server whose tools a rule denies.
     fn separate_limited(&mut self) {
-        let rules = self.candidates.iter().filter(|candidate| candidate.item.sort == Sort::Rule);
+        let rules =
+            self.candidates.iter().filter(|candidate| candidate.item.kind == ItemKind::Rule);
         let guarded: BTreeSet<_> = rules
             .flat_map(|rule| {
                 [Verdict::Ask, Verdict::Deny].map(|verdict| rule.item.fields.get(verdict.name()))
@@ -198,9 +202,9 @@ impl ImportPlan<'_> {
             .collect();
         for index in 0..self.candidates.len() {
             let candidate = &self.candidates[index];
-            let is_guarded = candidate.item.sort == Sort::Server
+            let is_guarded = candidate.item.kind == ItemKind::Server
                 && (guarded.contains(&candidate.item.name) || guarded.contains("*"));
-            if candidate.item.sort == Sort::Rule {
+            if candidate.item.kind == ItemKind::Rule {
                 self.candidates[index].targets = Some(candidate.readers.clone());
             } else if candidate.item.is_own || is_guarded {
                 self.candidates[index].targets = Some(self.with_borrowers(candidate));
@@ -230,7 +234,7 @@ impl ImportPlan<'_> {
                 let mut had: Vec<_> =
                     (0..group.len()).filter(|at| closeness(at).is_some()).collect();
                 had.sort_by_key(closeness);
-                if self.candidates[group[0]].item.sort != Sort::Document {
+                if self.candidates[group[0]].item.kind != ItemKind::Document {
                     had.truncate(1);
                 }
                 for at in had {
@@ -273,7 +277,7 @@ impl Candidate {
             && ours.keys().chain(theirs.keys()).all(agrees)
             && self.assets.len() == other.assets.len()
             && self.assets.iter().zip(&other.assets).all(same_asset)
-            && (self.item.sort == Sort::Document
+            && (self.item.kind == ItemKind::Document
                 || !self.readers.contains(&other.first().owner)
                 || block_of(self) == block_of(other))
     }

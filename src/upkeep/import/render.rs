@@ -22,7 +22,7 @@ use crate::{
     },
     engines::{
         self, Target,
-        read::{Keys, Sort},
+        read::{ItemKind, Keys},
     },
     layers::load::document_keys,
     model::{Delivery, Item, Items, paths::LAYER, segment},
@@ -37,12 +37,12 @@ impl ImportPlan<'_> {
     pub(super) fn name_sources(&mut self, existing: Option<&Existing<'_>>) {
         let mut taken = HashSet::from([NOTES.to_owned()]);
         for index in 0..self.candidates.len() {
-            let is_blank = self.candidates[index].item.sort == Sort::Document
+            let is_blank = self.candidates[index].item.kind == ItemKind::Document
                 && self.candidates[index].item.body.is_empty();
-            match (self.candidates[index].purpose, self.candidates[index].item.sort) {
+            match (self.candidates[index].purpose, self.candidates[index].item.kind) {
                 _ if is_blank => {}
                 (Purpose::Notes, _) => self.add_to_notes(index),
-                (_, Sort::Rule) => PERMISSIONS.clone_into(&mut self.candidates[index].source),
+                (_, ItemKind::Rule) => PERMISSIONS.clone_into(&mut self.candidates[index].source),
                 _ => self.choose_name(index, &mut taken),
             }
         }
@@ -54,9 +54,9 @@ impl ImportPlan<'_> {
             permissions(&self.candidates, &self.targets).map(|(_, blob)| blob.bytes) == saved;
         let items = existing.map(|existing| &existing.composition.items);
         for candidate in &mut self.candidates {
-            match candidate.item.sort {
-                Sort::Rule => candidate.is_present = has_same_rules,
-                Sort::Document if candidate.purpose != Purpose::Notes => {
+            match candidate.item.kind {
+                ItemKind::Rule => candidate.is_present = has_same_rules,
+                ItemKind::Document if candidate.purpose != Purpose::Notes => {
                     if let Some(source) = items.and_then(|items| same_document(items, candidate)) {
                         (candidate.source, candidate.is_present) = (source, true);
                     }
@@ -64,12 +64,12 @@ impl ImportPlan<'_> {
                 _ => {}
             }
         }
-        self.leave(|candidate| match candidate.item.sort {
+        self.leave(|candidate| match candidate.item.kind {
             _ if candidate.is_present => None,
-            Sort::Rule => saved
+            ItemKind::Rule => saved
                 .is_some()
                 .then(|| format!("`{LAYER}/{PERMISSIONS}` exists: add the rule there")),
-            Sort::Document
+            ItemKind::Document
                 if candidate.purpose == Purpose::Notes
                     && candidate.source.is_empty()
                     && !candidate.item.body.is_empty() =>
@@ -110,20 +110,22 @@ impl ImportPlan<'_> {
         let candidate = &self.candidates[index];
         let engine =
             candidate.targets.iter().flatten().next().unwrap_or(&candidate.first().owner).name;
-        let (folder, stem, ending) = match candidate.item.sort {
-            Sort::Skill => ("skills", name::leaf(&candidate.first().node.path).to_owned(), ""),
-            Sort::Command => ("commands", candidate.item.name.clone(), ".md"),
-            Sort::Subagent => ("subagents", candidate.item.name.clone(), ".yaml"),
-            Sort::Server => ("mcp", candidate.item.name.clone(), ".yaml"),
-            Sort::Hook => ("hooks", candidate.item.name.clone(), ".yaml"),
-            Sort::Document | Sort::Rule => ("", candidate.item.name.replace('/', "-"), ".md"),
+        let (folder, stem, ending) = match candidate.item.kind {
+            ItemKind::Skill => ("skills", name::leaf(&candidate.first().node.path).to_owned(), ""),
+            ItemKind::Command => ("commands", candidate.item.name.clone(), ".md"),
+            ItemKind::Subagent => ("subagents", candidate.item.name.clone(), ".yaml"),
+            ItemKind::Server => ("mcp", candidate.item.name.clone(), ".yaml"),
+            ItemKind::Hook => ("hooks", candidate.item.name.clone(), ".yaml"),
+            ItemKind::Document | ItemKind::Rule => {
+                ("", candidate.item.name.replace('/', "-"), ".md")
+            }
         };
         // A name that is not a valid file name goes into the `name` key, where the loader rejects
         // it.
         let is_portable = stem.split('/').all(|part| name::check_visible(part).is_ok())
             && (folder == "commands" || !stem.contains('/'));
         let stem = if is_portable { stem } else { segment(&stem, &stem) };
-        let by_engine = (candidate.item.sort != Sort::Hook).then(|| format!(".{engine}"));
+        let by_engine = (candidate.item.kind != ItemKind::Hook).then(|| format!(".{engine}"));
         let suffixes = [String::new()]
             .into_iter()
             .chain(by_engine)
@@ -174,12 +176,12 @@ fn namesake(items: &Items, candidate: &Candidate) -> Option<String> {
         Some(items.iter().find(is_it)?.origin.path.to_string())
     }
     let name = &candidate.item.name;
-    match candidate.item.sort {
-        Sort::Skill => among(&items.skills, name),
-        Sort::Command => among(&items.commands, name),
-        Sort::Subagent => among(&items.subagents, name),
-        Sort::Server => among(&items.servers, name),
-        Sort::Document | Sort::Hook | Sort::Rule => None,
+    match candidate.item.kind {
+        ItemKind::Skill => among(&items.skills, name),
+        ItemKind::Command => among(&items.commands, name),
+        ItemKind::Subagent => among(&items.subagents, name),
+        ItemKind::Server => among(&items.servers, name),
+        ItemKind::Document | ItemKind::Hook | ItemKind::Rule => None,
     }
 }
 
@@ -203,7 +205,7 @@ pub(super) fn files(candidate: &Candidate) -> Vec<(String, Blob)> {
     let stem = name::leaf(&candidate.source);
     let stem = name::stem(stem, &["yaml"]).unwrap_or(stem);
     let mut keys = Keys::new();
-    if matches!(candidate.item.sort, Sort::Skill | Sort::Subagent | Sort::Server)
+    if matches!(candidate.item.kind, ItemKind::Skill | ItemKind::Subagent | ItemKind::Server)
         && stem != candidate.item.name
     {
         keys.insert("name".to_owned(), candidate.item.name.as_str().into());
@@ -211,29 +213,31 @@ pub(super) fn files(candidate: &Candidate) -> Vec<(String, Blob)> {
     keys.extend(candidate.item.fields.clone());
     keys.extend(candidate.targets.as_ref().map(|targets| ("targets".to_owned(), names(targets))));
     let has_blocks =
-        candidate.item.sort != Sort::Document || candidate.item.fields.contains_key("paths");
+        candidate.item.kind != ItemKind::Document || candidate.item.fields.contains_key("paths");
     if has_blocks {
         let blocks = candidate.blocks.iter();
         keys.extend(blocks.map(|(owner, block)| (owner.name.to_owned(), block.clone().into())));
     }
     keys.extend(
-        (candidate.item.sort == Sort::Subagent)
+        (candidate.item.kind == ItemKind::Subagent)
             .then(|| ("prompt".to_owned(), body.as_str().into())),
     );
 
-    let text = match candidate.item.sort {
-        Sort::Rule => return Vec::new(),
-        Sort::Subagent | Sort::Server | Sort::Hook => comments(candidate) + &yaml::to_source(&keys),
-        Sort::Document if candidate.purpose == Purpose::Notes && candidate.raw.is_some() => {
+    let text = match candidate.item.kind {
+        ItemKind::Rule => return Vec::new(),
+        ItemKind::Subagent | ItemKind::Server | ItemKind::Hook => {
+            comments(candidate) + &yaml::to_source(&keys)
+        }
+        ItemKind::Document if candidate.purpose == Purpose::Notes && candidate.raw.is_some() => {
             format!("{body}\n")
         }
-        Sort::Document if !has_blocks => {
+        ItemKind::Document if !has_blocks => {
             page(&(unused_front_matter(candidate) + &yaml::to_source(&keys)), body)
         }
-        Sort::Document | Sort::Command => {
+        ItemKind::Document | ItemKind::Command => {
             page(&(comments(candidate) + &yaml::to_source(&keys)), body)
         }
-        Sort::Skill => {
+        ItemKind::Skill => {
             let written = candidate
                 .raw
                 .as_ref()
@@ -268,7 +272,7 @@ fn page(head: &str, body: &str) -> String {
 /// The engine-specific keys of a document without `paths`. No engine gets such a document as a file
 /// of its own, so no artifact carries these keys.
 fn unused_keys(candidate: &Candidate) -> Keys {
-    if candidate.item.sort != Sort::Document || candidate.item.fields.contains_key("paths") {
+    if candidate.item.kind != ItemKind::Document || candidate.item.fields.contains_key("paths") {
         return Keys::new();
     }
     candidate.blocks.iter().flat_map(|(_, block)| block.clone()).collect()
@@ -305,7 +309,7 @@ pub(super) fn uncarried(candidate: &Candidate) -> Option<(&str, String)> {
 pub(super) fn permissions(candidates: &[Candidate], targets: &[Target]) -> Option<(String, Blob)> {
     let rules: Vec<_> = candidates
         .iter()
-        .filter(|candidate| candidate.item.sort == Sort::Rule && candidate.is_written())
+        .filter(|candidate| candidate.item.kind == ItemKind::Rule && candidate.is_written())
         .collect();
     if rules.is_empty() {
         return None;

@@ -10,7 +10,7 @@ use crate::{
         diagnostic::{Code, Diagnostic},
         text::name,
     },
-    engines::{Slot, Target, read::Sort},
+    engines::{Slot, Target, read::ItemKind},
     model::paths::LAYER,
 };
 
@@ -123,14 +123,14 @@ impl ImportPlan<'_> {
             _ => Outcome::Imported,
         };
         Taken {
-            kind: match candidate.item.sort {
-                Sort::Document => "document",
-                Sort::Skill => "skill",
-                Sort::Command => "command",
-                Sort::Subagent => "subagent",
-                Sort::Server => "MCP server",
-                Sort::Hook => "hook",
-                Sort::Rule => "permission rule",
+            kind: match candidate.item.kind {
+                ItemKind::Document => "document",
+                ItemKind::Skill => "skill",
+                ItemKind::Command => "command",
+                ItemKind::Subagent => "subagent",
+                ItemKind::Server => "MCP server",
+                ItemKind::Hook => "hook",
+                ItemKind::Rule => "permission rule",
             },
             name: candidate.item.name.clone(),
             from: candidate

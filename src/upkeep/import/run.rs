@@ -95,7 +95,7 @@ impl Compiler {
     /// in which case another trial is needed.
     fn run_trial(&mut self, opened: &mut Opened<'_>, plan: &mut ImportPlan<'_>) -> Result<bool> {
         opened.overlay = plan.sources();
-        opened.ledger.suppose(plan.lock());
+        opened.ledger.replace_lock(plan.lock());
         let (compiled, mut artifacts) = match self.render(opened) {
             Ok(built) => built,
             Err(error) if plan.retract_invalid(error.diagnostics()) => return Ok(true),

@@ -20,7 +20,7 @@ use crate::{
     },
     engines::{
         Entry, Input, SharedFile, Target,
-        read::{Form, Page, Reading, Setting, Sort, Translation, without_ending},
+        read::{Form, ItemKind, Page, Reading, Setting, Translation, without_ending},
     },
     model::{Origin, paths::LAYER},
 };
@@ -194,7 +194,7 @@ impl ImportPlan<'_> {
         let item = Translation {
             block: head.keys,
             body: body.to_owned(),
-            ..Translation::new(Sort::Document, "project")
+            ..Translation::new(ItemKind::Document, "project")
         };
         let candidate = Candidate::new(item, scan.occurrence(node, claims));
         self.candidates.push(Candidate {

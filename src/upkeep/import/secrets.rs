@@ -9,7 +9,7 @@ use crate::{
             secret::{self, Secret},
         },
     },
-    engines::read::Sort,
+    engines::read::ItemKind,
 };
 
 const ADVICE: &str = "replace the value with a reference such as `${TOKEN}`, revoke it if it was ever committed, then run `agent-ctx import` again";
@@ -39,7 +39,8 @@ impl ImportPlan<'_> {
 /// Describes the kind of secret that `candidate` holds, never its value. Prose is full of examples,
 /// so only unmistakable tokens count there.
 fn secret_in(candidate: &Candidate) -> Option<String> {
-    let is_setting = matches!(candidate.item.sort, Sort::Server | Sort::Hook | Sort::Rule);
+    let is_setting =
+        matches!(candidate.item.kind, ItemKind::Server | ItemKind::Hook | ItemKind::Rule);
     let assets =
         || candidate.assets.iter().filter_map(|(path, asset)| Some((path, as_text(&asset.bytes)?)));
     let texts = assets().map(|(_, text)| text).chain([candidate.item.body.as_str()]);

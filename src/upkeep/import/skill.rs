@@ -14,7 +14,7 @@ use crate::{
     build::apply::Lock,
     engines::{
         Target,
-        read::{Sort, Translation},
+        read::{ItemKind, Translation},
     },
     model::Prose,
 };
@@ -84,7 +84,7 @@ impl ImportPlan<'_> {
         let (lenient::Head { mut keys, mut raw, comments }, body) = lenient::split(&text);
         let mut item = Translation {
             body: body.to_owned(),
-            ..Translation::new(Sort::Skill, name::leaf(inside))
+            ..Translation::new(ItemKind::Skill, name::leaf(inside))
         };
         match keys.get("name").map(|name| {
             name.as_str().map(str::trim).filter(|name| name::check_visible(name).is_ok())

@@ -10,8 +10,11 @@ use crate::{
         text::name,
     },
     build::emit::Artifacts,
-    engines::{Target, read::Sort},
-    model::{Origin, paths::LAYER},
+    engines::{Target, read::ItemKind},
+    model::{
+        Origin,
+        paths::{GUARDS_FILE, LAYER},
+    },
 };
 
 /// The source that a path in the layer belongs to: the folder `skills/<name>` for a skill's file,
@@ -101,18 +104,18 @@ impl ImportPlan<'_> {
         let changed = self.leave(|candidate| {
             let reached = paths.get(candidate.source.as_str());
             let gets_it = |reader: &Target| {
-                reached.is_some_and(|paths| paths.iter().any(|path| reader.reads(path)))
+                reached.into_iter().flatten().any(|path| reader.reads(path) || *path == GUARDS_FILE)
             };
             let mut claimed =
                 candidate.occurrences.iter().flat_map(|occurrence| &occurrence.claims.entries);
-            let is_back = match candidate.item.sort {
+            let is_back = match candidate.item.kind {
                 _ if candidate.source.is_empty() => true,
-                Sort::Document => reached.is_some(),
-                Sort::Rule => claimed.all(|entry| {
+                ItemKind::Document => reached.is_some(),
+                ItemKind::Rule => claimed.all(|entry| {
                     entries.contains(&(entry.file.as_str(), &entry.slot, entry.digest))
                 }),
                 // A hand-written entry can stay beside ours, so leave it rather than drop a key.
-                Sort::Server | Sort::Hook
+                ItemKind::Server | ItemKind::Hook
                     if dropped_keys.contains_key(candidate.source.as_str()) =>
                 {
                     false
@@ -171,7 +174,7 @@ impl ImportPlan<'_> {
         for candidate in self
             .candidates
             .iter_mut()
-            .filter(|candidate| candidate.is_written() && candidate.item.sort != Sort::Rule)
+            .filter(|candidate| candidate.is_written() && candidate.item.kind != ItemKind::Rule)
         {
             let Some(paths) = blocked.get(candidate.source.as_str()) else { continue };
             let before =

@@ -128,8 +128,8 @@ fn a_file_in_the_wrong_place_is_named_with_the_right_one() {
         ("agents/x.md", "agents", "subagents/<name>.yaml"),
         ("workflows/ship.md", "workflows", "commands/<name>.md"),
         ("hook/guard.yaml", "hook", "hooks/<name>.yaml"),
-        ("hooks/guard.sh", "hooks/guard.sh", "skill's folder"),
-        ("mcp/server/main.py", "mcp/server", "skill's folder"),
+        ("hooks/guard.sh", "hooks/guard.sh", "{{scripts}}/NAME"),
+        ("mcp/server/main.py", "mcp/server", "{{scripts}}/NAME"),
         ("style.mdc", "style.mdc", "`.md`"),
         ("library/a.markdown", "library/a.markdown", "`.md`"),
     ] {

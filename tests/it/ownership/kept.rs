@@ -40,6 +40,10 @@ fn that_holds_for_every_kind_of_entry_in_every_engine() {
     for target in ENGINES {
         let sandbox = Sandbox::new();
         let model = place_for(&sandbox, target);
+        model.append(
+            ".agent/manifest.yaml",
+            "guards: native\nallow_warnings: [unenforced-restriction]\n",
+        );
         write_every_kind(&model, "");
         model.build();
         let lock = model.read(LOCK);

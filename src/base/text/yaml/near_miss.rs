@@ -10,8 +10,19 @@ use crate::base::{
 };
 
 /// Keys of other tools that are one edit away from one of ours.
-const OTHER_KEYS: [&str; 9] =
-    ["crust", "path", "permission", "react", "rust", "states", "stats", "target", "thrust"];
+const OTHER_KEYS: [&str; 11] = [
+    "blocked",
+    "crust",
+    "looked",
+    "path",
+    "permission",
+    "react",
+    "rust",
+    "states",
+    "stats",
+    "target",
+    "thrust",
+];
 
 /// Whether `written` is a typo of `key`, ignoring case, and not a known key of another tool.
 pub(crate) fn is_misspelled_key(written: &str, key: &str) -> bool {

@@ -31,6 +31,13 @@ pub(super) fn render<'a>(
     for (slot, value) in entries {
         data::insert(&mut root, slot, value.clone());
     }
+    if let Some((key, lists)) = file.required_lists
+        && let Some(Value::Object(map)) = root.get_mut(key)
+    {
+        for list in lists {
+            map.entry(*list).or_insert_with(|| Value::Array(Vec::new()));
+        }
+    }
     format!("{root:#}\n")
 }
 

@@ -82,6 +82,13 @@ pub(super) fn edit(
             remove(&root, &slot.keys(), slot, old);
         }
     }
+    if let Some((key, lists)) = file.required_lists
+        && let Some(map) = root.object_value(key)
+    {
+        for list in lists {
+            map.array_value_or_set(list);
+        }
+    }
     Ok(tree.to_string())
 }
 

@@ -20,7 +20,7 @@ use serde_json::Value;
 use super::{Cause, Change, Comparison, Ledger, Site, change::Step, files};
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, quoted, redact},
+        diagnostic::{Code, Diagnostic, Severity, quoted, redact},
         disk::{Found, Kind},
         text::merge,
     },
@@ -141,8 +141,13 @@ fn compare_file(
         misread_context(file, &document.data, artifacts).map(|warning| warning.in_file(&shown)),
     );
     let comments = document.comments();
-    if !claims.wanted.is_empty() {
-        result.diagnostics.extend(document.warn_of_comments());
+    if !claims.wanted.is_empty()
+        && let Some(warning) = document.warn_of_comments()
+    {
+        if claims.wanted.iter().any(|entry| entry.slot.restricts()) {
+            return Err(warning.with_severity(Severity::Error));
+        }
+        result.diagnostics.push(warning);
     }
     let Reconciliation { entries, cause, objections } =
         claims.reconcile(site.ledger, file, &document.data);

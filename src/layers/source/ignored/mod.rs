@@ -129,7 +129,7 @@ impl Ignored {
     }
 
     /// Applies the `.gitignore` files among `files` as if they had been written.
-    pub fn suppose(&mut self, files: &BTreeMap<String, Blob>) {
+    pub fn set_overlay(&mut self, files: &BTreeMap<String, Blob>) {
         let own = files.iter().filter(|(path, _)| name::leaf(path) == IGNORE_FILE);
         self.overlay = own
             .map(|(path, blob)| (self.root.join(path), String::from_utf8_lossy(&blob.bytes).into()))

@@ -87,7 +87,7 @@ impl Editor<'_> {
             lock,
             files,
         )?;
-        let graph = Graph::new(&in_force(&loaded)?, &loaded.rising())?;
+        let graph = Graph::new(&in_force(&loaded)?, &loaded.layers_by_precedence())?;
         if let Some(id) = self.created.keys().filter(|id| graph.node(id).is_none()).min() {
             return Err(refused(
                 format!("the new document `{id}` would not be in force in this place"),

@@ -20,7 +20,7 @@ use crate::{
         diagnostic::Result,
         text::front_matter::{self, Page},
     },
-    model::{opencontext::Filled, segment},
+    model::{opencontext::NonEmpty, segment},
 };
 use overlap::{Coverage, DocumentOverlap, PlanOverlap};
 use sections::{Extent, Part};
@@ -75,7 +75,7 @@ struct Unit {
     #[serde(default, rename = "unit_index")]
     index: usize,
     doc_id: String,
-    title: Filled,
+    title: NonEmpty,
     kind: DocumentKind,
     content_slice: String,
     #[serde(skip_deserializing)]
@@ -125,7 +125,7 @@ impl Unit {
         Self {
             index,
             doc_id,
-            title: Filled(title.to_owned()),
+            title: NonEmpty(title.to_owned()),
             kind: part.kind(),
             content_bytes: part.content.len(),
             content_slice: part.content,

@@ -19,7 +19,7 @@ use crate::{
     },
     build::pipeline::{Compiler, LoadedPlace},
     layers::{
-        load::anchor::{self, Break},
+        load::anchor::{self, AnchorError},
         place::Place,
     },
     model::paths::LAYER,
@@ -30,19 +30,13 @@ use crate::{
 pub(crate) struct Broken {
     pub(super) id: String,
     pub(super) anchor: String,
-    pub(super) kind: Break,
+    pub(super) kind: AnchorError,
 }
 
 impl Broken {
     /// The `kind` of the finding for this document.
     pub(super) fn finding_kind(&self) -> &'static str {
-        match self.kind {
-            Break::NoFile => "source_missing",
-            Break::Unreadable => "anchor_source_unreadable",
-            Break::Unsupported => "anchor_unsupported",
-            Break::NoHeading => "anchor_missing",
-            Break::NoLines => "anchor_invalid_range",
-        }
+        self.kind.into()
     }
 }
 

@@ -24,8 +24,8 @@ use crate::{
         disk::{self, Folder, Found},
         text::{digest::Digest, name},
     },
-    layers::load::anchor::{self, Break},
-    model::opencontext::Filled,
+    layers::load::anchor::{self, AnchorError},
+    model::opencontext::NonEmpty,
     select::route::{Graph, Node, Source},
 };
 pub(crate) use broken::{Broken, load_place};
@@ -112,7 +112,7 @@ impl Workspace<'_> {
         let files = anchors.iter().map(|anchor| anchor::file_of(anchor));
         let whole = files.filter(|&(_, is_whole)| is_whole).count();
         let (missing, invalid): (Vec<&Broken>, Vec<_>) =
-            broken.iter().partition(|broken| broken.kind == Break::NoFile);
+            broken.iter().partition(|broken| broken.kind == AnchorError::NoFile);
         let unknown = ids
             .into_iter()
             .flatten()
@@ -175,11 +175,11 @@ impl Workspace<'_> {
                 let (file, _) = anchor::file_of(anchor);
                 let mut found =
                     finding(id, Staleness::SOURCE_BROKEN, broken.finding_kind(), &detail, &[file]);
-                if *kind == Break::NoFile
+                if *kind == AnchorError::NoFile
                     && let Some(old) = self.baseline(id)?.and_then(|baseline| baseline.source)
                     && let Some(moved) = files.iter().find(|file| hash(file).as_ref() == Some(&old))
                 {
-                    found.kind = Filled("rename_candidate".to_owned());
+                    found.kind = NonEmpty("rename_candidate".to_owned());
                     found.rename_candidate_path = Some(moved.clone());
                 }
                 findings.push(found);
@@ -283,11 +283,11 @@ fn own_source(node: &Node) -> Option<&str> {
 
 fn finding(id: &str, level: u8, kind: &str, detail: &str, paths: &[&str]) -> Staleness {
     Staleness {
-        doc_id: Filled(id.to_owned()),
+        doc_id: NonEmpty(id.to_owned()),
         level,
-        kind: Filled(kind.to_owned()),
-        detail: Filled(detail.to_owned()),
-        algorithm_version: Filled(ALGORITHM.to_owned()),
+        kind: NonEmpty(kind.to_owned()),
+        detail: NonEmpty(detail.to_owned()),
+        algorithm_version: NonEmpty(ALGORITHM.to_owned()),
         paths: Some(paths.iter().take(MAX_LISTED).map(|&path| path.to_owned()).collect()),
         rename_candidate_path: None,
     }

@@ -9,7 +9,7 @@ use crate::{
     base::{diagnostic::Result, text::digest::Digest},
     build::pipeline::{
         Compiler,
-        recall::{self, Asked},
+        recall::{self, RecallQuery},
     },
     model::LayerKind,
     records::decisions::Clearance,
@@ -180,7 +180,7 @@ fn recall(service: &mut Service, RecallArgs { search, scope, limit }: RecallArgs
         .org
         .as_ref()
         .ok_or_else(|| invalid("this place extends no org", "add `- org: <name>` to `extends`"))?;
-    let asked = Asked {
+    let asked = RecallQuery {
         scope: scope.as_deref(),
         search: search.as_deref(),
         limit: within("limit", limit, 10, 1..=100)?,

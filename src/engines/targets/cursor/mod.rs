@@ -1,9 +1,10 @@
 //! Cursor. Its formats are known from its documentation. It also reads the skills, subagents and
 //! hooks of other engines.
 
+mod hooks;
+
 use serde_json::{Value, json};
 
-use super::claude;
 use crate::{
     base::text::{Named, front_matter},
     engines::{
@@ -31,7 +32,10 @@ static HOOKS: SharedFile = SharedFile {
     preamble: Some(("version", 1)),
     ..SharedFile::new(".cursor/hooks.json", Syntax::JsonWithComments, &["hooks"])
 };
-static CLI: SharedFile = SharedFile::new(".cursor/cli.json", Syntax::Json, &["permissions"]);
+static CLI: SharedFile = SharedFile {
+    required_lists: Some(("permissions", &["allow", "deny"])),
+    ..SharedFile::new(".cursor/cli.json", Syntax::Json, &["permissions"])
+};
 
 static PROFILE: Profile = Profile {
     name: "cursor",
@@ -67,7 +71,7 @@ static PROFILE: Profile = Profile {
         max_bytes: 9_000,
         variable: None,
     }),
-    hook_variables: &["CURSOR_PROJECT_DIR", claude::PROJECT_VARIABLE],
+    hooks: Some(&hooks::CONTRACT),
     emulated: &[],
     probed: None,
 };
@@ -158,7 +162,7 @@ impl Engine for Cursor {
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
         let Some((event, matcher)) = out.flat_hook(hook, EVENTS, &TOOLS) else { return };
         let handler = fields([
-            ("command", hook.command_for(PROFILE.name).into()),
+            ("command", out.hook_command(hook).into()),
             ("matcher", matcher.into()),
             ("timeout", hook.timeout.into()),
         ]);
@@ -169,9 +173,10 @@ impl Engine for Cursor {
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
         // `Write` and `Edit` are one permission in Cursor, so allowing one would allow the other.
         let writes = |rule: &Rule<'_>| ["Write", "Edit", "MultiEdit"].contains(&rule.tool.name());
-        let limits_writing = rules.iter().any(|rule| {
-            rule.verdict != Verdict::Allow && writes(rule) && permission(rule).is_none()
-        });
+        let limits_writing = !out.build.has_runner
+            && rules.iter().any(|rule| {
+                rule.verdict != Verdict::Allow && writes(rule) && permission(rule).is_none()
+            });
         let translate = |rule: &Rule<'_>| {
             if limits_writing && rule.verdict == Verdict::Allow && writes(rule) {
                 return None;
@@ -206,7 +211,7 @@ fn permission(rule: &Rule<'_>) -> Option<String> {
         ("Bash", _) => {
             let (words, is_prefix) = tool.command_words()?;
             match words.as_slice() {
-                [program] if is_prefix || rule.verdict == Verdict::Deny => {
+                [program] if is_prefix => {
                     format!("Shell({program})")
                 }
                 _ => return None,

@@ -1,5 +1,7 @@
 //! Antigravity CLI. Its formats are known from its documentation and its users' reports.
 
+mod hooks;
+
 use serde_json::{Value, json};
 
 use crate::{
@@ -51,7 +53,7 @@ static PROFILE: Profile = Profile {
         max_bytes: 9_000,
         variable: None,
     }),
-    hook_variables: &[],
+    hooks: Some(&hooks::CONTRACT),
     emulated: &["command"],
     probed: None,
 };
@@ -155,31 +157,18 @@ impl Engine for Antigravity {
     }
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
-        let events =
-            ["SessionStart", "PreToolUse", "PostToolUse", "Stop"].map(|event| (event, event));
-        let Some((event, matcher)) = out.flat_hook(hook, &events, &TOOLS) else { return };
-        match event {
-            "SessionStart" => {
-                let problem = format!(
-                    "does not document `SessionStart`, so {hook} may not run or add context"
-                );
-                out.warn(
-                    Code::UnsupportedEvent,
-                    &problem,
-                    "try it in the engine, then accept this in `allow_warnings`",
-                );
-            }
-            "PreToolUse" if !hook.targeting.is_only_for(PROFILE.name) => {
-                let problem = format!(
-                    "is not known to block a tool on exit 2, so {hook} may not stop anything"
-                );
-                out.warn(Code::UnenforcedRestriction, &problem, "there a hook must print `{\"decision\": \"deny\"}` or `{\"decision\": \"allow\"}`");
-            }
-            _ => {}
+        let Some((event, matcher)) = out.flat_hook(hook, hooks::CONTRACT.events, &TOOLS) else {
+            return;
+        };
+        if event == "SessionStart" {
+            let problem =
+                "does not document `SessionStart`, so a hook for it may not run or add context";
+            let hint = "try it in the engine, then accept this in `allow_warnings`";
+            out.warn(Code::UnsupportedEvent, problem, hint);
         }
         // One handler that Antigravity cannot load makes it ignore the whole file.
         let handler = Value::from(out.with_strict_block(
-            command_handler(hook.command_for(PROFILE.name), hook.timeout),
+            command_handler(out.hook_command(hook), hook.timeout),
             &["command", "timeout"],
         ));
         let element = if hook.matches_tools() {

@@ -1,6 +1,8 @@
 //! Copilot CLI. It also reads most of Claude Code's files, so a build does not write those items a
 //! second time.
 
+mod hooks;
+
 use serde_json::{Value, json};
 
 use super::claude;
@@ -79,9 +81,9 @@ static PROFILE: Profile = Profile {
     envelope: Some(Envelope {
         wrap: |context| json!({ "additionalContext": context }),
         max_bytes: 60_000,
-        variable: Some("COPILOT_PROJECT_DIR"),
+        variable: Some(hooks::PROJECT_VARIABLE),
     }),
-    hook_variables: &["COPILOT_PROJECT_DIR", claude::PROJECT_VARIABLE],
+    hooks: Some(&hooks::CONTRACT),
     emulated: &["command"],
     probed: Some("1.0.102"),
 };
@@ -185,10 +187,12 @@ impl Engine for Copilot {
         let Some((event, matcher)) = own.or_else(|| missed_by_borrowed_copy(hook, out)) else {
             return;
         };
+        let command = out.hook_command(hook);
         let handler = fields([
             ("type", "command".into()),
             ("matcher", matcher.into()),
-            ("bash", hook.command_for(PROFILE.name).into()),
+            ("bash", command.as_str().into()),
+            ("powershell", in_powershell(&command).into()),
             ("timeoutSec", hook.timeout.into()),
         ]);
         let handler = Value::from(out.with_block(handler));
@@ -210,7 +214,7 @@ fn missed_by_borrowed_copy(
         return None;
     }
     let matcher = hook.selective_matcher()?;
-    let (plain, nested): (Vec<_>, Vec<_>) = claude::alternatives(matcher)
+    let (plain, nested): (Vec<_>, Vec<_>) = model::alternatives(matcher)
         .filter(|part| part.contains("mcp__"))
         .partition(|part| part.trim_start_matches('^').starts_with("mcp__"));
     if !nested.is_empty() {
@@ -221,6 +225,15 @@ fn missed_by_borrowed_copy(
         out.warn(Code::UnsupportedMatcher, &problem, "write the matcher as `A|B`, with no group");
     }
     Some((hook.event, Some(MATCHED_TOOLS.matcher(hook, &plain.join("|"), out)?)))
+}
+
+/// Copilot runs only the `powershell` command on Windows. A source's command is for a POSIX shell,
+/// so unless it is plain words it goes to `sh`, which Git for Windows brings.
+fn in_powershell(command: &str) -> String {
+    if command.chars().all(|c| c.is_ascii_alphanumeric() || " _-".contains(c)) {
+        return command.to_owned();
+    }
+    format!("sh -c '{}'; exit $LASTEXITCODE", command.replace('\'', "''"))
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "the reader of an input may refuse")]

@@ -1,6 +1,10 @@
 //! opencode. Its hooks are plugins, and in its permissions the last rule that matches wins.
 
-use serde_json::{Map, Value, json};
+mod hooks;
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
 
 use crate::{
     base::{
@@ -27,7 +31,7 @@ const PLUGINS: &str = ".opencode/plugins";
 const PERMISSION: &str = "permission";
 
 /// The plugin that runs one command hook.
-const PLUGIN: &str = include_str!("opencode.ts");
+const PLUGIN: &str = include_str!("plugin.ts");
 
 static CONFIG: SharedFile = SharedFile {
     ordered: Some(PERMISSION),
@@ -62,7 +66,7 @@ static PROFILE: Profile = Profile {
     borrows: &[".claude/skills"],
     approvals: &[],
     envelope: Some(Envelope { wrap: session_context, max_bytes: 60_000, variable: None }),
-    hook_variables: &[],
+    hooks: Some(&hooks::CONTRACT),
     emulated: &["hook"],
     probed: Some("1.19.5"),
 };
@@ -168,20 +172,22 @@ impl Engine for Opencode {
     }
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
-        let events = ["SessionStart", "PreToolUse", "PostToolUse"].map(|event| (event, event));
-        let Some((event, matcher)) = out.flat_hook(hook, &events, &TOOLS) else { return };
+        let Some((event, matcher)) = out.flat_hook(hook, hooks::CONTRACT.events, &TOOLS) else {
+            return;
+        };
         let data = fields([
             ("event", event.into()),
             ("matcher", matcher.into()),
-            ("command", hook.command_for(PROFILE.name).into()),
+            ("command", out.hook_command(hook).into()),
             ("timeout", hook.timeout.into()),
         ]);
-        let data = Value::from(out.with_strict_block(data, &["command", "timeout"]));
+        let data =
+            Value::from(out.with_strict_block(data, &["command", "commandWindows", "timeout"]));
         out.file(format!("{PLUGINS}/{}.ts", hook.name), plugin(&out.notice(), &data));
     }
 
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
-        guard_mcp_tools(rules, out);
+        warn_of_mcp_rules(rules, out);
         let translate = |rule: &Rule<'_>| {
             // A path pattern matches more in opencode than in the source, so none is ever allowed.
             let is_scoped = rule.tool.name() != "Bash" && rule.tool.scope().is_some();
@@ -191,11 +197,20 @@ impl Engine for Opencode {
             permission_keys(rule.tool)
         };
         // `Write` and `Edit` are one permission in opencode, so the stricter of their rules wins.
-        let mut entries: Vec<(Vec<String>, Rule<'_>)> = Vec::new();
+        let mut entries = Vec::new();
         for (rule, keys) in out.translated(rules, translate) {
-            entries.retain(|(other, _)| *other != keys);
-            entries.push((keys, rule));
+            match &*keys {
+                [name, path] if rule.tool.file_access().is_some() => {
+                    let patterns = path_patterns(rule.tool, path).into_iter();
+                    entries.extend(patterns.map(|pattern| (vec![name.clone(), pattern], rule)));
+                }
+                _ => entries.push((keys, rule)),
+            }
         }
+        let mut seen = HashSet::new();
+        entries.reverse();
+        entries.retain(|(keys, _)| seen.insert(keys.clone()));
+        entries.reverse();
         for (keys, rule) in entries {
             out.entry_from(
                 rule.origin,
@@ -211,35 +226,36 @@ fn plugin(notice: &str, hook: &Value) -> String {
     format!("// {notice}\n{}", PLUGIN.replace("__HOOK__", &hook.to_string()))
 }
 
-/// Enforces the `deny` rules for MCP tools with a plugin. In opencode, a subagent that lists an MCP
-/// tool may use it whatever the project's rules say. A plugin can still block the call, but it
-/// cannot ask, so an `ask` rule gets a warning.
-fn guard_mcp_tools(rules: &[Rule<'_>], out: &mut Output<'_>) {
-    let with = |verdict| {
-        rules.iter().filter(move |rule| rule.verdict == verdict && rule.tool.mcp().is_some())
-    };
-    for rule in with(Verdict::Ask) {
-        let problem = format!("does not enforce `ask: {}` in a subagent that lists it", rule.tool);
-        let hint = "keep it out of every subagent's `tools`, then accept this in `allow_warnings`";
-        out.warn_at(rule.origin, Code::UnenforcedRestriction, &problem, hint);
+/// A subagent that lists an MCP tool is allowed it, which overrules the project's rule. Only the
+/// runner has the last word.
+fn warn_of_mcp_rules(rules: &[Rule<'_>], out: &mut Output<'_>) {
+    for rule in rules.iter().filter(|it| it.verdict != Verdict::Allow && it.tool.mcp().is_some()) {
+        if !out.build.runner_judges(out.target, rule) {
+            let (verdict, tool) = (rule.verdict.name(), rule.tool);
+            let problem =
+                format!("does not enforce `{verdict}: {tool}` in a subagent that lists it");
+            let hint =
+                "keep it out of every subagent's `tools`, then accept this in `allow_warnings`";
+            out.warn_at(rule.origin, Code::UnenforcedRestriction, &problem, hint);
+        }
     }
-    let denied: Vec<_> = with(Verdict::Deny).collect();
-    let Some(first) = denied.first() else { return };
-    let names = denied.iter().flat_map(|rule| TOOLS.names(rule.tool));
-    // In a tool's name, opencode writes `_` for any character but letters, digits and `-`.
-    let pattern = |name: String| {
-        name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-*".contains(c), "_")
-            .replace('*', ".*")
+}
+
+/// The patterns for the path rule `tool`, whose [`permission_keys`] end in `loose`. That is `*.env`
+/// for `.env`, which would take in `prod.env` too.
+fn path_patterns(tool: &Tool, loose: &str) -> Vec<String> {
+    let scope = tool.scope().unwrap_or("*").trim_start_matches("./");
+    let starts: &[&str] = match scope {
+        _ if scope.starts_with(['~', '*']) || scope.starts_with("//") => &["*"],
+        _ if scope.starts_with('/') => &[""],
+        _ => &["", "*/"],
     };
-    let hook = json!({
-        "event": "PreToolUse",
-        "matcher": names.map(pattern).collect::<Vec<_>>().join("|"),
-        "command": "echo The permissions of this project deny this tool. >&2 && exit 2",
-    });
-    let notice =
-        "Generated by agent-ctx from the layers' permissions.yaml. Edit those, not this file.";
-    let path = format!("{PLUGINS}/agent-ctx-permissions.ts");
-    out.file_from(path, plugin(notice, &hook), first.origin);
+    let path = loose.strip_prefix('*').unwrap_or(loose).trim_end_matches('/');
+    let ends: &[&str] = if path.is_empty() || path.ends_with('*') { &[""] } else { &["", "/*"] };
+    starts
+        .iter()
+        .flat_map(|start| ends.iter().map(move |end| [start, path, end].concat()))
+        .collect()
 }
 
 /// The keys under `permission` that stand for `tool`.

@@ -1,8 +1,9 @@
 //! Gemini CLI. It rejects a subagent for one unknown key or tool, and treats prompts as templates.
 
+mod hooks;
+
 use serde_json::Value;
 
-use super::claude;
 use crate::{
     base::{
         diagnostic::{Code, quoted},
@@ -55,7 +56,7 @@ static PROFILE: Profile = Profile {
     borrows: &[],
     approvals: &[(AGENTS, "hides a new or changed subagent until each person accepts it")],
     envelope: Some(Envelope { wrap: session_context, max_bytes: 60_000, variable: None }),
-    hook_variables: &["GEMINI_PROJECT_DIR", claude::PROJECT_VARIABLE],
+    hooks: Some(&hooks::CONTRACT),
     emulated: &[],
     probed: Some("0.72.0"),
 };
@@ -195,7 +196,7 @@ impl Engine for Gemini {
             _ => vec![None],
         };
         let milliseconds = hook.timeout.map(|seconds| seconds * 1000);
-        let handler = out.with_block(command_handler(hook.command_for(PROFILE.name), milliseconds));
+        let handler = out.with_block(command_handler(out.hook_command(hook), milliseconds));
         for matcher in matchers {
             out.entry(&SETTINGS, Slot::Hook(event.to_owned(), matcher), handler.clone());
         }

@@ -1,5 +1,8 @@
 //! Claude Code, whose names for tools and events are the neutral ones.
 
+mod hooks;
+
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
@@ -19,17 +22,19 @@ use crate::{
         },
         variables,
     },
-    model::{Command, Document, Hook, Item, Server, Skill, Subagent, Tool, Verdict},
+    model::{
+        Command, Document, FileAccess, Hook, Item, Matcher, Server, Skill, Subagent, Tool, Verdict,
+    },
 };
 
 const AGENTS: &str = ".claude/agents";
 const COMMANDS: &str = ".claude/commands";
-pub(super) const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+pub(crate) const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
 const SKILLS: &str = ".claude/skills";
 pub(super) const RULES: &str = ".claude/rules";
 
 pub(super) static MCP: SharedFile = SharedFile::new(".mcp.json", Syntax::Json, &["mcpServers"]);
-static SETTINGS: SharedFile =
+pub(super) static SETTINGS: SharedFile =
     SharedFile::new(".claude/settings.json", Syntax::Json, &["hooks", "permissions"]);
 
 /// The file that gives this engine a hand-written `AGENTS.md`, by importing it.
@@ -69,7 +74,7 @@ static PROFILE: Profile = Profile {
     borrows: &[],
     approvals: &[],
     envelope: Some(Envelope { wrap: session_context, max_bytes: 9_000, variable: None }),
-    hook_variables: &[PROJECT_VARIABLE],
+    hooks: Some(&hooks::CONTRACT),
     emulated: &[],
     probed: Some("2.1.358"),
 };
@@ -111,6 +116,16 @@ impl Engine for Claude {
     }
 
     fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {
+        if subagent.has_scoped_tools() && !out.build.runner_limits(out.target, subagent) {
+            let problem = format!(
+                "ignores the scope of a subagent's tool, so {subagent} has all of that tool"
+            );
+            out.warn(
+                Code::UnenforcedRestriction,
+                &problem,
+                "remove `guards: native` from the manifest",
+            );
+        }
         let fields = fields([
             ("name", subagent.name.as_str().into()),
             ("description", subagent.description.as_str().into()),
@@ -136,10 +151,35 @@ impl Engine for Claude {
     }
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
-        let handler = out.with_block(command_handler(hook.command_for(PROFILE.name), hook.timeout));
-        let [event, matcher] = out.own_trigger();
-        let matcher = matcher.or(hook.matcher.as_deref()).map(str::to_owned);
-        out.entry(&SETTINGS, Slot::Hook(event.unwrap_or(hook.event).to_owned(), matcher), handler);
+        let mut handler = out.with_block(command_handler(out.hook_command(hook), hook.timeout));
+        let is_posix =
+            !handler.contains_key("args") && handler.get("shell").is_none_or(|it| it == "bash");
+        if let Some(Value::String(command)) = handler.get_mut("command")
+            && out.build.adapts(hook)
+            && is_posix
+        {
+            if hooks::has_relative_path(&hook.command) {
+                *command = hooks::at_top(command);
+            }
+            command.insert_str(0, &out.build.skip_in_borrowers(out.target));
+        }
+        let [event, own_matcher] = out.own_trigger();
+        let slot = |matcher: Option<&str>| {
+            Slot::Hook(event.unwrap_or(hook.event).to_owned(), matcher.map(str::to_owned))
+        };
+        let Matcher { names, scoped } = hook.parsed_matcher();
+        if own_matcher.is_some() || scoped.is_empty() {
+            return out.entry(&SETTINGS, slot(own_matcher.or(hook.matcher.as_deref())), handler);
+        }
+        // A matcher sees only a tool's name. A handler's `if` takes a rule.
+        for tool in &scoped {
+            let mut handler = handler.clone();
+            handler.insert("if".to_owned(), tool.as_str().into());
+            out.entry(&SETTINGS, slot(Some(tool.name())), handler);
+        }
+        if let Some(names) = names {
+            out.entry(&SETTINGS, slot(Some(&names)), handler);
+        }
     }
 
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
@@ -148,12 +188,13 @@ impl Engine for Claude {
                 rule.origin,
                 &SETTINGS,
                 Slot::element(["permissions", rule.verdict.name()]),
-                rule.tool.as_str(),
+                consulted(rule),
             );
         }
     }
 
     fn permission_settings(&self, out: &mut Output<'_>) {
+        out.check_block::<PermissionBlock>();
         for (key, value) in out.with_strict_block(
             serde_json::Map::new(),
             &["defaultMode", "additionalDirectories", "disableBypassPermissionsMode"],
@@ -170,25 +211,53 @@ pub(super) fn add_server(server: &Item<Server>, out: &mut Output<'_>) {
     out.entry(&MCP, Slot::key(["mcpServers", &server.name]), fields);
 }
 
-/// Splits a matcher at each `|` that is not escaped or inside brackets.
-pub(super) fn alternatives(matcher: &str) -> impl Iterator<Item = &str> {
-    let (mut depth, mut is_escaped) = (0, false);
-    matcher.split(move |c| {
-        let is_plain = !std::mem::take(&mut is_escaped);
-        match c {
-            '\\' => is_escaped = is_plain,
-            '(' | '[' if is_plain => depth += 1,
-            ')' | ']' if is_plain => depth -= 1,
-            _ => {}
-        }
-        c == '|' && is_plain && depth == 0
-    })
-}
-
 /// Whether Claude Code may have `model`. Gateways give Claude's models all sorts of names, so only
 /// the known prefixes of other vendors are ruled out.
 fn is_own_model(model: &str) -> bool {
     !["gemini", "gpt-"].iter().any(|maker| model.starts_with(maker))
+}
+
+/// The settings beside the rules. One wrong value makes Claude Code reject the whole file.
+#[derive(Deserialize)]
+struct PermissionBlock {
+    #[serde(rename = "defaultMode")]
+    _mode: Option<PermissionMode>,
+    #[serde(rename = "additionalDirectories")]
+    _folders: Option<Vec<String>>,
+    #[serde(rename = "disableBypassPermissionsMode")]
+    _bypass: Option<Bypass>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum PermissionMode {
+    Default,
+    Manual,
+    AcceptEdits,
+    Plan,
+    Auto,
+    DontAsk,
+    BypassPermissions,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Bypass {
+    Disable,
+}
+
+/// Claude Code checks paths against `Read` and `Edit` rules alone, so `deny: Write(a)` becomes
+/// `Edit(a)`. An `allow` stays as it is, since it would then grant more.
+fn consulted(rule: &Rule<'_>) -> String {
+    match (rule.tool.file_access(), rule.tool.scope()) {
+        (Some(FileAccess::Read), Some(path)) if rule.verdict != Verdict::Allow => {
+            format!("Read({path})")
+        }
+        (Some(FileAccess::Change), Some(path)) if rule.verdict != Verdict::Allow => {
+            format!("Edit({path})")
+        }
+        _ => rule.tool.to_string(),
+    }
 }
 
 fn read_rule(mut page: Page) -> Reading {

@@ -1,0 +1,35 @@
+//! Claude Code's hooks, whose contract is the one that sources are written for.
+
+use super::PROJECT_VARIABLE;
+use crate::engines::contract::{Asking, Feature, Fields, HookContract};
+
+pub(super) static CONTRACT: HookContract = HookContract {
+    // It calls the runner only for a subagent whose tool has a scope, which it would ignore.
+    events: &[("PreToolUse", "PreToolUse")],
+    tools: &[],
+    mcp: ("mcp__", "__"),
+    unhooked: &[],
+    normalize: |_| {},
+    respond: |event, reply| reply.in_common_form(event, event, Fields::new()),
+    start: |launcher, _| (at_top(launcher), Fields::new()),
+    timeout: ("timeout", 1),
+    borrows_hooks: None,
+    asking: Asking::ByHook,
+    features: &[Feature::Reference, Feature::NamesSubagent],
+};
+
+/// Claude Code starts a hook in the folder that the agent's shell has moved to.
+pub(super) fn at_top(command: &str) -> String {
+    format!("cd \"${PROJECT_VARIABLE}\" || exit 2; {command}")
+}
+
+/// Whether a word of `command` looks like a path from the top of the place, as `./x.sh` does.
+pub(super) fn has_relative_path(command: &str) -> bool {
+    let mut words = command.split(|c: char| c.is_whitespace() || ";&|<>()=".contains(c));
+    words.any(|word| {
+        let word = word.trim_matches(['"', '\'']);
+        word.contains(['/', '.'])
+            && !word.starts_with(['$', '/', '~', '-'])
+            && !word.contains("://")
+    })
+}

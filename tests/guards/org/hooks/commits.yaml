@@ -1,0 +1,3 @@
+event: PreToolUse
+matcher: Bash(git commit*)
+command: exit 2

@@ -1,0 +1,3 @@
+event: PreToolUse
+matcher: mcp__prod-db__.*
+command: exit 2

@@ -1,0 +1,2 @@
+command: python3
+args: ["{{scripts}}/mcp_server.py"]

@@ -1,0 +1,3 @@
+event: PreToolUse
+matcher: Bash(cat hooked/dollar*)
+command: hit=yes; [ -z "${hit:-}" ] || exit 2

@@ -1,0 +1,3 @@
+event: PreToolUse
+matcher: Bash(cat hooked/missing*)
+command: ./no-such-script.sh

@@ -1,0 +1,3 @@
+event: PreToolUse
+matcher: Bash(cat *hooked/relative*)
+command: sh ./pass.sh

@@ -1,0 +1,4 @@
+event: PreToolUse
+matcher: Bash(cat hooked/slow*)
+timeout: 1
+command: sleep 9

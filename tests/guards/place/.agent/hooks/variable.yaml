@@ -1,0 +1,3 @@
+event: PreToolUse
+matcher: Bash(cat hooked/variable*)
+command: sh "$CLAUDE_PROJECT_DIR"/pass.sh

@@ -1,0 +1,5 @@
+extends:
+  - org: acme
+sources:
+  org:acme:
+    path: ../org

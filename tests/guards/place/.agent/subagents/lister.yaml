@@ -1,0 +1,3 @@
+description: Lists.
+tools: ["Bash(cat:*)"]
+prompt: You are the lister-subagent.

@@ -1,0 +1,3 @@
+description: Reads.
+tools: [Read, Grep]
+prompt: You are the reader-subagent.
