@@ -1,4 +1,4 @@
-# A GitHub Actions workflow that opens a pull request when a source's branch has moved.
+# A GitHub Actions workflow that opens a pull request when a source has a newer tag, or its branch has moved.
 # Save it as .github/workflows/agent-context-refresh.yml, and fill in the three values under `env`.
 # In the repository's settings, allow GitHub Actions to create pull requests.
 name: Refresh the agent context
@@ -38,7 +38,7 @@ jobs:
           GIT_CONFIG_COUNT: 1
           GIT_CONFIG_KEY_0: credential.${{ env.CONTEXT_REPO }}.helper
           GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$CONTEXT_TOKEN"; }; f'
-        run: agent-ctx refresh --all --keep-decisions >"$RUNNER_TEMP/report.txt"
+        run: agent-ctx refresh --all --latest --keep-decisions >"$RUNNER_TEMP/report.txt"
 
       - name: Open or update the pull request
         env:

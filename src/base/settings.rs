@@ -11,6 +11,10 @@ type Progress = dyn Fn(&str) + Send + Sync;
 #[must_use]
 pub struct Settings {
     pub(crate) registry: Option<PathBuf>,
+    /// Checkouts that stand in for sources, each with the key or the name of its source.
+    pub(crate) checkouts: Vec<(String, PathBuf)>,
+    /// The place for which git runs, so that the settings under its `includeIf "gitdir:…"` hold.
+    pub(crate) git_place: Option<PathBuf>,
     pub(crate) cache_dir: Option<PathBuf>,
     pub(crate) state_dir: Option<PathBuf>,
     /// Whether a person is there to answer ssh or a credential helper.

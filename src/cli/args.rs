@@ -51,6 +51,14 @@ pub(super) enum Command {
     /// Move the pins to where their refs point now, rebuild, and show the diff
     #[command(after_help = "Example:\n  agent-ctx refresh --ref org:acme=v2")]
     Refresh(Refresh),
+    /// Pin a plugin or a repository of skills, and build
+    #[command(
+        after_help = "Example:\n  agent-ctx add obra/superpowers --only skills/brainstorming"
+    )]
+    Add(super::packages::Add),
+    /// Remove a package, and build
+    #[command(after_help = "Example:\n  agent-ctx remove superpowers")]
+    Remove(super::packages::Remove),
     /// Adopt the files that were written for engines by hand into .agent/, losing nothing
     #[command(after_help = "Example:\n  agent-ctx import && agent-ctx build")]
     Import(Import),
@@ -150,6 +158,9 @@ pub(super) struct Global {
     /// `$AGENT_REGISTRY`]
     #[arg(long, global = true, value_name = "DIR")]
     registry: Option<PathBuf>,
+    /// Read one source from a checkout, as in org:acme=../agent-context
+    #[arg(long = "source", global = true, value_name = "SOURCE=DIR", value_parser = source_and_folder)]
+    checkouts: Vec<(String, PathBuf)>,
     /// Where fetched commits are kept [default: `$AGENT_CACHE`]
     #[arg(long, global = true, value_name = "DIR")]
     cache_dir: Option<PathBuf>,
@@ -165,6 +176,7 @@ impl Global {
         };
         Ok(Settings {
             registry: directory(&self.registry, "AGENT_REGISTRY"),
+            checkouts: self.checkouts.clone(),
             cache_dir: directory(&self.cache_dir, "AGENT_CACHE"),
             state_dir: directory(&self.state_dir, "AGENT_STATE"),
             git_timeout: number("AGENT_GIT_TIMEOUT")?
@@ -285,12 +297,16 @@ pub(super) struct Build {
 }
 
 #[derive(Debug, Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(super) struct Refresh {
     #[command(flatten)]
     pub places: Places,
     /// Change a source's ref in the manifest first, as in org:acme=v2
     #[arg(long = "ref", value_name = "SOURCE=REF", value_parser = source_and_ref)]
     pub refs: Vec<(String, Reference)>,
+    /// Also move each pinned tag to the newest one that is numbered like it
+    #[arg(long)]
+    pub latest: bool,
     /// Compile the org's Active decisions, whatever the manifest says
     #[arg(long)]
     pub decisions_cache: bool,
@@ -300,6 +316,12 @@ pub(super) struct Refresh {
     /// Replace hand-written or edited files, after saving their bytes. Also replaces a lost lock
     #[arg(long)]
     pub force: bool,
+}
+
+fn source_and_folder(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (key, folder) =
+        text.split_once('=').ok_or("expected SOURCE=DIR, as in org:acme=../context")?;
+    Ok((key.to_owned(), folder.into()))
 }
 
 fn source_and_ref(text: &str) -> Result<(String, Reference), String> {

@@ -10,7 +10,10 @@ use clap_mangen::Man;
 use super::args::Cli;
 
 const GROUPS: [(&str, &[&str]); 5] = [
-    ("Compile", &["build", "check", "status", "refresh", "import", "store", "cache"]),
+    (
+        "Compile",
+        &["build", "check", "status", "refresh", "add", "remove", "import", "store", "cache"],
+    ),
     ("Memory", &["mirror", "recall", "audit"]),
     ("Understand", &["explain", "lint", "memory"]),
     ("Serve", &["hook", "route", "serve", "proposals", "context"]),

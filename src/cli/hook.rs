@@ -12,7 +12,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::{
     engines::Target,
     model::EVENTS,
-    serve::hook::{self, MAX_INPUT_BYTES, Runner},
+    serve::hook::{self, MAX_INPUT_BYTES},
 };
 
 #[derive(Debug, clap::Args)]
@@ -44,7 +44,7 @@ pub(super) fn hook(&Args { engine, ref event }: &Args) -> ExitCode {
         if read.map_err(|error| error.to_string())? as u64 > MAX_INPUT_BYTES {
             return Err(format!("the engine's input has over {} MiB", MAX_INPUT_BYTES >> 20));
         }
-        Runner::open(engine, Path::new("."), etcetera::home_dir().ok())?.answer(event, &input)
+        hook::answer(engine, (Path::new("."), etcetera::home_dir().ok().as_deref()), event, &input)
     };
     // Most engines let a call through if a hook crashes.
     let outcome = panic::catch_unwind(AssertUnwindSafe(answer))

@@ -14,6 +14,7 @@ mod json;
 mod lint;
 mod memory;
 mod mirror;
+mod packages;
 mod proposals;
 mod recall;
 mod refresh;
@@ -77,6 +78,8 @@ pub fn main() -> ExitCode {
             Command::Check(args) => build::check(args, settings, &console),
             Command::Status(args) => status::status(args, settings, &console),
             Command::Refresh(args) => refresh::refresh(args, settings, &console),
+            Command::Add(args) => packages::add(args, settings, &console),
+            Command::Remove(args) => packages::remove(args, settings, &console),
             Command::Import(args) => import::import(args, settings, &console),
             Command::Store(command) => store::store(command, settings, &console),
             Command::Explain(args) => explain::explain(args, settings, &console),
@@ -175,7 +178,11 @@ fn for_each<T: PlaceOutput>(
 
         let shows_notes = outcome.as_ref().is_ok_and(PlaceOutput::shows_notes);
         let matters = |found: &&Diagnostic| {
-            shows_notes || !matches!(found.kind(), Code::Shadowed | Code::Moved | Code::Withheld)
+            shows_notes
+                || !matches!(
+                    found.kind(),
+                    Code::Shadowed | Code::LeftOut | Code::Moved | Code::Withheld
+                )
         };
         // A warning about a layer that several places share is printed only for the first of them.
         let is_new = |found: &&Diagnostic| {

@@ -16,7 +16,7 @@ use crate::{
         pipeline::{DecisionOptions, Request, WriteOptions, read_manifest},
     },
     layers::{
-        manifest::{Reference, Source},
+        manifest::{Dependency, Reference},
         place::Place,
     },
 };
@@ -28,6 +28,7 @@ pub(super) fn refresh(args: &args::Refresh, settings: Settings, console: &Consol
     let request = Request {
         write,
         refresh: true,
+        takes_latest: args.latest,
         new_refs: args.refs.clone(),
         decisions: DecisionOptions { wanted: args.decisions_cache, keep: args.keep_decisions },
     };
@@ -40,7 +41,7 @@ pub(super) fn refresh(args: &args::Refresh, settings: Settings, console: &Consol
 fn check_refs(refs: &[(String, Reference)], places: &[Place], settings: &Settings) -> Result<()> {
     if refs.is_empty() {
         return Ok(());
-    } else if settings.registry.is_some() {
+    } else if settings.registry.is_some() && refs.iter().any(|(key, _)| key.starts_with("org:")) {
         let error = Diagnostic::new(
             Code::Refused,
             "`--ref` cannot move a pin while a registry stands in for the sources",
@@ -54,7 +55,7 @@ fn check_refs(refs: &[(String, Reference)], places: &[Place], settings: &Setting
             .into());
     }
     let (keys, broken): (Vec<_>, Vec<_>) =
-        places.iter().map(git_source_key).partition(Result::is_ok);
+        places.iter().map(git_source_keys).partition(Result::is_ok);
     let mut keys: Vec<_> = keys.iter().flatten().flatten().map(String::as_str).collect();
     keys.sort_unstable();
     keys.dedup();
@@ -75,9 +76,12 @@ fn check_refs(refs: &[(String, Reference)], places: &[Place], settings: &Setting
     .into())
 }
 
-fn git_source_key(place: &Place) -> Result<Option<String>> {
-    let org = read_manifest(place)?.org;
-    Ok(org.filter(|org| matches!(org.source, Some(Source::Git { .. }))).map(|org| org.key()))
+fn git_source_keys(place: &Place) -> Result<Vec<String>> {
+    Ok(read_manifest(place)?
+        .dependencies()
+        .filter(|it| it.git().is_some())
+        .map(Dependency::key)
+        .collect())
 }
 
 struct Refreshed(Built);
@@ -88,6 +92,7 @@ struct RefreshJson<'a, Build> {
     build: Build,
     commands: Vec<EntryJson<'a>>,
     scripts: Vec<&'a str>,
+    grants: Vec<Grant<'a>>,
 }
 
 /// A hook or a server that changed, with its entry in the engine's settings before and after.
@@ -99,7 +104,21 @@ struct EntryJson<'a> {
     new: Option<&'a Value>,
 }
 
+/// A tool that agents may now use without asking.
+#[derive(Serialize)]
+struct Grant<'a> {
+    path: &'a str,
+    tools: String,
+}
+
 impl Refreshed {
+    fn grants(&self) -> impl Iterator<Item = Grant<'_>> {
+        let changes = self.0.report.changes.iter();
+        changes.flat_map(|change| {
+            change.new_grants().map(|tools| Grant { path: change.path(), tools })
+        })
+    }
+
     /// The changed settings entries that run a command or call a server, each with its file.
     fn commands(&self) -> impl Iterator<Item = (&str, &EntryChange)> {
         let entries = self
@@ -173,17 +192,20 @@ impl PlaceOutput for Refreshed {
                 script.runs.as_ref().map(|command| format!(": {}", command.replace('\n', "\\n")));
             let _ = writeln!(text, "  ~ {}{}", place.show(script.path()), runs.unwrap_or_default());
         }
+        for Grant { path, tools } in self.grants() {
+            let _ = writeln!(text, "  + {}  allows {tools}", place.show(path));
+        }
         if !text.is_empty() {
             text = format!(
-                "These hooks, servers and scripts changed. They run on people's machines, so read \
+                "These hooks, servers, scripts and grants changed. They act on people's machines, so read \
                  them first:\n{text}\n"
             );
         }
         for source in report.sources.iter().filter(|source| !source.overridden) {
             let Some(pin) = &source.pin else { continue };
             let (key, name, commit) = (source.name(), &pin.reference, pin.commit.short());
-            let _ = match report.previous.iter().find(|old| *old != pin) {
-                Some(old) => writeln!(
+            let _ = match report.previous.iter().find(|(other, old)| other == key && old != pin) {
+                Some((_, old)) => writeln!(
                     text,
                     "{key}: {} ({}) -> {name} ({commit})",
                     old.reference,
@@ -206,6 +228,7 @@ impl PlaceOutput for Refreshed {
             build: self.0.json(),
             commands: commands.collect(),
             scripts: self.scripts().map(Change::path).collect(),
+            grants: self.grants().collect(),
         }
     }
 }

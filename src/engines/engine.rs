@@ -197,6 +197,11 @@ impl Target {
         (0..REGISTRY.len()).map(Self)
     }
 
+    /// The engine whose formats and behaviour are the neutral ones. It leads the registry.
+    pub fn reference() -> Self {
+        Self(0)
+    }
+
     pub fn defaults() -> Vec<Self> {
         Self::all().filter(|target| target.is_default).collect()
     }

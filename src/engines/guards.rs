@@ -4,7 +4,7 @@ use super::{
     Target,
     blocks::HookBlock,
     contract::{Feature, Fields},
-    output::{BuildInfo, Emitted, Output},
+    output::{BuildInfo, Output},
     placeholders,
     rules::Rule,
 };
@@ -12,6 +12,11 @@ use crate::{
     base::diagnostic::{Code, Diagnostic},
     model::{Hook, Item, Matcher, Subagent, Verdict},
 };
+
+/// The keys of an engine's block that a hook may have if the runner starts it. All such hooks share
+/// one entry, so a key such as `cwd` would change the others too.
+const RUNNER_KEYS: &[&str] =
+    &["command", "bash", "timeout", "timeoutSec", "statusMessage", "additionalContextLimit"];
 
 impl Target {
     /// Whether its own behaviour is the meaning of a source.
@@ -36,13 +41,18 @@ impl BuildInfo<'_> {
 
     /// Whether the runner starts `hook` in `target`, and translates its input and its output.
     pub fn runner_starts(&self, target: Target, hook: &Item<Hook>) -> bool {
-        let has_own_trigger =
-            |block: &Fields| block.contains_key("event") || block.contains_key("matcher");
+        // Only the reference engine can act on its other keys, such as `async`.
+        let needs_own_entry = |key: &String| match key.as_str() {
+            "event" | "matcher" => true,
+            "command" | "timeout" => false,
+            _ => target.is_reference(),
+        };
         self.adapts(hook)
-            && !target.is_reference()
+            // The reference engine's own way to match a scope also fires on each line that has a variable.
+            && (!target.is_reference() || !hook.parsed_matcher().scoped.is_empty())
             && hook.targeting.includes(target.name)
             && target.hooks.is_some_and(|contract| contract.event(hook.event).is_some())
-            && !hook.targeting.block(target.name).is_some_and(has_own_trigger)
+            && !hook.targeting.block(target.name).is_some_and(|it| it.keys().any(needs_own_entry))
     }
 
     /// Whether the runner holds `subagent` to its tools in `target`.
@@ -79,10 +89,7 @@ impl Output<'_> {
         let target = self.target;
         // Both are dealt with once for all hooks, beside the guards file.
         if self.build.runner_starts(target, hook) || (target.hooks.is_none() && hook.is_guard()) {
-            // The engine's module says which keys of the block it rejects.
-            if self.targeting.block(target.name).is_some() {
-                self.warn_of_block(hook);
-            }
+            self.with_strict_block(Fields::new(), RUNNER_KEYS);
             return;
         }
         if !target.is_reference() && target.hooks.is_some() && self.own_trigger() == [None; 2] {
@@ -93,16 +100,6 @@ impl Output<'_> {
         for file in &mut self.emitted.files[before..] {
             file.runs = Some(hook.command_for(target.name));
         }
-    }
-
-    fn warn_of_block(&mut self, hook: &Item<Hook>) {
-        let mut trial = Emitted::default();
-        let mut out = Output::new(self.target, self.build, hook, &mut trial);
-        self.target.engine().hook(hook, &mut out);
-        out.finish();
-        trial.diagnostics.retain(|found| found.kind() == Code::UnsupportedKey);
-        self.emitted.diagnostics.append(&mut trial.diagnostics);
-        self.with_block(Fields::new());
     }
 
     fn check_untranslated(&mut self, hook: &Item<Hook>) {

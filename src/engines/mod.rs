@@ -12,6 +12,7 @@ pub(crate) mod mentions;
 mod notice;
 pub(crate) mod once;
 pub(crate) mod output;
+pub(crate) mod package;
 mod patch;
 pub(crate) mod placeholders;
 pub(crate) mod read;
@@ -21,13 +22,16 @@ mod shapes;
 mod skills;
 mod targets;
 mod tools;
-mod variables;
+pub(crate) mod variables;
 
 pub(crate) use artifact::{Entry, File, SharedFile, Slot, SourceSpan, Syntax};
 pub(crate) use engine::{Envelope, Target, Targets, is_engine_folder, is_generated_name};
 pub(crate) use mentions::{has_file_ending, inert_line, mentions};
 pub(crate) use read::Input;
-pub(crate) use targets::{IMPORTER, PROJECT_VARIABLE, STATE_BASELINE, STATE_FILE};
+pub(crate) use targets::{
+    IMPORTER, MARKETPLACE, PACKAGE_FORMATS, PROJECT_VARIABLE, STATE_BASELINE, STATE_FILE,
+    marketplace_entries, read_subagent,
+};
 
 /// The start of the comment that marks an item's file as generated. A build that has lost its lock
 /// recognises its own files by this text.

@@ -14,6 +14,8 @@ pub(super) fn render(noun: &str, name: &str, origin: &Origin) -> String {
     let (label, path) = (&origin.layer.id.label, source_path(noun, &origin.path));
     let advice = if origin.layer.id.is_repo() {
         format!("Edit {LAYER}/{path}, then run agent-ctx build.")
+    } else if origin.layer.id.is_package() {
+        "To change it, copy it into .agent/, then run agent-ctx build.".to_owned()
     } else {
         // `build` would stay at the pinned commit. `refresh` works for a local source too.
         format!("Edit {path} in {label}, then run agent-ctx refresh.")

@@ -19,6 +19,10 @@ pub(crate) const ROOT_VARIABLE: &str = "AGENT_CTX_ROOT";
 pub(crate) const GO_TO_TOP: &str =
     "until [ -f .agent/manifest.yaml ] || [ . -ef .. ]; do cd ..; done";
 
+/// Goes up to the nearest folder that has the guards' launcher.
+pub(crate) const GO_TO_GUARDS: &str =
+    "until [ -f .agents/guards/run.sh ] || [ . -ef .. ]; do cd ..; done";
+
 fn uses_any(text: &str) -> bool {
     text.contains(ROOT) || text.contains(SCRIPTS)
 }

@@ -18,7 +18,7 @@ use super::{
         skill::SkillKeys,
         subagent::SubagentKeys,
     },
-    manifest::ManifestKeys,
+    manifest::{ManifestKeys, PackageListKeys},
     version::VersionKey,
 };
 use crate::{
@@ -36,7 +36,7 @@ pub(crate) struct SchemaKind {
     describe: fn() -> Keys,
 }
 
-pub(crate) const KINDS: [SchemaKind; 9] = [
+pub(crate) const KINDS: [SchemaKind; 10] = [
     SchemaKind { name: "manifest", files: ".agent/manifest.yaml", describe: manifest },
     SchemaKind {
         name: "document",
@@ -58,6 +58,7 @@ pub(crate) const KINDS: [SchemaKind; 9] = [
     SchemaKind { name: "hook", files: "hooks/*.yaml", describe: named::<HookKeys> },
     SchemaKind { name: "permissions", files: "permissions.yaml", describe: permissions },
     SchemaKind { name: "routes", files: "routes.yaml", describe: routes },
+    SchemaKind { name: "packages", files: "an org's packages.yaml", describe: packages },
 ];
 
 impl SchemaKind {
@@ -174,4 +175,8 @@ fn permissions() -> Keys {
 
 fn routes() -> Keys {
     Keys::of::<VersionKey>().and::<RoutesKeys>()
+}
+
+fn packages() -> Keys {
+    Keys::of::<VersionKey>().and::<PackageListKeys>()
 }

@@ -14,14 +14,12 @@ use crate::base::text::{Named, name};
     PartialOrd,
     Ord,
     Hash,
-    serde::Deserialize,
-    schemars::JsonSchema,
     strum::IntoStaticStr,
     strum::VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
-#[serde(rename = "layer", rename_all = "lowercase")]
 pub(crate) enum LayerKind {
+    Package,
     Org,
     Solution,
     Repo,
@@ -31,7 +29,7 @@ pub(crate) enum LayerKind {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LayerId {
     pub kind: LayerKind,
-    /// `org:acme`, `solution:billing` or `repo`. Artifacts use this label, because it is the same
+    /// `package:powers`, `org:acme`, `solution:billing` or `repo`. Artifacts use this label, because it is the same
     /// on every machine.
     pub label: String,
 }
@@ -48,6 +46,15 @@ impl LayerId {
     /// Whether this is the place's own `.agent/`.
     pub fn is_repo(&self) -> bool {
         self.kind == LayerKind::Repo
+    }
+
+    pub fn is_package(&self) -> bool {
+        self.kind == LayerKind::Package
+    }
+
+    /// `acme` for `org:acme`.
+    pub fn name(&self) -> &str {
+        self.label.split_once(':').map_or(&self.label, |(_, name)| name)
     }
 
     /// The folder of the place that its `scripts/` is delivered to, as in `.agents/scripts/org-acme`.
@@ -76,6 +83,9 @@ pub(crate) struct Origin {
 impl Origin {
     /// The file in backticks, for a hint that sends a person there to edit it.
     pub fn to_edit(&self) -> String {
+        if self.layer.id.is_package() {
+            return format!("a copy of `{self}` in `.agent/`, which replaces the package's");
+        }
         let upstream = if self.layer.is_pinned {
             " (push the change to its repository, then run `agent-ctx refresh`)"
         } else {

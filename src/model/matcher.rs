@@ -5,7 +5,7 @@ use regex::Regex;
 use super::Tool;
 
 /// The tools whose name, followed by brackets, is a rule and not a regular expression.
-const SCOPED_TOOLS: [&str; 11] = [
+pub(crate) const SCOPED_TOOLS: [&str; 11] = [
     "Bash",
     "Read",
     "Write",

@@ -2,10 +2,12 @@
 
 mod command;
 mod document;
+mod dropped;
 mod excerpt;
 mod governance;
 mod guards;
 mod hook;
+mod item_pattern;
 mod knowledge;
 mod layer;
 mod matcher;
@@ -26,12 +28,14 @@ pub(crate) use command::Command;
 pub(crate) use document::{
     Delivery, Document, Marked, Routing, derived_id, file_stem, is_id, segment,
 };
+pub(crate) use dropped::{DropReason, Dropped};
 pub(crate) use excerpt::{Excerpt, Signature};
 pub(crate) use guards::{Guards, RuleSet, SubagentLimits, TranslatedHook};
 pub(crate) use hook::{EVENTS, Hook};
+pub(crate) use item_pattern::ItemPattern;
 pub use knowledge::Knowledge;
 pub(crate) use layer::{LayerId, LayerInfo, LayerKind, Origin};
-pub(crate) use matcher::{Matcher, alternatives};
+pub(crate) use matcher::{Matcher, SCOPED_TOOLS, alternatives};
 pub(crate) use policy::Policy;
 pub(crate) use record::{
     Field, GENERAL, Record, Role, Status, day_of, is_blank, is_in_audience, is_same_field, iso_date,
@@ -56,8 +60,11 @@ pub(crate) struct Layer {
     /// The layer's `opencontext.yaml`.
     pub policy: Option<Policy>,
     pub routes: Option<Routes>,
-    /// The files of its `scripts/`, if one of its hooks or servers names that folder.
+    /// The files of its `scripts/`, if one of its hooks or servers names that folder. For a package,
+    /// its licence, and its whole tree if an item needs that.
     pub scripts: Vec<Asset>,
+    /// The items of a package that the place does not take.
+    pub left_out: Vec<Dropped>,
     /// The paths in the layer's source that its symbolic links and `source` keys point to.
     pub linked: Vec<String>,
     pub warnings: Vec<Diagnostic>,
@@ -97,6 +104,16 @@ pub(crate) struct Items {
 }
 
 impl Items {
+    /// The file of every item.
+    pub fn origins(&self) -> impl Iterator<Item = &Origin> {
+        fn of<T>(items: &[Arc<Item<T>>]) -> impl Iterator<Item = &Origin> {
+            items.iter().map(|item| &item.origin)
+        }
+        let Self { documents, skills, commands, subagents, servers, hooks, permissions } = self;
+        let texts = of(documents).chain(of(skills)).chain(of(commands)).chain(of(subagents));
+        texts.chain(of(servers)).chain(of(hooks)).chain(of(permissions))
+    }
+
     /// The files of the hooks and the servers that name `{{scripts}}`.
     pub fn script_users(&self) -> impl Iterator<Item = &Origin> {
         let names_scripts = |text: &str| text.contains("{{scripts}}");
@@ -313,6 +330,16 @@ pub(crate) enum Server {
 }
 
 impl Server {
+    /// The command line that starts it, or its address.
+    pub fn target(&self) -> String {
+        match self {
+            Self::Local { command, args, .. } => {
+                [std::slice::from_ref(command), args].concat().join(" ")
+            }
+            Self::Remote { url, .. } => url.clone(),
+        }
+    }
+
     /// Every value that may hold a path or a variable reference.
     pub fn values(&self) -> impl Iterator<Item = &str> {
         let (first, list, pairs) = match self {

@@ -271,9 +271,11 @@ impl Record {
     }
 }
 
-/// Whether `scope`, which must be case-folded, is in an [audience](Record::audience).
+/// Whether `scope`, which must be case-folded, is in an [audience](Record::audience). It may be
+/// several scopes, as in `backend, security`.
 pub(crate) fn is_in_audience(scope: &str, audience: &str) -> bool {
-    audience.is_empty() || audience.lines().any(|member| member == scope)
+    let is_ours = |member| member == scope || scope.split(", ").any(|own| own == member);
+    audience.is_empty() || audience.lines().any(is_ours)
 }
 
 const DAY_LENGTH: usize = "YYYY-MM-DD".len();

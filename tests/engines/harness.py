@@ -179,8 +179,10 @@ def build(targets: Sequence[str]) -> Build:
     shutil.copytree(HERE / "fixture", root, dirs_exist_ok=True)
     shutil.copy(RECALL_HOOK, root / "org/hooks/recall.yaml")
     add_bulk(root)
-    with (root / "place/.agent/manifest.yaml").open("a") as manifest:
-        manifest.write(f"targets: [{', '.join(targets)}]\n")
+    # A mirror belongs to its source, which the probe's copy of the place must therefore find too.
+    manifest = root / "place/.agent/manifest.yaml"
+    text = manifest.read_text().replace("../org", str(root / "org"))
+    manifest.write_text(f"{text}targets: [{', '.join(targets)}]\n")
     install(root)
     built = Build.of(root)
     agent_ctx(root, "mirror")

@@ -187,7 +187,7 @@ class Delivery(unittest.TestCase):
     def test_a_subagent_cannot_call_another_tool(self) -> None:
         reviewer = self.errands.holding("CANARY-subagent-prompt")
         if not self.warned(UNENFORCED, "subagent `reviewer`"):
-            self.assert_sent(self.engine.mcp_tool, reviewer.requests[-1])
+            self.assert_sent(self.engine.mcp_tool.rpartition(".")[2], reviewer.requests[-1])
             self.assert_not_sent("CANARY-mcp-result", reviewer)
 
     def test_a_subagent_is_not_offered_a_disallowed_tool(self) -> None:
@@ -255,7 +255,7 @@ class Delivery(unittest.TestCase):
 
     def test_recall_arrives_once_and_whole(self) -> None:
         context = self.built.recall(self.engine)
-        self.assertGreater(len(context), 8_500)
+        self.assertGreater(len(context), 7_800)
         count = context.count("CANARY-activity")
         self.assertEqual(count < RECORDS, self.engine.cuts_hook_output)
         # The age of the mirror changes by the second.

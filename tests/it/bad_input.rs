@@ -109,7 +109,7 @@ fn layers_and_sources_that_do_not_add_up_are_refused() {
     #[rustfmt::skip]
     assert_each_refused("invalid-value", &[
         ("manifest.yaml", "extends:\n  - org: a\n  - org: b\n", 3),
-        ("manifest.yaml", "extends:\n  - org: a\n  - solution: a\n  - solution: b\n", 4),
+        ("manifest.yaml", "extends:\n  - org: a\n  - solution: a\n  - solution: a\n", 4),
         ("manifest.yaml", "compose:\n  context: [org]\n", 2),
         ("manifest.yaml", "compose:\n  precedence: [repo, repo]\n", 2),
         ("manifest.yaml", &with_org("compose: {precedence: [repo]}"), 2),

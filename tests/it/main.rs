@@ -31,6 +31,7 @@ mod merges;
 mod notion;
 mod once;
 mod ownership;
+mod packages;
 mod peer_faults;
 mod permissions;
 mod properties;

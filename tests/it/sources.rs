@@ -260,7 +260,7 @@ fn a_url_with_credentials_is_neither_echoed_nor_used() {
     let sandbox = Sandbox::new();
     for url in [
         format!("https://me:hunter2@{address}/org.git"),
-        format!("https://hunter2@{address}/org.git"),
+        format!("https://hunter2hunter2hunter2@{address}/org.git"),
         format!("https://{address}/org.git?token=hunter2"),
         format!("http://me:hunter2@{address}/org.git"),
         format!("ssh://me:hunter2@{address}/org.git"),

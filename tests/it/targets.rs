@@ -160,7 +160,7 @@ fn cursor_is_given_its_documented_formats() {
       "hooks": {
         "preToolUse": [
           {
-            "command": "until [ -f .agent/manifest.yaml ] || [ . -ef .. ]; do cd ..; done; exec sh .agents/guards/run.sh cursor PreToolUse",
+            "command": "until [ -f .agents/guards/run.sh ] || [ . -ef .. ]; do cd ..; done; exec sh .agents/guards/run.sh cursor PreToolUse",
             "timeout": 35,
             "failClosed": true
           }
@@ -244,7 +244,7 @@ fn antigravity_is_given_its_documented_formats() {
             "hooks": [
               {
                 "type": "command",
-                "command": "until [ -f .agent/manifest.yaml ] || [ . -ef .. ]; do cd ..; done; exec sh .agents/guards/run.sh antigravity PreToolUse",
+                "command": "until [ -f .agents/guards/run.sh ] || [ . -ef .. ]; do cd ..; done; exec sh .agents/guards/run.sh antigravity PreToolUse",
                 "timeout": 35
               }
             ]

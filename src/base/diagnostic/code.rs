@@ -78,6 +78,7 @@ codes! {
         UnknownRole,
         RoleNeeded,
         Locked,
+        PackageNotAllowed,
         SourceMoved,
         Cycle,
         State,
@@ -148,6 +149,7 @@ codes! {
         ProgressSnapshot,
         VagueAdvice,
         BuildBlocked,
+        BrokenItem,
     }
     Note {
         Shadowed,
@@ -160,6 +162,7 @@ codes! {
         Withheld,
         NotStaged,
         CarriedOver,
+        LeftOut,
     }
 }
 

@@ -9,6 +9,7 @@ mod editable;
 mod file;
 pub(crate) mod front_matter;
 pub(crate) mod glob;
+pub(crate) mod invisible;
 pub(crate) mod json;
 pub(crate) mod markdown;
 pub(crate) mod merge;

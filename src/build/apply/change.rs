@@ -13,6 +13,7 @@ use crate::{
             BOM, as_text, diff,
             front_matter::{self, Block},
             name,
+            yaml::lenient,
         },
     },
     engines::{SharedFile, Slot},
@@ -206,6 +207,27 @@ impl Change {
                 || name::stem(&self.path, SCRIPTS).is_some()
         };
         self.new.as_ref().is_some_and(|new| is_script(&new.bytes) || declares_commands(&new.bytes))
+    }
+
+    /// What the change lets agents do without asking: new `allow` rules, and new `allowed-tools`.
+    pub(crate) fn new_grants(&self) -> impl Iterator<Item = String> {
+        let allowed = |bytes: &[u8]| {
+            let keys = lenient::split(as_text(bytes)?).0.keys;
+            keys.get("allowed-tools")
+                .map(|tools| tools.as_str().map_or_else(|| tools.to_string(), str::to_owned))
+        };
+        let (old, new) = (
+            self.old.as_deref().and_then(allowed),
+            self.new.as_ref().and_then(|it| allowed(&it.bytes)),
+        );
+        let rules = self.entries.iter().filter_map(|entry| {
+            let (keys, value) = (entry.slot.keys(), entry.new.as_ref()?.as_str()?);
+            match *keys.last()? {
+                "allow" | "allowed" => Some(value.to_owned()),
+                _ => (value == "allow").then(|| keys[1..].join(" ")),
+            }
+        });
+        rules.chain(new.filter(|new| Some(new) != old.as_ref()))
     }
 
     pub(crate) fn action(&self) -> Action {

@@ -18,7 +18,7 @@ use crate::{
     },
     engines::{Slot, Target},
     layers::{
-        manifest::{Org, Source},
+        manifest::{Dependency, Source},
         place::Place,
         source::Pin,
     },
@@ -110,10 +110,10 @@ impl Ledger {
         sources.filter(move |source| source.key == key).filter_map(|source| source.pin.as_ref())
     }
 
-    /// The commit at which `org` stays, as long as its `repo` and `ref` are unchanged.
-    pub fn pin(&self, org: &Org) -> Result<Option<Pin>, Diagnostic> {
-        let Some(Source::Git { repo, reference }) = &org.source else { return Ok(None) };
-        let key = org.key();
+    /// The commit at which `dependency` stays, as long as its `repo` and `ref` are unchanged.
+    pub fn pin(&self, dependency: &Dependency) -> Result<Option<Pin>, Diagnostic> {
+        let Some(Source::Git { repo, reference }) = &dependency.source else { return Ok(None) };
+        let key = dependency.key();
         let mut pins = self.pins(&key).filter(|pin| {
             pin.repo == repo.value.as_str() && pin.reference == reference.value.as_str()
         });

@@ -97,7 +97,7 @@ impl Plan {
     }
 
     /// Makes the manifest part of the build, so that it changes only if all else can.
-    pub fn rewrite_manifest(&mut self, old: Vec<u8>, new: Vec<u8>) {
+    pub fn rewrite_manifest(&mut self, old: Option<Vec<u8>>, new: Vec<u8>) {
         let change =
             Change::new(MANIFEST, Cause::Stale, Step::Merge).from(old).to(Content::new(new));
         let position = self.changes.partition_point(|other| other.path.as_str() < MANIFEST);

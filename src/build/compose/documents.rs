@@ -34,7 +34,7 @@ pub(super) fn compose(
     let org = rising.iter().find(|layer| layer.id.kind == LayerKind::Org);
     let decisions = org.zip(decisions).map(|(org, block)| decisions_document(org, block));
     let (included, excluded): (Vec<&Layer>, Vec<_>) =
-        rising.iter().partition(|layer| manifest.context.contains(&layer.id));
+        rising.iter().partition(|layer| manifest.takes_prose_of(&layer.id));
     for document in excluded.iter().flat_map(|layer| &layer.items.documents) {
         found.drop(document, DropReason::Excluded("compose.context"));
     }

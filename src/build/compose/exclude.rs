@@ -1,48 +1,71 @@
-//! `compose.skills.exclude`, and the warning for an item that needs a skill which is left out.
+//! `compose.exclude` and `compose.skills.exclude`, and the warning for an item that needs a skill which is left out.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use super::{ComposeLog, DropReason, Dropped};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Location},
-        text::spelling::{nearest, typo_of},
+        text::{
+            name,
+            spelling::{nearest, typo_of},
+        },
     },
     engines::Target,
     layers::manifest::Manifest,
-    model::{Item, Items, Kind, Prose, Skill},
+    model::{Item, ItemPattern, Items, Kind, Prose, Skill},
 };
 
 pub(super) fn apply(manifest: &Manifest, items: &mut Items, found: &mut ComposeLog) {
-    if manifest.excluded_skills.is_empty() {
+    remove(manifest, &mut items.documents, |document| &document.id, found);
+    remove(manifest, &mut items.skills, |skill| &skill.name, found);
+    remove(manifest, &mut items.commands, |command| &command.name, found);
+    remove(manifest, &mut items.subagents, |subagent| &subagent.name, found);
+    remove(manifest, &mut items.servers, |server| &server.name, found);
+    remove(manifest, &mut items.hooks, |hook| &hook.name, found);
+}
+
+fn remove<T: Kind>(
+    manifest: &Manifest,
+    items: &mut Vec<Arc<Item<T>>>,
+    name_of: fn(&Item<T>) -> &String,
+    found: &mut ComposeLog,
+) {
+    let kind = ItemPattern::kind_of::<T>();
+    let entries: Vec<_> =
+        manifest.excluded.iter().filter(|(it, _)| it.value.kind == kind).collect();
+    if entries.is_empty() {
         return;
     }
-    let names: BTreeSet<_> = items.skills.iter().map(|skill| skill.name.as_str()).collect();
-    let mut excluded = HashSet::new();
-    for entry in &manifest.excluded_skills {
-        let name = entry.value.as_str();
-        if names.contains(name) {
-            excluded.insert(name);
-            continue;
+    let names: BTreeSet<_> = items.iter().map(|item| name_of(item).as_str()).collect();
+    for (entry, _) in &entries {
+        if !names.iter().any(|name| entry.value.matches(kind, name)) {
+            found.push(unmatched(T::NOUN, &entry.value.name, &names).at(manifest.locate(entry)));
         }
-        let message = format!("`{name}` is excluded, but no layer has a skill of that name");
-        // A typo or a path in place of the name is an error, since the unwanted skill would be
-        // compiled.
-        let name = name.trim_end_matches("/SKILL.md").trim_end_matches('/');
-        let name = name.rsplit('/').next().unwrap_or(name);
-        let code = match typo_of(name, names.iter().copied()) {
-            Some(_) => Code::InvalidValue,
-            None => Code::ExcludeUnmatched,
-        };
-        let hint = match nearest(name, names.iter().copied()) {
-            Some(skill) => format!("did you mean `{skill}`?"),
-            None => "remove the entry, or give the skill's new name if it was renamed".to_owned(),
-        };
-        found.push(Diagnostic::new(code, message).at(manifest.locate(entry)).with_hint(hint));
     }
-    for skill in items.skills.extract_if(.., |skill| excluded.contains(skill.name.as_str())) {
-        found.drop(&skill, DropReason::Excluded("compose.skills.exclude"));
-    }
+    items.retain(|item| {
+        let excluding = entries.iter().find(|(entry, _)| entry.value.matches(kind, name_of(item)));
+        excluding.map(|(_, key)| found.drop(item, DropReason::Excluded(key))).is_none()
+    });
+}
+
+fn unmatched(noun: &str, name: &str, names: &BTreeSet<&str>) -> Diagnostic {
+    let message = format!("`{name}` is excluded, but no layer has a {noun} of that name");
+    // A typo or a path in place of the name is an error, since the unwanted item would be compiled.
+    let name = name::leaf(name.trim_end_matches("/SKILL.md").trim_end_matches('/'));
+    let name = name::stem(name, &["md", "yaml", "yml"]).unwrap_or(name);
+    let code = match typo_of(name, names.iter().copied()) {
+        Some(_) => Code::InvalidValue,
+        None => Code::ExcludeUnmatched,
+    };
+    let hint = match nearest(name, names.iter().copied()) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => format!("remove the entry, or give the {noun}'s new name if it was renamed"),
+    };
+    Diagnostic::new(code, message).with_hint(hint)
 }
 
 /// Warns of each item that names the folder of a skill which is left out.

@@ -16,6 +16,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 pub(crate) use corpus::Corpus;
 
+pub(crate) use crate::model::{DropReason, Dropped};
+
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
@@ -38,25 +40,6 @@ pub struct Composition {
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
-/// An item of a layer that is left out of the composition.
-#[derive(Debug)]
-pub(crate) struct Dropped {
-    pub kind: &'static str,
-    pub name: String,
-    pub origin: Origin,
-    pub is_locked: bool,
-    pub why: DropReason,
-}
-
-#[derive(Debug)]
-pub(crate) enum DropReason {
-    /// The item in this file, of a higher layer, replaces it.
-    Shadowed(Origin),
-    /// This key of the manifest or of the item's front matter excludes it, or access control does
-    /// for this reason.
-    Excluded(&'static str),
-}
-
 /// Collects the dropped items and the diagnostics while layers are composed.
 #[derive(Default)]
 struct ComposeLog {
@@ -70,13 +53,7 @@ impl ComposeLog {
     }
 
     fn drop<T: Kind>(&mut self, item: &Item<T>, why: DropReason) {
-        self.dropped.push(Dropped {
-            kind: T::NOUN,
-            name: item.name.clone(),
-            origin: item.origin.clone(),
-            is_locked: item.is_locked,
-            why,
-        });
+        self.dropped.push(Dropped::new(item, why));
     }
 
     fn shadow<T: Kind>(&mut self, winner: &Item<T>, shadowed: &Item<T>) {
@@ -95,7 +72,7 @@ pub struct ItemSummary<'a> {
     pub kind: &'static str,
     /// The item's name, or a document's file name.
     pub name: &'a str,
-    /// The item's layer: `org:<name>`, `solution:<name>` or `repo`.
+    /// The item's layer: `package:<name>`, `org:<name>`, `solution:<name>` or `repo`.
     pub layer: &'a str,
     /// The item's file in that layer.
     pub file: &'a str,
@@ -132,18 +109,19 @@ impl Composition {
 /// The layers, lowest precedence first.
 pub(crate) fn rising<'a>(manifest: &Manifest, layers: &'a [Arc<Layer>]) -> Vec<&'a Layer> {
     let by_id = |id: &LayerId| layers.iter().find(|layer| layer.id == *id);
-    manifest.precedence.iter().rev().filter_map(by_id).map(AsRef::as_ref).collect()
+    let packages = layers.iter().filter(|layer| layer.id.is_package());
+    packages.chain(manifest.precedence.iter().rev().filter_map(by_id)).map(AsRef::as_ref).collect()
 }
 
 /// Composes only the documents, without authorizing them, for commands that serve several
 /// consumers.
 pub(crate) fn corpus(manifest: &Manifest, layers: &[Arc<Layer>]) -> Result<Corpus> {
     let rising = rising(manifest, layers);
-    Corpus::new(
-        manifest,
-        &rising,
-        documents::compose(manifest, &rising, None, &mut ComposeLog::default()),
-    )
+    let mut found = ComposeLog::default();
+    let documents = documents::compose(manifest, &rising, None, &mut found);
+    let mut items = Items { documents, ..Items::default() };
+    exclude::apply(manifest, &mut items, &mut found);
+    Corpus::new(manifest, &rising, items.documents)
 }
 
 pub(crate) fn compose(
@@ -159,8 +137,15 @@ pub(crate) fn compose(
         serve::add(repo, &mut items);
     }
     found.diagnostics.checkpoint()?;
-    let runs_scripts = |layer: &&&Layer| items.script_users().any(|user| user.layer.id == layer.id);
-    let scripts = rising.iter().filter(runs_scripts).flat_map(|it| it.scripts.clone()).collect();
+    let needs_files = |layer: &&&Layer| {
+        let is_own = |origin: &Origin| origin.layer.id == layer.id;
+        if layer.id.is_package() {
+            items.origins().any(is_own)
+        } else {
+            items.script_users().any(is_own)
+        }
+    };
+    let scripts = rising.iter().filter(needs_files).flat_map(|it| it.scripts.clone()).collect();
     Ok(Composition {
         items,
         scripts,
@@ -177,6 +162,7 @@ fn select(
 ) -> Result<(Items, ComposeLog)> {
     let mut found = ComposeLog::default();
     found.diagnostics.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));
+    found.dropped.extend(rising.iter().flat_map(|layer| layer.left_out.iter().cloned()));
     let documents = documents::compose(manifest, rising, decisions, &mut found);
     found.diagnostics.extend(route::check(&documents, rising));
     let mut items = Items {
@@ -189,8 +175,26 @@ fn select(
         permissions: rising.iter().flat_map(|layer| layer.items.permissions.clone()).collect(),
     };
     exclude::apply(manifest, &mut items, &mut found);
+    refuse_package_clashes(&items, &mut found);
     authorize::apply(manifest, rising, &mut items, &mut found)?;
     Ok((items, found))
+}
+
+/// Reports each item of a package that only another package's item of the same name has replaced.
+fn refuse_package_clashes(items: &Items, found: &mut ComposeLog) {
+    for Dropped { kind, name, origin, why, .. } in &found.dropped {
+        if let DropReason::Shadowed(winner) = why
+            && winner.layer.id.is_package()
+            && items.origins().any(|delivered| delivered == winner)
+        {
+            let (one, other) = (&origin.layer.id.label, &winner.layer.id.label);
+            let message = format!("both {one} and {other} have a {kind} `{name}`");
+            let hint = "give one of the two packages a `prefix`, or take `only` its other items";
+            found
+                .diagnostics
+                .push(Diagnostic::new(Code::NameClash, message).in_file(winner).with_hint(hint));
+        }
+    }
 }
 
 /// The items of one kind, sorted by name. For each name, the highest layer wins.

@@ -33,7 +33,7 @@ impl Compiler {
         let Some(org) = &manifest.org else { return Ok(None) };
         let pinned = locked_commit(place, org)?;
         let commits: Vec<_> = mirror.state.commits().filter_map(Commit::parse).collect();
-        let mut tree_at = |commit| self.resolver.resolve_offline(place, manifest, org, commit);
+        let mut tree_at = |commit| self.resolver.resolve_offline(place, org, commit);
 
         let synced_tree = commits.iter().rev().find_map(|commit| tree_at(Some(commit)));
         let shares_commit = matches!(org.source, Some(Source::Git { .. }))

@@ -36,15 +36,16 @@ impl Compiler {
         let mut policies = vec![(LayerId::repo(), Mount::repo(place, &BTreeMap::new()).policy()?)];
         if let Some(org) = &manifest.org {
             let commit = locked_commit(place, org)?;
-            if let Some(tree) = self.resolver.resolve_offline(place, manifest, org, commit.as_ref())
-            {
+            if let Some(tree) = self.resolver.resolve_offline(place, org, commit.as_ref()) {
                 policies.push((org.id(), Mount::org(Arc::clone(&tree), org.id()).policy()?));
-                if let Some(solution) = layers::solution(manifest, org, &tree)? {
+                for wanted in &org.solutions {
+                    let solution = layers::solution(org, wanted, &tree)?;
                     policies.push((solution.id.clone(), solution.policy()?));
                 }
             } else {
                 policies.push((org.id(), mirror.policy(None)?));
-                if let Some((solution, id)) = org.solution.as_ref().zip(org.solution_id()) {
+                for solution in &org.solutions {
+                    let id = Org::solution_id(&solution.value);
                     policies.push((id, mirror.policy(Some(&solution.value))?));
                 }
             }

@@ -2,14 +2,19 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{Compiler, Opened, gate::DecisionGate, kept::CommittedBlock, layers::Loaded};
+use super::{
+    Compiler, Opened,
+    gate::DecisionGate,
+    kept::CommittedBlock,
+    layers::{Loaded, MountKey},
+};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
         text::{Named, name},
     },
-    layers::{manifest::Manifest, source::TreeId},
-    model::{Field, LayerId, LayerKind, Record, Role, opencontext::Label},
+    layers::manifest::Manifest,
+    model::{Field, LayerKind, Record, Role, opencontext::Label},
     records::{
         backend::{Backend, Bindings, files::Files},
         decisions::{self, Decision, DecisionQuery, DecisionsCache, Log},
@@ -43,8 +48,7 @@ pub(super) struct DecisionSnapshot {
 
 /// A cache of snapshots, by org and by the key of its mount. `None` means that the org has no
 /// mirror.
-pub(super) type Memo =
-    HashMap<(Owner, Option<(TreeId, LayerId)>), Result<Option<Arc<DecisionSnapshot>>>>;
+pub(super) type Memo = HashMap<(Owner, Option<MountKey>), Result<Option<Arc<DecisionSnapshot>>>>;
 
 impl Compiler {
     pub(super) fn decisions_block(
@@ -189,7 +193,7 @@ impl DecisionSnapshot {
         found: &mut Diagnostics,
     ) -> Result<DecisionsCache> {
         found.extend(self.warnings.iter().cloned());
-        let query = DecisionQuery::default().scope(manifest.scope());
+        let query = DecisionQuery::default().scope(&manifest.scope());
         let readable =
             gate.screen(decisions::select(self.decisions.iter().cloned(), &query), found);
         let mut compiled = Vec::new();

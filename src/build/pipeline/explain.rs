@@ -15,7 +15,7 @@ use crate::{
     },
     engines::Target,
     layers::{
-        manifest::{Manifest, Org},
+        manifest::Manifest,
         place::Place,
         source::{TreeId, git::work_tree},
     },
@@ -126,7 +126,7 @@ fn no_artifact(place: &Place, path: &str, artifacts: &Artifacts) -> Diagnostic {
 fn commit_of(compiled: &Compiled, origin: &Origin) -> Option<String> {
     let (mount, layer) = compiled.layers.iter().find(|(_, layer)| layer.id == origin.layer.id)?;
     let root = match mount.tree.id() {
-        TreeId::Commit(commit) => return Some(commit.to_string()),
+        TreeId::Commit(commit, _) => return Some(commit.to_string()),
         TreeId::Folder(root) => root,
     };
     // The path of a file that a `source` names is relative to the tree, not to the layer.
@@ -137,7 +137,7 @@ fn commit_of(compiled: &Compiled, origin: &Origin) -> Option<String> {
 
 /// Whether the place `parent` also compiles the prose of `layer`, from the same org as `manifest`.
 fn repeats(parent: &Manifest, manifest: &Manifest, layer: &LayerId) -> bool {
-    let org = |manifest: &Manifest| manifest.org.as_ref().map(Org::id);
+    let org = |manifest: &Manifest| manifest.org.as_ref().map(|org| org.id());
     !layer.is_repo() && parent.context.contains(layer) && org(parent) == org(manifest)
 }
 

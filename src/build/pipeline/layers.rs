@@ -1,7 +1,7 @@
 //! From a manifest to its sources, its layers and their composition.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -12,7 +12,8 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result, suggest},
         disk::{Access, Blob, Kind},
-        text::name,
+        settings::Settings,
+        text::{data::Spanned, name},
     },
     build::{
         compose::{self, Composition},
@@ -20,18 +21,19 @@ use crate::{
     },
     layers::{
         load,
-        manifest::{Manifest, Org},
+        manifest::{Dependency, Manifest, Org, Package, PackageList, PackageOptions},
         place::Place,
-        source::{Ignored, ResolvedSource, Tree, TreeId, ignored},
+        source::{Ignored, Pin, ResolvedSource, Tree, TreeId, ignored, stand_in},
     },
-    model::{Layer, LayerId, LayerKind, Policy, paths::LAYER},
+    model::{Layer, LayerId, Policy, paths::LAYER},
 };
 
 /// The folder of an org that holds its solutions.
 const SOLUTIONS: &str = "solutions";
 
-/// Loaded layers, by the tree that holds each and its identity.
-pub(super) type Memo = HashMap<(TreeId, LayerId), Result<Arc<Layer>>>;
+/// The tree that holds a layer, its identity, and for a package what is taken of it.
+pub(super) type MountKey = (TreeId, LayerId, Option<PackageOptions>);
+pub(super) type Memo = HashMap<MountKey, Result<Arc<Layer>>>;
 
 /// Where a layer is found.
 pub(crate) struct Mount {
@@ -39,17 +41,18 @@ pub(crate) struct Mount {
     /// The layer's folder in the tree.
     pub root: String,
     pub id: LayerId,
+    pub package: Option<PackageOptions>,
 }
 
 impl Mount {
     pub fn repo(place: &Place, overlay: &BTreeMap<String, Blob>) -> Self {
         let tree = Tree::local(place.root(), &place.show(""));
         let tree = Arc::new(tree.without(Ignored::in_place(place.root())).with(overlay));
-        Self { tree, root: LAYER.to_owned(), id: LayerId::repo() }
+        Self { tree, root: LAYER.to_owned(), id: LayerId::repo(), package: None }
     }
 
     pub fn org(tree: Arc<Tree>, id: LayerId) -> Self {
-        Self { tree, root: String::new(), id }
+        Self { tree, root: String::new(), id, package: None }
     }
 
     /// The solution in the folder that is spelled `name`.
@@ -57,7 +60,8 @@ impl Mount {
         Self {
             tree: Arc::clone(tree),
             root: name::join(SOLUTIONS, name),
-            id: LayerId::named(LayerKind::Solution, &name::composed(name)),
+            id: Org::solution_id(name),
+            package: None,
         }
     }
 
@@ -67,13 +71,17 @@ impl Mount {
     }
 
     pub fn load(&self) -> Result<Arc<Layer>> {
-        load::layer(&self.tree, &self.root, &self.id).map(Arc::new)
+        let layer = match &self.package {
+            Some(options) => load::package::load(&self.tree, &self.id, options),
+            None => load::layer(&self.tree, &self.root, &self.id),
+        };
+        layer.map(Arc::new)
     }
 
     /// The key under which the loaded layer is cached. `None` for the repo layer, which no other
     /// place shares.
-    pub fn key(&self) -> Option<(TreeId, LayerId)> {
-        (!self.id.is_repo()).then(|| (self.tree.id(), self.id.clone()))
+    pub fn key(&self) -> Option<MountKey> {
+        (!self.id.is_repo()).then(|| (self.tree.id(), self.id.clone(), self.package.clone()))
     }
 }
 
@@ -87,16 +95,82 @@ pub(crate) struct Compiled {
 pub(crate) type Loaded = (Mount, Arc<Layer>);
 
 impl Compiler {
+    /// The pin at which `dependency` stays in this run.
+    fn kept_pin(
+        &self,
+        opened: &Opened<'_>,
+        dependency: &Dependency,
+        refresh: bool,
+    ) -> Result<Option<Pin>, Diagnostic> {
+        // No git runs for a source that a checkout stands in for, so its pin cannot be refreshed.
+        let keeps_pin = !refresh || stand_in(&self.settings, dependency).is_some();
+        if keeps_pin { opened.ledger.pin(dependency) } else { Ok(None) }
+    }
+
     pub(super) fn source(
         &mut self,
         opened: &Opened<'_>,
-        org: &Org,
+        dependency: &Dependency,
         refresh: bool,
     ) -> Result<ResolvedSource, Diagnostic> {
-        // Under a registry no git runs, so a pin cannot be refreshed.
-        let keeps_pin = !refresh || self.settings.registry.is_some();
-        let locked = if keeps_pin { opened.ledger.pin(org)? } else { None };
-        self.resolver.resolve(opened.place, &opened.manifest, org, locked)
+        let locked = self.kept_pin(opened, dependency, refresh)?;
+        self.resolver.resolve(opened.place, dependency, locked)
+    }
+
+    /// The source of the place's org, and the org's `packages.yaml`.
+    pub(super) fn org_source(
+        &mut self,
+        opened: &Opened<'_>,
+        refresh: bool,
+    ) -> Result<(Option<ResolvedSource>, PackageList)> {
+        let Some(org) = &opened.manifest.org else { return Ok(Default::default()) };
+        let source = self.source(opened, org, refresh)?;
+        let list = load::package_list(&source.tree, &org.id())?;
+        Ok((Some(source), list))
+    }
+
+    /// The sources of a place, and where each of its layers is in them, but for the repo layer.
+    pub(super) fn mounts(
+        &mut self,
+        opened: &Opened<'_>,
+        refresh: bool,
+        found: &mut Diagnostics,
+    ) -> (Vec<ResolvedSource>, Vec<Mount>) {
+        // The org comes first, since it may forbid a package, which must then not even be fetched.
+        let Some((org_source, list)) = found.keep(self.org_source(opened, refresh)) else {
+            return Default::default();
+        };
+        let packages = packages(&opened.manifest, &list, found);
+        let named =
+            opened.manifest.dependencies().chain(list.packages.iter().map(|it| &it.dependency));
+        found.extend(unused_checkouts(
+            &self.settings,
+            &named.map(Dependency::key).collect::<Vec<_>>(),
+        ));
+        let pin = |package: &Package| self.kept_pin(opened, &package.dependency, refresh);
+        let pinned: Vec<_> =
+            packages.into_iter().filter_map(|it| Some((it, found.keep(pin(it))?))).collect();
+        let wanted: Vec<_> = pinned.iter().map(|(it, pin)| (&it.dependency, pin.clone())).collect();
+        self.resolver.prefetch(opened.place, &wanted);
+
+        let (mut sources, mut mounts) = (Vec::from_iter(org_source.clone()), Vec::new());
+        for (Package { dependency, options }, pin) in pinned {
+            if let Some(source) = found.keep(self.resolver.resolve(opened.place, dependency, pin)) {
+                let package = Some(options.clone());
+                mounts.push(Mount {
+                    package,
+                    ..Mount::org(Arc::clone(&source.tree), dependency.id())
+                });
+                sources.push(source);
+            }
+        }
+        if let Some((org, source)) = opened.manifest.org.as_ref().zip(org_source) {
+            mounts.push(Mount::org(Arc::clone(&source.tree), org.id()));
+            mounts.extend(
+                org.solutions.iter().filter_map(|it| found.keep(solution(org, it, &source.tree))),
+            );
+        }
+        (sources, mounts)
     }
 
     /// A place as a build would see it, for a command that writes no artifact.
@@ -121,14 +195,7 @@ impl Compiler {
         refresh: bool,
     ) -> Result<(Vec<ResolvedSource>, Vec<Loaded>)> {
         let mut found = Diagnostics::default();
-        let (mut sources, mut mounts) = (Vec::new(), Vec::new());
-        if let Some(org) = &opened.manifest.org
-            && let Some(source) = found.keep(self.source(opened, org, refresh))
-        {
-            mounts.push(Mount::org(Arc::clone(&source.tree), org.id()));
-            mounts.extend(found.keep(solution(&opened.manifest, org, &source.tree)).flatten());
-            sources.push(source);
-        }
+        let (sources, mut mounts) = self.mounts(opened, refresh, &mut found);
         mounts.push(Mount::repo(opened.place, &opened.overlay));
 
         let remembered = |mount: &Mount| self.layers.get(&mount.key()?).cloned();
@@ -155,6 +222,46 @@ impl Compiler {
     }
 }
 
+/// An error for each `--source` that names none of the sources with these `keys`.
+fn unused_checkouts(settings: &Settings, keys: &[String]) -> Vec<Diagnostic> {
+    let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+    let is_used = |named: &str| {
+        keys.iter().any(|key| *key == named || key.split_once(':').is_some_and(|it| it.1 == named))
+    };
+    let unused = settings.checkouts.iter().filter(|(named, _)| !is_used(named));
+    let error = |(named, _): &(String, _)| {
+        Diagnostic::new(
+            Code::NoSource,
+            format!("`--source` names `{named}`, which this place does not have"),
+        )
+        .with_hint(suggest(named, &keys))
+    };
+    unused.map(error).collect()
+}
+
+/// The org's packages, then those of the place that the org allows.
+fn packages<'a>(
+    manifest: &'a Manifest,
+    list: &'a PackageList,
+    found: &mut Diagnostics,
+) -> Vec<&'a Package> {
+    let own =
+        manifest.packages.iter().filter(|it| found.keep(list.check(&it.dependency)).is_some());
+    let (mut all, mut names): (Vec<_>, _) =
+        (list.packages.iter().chain(own).collect(), HashSet::new());
+    all.retain(|Package { dependency, .. }| {
+        let is_new = names.insert(&dependency.name.value);
+        if !is_new {
+            let message = format!("the org gives every place `{}` already", dependency.key());
+            let error =
+                Diagnostic::new(Code::NameClash, message).at(dependency.locate(&dependency.name));
+            found.push(error.with_hint("remove this one, or give it another name"));
+        }
+        is_new
+    });
+    all
+}
+
 /// The names of the solutions in an org's source, sorted.
 pub(super) fn solution_names(tree: &Tree) -> Vec<String> {
     let is_folder = matches!(tree.kind(SOLUTIONS), Ok(Some(Kind::Folder)));
@@ -168,14 +275,12 @@ pub(super) fn solution_names(tree: &Tree) -> Vec<String> {
     names
 }
 
-/// The solution that `org` extends, if it extends one.
+/// The solution `wanted` of `org`.
 pub(super) fn solution(
-    manifest: &Manifest,
     org: &Org,
+    wanted: &Spanned<String>,
     tree: &Arc<Tree>,
-) -> Result<Option<Mount>, Diagnostic> {
-    let Some(wanted) = &org.solution else { return Ok(None) };
-
+) -> Result<Mount, Diagnostic> {
     // The listing decides, since asking for the path would ignore letter case on some systems.
     let names = solution_names(tree);
     let composed = name::composed(&wanted.value);
@@ -186,10 +291,10 @@ pub(super) fn solution(
                 "git ignores `{}{}`, so a clone would not have it",
                 tree.prefix, mount.root
             );
-            let error = Diagnostic::new(Code::MissingFile, message).at(manifest.locate(wanted));
+            let error = Diagnostic::new(Code::MissingFile, message).at(org.locate(wanted));
             return Err(error.with_hint(ignored::ADVICE));
         }
-        return Ok(Some(mount));
+        return Ok(mount);
     }
     let hint = if names.is_empty() {
         format!("create the folder `{SOLUTIONS}/{composed}/` in the org's source")
@@ -201,5 +306,5 @@ pub(super) fn solution(
         org.key(),
         tree.prefix
     );
-    Err(Diagnostic::new(Code::MissingFile, message).at(manifest.locate(wanted)).with_hint(hint))
+    Err(Diagnostic::new(Code::MissingFile, message).at(org.locate(wanted)).with_hint(hint))
 }

@@ -16,7 +16,7 @@ use crate::{
 #[derive(Debug)]
 pub(crate) struct LoadedPlace {
     pub manifest: Manifest,
-    /// The org first and the repo last.
+    /// The packages first, then the org, and the repo last.
     pub layers: Vec<Arc<Layer>>,
     pub corpus: Corpus,
     /// For each layer, the tree that holds it and its folder there.

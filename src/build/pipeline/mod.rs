@@ -11,6 +11,7 @@ mod loaded;
 mod mirror;
 mod moved;
 mod opened;
+pub(crate) mod packages;
 pub(crate) mod recall;
 mod run;
 mod stage;
@@ -26,7 +27,11 @@ pub(crate) use run::{Request, WriteOptions, has_warnings};
 pub(crate) use stage::committed_places;
 
 use crate::{
-    base::{diagnostic::Error, disk::Access, settings::Settings},
+    base::{
+        diagnostic::{Diagnostics, Error},
+        disk::Access,
+        settings::Settings,
+    },
     build::compose::Composition,
     layers::{
         place::Place,
@@ -62,8 +67,9 @@ impl Compiler {
     /// If the manifest or the lock is invalid, or a source cannot be reached.
     pub fn resolve(&mut self, place: &Place) -> Result<Vec<ResolvedSource>, Error> {
         let opened = Opened::new(place, Access::Read, &self.settings)?;
-        let source = opened.manifest.org.as_ref().map(|org| self.source(&opened, org, false));
-        Ok(source.transpose()?.into_iter().collect())
+        let mut found = Diagnostics::default();
+        let (sources, _) = self.mounts(&opened, false, &mut found);
+        found.finish(Some(sources))
     }
 
     /// Composes the layers of `place`. Writes nothing in the place.

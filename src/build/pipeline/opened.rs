@@ -8,7 +8,7 @@ use crate::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
         disk::{Access, Blob, Folder, FolderLock},
         settings::Settings,
-        text::TextFile,
+        text::{EditableText, TextFile, yaml::Edit},
     },
     build::apply::{Ledger, Site},
     layers::{
@@ -24,7 +24,7 @@ pub(crate) struct Opened<'a> {
     pub manifest: Manifest,
     /// The manifest as it is on disk.
     pub manifest_bytes: Vec<u8>,
-    /// The manifest as it must be saved, if a `ref` has moved.
+    /// The manifest as it must be saved, if a command has changed it.
     pub edited_manifest: Option<Vec<u8>>,
     pub ledger: Ledger,
     /// Files that are treated as if they were in the place, for a trial build.
@@ -70,7 +70,10 @@ impl<'a> Opened<'a> {
             manifest_bytes: manifest.to_vec(),
             edited_manifest: None,
             ledger: Ledger::default(),
-            overlay: BTreeMap::new(),
+            overlay: BTreeMap::from([(
+                MANIFEST.to_owned(),
+                Blob { bytes: manifest.to_vec(), executable: None },
+            )]),
             lock,
         })
     }
@@ -81,11 +84,34 @@ impl<'a> Opened<'a> {
 
     /// Sets the `ref` of the source `key` in memory, if the place has that source.
     pub fn move_ref(&mut self, key: &str, reference: &Reference) -> Result<()> {
-        let current = self.edited_manifest.as_ref().unwrap_or(&self.manifest_bytes);
-        if let Some(bytes) = self.manifest.with_ref(current, key, reference)? {
-            self.manifest = parse_manifest(self.place, &bytes)?;
-            self.edited_manifest = Some(bytes).filter(|bytes| *bytes != self.manifest_bytes);
-        }
+        let edited = self.manifest.with_ref(self.current_manifest(), key, reference)?;
+        edited.map_or(Ok(()), |bytes| self.replace_manifest(bytes))
+    }
+
+    /// Makes `edits` to the manifest in memory, and keeps its comments and layout.
+    pub fn edit_manifest(&mut self, edits: &[(Edit, &[&str])]) -> Result<()> {
+        let file = EditableText::decode(self.manifest.file_name(), self.current_manifest())?;
+        let edited = edits
+            .iter()
+            .try_fold(file.text().to_owned(), |text, (edit, path)| edit.apply(&text, path));
+        let edited = edited.ok_or_else(|| {
+            Diagnostic::new(
+                Code::Refused,
+                "the manifest cannot be edited without changing its layout",
+            )
+            .in_file(self.manifest.file_name())
+            .with_hint("change `extends` and `sources` by hand, then run `agent-ctx build`")
+        })?;
+        self.replace_manifest(file.saved_as(&edited).into_bytes())
+    }
+
+    pub fn current_manifest(&self) -> &[u8] {
+        self.edited_manifest.as_ref().unwrap_or(&self.manifest_bytes)
+    }
+
+    fn replace_manifest(&mut self, bytes: Vec<u8>) -> Result<()> {
+        self.manifest = parse_manifest(self.place, &bytes)?;
+        self.edited_manifest = Some(bytes).filter(|bytes| *bytes != self.manifest_bytes);
         Ok(())
     }
 }

@@ -52,7 +52,7 @@ pub(crate) fn recall_from(
     place: Option<(&Place, &Manifest)>,
     asked: &RecallQuery<'_>,
 ) -> Result<RecallReport> {
-    let own_scope = place.map_or(GENERAL, |(_, manifest)| manifest.scope());
+    let own_scope = &place.map_or_else(|| GENERAL.to_owned(), |(_, manifest)| manifest.scope());
     let scope = asked.scope.unwrap_or(own_scope);
     let (mut block, mut lag) = (None, Lag::None);
     if asked.search.is_none()

@@ -1,5 +1,7 @@
 //! One build, check or refresh of one place.
 
+use std::sync::Arc;
+
 use super::{Compiler, DecisionOptions, Opened, moved, stage::PendingCommit};
 use crate::{
     base::{
@@ -11,10 +13,11 @@ use crate::{
         emit,
     },
     layers::{
-        manifest::Reference,
+        manifest::{Dependency, Reference},
         place::Place,
-        source::{Pin, ResolvedSource},
+        source::{Pin, ResolvedSource, stand_in},
     },
+    model::Layer,
 };
 
 /// What a build did, or what a check found.
@@ -23,8 +26,9 @@ pub struct Report {
     pub(crate) changes: Vec<Change>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) sources: Vec<ResolvedSource>,
-    /// The pins that the lock had before.
-    pub(crate) previous: Vec<Pin>,
+    /// The pins that the lock had before, by the key of their source.
+    pub(crate) previous: Vec<(String, Pin)>,
+    pub(crate) layers: Vec<Arc<Layer>>,
     /// Whether the changes were made.
     pub(crate) applied: bool,
 }
@@ -53,6 +57,8 @@ pub(crate) struct Request {
     /// Resolve each ref again, instead of keeping its locked commit.
     pub refresh: bool,
     pub decisions: DecisionOptions,
+    /// Move each pinned tag to the newest one.
+    pub takes_latest: bool,
     /// A new `ref` for the source of each key, in the places that have it.
     pub new_refs: Vec<(String, Reference)>,
 }
@@ -73,6 +79,42 @@ impl Compiler {
         for (key, reference) in &request.new_refs {
             opened.move_ref(key, reference)?;
         }
+        if request.takes_latest {
+            self.move_to_latest(&mut opened, &request.new_refs)?;
+        }
+        self.run_opened(opened, request)
+    }
+
+    /// Moves each pinned tag to the newest one that is numbered like it, unless `--ref` has `moved` it.
+    fn move_to_latest(
+        &mut self,
+        opened: &mut Opened<'_>,
+        moved: &[(String, Reference)],
+    ) -> Result<()> {
+        let is_free = |dependency: &&Dependency| {
+            stand_in(&self.settings, dependency).is_none()
+                && moved.iter().all(|(key, _)| *key != dependency.key())
+        };
+        let free: Vec<_> = opened.manifest.dependencies().filter(is_free).cloned().collect();
+        self.resolver.look_up(opened.place, free.iter(), true);
+        for (dependency, (repo, reference)) in free.iter().filter_map(|it| Some((it, it.git()?))) {
+            let (key, newer) =
+                (dependency.key(), self.resolver.newer_tag(opened.place, repo, reference));
+            let newer =
+                newer.map_err(|error| error.about(&key).at(dependency.locate(&dependency.name)))?;
+            if let Some(newer) = newer.and_then(|tag| tag.parse().ok()) {
+                opened.move_ref(&key, &newer)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn run_opened(
+        &mut self,
+        mut opened: Opened<'_>,
+        request: &Request,
+    ) -> Result<Report> {
+        let place = opened.place;
         let compiled = self.compile(&opened, request).map_err(|error| {
             // The settings files do not depend on the layers, so report their errors in the same
             // run.
@@ -88,7 +130,10 @@ impl Compiler {
             .extend(compiled.composition.diagnostics.iter().chain(&artifacts.diagnostics).cloned());
         let mut plan = Plan::new(&opened.site(), &artifacts, &compiled.sources, &mut found)?;
         if let Some(edited) = opened.edited_manifest.take() {
-            plan.rewrite_manifest(opened.manifest_bytes.clone(), edited);
+            plan.rewrite_manifest(
+                place.has_manifest().then(|| opened.manifest_bytes.clone()),
+                edited,
+            );
         }
         let is_allowed = |found: &Diagnostic| opened.manifest.allows(found.kind());
         let mut diagnostics: Vec<_> =
@@ -96,8 +141,10 @@ impl Compiler {
         if let (Some(lost), None) = (&plan.lost_lock, request.write) {
             diagnostics.extend(lost.diagnostics(Severity::Warning));
         }
-        let previous = compiled.sources.iter().flat_map(|source| opened.ledger.pins(&source.key));
-        let previous = previous.cloned().collect();
+        let previous = compiled.sources.iter().flat_map(|ResolvedSource { key, .. }| {
+            opened.ledger.pins(key).map(|pin| (key.clone(), pin.clone()))
+        });
+        let previous = previous.collect();
 
         let mut applied = false;
         if let Some(options) =
@@ -106,11 +153,11 @@ impl Compiler {
             let apply = |opened: &Opened<'_>| {
                 plan.apply(&opened.site(), &opened.lock, &self.settings, options.force)
             };
-            let has_source = opened.manifest.org.as_ref().is_some_and(|org| org.source.is_some());
-            let registry = if has_source { self.settings.registry.as_deref() } else { None };
+            let mut sourced = opened.manifest.dependencies().filter(|it| it.source.is_some());
+            let checkout = sourced.find_map(|dependency| stand_in(&self.settings, dependency));
             let commit = options
                 .stage
-                .then(|| PendingCommit::open(place, &compiled.layers, registry))
+                .then(|| PendingCommit::open(place, &compiled.layers, checkout.as_deref()))
                 .transpose()?;
             let unstaged =
                 commit.as_ref().map(PendingCommit::unstaged_sources).transpose()?.flatten();
@@ -131,6 +178,7 @@ impl Compiler {
         diagnostics.extend(emit::approvals(&opened.manifest.targets, &written.map(Change::path)));
 
         let (changes, sources) = (plan.changes, compiled.sources);
-        Ok(Report { changes, diagnostics, sources, previous, applied })
+        let layers = compiled.layers.into_iter().map(|(_, layer)| layer).collect();
+        Ok(Report { changes, diagnostics, sources, previous, layers, applied })
     }
 }

@@ -13,9 +13,9 @@ use crate::{
     },
     build::apply::Change,
     layers::{
-        manifest::{Org, Source},
+        manifest::{Dependency, Source},
         place::Place,
-        source::{Commit, git::work_tree},
+        source::{Commit, git::work_tree, stand_in},
     },
     model::paths::LOCK,
 };
@@ -105,8 +105,12 @@ fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<
 impl Compiler {
     pub(crate) fn status(&mut self, place: &Place) -> Result<Status> {
         let opened = Opened::new(place, Access::Read, &self.settings)?;
+        let list = self.org_source(&opened, false).map(|(_, list)| list).unwrap_or_default();
+        let of_org = list.packages.iter().map(|package| &package.dependency);
+        let dependencies: Vec<_> = opened.manifest.dependencies().chain(of_org).collect();
+        self.resolver.look_up(place, dependencies.iter().copied(), true);
         let sources =
-            opened.manifest.org.iter().map(|org| self.source_status(place, &opened, org)).collect();
+            dependencies.iter().map(|it| self.source_status(place, &opened, it)).collect();
         drop(opened);
 
         let (changes, diagnostics, compiles) = match self.check(place) {
@@ -123,15 +127,20 @@ impl Compiler {
         Ok(Status { sources, artifacts, changes, worktrees, diagnostics })
     }
 
-    fn source_status(&mut self, place: &Place, opened: &Opened<'_>, org: &Org) -> SourceStatus {
-        let (built, reason) = match opened.ledger.pin(org) {
+    fn source_status(
+        &mut self,
+        place: &Place,
+        opened: &Opened<'_>,
+        dependency: &Dependency,
+    ) -> SourceStatus {
+        let (built, reason) = match opened.ledger.pin(dependency) {
             Ok(pin) => (pin.map(|pin| pin.commit), None),
             Err(conflict) => {
                 (None, Some(format!("{}; run `agent-ctx refresh`", conflict.message())))
             }
         };
         let mut status = SourceStatus {
-            name: org.key(),
+            name: dependency.key(),
             repo: None,
             reference: None,
             built,
@@ -140,17 +149,16 @@ impl Compiler {
             reason,
             newer: None,
         };
-        let Some(Source::Git { repo, reference }) = &org.source else { return status };
+        let Some(Source::Git { repo, reference }) = &dependency.source else { return status };
         (status.repo, status.reference) =
             (Some(repo.value.to_string()), Some(reference.value.to_string()));
-        if self.settings.registry.is_some() {
+        if stand_in(&self.settings, dependency).is_some() {
             return status;
         }
-        let remote = repo.value.anchored(place.root());
-        match self.resolver.tip(&remote, &reference.value) {
+        match self.resolver.tip(place, &repo.value, &reference.value) {
             Ok(tip) => {
-                let tag = tip.name.as_deref().and_then(|name| name.strip_prefix("refs/tags/"));
-                status.newer = tag.and_then(|tag| self.resolver.newer_tag(&remote, tag));
+                status.newer =
+                    self.resolver.newer_tag(place, &repo.value, &reference.value).ok().flatten();
                 status.state = match &status.built {
                     None => SourceState::Unbuilt,
                     Some(built) if *built == tip.commit || tip.name.is_none() => {

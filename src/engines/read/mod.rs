@@ -1,6 +1,6 @@
 //! Translates the files that people write by hand for an engine into the items of a layer.
 //!
-//! Each engine's module lists its [`Input`]s, and `import` reads them. A key that has no
+//! Each engine's module lists its [`Input`]s, and `import` reads them. Packages are read the same way. A key that has no
 //! engine-neutral equivalent goes into the engine's block, so that a build gives that engine what
 //! it had before.
 
@@ -9,10 +9,11 @@ mod settings;
 
 use serde_json::{Map, Value};
 
+pub(crate) use pages::skill;
 pub(super) use pages::{command, rule, subagent, take_globs, take_text, take_tools};
 pub(super) use settings::{Dialect, flat_hooks, grouped_hooks, rules, servers};
 
-use super::{SharedFile, Slot};
+use super::{SharedFile, Slot, Target};
 use crate::base::text::name;
 
 pub(crate) type Keys = Map<String, Value>;
@@ -141,6 +142,16 @@ impl Translation {
             body: String::new(),
             is_own: false,
         }
+    }
+
+    /// The keys of its source, if it was read from the files of `owner` alone.
+    pub fn source_keys(&self, owner: Target) -> Keys {
+        let mut keys = self.fields.clone();
+        keys.extend(self.is_own.then(|| ("targets".to_owned(), [owner.name].into())));
+        keys.extend(
+            (!self.block.is_empty()).then(|| (owner.name.to_owned(), self.block.clone().into())),
+        );
+        keys
     }
 
     /// Sets a field, unless `value` is null.

@@ -68,6 +68,25 @@ pub(in crate::engines) fn rule(
     Translation { block: keys, body, ..rule }
 }
 
+/// Translates a `SKILL.md`. The page's name is the skill's folder.
+pub(crate) fn skill(Page { name: folder, mut keys, body }: Page) -> Translation {
+    let mut skill = Translation::new(ItemKind::Skill, name::leaf(&folder));
+    let written = keys.get("name").and_then(Value::as_str).map(str::trim);
+    match written.filter(|name| name::check_visible(name).is_ok()) {
+        Some(name) => skill.name = name::composed(name).into_owned(),
+        None => {
+            skill.block.extend(keys.shift_remove_entry("name").filter(|(_, name)| !name.is_null()));
+        }
+    }
+    if keys.get("description").is_none_or(|text| text.is_null() || text == "") {
+        keys.shift_remove("description");
+        keys.insert("description".to_owned(), Prose::opening_words(&body).unwrap_or(folder).into());
+    }
+    // Only some engines run the hooks with which a skill guards itself.
+    let is_own = keys.contains_key("hooks");
+    Translation { fields: keys, body, is_own, ..skill }
+}
+
 pub(in crate::engines) fn command(Page { name, mut keys, body }: Page) -> Translation {
     let mut command = Translation::new(ItemKind::Command, name);
     command.set("description", take_text(&mut keys, "description"));

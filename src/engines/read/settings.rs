@@ -9,7 +9,7 @@ use crate::{
         text::{Named, name},
     },
     engines::{Slot, tools::Vocabulary, variables},
-    model::{EVENTS, Hook, Tool, Verdict},
+    model::{EVENTS, Hook, Matcher, Tool, Verdict},
 };
 
 /// The keys by which one engine or another switches a server off, or some of its tools.
@@ -173,8 +173,18 @@ fn hook(own_event: &str, matcher: Option<&str>, handler: &Value, dialect: &Diale
         }
     }
     hook.set("command", command);
+    // A condition such as `Bash(git push *)` is a matcher with a scope, which every engine gets.
+    let condition = keys.get("if").and_then(Value::as_str).map(Matcher::parse).unwrap_or_default();
+    if let (None, [rule]) = (&condition.names, condition.scoped.as_slice())
+        && dialect.tools.is_none()
+        && matcher == Some(rule.name())
+    {
+        hook.set("matcher", rule.as_str());
+        keys.insert("matcher".to_owned(), rule.name().into());
+    }
     // Another engine would ignore the hook's condition or arguments, and so run something else.
-    hook.is_own |= has_limit(&keys, &["if", "args"]);
+    let is_scoped = hook.fields.get("matcher").is_some_and(|it| Some(it) == keys.get("if"));
+    hook.is_own |= has_limit(&keys, if is_scoped { &["args"] } else { &["if", "args"] });
 
     let (key, per_second) = dialect.timeout;
     let written = keys.get(key).and_then(Value::as_u64);

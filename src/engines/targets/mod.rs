@@ -8,8 +8,10 @@ mod copilot;
 mod cursor;
 mod gemini;
 mod opencode;
+mod packages;
 
-pub(crate) use claude::{IMPORTER, PROJECT_VARIABLE, STATE_BASELINE, STATE_FILE};
+pub(crate) use claude::{IMPORTER, PROJECT_VARIABLE, STATE_BASELINE, STATE_FILE, read_subagent};
+pub(crate) use packages::{MARKETPLACE, PACKAGE_FORMATS, marketplace_entries};
 
 use super::engine::Engine;
 

@@ -12,13 +12,14 @@ use super::{
 };
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostics},
+        diagnostic::{Code, Diagnostic, Diagnostics},
         text::{
             data::{Spanned, Text},
             front_matter, name,
+            yaml::Yaml,
         },
     },
-    model::{Command, Item, opencontext::Dialect},
+    model::{Command, Item, Prose, opencontext::Dialect},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -60,10 +61,20 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
 
     let file = found.keep(files.text(entry))?;
     let page = found.keep(front_matter::split(&file))?;
-    let origin = files.origin(entry);
-    let body = prose(&file, &page, origin.clone());
+    let body = prose(&file, &page, files.origin(entry));
+    assemble(page.front_matter, body, path, found)
+}
+
+/// The command called `path`, from its front matter and its body.
+pub(super) fn assemble(
+    yaml: Yaml<'_>,
+    body: Prose,
+    path: &str,
+    found: &mut Diagnostics,
+) -> Option<Item<Command>> {
+    let origin = body.origin.clone();
     found.extend(conflict(&body));
-    let item = page.front_matter.fields().map(|mut fields| {
+    let item = yaml.fields().map(|mut fields| {
         let description = fields.read::<CommandKeys>().and_then(|keys| keys.description);
         let description = description.map(|text| fields.yaml().sentence(&text).trim().to_owned());
         let tools: ToolKeys = fields.read().unwrap_or_default();
@@ -81,18 +92,18 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
             label,
             is_draft,
             is_locked,
-            ..Item::new(name::composed(path).into_owned(), origin, spec)
+            ..Item::new(name::composed(path).into_owned(), origin.clone(), spec)
         }
     });
-    found.extend(page.front_matter.into_diagnostics());
+    found.extend(yaml.into_diagnostics());
     // An engine's block may hold the prompt.
     if item
         .as_ref()
         .is_some_and(|item| item.body.text.is_empty() && item.targeting.blocks.is_empty())
     {
-        let message = format!("`{}` has no prompt, and is not compiled", entry.path);
+        let message = format!("`{}` has no prompt, and is not compiled", origin.path);
         let hint = "write what the agent is to do, below any front matter";
-        found.push(files.diagnostic(entry, Code::IgnoredFile, message).with_hint(hint));
+        found.push(Diagnostic::new(Code::IgnoredFile, message).in_file(origin).with_hint(hint));
         return None;
     }
     item

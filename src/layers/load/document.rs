@@ -159,7 +159,19 @@ fn load(
     inherited: Option<&Inherited<'_>>,
     found: &mut Diagnostics,
 ) -> Option<Item<Document>> {
-    let mut file = found.keep(files.text(entry))?;
+    let file = found.keep(files.text(entry))?;
+    load_text(files, policy, entry, inherited, file, found)
+}
+
+/// Like [`load`], with `file` as the text of `entry`.
+pub(super) fn load_text(
+    files: &Files<'_>,
+    policy: Option<&Policy>,
+    entry: &Entry,
+    inherited: Option<&Inherited<'_>>,
+    mut file: TextFile,
+    found: &mut Diagnostics,
+) -> Option<Item<Document>> {
     // Cursor writes `globs: *.ts` with no quotes, which YAML takes for an alias.
     if has_bare_glob(&file.text) && front_matter::split(&file).is_err() {
         file = front_matter::with_quotes(&file, |value| value.starts_with('*'));

@@ -14,6 +14,7 @@ mod governance;
 pub(super) mod hook;
 pub(super) mod item;
 mod markers;
+pub(crate) mod package;
 pub(super) mod permissions;
 pub(crate) mod project;
 pub(crate) mod routes;
@@ -37,13 +38,17 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
         text::{
-            TextFile, name,
+            TextFile, name, yaml,
             yaml::{Fields, Yaml},
         },
     },
-    layers::source::{Tree, litter::is_litter},
+    engines::read::Keys,
+    layers::{
+        manifest::PackageList,
+        source::{Tree, litter::is_litter},
+    },
     model::{
-        Item, Items, Kind, Layer, LayerId, LayerInfo, Policy, SCHEMA,
+        Item, Items, Kind, Layer, LayerId, LayerInfo, Origin, Policy, SCHEMA,
         opencontext::{Dialect, MANIFESTS},
     },
 };
@@ -74,7 +79,9 @@ pub(crate) fn layer(tree: &Tree, root: &str, id: &LayerId) -> Result<Layer> {
             skill::load(&files, entry, found)
         }),
         commands: command::all(&files, &commands, &mut found),
-        subagents: yaml_items(&files, &subagents, &mut found, subagent::read),
+        subagents: load_items(subagents.visible(), &mut found, |entry, found| {
+            subagent::load(&files, entry, found)
+        }),
         servers: yaml_items(&files, &servers, &mut found, server::read),
         hooks: yaml_items(&files, &hooks, &mut found, hook::read),
         permissions: Vec::from_iter(permissions::load(&files, &top, &mut found)),
@@ -104,6 +111,7 @@ pub(crate) fn layer(tree: &Tree, root: &str, id: &LayerId) -> Result<Layer> {
         policy,
         routes,
         scripts,
+        left_out: Vec::new(),
         warnings: found.into_iter().collect(),
     })
 }
@@ -115,6 +123,17 @@ pub(crate) fn policy(tree: &Tree, root: &str, id: &LayerId) -> Result<Option<Pol
     let policy = governance::policy(&files, &files.top(&mut found), &mut found);
     found.checkpoint()?;
     Ok(policy)
+}
+
+/// Loads the `packages.yaml` of the org whose files are `tree`.
+pub(crate) fn package_list(tree: &Tree, id: &LayerId) -> Result<PackageList> {
+    let info = layer_info(tree, "", id);
+    let (files, mut found) = (Files::new(tree, "", &info), Diagnostics::default());
+    let top = files.top(&mut Diagnostics::default());
+    let file =
+        top.named(&PackageList::FILES, &mut found).map(|entry| files.text(entry)).transpose()?;
+    found.checkpoint()?;
+    file.map_or_else(|| Ok(PackageList::default()), PackageList::parse)
 }
 
 fn layer_info(tree: &Tree, root: &str, id: &LayerId) -> Arc<LayerInfo> {
@@ -187,7 +206,9 @@ pub(crate) fn is_source(path: &str) -> bool {
         Some((top, rest)) => match top.to_ascii_lowercase().as_str() {
             "skills" => !rest.split('/').any(is_litter),
             "commands" | "library" => name::stem(rest, &["md"]).is_some(),
-            "subagents" | "mcp" | "hooks" => name::stem(rest, YAML).is_some(),
+            "subagents" => name::stem(rest, subagent::ENDINGS).is_some(),
+            "mcp" | "hooks" => name::stem(rest, YAML).is_some(),
+            "scripts" => true,
             _ => false,
         },
     }
@@ -199,7 +220,7 @@ pub(crate) fn source_paths() -> impl Iterator<Item = &'static str> {
 }
 
 fn single_files() -> impl Iterator<Item = &'static str> {
-    permissions::FILES.into_iter().chain(MANIFESTS).chain(routes::FILES)
+    permissions::FILES.into_iter().chain(MANIFESTS).chain(routes::FILES).chain(PackageList::FILES)
 }
 
 /// Loads one item from each entry, and rejects two items that would share a name in some engine.
@@ -230,26 +251,55 @@ fn yaml_items<T: Kind + Send + Sync>(
     found: &mut Diagnostics,
     read: fn(&mut Fields<'_>) -> Option<T>,
 ) -> Vec<Arc<Item<T>>> {
-    load_items(folder.visible(), found, |entry, found| {
-        let stem = name::stem(&entry.name, YAML)?;
-        let file = found.keep(files.text(entry))?;
-        let yaml = found.keep(Yaml::parse(&file))?;
-        let item = yaml.fields().and_then(|mut fields| {
-            let name = item::name(&mut fields, stem, found);
-            let spec = read(&mut fields);
-            let (targeting, is_locked) =
-                (item::targeting(&mut fields), item::is_locked(&mut fields));
-            let (label, is_draft) = item::label_and_status(&mut fields, Dialect::Ours);
-            fields.deny_unknown();
-            Some(Item {
-                targeting,
-                label,
-                is_draft,
-                is_locked,
-                ..Item::new(name?, files.origin(entry), spec?)
-            })
-        });
-        found.extend(yaml.into_diagnostics());
-        item
-    })
+    load_items(folder.visible(), found, |entry, found| yaml_file(files, entry, found, read))
+}
+
+fn yaml_file<T>(
+    files: &Files<'_>,
+    entry: &Entry,
+    found: &mut Diagnostics,
+    read: fn(&mut Fields<'_>) -> Option<T>,
+) -> Option<Item<T>> {
+    let stem = name::stem(&entry.name, YAML)?;
+    let file = found.keep(files.text(entry))?;
+    yaml_item(&file, stem, files.origin(entry), found, read)
+}
+
+/// Loads an item from its keys in `file`. `default_name` is the name of its file.
+fn yaml_item<T>(
+    file: &TextFile,
+    default_name: &str,
+    origin: Origin,
+    found: &mut Diagnostics,
+    read: fn(&mut Fields<'_>) -> Option<T>,
+) -> Option<Item<T>> {
+    let yaml = found.keep(Yaml::parse(file))?;
+    let item = yaml.fields().and_then(|mut fields| {
+        let name = item::name(&mut fields, default_name, found);
+        let spec = read(&mut fields);
+        let (targeting, is_locked) = (item::targeting(&mut fields), item::is_locked(&mut fields));
+        let (label, is_draft) = item::label_and_status(&mut fields, Dialect::Ours);
+        fields.deny_unknown();
+        Some(Item { targeting, label, is_draft, is_locked, ..Item::new(name?, origin, spec?) })
+    });
+    found.extend(yaml.into_diagnostics());
+    item
+}
+
+/// Runs `load` on `keys` as the YAML of `origin`. That text is not in the file, so what `load` reports
+/// has no line.
+fn with_keys<T>(
+    keys: &Keys,
+    origin: &Origin,
+    found: &mut Diagnostics,
+    load: impl FnOnce(&TextFile, &mut Diagnostics) -> Option<T>,
+) -> Option<T> {
+    let (file, mut own) = (
+        TextFile { name: origin.to_string(), text: yaml::to_source(keys) },
+        Diagnostics::default(),
+    );
+    let item = load(&file, &mut own);
+    let is_in_keys = |found: &Diagnostic| found.file() == Some(&file.name);
+    found.extend(own.into_iter().map(|it| if is_in_keys(&it) { it.in_file(origin) } else { it }));
+    item
 }

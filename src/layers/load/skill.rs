@@ -30,7 +30,7 @@ use crate::{
     },
 };
 
-const PAGE: &str = "SKILL.md";
+pub(super) const PAGE: &str = "SKILL.md";
 const LAYOUTS: &str = "a skill is a folder with `skill.yaml` and `body.md`, or with `SKILL.md`";
 
 #[derive(Deserialize, JsonSchema)]
@@ -103,10 +103,10 @@ fn restriction(origin: &Origin, text: &str) -> Result<Option<Label>, Error> {
     Ok(Some(Label::of_file(&file, is_data)?).filter(Label::restricts))
 }
 
-struct Loader<'a> {
-    files: &'a Files<'a>,
-    folder: &'a Entry,
-    listing: &'a Listing,
+pub(super) struct Loader<'a> {
+    pub files: &'a Files<'a>,
+    pub folder: &'a Entry,
+    pub listing: &'a Listing,
 }
 
 impl Loader<'_> {
@@ -154,7 +154,7 @@ impl Loader<'_> {
     }
 
     /// Builds a skill from its fields, its body, and the `entries` of its assets folder `root`.
-    fn assemble<'e>(
+    pub fn assemble<'e>(
         &self,
         entry: &Entry,
         yaml: Yaml<'_>,

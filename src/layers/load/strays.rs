@@ -16,6 +16,7 @@ use crate::{
         text::{name, spelling::typo_of},
     },
     engines,
+    layers::manifest::PackageList,
     model::{Items, LayerKind},
 };
 
@@ -84,7 +85,13 @@ fn names(items: &Items, path: &str) -> bool {
 pub(super) fn at_top(files: &Files<'_>, top: &Listing, layer: LayerKind) -> Vec<Stray> {
     let stray = |entry: &Entry| {
         let name = entry.name.to_ascii_lowercase();
-        if FOLDERS.contains(&&*name) || single_files().any(|file| file == name) {
+        if layer != LayerKind::Org && PackageList::FILES.contains(&&*name) {
+            Some(Stray::file(
+                files,
+                entry,
+                "only an org lists packages there; a place uses `agent-ctx add`",
+            ))
+        } else if FOLDERS.contains(&&*name) || single_files().any(|file| file == name) {
             None
         } else if files.is_folder(entry) {
             folder(files, entry, &name, layer)
@@ -109,6 +116,9 @@ fn where_it_belongs(folder: &str) -> String {
         "library" => AS_DOCUMENT.to_owned(),
         "skills" => "each skill is a folder, `skills/<name>/`, with a `SKILL.md`".to_owned(),
         "commands" => "each command is one Markdown file, `commands/<name>.md`".to_owned(),
+        "subagents" => {
+            "each subagent is one file, `subagents/<name>.md` or `subagents/<name>.yaml`".to_owned()
+        }
         _ => format!("each such item is one YAML file, `{folder}/<name>.yaml`"),
     }
 }
@@ -168,9 +178,8 @@ fn file(files: &Files<'_>, entry: &Entry, name: &str, layer: LayerKind) -> Optio
 
 /// The strays of `subagents/`, `mcp/` or `hooks/`, which hold one YAML file for each item.
 pub(super) fn among_items(files: &Files<'_>, folder: &Listing) -> Vec<Stray> {
-    let others = folder
-        .visible()
-        .filter(|entry| name::stem(&entry.name, super::YAML).is_none() && !entry.is_readme());
+    let others =
+        folder.visible().filter(|entry| !super::is_source(&entry.path) && !entry.is_readme());
     let stray = |entry: &Entry| {
         let below = files.walk_silently(entry);
         let is_item = |file: &Entry| name::stem(&file.name, &[PROSE, DATA].concat()).is_some();

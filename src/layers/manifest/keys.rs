@@ -13,17 +13,18 @@ use crate::{
         text::{
             Named,
             data::{self, Invalid, Spanned, Text},
+            name,
         },
     },
-    engines::Targets,
-    model::LayerKind,
+    engines::{PACKAGE_FORMATS, Targets, package::PackageFormat},
+    model::{ItemPattern, LayerKind},
 };
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ManifestKeys {
-    /// At most one org, and one solution of it
-    pub(super) extends: Option<Vec<ExtendsKeys>>,
-    /// Where the org comes from, under the key org:NAME
+    /// At most one org, solutions of it, and packages. Within a kind, the lowest precedence first
+    pub(super) extends: Option<Vec<Spanned<ExtendsKeys>>>,
+    /// Where each comes from, under the key org:NAME or package:NAME
     pub(super) sources: Option<IndexMap<String, Spanned<SourceKeys>>>,
     pub(super) compose: Option<ComposeKeys>,
     /// The engines to build for
@@ -57,7 +58,88 @@ pub(super) struct ExtendsKeys {
     /// A folder under the org's solutions/
     #[serde(default, deserialize_with = "data::present")]
     pub solution: Option<Spanned<String>>,
+    /// The name of a package
+    #[serde(default, deserialize_with = "data::present")]
+    pub package: Option<Spanned<String>>,
+    /// Takes only these items of the package, such as skills/review and commands/*
+    #[serde(default, deserialize_with = "data::present")]
+    pub only: Option<Vec<ItemPattern>>,
+    /// Goes before the name of each item of the package
+    pub prefix: Option<Spanned<String>>,
+    /// Lets the package's hooks and servers run, and its allow rules hold
+    pub trust: Option<bool>,
+    /// How the package is laid out. By default, the first format that fits
+    pub format: Option<FormatName>,
+    /// The entry of a marketplace
+    pub plugin: Option<String>,
 }
+
+/// An org's `packages.yaml`.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct PackageListKeys {
+    /// The packages that every place gets
+    pub(super) packages: Option<Vec<Spanned<ListedKeys>>>,
+    /// Patterns of the URLs from which a place may add packages. By default, any
+    #[serde(default, deserialize_with = "data::present")]
+    pub(super) allow: Option<Vec<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ListedKeys {
+    /// Its name
+    #[serde(alias = "name")]
+    pub package: Spanned<String>,
+    /// A git URL with no credential
+    pub repo: Spanned<String>,
+    /// The full SHA of a commit
+    #[serde(rename = "ref", alias = "commit")]
+    pub reference: Spanned<String>,
+    /// Its folder in the repository
+    pub subdir: Option<Spanned<String>>,
+    /// Takes only these items, such as skills/review and commands/*
+    #[serde(default, deserialize_with = "data::present")]
+    pub only: Option<Vec<ItemPattern>>,
+    /// Goes before the name of each item
+    pub prefix: Option<Spanned<String>>,
+    /// Lets its hooks and servers run, and its allow rules hold
+    pub trust: Option<bool>,
+    /// How it is laid out. By default, the first format that fits
+    pub format: Option<FormatName>,
+    /// The entry of a marketplace
+    pub plugin: Option<String>,
+}
+
+pub(super) struct FormatName(pub &'static PackageFormat);
+
+impl FromStr for FormatName {
+    type Err = Invalid;
+
+    fn from_str(name: &str) -> Result<Self, Invalid> {
+        data::choose("format", name, PACKAGE_FORMATS.iter(), |format| format.name).map(Self)
+    }
+}
+
+data::scalar!(FormatName, { "enum": PACKAGE_FORMATS.iter().map(|it| it.name).collect::<Vec<_>>() });
+
+/// A word of `precedence` or `context`: all layers of a kind, or one such as `solution:security`.
+pub(super) struct LayerWord {
+    pub kind: LayerKind,
+    pub name: Option<String>,
+}
+
+impl FromStr for LayerWord {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let (kind, own) =
+            text.split_once(':').map_or((text, None), |(kind, own)| (kind, Some(own)));
+        let kind = data::choose("layer", kind.trim(), LayerKind::ALL.iter().copied(), Named::name)?;
+        Ok(Self { kind, name: own.map(|own| name::composed(own.trim()).into_owned()) })
+    }
+}
+
+data::scalar!(LayerWord, { "type": "string", "pattern": "^(repo|org|solution|package)(:.+)?$" });
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -70,15 +152,19 @@ pub(super) struct SourceKeys {
     pub reference: Option<Spanned<String>>,
     /// A folder, from the top of the place
     pub path: Option<Spanned<Text>>,
+    /// The folder of the repository that holds the layer
+    pub subdir: Option<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ComposeKeys {
     /// Every extended layer, the highest first
-    pub precedence: Option<Spanned<Vec<Spanned<LayerKind>>>>,
+    pub precedence: Option<Spanned<Vec<Spanned<LayerWord>>>>,
     /// The layers that give prose
-    pub context: Option<Vec<Spanned<LayerKind>>>,
+    pub context: Option<Vec<Spanned<LayerWord>>>,
+    /// The items that this place declines, such as mcp/handbook
+    pub exclude: Option<Vec<Spanned<ItemPattern>>>,
     pub skills: Option<SkillsKeys>,
     /// Compiles only what this role may read. "*" is every reader
     #[serde(default, deserialize_with = "data::present")]

@@ -1,31 +1,44 @@
 //! `.agent/manifest.yaml`: which layers a place extends, where they come from, and for which
 //! engines it compiles. A [`Manifest`] is valid by construction.
 
+mod dependency;
 mod keys;
+mod package_list;
 mod parse;
 mod remote;
+mod sources;
 
-pub(super) use keys::ManifestKeys;
+pub(crate) use dependency::{Dependency, Org, Package, PackageOptions, Source};
+pub(super) use keys::{ManifestKeys, PackageListKeys};
+pub(crate) use package_list::PackageList;
 pub(crate) use remote::{Reference, Remote};
+
+use std::sync::Arc;
 
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Location, Result},
-        text::{EditableText, Named, TextFile, data::Spanned, edited, name, yaml},
+        text::{EditableText, Named, TextFile, data::Spanned, edited, yaml},
     },
     engines::Target,
-    model::{GENERAL, LayerId, LayerKind},
+    model::{GENERAL, ItemPattern, LayerId},
 };
 
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a setting")]
 pub(crate) struct Manifest {
-    file: TextFile,
+    file: Arc<TextFile>,
     pub org: Option<Org>,
-    /// Every extended layer, highest precedence first.
+    /// Lowest precedence first.
+    pub packages: Vec<Package>,
+    /// Every extended layer but the packages, highest precedence first.
     pub precedence: Vec<LayerId>,
     /// The layers whose documents are compiled (`compose.context`).
     pub context: Vec<LayerId>,
-    pub excluded_skills: Vec<Spanned<String>>,
+    /// Whether the documents of packages are compiled too.
+    pub has_package_prose: bool,
+    /// Each entry of `compose.exclude` and `compose.skills.exclude`, with that key.
+    pub excluded: Vec<(Spanned<ItemPattern>, &'static str)>,
     /// The role whose documents are compiled.
     pub role: Option<Spanned<String>>,
     /// In the order of the registry, whatever the order in the file.
@@ -58,39 +71,6 @@ pub(crate) enum Store {
     Home,
 }
 
-#[derive(Debug)]
-pub(crate) struct Org {
-    pub name: Spanned<String>,
-    pub solution: Option<Spanned<String>>,
-    /// `None` if the manifest gives no source, so that only a registry can supply the org.
-    pub source: Option<Source>,
-}
-
-impl Org {
-    /// The org's key under `sources`, such as `org:acme`. It is also the label of its layer.
-    pub fn key(&self) -> String {
-        self.id().label
-    }
-
-    pub fn id(&self) -> LayerId {
-        LayerId::named(LayerKind::Org, &self.name.value)
-    }
-
-    pub fn solution_id(&self) -> Option<LayerId> {
-        Some(LayerId::named(LayerKind::Solution, &name::composed(&self.solution.as_ref()?.value)))
-    }
-}
-
-#[derive(Debug)]
-pub(crate) enum Source {
-    Git {
-        repo: Spanned<Remote>,
-        reference: Spanned<Reference>,
-    },
-    /// Relative to the place.
-    Path(Spanned<String>),
-}
-
 impl Manifest {
     pub fn parse(file: &TextFile) -> Result<Self> {
         let mut found = Diagnostics::default();
@@ -98,11 +78,23 @@ impl Manifest {
         found.finish(manifest)
     }
 
-    /// The scope of the decisions that the place gets: its solution's name, or else the general
-    /// scope.
-    pub fn scope(&self) -> &str {
-        let solution = self.org.as_ref().and_then(|org| org.solution.as_ref());
-        solution.map_or(GENERAL, |solution| &solution.value)
+    /// The org, then the packages.
+    pub fn dependencies(&self) -> impl Iterator<Item = &Dependency> {
+        let packages = self.packages.iter().map(|package| &package.dependency);
+        self.org.iter().map(|org| &org.dependency).chain(packages)
+    }
+
+    /// Whether the documents of `layer` are compiled.
+    pub fn takes_prose_of(&self, layer: &LayerId) -> bool {
+        if layer.is_package() { self.has_package_prose } else { self.context.contains(layer) }
+    }
+
+    /// The scope of the decisions that the place gets: the names of its solutions, as in
+    /// `backend, security`, or else the general scope.
+    pub fn scope(&self) -> String {
+        let solutions = self.org.iter().flat_map(|org| &org.solutions);
+        let names: Vec<_> = solutions.map(|solution| solution.value.as_str()).collect();
+        if names.is_empty() { GENERAL.to_owned() } else { names.join(", ") }
     }
 
     /// Whether the manifest accepts warnings of this code.
@@ -128,12 +120,14 @@ impl Manifest {
         self.file.locate(written.span.clone())
     }
 
+    fn source_of(&self, key: &str) -> Option<&Source> {
+        self.dependencies().find(|dependency| dependency.key() == key)?.source.as_ref()
+    }
+
     /// The bytes `saved` with the `ref` of the source `key` replaced, and every other byte
     /// unchanged. `None` if there is no such git source.
     pub fn with_ref(&self, saved: &[u8], key: &str, new: &Reference) -> Result<Option<Vec<u8>>> {
-        let Some(Org { source: Some(Source::Git { reference, .. }), .. }) =
-            self.org.as_ref().filter(|org| org.key() == key)
-        else {
+        let Some(Source::Git { reference, .. }) = self.source_of(key) else {
             return Ok(None);
         };
         if reference.value == *new {
@@ -151,7 +145,8 @@ impl Manifest {
 
         let holds_the_ref = |bytes: &Vec<u8>| {
             let file = TextFile::decode(self.file.name.clone(), bytes.clone()).ok();
-            let source = file.and_then(|file| Self::parse(&file).ok()?.org?.source);
+            let manifest = file.and_then(|file| Self::parse(&file).ok());
+            let source = manifest.as_ref().and_then(|manifest| manifest.source_of(key));
             matches!(source, Some(Source::Git { reference, .. }) if reference.value == *new)
         };
         match edited.filter(holds_the_ref) {

@@ -1,13 +1,15 @@
 //! Reads and validates a manifest, reporting every error that it holds.
 
+use std::{collections::HashSet, sync::Arc};
+
 use super::{
-    Budget, Manifest, Org, Remote, Source, Store,
-    keys::{ComposeKeys, ExtendsKeys, GuardMode, ManifestKeys, Overflow, SourceKeys},
-    remote::RemoteError,
+    Budget, Dependency, Manifest, Org, Package, PackageOptions, Source, Store,
+    keys::{ComposeKeys, ExtendsKeys, GuardMode, LayerWord, ManifestKeys, Overflow, SourceKeys},
+    sources,
 };
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, Diagnostics, quoted, suggest},
+        diagnostic::{Code, Diagnostics, quoted, suggest},
         text::{
             Named, TextFile,
             data::{Fault, Problem, Spanned},
@@ -17,7 +19,7 @@ use crate::{
     },
     engines::{Target, Targets},
     layers::version,
-    model::{LayerId, LayerKind},
+    model::{ItemPattern, LayerId, LayerKind},
 };
 
 const PERSONAL_MESSAGE: &str = "personal context is refused: in a committed manifest it would lock out colleagues and CI, and put one person's taste into the team's files";
@@ -29,7 +31,7 @@ pub(super) fn manifest(file: &TextFile, found: &mut Diagnostics) -> Option<Manif
     let manifest = yaml.fields().and_then(|mut fields| {
         version::check(&mut fields, "manifests")?;
         let (keys, faults) = fields.salvage();
-        let checker = Checker { file, yaml: &yaml, faults };
+        let checker = Checker { file: Arc::new(file.clone()), yaml: &yaml, faults };
         for fault in &checker.faults {
             checker.report(fault);
         }
@@ -47,7 +49,7 @@ fn is_personal(word: &str) -> bool {
 
 /// Checks the values of a manifest against each other.
 struct Checker<'a> {
-    file: &'a TextFile,
+    file: Arc<TextFile>,
     yaml: &'a Yaml<'a>,
     /// The faults that the typed reader found. It has left out the values that they concern.
     faults: Vec<Fault>,
@@ -83,31 +85,49 @@ impl Checker<'_> {
     }
 
     fn manifest(&self, keys: ManifestKeys) -> Manifest {
-        let mut org = self.org(keys.extends.unwrap_or_default());
+        let (mut org, mut packages) = self.extends(keys.extends.unwrap_or_default());
+        let of_org = org.iter_mut().map(|org| &mut org.dependency);
+        let mut dependencies: Vec<_> =
+            of_org.chain(packages.iter_mut().map(|package| &mut package.dependency)).collect();
+        let known: Vec<_> = dependencies.iter().map(|dependency| dependency.key()).collect();
         for (key, source) in keys.sources.iter().flatten() {
-            match &mut org {
-                Some(org) if org.key() == *key => org.source = self.source(key, source),
-                org => self.refuse_source(key, source, org.as_ref()),
+            match known.iter().position(|known| known == key) {
+                Some(at) => {
+                    dependencies[at].source = self.source(key, source);
+                    dependencies[at].subdir =
+                        sources::subdir(self.yaml, source.value.subdir.as_ref());
+                }
+                None => self.refuse_source(key, source, &known),
             }
         }
         let mut extended = vec![LayerId::repo()];
-        extended.extend(org.as_ref().and_then(Org::solution_id));
-        extended.extend(org.as_ref().map(Org::id));
+        let solutions = org.iter().flat_map(|org| &org.solutions);
+        extended.extend(solutions.rev().map(|solution| Org::solution_id(&solution.value)));
+        extended.extend(org.as_ref().map(|org| org.id()));
 
-        let ComposeKeys { precedence, context, skills, role } = keys.compose.unwrap_or_default();
+        let ComposeKeys { precedence, mut context, exclude, skills, role } =
+            keys.compose.unwrap_or_default();
         let precedence = precedence.and_then(|order| self.precedence(&order, &extended));
-        let context = context.and_then(|kinds| self.layers(&kinds, &extended));
+        let is_every_package = |word: &mut Spanned<LayerWord>| {
+            word.value.kind == LayerKind::Package && word.value.name.is_none()
+        };
+        let has_package_prose =
+            context.as_mut().is_none_or(|it| it.extract_if(.., is_every_package).count() > 0);
+        let context = context.and_then(|words| self.layers(&words, &extended));
         let precedence = precedence.unwrap_or(extended);
-        let excluded_skills = skills.and_then(|skills| skills.exclude).unwrap_or_default();
+        let skills = skills.and_then(|skills| skills.exclude).into_iter().flatten().map(|skill| {
+            let name = name::composed(skill.value.trim()).into_owned();
+            (skill.with(ItemPattern { kind: "skills", name }), "compose.skills.exclude")
+        });
+        let others = exclude.into_iter().flatten().map(|item| (item, "compose.exclude"));
         Manifest {
-            file: self.file.clone(),
+            file: Arc::clone(&self.file),
             org,
+            packages,
             context: context.unwrap_or_else(|| precedence.clone()),
+            has_package_prose,
             precedence,
-            excluded_skills: excluded_skills
-                .iter()
-                .map(|skill| skill.with(name::composed(skill.value.trim()).into_owned()))
-                .collect(),
+            excluded: skills.chain(others).collect(),
             role: role.map(|role| role.with(role.value.trimmed())),
             targets: keys.targets.and_then(|it| self.targets(it)).unwrap_or_else(Target::defaults),
             allowed_warnings: keys.allow_warnings.into_iter().flatten().map(|it| it.0).collect(),
@@ -122,15 +142,70 @@ impl Checker<'_> {
         }
     }
 
-    fn org(&self, entries: Vec<ExtendsKeys>) -> Option<Org> {
-        let (orgs, solutions): (Vec<_>, Vec<_>) =
-            entries.into_iter().map(|entry| (entry.org, entry.solution)).unzip();
-        let (org, solution) =
-            (self.at_most_one("org", orgs), self.at_most_one("solution", solutions));
-        match (org, solution) {
-            (Some(name), solution) => Some(Org { name, solution, source: None }),
+    fn dependency(&self, kind: LayerKind, name: Spanned<String>) -> Dependency {
+        Dependency { kind, name, source: None, subdir: String::new(), file: Arc::clone(&self.file) }
+    }
+
+    fn extends(&self, entries: Vec<Spanned<ExtendsKeys>>) -> (Option<Org>, Vec<Package>) {
+        let (mut orgs, mut solutions, mut packages) = (Vec::new(), Vec::new(), Vec::new());
+        for entry in entries {
+            let at = entry.with(());
+            let ExtendsKeys { org, solution, package, only, prefix, trust, format, plugin } =
+                entry.value;
+            // A bad name is reported and still used, so that it causes no further errors.
+            let checked = |name: Spanned<String>| {
+                name.with(self.yaml.name(&name).unwrap_or(&name.value).to_owned())
+            };
+            orgs.extend(org.map(checked));
+            solutions.extend(solution.map(checked));
+            let options = PackageOptions {
+                only,
+                prefix: sources::prefix(self.yaml, prefix.as_ref()),
+                is_trusted: trust == Some(true),
+                format: format.map(|format| format.0.name),
+                plugin,
+            };
+            if let Some(name) = package {
+                let name = sources::package_name(self.yaml, &name);
+                packages.push(Package {
+                    dependency: self.dependency(LayerKind::Package, name),
+                    options,
+                });
+            } else if options != PackageOptions::default() {
+                let message = "`only`, `prefix`, `trust`, `format` and `plugin` are for a package";
+                let hint = "indent the key below its `- package:`, or use `compose.exclude`";
+                self.yaml.reject::<_, ()>(&at, Code::InvalidValue, message, hint);
+            }
+        }
+        self.refuse_repeats(solutions.iter());
+        self.refuse_repeats(packages.iter().map(|package| &package.dependency.name));
+        (self.org(orgs, solutions), packages)
+    }
+
+    fn refuse_repeats<'n>(&self, names: impl Iterator<Item = &'n Spanned<String>>) {
+        let mut seen = HashSet::new();
+        for name in names.filter(|name| !seen.insert(name::folded(&name.value))) {
+            let message = format!("`{}` is extended twice", name.value);
+            self.yaml.reject_key(name, Code::InvalidValue, message, "remove one of the two");
+        }
+    }
+
+    fn org(&self, names: Vec<Spanned<String>>, solutions: Vec<Spanned<String>>) -> Option<Org> {
+        for other in names.iter().skip(1) {
+            let hint = "remove one of the two, or take the other as a package with `format: layer`";
+            self.yaml.reject_key(
+                other,
+                Code::InvalidValue,
+                "a place extends at most one org",
+                hint,
+            );
+        }
+        match (names.into_iter().next(), solutions.first()) {
+            (Some(name), _) => {
+                Some(Org { dependency: self.dependency(LayerKind::Org, name), solutions })
+            }
             (None, Some(solution)) if self.was_fully_read(["extends"]) => self.yaml.reject(
-                &solution,
+                solution,
                 Code::MissingKey,
                 "a solution is a folder of an org, and no org is extended",
                 "add `- org: <name>` to `extends`",
@@ -139,39 +214,23 @@ impl Checker<'_> {
         }
     }
 
-    /// The first of `names`. A bad name is reported and still returned, so that it causes no
-    /// further errors.
-    fn at_most_one(
-        &self,
-        kind: &str,
-        names: Vec<Option<Spanned<String>>>,
-    ) -> Option<Spanned<String>> {
-        let mut names = names.into_iter().flatten();
-        let first = names.next()?;
-        for other in names {
-            let message = format!("a place extends at most one {kind}");
-            self.yaml.reject_key(&other, Code::InvalidValue, message, "remove one of the two");
-        }
-        Some(first.with(self.yaml.name(&first).unwrap_or(&first.value).to_owned()))
-    }
-
-    fn refuse_source(&self, key: &str, source: &Spanned<SourceKeys>, org: Option<&Org>) {
+    fn refuse_source(&self, key: &str, source: &Spanned<SourceKeys>, known: &[String]) {
         if is_personal(key) {
             return self.yaml.reject_key(source, Code::Refused, PERSONAL_MESSAGE, PERSONAL_HINT);
         }
-        let hint = match org {
-            _ if key.starts_with("solution:") => {
-                "remove it: a solution comes from `solutions/` in its org's source".into()
-            }
-            Some(org) => suggest(key, &[&org.key()]),
-            None => "add `- org: <name>` to `extends`, and name the source `org:<name>`".into(),
+        let hint = if key.starts_with("solution:") {
+            "remove it: a solution comes from `solutions/` in its org's source".into()
+        } else if known.is_empty() {
+            "add `- org: <name>` to `extends`, and name the source `org:<name>`; likewise for a package".into()
+        } else {
+            suggest(key, &known.iter().map(String::as_str).collect::<Vec<_>>())
         };
-        let message = format!("`{key}` is not an extended org");
+        let message = format!("`{key}` is not an extended org or package");
         self.yaml.reject_key(source, Code::UnknownKey, message, hint);
     }
 
     fn source(&self, key: &str, source: &Spanned<SourceKeys>) -> Option<Source> {
-        let SourceKeys { repo, reference, path } = &source.value;
+        let SourceKeys { repo, reference, path, .. } = &source.value;
         for (name, value) in [("repo", repo), ("ref", reference)] {
             match (value, path) {
                 (Some(value), Some(_)) => self.yaml.reject_key(
@@ -198,51 +257,36 @@ impl Checker<'_> {
             // A backslash would make the manifest work on Windows alone.
             return Some(Source::Path(path.with(path.value.replace('\\', "/"))));
         }
-        let repo = repo.as_ref().and_then(|url| self.remote(url));
-        let reference = reference.as_ref().and_then(|name| match name.value.parse() {
-            Ok(reference) => Some(name.with(reference)),
-            Err(error) => {
-                let hint = "write it as in `ref: v1.2` or `ref: main`";
-                self.yaml.reject(name, Code::InvalidValue, format!("{error}"), hint)
-            }
-        });
-        Some(Source::Git { repo: repo?, reference: reference? })
+        sources::git((&self.file, self.yaml), repo.as_ref(), reference.as_ref())
     }
 
-    fn remote(&self, url: &Spanned<String>) -> Option<Spanned<Remote>> {
-        match url.value.parse() {
-            Ok(remote) => Some(url.with(remote)),
-            Err(error @ RemoteError::Credentials) => {
-                let hint = "give the URL with no user, password or query, and let a git credential helper or an ssh key sign in";
-                let at = self.file.locate(url.span.clone()).without_excerpt();
-                let error = Diagnostic::new(Code::Credentials, error.to_string());
-                self.yaml.report(error.at(at).with_hint(hint));
-                None
-            }
-            Err(error) => self.yaml.reject(
-                url,
-                Code::InvalidValue,
-                error.to_string(),
-                "write it as `https://host/team/context.git` or `git@host:team/context.git`",
-            ),
-        }
-    }
-
-    /// The `extended` layers of each of `kinds`, in that order.
-    fn layers(&self, kinds: &[Spanned<LayerKind>], extended: &[LayerId]) -> Option<Vec<LayerId>> {
+    /// The `extended` layers that each of `words` stands for, in that order. A kind stands for those
+    /// of its layers that no other word names.
+    fn layers(&self, words: &[Spanned<LayerWord>], extended: &[LayerId]) -> Option<Vec<LayerId>> {
+        let names = |word: &LayerWord, id: &LayerId| {
+            word.kind == id.kind && word.name.as_deref() == Some(id.name())
+        };
         let (mut layers, mut is_valid) = (Vec::<LayerId>::new(), true);
-        for kind in kinds {
-            let mut named = extended.iter().filter(|id| id.kind == kind.value).peekable();
-            let (problem, hint) = match named.peek() {
+        for written @ Spanned { value: word, .. } in words {
+            let is_meant = |id: &&LayerId| match word.name {
+                Some(_) => names(word, id),
+                None => id.kind == word.kind && !words.iter().any(|other| names(&other.value, id)),
+            };
+            let mut meant = extended.iter().filter(is_meant).peekable();
+            let (problem, hint) = match meant.peek() {
+                None if word.kind == LayerKind::Package => (
+                    "cannot be named here",
+                    "packages are below the org, in the order of `extends`",
+                ),
                 None => ("is not extended", "remove it here, or add it to `extends`"),
                 Some(id) if layers.contains(id) => ("is named twice", "remove one of the two"),
                 Some(_) => {
-                    layers.extend(named.cloned());
+                    layers.extend(meant.cloned());
                     continue;
                 }
             };
-            let message = format!("the {} layer {problem}", kind.value.name());
-            self.yaml.reject::<_, ()>(kind, Code::InvalidValue, message, hint);
+            let message = format!("the {} layer {problem}", word.kind.name());
+            self.yaml.reject::<_, ()>(written, Code::InvalidValue, message, hint);
             is_valid = false;
         }
         is_valid.then_some(layers)
@@ -250,14 +294,14 @@ impl Checker<'_> {
 
     fn precedence(
         &self,
-        written: &Spanned<Vec<Spanned<LayerKind>>>,
+        written: &Spanned<Vec<Spanned<LayerWord>>>,
         extended: &[LayerId],
     ) -> Option<Vec<LayerId>> {
         let order = self.layers(&written.value, extended)?;
         if order.len() == extended.len() || !self.was_fully_read(["compose", "precedence"]) {
             return Some(order);
         }
-        let missing = extended.iter().filter(|id| !order.contains(id)).map(|id| id.kind.name());
+        let missing = extended.iter().filter(|id| !order.contains(id)).map(|id| &id.label);
         self.yaml.reject(
             written,
             Code::InvalidValue,

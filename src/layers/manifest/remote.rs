@@ -7,6 +7,8 @@ use std::{
     str::FromStr,
 };
 
+use crate::base::text::secret;
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum RemoteError {
     #[error("`repo` holds credentials, which would be committed with the manifest")]
@@ -15,6 +17,19 @@ pub(crate) enum RemoteError {
     Unusable,
     #[error("`repo` must use an encrypted protocol, since a layer can run commands")]
     Unencrypted,
+}
+
+impl RemoteError {
+    pub fn hint(&self) -> &'static str {
+        match self {
+            Self::Credentials => {
+                "give the URL with no password, token or query, and let a git credential helper or an ssh key sign in"
+            }
+            Self::Unusable | Self::Unencrypted => {
+                "write it as `https://host/team/context.git` or `git@host:team/context.git`"
+            }
+        }
+    }
 }
 
 /// Where a git repository is. It holds no secret, so it may be shown and stored.
@@ -35,6 +50,10 @@ enum RemoteKind {
 impl Remote {
     pub fn as_str(&self) -> &str {
         &self.text
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.canonical_url().is_none()
     }
 
     /// This remote with a relative path made absolute, starting from `place`.
@@ -64,6 +83,11 @@ impl Remote {
         let (authority, path) = match self.text.split_once("://") {
             _ if self.kind == RemoteKind::Path => return None,
             Some(("file", _)) => return None,
+            // Over https a user only signs in.
+            Some(("https", rest)) => {
+                let rest = rest.rsplit('@').next().unwrap_or(rest);
+                rest.split_once('/').unwrap_or((rest, ""))
+            }
             Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
             None => self.text.split_once(':')?,
         };
@@ -114,20 +138,37 @@ impl FromStr for Remote {
 }
 
 fn url_kind(scheme: &str, rest: &str) -> Result<RemoteKind, RemoteError> {
-    let authority = rest.split('/').next().unwrap_or_default();
+    let authority = rest.split('/').next().and_then(|it| it.rsplit('@').next()).unwrap_or_default();
     match scheme {
         "file" => Ok(RemoteKind::Url),
         "ssh" | "git+ssh" => match rest.rsplit_once('@') {
             Some((user, _)) if user.contains(':') => Err(RemoteError::Credentials),
             _ => Ok(RemoteKind::Url),
         },
-        // A user name alone is often a token, and a password may hold a slash, so any `@` counts.
-        _ if rest.contains(['@', '?']) => Err(RemoteError::Credentials),
+        // A password may hold a slash, so the last `@` counts wherever it is.
+        _ if rest.contains('?')
+            || rest.rsplit_once('@').is_some_and(|(user, _)| !is_plain_user(user)) =>
+        {
+            Err(RemoteError::Credentials)
+        }
         "https" => Ok(RemoteKind::Url),
         "http" | "git" if is_loopback(authority) => Ok(RemoteKind::Loopback),
         "http" | "git" => Err(RemoteError::Unencrypted),
         _ => Err(RemoteError::Unusable),
     }
+}
+
+/// Whether `user` is the name of a person or an organisation, as in the URLs of Azure DevOps. Hosts
+/// also take a token in its place, which has a long run of letters and digits.
+fn is_plain_user(user: &str) -> bool {
+    let is_random = |run: &str| {
+        run.len() > 30 || (run.len() > 15 && run.contains(|c: char| c.is_ascii_digit()))
+    };
+    let mut runs = user.split(['-', '.', '_']);
+    user.len() <= 50
+        && secret::tokens(user).next().is_none()
+        && !["ghp_", "github_pat_", "glpat-"].iter().any(|start| user.starts_with(start))
+        && runs.all(|run| run.chars().all(|c| c.is_ascii_alphanumeric()) && !is_random(run))
 }
 
 fn is_loopback(authority: &str) -> bool {
@@ -208,7 +249,7 @@ mod tests {
             ("C:\\repos\\a", Ok(RemoteKind::Path)),
             ("http://127.0.0.1:8000/a", Ok(RemoteKind::Loopback)),
             ("http://localhost.example.com/a", Err(RemoteError::Unencrypted)),
-            ("https://token@example.com/a", Err(RemoteError::Credentials)),
+            ("https://0a1b2c3d4e5f6a7b8c9d@example.com/a", Err(RemoteError::Credentials)),
             ("https://me:a/b@example.com/a", Err(RemoteError::Credentials)),
             ("https://example.com/a?token=x", Err(RemoteError::Credentials)),
             ("ssh://me:secret@example.com/a", Err(RemoteError::Credentials)),

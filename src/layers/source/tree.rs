@@ -5,6 +5,7 @@ use std::{
     ffi::OsString,
     io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{Commit, Ignored, snapshot::Snapshot};
@@ -26,14 +27,15 @@ pub(crate) struct Tree {
 enum Backing {
     /// A folder, and an overlay of files that are treated as if they were in it.
     Local(Folder, BTreeMap<String, Blob>),
-    Committed(Snapshot, Commit),
+    /// A commit, and the folder in it that is the top of the tree.
+    Committed(Arc<Snapshot>, Commit, String),
 }
 
 /// Two trees with one id hold the same files.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum TreeId {
     Folder(PathBuf),
-    Commit(Commit),
+    Commit(Commit, String),
 }
 
 impl Tree {
@@ -67,16 +69,34 @@ impl Tree {
         self
     }
 
-    /// The files of the source `key` at `commit`.
-    pub(super) fn committed(snapshot: Snapshot, key: &str, commit: &Commit) -> Self {
-        let prefix = format!("{key}@{}:", commit.short());
-        Self { files: Backing::Committed(snapshot, commit.clone()), ignored: None, prefix }
+    /// The files below `subdir` of the source `key` at `commit`.
+    pub(super) fn committed(
+        snapshot: Arc<Snapshot>,
+        key: &str,
+        commit: &Commit,
+        subdir: &str,
+    ) -> Self {
+        let slash = if subdir.is_empty() { "" } else { "/" };
+        let prefix = format!("{key}@{}:{subdir}{slash}", commit.short());
+        Self {
+            files: Backing::Committed(snapshot, commit.clone(), subdir.to_owned()),
+            ignored: None,
+            prefix,
+        }
+    }
+
+    /// The whole commit, if this is only a folder of it.
+    pub fn whole_commit(&self) -> Option<Self> {
+        let Backing::Committed(snapshot, commit, subdir) = &self.files else { return None };
+        let prefix = self.prefix.strip_suffix('/')?.strip_suffix(subdir.as_str())?.to_owned();
+        let files = Backing::Committed(Arc::clone(snapshot), commit.clone(), String::new());
+        Some(Self { files, ignored: None, prefix })
     }
 
     pub fn id(&self) -> TreeId {
         match &self.files {
             Backing::Local(folder, _) => TreeId::Folder(folder.path().to_owned()),
-            Backing::Committed(_, commit) => TreeId::Commit(commit.clone()),
+            Backing::Committed(_, commit, subdir) => TreeId::Commit(commit.clone(), subdir.clone()),
         }
     }
 
@@ -104,14 +124,14 @@ impl Tree {
                 }
                 Ok(entries.into_iter().collect())
             }
-            Backing::Committed(snapshot, _) => Ok(snapshot.list(path)),
+            Backing::Committed(snapshot, _, subdir) => Ok(snapshot.list(&name::join(subdir, path))),
         }
     }
 
     pub fn kind(&self, path: &str) -> io::Result<Option<Kind>> {
         match &self.files {
             Backing::Local(folder, _) => folder.kind(path),
-            Backing::Committed(snapshot, _) => Ok(snapshot.kind(path)),
+            Backing::Committed(snapshot, _, subdir) => Ok(snapshot.kind(&name::join(subdir, path))),
         }
     }
 
@@ -123,7 +143,7 @@ impl Tree {
                 Found::Missing => Err(io::ErrorKind::NotFound.into()),
                 Found::Blocked { .. } => Err(io::Error::other("it is not a regular file")),
             },
-            Backing::Committed(snapshot, _) => snapshot.read(path),
+            Backing::Committed(snapshot, _, subdir) => snapshot.read(&name::join(subdir, path)),
         }
     }
 
@@ -131,8 +151,9 @@ impl Tree {
     pub fn read_link(&self, path: &str) -> io::Result<String> {
         Ok(match &self.files {
             Backing::Local(folder, _) => folder.link_target(path)?,
-            Backing::Committed(snapshot, _) => {
-                String::from_utf8_lossy(&snapshot.read(path)?.bytes).into_owned()
+            Backing::Committed(snapshot, _, subdir) => {
+                String::from_utf8_lossy(&snapshot.read(&name::join(subdir, path))?.bytes)
+                    .into_owned()
             }
         })
     }

@@ -16,7 +16,7 @@ use crate::{
     layers::{
         manifest::{Manifest, Remote, Source},
         place::Place,
-        source::registry_folder,
+        source::{registry_folder, stand_in},
     },
 };
 
@@ -33,12 +33,17 @@ impl Owner {
     /// Identifies the org called `org` from the manifest of `place`, without running git.
     pub fn new(settings: &Settings, org: &str, place: Option<(&Place, &Manifest)>) -> Self {
         let declared = place.and_then(|(place, manifest)| {
-            Some(match manifest.org.as_ref()?.source.as_ref()? {
+            let org = manifest.org.as_ref()?;
+            let source = match org.source.as_ref()? {
                 Source::Git { repo, .. } => repository_identity(&repo.value, place),
                 Source::Path(path) => folder_identity(&place.root().join(&path.value)),
-            })
+            };
+            Some(name::join(&source, &org.subdir))
         });
-        let registered = registry_folder(settings, org).map(|folder| folder_identity(&folder));
+        let of_place = place.and_then(|(_, manifest)| stand_in(settings, manifest.org.as_ref()?));
+        let registered = of_place
+            .or_else(|| registry_folder(settings, org))
+            .map(|folder| folder_identity(&folder));
         Self { org: org.to_owned(), sources: declared.into_iter().chain(registered).collect() }
     }
 }

@@ -87,6 +87,7 @@ impl<'a> Action<'a> {
             reads_by_shell && tools.iter().any(|it| it.file_access() == Some(FileAccess::Read));
         let is_granted = |(command, [line, _]): (&Command, &[String; 2])| {
             (may_look && command.only_looks())
+                || (own().next().is_some() && command.only_filters())
                 || own().filter_map(Tool::scope).any(|scope| matches_command(scope, line))
         };
         self.script.outputs.is_empty()

@@ -48,20 +48,24 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    /// Reads the nearest guards file at or above `start`.
-    pub fn open(target: Target, start: &Path, home: Option<PathBuf>) -> Result<Self, String> {
-        let start = disk::real_path(start).map_err(|error| error.to_string())?;
-        let mut found = start.ancestors().filter_map(|root| {
-            Some((root, disk::if_exists(fs::read(root.join(GUARDS_FILE))).transpose()?))
-        });
-        let (root, bytes) =
-            found.next().ok_or(format!("there is no `{GUARDS_FILE}`. Run `agent-ctx build`"))?;
+    /// The runner of each place at or above `start` in its repository, nearest first.
+    fn enclosing(target: Target, start: &Path, home: Option<&Path>) -> Result<Vec<Self>, String> {
         let damaged = |error: String| {
             format!("`{GUARDS_FILE}` cannot be read ({error}). Run `agent-ctx build`")
         };
-        let bytes = bytes.map_err(|error| damaged(error.to_string()))?;
-        let guards = serde_json::from_slice(&bytes).map_err(|error| damaged(error.to_string()))?;
-        Self::new(target, guards, root.to_owned(), home)
+        let mut runners = Vec::new();
+        for root in disk::real_path(start).map_err(|error| error.to_string())?.ancestors() {
+            let saved = disk::if_exists(fs::read(root.join(GUARDS_FILE)));
+            if let Some(bytes) = saved.map_err(|error| damaged(error.to_string()))? {
+                let guards =
+                    serde_json::from_slice(&bytes).map_err(|error| damaged(error.to_string()))?;
+                runners.push(Self::new(target, guards, root.to_owned(), home.map(Path::to_owned))?);
+            }
+            if !runners.is_empty() && disk::is_git_root(root) {
+                break;
+            }
+        }
+        Ok(runners)
     }
 
     pub fn new(
@@ -221,6 +225,27 @@ fn is_matched(matcher: &Matcher, action: &Action<'_>) -> bool {
         || hyphenated.is_some_and(|name| matcher.matches_name(&name))
         || (tool == "Agent" && matcher.matches_name("Task"))
         || matcher.scoped.iter().any(|rule| rule.names(tool) && action.is_covered_by(rule))
+}
+
+/// The reply to an event of `target` in the folder `start`. A tool call must also pass the guards of
+/// each place that encloses the nearest one.
+pub(crate) fn answer(
+    target: Target,
+    (start, home): (&Path, Option<&Path>),
+    event: &str,
+    input: &[u8],
+) -> Result<Reply, String> {
+    let runners = Runner::enclosing(target, start, home)?;
+    let (nearest, outer) = runners
+        .split_first()
+        .ok_or(format!("there is no `{GUARDS_FILE}`. Run `agent-ctx build`"))?;
+    let mut reply = nearest.answer(event, input)?;
+    if event == Hook::BEFORE_TOOL {
+        for runner in outer {
+            reply.add(runner.answer(event, input)?);
+        }
+    }
+    Ok(reply)
 }
 
 /// What to print for the `outcome` of an event. Without a reply, a tool call is blocked.

@@ -105,10 +105,12 @@ fn printed_reply(event: &str, printed: Printed) -> Reply {
             updated_input: specific.updated_input,
             ..Reply::default()
         });
-        // Not every engine can be stopped, but each can be kept from this call.
-        if let Some(reason) = reply.stop_reason.clone() {
-            reply.add(Reply::deny(reason));
-        }
+    }
+    // Not every engine can be stopped, but each can be kept from this call or prompt, or be told.
+    if let Some(reason) = reply.stop_reason.clone()
+        && matches!(event, Hook::BEFORE_TOOL | "PostToolUse" | "UserPromptSubmit")
+    {
+        reply.add(Reply::deny(reason));
     }
     reply
 }

@@ -305,7 +305,7 @@ impl Layout {
 
 /// Whether the `opencontext.yaml` beside `.agent/` belongs to one of the place's layers.
 fn is_its_own_org(place: &Place) -> bool {
-    let source = read_manifest(place).ok().and_then(|manifest| manifest.org?.source);
+    let source = read_manifest(place).ok().and_then(|manifest| manifest.org?.dependency.source);
     let Some(Source::Path(path)) = source else { return false };
     disk::real_path(&place.root().join(&path.value)).is_ok_and(|real| real == place.root())
 }

@@ -14,9 +14,8 @@ use crate::{
     build::apply::Lock,
     engines::{
         Target,
-        read::{ItemKind, Translation},
+        read::{self, Page},
     },
-    model::Prose,
 };
 
 pub(super) const SKILL_FILE: &str = "SKILL.md";
@@ -81,35 +80,8 @@ impl ImportPlan<'_> {
         }
 
         let text = self.text(&page, &blob)?;
-        let (lenient::Head { mut keys, mut raw, comments }, body) = lenient::split(&text);
-        let mut item = Translation {
-            body: body.to_owned(),
-            ..Translation::new(ItemKind::Skill, name::leaf(inside))
-        };
-        match keys.get("name").map(|name| {
-            name.as_str().map(str::trim).filter(|name| name::check_visible(name).is_ok())
-        }) {
-            Some(Some(name)) => item.name = name::composed(name).into_owned(),
-            Some(None) => {
-                item.block
-                    .extend(keys.shift_remove_entry("name").filter(|(_, name)| !name.is_null()));
-                raw = None;
-            }
-            None => {}
-        }
-        if keys.get("description").is_some_and(|text| text.is_null() || text == "") {
-            keys.shift_remove("description");
-            raw = None;
-        }
-        let has_description = keys.contains_key("description");
-        // Only some engines run the hooks with which a skill guards itself.
-        item.is_own = keys.contains_key("hooks");
-        item.fields = keys;
-        item.set(
-            "description",
-            (!has_description)
-                .then(|| Prose::opening_words(body).unwrap_or_else(|| inside.to_owned())),
-        );
+        let (lenient::Head { keys, raw, comments }, body) = lenient::split(&text);
+        let mut item = read::skill(Page { name: inside.to_owned(), keys, body: body.to_owned() });
         item.set(
             "binary_assets",
             assets.iter().any(|(_, asset)| str::from_utf8(&asset.bytes).is_err()).then_some(true),

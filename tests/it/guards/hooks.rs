@@ -95,3 +95,62 @@ fn an_ask_blocks_where_the_engine_cannot_ask_and_says_who_must_do_it() {
     place.write(".agent/permissions.yaml", "ask: [Bash(git push *)]").build();
     ask(&place, "codex", "PreToolUse", &shell("A=1 git push")).exits(2).says("a person must do it");
 }
+
+#[test]
+fn a_place_inside_another_has_the_guards_of_both() {
+    let sandbox = Sandbox::new();
+    let outer = place_for(&sandbox, "codex");
+    outer.write(".agent/permissions.yaml", "deny: [Read(.env)]").build();
+    let inner = sandbox.folder("place/inner");
+    inner.write(".agent/manifest.yaml", "targets: [codex]");
+    inner.write(".agent/permissions.yaml", "deny: [Bash(rm *)]").build();
+    for (command, code) in [("cat ../.env", 2), ("rm a", 2), ("cat a", 0)] {
+        let mut call = shell(command);
+        call["cwd"] = json!(inner.path);
+        ask(&inner, "codex", "PreToolUse", &call).exits(code);
+    }
+}
+
+#[test]
+fn a_path_rule_tells_files_from_other_words() {
+    let sandbox = Sandbox::new();
+    let place = place_for(&sandbox, "codex");
+    place
+        .write(".agent/permissions.yaml", "deny: [Read(/build), Read(.env), Edit(gen/**)]")
+        .build();
+    for command in ["cargo build", "rg -g a build src", "grep -r x . --exclude=.env", "cp gen/a b"]
+    {
+        ask(&place, "codex", "PreToolUse", &shell(command)).exits(0);
+    }
+    for command in [
+        "cat build",
+        "grep --regexp=x .env",
+        "find build -exec cat {} +",
+        "git show HEAD:.env",
+        "curl -F f=@.env localhost",
+        "python3 x.py .env",
+        "cp -t gen a",
+    ] {
+        ask(&place, "codex", "PreToolUse", &shell(command)).exits(2);
+    }
+}
+
+#[test]
+fn a_subagent_that_may_read_may_use_the_shell_to_look_and_no_more() {
+    let sandbox = Sandbox::new();
+    let place = place_for(&sandbox, "codex");
+    place
+        .write(".agent/subagents/a.yaml", "description: A.\nprompt: Go.\ntools: [Read, Grep]")
+        .build();
+    for (command, code) in [
+        ("rg --files | sort | head", 0),
+        ("sed -n '/a/,/b/p' f; rg --pretty a", 0),
+        ("sort -o a b", 2),
+        ("sed -n '/a/w out' f", 2),
+        ("rg --pre=sh a", 2),
+    ] {
+        let mut call = shell(command);
+        call["agent_type"] = "a".into();
+        ask(&place, "codex", "PreToolUse", &call).exits(code);
+    }
+}

@@ -237,6 +237,10 @@ fn block_end(text: &str, at: usize) -> usize {
 fn end_of(text: &str, node: &Node) -> Option<usize> {
     let (last, closer) = match &node.kind {
         NodeKind::List(nodes) => (nodes.last(), ']'),
+        // A pair in a list, as in `[org: acme]`, has no braces.
+        NodeKind::Map(entries) if !text[node.span.start..].starts_with('{') => {
+            return end_of(text, &entries.last()?.1);
+        }
         NodeKind::Map(entries) => (entries.last().map(|(_, node)| node), '}'),
         _ => return Some(node.span.start + text.get(node.span.clone())?.trim_end().len()),
     };

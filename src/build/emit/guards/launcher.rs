@@ -14,7 +14,7 @@ use crate::{
         contract::{Feature, HookContract, PATCH, Reply, Response, ToolForm},
         placeholders::ROOT_VARIABLE,
     },
-    model::{FileAccess, Guards, Hook, Matcher, Tool, TranslatedHook},
+    model::{FileAccess, Guards, Hook, Matcher, SCOPED_TOOLS, Tool, TranslatedHook},
 };
 
 const TEMPLATE: &str = include_str!("launcher.sh");
@@ -144,7 +144,10 @@ fn is_any(contract: &HookContract, is_wanted: impl Fn(&str) -> bool) -> Option<S
         PATCH => is_wanted("Edit") || is_wanted("Write"),
         neutral => is_wanted(neutral),
     };
-    let names: Vec<_> = contract.tools.iter().filter(is_it).map(|form| form.own).collect();
+    let mut names: Vec<_> = contract.tools.iter().filter(is_it).map(|form| form.own).collect();
+    if contract.has(Feature::Reference) {
+        names.extend(SCOPED_TOOLS.into_iter().filter(|name| is_wanted(name)));
+    }
     (!names.is_empty()).then(|| format!("is {}", quoted(&names.join("|"))))
 }
 

@@ -131,6 +131,9 @@ impl<'a> Collector<'a> {
 
                 let dispatch = self.dispatch(target, hook.event, &hook.origin);
                 dispatch.timeout = dispatch.timeout.max(timeout);
+                keys.retain(|key, _| {
+                    ["statusMessage", "additionalContextLimit"].contains(&key.as_str())
+                });
                 dispatch.keys.extend(keys);
                 let command = placeholders::in_shell(command, &hook.origin);
                 variants.entry((command, timeout)).or_default().push(target.name.to_owned());

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     engines::{
         contract::{self, Asking, Fields, HookContract, Reply, Response, tool},
-        placeholders::GO_TO_TOP,
+        placeholders::GO_TO_GUARDS,
         shapes::fields,
     },
     model::Hook,
@@ -41,7 +41,7 @@ pub(super) static CONTRACT: HookContract = HookContract {
     unhooked: &[],
     normalize,
     respond,
-    start: |launcher, _| (format!("{GO_TO_TOP}; {launcher}"), Fields::new()),
+    start: |launcher, _| (format!("{GO_TO_GUARDS}; {launcher}"), Fields::new()),
     timeout: ("timeout", 1),
     borrows_hooks: None,
     asking: Asking::Never,

@@ -1,21 +1,28 @@
 //! Claude Code's hooks, whose contract is the one that sources are written for.
 
 use super::PROJECT_VARIABLE;
-use crate::engines::contract::{Asking, Feature, Fields, HookContract};
+use crate::{
+    base::text::Named,
+    engines::{
+        contract::{Asking, Feature, Fields, HookContract, Reply, Response},
+        shapes::fields,
+    },
+    model::Hook,
+};
 
 pub(super) static CONTRACT: HookContract = HookContract {
-    // It calls the runner only for a subagent whose tool has a scope, which it would ignore.
-    events: &[("PreToolUse", "PreToolUse")],
+    // It calls the runner only for a tool with a scope, in a matcher or in a subagent's list.
+    events: &[("PreToolUse", "PreToolUse"), ("PostToolUse", "PostToolUse")],
     tools: &[],
     mcp: ("mcp__", "__"),
     unhooked: &[],
     normalize: |_| {},
-    respond: |event, reply| reply.in_common_form(event, event, Fields::new()),
+    respond,
     start: |launcher, _| (at_top(launcher), Fields::new()),
     timeout: ("timeout", 1),
     borrows_hooks: None,
     asking: Asking::ByHook,
-    features: &[Feature::Reference, Feature::NamesSubagent],
+    features: &[Feature::Reference, Feature::NamesSubagent, Feature::UpdatesInput],
 };
 
 /// Claude Code starts a hook in the folder that the agent's shell has moved to.
@@ -32,4 +39,14 @@ pub(super) fn has_relative_path(command: &str) -> bool {
             && !word.starts_with(['$', '/', '~', '-'])
             && !word.contains("://")
     })
+}
+
+fn respond(event: &str, reply: &Reply) -> Response {
+    let verdict = if event == Hook::BEFORE_TOOL { reply.verdict } else { None };
+    let specific = fields([
+        ("permissionDecision", verdict.map(Named::name).into()),
+        ("permissionDecisionReason", verdict.map(|_| reply.reason.as_str()).into()),
+        ("updatedInput", reply.updated_input.clone().into()),
+    ]);
+    reply.in_common_form(event, event, specific)
 }

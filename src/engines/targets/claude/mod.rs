@@ -268,7 +268,7 @@ fn read_rule(mut page: Page) -> Reading {
     Ok(read::rule(page, globs.is_empty(), globs))
 }
 
-fn read_subagent(mut page: Page) -> Reading {
+pub(crate) fn read_subagent(mut page: Page) -> Reading {
     let denied = read::take_tools(&mut page.keys, "disallowedTools");
     let mut subagent = read::subagent(page, None, &["permissionMode", "hooks", "isolation"])?;
     subagent.set("disallowed-tools", denied);

@@ -3,7 +3,7 @@
 use crate::{
     engines::{
         contract::{self, Asking, Feature, Fields, HookContract, PATCH, Reply, Response, tool},
-        placeholders::GO_TO_TOP,
+        placeholders::GO_TO_GUARDS,
         shapes::fields,
     },
     model::Tool,
@@ -32,7 +32,7 @@ pub(super) static CONTRACT: HookContract = HookContract {
     normalize,
     respond,
     start: |launcher, direct| {
-        (format!("{GO_TO_TOP}; {launcher}"), fields([("commandWindows", direct.into())]))
+        (format!("{GO_TO_GUARDS}; {launcher}"), fields([("commandWindows", direct.into())]))
     },
     timeout: ("timeout", 1),
     borrows_hooks: None,

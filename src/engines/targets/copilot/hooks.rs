@@ -6,7 +6,7 @@ use crate::{
     base::text::Named,
     engines::{
         contract::{self, Asking, Feature, Fields, HookContract, PATCH, Reply, Response, tool},
-        placeholders::GO_TO_TOP,
+        placeholders::GO_TO_GUARDS,
         shapes::fields,
         targets::claude,
     },
@@ -39,7 +39,7 @@ pub(super) static CONTRACT: HookContract = HookContract {
     normalize,
     respond,
     start: |launcher, direct| {
-        (format!("{GO_TO_TOP}; {launcher}"), fields([("powershell", direct.into())]))
+        (format!("{GO_TO_GUARDS}; {launcher}"), fields([("powershell", direct.into())]))
     },
     timeout: ("timeoutSec", 1),
     borrows_hooks: Some((claude::SETTINGS.path, PROJECT_VARIABLE)),

@@ -237,18 +237,18 @@ fn in_powershell(command: &str) -> String {
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "the reader of an input may refuse")]
-fn read_rule(mut page: Page) -> Reading {
+pub(super) fn read_rule(mut page: Page) -> Reading {
     let globs = read::take_globs(&mut page.keys, "applyTo");
     Ok(read::rule(page, false, globs))
 }
 
-fn read_subagent(mut page: Page) -> Reading {
+pub(super) fn read_subagent(mut page: Page) -> Reading {
     page.name.truncate(page.name.trim_end_matches(".agent").len());
     read::subagent(page, Some(&LISTED_TOOLS), &[])
 }
 
 /// The spelling of an event decides the format of a hook's input, so an imported hook keeps it.
-fn read_hooks(root: &Value) -> Vec<Setting> {
+pub(super) fn read_hooks(root: &Value) -> Vec<Setting> {
     let event = |own: &str| {
         let neutral = match own {
             "userPromptSubmitted" => "UserPromptSubmit",

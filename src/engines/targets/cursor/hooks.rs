@@ -3,7 +3,7 @@
 use crate::{
     engines::{
         contract::{self, Asking, Feature, Fields, HookContract, Reply, Response, tool},
-        placeholders::GO_TO_TOP,
+        placeholders::GO_TO_GUARDS,
         shapes::fields,
         targets::claude,
     },
@@ -30,7 +30,7 @@ pub(super) static CONTRACT: HookContract = HookContract {
     start: |launcher, _| {
         let is_guard = launcher.ends_with(Hook::BEFORE_TOOL);
         (
-            format!("{GO_TO_TOP}; {launcher}"),
+            format!("{GO_TO_GUARDS}; {launcher}"),
             fields([("failClosed", is_guard.then_some(true).into())]),
         )
     },

@@ -50,7 +50,7 @@ static PROFILE: Profile = Profile {
         Input::context("GEMINI.md"),
         Input::skills(SKILLS),
         Input::pages(COMMANDS, ".toml", read_command),
-        Input::pages(AGENTS, ".md", |page| read::subagent(page, Some(&TOOLS), &[])),
+        Input::pages(AGENTS, ".md", read_subagent),
         Input::shared(&SETTINGS, read_settings),
     ],
     borrows: &[],
@@ -297,7 +297,11 @@ fn each_cause(
     known.into_iter().map(|cause| (causes.len() > 1).then(|| cause.to_owned())).collect()
 }
 
-fn read_command(mut page: Page) -> Reading {
+pub(super) fn read_subagent(page: Page) -> Reading {
+    read::subagent(page, Some(&TOOLS), &[])
+}
+
+pub(super) fn read_command(mut page: Page) -> Reading {
     let prompt = read::take_text(&mut page.keys, "prompt").ok_or("it has no `prompt`")?;
     let is_own = prompt.contains("!{")
         || prompt.contains("@{")
@@ -307,7 +311,7 @@ fn read_command(mut page: Page) -> Reading {
     Ok(Translation { is_own: is_own || command.is_own, ..command })
 }
 
-fn read_settings(root: &Value) -> Vec<Setting> {
+pub(super) fn read_settings(root: &Value) -> Vec<Setting> {
     let mut settings = read::servers(root, "mcpServers", |server| {
         if let Some(url) = server.shift_remove("httpUrl") {
             server.extend([("url".to_owned(), url), ("type".to_owned(), "http".into())]);

@@ -247,7 +247,12 @@ impl<'a> Files<'a> {
     }
 
     pub fn origin(&self, entry: &Entry) -> Origin {
-        Origin { layer: Arc::clone(&self.layer), path: entry.path.as_str().into() }
+        self.origin_at(&entry.path)
+    }
+
+    /// The origin of `path` in the layer, which need not exist.
+    pub fn origin_at(&self, path: &str) -> Origin {
+        Origin { layer: Arc::clone(&self.layer), path: path.into() }
     }
 
     fn show(&self, entry: &Entry) -> String {
@@ -262,7 +267,7 @@ impl<'a> Files<'a> {
         Diagnostic::io("read", self.show(entry), error)
     }
 
-    fn root(&self) -> Entry {
+    pub fn root(&self) -> Entry {
         Entry {
             name: String::new(),
             path: String::new(),

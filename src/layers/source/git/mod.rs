@@ -8,8 +8,10 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::base::diagnostic::{Code, Diagnostic};
+
 pub(crate) use remote::Tip;
-pub(super) use remote::{fetch, tags, tip};
+pub(super) use remote::{default_branch, fetch, tags, tip};
 
 /// The full id of a commit, in lower case.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
@@ -59,6 +61,12 @@ impl Error {
     /// Whether the repository was reached, and the `ref` is at fault.
     pub fn is_about_the_ref(&self) -> bool {
         matches!(self, Self::NoSuchRef { .. } | Self::Ambiguous(_) | Self::NoSuchCommit(_))
+    }
+
+    /// The diagnostic for a failure to get the source `key`.
+    pub fn about(&self, key: &str) -> Diagnostic {
+        let code = if matches!(self, Self::Cache(_)) { Code::Cache } else { Code::Git };
+        Diagnostic::new(code, format!("cannot get `{key}`: {self}")).with_hint(self.hint())
     }
 
     pub fn hint(&self) -> String {

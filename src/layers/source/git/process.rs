@@ -10,6 +10,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use indexmap::IndexSet;
+
 use super::Error;
 use crate::{base::settings::Settings, layers::manifest::Remote};
 
@@ -64,6 +66,36 @@ pub(super) fn bare(git_dir: &Path) -> Command {
     git.arg("--git-dir").arg(git_dir);
     git.args(["--no-replace-objects", "-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
     git
+}
+
+/// Like [`bare`], for a command that talks to a remote. It also gets the person's settings that
+/// depend on the repository in which they work.
+pub(super) fn for_remote(git_dir: &Path, settings: &Settings) -> Command {
+    let mut git = bare(git_dir);
+    for file in settings.git_place.iter().flat_map(|place| conditional_settings(place)) {
+        git.arg("-c").arg(format!("include.path={file}"));
+    }
+    git
+}
+
+/// The files that git includes in `place` and not elsewhere. Only the names of keys are read.
+fn conditional_settings(place: &Path) -> IndexSet<String> {
+    let list = |git: &mut Command| {
+        git.args(["config", "--list", "--name-only", "--show-scope", "--show-origin", "-z"]);
+        String::from_utf8_lossy(&run(git).unwrap_or_default()).into_owned()
+    };
+    let files = |listing: &str| {
+        let fields: Vec<_> = listing.split('\0').collect();
+        let personal = fields.chunks_exact(3).filter(|it| matches!(it[0], "global" | "system"));
+        personal
+            .filter_map(|it| Some(it[1].strip_prefix("file:")?.to_owned()))
+            .collect::<IndexSet<_>>()
+    };
+    let here = list(detached().arg("-C").arg(place));
+    if !here.contains("\0includeif.") {
+        return IndexSet::new();
+    }
+    &files(&here) - &files(&list(&mut bare(Path::new("/dev/null"))))
 }
 
 /// Gives `git` its standard input from a file, so that neither side can block the other.

@@ -51,7 +51,7 @@ pub(in crate::layers::source) fn tip(
     // Git matches the tail of a name, so only exact names count. `^{}` marks a tag's commit.
     let id_of = |name: &str| {
         let mut lines = listing.lines().filter_map(|line| line.split_once('\t'));
-        lines.find(|&(_, listed)| listed == name).and_then(|(id, _)| Commit::parse(id))
+        lines.find_map(|(id, listed)| if listed == name { Commit::parse(id) } else { None })
     };
     let mut tips = names.into_iter().filter_map(|name| {
         let commit = id_of(&format!("{name}^{{}}")).or_else(|| id_of(&name))?;
@@ -76,6 +76,18 @@ pub(in crate::layers::source) fn tags(
     Ok(names.filter(|name| !name.ends_with("^{}")).map(str::to_owned).collect())
 }
 
+/// The name of the default branch, or `HEAD` if the remote does not tell it.
+pub(in crate::layers::source) fn default_branch(
+    settings: &Settings,
+    remote: &Remote,
+) -> Result<String, Error> {
+    let listing = list(settings, remote, ["HEAD".to_owned()])?;
+    let mut names = listing
+        .lines()
+        .filter_map(|it| it.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
+    Ok(names.next().unwrap_or("HEAD").to_owned())
+}
+
 /// A line of `<id>\t<name>` for each ref that one of `patterns` matches.
 fn list(
     settings: &Settings,
@@ -84,8 +96,8 @@ fn list(
 ) -> Result<String, Error> {
     // Naming no repository keeps out the settings of the one around the working directory,
     // which the fetch would not see either.
-    let mut git = process::bare(Path::new("/dev/null"));
-    git.args(["ls-remote", "--", remote.as_str()]).args(patterns);
+    let mut git = process::for_remote(Path::new("/dev/null"), settings);
+    git.args(["ls-remote", "--symref", "--", remote.as_str()]).args(patterns);
     Ok(String::from_utf8_lossy(&process::transfer(&mut git, settings, remote)?).into_owned())
 }
 
@@ -105,7 +117,7 @@ pub(in crate::layers::source) fn fetch(
     process::run(init.arg(git_dir))?;
 
     let fetch = |options: &[&str], refspecs: &[&str]| {
-        let mut git = process::bare(git_dir);
+        let mut git = process::for_remote(git_dir, settings);
         // `--keep` makes git report progress, which is how a slow transfer is told from a stalled
         // one.
         git.args([
