@@ -258,10 +258,12 @@ class Delivery(unittest.TestCase):
         self.assertGreater(len(context), 7_800)
         count = context.count("CANARY-activity")
         self.assertEqual(count < RECORDS, self.engine.cuts_hook_output)
+        # Gemini escapes angle brackets in a hook's output.
+        sent = self.tour.opening.text.replace("&lt;", "<").replace("&gt;", ">")
         # The age of the mirror changes by the second.
         for line in context.splitlines():
             if line and "ago" not in line:
-                self.assertEqual(self.tour.opening.text.count(line), 1, line[:80])
+                self.assertEqual(sent.count(line), 1, line[:80])
 
     def test_a_denied_command_is_blocked_and_another_runs(self) -> None:
         self.assert_sent("CANARY-control-ran", self.tour)
