@@ -9,7 +9,7 @@ from pathlib import Path
 
 from timing import argument_parser
 
-BENCHMARKS = ["compile", "fleet", "guards", "packages", "memory", "context", "route", "limits"]
+BENCHMARKS = ["compile", "fleet", "guards", "packages", "members", "memory", "context", "route", "limits"]
 
 
 def main() -> int:

@@ -62,6 +62,9 @@ pub(super) enum Command {
     /// Adopt the files that were written for engines by hand into .agent/, losing nothing
     #[command(after_help = "Example:\n  agent-ctx import && agent-ctx build")]
     Import(Import),
+    /// Leave agent-ctx: make the artifacts plain files, and save .agent/ under the state directory
+    #[command(after_help = "Example:\n  agent-ctx eject --dry-run")]
+    Eject(super::eject::Args),
     /// Install, verify or export the documents that agents read on demand
     #[command(subcommand)]
     Store(StoreCommand),
@@ -282,6 +285,7 @@ impl Check {
 }
 
 #[derive(Debug, Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(super) struct Build {
     #[command(flatten)]
     pub common: Check,
@@ -294,6 +298,9 @@ pub(super) struct Build {
     /// Add the result to the git index. For a pre-commit hook
     #[arg(long)]
     pub stage: bool,
+    /// Show every warning and note, also those that an earlier build has shown
+    #[arg(long, short)]
+    pub verbose: bool,
 }
 
 #[derive(Debug, Args)]

@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::{Exit, PlaceOutput, args, console::Console, for_each, summary_line};
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, Result, count},
+        diagnostic::{Code, Diagnostic, Result, Severity, count},
         settings::Settings,
     },
     build::{
         apply::{Action, Cause, Change},
-        pipeline::{Report, Request, WriteOptions, committed_places},
+        pipeline::{Report, Request, WriteOptions, committed_places, seen},
     },
     layers::place::Place,
     model::paths::LOCK,
@@ -28,7 +28,23 @@ pub(super) fn build(args: &args::Build, settings: Settings, console: &Console) -
     let found = places.find()?;
     let found = if args.stage && places.all { committed_places(found) } else { found };
     Ok(for_each(&found, places.run_options(), settings, console, |compiler, place| {
-        Ok(Built { report: compiler.run(place, &request)?, diff })
+        let report = compiler.run(place, &request)?;
+        let repeats =
+            report.applied.then(|| seen::repeats(&compiler.settings, place, &report.diagnostics));
+        let is_idle = report.applied && report.changes.is_empty();
+        let is_hidden = |(found, is_repeat): &(&Diagnostic, bool)| {
+            !args.verbose
+                && !places.strict
+                && (*is_repeat || (is_idle && found.severity() == Severity::Note))
+        };
+        let hidden = report
+            .diagnostics
+            .iter()
+            .zip(repeats.unwrap_or_default())
+            .filter(is_hidden)
+            .map(|it| it.0.clone())
+            .collect();
+        Ok(Rebuilt { built: Built { report, diff }, hidden, is_verbose: args.verbose })
     }))
 }
 
@@ -134,6 +150,43 @@ impl PlaceOutput for Built {
             sources: sources.collect(),
             changes: changes_json(&self.report.changes, self.diff),
         }
+    }
+}
+
+/// The result of `build`, which does not repeat what it has said before.
+struct Rebuilt {
+    built: Built,
+    hidden: Vec<Diagnostic>,
+    is_verbose: bool,
+}
+
+impl PlaceOutput for Rebuilt {
+    fn diagnostics(&self) -> &[Diagnostic] {
+        self.built.diagnostics()
+    }
+
+    fn shows_notes(&self) -> bool {
+        self.is_verbose || self.built.shows_notes()
+    }
+
+    fn hides(&self, found: &Diagnostic) -> bool {
+        self.hidden.contains(found)
+    }
+
+    fn text(&self, place: &Place) -> String {
+        let text = self.built.text(place);
+        match self.hidden.iter().filter(|found| found.severity() == Severity::Warning).count() {
+            0 => text,
+            number => format!(
+                "{}; {} as before, shown by `--verbose`\n",
+                text.trim_end(),
+                count(number, "warning")
+            ),
+        }
+    }
+
+    fn json(&self) -> impl Serialize {
+        self.built.json()
     }
 }
 

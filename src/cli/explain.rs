@@ -1,6 +1,6 @@
 //! `explain`, for a place or for an artifact.
 
-use std::{cmp::Reverse, fmt::Write, path::Path};
+use std::{cmp::Reverse, collections::BTreeSet, fmt::Write, path::Path};
 
 use serde::Serialize;
 
@@ -10,11 +10,12 @@ use crate::{
         diagnostic::{Result, count},
         disk,
         settings::Settings,
+        text::name,
     },
     build::{
         emit::{Reason, Stored},
         explain::{Author, Costs, EngineCost, ParentContext, Row, Trace},
-        pipeline::{Compiler, explain::Traced},
+        pipeline::explain::Traced,
     },
     layers::place::Place,
 };
@@ -25,14 +26,33 @@ const BAR_WIDTH: usize = 20;
 
 pub(super) fn explain(args: &args::Explain, settings: Settings, console: &Console) -> Result<Exit> {
     let Some(subject) = args.subject.as_deref().filter(|subject| !subject.is_dir()) else {
-        let place = args::find(args.subject.as_deref())?;
-        return Ok(for_each(&[place], RunOptions::default(), settings, console, Compiler::costs));
+        let (place, member) = place_or_member(args.subject.as_deref())?;
+        return Ok(for_each(
+            &[place],
+            RunOptions::default(),
+            settings,
+            console,
+            |compiler, place| compiler.costs(place, member.as_deref()),
+        ));
     };
     let (file, line) = split(subject);
     let (place, path) = locate(file)?;
     Ok(for_each(&[place], RunOptions::default(), settings, console, |compiler, place| {
         compiler.trace(place, &path, line)
     }))
+}
+
+/// The place at `directory`, or else the place above it and the folder of `directory` there.
+fn place_or_member(directory: Option<&Path>) -> Result<(Place, Option<String>)> {
+    args::find(directory).map(|place| (place, None)).or_else(|error| {
+        let found = directory.and_then(|directory| {
+            let (place, real) = (Place::find(directory).ok()?, disk::real_path(directory).ok()?);
+            let folder = disk::shown(real.strip_prefix(place.root()).ok()?);
+            let here = Place::find(".").ok().filter(|here| here.root() == place.root());
+            Some((here.unwrap_or(place), Some(folder)))
+        });
+        found.ok_or(error)
+    })
 }
 
 /// Splits `FILE:LINE`, unless there is a file of that very name.
@@ -220,6 +240,28 @@ impl PlaceOutput for Costs {
     fn text(&self, _: &Place) -> String {
         let mut text = String::new();
         self.at_start(&mut text);
+        list(
+            &mut text,
+            "Added by each member, once an agent works there:",
+            &self.members,
+            |member| {
+                let engines = member.engines.iter().zip(&self.engines);
+                let (own, place) = engines.max_by_key(|(own, _)| own.bytes).unzip();
+                let [own, place] = [own, place].map(|engine| engine.map_or(0, |it| it.bytes));
+                let files: BTreeSet<_> = member
+                    .engines
+                    .iter()
+                    .flat_map(|it| &it.files)
+                    .map(|it| name::join(&member.folder, it))
+                    .collect();
+                let files = if files.is_empty() {
+                    member.folder.clone()
+                } else {
+                    Vec::from_iter(files).join(", ")
+                };
+                format!("{own:>8}  {files}  ({} bytes with the place's)", own + place)
+            },
+        );
         self.in_store(&mut text);
         list(&mut text, "Left out:", &self.left_out, |item| {
             format!(

@@ -12,7 +12,10 @@ use super::args::Cli;
 const GROUPS: [(&str, &[&str]); 5] = [
     (
         "Compile",
-        &["build", "check", "status", "refresh", "add", "remove", "import", "store", "cache"],
+        &[
+            "build", "check", "status", "refresh", "add", "remove", "import", "eject", "store",
+            "cache",
+        ],
     ),
     ("Memory", &["mirror", "recall", "audit"]),
     ("Understand", &["explain", "lint", "memory"]),

@@ -10,9 +10,14 @@ use crate::{
         diagnostic::{Code, Diagnostic, Result, count},
         settings::Settings,
     },
+    engines::Target,
     layers::place::Place,
+    model::paths::MANIFEST,
     serve::proposals::aegis::{self, Converted},
-    upkeep::import::{self, Left, Taken, run::Imported},
+    upkeep::import::{
+        self, Left, Taken,
+        run::{Imported, Patch},
+    },
 };
 
 /// More items of one kind and outcome than this are only counted.
@@ -23,11 +28,6 @@ const MAX_QUOTED: usize = 60;
 
 const OUTCOMES: [import::Outcome; 3] =
     [import::Outcome::Imported, import::Outcome::Merged, import::Outcome::KeptApart];
-
-const HOW_TO_START: &str = "To start:
-  mkdir .agent && touch .agent/manifest.yaml && echo '# Rules for agents' > .agent/project.md
-  agent-ctx build
-";
 
 pub(super) fn import(args: &args::Import, settings: Settings, console: &Console) -> Result<Exit> {
     let place = Place::at(args.place.as_deref().unwrap_or(".".as_ref()))?;
@@ -62,6 +62,7 @@ struct ImportJson<'a> {
     items: &'a [Taken],
     left: &'a [Left],
     files: &'a [String],
+    patches: &'a [Patch],
 }
 
 #[derive(Serialize)]
@@ -127,7 +128,7 @@ impl Imported {
         let place = place.map(|shown| {
             if shown.contains(' ') { format!(" \"{shown}\"") } else { format!(" {shown}") }
         });
-        (!self.taken.is_empty())
+        (!self.taken.is_empty() || self.is_first_start)
             .then(|| format!("agent-ctx {command}{}", place.unwrap_or_default()))
     }
 
@@ -145,6 +146,7 @@ impl Imported {
             let listed = if is_one_file { 1 } else { MAX_LISTED };
             for taken in group.iter().take(listed) {
                 let verb = match taken.outcome {
+                    _ if taken.kind == "link" => "linked",
                     import::Outcome::Imported => "imported",
                     import::Outcome::Merged => "merged",
                     import::Outcome::KeptApart => "kept apart",
@@ -194,18 +196,42 @@ impl PlaceOutput for Imported {
             let _ =
                 writeln!(text, "{:10}  {}{entry}: {}", "left", place.show(&left.path), left.reason);
         }
+        for Patch { layer, file } in &self.patches {
+            let _ = match file {
+                Some(file) => writeln!(
+                    text,
+                    "{:10}  {file}: `git apply` it in the repository of {layer}",
+                    "patch"
+                ),
+                None => writeln!(text, "{:10}  for {layer}, not written", "patch"),
+            };
+        }
         let gap = if text.is_empty() { "" } else { "\n" };
         let Some(next) = self.next(place) else {
-            return match (self.was_place, self.left.is_empty()) {
-                (true, _) => format!("{text}{gap}Nothing new to import.\n"),
-                (false, true) => {
-                    format!("There are no agent files here, so nothing was written. {HOW_TO_START}")
-                }
-                (false, false) => format!(
-                    "{text}\nNothing here can be imported, so nothing was written. {HOW_TO_START}"
-                ),
+            return if self.was_place {
+                format!("{text}{gap}Nothing new to import.\n")
+            } else {
+                format!(
+                    "{text}{gap}Nothing here can be imported, so nothing was written. To start anyway, \
+                 create an empty `{MANIFEST}`.\n"
+                )
             };
         };
+        if self.is_first_start {
+            let names = |targets: &[Target]| {
+                targets.iter().map(|it| it.name).collect::<Vec<_>>().join(", ")
+            };
+            let files: Vec<_> = self.files.iter().map(|file| place.show(file)).collect();
+            return format!(
+                "{text}{gap}There are no agent files to import, so {} {}.\nTargets: {}. The manifest can name any of {}.\n\
+                 Next: {}{next}\n",
+                if self.is_written { "these are a start:" } else { "an import would write" },
+                files.join(", "),
+                names(&self.targets),
+                names(&Target::all().collect::<Vec<_>>()),
+                if self.is_written { "write your rules there, then run " } else { "" },
+            );
+        }
         let [imported, merged, apart] = OUTCOMES.map(|outcome| self.count(outcome));
         let targets: Vec<_> = self.targets.iter().map(|target| target.name).collect();
         let written = if self.is_written { "" } else { " Nothing was written." };
@@ -225,6 +251,7 @@ impl PlaceOutput for Imported {
             counts: CountsJson { imported, merged, kept_apart, left: self.left.len() },
             items: &self.taken,
             left: &self.left,
+            patches: &self.patches,
             files: &self.files,
         }
     }

@@ -6,6 +6,7 @@ mod audit;
 mod build;
 mod console;
 mod context;
+mod eject;
 mod explain;
 mod help;
 mod hook;
@@ -28,7 +29,10 @@ mod table;
 
 use std::{collections::HashSet, process::ExitCode, thread};
 
-use clap::{Parser, error::ErrorKind};
+use clap::{
+    Parser,
+    error::{ContextKind, ErrorKind},
+};
 use serde::Serialize;
 
 use crate::{
@@ -62,6 +66,14 @@ pub fn main() -> ExitCode {
         Err(error) if error.use_stderr() && recall::was_asked_for() => {
             return recall::give_up(error.to_string().lines().next().unwrap_or_default());
         }
+        Err(error)
+            if error
+                .get(ContextKind::InvalidSubcommand)
+                .is_some_and(|it| it.to_string() == "init") =>
+        {
+            let message = "there is no `init`\n\n  tip: `agent-ctx import` adopts your agent files, or writes a first manifest\n";
+            clap::Error::raw(ErrorKind::InvalidSubcommand, message).exit()
+        }
         Err(error) if error.kind() == ErrorKind::DisplayVersion => error.exit(),
         Err(error) => help::command().try_get_matches().err().unwrap_or(error).exit(),
     };
@@ -81,6 +93,7 @@ pub fn main() -> ExitCode {
             Command::Add(args) => packages::add(args, settings, &console),
             Command::Remove(args) => packages::remove(args, settings, &console),
             Command::Import(args) => import::import(args, settings, &console),
+            Command::Eject(args) => eject::eject(args, settings, &console),
             Command::Store(command) => store::store(command, settings, &console),
             Command::Explain(args) => explain::explain(args, settings, &console),
             Command::Mirror(args) => mirror::mirror(args, settings, &console),
@@ -139,6 +152,11 @@ trait PlaceOutput {
     fn shows_notes(&self) -> bool {
         false
     }
+    /// Whether to leave `found` out of the text. JSON has every diagnostic.
+    fn hides(&self, _found: &Diagnostic) -> bool {
+        false
+    }
+
     fn text(&self, place: &Place) -> String;
     /// The fields that the command adds to the place's object.
     fn json(&self) -> impl Serialize;
@@ -188,7 +206,13 @@ fn for_each<T: PlaceOutput>(
         let is_new = |found: &&Diagnostic| {
             found.severity() == Severity::Error || !printed.contains(&found.one_line())
         };
-        let new: Vec<_> = diagnostics.iter().filter(matters).filter(is_new).cloned().collect();
+        let new: Vec<_> = diagnostics
+            .iter()
+            .filter(|found| !outcome.as_ref().is_ok_and(|it| it.hides(found)))
+            .filter(matters)
+            .filter(is_new)
+            .cloned()
+            .collect();
         console.diagnostics(&new);
         printed.extend(new.iter().filter(|found| found.file().is_some()).map(Diagnostic::one_line));
         match &outcome {

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A file that a build generates in full.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct File {
     /// Relative to the place.
     pub path: String,
@@ -134,7 +134,7 @@ pub(crate) enum Syntax {
 }
 
 /// One value that a build puts into a [`SharedFile`], such as an MCP server or a hook.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Entry {
     pub file: &'static SharedFile,
     pub slot: Slot,
@@ -144,6 +144,12 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// This entry with another value.
+    pub fn with_value(&self, value: Value) -> Self {
+        let (slot, origin) = (self.slot.clone(), self.origin.clone());
+        Self { file: self.file, slot, digest: Self::digest_of(&value), value, origin }
+    }
+
     /// The digest by which entries are compared. It ignores the layout and key order of `value`.
     pub fn digest_of(value: &Value) -> Digest {
         let mut sorted = value.clone();

@@ -4,7 +4,8 @@
 use std::{fmt, ops::Deref, str::FromStr};
 
 use super::{
-    Input, SharedFile, Slot, contract::HookContract, output::Output, rules::Rule, targets::REGISTRY,
+    Input, SharedFile, Slot, contract::HookContract, globs::GlobDialect, inheritance::Inheritance,
+    output::Output, read::ItemKind, rules::Rule, targets::REGISTRY,
 };
 use crate::{
     base::text::{
@@ -25,7 +26,7 @@ pub(crate) trait Engine: Sync {
     /// Called once for each build, with the size of the engine's context file.
     fn context(&self, _bytes: usize, _out: &mut Output<'_>) {}
 
-    /// Writes a document with `paths` as a rule file. An engine that has no rule files finds the
+    /// Writes a document with `paths` or `keep_at` as a rule file. An engine that has no rule files finds the
     /// document through the index of the store.
     fn scoped(&self, _document: &Item<Document>, _out: &mut Output<'_>) {}
 
@@ -58,6 +59,22 @@ pub(crate) trait Engine: Sync {
     /// Writes the settings other than rules, such as a default mode, from this engine's block in
     /// one `permissions.yaml`.
     fn permission_settings(&self, _out: &mut Output<'_>) {}
+
+    /// How the engine matches the globs of its rule files.
+    fn glob_dialect(&self) -> GlobDialect {
+        GlobDialect::Basename
+    }
+
+    /// What a member needs, if the engine looks no higher than the folder in which it starts.
+    fn inheritance(&self) -> Option<Inheritance> {
+        None
+    }
+
+    /// The items that one of its settings files switches off or limits from outside their own
+    /// files, each as its kind and a name in which `*` is a wildcard.
+    fn switched_off(&self, _settings: &serde_json::Value) -> Vec<(ItemKind, String)> {
+        Vec::new()
+    }
 }
 
 /// The facts about an engine that stages other than its own module need.
@@ -95,6 +112,7 @@ pub(crate) struct Profile {
 
 /// How an engine reads its context file.
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct ContextSupport {
     pub file: &'static str,
     /// Another engine's context file that can replace this engine's own.
@@ -111,6 +129,10 @@ pub(crate) struct ContextSupport {
     pub reads_past_git_root: bool,
     /// Whether the engine opens a file outside the workspace without asking for permission.
     pub reads_outside: bool,
+    /// Whether the engine loads the context file of a subfolder once it works there.
+    pub loads_nested: bool,
+    /// A file that the engine reads in place of its context file, if both are there.
+    pub hidden_by: Option<&'static str>,
 }
 
 impl ContextSupport {
@@ -124,6 +146,8 @@ impl ContextSupport {
             default_ceiling: None,
             reads_past_git_root: false,
             reads_outside: false,
+            loads_nested: true,
+            hidden_by: None,
         }
     }
 }
@@ -257,6 +281,20 @@ impl Target {
                 None => place == path || name::below(path, place).is_some(),
             }
         })
+    }
+
+    /// Like [`reads`](Self::reads), but also for the paths at which only people put files.
+    pub fn loads(self, path: &str) -> bool {
+        self.reads(path) || self.has_input_at(path)
+    }
+
+    pub fn has_input_at(self, path: &str) -> bool {
+        self.inputs.iter().any(|it| !it.stays && name::at_or_below(path, it.path).is_some())
+    }
+
+    /// Whether the engine has an item at one of the paths in its `keep_at`.
+    pub fn has_at_home(self, item: &crate::model::Targeting) -> bool {
+        item.homes.iter().any(|home| self.loads(home))
     }
 
     pub fn is_context_file(path: &str) -> bool {

@@ -4,7 +4,7 @@ use super::{
     Target,
     blocks::HookBlock,
     contract::{Feature, Fields},
-    output::{BuildInfo, Output},
+    output::{BuildInfo, Output, Scope},
     placeholders,
     rules::Rule,
 };
@@ -30,7 +30,9 @@ impl BuildInfo<'_> {
     pub fn runner_judges(&self, target: Target, rule: &Rule<'_>) -> bool {
         self.has_runner
             && rule.verdict != Verdict::Allow
-            && !target.is_reference()
+            // In a member, the reference engine's settings cannot name a path outside that folder.
+            && (!target.is_reference()
+                || (self.scope == Scope::PlaceWithMembers && rule.tool.project_path().is_some()))
             && target.hooks.is_some_and(|contract| contract.can_judge(rule.tool))
     }
 

@@ -22,6 +22,11 @@ impl<'a> Output<'a> {
     pub fn warn_of_skill_limits(&mut self, skill: &Item<Skill>) {
         let tools = [skill.allowed_tools.as_deref(), skill.disallowed_tools.as_deref()];
         self.warn_of_front_matter(skill, tools, &skill.extra, true);
+        if let Some(syntax) = super::skills::untranslatable(skill) {
+            let problem = format!("leaves {syntax} in {skill} as plain text");
+            let hint = "say it in words, or limit the skill with `targets`";
+            self.warn(Code::UnsupportedVariable, &problem, hint);
+        }
     }
 
     /// Warns of what is lost from a command. `is_literal` means that the engine substitutes only
@@ -29,7 +34,7 @@ impl<'a> Output<'a> {
     pub fn warn_of_command_limits(&mut self, command: &Item<Command>, is_literal: bool) {
         let tools = [command.allowed_tools.as_deref(), command.disallowed_tools.as_deref()];
         self.warn_of_front_matter(command, tools, &command.extra, false);
-        let runs_shell = command.body.text.contains("!`").then_some("!`command`");
+        let runs_shell = command.body.runs_shell().then_some("!`command`");
         if is_literal && let Some(syntax) = runs_shell.or(command.positional()) {
             let problem = format!("leaves {syntax} in {command} as plain text");
             self.warn(
@@ -85,9 +90,7 @@ impl<'a> Output<'a> {
     /// Warns if `item`, which the engine gets as a skill, sets `disable-model-invocation` and the
     /// engine ignores that key.
     pub fn warn_of_manual_only<T: Kind>(&mut self, item: &Item<T>, extra: &Map<String, Value>) {
-        if !self.target.skills.honours_manual_only
-            && extra.get(MANUAL_ONLY).is_some_and(|value| value == true)
-        {
+        if !self.target.skills.honours_manual_only && super::skills::is_manual_only(extra) {
             let problem =
                 format!("does not enforce `{MANUAL_ONLY}`: the model can still start {item}");
             self.warn(

@@ -146,9 +146,14 @@ pub(crate) fn protect(
             }
             None if word.is_import(text) && may_import => {
                 import.get_or_insert_with(|| text[word.range.clone()].to_owned());
-                // The punctuation that ends a sentence would count as part of the path.
-                let end = word.range.end;
-                (destroyed && !ends_word(text, end)).then(|| (end..end, " ".to_owned()))
+                let (written, end) = (&text[word.range.clone()], word.range.end);
+                if destroyed && written.contains(' ') {
+                    // Such an engine would cut the path at the space, and it skips a word in emphasis.
+                    Some((word.range.clone(), format!("*{written}*")))
+                } else {
+                    // The punctuation that ends a sentence would count as part of the path.
+                    (destroyed && !ends_word(text, end)).then(|| (end..end, " ".to_owned()))
+                }
             }
             None if word.is_import(text) => {
                 warnings.push(word.warning(MentionProblem::UpstreamImport, text, &mut lines));
@@ -253,7 +258,11 @@ impl Word {
             return None;
         }
         let ends = |c: char| c.is_whitespace() || "@=`,;()[]<>\"'*|，。、；：！？（）".contains(c);
-        let word = rest[..rest.find(ends).unwrap_or(rest.len())]
+        // A backslash keeps a space in the path.
+        let is_end =
+            |&(at, c): &(usize, char)| ends(c) && !(c == ' ' && rest[..at].ends_with('\\'));
+        let word = rest[..rest.char_indices().find(is_end).map_or(rest.len(), |(at, _)| at)]
+            .trim_end()
             .trim_end_matches(['.', ':', '!', '?', '\\']);
         Some(Self { range: at..at + 1 + word.len().max(1), follows_space })
     }

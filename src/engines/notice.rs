@@ -6,14 +6,16 @@
 use super::NOTICE;
 use crate::{
     base::text::{markdown, name},
-    model::{Document, Kind, Origin, Skill, paths::LAYER},
+    model::{Document, Kind, Origin, Skill},
 };
 
 /// The notice for the item `name` of the kind `noun`, which was loaded from `origin`.
 pub(super) fn render(noun: &str, name: &str, origin: &Origin) -> String {
     let (label, path) = (&origin.layer.id.label, source_path(noun, &origin.path));
     let advice = if origin.layer.id.is_repo() {
-        format!("Edit {LAYER}/{path}, then run agent-ctx build.")
+        // A source that a link leads to has no standard spelling.
+        let path = if origin.layer.root.is_empty() { &*origin.path } else { &path };
+        format!("Edit {}, then run agent-ctx build.", name::join(&origin.layer.root, path))
     } else if origin.layer.id.is_package() {
         "To change it, copy it into .agent/, then run agent-ctx build.".to_owned()
     } else {
@@ -21,6 +23,12 @@ pub(super) fn render(noun: &str, name: &str, origin: &Origin) -> String {
         format!("Edit {path} in {label}, then run agent-ctx refresh.")
     };
     markdown::inert(&format!("{NOTICE} the {noun} {name} of {label}. {advice}"))
+}
+
+/// Whether `line` is a notice, in any kind of comment.
+pub(crate) fn is_notice(line: &str) -> bool {
+    let rest = ["# ", "// ", "<!-- "].into_iter().find_map(|sign| line.strip_prefix(sign));
+    rest.is_some_and(|rest| rest.starts_with(NOTICE))
 }
 
 /// The file or the folder in a layer that defines the item at `path`.
@@ -48,7 +56,12 @@ mod tests {
     use crate::model::{LayerId, LayerInfo, LayerKind};
 
     fn origin(id: LayerId, path: &str) -> Origin {
-        let layer = LayerInfo { id, prefix: "/home/ann/context/".to_owned(), is_pinned: false };
+        let layer = LayerInfo {
+            id,
+            root: ".agent".to_owned(),
+            prefix: "/home/ann/context/".to_owned(),
+            is_pinned: false,
+        };
         Origin { layer: Arc::new(layer), path: path.into() }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::{
     Target,
-    output::{Emitted, warning},
+    output::{BuildInfo, Emitted, warning},
     skills::PAGE,
 };
 use crate::{
@@ -17,13 +17,16 @@ use crate::{
 };
 
 /// Warns of each engine that reads `item` without being one of its targets, or that lists it twice.
-pub(crate) fn check<T: Kind>(item: &Item<T>, targets: &[Target], emitted: &mut Emitted) {
+pub(crate) fn check<T: Kind>(item: &Item<T>, build: &BuildInfo<'_>, emitted: &mut Emitted) {
     let may_go_wrong =
         |target: &&Target| !target.borrows.is_empty() || item.targeting.targets.is_some();
-    for &target in targets.iter().filter(may_go_wrong) {
+    for &target in build.targets.iter().filter(may_go_wrong) {
         let copies: BTreeSet<_> = emitted
             .paths()
-            .filter(|path| target.reads(path) && skill_part(path).is_none_or(|part| part == PAGE))
+            .filter(|path| {
+                target.reads(path) || build.links.ways_to(path).any(|way| target.reads(&way))
+            })
+            .filter(|path| skill_part(path).is_none_or(|part| part == PAGE))
             .collect();
         let (code, problem, hint) = if !item.targeting.includes(target.name) && !copies.is_empty() {
             let problem =

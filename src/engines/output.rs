@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use serde_json::{Map, Value};
 
-use super::{Entry, File, SharedFile, Slot, SourceSpan, Syntax, Target, notice};
+use super::{Entry, File, Links, SharedFile, Slot, SourceSpan, Syntax, Target, notice};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, quoted},
@@ -21,8 +21,19 @@ pub(crate) struct BuildInfo<'a> {
     pub targets: &'a [Target],
     /// Whether engines may be made to call `agent-ctx hook`.
     pub has_runner: bool,
+    pub links: &'a Links,
+    pub scope: Scope,
     pub skill_names: HashSet<&'a str>,
     pub command_names: HashSet<&'a str>,
+}
+
+/// What is being built.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    Place,
+    /// A place whose members get its guards.
+    PlaceWithMembers,
+    Member,
 }
 
 /// The artifacts and warnings that the targets have produced for one item so far.
@@ -52,6 +63,8 @@ pub(crate) struct Output<'a> {
     pub targeting: &'a Targeting,
     pub origin: &'a Origin,
     pub emitted: &'a mut Emitted,
+    /// The path of the item's `keep_at` that is being written.
+    pub home: Option<&'a str>,
     noun: &'static str,
     name: &'a str,
     /// Whether the engine has read the item's block for it, such as `claude:`.
@@ -66,7 +79,17 @@ impl<'a> Output<'a> {
         emitted: &'a mut Emitted,
     ) -> Self {
         let Item { name, origin, targeting, .. } = item;
-        Self { target, build, targeting, origin, emitted, noun: T::NOUN, name, took_block: false }
+        Self {
+            target,
+            build,
+            targeting,
+            origin,
+            emitted,
+            home: None,
+            noun: T::NOUN,
+            name,
+            took_block: false,
+        }
     }
 
     /// Warns if the item has a block for this engine that the engine did not use.
@@ -110,13 +133,18 @@ impl<'a> Output<'a> {
 
     /// Whether the engine already gets the item from a file that was written for another.
     pub fn already_has_item(&self) -> bool {
-        self.emitted.paths().any(|path| self.target.reads(path))
+        self.home.is_none() && self.emitted.paths().any(|path| self.target.reads(path))
     }
 
     /// The `event` and the `matcher` in a hook's block for this engine, which are used
     /// untranslated.
     pub fn own_trigger(&self) -> [Option<&'a str>; 2] {
         TRIGGER.map(|key| self.targeting.block(self.target.name)?.get(key)?.as_str())
+    }
+
+    /// Passes over the item's block without a warning, as the engine gets the item in another way.
+    pub fn skip_block(&mut self) {
+        self.took_block = true;
     }
 
     /// `fields` merged with the item's block for this engine. The block wins.

@@ -19,9 +19,18 @@ pub(crate) const ROOT_VARIABLE: &str = "AGENT_CTX_ROOT";
 pub(crate) const GO_TO_TOP: &str =
     "until [ -f .agent/manifest.yaml ] || [ . -ef .. ]; do cd ..; done";
 
+pub(crate) const GO_TO_MEMBER: &str = "until [ -d .agent ] || [ . -ef .. ]; do cd ..; done";
 /// Goes up to the nearest folder that has the guards' launcher.
 pub(crate) const GO_TO_GUARDS: &str =
     "until [ -f .agents/guards/run.sh ] || [ . -ef .. ]; do cd ..; done";
+
+/// Goes up to the top of the place, or of the member, whose layer holds `origin`.
+fn go_to_top(origin: &Origin) -> &'static str {
+    match origin.layer.id.member_folder() {
+        Some(_) => GO_TO_MEMBER,
+        None => GO_TO_TOP,
+    }
+}
 
 fn uses_any(text: &str) -> bool {
     text.contains(ROOT) || text.contains(SCRIPTS)
@@ -66,7 +75,7 @@ pub(crate) fn in_native_hook(command: &str, origin: &Origin) -> String {
     if !uses_any(command) {
         return command.to_owned();
     }
-    format!("{ROOT_VARIABLE}=$({GO_TO_TOP}; pwd); {}", in_shell(command, origin))
+    format!("{ROOT_VARIABLE}=$({}; pwd); {}", go_to_top(origin), in_shell(command, origin))
 }
 
 /// `server` started at the top of the place, with relative paths for its placeholders. `None` if it
@@ -78,7 +87,8 @@ pub(crate) fn in_server(server: &Server, origin: &Origin) -> Option<Server> {
     }
     let paths =
         [("root", ".".to_owned()), ("scripts", format!("./{}", origin.layer.id.scripts_folder()))];
-    let launcher = ["-c".to_owned(), format!("{GO_TO_TOP}; exec \"$@\""), "sh".to_owned()];
+    let launcher =
+        ["-c".to_owned(), format!("{}; exec \"$@\"", go_to_top(origin)), "sh".to_owned()];
     let words = [command].into_iter().chain(args).map(|word| filled(word, &paths));
     Some(Server::Local {
         command: "sh".to_owned(),

@@ -9,11 +9,24 @@ use super::{
     output::Output,
 };
 use crate::{
-    base::text::{edited, front_matter, markdown::Outline, name},
-    model::{Content, Document, Item, file_stem},
+    base::text::{edited, front_matter, glob, markdown, markdown::Outline, name},
+    model::{Content, Delivery, Document, Item, file_stem, paths::STORE},
 };
 
 impl Output<'_> {
+    /// The `paths` of `document` as this engine writes them. `None` if it cannot match the same files.
+    pub fn rule_globs(&self, document: &Document) -> Option<Vec<String>> {
+        let paths = if document.is_scoped() { document.paths.as_slice() } else { &[] };
+        let exact = self.target.engine().glob_dialect().exact(paths);
+        // A rule that is kept where it was stays as wide as it was.
+        exact.or_else(|| self.home.map(|_| paths.iter().map(|it| glob::spelled_out(it)).collect()))
+    }
+
+    /// Writes `document` to a context file other than the engine's usual one.
+    pub fn own_context(&mut self, document: &Item<Document>) {
+        self.scoped_rule_under(document, ("", ""), &format!("<!-- {} -->\n", self.notice()));
+    }
+
     /// Writes `document` as a rule file with `fields` as its front matter. `place` is the folder
     /// and the extension of the file.
     pub fn scoped_rule(
@@ -48,10 +61,15 @@ impl Output<'_> {
             }
         }
         let mut text = protected.text.unwrap_or_else(|| body.text.clone());
+        let usual = || format!("{folder}/{}{ending}", file_stem(&document.id));
+        let path = self.home.map_or_else(usual, str::to_owned);
         if self.target.context.imports != Imports::None {
-            text = with_imports_from(folder, &text);
+            text = with_imports_from(name::parent(&path), &text);
         }
-        let path = format!("{folder}/{}{ending}", file_stem(&document.id));
+        if self.home.is_some() {
+            let from = if document.delivery == Delivery::Always { "" } else { STORE };
+            text = markdown::with_links_moved(&text, from, name::parent(&path));
+        }
         self.finished_page(
             path,
             Content::new([head, "\n", &text, "\n"].concat()),
@@ -63,11 +81,13 @@ impl Output<'_> {
 
 /// Makes the imports in `text` relative to `folder`. A source writes them from the top of the
 /// place, but an engine resolves them from the rule file. An import that starts with `../` is
-/// already relative to such a folder, and stays as it is.
+/// relative to a folder as deep as the store.
 fn with_imports_from(folder: &str, text: &str) -> String {
     let imports = mentions::mentions(text).into_iter().filter(|&(_, is_file)| is_file);
     let rebased = imports.filter_map(|(range, _)| {
-        let path = name::resolve("", &text[range.clone()]).filter(|path| !path.starts_with('~'))?;
+        let written = &text[range.clone()];
+        let from = if written.starts_with("../") { STORE } else { "" };
+        let path = name::resolve(from, written).filter(|path| !path.starts_with('~'))?;
         Some((range, name::from_folder(folder, &path)))
     });
     edited(text, &rebased.collect::<Vec<_>>())

@@ -64,13 +64,7 @@ pub(crate) fn session_context(context: &str) -> Value {
     serde_json::json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context } })
 }
 
-/// `globs`, rewritten in the form that every engine matches the same way.
-pub(crate) fn rule_globs(globs: &[String]) -> Vec<String> {
-    globs.iter().map(|pattern| glob::spelled_out(pattern)).collect()
-}
-
 /// `globs` joined by commas, with braces expanded, for an engine that splits at every comma.
 pub(crate) fn comma_globs(globs: &[String]) -> String {
-    let globs = rule_globs(globs);
     globs.iter().flat_map(|pattern| glob::alternatives(pattern)).collect::<Vec<_>>().join(",")
 }

@@ -9,6 +9,7 @@ use super::{
     engine::COMMON_SKILLS,
     output::Output,
     shapes::{fields, tool_list},
+    targets::{FOLDER_VARIABLES, SESSION_VARIABLES},
 };
 use crate::{
     base::{diagnostic::Code, text::name},
@@ -19,7 +20,28 @@ pub(crate) const PAGE: &str = "SKILL.md";
 /// The key by which a skill or a command asks to be started by people only.
 pub(crate) const MANUAL_ONLY: &str = "disable-model-invocation";
 
+/// The first syntax in the body of `skill` that only the reference engine can act on.
+pub(crate) fn untranslatable(skill: &Skill) -> Option<&'static str> {
+    let variable = || SESSION_VARIABLES.into_iter().find(|it| skill.body.text.contains(it));
+    skill.body.runs_shell().then_some("!`command`").or_else(variable)
+}
+
+pub(crate) fn names_folder(skill: &Skill) -> bool {
+    FOLDER_VARIABLES.iter().any(|variable| skill.body.text.contains(variable))
+}
+
+pub(crate) fn is_manual_only(extra: &Map<String, Value>) -> bool {
+    extra.get(MANUAL_ONLY).is_some_and(|value| value == true)
+}
+
 impl Output<'_> {
+    /// The body of `skill` with paths for its variables, if its copy in `folder` needs that.
+    fn translated_body(skill: &Skill, folder: &str) -> Option<String> {
+        let [own, top] = FOLDER_VARIABLES;
+        (!Target::reference().reads(folder) && names_folder(skill))
+            .then(|| skill.body.text.replace(own, folder).replace(top, "."))
+    }
+
     /// The active targets that read [`COMMON_SKILLS`].
     pub fn common_skill_readers(&self) -> impl Iterator<Item = Target> + Clone {
         self.build.targets.iter().copied().filter(|target| target.skills.reads_common)
@@ -45,11 +67,17 @@ impl Output<'_> {
         }
     }
 
-    pub fn skill(&mut self, skill: &Item<Skill>) {
+    /// Writes `skill` for this engine, and returns the folder that holds it.
+    pub fn skill(&mut self, skill: &Item<Skill>) -> String {
         self.warn_of_ceilings(&skill.to_string(), &skill.name, &skill.description);
-        let folder = self.skill_folder(skill.home);
+        let kept = self.home.and_then(|home| {
+            Target::skill_folders().find_map(|folder| Some((folder, name::below(home, folder)?)))
+        });
+        let (folder, inside) = kept.unwrap_or_else(|| {
+            (self.skill_folder(skill.home), skill.compile_to.as_ref().unwrap_or(&skill.name))
+        });
+        let own = name::join(folder, inside);
         let blocks = self.blocks_for(folder);
-        let inside = skill.compile_to.as_ref().unwrap_or(&skill.name);
         if inside.contains('/') && !self.target.skills.nests {
             let problem =
                 format!("does not list {skill}, as `compile_to` puts it a level too deep");
@@ -59,31 +87,36 @@ impl Output<'_> {
                 "remove `compile_to`, and update what names the old path",
             );
         }
-        let path = |file: &str| [folder, "/", inside, "/", file].concat();
+        let path = |file: &str| name::join(&own, file);
         let page = path(PAGE);
         // An engine that would list two copies gets none of its own if it already reads another's.
         let borrows = !self.target.skills.merges_copies
             && self.targeting.block(self.target.name).is_none()
             && self.already_has_item();
         if borrows || self.emitted.files.iter().any(|file| file.path == page) {
-            return;
+            return own;
         }
+        let translated = Self::translated_body(skill, &own);
+        let (is_plain, body) = (
+            blocks.is_empty() && translated.is_none(),
+            translated.as_ref().unwrap_or(&skill.body.text),
+        );
 
         let content = match &self.emitted.plain_skill_page {
-            Some(plain) if blocks.is_empty() => Arc::clone(plain),
+            Some(plain) if is_plain => Arc::clone(plain),
             _ => {
-                let is_plain = blocks.is_empty();
                 let mut fields = skill_fields(skill);
                 fields.extend(blocks);
-                let content = Content::new(self.render_page(&fields, &skill.body.text));
+                let content = Content::new(self.render_page(&fields, body));
                 if is_plain {
                     self.emitted.plain_skill_page = Some(Arc::clone(&content));
                 }
                 content
             }
         };
-        self.finished_page(page, content, skill.body.text.len(), &skill.body);
+        self.finished_page(page, content, body.len(), &skill.body);
         self.emitted.files.extend(skill.assets.iter().map(|it| File::copy_of(it, path(&it.path))));
+        own
     }
 
     /// Writes a command as a skill in `folder`, for an engine that has no commands. Returns the

@@ -84,7 +84,7 @@ fn build(place: &Place, settings: &Settings) -> Result<()> {
     render(report.diagnostics(), Style::Plain);
     let again = compiler(settings).check(place).expect("what was built can be checked");
     assert!(again.changes().is_empty(), "{:?}", again.changes());
-    compiler(settings).costs(place).map(drop)
+    compiler(settings).costs(place, None).map(drop)
 }
 
 fn route(place: &Place, settings: &Settings) -> Result<()> {

@@ -2,6 +2,7 @@
 
 pub(crate) mod load;
 pub(crate) mod manifest;
+pub(crate) mod members;
 pub(crate) mod place;
 pub(crate) mod schema;
 pub(crate) mod source;

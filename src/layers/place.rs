@@ -58,6 +58,11 @@ impl Place {
         Self { shown: String::new(), ..self }
     }
 
+    /// The folder of a member, for code that treats it like a place.
+    pub(crate) fn member(&self, folder: &str) -> Self {
+        Self { root: self.root.join(folder), shown: self.show(folder) }
+    }
+
     pub(crate) fn has_manifest(&self) -> bool {
         holds_manifest(&self.root)
     }
@@ -200,11 +205,8 @@ fn no_place(directory: &Path, relation: &str) -> Diagnostic {
         .min();
     let hint = match misnamed {
         Some(file) => format!("rename `{LAYER}/{file}` to `{MANIFEST}`"),
-        None => {
-            format!(
-                "run `agent-ctx import`; or create `{MANIFEST}`, which may be empty, and put your rules in `{LAYER}/*.md`"
-            )
-        }
+        None => "run `agent-ctx import`, which adopts your agent files, or writes a first manifest"
+            .to_owned(),
     };
     let message = format!("there is no `{MANIFEST}` {relation} `{}`", directory.display());
     Diagnostic::new(Code::NoPlace, message).with_hint(hint)

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::{Kind, Prose, Tool};
 
 /// A prompt that a person runs by name. The item's name is its path, as in `git/review`.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Command {
     pub description: Option<String>,
     pub allowed_tools: Option<Vec<Tool>>,

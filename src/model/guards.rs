@@ -16,6 +16,12 @@ pub(crate) struct Guards {
     pub subagents: Vec<SubagentLimits>,
     /// The names of MCP servers as the layers spell them. Some engines respell them in a hook's input.
     pub servers: Vec<String>,
+    /// The folders of the members that have guards of their own, for an agent that works there.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<String>,
+    /// Whether these are a member's guards, which count only if its place lists them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_member: bool,
 }
 
 impl Guards {

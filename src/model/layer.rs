@@ -43,7 +43,17 @@ impl LayerId {
         Self { kind, label: format!("{}:{name}", kind.name()) }
     }
 
-    /// Whether this is the place's own `.agent/`.
+    /// The layer of the member in `folder`.
+    pub fn member(folder: &str) -> Self {
+        Self { kind: LayerKind::Repo, label: format!("member:{folder}") }
+    }
+
+    /// The folder of the member whose layer this is.
+    pub fn member_folder(&self) -> Option<&str> {
+        self.label.strip_prefix("member:")
+    }
+
+    /// Whether this is the place's own `.agent/`, or that of a member.
     pub fn is_repo(&self) -> bool {
         self.kind == LayerKind::Repo
     }
@@ -69,6 +79,8 @@ pub(crate) struct LayerInfo {
     pub id: LayerId,
     /// The prefix that messages put before a path in this layer. It never appears in an artifact.
     pub prefix: String,
+    /// The layer's folder in its source, such as `.agent`. It is empty for a file beside the layer.
+    pub root: String,
     /// Whether the layer is read from a commit, and not from a folder.
     pub is_pinned: bool,
 }
@@ -81,6 +93,11 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    /// The file's path from the top of its source, which for the repo layer is the place.
+    pub fn in_source(&self) -> String {
+        name::join(&self.layer.root, &self.path)
+    }
+
     /// The file in backticks, for a hint that sends a person there to edit it.
     pub fn to_edit(&self) -> String {
         if self.layer.id.is_package() {

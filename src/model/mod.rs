@@ -82,6 +82,13 @@ impl Deref for Layer {
 }
 
 impl Layer {
+    /// This layer with `items` in place of its own, and nothing else but its policy.
+    pub fn with_items(&self, items: Items) -> Self {
+        let (scripts, left_out, linked, warnings) = Default::default();
+        let (info, policy) = (Arc::clone(&self.info), self.policy.clone());
+        Self { info, items, policy, routes: None, scripts, left_out, linked, warnings }
+    }
+
     pub fn schema(&self) -> Option<&Item<Document>> {
         self.items
             .documents
@@ -91,7 +98,7 @@ impl Layer {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub(crate) struct Items {
     pub documents: Vec<Arc<Item<Document>>>,
     pub skills: Vec<Arc<Item<Skill>>>,
@@ -227,6 +234,13 @@ pub(crate) struct Prose {
 }
 
 impl Prose {
+    /// Whether the text has `` !`command` ``, which some engines replace with the command's output.
+    pub fn runs_shell(&self) -> bool {
+        let starts_word =
+            |at: usize| self.text[..at].chars().next_back().is_none_or(char::is_whitespace);
+        self.text.match_indices("!`").any(|(at, _)| starts_word(at))
+    }
+
     /// The start of the first non-blank line of `text`, as a fallback for a missing description.
     pub fn opening_words(text: &str) -> Option<String> {
         let mut lines = text.lines().map(|line| line.trim_start_matches('#').trim());
@@ -244,7 +258,7 @@ impl Prose {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Skill {
     pub description: String,
     pub allowed_tools: Option<Vec<Tool>>,
@@ -291,7 +305,7 @@ impl Content {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Subagent {
     pub description: String,
     pub prompt: String,

@@ -8,6 +8,11 @@ pub(crate) struct Targeting {
     pub targets: Option<Vec<&'static str>>,
     /// The keys under each target's name.
     pub blocks: Vec<(&'static str, Map<String, Value>)>,
+    /// The item's `keep_at`: the paths at which engines had it before it was imported. An engine
+    /// that reads one of them gets the item there, and nowhere else.
+    pub homes: Vec<String>,
+    /// Whether `homes` lead to the source itself, so that a build writes nothing there.
+    pub is_in_place: bool,
 }
 
 impl Targeting {

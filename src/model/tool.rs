@@ -115,6 +115,28 @@ impl Tool {
         }
     }
 
+    /// Its scope, if that is a path which starts in the project and not at `~` or `//`.
+    pub fn project_path(&self) -> Option<&str> {
+        let scope = self.file_access().and(self.scope())?;
+        (!scope.starts_with('~') && !scope.starts_with("//")).then_some(scope)
+    }
+
+    /// Whether its scope is one name in the project, such as `.env` or `vault/`, which matches at any depth.
+    pub fn matches_at_any_depth(&self) -> bool {
+        self.project_path().is_some_and(|path| {
+            let name = path.trim_start_matches("./").trim_start_matches("**/");
+            !name.trim_end_matches("/**").trim_end_matches('/').contains('/')
+        })
+    }
+
+    /// This path rule of the member in `folder`, as a rule of the place.
+    pub fn in_member(&self, folder: &str) -> Option<Self> {
+        let path = self.project_path()?.trim_start_matches("./").trim_start_matches('/');
+        let depth = if self.matches_at_any_depth() && !path.starts_with("**") { "**/" } else { "" };
+        let path = crate::base::text::name::resolve(folder, &format!("{depth}{path}"))?;
+        Some(Self(format!("{}(/{path})", self.name())))
+    }
+
     /// Whether every call that matches `other` also matches this tool.
     pub fn covers(&self, other: &Self) -> bool {
         let narrower = self.mcp().zip(other.mcp()).is_some_and(|((a, x), (b, y))| {

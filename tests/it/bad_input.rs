@@ -63,7 +63,7 @@ fn broken_yaml_is_refused() {
         ("manifest.yaml", "targets: [claude]\ntargets: [gemini]\n", 2),
         ("manifest.yaml", "version: 1\n---\ntargets: [gemini]\n", 3),
         ("skills/a/skill.yaml", "name: a\ndescription: Use when: x\n", 2),
-        ("skills/b/SKILL.md", "---\nname: b\ndescription: Use when: x\n---\n", 3),
+        ("skills/b/SKILL.md", "---\nname: b\nlicense: Use when: x\n---\n", 3),
         ("mcp/a.yaml", "command: c\nargs: *nowhere\n", 2),
         ("a.md", "---\ndelivery: never\nNever closed.\n", 1),
     ]);

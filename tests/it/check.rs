@@ -52,7 +52,7 @@ fn an_artifact_whose_source_changed_is_stale() {
     place.write(".agent/skills/a/files/run.sh", "true\n");
     place.write(".agent/mcp/docs.yaml", "command: other\n");
 
-    let stale = [LOCK, ASSET, ".mcp.json", "CLAUDE.md"].map(|path| [path, "stale", "update"]);
+    let stale = [LOCK, ASSET, ".mcp.json"].map(|path| [path, "stale", "update"]);
     assert_finds(&place, &stale);
 }
 
@@ -79,7 +79,6 @@ fn an_artifact_whose_source_is_gone_is_orphaned() {
             [LOCK, "stale", "update"],
             [ASSET, "orphaned", "remove"],
             [".mcp.json", "orphaned", "remove"],
-            ["CLAUDE.md", "stale", "update"],
         ],
     );
 }

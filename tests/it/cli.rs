@@ -336,3 +336,28 @@ fn the_json_of_every_command_that_reports_has_ok_and_diagnostics() {
         place.write(".agent/manifest.yaml", "extends: [");
     }
 }
+
+#[test]
+fn a_warning_is_shown_again_only_when_its_item_changes_or_on_request() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("");
+    place
+        .write(".agent/README.md", "For people.\n")
+        .write(".agent/CHANGELOG.md", "News.\n")
+        .build();
+
+    let idle = place.build();
+    assert_eq!(
+        [idle.stdout, idle.stderr],
+        ["up to date; 2 warnings as before, shown by `--verbose`\n", ""]
+    );
+    for command in ["build --verbose", "build --strict", "status"] {
+        place.run(command).says("README.md").says("CHANGELOG.md");
+    }
+    place.append(".agent/README.md", "More.\n").build().says("README.md").omits("CHANGELOG.md");
+
+    for entry in ["project-document:README.md", "project-document: README"] {
+        place.write(".agent/manifest.yaml", format!("allow_warnings:\n  - {entry}\n"));
+        place.run("build --strict").exits(1).says("CHANGELOG.md").omits("README.md");
+    }
+}

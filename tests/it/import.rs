@@ -2,7 +2,9 @@
 
 mod corpus;
 mod crashes;
+mod edits;
 mod ignored;
+mod intact;
 mod items;
 mod layer;
 mod links;
@@ -14,19 +16,26 @@ mod settings;
 
 use serde_json::Value;
 
-use crate::support::Folder;
+use crate::support::{Folder, Node};
 
 const SKILL: &str = "---\nname: a\ndescription: Does a.\n---\n\nThe body.\n";
 
 /// Imports, builds and checks, and shows that another import changes nothing, before the build or
-/// after it. Returns the report of the first.
+/// after it, and that no file or link outside `.agent/` is gone. Returns the report of the first.
 #[track_caller]
 fn adopt(place: &Folder<'_>) -> Value {
+    let before = place.tree();
     let first = report(place, "import");
     assert_nothing_is_new(place);
     place.build();
     place.run("check").exits(0);
     assert_nothing_is_new(place);
+    let after = place.tree();
+    for (path, node) in before.iter().filter(|(path, _)| !path.starts_with(".git/")) {
+        let is_working_link = matches!(node, Node::Link(_)) && place.path.join(path).exists();
+        assert!(after.contains_key(path), "{path} is gone");
+        assert!(!is_working_link || after[path] == *node, "{path} is no link any more");
+    }
     first
 }
 

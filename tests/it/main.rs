@@ -16,7 +16,9 @@ mod context;
 mod crashes;
 mod decisions;
 mod delivery;
+mod dialects;
 mod docs;
+mod eject;
 mod emit;
 #[cfg(unix)]
 mod guards;
@@ -26,6 +28,7 @@ mod invariants;
 mod learn;
 mod lint;
 mod masking;
+mod members;
 mod memory;
 mod merges;
 mod notion;

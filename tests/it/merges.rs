@@ -263,3 +263,27 @@ fn conflict_markers_that_a_source_shows_hide_no_hand_edit() {
 
     place.append("CLAUDE.md", "Mine.\n").refuses("build").says("error[edited]");
 }
+
+#[test]
+fn branches_that_change_different_items_merge_into_a_fresh_place() {
+    let rule = "---\npaths: [src/**]\n---\nNew.\n";
+    for (one, other) in [
+        (("skills/a/body.md", "New.\n"), ("base.md", "New.\n")),
+        (("skills/a/body.md", "New.\n"), ("skills/b/body.md", "New.\n")),
+        (("skills/c/SKILL.md", "---\ndescription: C.\n---\n"), ("scoped.md", rule)),
+        (("mcp/a.yaml", "command: a\n"), ("base.md", "New.\n")),
+    ] {
+        let sandbox = Sandbox::new();
+        let place = committed(&sandbox, "");
+        place.skill(".agent/skills/a", "Old.\n").skill(".agent/skills/b", "Old.\n").build();
+        place.commit();
+        diverge(&place, |branch| {
+            let (path, text) = if branch == "main" { one } else { other };
+            place.write(&format!(".agent/{path}"), text);
+        });
+
+        place.git(&["merge", "--no-edit", "topic"]);
+
+        place.run("check").exits(0);
+    }
+}

@@ -233,8 +233,7 @@ mod pre_commit {
                 "M\t.agent/build.lock\n\
                  D\t.agent/skills/a/body.md\n\
                  D\t.agent/skills/a/skill.yaml\n\
-                 D\t.claude/skills/a/SKILL.md\n\
-                 M\tCLAUDE.md",
+                 D\t.claude/skills/a/SKILL.md",
             );
         }
     }
@@ -294,8 +293,21 @@ mod pre_commit {
     }
 
     #[test]
+    fn without_the_binary_only_a_commit_that_touches_no_context_passes() {
+        for (path, code) in [("src/a.rs", 0), (".agent/a.md", 1), ("CLAUDE.md", 1)] {
+            let sandbox = Sandbox::new();
+            let root = committed(&sandbox);
+            root.write(path, "New.\n").git(&["add", path]);
+
+            let mut git = root.command("git");
+            git.args(["commit", "-m", "New"]).env("PATH", "/usr/local/bin:/usr/bin:/bin");
+            crate::support::Run::of(&mut git, &root.path).exits(code);
+        }
+    }
+
+    #[test]
     fn output_that_is_staged_without_its_source_is_refused() {
-        for output in ["CLAUDE.md", SETTINGS] {
+        for output in [".agent/build.lock", SETTINGS] {
             let sandbox = Sandbox::new();
             let root = committed(&sandbox);
             root.write(".agent/hooks/guard.yaml", GUARD).build();
@@ -356,7 +368,7 @@ mod pre_commit {
 
         assert_committed(
             &root,
-            "M\t.agent/build.lock\nA\t.agent/hooks/guard.yaml\nM\t.claude/settings.json\nM\tCLAUDE.md",
+            "M\t.agent/build.lock\nA\t.agent/hooks/guard.yaml\nM\t.claude/settings.json",
         );
     }
 

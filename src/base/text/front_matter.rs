@@ -97,6 +97,30 @@ pub(crate) fn with_quotes(file: &TextFile, is_wanted: fn(&str) -> bool) -> TextF
     TextFile { name: file.name.clone(), text: edited(&file.text, &[(inside, fixed)]) }
 }
 
+/// Puts quotes around a one-line `description` or `argument-hint` that engines read as text and YAML
+/// does not, as in `description: Use when: tests fail` or `argument-hint: [file] [line]`.
+pub(crate) fn with_free_text(file: TextFile) -> TextFile {
+    let Block::Closed(inside, _) = find(&file.text) else { return file };
+    let (mut edits, mut at) = (Vec::new(), inside.start);
+    for line in file.text[inside].split_inclusive('\n') {
+        let range = at..at + line.len();
+        at = range.end;
+        let Some((key @ ("description" | "argument-hint"), value)) = line.split_once(": ") else {
+            continue;
+        };
+        let value = value.trim();
+        let is_misread = match value.chars().next() {
+            Some('[') => value.contains(']') && (key != "description" || !value.ends_with(']')),
+            Some('"' | '\'' | '{' | '|' | '>' | '&' | '#') | None => false,
+            Some(first) => "`@*%".contains(first) || value.contains(": ") || value.ends_with(':'),
+        };
+        if is_misread && !file.text[at..].starts_with([' ', '\t']) {
+            edits.push((range, format!("{key}: {}\n", Value::from(value))));
+        }
+    }
+    if edits.is_empty() { file } else { TextFile { text: edited(&file.text, &edits), ..file } }
+}
+
 /// The offset of a code fence that wraps all of `text`, front matter included, as when a file was
 /// pasted from a chat.
 fn fence_around(text: &str) -> Option<usize> {

@@ -56,6 +56,15 @@ impl Pattern {
         self.0.iter().any(|glob| matches(glob, path))
     }
 
+    /// Like [`matches`](Self::matches), but `src/*/**` does not take the file `src/a.rs` for a folder.
+    pub fn matches_file(&self, path: &str) -> bool {
+        let is_match = |glob: &String| match glob.strip_suffix("/**") {
+            Some(folder) if name::leaf(folder).contains('*') => fast_glob::glob_match(glob, path),
+            _ => matches(glob, path),
+        };
+        self.0.iter().any(is_match)
+    }
+
     /// Whether the glob would match `path` but for one mistake: a misspelled name, the wrong file
     /// extension, or a missing `**/` before the file name.
     pub fn nearly_matches(&self, path: &str) -> bool {

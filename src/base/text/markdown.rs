@@ -242,6 +242,26 @@ pub(crate) fn inert(text: &str) -> String {
     safe
 }
 
+/// `text` with its relative links rewritten, for a text that moves from the folder `from` to `to`.
+pub(crate) fn with_links_moved(text: &str, from: &str, to: &str) -> String {
+    if from == to || !text.contains(']') {
+        return text.to_owned();
+    }
+    let moved = |range: Range<usize>| {
+        let written = text[range.clone()].split(['#', '?']).next()?;
+        if written.is_empty() || written.contains(':') || written.starts_with(['~', '$', '{']) {
+            return None;
+        }
+        let path = super::name::resolve(from, written).filter(|path| !path.is_empty())?;
+        let end = if written.ends_with('/') { "/" } else { "" };
+        Some((range.start..range.start + written.len(), super::name::relative(to, &path) + end))
+    };
+    let mut edits: Vec<_> = destinations(text).into_iter().filter_map(moved).collect();
+    edits.sort_by_key(|(range, _)| range.start);
+    edits.dedup_by(|later, first| later.0.start < first.0.end);
+    super::edited(text, &edits)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -138,6 +138,18 @@ pub(crate) fn from_folder(folder: &str, path: &str) -> String {
     "../".repeat(folder.split('/').filter(|part| !part.is_empty()).count()) + path
 }
 
+/// The part of `path` below `folder`, which is empty if they are the same.
+pub(crate) fn at_or_below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    if path == folder { Some("") } else { below(path, folder) }
+}
+
+/// The shortest relative path from `folder` to `path`: from `a/b` to `a/c` is `../c`.
+pub(crate) fn relative(folder: &str, path: &str) -> String {
+    let mut shared = [folder].into_iter().chain(ancestors(folder).rev());
+    let top = shared.find(|top| !top.is_empty() && below(path, top).is_some()).unwrap_or_default();
+    from_folder(at_or_below(folder, top).unwrap_or(folder), below(path, top).unwrap_or(path))
+}
+
 /// The last part of a relative path.
 pub(crate) fn leaf(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, leaf)| leaf)

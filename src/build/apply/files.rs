@@ -223,7 +223,9 @@ fn orphans(site: &Site<'_>, files: &[File], result: &mut Comparison) -> BTreeMap
 
     let mut orphans = BTreeMap::new();
     for path in paths {
-        if !Target::could_write(path) {
+        if !Target::could_write(path)
+            && !site.links.ways_to(path).any(|way| Target::could_write(&way))
+        {
             result.diagnostics.push(site.ledger.foreign_line_warning(path));
             continue;
         }
@@ -377,7 +379,12 @@ mod tests {
         }
         let (place, folder) = (Place::open(root.path()).unwrap(), Folder::open(root.path()));
         let ledger = Ledger::read(&place, &folder).unwrap();
-        let site = Site { place: &place, folder: &folder, ledger: &ledger };
+        let site = Site {
+            place: &place,
+            folder: &folder,
+            ledger: &ledger,
+            links: &crate::engines::Links::default(),
+        };
 
         let files = [File { path, content, executable: None, spans: Vec::new(), runs: None }];
         let bits = execute_bits(&files, &ledger);

@@ -67,6 +67,42 @@ impl Ledger {
         Ok(ledger)
     }
 
+    /// The folders of the members in which earlier builds own something.
+    pub fn members(&self) -> impl Iterator<Item = &str> {
+        self.locks().flat_map(|lock| lock.members.keys()).map(String::as_str)
+    }
+
+    /// What earlier builds own in the member `folder`, with paths from there.
+    pub fn of_member(&self, folder: &str) -> Self {
+        let part = |lock: &Lock| {
+            let own = lock.members.get(folder).cloned().unwrap_or_default();
+            Lock { is_counted: true, lacks_lines: lock.lacks_lines, ..own }
+        };
+        Self {
+            name: self.name.clone(),
+            saved: self.saved.as_ref().map(|_| Vec::new()),
+            sides: self.sides.iter().map(part).collect(),
+            claims: self.claims.iter().map(part).collect(),
+            interrupted: false,
+        }
+    }
+
+    /// Whether a build owns the file at `path`, which may be in a member.
+    pub fn lists(&self, path: &str) -> bool {
+        let in_member = |lock: &Lock, folder| {
+            lock.members.get(folder)?.file(name::below(path, folder)?).next().map(drop)
+        };
+        self.file(path).next().is_some()
+            || self
+                .locks()
+                .any(|lock| name::ancestors(path).any(|folder| in_member(lock, folder).is_some()))
+    }
+
+    /// Whether the lock may be one that `import` wrote without saying so.
+    pub fn may_be_unbuilt(&self) -> bool {
+        !self.lists_context() && !self.sides.iter().any(|lock| lock.is_counted)
+    }
+
     /// Also treats the files and entries in `lock` as owned by a build.
     pub fn admit(&mut self, lock: Lock) {
         self.claims.push(lock);
@@ -173,9 +209,13 @@ impl Ledger {
     /// The signatures of the lines that `source` named in `layer` at the last build. A merge may
     /// leave two.
     pub fn signatures(&self, layer: &str, source: &str) -> impl Iterator<Item = Signature> {
+        let member = layer.strip_prefix("member:");
         let first = (layer.to_owned(), source.to_owned(), Signature::default());
         let from_first = move |lock: &'_ Lock| lock.excerpts.range(first.clone()..).next().cloned();
-        let records = self.locks().filter_map(from_first);
+        let locks = self
+            .locks()
+            .filter_map(move |lock| member.map_or(Some(lock), |it| lock.members.get(it)));
+        let records = locks.filter_map(from_first);
         records.filter_map(move |(its_layer, its_source, signature)| {
             (its_layer == layer && its_source == source).then_some(signature)
         })

@@ -2,40 +2,47 @@
 //!
 //! ```text
 //! agent-ctx-lock  1
-//! # records       <how many entry, file and link lines follow>
+//! # records       <how many entry, file and link lines follow, without skills' files>
 //! # imported      <path>
 //! # kept  <file>  <slot as JSON>  <sha256>
 //! # lines <layer> <a `source` that names lines>  <signature of their text>
 //! entry   <file>  <slot as JSON>  <sha256>
 //! file    <path>  <sha256>  [executable]
 //! link    <path>  <sha256 of its target>
+//! member  <folder>  <any line above, with paths from that folder>
+//! # skill records  <how many lines for the files of skills follow>
 //! pins
 //! source  <key>   <commit>  <repo>  <ref>  [overridden]
 //! source  <key>   local     [overridden]
 //! ```
 //!
 //! The lines that start with `#` give a build nothing to own, and a lock is valid without them.
+//! Git takes changes to adjacent lines for one conflict, so a blank line follows each item.
 
-use std::{collections::BTreeSet, fmt::Write};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write,
+};
 
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Location},
-        text::{digest::Digest, with_lf},
+        text::{digest::Digest, name, with_lf},
     },
     build::emit::Artifacts,
-    engines::{Entry, Slot},
-    layers::source::{Commit, Pin, ResolvedSource},
+    engines::{Entry, Slot, once},
+    layers::source::{Commit, Pin},
     model::Signature,
 };
 
 const PREAMBLE: &str = "# Written by `agent-ctx build`. Commit it, and do not edit it.\n";
 const FORMAT: &str = "agent-ctx-lock";
 const VERSION: &str = "1";
-/// Git treats changes to adjacent lines as one conflict. This line keeps a pin that only one branch
-/// moved out of the conflict over the context file's hash, which every branch changes.
+/// The line before the pins. A lock without it has lost its end.
 const DIVIDER: &str = "pins";
 const RECORDS: &str = "# records\t";
+const SKILL_RECORDS: &str = "# skill records\t";
+const MEMBER: &str = "member\t";
 const IMPORTED: &str = "# imported\t";
 const KEPT: &str = "# kept\t";
 const LINES: &str = "# lines\t";
@@ -61,6 +68,10 @@ pub(crate) struct Lock {
     pub kept: BTreeSet<LockedEntry>,
     /// For each `source` that names lines: its layer, the `source`, and what those lines held.
     pub excerpts: BTreeSet<(String, String, Signature)>,
+    /// The records of each member, by its folder.
+    pub members: BTreeMap<String, Lock>,
+    /// Whether the lock says how many records it has.
+    pub is_counted: bool,
     /// Whether the lock lost lines after it was written, as in a bad merge.
     pub lacks_lines: bool,
 }
@@ -140,22 +151,52 @@ impl Lock {
         for (number, line) in lines {
             if line == DIVIDER {
                 has_divider = true;
-            } else if lock.add(line).is_none() {
+                continue;
+            }
+            let added = match line.strip_prefix(MEMBER) {
+                Some(fields) => lock.add_to_member(fields),
+                None => lock.add(line),
+            };
+            if added.is_none() {
                 return Err(invalid(number, "this line of the lock is damaged", restore));
             }
         }
-        lock.files.sort_by(|a, b| a.path.cmp(&b.path));
-
-        let mut stated = 0;
+        let mut stated = 0_usize;
         for line in text.lines().filter(|line| line.starts_with('#')).map(str::trim_end) {
-            lock.imported.extend(line.strip_prefix(IMPORTED).map(str::to_owned));
-            lock.kept.extend(line.strip_prefix(KEPT).and_then(LockedEntry::parse));
-            lock.excerpts.extend(line.strip_prefix(LINES).and_then(parse_excerpt));
-            stated = line.strip_prefix(RECORDS).and_then(|n| n.parse().ok()).unwrap_or(stated);
+            lock.add_comment(line);
+            let count = line.strip_prefix(RECORDS).or(line.strip_prefix(SKILL_RECORDS));
+            if let Some(count) = count.and_then(|count| count.parse().ok()) {
+                (stated, lock.is_counted) = (stated.saturating_add(count), true);
+            }
         }
-        lock.lacks_lines =
-            !has_divider || lock.entries.len() + lock.files.len() + lock.links.len() < stated;
+        let mut records = lock.sort_and_count();
+        for member in lock.members.values_mut() {
+            records += member.sort_and_count();
+            member.is_counted = true;
+        }
+        lock.lacks_lines = !has_divider || records < stated;
         Ok(lock)
+    }
+
+    fn sort_and_count(&mut self) -> usize {
+        self.files.sort_by(|a, b| a.path.cmp(&b.path));
+        self.entries.len() + self.files.len() + self.links.len()
+    }
+
+    fn add_comment(&mut self, line: &str) {
+        self.imported.extend(line.strip_prefix(IMPORTED).map(str::to_owned));
+        self.kept.extend(line.strip_prefix(KEPT).and_then(LockedEntry::parse));
+        self.excerpts.extend(line.strip_prefix(LINES).and_then(parse_excerpt));
+    }
+
+    fn add_to_member(&mut self, fields: &str) -> Option<()> {
+        let (folder, line) = fields.split_once('\t')?;
+        let member = self.members.entry(folder.to_owned()).or_default();
+        if line.starts_with('#') {
+            member.add_comment(line);
+            return Some(());
+        }
+        member.add(line)
     }
 
     fn add(&mut self, line: &str) -> Option<()> {
@@ -212,91 +253,148 @@ impl Lock {
         self.files = other.files;
         self.entries.append(&mut other.entries);
         self.links.append(&mut other.links);
+        for (folder, member) in other.members {
+            self.members.entry(folder).or_default().absorb(member);
+        }
     }
 
     pub fn to_text(&self) -> String {
-        text(
-            self.entries.iter().map(|entry| (entry.file.as_str(), &entry.slot, entry.digest)),
-            self.files.iter().map(|file| (file.path.as_str(), file.digest, file.executable)),
-            self,
-            self.sources
-                .iter()
-                .map(|source| (source.key.as_str(), source.pin.as_ref(), source.overridden)),
-        )
+        let mut text = LockText::default();
+        let members = self.members.iter().map(|(folder, lock)| (folder.as_str(), lock));
+        for (folder, lock) in [("", self)].into_iter().chain(members) {
+            text.add(
+                folder,
+                lock.entries.iter().map(|entry| (entry.file.as_str(), &entry.slot, entry.digest)),
+                lock.files.iter().map(|file| (file.path.as_str(), file.digest, file.executable)),
+                lock,
+            );
+        }
+        text.finish(self.sources.iter().map(|it| (it.key.as_str(), it.pin.as_ref(), it.overridden)))
     }
 }
 
-/// Renders the lock of a build. `executable` holds the execute bit of each file in `artifacts`.
-pub(super) fn render(
-    sources: &[ResolvedSource],
-    artifacts: &Artifacts,
-    executable: &[bool],
-    kept: &[LockedEntry],
-) -> String {
-    let rest = Lock {
-        kept: kept.iter().cloned().collect(),
-        excerpts: artifacts.excerpts.clone(),
-        ..Lock::default()
-    };
-    let is_owned = |entry: &&Entry| kept.is_empty() || !rest.kept.contains(&LockedEntry::of(entry));
-    let entries = artifacts.entries.iter().filter(is_owned);
-    let files = artifacts.files.iter().zip(executable);
-    text(
-        entries.map(|entry| (entry.file.path, &entry.slot, entry.digest)),
-        files.map(|(file, &executable)| (file.path.as_str(), file.content.digest, executable)),
-        &rest,
-        sources.iter().map(|source| (source.key.as_str(), source.pin.as_ref(), source.overridden)),
-    )
-}
-
-/// Whether the lock `saved` equals `new`. Line ends and a missing `# records` line are ignored.
+/// Whether the lock `saved` has the records of `new`. Line ends, blank lines and counts are ignored.
 pub(super) fn is_same(saved: &[u8], new: &str) -> bool {
-    let saved = with_lf(saved);
-    let uncounted = new.split_inclusive('\n').filter(|line| !line.starts_with(RECORDS));
-    *saved == *new.as_bytes()
-        || saved.split_inclusive(|&byte| byte == b'\n').eq(uncounted.map(str::as_bytes))
+    fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let is_count =
+            |line: &[u8]| [RECORDS, SKILL_RECORDS].iter().any(|it| line.starts_with(it.as_bytes()));
+        bytes.split(|&byte| byte == b'\n').filter(move |line| !line.is_empty() && !is_count(line))
+    }
+    saved == new.as_bytes() || records(&with_lf(saved)).eq(records(new.as_bytes()))
 }
 
-/// Renders a lock. `rest` supplies the links, the imported files, the kept entries and the
-/// excerpts.
-fn text<'a>(
-    entries: impl Iterator<Item = (&'a str, &'a Slot, Digest)>,
-    files: impl ExactSizeIterator<Item = (&'a str, Digest, bool)>,
-    rest: &Lock,
-    sources: impl Iterator<Item = (&'a str, Option<&'a Pin>, bool)>,
-) -> String {
-    let flag = |set: bool, flag: &'static str| if set { flag } else { "" };
-    let entry_line = |kind: &str, (file, slot, digest): (&str, &Slot, Digest)| {
-        let slot = serde_json::to_string(slot).expect("a slot is made of text");
-        format!("{kind}{file}\t{slot}\t{digest}\n")
-    };
-    let entries: BTreeSet<_> = entries.map(|entry| entry_line("entry\t", entry)).collect();
-    let records = entries.len() + files.len() + rest.links.len();
+/// The records of a lock, while they are being written.
+#[derive(Debug, Default)]
+pub(super) struct LockText {
+    text: String,
+    /// The files of skills are listed and counted apart from the rest, so that a branch which adds
+    /// a skill merges with one that adds a rule.
+    skills: String,
+    skill_records: usize,
+    records: usize,
+}
 
-    let mut text = String::with_capacity(128 * (records + 4));
-    let _ = writeln!(text, "{PREAMBLE}{FORMAT}\t{VERSION}\n{RECORDS}{records}");
-    for path in &rest.imported {
-        let _ = writeln!(text, "{IMPORTED}{path}");
+impl LockText {
+    /// The records of a build in `folder`. `executable` holds the execute bit of each file.
+    pub fn of_build(
+        folder: &str,
+        artifacts: &Artifacts,
+        executable: &[bool],
+        kept: &[LockedEntry],
+    ) -> Self {
+        let rest = Lock {
+            kept: kept.iter().cloned().collect(),
+            excerpts: artifacts.excerpts.clone(),
+            ..Lock::default()
+        };
+        let is_owned =
+            |entry: &&Entry| kept.is_empty() || !rest.kept.contains(&LockedEntry::of(entry));
+        let entries = artifacts.entries.iter().filter(is_owned);
+        let files = artifacts.files.iter().zip(executable);
+        let mut text =
+            Self { skills: String::with_capacity(128 * artifacts.files.len()), ..Self::default() };
+        text.add(
+            folder,
+            entries.map(|entry| (entry.file.path, &entry.slot, entry.digest)),
+            files.map(|(file, &executable)| (file.path.as_str(), file.content.digest, executable)),
+            &rest,
+        );
+        text
     }
-    for LockedEntry { file, slot, digest } in &rest.kept {
-        text += &entry_line(KEPT, (file, slot, *digest));
+
+    pub fn append(&mut self, other: &Self) {
+        self.text += &other.text;
+        self.skills += &other.skills;
+        self.records += other.records;
+        self.skill_records += other.skill_records;
     }
-    for (layer, source, signature) in &rest.excerpts {
-        let _ = writeln!(text, "{LINES}{layer}\t{source}\t{signature}");
+
+    /// Adds the records of the member in `folder`, or of the place if that is empty. `rest` supplies
+    /// the links, the imported files, the kept entries and the excerpts.
+    fn add<'a>(
+        &mut self,
+        folder: &str,
+        entries: impl Iterator<Item = (&'a str, &'a Slot, Digest)>,
+        files: impl Iterator<Item = (&'a str, Digest, bool)>,
+        rest: &Lock,
+    ) {
+        let member = if folder.is_empty() { String::new() } else { format!("{MEMBER}{folder}\t") };
+        let text = &mut self.text;
+        let entry_line = |(file, slot, digest): (&str, &Slot, Digest)| {
+            format!(
+                "{file}\t{}\t{digest}",
+                serde_json::to_string(slot).expect("a slot is made of text")
+            )
+        };
+        for path in &rest.imported {
+            let _ = writeln!(text, "{member}{IMPORTED}{path}");
+        }
+        for LockedEntry { file, slot, digest } in &rest.kept {
+            let _ = writeln!(text, "{member}{KEPT}{}", entry_line((file, slot, *digest)));
+        }
+        for (layer, source, signature) in &rest.excerpts {
+            let _ = writeln!(text, "\n{member}{LINES}{layer}\t{source}\t{signature}");
+        }
+        for line in entries.map(entry_line).collect::<BTreeSet<_>>() {
+            let _ = writeln!(text, "\n{member}entry\t{line}");
+            self.records += 1;
+        }
+        let mut last_item = "";
+        for (path, digest, executable) in files {
+            let part = once::skill_part(path);
+            let item = &path[..path.len() - part.map_or(0, str::len)];
+            let gap = if std::mem::replace(&mut last_item, item) == item { "" } else { "\n" };
+            let flag = if executable { "\texecutable" } else { "" };
+            // A skill also makes a command for some engines.
+            let (text, records) = if part.is_some() || name::stem(path, &["toml"]).is_some() {
+                (&mut self.skills, &mut self.skill_records)
+            } else {
+                (&mut *text, &mut self.records)
+            };
+            let _ = writeln!(text, "{gap}{member}file\t{path}\t{digest}{flag}");
+            *records += 1;
+        }
+        for (path, digest) in &rest.links {
+            let _ = writeln!(text, "{member}link\t{path}\t{digest}");
+            self.records += 1;
+        }
     }
-    text.extend(entries);
-    for (path, digest, executable) in files {
-        let _ = writeln!(text, "file\t{path}\t{digest}{}", flag(executable, "\texecutable"));
+
+    pub fn finish<'a>(
+        self,
+        sources: impl Iterator<Item = (&'a str, Option<&'a Pin>, bool)>,
+    ) -> String {
+        let Self { text, skills, skill_records, records } = self;
+        let mut text = format!(
+            "{PREAMBLE}{FORMAT}\t{VERSION}\n{RECORDS}{records}\n{text}\n# skills\n{SKILL_RECORDS}{skill_records}\n{skills}\n{DIVIDER}\n"
+        );
+        for (key, pin, overridden) in sources {
+            let pin = pin.map_or("local".to_owned(), |pin| {
+                format!("{}\t{}\t{}", pin.commit, pin.repo, pin.reference)
+            });
+            let flag = if overridden { "\toverridden" } else { "" };
+            let _ = writeln!(text, "source\t{key}\t{pin}{flag}");
+        }
+        text
     }
-    for (path, digest) in &rest.links {
-        let _ = writeln!(text, "link\t{path}\t{digest}");
-    }
-    let _ = writeln!(text, "{DIVIDER}");
-    for (key, pin, overridden) in sources {
-        let pin = pin.map_or("local".to_owned(), |pin| {
-            format!("{}\t{}\t{}", pin.commit, pin.repo, pin.reference)
-        });
-        let _ = writeln!(text, "source\t{key}\t{pin}{}", flag(overridden, "\toverridden"));
-    }
-    text
 }

@@ -7,6 +7,7 @@ pub(crate) mod backup;
 mod change;
 mod files;
 mod ledger;
+mod links;
 mod lock;
 mod lost_lock;
 mod originals;
@@ -20,26 +21,34 @@ pub(crate) use ledger::Ledger;
 pub(crate) use lock::{Lock, LockedEntry, LockedFile};
 pub(crate) use lost_lock::LostLock;
 
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
 use crate::{
     base::{
         diagnostic::{Diagnostic, Diagnostics, Error, Result, Severity},
         disk::{Folder, FolderLock, HAS_EXECUTE_BIT, STAGING},
         settings::Settings,
+        text::name,
     },
     build::emit::Artifacts,
-    layers::{place::Place, source::ResolvedSource},
+    engines::Links,
+    layers::{members, place::Place, source::ResolvedSource},
     model::{
         Content,
         paths::{LOCK, MANIFEST},
     },
 };
 use change::Step;
+use lock::LockText;
 
 /// A place on disk, and what earlier builds own in it.
 pub(crate) struct Site<'a> {
     pub place: &'a Place,
     pub folder: &'a Folder,
     pub ledger: &'a Ledger,
+    pub links: &'a Links,
 }
 
 /// Everything that a build would do.
@@ -62,21 +71,21 @@ impl Plan {
         sources: &[ResolvedSource],
         found: &mut Diagnostics,
     ) -> Result<Self> {
-        let executable = files::execute_bits(&artifacts.files, site.ledger);
-        let (files, (shared, lock)) = rayon::join(
-            || files::compare(site, &artifacts.files, &executable, HAS_EXECUTE_BIT),
-            || {
-                let shared = shared::compare(site, artifacts);
-                let lock = lock::render(sources, artifacts, &executable, &shared.kept);
-                (shared, lock)
-            },
+        let (place, members) = rayon::join(
+            || compare_folder(site, "", artifacts),
+            || compare_members(site, artifacts),
         );
-        let mut changes = files.changes;
-        changes.extend(shared.changes);
-        found.extend(files.diagnostics.into_iter().chain(shared.diagnostics));
+        let (Comparison { mut changes, mut vacated, diagnostics, .. }, mut lock) = place;
+        found.extend(diagnostics);
+        for (member, records) in members {
+            changes.extend(member.changes);
+            vacated.extend(member.vacated);
+            found.extend(member.diagnostics);
+            lock.append(&records);
+        }
         found.checkpoint()?;
-
-        originals::protect(site.ledger, &mut changes);
+        let lock =
+            lock.finish(sources.iter().map(|it| (it.key.as_str(), it.pin.as_ref(), it.overridden)));
         let mut lost_lock = None;
         if let Some(change) = site.ledger.compare(&lock) {
             changes.push(change);
@@ -93,7 +102,7 @@ impl Plan {
         // Several files can be blocked by the same link, which is removed only once.
         changes.sort_by(|a, b| (&a.path, a.step).cmp(&(&b.path, b.step)));
         changes.dedup_by(|a, b| (&a.path, a.step) == (&b.path, b.step));
-        Ok(Self { changes, lock, vacated: [files.vacated, shared.vacated].concat(), lost_lock })
+        Ok(Self { changes, lock, vacated, lost_lock })
     }
 
     /// Makes the manifest part of the build, so that it changes only if all else can.
@@ -163,6 +172,50 @@ impl Plan {
             .filter_map(|change| Some((change.path(), &change.objection.as_ref()?.diagnostic)))
             .chain(lost_lock)
     }
+}
+
+/// Compares the artifacts of the member in `folder`, or of the place if that is empty, with `site`.
+/// The paths in the result are from the top of the place.
+fn compare_folder(site: &Site<'_>, folder: &str, artifacts: &Artifacts) -> (Comparison, LockText) {
+    let executable = files::execute_bits(&artifacts.files, site.ledger);
+    let (mut all, (shared, records)) = rayon::join(
+        || files::compare(site, &artifacts.files, &executable, HAS_EXECUTE_BIT),
+        || {
+            let shared = shared::compare(site, artifacts);
+            let records = LockText::of_build(folder, artifacts, &executable, &shared.kept);
+            (shared, records)
+        },
+    );
+    all.changes.extend(shared.changes);
+    all.vacated.extend(shared.vacated);
+    all.diagnostics.extend(shared.diagnostics.into_iter().chain(links::check(site, artifacts)));
+    originals::protect(site.ledger, &mut all.changes);
+    for path in all.changes.iter_mut().map(|change| &mut change.path).chain(&mut all.vacated) {
+        *path = name::join(folder, path);
+    }
+    (all, records)
+}
+
+/// Compares each member, and each folder that was one at the last build.
+fn compare_members(site: &Site<'_>, artifacts: &Artifacts) -> Vec<(Comparison, LockText)> {
+    let none = Artifacts::default();
+    let mut folders: BTreeMap<_, _> = artifacts.by_folder().skip(1).collect();
+    // A former member that has become a place has a lock of its own.
+    for folder in site.ledger.members() {
+        if !folders.contains_key(folder) && members::is_in_place(site.folder, folder) {
+            folders.insert(folder, &none);
+        }
+    }
+    let compare = |(folder, artifacts): (&str, &Artifacts)| {
+        let (place, ledger) = (site.place.member(folder), site.ledger.of_member(folder));
+        let (files, links) = (Folder::open(place.root()), site.links.within(folder));
+        compare_folder(
+            &Site { place: &place, folder: &files, ledger: &ledger, links: &links },
+            folder,
+            artifacts,
+        )
+    };
+    Vec::from_iter(folders).into_par_iter().map(compare).collect()
 }
 
 /// The result of comparing one class of artifact, files or entries, with the disk.

@@ -15,7 +15,7 @@ pub(super) fn protect(ledger: &Ledger, changes: &mut [Change]) {
                 !header::is_present(old) && ledger.file(&change.path).any(|it| it.digest == digest)
             })
     };
-    let is_unbuilt = !ledger.lists_context() || changes.iter().any(is_hand_written_context);
+    let is_unbuilt = ledger.may_be_unbuilt() || changes.iter().any(is_hand_written_context);
     let is_listed = |path: &str| {
         ledger.file(path).next().is_some() || ledger.entries().any(|entry| entry.file == path)
     };

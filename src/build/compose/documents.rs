@@ -58,7 +58,7 @@ pub(super) fn compose(
     for document in all {
         if document.declares_id
             && let Some(winner) = last_to_declare.get(&document.id)
-            && winner.origin.layer != document.origin.layer
+            && winner.origin.layer.id != document.origin.layer.id
         {
             if document.is_in_force() {
                 found.shadow(winner, document);

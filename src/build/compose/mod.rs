@@ -7,8 +7,8 @@ mod authorize;
 mod corpus;
 mod documents;
 mod exclude;
-mod fingerprint;
 mod locked;
+pub(crate) mod members;
 mod restrictions;
 mod serve;
 
@@ -37,6 +37,8 @@ pub struct Composition {
     /// The files of `scripts/` in each layer whose hooks or servers run them.
     pub(crate) scripts: Vec<Asset>,
     pub(crate) dropped: Vec<Dropped>,
+    /// Sorted by folder.
+    pub(crate) members: Vec<members::Member>,
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
@@ -110,7 +112,9 @@ impl Composition {
 pub(crate) fn rising<'a>(manifest: &Manifest, layers: &'a [Arc<Layer>]) -> Vec<&'a Layer> {
     let by_id = |id: &LayerId| layers.iter().find(|layer| layer.id == *id);
     let packages = layers.iter().filter(|layer| layer.id.is_package());
-    packages.chain(manifest.precedence.iter().rev().filter_map(by_id)).map(AsRef::as_ref).collect()
+    let members = layers.iter().filter(|layer| layer.id.member_folder().is_some());
+    let named = manifest.precedence.iter().rev().filter_map(by_id);
+    packages.chain(named).chain(members).map(AsRef::as_ref).collect()
 }
 
 /// Composes only the documents, without authorizing them, for commands that serve several
@@ -150,6 +154,7 @@ pub(crate) fn compose(
         items,
         scripts,
         dropped: found.dropped,
+        members: Vec::new(),
         diagnostics: found.diagnostics.into_iter().collect(),
     })
 }
@@ -208,11 +213,14 @@ fn winners<T: Kind>(
     for item in rising.iter().flat_map(|layer| of_kind(&layer.items)) {
         let namesakes = by_name.entry(name::folded(&item.name)).or_default();
         // An item that is not in force, such as a draft, must not shadow one that is.
-        if item.is_draft && namesakes.iter().any(|other| other.origin.layer != item.origin.layer) {
+        if item.is_draft
+            && namesakes.iter().any(|other| other.origin.layer.id != item.origin.layer.id)
+        {
             found.drop(item, DropReason::Excluded(Reason::Unapproved.name()));
             continue;
         }
-        for lower in namesakes.extract_if(.., |other| other.origin.layer != item.origin.layer) {
+        for lower in namesakes.extract_if(.., |other| other.origin.layer.id != item.origin.layer.id)
+        {
             if lower.name == item.name {
                 found.shadow(item, lower);
             } else {

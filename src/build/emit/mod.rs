@@ -6,6 +6,9 @@
 mod context;
 mod guards;
 pub(crate) mod header;
+mod items;
+mod members;
+pub(crate) mod plain;
 mod secrets;
 mod store;
 
@@ -16,6 +19,7 @@ use std::{
 
 use rayon::prelude::*;
 
+use items::{each, for_all_targets};
 pub(crate) use store::{Reason, Stored};
 
 use crate::{
@@ -23,21 +27,21 @@ use crate::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity},
         text::name,
     },
-    build::compose::Composition,
+    build::compose::{Composition, members::Member},
     engines::{
         Entry, File, SharedFile, Target,
         blocks::ServerBlock,
         engine::Engine,
         once,
-        output::{BuildInfo, Emitted, Output},
+        output::{BuildInfo, Emitted, Output, Scope},
         placeholders, rules,
     },
     layers::{manifest::Manifest, source::ResolvedSource},
-    model::{Asset, Document, Excerpt, Item, Items, Kind, Origin, Server, Signature},
+    model::{Asset, Document, Excerpt, Item, Items, Origin, Server, Signature},
 };
 
 /// Everything that a build writes.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Artifacts {
     /// Sorted by path.
     pub files: Vec<File>,
@@ -49,7 +53,22 @@ pub(crate) struct Artifacts {
     pub store: Vec<Stored>,
     /// For each `source` that names lines: its layer, the `source`, and what those lines hold.
     pub excerpts: BTreeSet<(String, String, Signature)>,
+    /// The folder of each member, sorted, and its artifacts with paths from there.
+    pub members: Vec<(String, Artifacts)>,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Artifacts {
+    /// The place's own artifacts under an empty folder, then those of each member.
+    pub fn by_folder(&self) -> impl Iterator<Item = (&str, &Self)> {
+        [("", self)].into_iter().chain(self.members.iter().map(|(folder, own)| (&**folder, own)))
+    }
+
+    /// The artifacts among which `path` would be, and its path there.
+    pub fn holding<'p>(&self, path: &'p str) -> (&Self, &'p str) {
+        let inside = |(folder, own)| Some((own, name::below(path, folder)?));
+        self.by_folder().filter_map(inside).last().unwrap_or((self, path))
+    }
 }
 
 pub(crate) fn emit(
@@ -57,21 +76,64 @@ pub(crate) fn emit(
     manifest: &Manifest,
     sources: &[ResolvedSource],
 ) -> Result<Artifacts> {
-    let Items { documents, skills, commands, subagents, servers, .. } = &composition.items;
-    let targets = &manifest.targets;
-    let scoped: Vec<_> =
-        documents.iter().filter(|document| document.is_scoped()).cloned().collect();
-    let build = &BuildInfo {
-        targets,
-        has_runner: manifest.has_runner,
-        skill_names: skills.iter().map(|skill| skill.name.as_str()).collect(),
-        command_names: commands.iter().map(|command| command.name.as_str()).collect(),
+    let inherits = !composition.members.is_empty() && manifest.members_inherit();
+    let scope = if inherits { Scope::PlaceWithMembers } else { Scope::Place };
+    let mut found = Diagnostics::default();
+    let of_member = |it: &Member| {
+        let build = build_info(&it.composition.items, &it.manifest, Scope::Member);
+        let guards = guards::of_member(&it.composition.items, &build);
+        emit_folder(&it.composition, &it.manifest, (&[], None), &build, guards)
     };
+    let emitted: Vec<_> = composition.members.par_iter().map(of_member).collect();
+    let folders = composition.members.iter().map(|member| member.folder.clone());
+    let members: Vec<_> =
+        folders.zip(emitted).filter_map(|(at, own)| Some((at, found.keep(own)?))).collect();
+    found.checkpoint()?;
+
+    let build = build_info(&composition.items, manifest, scope);
+    let (guards, for_members) = guards::emit(composition, &build);
+    let index = inherits.then(|| members::index(composition, &members, manifest)).flatten();
+    let mut place = emit_folder(composition, manifest, (sources, index), &build, guards)?;
+    place.members = members;
+    if inherits {
+        found.extend(members::inherit(&mut place, &for_members, composition, manifest, &build));
+        found.checkpoint()?;
+    }
+    place.diagnostics.extend(found);
+    for (_, member) in &mut place.members {
+        place.diagnostics.append(&mut member.diagnostics);
+    }
+    Ok(place)
+}
+
+fn build_info<'a>(items: &'a Items, manifest: &'a Manifest, scope: Scope) -> BuildInfo<'a> {
+    BuildInfo {
+        targets: &manifest.targets,
+        has_runner: manifest.has_runner,
+        links: &manifest.links,
+        scope,
+        skill_names: items.skills.iter().map(|skill| skill.name.as_str()).collect(),
+        command_names: items.commands.iter().map(|command| command.name.as_str()).collect(),
+    }
+}
+
+/// The artifacts of the place itself, or of one member. `index` is the document that lists the members.
+fn emit_folder(
+    composition: &Composition,
+    manifest: &Manifest,
+    (sources, index): (&[ResolvedSource], Option<Arc<Item<Document>>>),
+    build: &BuildInfo<'_>,
+    guards: Emitted,
+) -> Result<Artifacts> {
+    let Items { documents, skills, commands, subagents, servers, .. } = &composition.items;
+    let has_own_file = |it: &&Arc<Item<Document>>| it.is_scoped() || !it.targeting.homes.is_empty();
+    let with_files: Vec<_> = documents.iter().filter(has_own_file).cloned().collect();
+    let prose: Vec<_> = documents.iter().cloned().chain(index).collect();
     let (context, kinds) = rayon::join(
-        || context::emit(composition, manifest, build, sources),
+        || context::emit(&prose, servers, manifest, build, sources),
         || {
             [
-                each(&scoped, build, |engine, item, out| engine.scoped(item, out)),
+                items::documents(&with_files, build),
                 each(skills, build, |engine, item, out| engine.skill(item, out)),
                 each(commands, build, |engine, item, out| engine.command(item, out)),
                 each(servers, build, server),
@@ -81,7 +143,7 @@ pub(crate) fn emit(
                     emitted => require_enforcement(emitted, manifest),
                 },
                 require_enforcement(hooks_and_rules(&composition.items, build), manifest),
-                vec![guards::emit(&composition.items, build), scripts(composition)],
+                vec![guards, scripts(composition)],
             ]
         },
     );
@@ -93,7 +155,10 @@ pub(crate) fn emit(
         entries.extend(emitted.entries);
         found.extend(emitted.diagnostics);
     }
-    let files = distinct_files(files, &mut found);
+    // A linked file of servers gets its entries through the file that it leads to.
+    let is_linked = |file: &SharedFile| manifest.links.real(file.path).is_some();
+    entries.retain(|entry| !is_linked(entry.file));
+    let files = distinct_files(items::with_hook_files_joined(files), &mut found);
     let entries = distinct_entries(entries, &mut found);
     // A token is reported alone, since the other messages may quote the text that holds it.
     let mut leaks = Diagnostics::default();
@@ -101,7 +166,13 @@ pub(crate) fn emit(
     leaks.checkpoint()?;
     found.checkpoint()?;
 
-    let shared = targets.iter().flat_map(|target| target.shared).copied().collect();
+    let shared = build
+        .targets
+        .iter()
+        .flat_map(|it| it.shared)
+        .copied()
+        .filter(|it| !is_linked(it))
+        .collect();
     let excerpt = |document: &Arc<Item<Document>>| {
         let Excerpt { source, signature, .. } = document.excerpt.clone()?;
         Some((document.origin.layer.id.label.clone(), source, signature))
@@ -113,6 +184,7 @@ pub(crate) fn emit(
         shared,
         store,
         excerpts,
+        members: Vec::new(),
         diagnostics: found.into_iter().collect(),
     })
 }
@@ -131,7 +203,7 @@ fn hooks_and_rules(items: &Items, build: &BuildInfo<'_>) -> Vec<Emitted> {
         let mut emitted = for_all_targets(hook, build, |_, hook, out| out.hook(hook));
         // An adapted hook does nothing in an engine that only borrows its file.
         if !build.adapts(hook) {
-            once::check(hook, build.targets, &mut emitted);
+            once::check(hook, build, &mut emitted);
         }
         emitted
     });
@@ -141,14 +213,14 @@ fn hooks_and_rules(items: &Items, build: &BuildInfo<'_>) -> Vec<Emitted> {
 /// Turns each warning of an unenforced restriction into an error, unless the manifest accepts it.
 /// A target with no hooks can enforce nothing, so its warnings stay.
 fn require_enforcement(mut emitted: Vec<Emitted>, manifest: &Manifest) -> Vec<Emitted> {
-    if manifest.allows(Code::UnenforcedRestriction) {
-        return emitted;
-    }
     let could_enforce = |found: &Diagnostic| {
         Target::all().any(|target| target.hooks.is_some() && found.target() == Some(target.name))
     };
     for found in emitted.iter_mut().flat_map(|emitted| &mut emitted.diagnostics) {
-        if found.kind() == Code::UnenforcedRestriction && could_enforce(found) {
+        if found.kind() == Code::UnenforcedRestriction
+            && could_enforce(found)
+            && !manifest.accepts(found)
+        {
             *found = found.clone().with_severity(Severity::Error);
         }
     }
@@ -162,34 +234,6 @@ fn scripts(composition: &Composition) -> Emitted {
     Emitted { files: composition.scripts.iter().map(file).collect(), ..Emitted::default() }
 }
 
-/// Hands every item to each of its targets.
-fn each<T: Kind + Send + Sync>(
-    items: &[Arc<Item<T>>],
-    build: &BuildInfo<'_>,
-    emit: impl Fn(&dyn Engine, &Item<T>, &mut Output<'_>) + Sync,
-) -> Vec<Emitted> {
-    let checked = |item: &Arc<Item<T>>| {
-        let mut emitted = for_all_targets(item, build, &emit);
-        once::check(item, build.targets, &mut emitted);
-        emitted
-    };
-    items.par_iter().with_min_len(8).map(checked).collect()
-}
-
-fn for_all_targets<T: Kind>(
-    item: &Item<T>,
-    build: &BuildInfo<'_>,
-    emit: impl Fn(&dyn Engine, &Item<T>, &mut Output<'_>),
-) -> Emitted {
-    let mut emitted = Emitted::default();
-    for &target in build.targets.iter().filter(|target| item.targeting.includes(target.name)) {
-        let mut out = Output::new(target, build, item, &mut emitted);
-        emit(target.engine(), item, &mut out);
-        out.finish();
-    }
-    emitted
-}
-
 /// A note for each approval that people must give in an engine, now that `paths` have been written.
 pub(crate) fn approvals<'a>(
     targets: &[Target],
@@ -198,13 +242,11 @@ pub(crate) fn approvals<'a>(
     let all = targets
         .iter()
         .flat_map(|target| target.approvals.iter().map(move |approval| (target, approval)));
-    all.filter(|(_, (place, _))| {
-        paths.clone().any(|path| path == *place || name::below(path, place).is_some())
-    })
-    .map(|(target, (_, what))| {
-        Diagnostic::new(Code::NeedsApproval, format!("{target} {what}")).for_target(target.name)
-    })
-    .collect()
+    all.filter(|(_, (place, _))| paths.clone().any(|path| name::at_or_below(path, place).is_some()))
+        .map(|(target, (_, what))| {
+            Diagnostic::new(Code::NeedsApproval, format!("{target} {what}")).for_target(target.name)
+        })
+        .collect()
 }
 
 /// Sorts `files` by path and removes duplicates. Targets may share a file, but two items may not.

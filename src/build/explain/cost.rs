@@ -8,13 +8,14 @@ use std::{
 use serde::Serialize;
 
 use crate::{
+    base::text::name,
     build::{
         compose::{Composition, DropReason},
         emit::{Artifacts, Reason},
     },
     engines::{File, Target},
     layers::manifest::Manifest,
-    model::{Item, Kind, Origin},
+    model::{Item, Kind, LayerId, Origin},
 };
 
 /// An estimate: tokenizers differ, and a quarter of the bytes is near for English.
@@ -30,6 +31,14 @@ pub(crate) struct Costs {
     pub left_out: Vec<LeftOut>,
     #[serde(rename = "lent")]
     pub parent_contexts: Vec<ParentContext>,
+    pub members: Vec<MemberCost>,
+}
+
+/// What a member adds once an agent works in it.
+#[derive(Debug, Serialize)]
+pub(crate) struct MemberCost {
+    pub folder: String,
+    pub engines: Vec<EngineCost>,
 }
 
 #[derive(Debug, Serialize)]
@@ -105,13 +114,25 @@ impl Costs {
         composition: &Composition,
         artifacts: &Artifacts,
         parents: Vec<ParentContext>,
+        other_context: impl Fn(Target) -> Vec<(String, usize)>,
     ) -> Self {
-        let on_demand = artifacts.store.iter().map(|stored| {
+        let stored =
+            artifacts.by_folder().flat_map(|(at, own)| own.store.iter().map(move |it| (at, it)));
+        let members =
+            composition.members.iter().zip(&artifacts.members).map(|(member, (_, own))| {
+                let cost =
+                    |&target| of_engine(target, &member.manifest, &member.composition, own, &[]);
+                MemberCost {
+                    folder: member.folder.clone(),
+                    engines: manifest.targets.iter().map(cost).collect(),
+                }
+            });
+        let on_demand = stored.map(|(folder, stored)| {
             let origin = stored.document().map(|document| &document.origin);
             let bytes = stored.content.bytes.len();
             OnDemand {
                 id: stored.id.clone(),
-                path: stored.path.clone(),
+                path: name::join(folder, &stored.path),
                 layer: origin.map(|origin| origin.layer.id.label.clone()),
                 source: origin.map(Origin::to_string),
                 reason: stored.reason,
@@ -133,23 +154,42 @@ impl Costs {
             engines: manifest
                 .targets
                 .iter()
-                .map(|&target| of_engine(target, composition, artifacts))
+                .map(|&target| {
+                    of_engine(target, manifest, composition, artifacts, &other_context(target))
+                })
                 .collect(),
             on_demand: on_demand.collect(),
             left_out: left_out.collect(),
             parent_contexts: parents,
+            members: members.collect(),
         }
     }
 }
 
-fn of_engine(target: Target, composition: &Composition, artifacts: &Artifacts) -> EngineCost {
-    let is_read = |file: &&File| Target::is_context_file(&file.path) && target.reads(&file.path);
+/// `others` are the files beside the generated context files that `target` loads at start.
+fn of_engine(
+    target: Target,
+    manifest: &Manifest,
+    composition: &Composition,
+    artifacts: &Artifacts,
+    others: &[(String, usize)],
+) -> EngineCost {
+    let is_hidden = others.iter().any(|(path, _)| Some(&**path) == target.context.hidden_by);
+    let is_read = |file: &&File| {
+        !is_hidden
+            && Target::is_context_file(&file.path)
+            && manifest.links.reach(target, &file.path)
+    };
     let mut files: Vec<_> = artifacts.files.iter().filter(is_read).collect();
     if target.context.merges_copies {
         files.dedup_by(|a, b| Arc::ptr_eq(&a.content, &b.content));
     }
     let mut items = added_up(files.iter().flat_map(|file| parts(file)));
 
+    items.extend(others.iter().map(|(path, bytes)| Row {
+        layer: Some(LayerId::repo().label),
+        ..Row::new(None, "document", path, *bytes)
+    }));
     let described =
         |description: &str| if target.skills.sends_descriptions { description.len() } else { 0 };
     items.extend(listed(target, artifacts, &composition.items.skills, |skill| {
@@ -167,7 +207,12 @@ fn of_engine(target: Target, composition: &Composition, artifacts: &Artifacts) -
     let bytes = items.iter().map(|row| row.bytes).sum();
     EngineCost {
         target: target.name,
-        files: files.iter().map(|file| file.path.clone()).collect(),
+        files: files
+            .iter()
+            .map(|file| &file.path)
+            .chain(others.iter().map(|it| &it.0))
+            .cloned()
+            .collect(),
         file_bytes: files.iter().map(|file| file.content.bytes.len()).max().unwrap_or(0),
         ceiling: target.context.ceiling.or(target.context.default_ceiling),
         bytes,
@@ -208,8 +253,10 @@ fn listed<T: Kind>(
         .filter_map(|file| file.origin_of(0))
         .map(|origin| (&origin.layer.id, &origin.path))
         .collect();
-    let items =
-        items.iter().filter(|item| reached.contains(&(&item.origin.layer.id, &item.origin.path)));
+    let items = items.iter().filter(|item| {
+        reached.contains(&(&item.origin.layer.id, &item.origin.path))
+            || target.has_at_home(&item.targeting)
+    });
     items
         .map(|item| {
             Row::new(Some(&item.origin), T::NOUN, &item.name, item.name.len() + description(item))

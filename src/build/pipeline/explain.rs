@@ -1,19 +1,22 @@
 //! Gathers what `explain` needs beyond a composition: parent folders, the files on disk, and git.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Compiler, layers::Compiled, opened::Opened, read_manifest};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, count},
         disk::{self, Access, Folder, Found},
-        text::{Named, name, spelling::nearest},
+        text::{Named, name, spelling::nearest, yaml::lenient},
     },
     build::{
         emit::{Artifacts, Stored},
         explain::{self, Author, Costs, ParentContext, Trace},
     },
-    engines::Target,
+    engines::{
+        Target,
+        read::{Form, Page, without_ending},
+    },
     layers::{
         manifest::Manifest,
         place::Place,
@@ -51,14 +54,24 @@ impl Compiler {
         Ok((opened, compiled, artifacts))
     }
 
-    pub(crate) fn costs(&mut self, place: &Place) -> Result<Costs> {
-        let (Opened { manifest, .. }, compiled, artifacts) = self.even_over_budget(place)?;
-        Ok(Costs::new(
-            &manifest,
-            &compiled.composition,
-            &artifacts,
-            parent_contexts(place, &manifest),
-        ))
+    /// What each engine loads in `place`. With a `member`, no other member is listed.
+    pub(crate) fn costs(&mut self, place: &Place, member: Option<&str>) -> Result<Costs> {
+        let (Opened { manifest, folder, .. }, compiled, artifacts) =
+            self.even_over_budget(place)?;
+        let parents = parent_contexts(place, &manifest);
+        let others = |target| other_context(&folder, &manifest, &artifacts, target);
+        let mut costs = Costs::new(&manifest, &compiled.composition, &artifacts, parents, others);
+        if let Some(wanted) = member {
+            costs.members.retain(|member| member.folder == wanted);
+            if costs.members.is_empty() {
+                let message =
+                    format!("`{}` is neither a place nor a member of one", place.show(wanted));
+                let hint =
+                    "give it a `.agent/` folder, and list it under `members` in the manifest";
+                return Err(Diagnostic::new(Code::NoPlace, message).with_hint(hint).into());
+            }
+        }
+        Ok(costs)
     }
 
     /// The sources of the artifact at `path` in `place`, or of one `line` of it.
@@ -70,10 +83,10 @@ impl Compiler {
     ) -> Result<Traced> {
         let (opened, compiled, artifacts) = self.even_over_budget(place)?;
         let on_disk = opened.folder.read_text(path, path).ok().flatten().map(|file| file.text);
-        let stored = artifacts.store.iter().find(|stored| stored.path == path).map(Stored::file);
-        let file = artifacts.files.iter().find(|file| file.path == path).or(stored.as_ref());
-        let mut entries =
-            artifacts.entries.iter().filter(|entry| entry.file.path == path).peekable();
+        let (own, inside) = artifacts.holding(path);
+        let stored = own.store.iter().find(|stored| stored.path == inside).map(Stored::file);
+        let file = own.files.iter().find(|file| file.path == inside).or(stored.as_ref());
+        let mut entries = own.entries.iter().filter(|entry| entry.file.path == inside).peekable();
         let mut traces = match (file, entries.peek()) {
             (Some(file), _) => explain::of_file(file, on_disk.as_deref()),
             (None, Some(_)) => explain::of_entries(entries, on_disk.as_deref().unwrap_or_default()),
@@ -108,6 +121,59 @@ impl Compiler {
     }
 }
 
+/// The files that `target` loads at start beside or in place of the generated context files, each with its size.
+fn other_context(
+    folder: &Folder,
+    manifest: &Manifest,
+    artifacts: &Artifacts,
+    target: Target,
+) -> Vec<(String, usize)> {
+    let text = |path: &str| {
+        let built = artifacts.files.iter().find(|file| file.path == path);
+        let real = manifest
+            .links
+            .sources()
+            .find_map(|(at, real, ..)| Some(name::join(&real, name::at_or_below(path, at)?)));
+        let on_disk = || Some(folder.read_text(real.as_deref().unwrap_or(path), path).ok()??.text);
+        built.map(|file| String::from_utf8_lossy(&file.content.bytes).into_owned()).or_else(on_disk)
+    };
+    let is_generated = |path: &str| {
+        Target::is_context_file(path) && artifacts.files.iter().any(|it| it.path == path)
+    };
+    let mut files: BTreeMap<_, _> = target
+        .context
+        .hidden_by
+        .into_iter()
+        .filter_map(|path| Some((path.to_owned(), text(path)?.len())))
+        .collect();
+    for input in Target::inputs().filter(|input| !input.stays && target.loads(input.path)) {
+        match input.form {
+            Form::Context if !is_generated(input.path) => {
+                files.extend(text(input.path).map(|text| (input.path.to_owned(), text.len())));
+            }
+            Form::Pages(ending, read) => {
+                let on_disk =
+                    folder.walk(input.path).unwrap_or_default().into_iter().map(|it| it.0);
+                let built = artifacts.files.iter().map(|file| file.path.clone());
+                for path in
+                    on_disk.chain(built.filter(|path| name::below(path, input.path).is_some()))
+                {
+                    let Some(text) = without_ending(&path, ending).and_then(|_| text(&path)) else {
+                        continue;
+                    };
+                    let (head, body) = lenient::split(&text);
+                    let page = Page { name: String::new(), keys: head.keys, body: String::new() };
+                    if read(page).is_ok_and(|item| item.is_always_loaded()) {
+                        files.insert(path, body.len());
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    Vec::from_iter(files)
+}
+
 fn no_artifact(place: &Place, path: &str, artifacts: &Artifacts) -> Diagnostic {
     // A path in `.agent/` is a source, so it gets no suggestion, however like an artifact's it is.
     let near = nearest(path, artifacts.files.iter().map(|file| file.path.as_str()));
@@ -124,15 +190,12 @@ fn no_artifact(place: &Place, path: &str, artifacts: &Artifacts) -> Diagnostic {
 
 /// The pin of a pinned layer, or else the commit that last changed the file.
 fn commit_of(compiled: &Compiled, origin: &Origin) -> Option<String> {
-    let (mount, layer) = compiled.layers.iter().find(|(_, layer)| layer.id == origin.layer.id)?;
+    let (mount, _) = compiled.layers.iter().find(|(_, layer)| layer.id == origin.layer.id)?;
     let root = match mount.tree.id() {
         TreeId::Commit(commit, _) => return Some(commit.to_string()),
         TreeId::Folder(root) => root,
     };
-    // The path of a file that a `source` names is relative to the tree, not to the layer.
-    let folder = if origin.layer.prefix == layer.prefix { mount.root.as_str() } else { "" };
-    work_tree::last_commit(&root, &name::join(folder, &origin.path))
-        .map(|commit| commit.to_string())
+    work_tree::last_commit(&root, &origin.in_source()).map(|commit| commit.to_string())
 }
 
 /// Whether the place `parent` also compiles the prose of `layer`, from the same org as `manifest`.

@@ -19,13 +19,15 @@ use crate::{
         compose::{self, Composition},
         emit::{self, Artifacts},
     },
+    engines::Links,
     layers::{
         load,
         manifest::{Dependency, Manifest, Org, Package, PackageList, PackageOptions},
+        members,
         place::Place,
         source::{Ignored, Pin, ResolvedSource, Tree, TreeId, ignored, stand_in},
     },
-    model::{Layer, LayerId, Policy, paths::LAYER},
+    model::{Layer, LayerId, Origin, Policy, paths::LAYER},
 };
 
 /// The folder of an org that holds its solutions.
@@ -42,17 +44,37 @@ pub(crate) struct Mount {
     pub root: String,
     pub id: LayerId,
     pub package: Option<PackageOptions>,
+    /// The links beside the place's own layer, or beside that of a member.
+    pub links: Links,
 }
 
 impl Mount {
     pub fn repo(place: &Place, overlay: &BTreeMap<String, Blob>) -> Self {
         let tree = Tree::local(place.root(), &place.show(""));
         let tree = Arc::new(tree.without(Ignored::in_place(place.root())).with(overlay));
-        Self { tree, root: LAYER.to_owned(), id: LayerId::repo(), package: None }
+        Self {
+            tree,
+            root: LAYER.to_owned(),
+            id: LayerId::repo(),
+            package: None,
+            links: Links::default(),
+        }
+    }
+
+    /// The layer of the member in `folder`, in the tree of this place.
+    fn member(&self, folder: &str) -> Self {
+        let (root, id) = (name::join(folder, LAYER), LayerId::member(folder));
+        Self {
+            tree: Arc::clone(&self.tree),
+            root,
+            id,
+            package: None,
+            links: self.links.within(folder),
+        }
     }
 
     pub fn org(tree: Arc<Tree>, id: LayerId) -> Self {
-        Self { tree, root: String::new(), id, package: None }
+        Self { tree, root: String::new(), id, package: None, links: Links::default() }
     }
 
     /// The solution in the folder that is spelled `name`.
@@ -62,6 +84,7 @@ impl Mount {
             root: name::join(SOLUTIONS, name),
             id: Org::solution_id(name),
             package: None,
+            links: Links::default(),
         }
     }
 
@@ -71,11 +94,21 @@ impl Mount {
     }
 
     pub fn load(&self) -> Result<Arc<Layer>> {
-        let layer = match &self.package {
+        let mut layer = match &self.package {
             Some(options) => load::package::load(&self.tree, &self.id, options),
             None => load::layer(&self.tree, &self.root, &self.id),
-        };
-        layer.map(Arc::new)
+        }?;
+        load::package::linked::add(&self.tree, &mut layer, &self.links)?;
+        let policy = layer.policy.as_ref().map(|_| "opencontext.yaml");
+        if self.id.member_folder().is_some()
+            && let Some(file) = policy.or(layer.routes.as_ref().map(|_| "routes.yaml"))
+        {
+            let error =
+                Diagnostic::new(Code::Unsupported, format!("a member cannot have `{file}`"));
+            let hint = "roles and routes hold for the whole place, so move them to its `.agent/`";
+            return Err(error.in_file(format!("{}{file}", layer.prefix)).with_hint(hint).into());
+        }
+        Ok(Arc::new(layer))
     }
 
     /// The key under which the loaded layer is cached. `None` for the repo layer, which no other
@@ -90,6 +123,14 @@ pub(crate) struct Compiled {
     pub sources: Vec<ResolvedSource>,
     pub layers: Vec<Loaded>,
     pub composition: Composition,
+}
+
+impl Compiled {
+    /// The bytes of the file at `origin`, unless a symbolic link leads there.
+    pub fn read(&self, origin: &Origin) -> Option<Blob> {
+        let (mount, _) = self.layers.iter().find(|(mount, _)| mount.id == origin.layer.id)?;
+        mount.tree.read(&origin.in_source()).ok()
+    }
 }
 
 pub(crate) type Loaded = (Mount, Arc<Layer>);
@@ -196,7 +237,13 @@ impl Compiler {
     ) -> Result<(Vec<ResolvedSource>, Vec<Loaded>)> {
         let mut found = Diagnostics::default();
         let (sources, mut mounts) = self.mounts(opened, refresh, &mut found);
-        mounts.push(Mount::repo(opened.place, &opened.overlay));
+        let repo = Mount {
+            links: opened.manifest.links.clone(),
+            ..Mount::repo(opened.place, &opened.overlay)
+        };
+        let members = members::find(&repo.tree, &opened.manifest, &mut found);
+        let members: Vec<_> = members.iter().map(|folder| repo.member(folder)).collect();
+        mounts.extend([repo].into_iter().chain(members));
 
         let remembered = |mount: &Mount| self.layers.get(&mount.key()?).cloned();
         let loaded: Vec<_> = mounts
@@ -208,15 +255,25 @@ impl Compiler {
             self.layers.extend(mount.key().map(|key| (key, layer.clone())));
             layers.extend(found.keep(layer).map(|layer| (mount, layer)));
         }
-        found.finish(Some((sources, layers)))
+        found.checkpoint()?;
+        // The warnings about `members` are the repo layer's.
+        if let Some((_, repo)) = layers.iter_mut().find(|(mount, _)| mount.id == LayerId::repo())
+            && let Some(repo) = Arc::get_mut(repo)
+        {
+            repo.warnings.extend(found);
+        }
+        Ok((sources, layers))
     }
 
     pub(super) fn compile(&mut self, opened: &Opened<'_>, request: &Request) -> Result<Compiled> {
         let (sources, layers) = self.load(opened, request.refresh)?;
         let mut found = Diagnostics::default();
-        let plain: Vec<_> = layers.iter().map(|(_, layer)| Arc::clone(layer)).collect();
+        let all = layers.iter().map(|(_, layer)| Arc::clone(layer));
+        let (members, plain): (Vec<_>, Vec<_>) =
+            all.partition(|it| it.id.member_folder().is_some());
         let decisions = self.decisions_block(opened, &layers, request.decisions, &mut found)?;
         let mut composition = compose::compose(&opened.manifest, &plain, decisions.as_ref())?;
+        compose::members::add(&mut composition, &opened.manifest, &plain, &members)?;
         composition.diagnostics.extend(found);
         Ok(Compiled { sources, layers, composition })
     }

@@ -16,7 +16,7 @@ use crate::{
 #[derive(Debug)]
 pub(crate) struct LoadedPlace {
     pub manifest: Manifest,
-    /// The packages first, then the org, and the repo last.
+    /// The packages first, then the org, then the repo, and the members last.
     pub layers: Vec<Arc<Layer>>,
     pub corpus: Corpus,
     /// For each layer, the tree that holds it and its folder there.
@@ -61,7 +61,10 @@ impl Compiler {
             None => Opened::under(place, lock.clone())?,
         };
         let loaded = self.load_opened(opened)?;
-        let composition = compose::compose(&loaded.manifest, &loaded.layers, None)?;
+        let (members, plain): (Vec<_>, Vec<_>) =
+            loaded.layers.iter().cloned().partition(|layer| layer.id.member_folder().is_some());
+        let mut composition = compose::compose(&loaded.manifest, &plain, None)?;
+        composition.diagnostics.extend(members.iter().flat_map(|layer| layer.warnings.clone()));
         Ok((loaded, composition))
     }
 
@@ -92,7 +95,10 @@ impl Compiler {
         moved::check(&opened.ledger, &loaded)?;
         let (mounts, layers): (_, Vec<_>) = loaded
             .into_iter()
-            .map(|(Mount { tree, root, .. }, layer)| ((tree, root), layer))
+            .map(|(Mount { tree, root, id, .. }, layer)| match id.member_folder() {
+                Some(_) => ((tree, root), Arc::new(compose::members::for_routing(&layer))),
+                None => ((tree, root), layer),
+            })
             .unzip();
         let corpus = compose::corpus(&opened.manifest, &layers)?;
         Ok(LoadedPlace { manifest: opened.manifest, layers, corpus, mounts })

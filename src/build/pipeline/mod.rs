@@ -3,6 +3,7 @@
 mod adopt;
 mod clearance;
 mod decisions;
+pub(crate) mod eject;
 pub(crate) mod explain;
 mod gate;
 mod kept;
@@ -14,11 +15,13 @@ mod opened;
 pub(crate) mod packages;
 pub(crate) mod recall;
 mod run;
+pub(crate) mod seen;
 mod stage;
 pub(crate) mod status;
 pub(crate) mod store;
 
 pub(crate) use decisions::DecisionOptions;
+pub(crate) use layers::Compiled;
 pub(crate) use loaded::LoadedPlace;
 pub(crate) use opened::{Opened, read_manifest};
 pub use run::Report;

@@ -79,7 +79,12 @@ impl<'a> Opened<'a> {
     }
 
     pub fn site(&self) -> Site<'_> {
-        Site { place: self.place, folder: &self.folder, ledger: &self.ledger }
+        Site {
+            place: self.place,
+            folder: &self.folder,
+            ledger: &self.ledger,
+            links: &self.manifest.links,
+        }
     }
 
     /// Sets the `ref` of the source `key` in memory, if the place has that source.

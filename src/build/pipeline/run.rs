@@ -1,11 +1,11 @@
 //! One build, check or refresh of one place.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
-use super::{Compiler, DecisionOptions, Opened, moved, stage::PendingCommit};
+use super::{Compiler, DecisionOptions, Opened, layers::Loaded, moved, stage::PendingCommit};
 use crate::{
     base::{
-        diagnostic::{Diagnostic, Diagnostics, Result, Severity},
+        diagnostic::{Code, Diagnostic, Diagnostics, Result, Severity, count},
         disk::Access,
     },
     build::{
@@ -17,7 +17,7 @@ use crate::{
         place::Place,
         source::{Pin, ResolvedSource, stand_in},
     },
-    model::Layer,
+    model::{Layer, paths::LOCK},
 };
 
 /// What a build did, or what a check found.
@@ -70,6 +70,27 @@ pub(crate) struct WriteOptions {
     pub strict: bool,
     /// Add the result to the commit under way.
     pub stage: bool,
+}
+
+/// Takes the missing artifacts that git ignores out of `plan`, since no clone has them.
+fn pass_over_ignored(plan: &mut Plan, layers: &[Loaded]) -> Result<Option<Diagnostic>> {
+    let repo = layers.iter().find(|(mount, _)| mount.id.is_repo());
+    let Some(ignored) = repo.and_then(|(mount, _)| mount.tree.ignored()) else { return Ok(None) };
+    let mut absent = HashSet::new();
+    for change in
+        plan.changes.iter().filter(|it| it.action() == Action::Create && it.path() != LOCK)
+    {
+        absent.extend(ignored.contains(change.path(), false)?.then(|| change.path().to_owned()));
+    }
+    plan.changes.retain(|change| !absent.contains(change.path()));
+    Ok(absent.iter().min().map(|first| {
+        let message = format!(
+            "this clone lacks {} that git ignores, such as `{first}`",
+            count(absent.len(), "artifact")
+        );
+        Diagnostic::new(Code::Skipped, message)
+            .with_hint("run `agent-ctx build` before you start an agent")
+    }))
 }
 
 impl Compiler {
@@ -135,7 +156,10 @@ impl Compiler {
                 edited,
             );
         }
-        let is_allowed = |found: &Diagnostic| opened.manifest.allows(found.kind());
+        if request.write.is_none() {
+            found.extend(pass_over_ignored(&mut plan, &compiled.layers)?);
+        }
+        let is_allowed = |found: &Diagnostic| opened.manifest.accepts(found);
         let mut diagnostics: Vec<_> =
             found.into_iter().filter(|found| !is_allowed(found)).collect();
         if let (Some(lost), None) = (&plan.lost_lock, request.write) {
@@ -157,7 +181,14 @@ impl Compiler {
             let checkout = sourced.find_map(|dependency| stand_in(&self.settings, dependency));
             let commit = options
                 .stage
-                .then(|| PendingCommit::open(place, &compiled.layers, checkout.as_deref()))
+                .then(|| {
+                    PendingCommit::open(
+                        place,
+                        &compiled.layers,
+                        &opened.ledger,
+                        checkout.as_deref(),
+                    )
+                })
                 .transpose()?;
             let unstaged =
                 commit.as_ref().map(PendingCommit::unstaged_sources).transpose()?.flatten();

@@ -45,6 +45,10 @@ pub(super) struct PendingCommit<'a> {
     index: Index,
     /// The place's folder, from the top of the repository.
     root: String,
+    /// The folders, from the place, that hold artifacts: its own, which is empty, and its members'.
+    folders: BTreeSet<String>,
+    /// Where the manifest's `links` lead.
+    linked: Vec<String>,
     /// The source files that differ between the last commit, the index and the disk.
     sources: Vec<Difference>,
 }
@@ -67,6 +71,7 @@ impl<'a> PendingCommit<'a> {
     pub fn open(
         place: &'a Place,
         layers: &[(Mount, Arc<Layer>)],
+        ledger: &Ledger,
         registry: Option<&Path>,
     ) -> Result<Self, Diagnostic> {
         let index = Index::open().map_err(failed)?;
@@ -108,6 +113,8 @@ impl<'a> PendingCommit<'a> {
         if Ignored::in_place(place.root()).is_private()? {
             sources.push(Difference::unstaged(name::join(&root, MANIFEST)));
         }
+        // A folder that a link leads to holds artifacts too.
+        sources.retain(|it| !name::below(&it.path, &root).is_some_and(|path| ledger.lists(path)));
         sources.retain(|Difference { path, .. }| {
             named.iter().any(|source| source == path || name::below(path, source).is_some())
                 || folders.iter().any(|folder| {
@@ -121,7 +128,12 @@ impl<'a> PendingCommit<'a> {
                 Difference::unstaged(format!("the registry {}", registry.display()))
             }),
         );
-        Ok(Self { place, index, root, sources })
+        let members = layers.iter().filter_map(|(mount, _)| mount.id.member_folder());
+        let folders =
+            [""].into_iter().chain(members).chain(ledger.members()).map(str::to_owned).collect();
+        let links = layers.iter().filter(|(mount, _)| mount.id.member_folder().is_none());
+        let linked = links.flat_map(|(mount, _)| mount.links.sources().map(|it| it.1)).collect();
+        Ok(Self { place, index, root, folders, linked, sources })
     }
 
     /// Checks for unstaged sources. If there are some, the result is a note when the commit does
@@ -139,7 +151,7 @@ impl<'a> PendingCommit<'a> {
         }
         let outputs = self.outputs()?;
         let is_artifact = |path: &str| {
-            self.inside(path).is_some_and(|path| path == LOCK || Target::could_write(path))
+            self.inside(path) == Some(LOCK) || self.in_folders(path).any(Target::could_write)
         };
         let mut outputs = outputs
             .iter()
@@ -164,8 +176,8 @@ impl<'a> PendingCommit<'a> {
     /// Whether `output` is a settings file that is staged with the entries of an unstaged build.
     fn stages_entries(&self, output: &Difference) -> bool {
         let is_shared = self
-            .inside(&output.path)
-            .is_some_and(|path| Target::shared_files().any(|file| file.path == path));
+            .in_folders(&output.path)
+            .any(|path| Target::shared_files().any(|file| file.path == path));
         is_shared && self.index.differs_on_disk(&self.name(LOCK))
     }
 
@@ -192,7 +204,16 @@ impl<'a> PendingCommit<'a> {
             .collect();
 
         let mut behind = Vec::new();
-        for (path, staged) in shared::compare_staged(ledger, artifacts, versions) {
+        let compared = self.folders.iter().flat_map(|folder| {
+            let none = Artifacts::default();
+            let own = artifacts.by_folder().find(|(at, _)| at == folder).map_or(&none, |it| it.1);
+            let member = (!folder.is_empty()).then(|| ledger.of_member(folder));
+            let versions = |path: &str| versions(&name::join(folder, path));
+            let compared = shared::compare_staged(member.as_ref().unwrap_or(ledger), own, versions);
+            compared.into_iter().map(|(path, staged)| (name::join(folder, path), staged))
+        });
+        for (path, staged) in compared {
+            let path = &path;
             match staged {
                 _ if ignored.contains(&self.name(path)) => {}
                 Staged::Current => {}
@@ -219,24 +240,28 @@ impl<'a> PendingCommit<'a> {
         artifacts: &Artifacts,
         shared: &[String],
     ) -> Result<Option<Diagnostic>, Diagnostic> {
-        let written: HashSet<_> =
-            artifacts.files.iter().map(|file| file.path.as_str()).chain([LOCK]).collect();
-        let was_pruned = |path: &str| {
-            ledger.file(path).next().is_some() && !self.place.root().join(path).is_file()
+        let files = || {
+            artifacts.by_folder().flat_map(|(at, own)| {
+                own.files.iter().map(move |it| (name::join(at, &it.path), it))
+            })
         };
+        let written: HashSet<_> = files().map(|(path, _)| path).chain([LOCK.to_owned()]).collect();
+        let was_pruned = |path: &str| ledger.lists(path) && !self.place.root().join(path).is_file();
         let is_ours = |path: &String| {
             shared.contains(path)
                 || self.inside(path).is_some_and(|path| written.contains(path) || was_pruned(path))
         };
 
         let outputs = self.outputs()?;
-        let has_entries =
-            |path: &str| artifacts.entries.iter().any(|entry| self.name(entry.file.path) == path);
+        let has_entries = |path: &str| {
+            let (own, path) = artifacts.holding(self.inside(path).unwrap_or_default());
+            own.entries.iter().any(|entry| entry.file.path == path)
+        };
         let ignored = outputs
             .iter()
             .find(|output| output.ignored && (is_ours(&output.path) || has_entries(&output.path)));
         let warning = ignored.map(|output| {
-            Diagnostic::new(Code::IgnoredArtifact, "git ignores what the build wrote here, so a clone will fail `check`")
+            Diagnostic::new(Code::IgnoredArtifact, "git ignores what the build wrote here, so agents in a clone lack it until someone builds")
                 .in_file(&output.path)
                 .with_hint("take it out of `.gitignore`: the lock and every artifact are meant to be committed")
         });
@@ -247,8 +272,8 @@ impl<'a> PendingCommit<'a> {
         self.index.stage(&paths).map_err(failed)?;
 
         if !HAS_EXECUTE_BIT {
-            let scripts = artifacts.files.iter().filter(|file| file.executable == Some(true));
-            let scripts: HashSet<_> = scripts.map(|file| self.name(&file.path)).collect();
+            let scripts = files().filter(|(_, file)| file.executable == Some(true));
+            let scripts: HashSet<_> = scripts.map(|(path, _)| self.name(&path)).collect();
             paths.retain(|path| scripts.contains(*path));
             self.index.stage_executable(&paths).map_err(failed)?;
         }
@@ -260,11 +285,21 @@ impl<'a> PendingCommit<'a> {
         let paths: BTreeSet<_> = Target::all()
             .flat_map(Target::paths)
             .chain(Target::inputs().map(|input| input.path))
-            .chain([LOCK])
             .chain(paths::COMMON_FOLDERS)
-            .map(|path| literal(&self.name(path)))
             .collect();
-        self.index.differences(&Vec::from_iter(paths), true).map_err(failed)
+        // Git's command line is limited, so a member is asked about by whole folders.
+        let tops: BTreeSet<_> = paths.iter().filter_map(|path| path.split('/').next()).collect();
+        let members =
+            self.folders.iter().skip(1).flat_map(|at| tops.iter().map(|top| name::join(at, top)));
+        let own = paths.iter().chain([&LOCK]).map(ToString::to_string).chain(self.linked.clone());
+        let patterns: Vec<_> = own.chain(members).map(|path| literal(&self.name(&path))).collect();
+        self.index.differences(&patterns, true).map_err(failed)
+    }
+
+    /// `path` from the top of the place, and from that of each member that holds it.
+    fn in_folders<'p>(&self, path: &'p str) -> impl Iterator<Item = &'p str> {
+        let inside = self.inside(path);
+        self.folders.iter().filter_map(move |folder| name::below(inside?, folder))
     }
 
     fn name(&self, path: &str) -> String {

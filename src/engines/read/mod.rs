@@ -130,6 +130,8 @@ pub(crate) struct Translation {
     /// Whether the item must target only its original engine, because in another it would mean
     /// something else or be less restricted.
     pub is_own: bool,
+    /// Whether the item needs `keep_at`, because a build would otherwise change what its engine gets.
+    pub is_fixed: bool,
 }
 
 impl Translation {
@@ -141,6 +143,7 @@ impl Translation {
             block: Keys::new(),
             body: String::new(),
             is_own: false,
+            is_fixed: false,
         }
     }
 
@@ -152,6 +155,12 @@ impl Translation {
             (!self.block.is_empty()).then(|| (owner.name.to_owned(), self.block.clone().into())),
         );
         keys
+    }
+
+    /// Whether it is a document that its engine loads at start.
+    pub fn is_always_loaded(&self) -> bool {
+        self.kind == ItemKind::Document
+            && !["paths", "delivery"].iter().any(|key| self.fields.contains_key(*key))
     }
 
     /// Sets a field, unless `value` is null.
@@ -168,6 +177,22 @@ fn has_limit(keys: &Keys, limits: &[&str]) -> bool {
     let restricts_nothing =
         |value: &Value| [Value::Null, false.into(), ["*"].into(), "default".into()].contains(value);
     limits.iter().filter_map(|key| keys.get(*key)).any(|value| !restricts_nothing(value))
+}
+
+/// Each text in `list`, as the name of an item of `kind`.
+pub(super) fn named(kind: ItemKind, list: &Value) -> Vec<(ItemKind, String)> {
+    let names = list.as_array().into_iter().flatten().filter_map(Value::as_str);
+    names.map(|name| (kind, name.to_owned())).collect()
+}
+
+/// Each key of `map` whose value `is_wanted`, as the name of an item of `kind`.
+pub(super) fn keys_where(
+    kind: ItemKind,
+    map: &Value,
+    is_wanted: impl Fn(&Value) -> bool,
+) -> Vec<(ItemKind, String)> {
+    let entries = map.as_object().into_iter().flatten().filter(|(_, value)| is_wanted(value));
+    entries.map(|(name, _)| (kind, name.clone())).collect()
 }
 
 /// A translated item, or the reason why it cannot be imported.

@@ -57,15 +57,31 @@ pub(in crate::engines) fn rule(
 ) -> Translation {
     let mut rule = Translation::new(ItemKind::Document, name);
     rule.set("summary", take_text(&mut keys, "description"));
+    // Only a person can call up a rule that has neither globs nor a description.
+    rule.is_own = !is_always && globs.is_empty() && rule.fields.is_empty();
     match (is_always, globs.is_empty()) {
-        _ if globs.iter().any(|glob| glob == "**" || glob == "**/*") => {}
+        _ if !globs.iter().any(|glob| glob.starts_with('!'))
+            && globs.iter().any(|glob| glob == "**" || glob == "**/*") => {}
         (true, true) => {}
         (true, false) => drop(keys.insert("globs".to_owned(), globs.into())),
         (false, true) => rule.set("delivery", Delivery::OnDemand.name()),
-        (false, false) => rule
-            .set("paths", globs.iter().map(|glob| glob.trim_start_matches('/')).collect::<Value>()),
+        (false, false) => {
+            rule.set("paths", globs.iter().map(|glob| from_top(glob)).collect::<Value>());
+        }
     }
     Translation { block: keys, body, ..rule }
+}
+
+/// An engine's `glob` as a source writes it. Engines match `*.ts` at any depth.
+fn from_top(glob: &str) -> String {
+    let (sign, glob) = glob.split_at(usize::from(glob.starts_with('!')));
+    match glob.strip_prefix('/') {
+        Some(anchored) => format!("{sign}./{anchored}"),
+        None if !glob.contains('/') && glob.contains('*') && glob != "**" => {
+            format!("{sign}**/{glob}")
+        }
+        None => format!("{sign}{glob}"),
+    }
 }
 
 /// Translates a `SKILL.md`. The page's name is the skill's folder.

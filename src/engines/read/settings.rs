@@ -184,6 +184,7 @@ fn hook(own_event: &str, matcher: Option<&str>, handler: &Value, dialect: &Diale
     }
     // Another engine would ignore the hook's condition or arguments, and so run something else.
     let is_scoped = hook.fields.get("matcher").is_some_and(|it| Some(it) == keys.get("if"));
+    hook.is_own |= keys.get("shell").is_some_and(|shell| shell != "bash");
     hook.is_own |= has_limit(&keys, if is_scoped { &["args"] } else { &["if", "args"] });
 
     let (key, per_second) = dialect.timeout;
@@ -204,7 +205,8 @@ fn hook_name(event: &str, command: &str) -> String {
         .flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain([c]))
         .collect();
     // An assignment such as `TOKEN=x` may hold a secret, so the name never comes from one.
-    let words = command.split_whitespace().filter(|word| !word.contains('='));
+    let words =
+        command.split_whitespace().filter(|word| !word.contains('=') && !word.contains("/dev/"));
     let mut words = words.map(|word| word.trim_matches(['"', '\'']));
     let program =
         words.clone().find(|word| word.contains('/')).or_else(|| words.next()).unwrap_or_default();

@@ -9,7 +9,10 @@ static PROFILE: Profile = Profile {
     name: "agents",
     title: "Plain AGENTS.md",
     is_default: false,
-    context: ContextSupport::new("AGENTS.md", Imports::None),
+    context: ContextSupport {
+        loads_nested: false,
+        ..ContextSupport::new("AGENTS.md", Imports::None)
+    },
     skills: SkillSupport::COMMON,
     folders: &[],
     shared: &[],

@@ -10,6 +10,7 @@ mod gemini;
 mod opencode;
 mod packages;
 
+pub(super) use claude::{FOLDER_VARIABLES, SESSION_VARIABLES};
 pub(crate) use claude::{IMPORTER, PROJECT_VARIABLE, STATE_BASELINE, STATE_FILE, read_subagent};
 pub(crate) use packages::{MARKETPLACE, PACKAGE_FORMATS, marketplace_entries};
 

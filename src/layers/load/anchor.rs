@@ -71,11 +71,11 @@ pub(super) fn read(
     if !reached.iter().all(|path| may_be_read(path)) {
         return refuse(Code::BadLink, "leads to a generated or hidden file");
     }
-    let prefix = &origin.layer.prefix;
-    document.text_files = reached.iter().chain([&path]).map(|it| format!("{prefix}{it}")).collect();
-    let real_path = reached.last().unwrap_or(&path).clone();
-    files.also_reads(reached.into_iter().chain([path.clone()]));
-
+    let in_tree = origin.in_source();
+    document.text_files =
+        reached.iter().chain([&in_tree]).map(|it| files.show_in_tree(it)).collect();
+    let real_path = reached.last().unwrap_or(&in_tree).clone();
+    files.also_reads(reached.into_iter().chain([in_tree]));
     let data_file = DataFile::of_media_type(uri::media_type(&path));
     let label = found.keep(Label::of_file(&file, data_file.is_some()))?;
 

@@ -59,7 +59,7 @@ fn load(files: &Files<'_>, entry: &Entry, found: &mut Diagnostics) -> Option<Ite
             .with_hint(name::ADVICE)
     }))?;
 
-    let file = found.keep(files.text(entry))?;
+    let file = front_matter::with_free_text(found.keep(files.text(entry))?);
     let page = found.keep(front_matter::split(&file))?;
     let body = prose(&file, &page, files.origin(entry));
     assemble(page.front_matter, body, path, found)

@@ -100,7 +100,8 @@ pub(super) fn read_front_matter(
     let mut maps: Vec<_> = extension.into_iter().chain([fields]).collect();
     for fields in &mut maps {
         identify(&mut document.spec, fields.read().unwrap_or_default());
-        let Targeting { targets, blocks } = item::targeting(fields);
+        let Targeting { targets, blocks, homes, .. } = item::targeting(fields);
+        document.targeting.homes.extend(homes);
         document.targeting.targets = targets.or(document.targeting.targets.take());
         document.targeting.blocks.extend(blocks);
         document.is_locked |= item::is_locked(fields);

@@ -1,5 +1,7 @@
 //! The keys that several kinds of item have: `name`, `targets`, a label, and lists of tools.
 
+use std::str::FromStr;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -8,13 +10,13 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics},
         text::{
-            data::{self, Spanned, Text, TextOrList},
+            data::{self, Invalid, OneOrMore, Spanned, Text, TextOrList},
             name,
             spelling::typo_of,
             yaml::{Fields, Value, Yaml},
         },
     },
-    engines::{Target, Targets},
+    engines::{Links, Target, Targets},
     model::{
         Targeting, Tool,
         opencontext::{Dialect, Label, Status},
@@ -80,11 +82,37 @@ pub(crate) struct TargetsKey {
     /// The engines that get it. By default, all
     #[serde(default, deserialize_with = "data::present")]
     targets: Option<Targets>,
+    /// The paths at which engines had it before import. They get it there, and nowhere else
+    keep_at: Option<OneOrMore<Home>>,
 }
+
+/// A path at which some engine reads an item.
+struct Home(String);
+
+impl FromStr for Home {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let can_hold = |path: &String| {
+            Target::could_write(path) || Target::could_write(&name::join(path, super::skill::PAGE))
+        };
+        let path = name::resolve("", &name::composed(text));
+        path.filter(|path| can_hold(path) && Links::input_at(path).is_some()).map(Self).ok_or_else(
+            || {
+                let hint =
+                    "name a file or a skill's folder that an engine reads, or remove `keep_at`";
+                Invalid::new(format!("no engine reads an item at `{text}`"), hint)
+            },
+        )
+    }
+}
+
+data::scalar!(Home, { "type": "string" });
 
 /// Takes `targets`, and the block of each engine.
 pub(super) fn targeting(fields: &mut Fields<'_>) -> Targeting {
-    let targets = fields.read::<TargetsKey>().and_then(|key| key.targets);
+    let (targets, homes) =
+        fields.read::<TargetsKey>().map(|it| (it.targets, it.keep_at)).unwrap_or_default();
     let block = |target: Target| {
         let keys = fields.get(target.name)?.fields()?.rest();
         Some((target.name, keys.map(|value| (value.key().to_owned(), value.to_json())).collect()))
@@ -92,6 +120,8 @@ pub(super) fn targeting(fields: &mut Fields<'_>) -> Targeting {
     Targeting {
         targets: targets.map(|targets| targets.0.iter().map(|target| target.name).collect()),
         blocks: Target::all().filter_map(block).collect(),
+        homes: homes.into_iter().flat_map(|it| it.0).map(|home| home.0).collect(),
+        is_in_place: false,
     }
 }
 
@@ -173,5 +203,18 @@ pub(super) fn unread(
     fields.refuse_near_miss("targets", names_target);
     fields.refuse_near_miss("disallowed-tools", |_| false);
     fields.refuse_near_miss("disable-model-invocation", |_| false);
-    all.map(|value| (value.key().to_owned(), value.to_json())).collect()
+    // An engine ignores a switch that is written as text, such as `"true"` or `yes`.
+    let says = |value: Value<'_>, words: [&str; 3]| {
+        value.as_text().is_some_and(|text| words.iter().any(|word| word.eq_ignore_ascii_case(text)))
+    };
+    let json = |value: Value<'_>| match value.key() {
+        "disable-model-invocation" | "user-invocable" if says(value, ["true", "yes", "on"]) => {
+            true.into()
+        }
+        "disable-model-invocation" | "user-invocable" if says(value, ["false", "no", "off"]) => {
+            false.into()
+        }
+        _ => value.to_json(),
+    };
+    all.map(|value| (value.key().to_owned(), json(value))).collect()
 }

@@ -139,7 +139,12 @@ pub(crate) fn package_list(tree: &Tree, id: &LayerId) -> Result<PackageList> {
 fn layer_info(tree: &Tree, root: &str, id: &LayerId) -> Arc<LayerInfo> {
     let prefix =
         if root.is_empty() { tree.prefix.clone() } else { format!("{}{root}/", tree.prefix) };
-    Arc::new(LayerInfo { id: id.clone(), prefix, is_pinned: tree.local_root().is_none() })
+    Arc::new(LayerInfo {
+        id: id.clone(),
+        prefix,
+        root: root.to_owned(),
+        is_pinned: tree.local_root().is_none(),
+    })
 }
 
 /// Reads the text files that `wanted` accepts by name, anywhere below `folder` in the source of

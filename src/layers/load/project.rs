@@ -35,7 +35,12 @@ use crate::{
 
 /// Loads the project whose manifest is the file `manifest` at the top of `tree`.
 pub(crate) fn project(tree: &Tree, manifest: &str) -> Result<Knowledge, Vec<Finding>> {
-    let layer = LayerInfo { id: LayerId::repo(), prefix: String::new(), is_pinned: false };
+    let layer = LayerInfo {
+        id: LayerId::repo(),
+        prefix: String::new(),
+        root: String::new(),
+        is_pinned: false,
+    };
     let files = Files::new(tree, "", &Arc::new(layer));
     let invalid = |error: Diagnostic| vec![Finding::with_code(Check::ManifestInvalid, error)];
     let entry = collection::file(&files, manifest).map_err(|finding| vec![*finding])?;

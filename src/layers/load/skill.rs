@@ -146,7 +146,7 @@ impl Loader<'_> {
     }
 
     fn page_layout(&self, entry: &Entry, found: &mut Diagnostics) -> Option<Item<Skill>> {
-        let file = found.keep(self.files.text(entry))?;
+        let file = front_matter::with_free_text(found.keep(self.files.text(entry))?);
         let page = found.keep(front_matter::split(&file))?;
         let body = prose(&file, &page, self.files.origin(entry));
         let assets = self.listing.all().filter(|other| other.name != entry.name);

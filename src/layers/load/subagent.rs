@@ -47,8 +47,8 @@ pub(crate) struct SubagentKeys {
 pub(super) const ENDINGS: &[&str] = &["yaml", "yml", "md"];
 
 /// The keys of a layer that a subagent's front matter may have beside the reference engine's own.
-const OWN_KEYS: [&str; 6] =
-    ["targets", "locked", "status", "compile_to", "disallowed-tools", "tools"];
+const OWN_KEYS: [&str; 7] =
+    ["targets", "keep_at", "locked", "status", "compile_to", "disallowed-tools", "tools"];
 
 pub(super) fn load(
     files: &Files<'_>,

@@ -6,15 +6,12 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Store;
+use super::{Allowance, Store};
 use crate::{
-    base::{
-        diagnostic::{Code, Severity},
-        text::{
-            Named,
-            data::{self, Invalid, Spanned, Text},
-            name,
-        },
+    base::text::{
+        Named,
+        data::{self, Invalid, Spanned, Text},
+        name,
     },
     engines::{PACKAGE_FORMATS, Targets, package::PackageFormat},
     model::{ItemPattern, LayerKind},
@@ -29,8 +26,14 @@ pub(crate) struct ManifestKeys {
     pub(super) compose: Option<ComposeKeys>,
     /// The engines to build for
     pub(super) targets: Option<Spanned<Targets>>,
-    /// The warnings that --strict accepts
-    pub(super) allow_warnings: Option<Vec<WarningCode>>,
+    /// The warnings that --strict accepts: a code, or CODE:ITEM for one item, as in leaked:skills/deploy
+    pub(super) allow_warnings: Option<Vec<Allowance>>,
+    /// Globs of the folders whose own .agent/ is a layer for that folder alone
+    pub(super) members: Option<Vec<Spanned<Text>>>,
+    /// Symbolic links and pointer files that stay as they are, each with the path that it leads to
+    pub(super) links: Option<IndexMap<String, Spanned<Text>>>,
+    /// Writes no empty context file. With one target and no org, members get no copy of the settings
+    pub(super) minimal: Option<bool>,
     /// Compiles the org's decisions that are in force
     pub(super) decisions_cache: Option<bool>,
     pub(super) budget: Option<BudgetKeys>,
@@ -205,21 +208,3 @@ impl FromStr for Bytes {
 }
 
 data::scalar!(Bytes, { "type": "integer", "minimum": 1 });
-
-pub(super) struct WarningCode(pub Code);
-
-impl WarningCode {
-    fn all() -> impl Iterator<Item = Code> + Clone {
-        Code::listed().filter(|code| code.severity() == Severity::Warning)
-    }
-}
-
-impl FromStr for WarningCode {
-    type Err = Invalid;
-
-    fn from_str(name: &str) -> Result<Self, Invalid> {
-        data::choose("warning code", name, Self::all(), Code::name).map(Self)
-    }
-}
-
-data::scalar!(WarningCode, { "enum": WarningCode::all().map(Code::name).collect::<Vec<_>>() });

@@ -1,13 +1,16 @@
 //! `.agent/manifest.yaml`: which layers a place extends, where they come from, and for which
 //! engines it compiles. A [`Manifest`] is valid by construction.
 
+mod allowance;
 mod dependency;
+mod folders;
 mod keys;
 mod package_list;
 mod parse;
 mod remote;
 mod sources;
 
+pub(crate) use allowance::Allowance;
 pub(crate) use dependency::{Dependency, Org, Package, PackageOptions, Source};
 pub(super) use keys::{ManifestKeys, PackageListKeys};
 pub(crate) use package_list::PackageList;
@@ -18,9 +21,9 @@ use std::sync::Arc;
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Location, Result},
-        text::{EditableText, Named, TextFile, data::Spanned, edited, yaml},
+        text::{EditableText, TextFile, data::Spanned, edited, yaml},
     },
-    engines::Target,
+    engines::{Links, Target},
     model::{GENERAL, ItemPattern, LayerId},
 };
 
@@ -43,7 +46,12 @@ pub(crate) struct Manifest {
     pub role: Option<Spanned<String>>,
     /// In the order of the registry, whatever the order in the file.
     pub targets: Vec<Target>,
-    pub allowed_warnings: Vec<Code>,
+    pub allowed_warnings: Vec<Allowance>,
+    /// The globs of the members' folders. One that starts with `!` takes folders out.
+    pub members: Vec<Spanned<String>>,
+    pub links: Links,
+    /// Whether a context file that has no text is left out.
+    pub is_minimal: bool,
     pub decisions_cache: bool,
     pub budget: Option<Spanned<Budget>>,
     pub store: Store,
@@ -86,7 +94,11 @@ impl Manifest {
 
     /// Whether the documents of `layer` are compiled.
     pub fn takes_prose_of(&self, layer: &LayerId) -> bool {
-        if layer.is_package() { self.has_package_prose } else { self.context.contains(layer) }
+        if layer.is_package() {
+            self.has_package_prose
+        } else {
+            layer.member_folder().is_some() || self.context.contains(layer)
+        }
     }
 
     /// The scope of the decisions that the place gets: the names of its solutions, as in
@@ -97,9 +109,44 @@ impl Manifest {
         if names.is_empty() { GENERAL.to_owned() } else { names.join(", ") }
     }
 
-    /// Whether the manifest accepts warnings of this code.
+    /// Whether the manifest accepts every warning of this code.
     pub fn allows(&self, code: Code) -> bool {
-        self.allowed_warnings.iter().any(|allowed| allowed.name() == code.name())
+        self.allowed_warnings.iter().any(|allowed| allowed.covers_all(code))
+    }
+
+    /// Whether the manifest accepts this one warning.
+    pub fn accepts(&self, found: &Diagnostic) -> bool {
+        self.allowed_warnings.iter().any(|allowed| allowed.covers(found))
+    }
+
+    /// Whether members get the place's settings and skills for the engines that need copies.
+    pub fn members_inherit(&self) -> bool {
+        !self.is_minimal || self.targets.len() > 1 || self.dependencies().next().is_some()
+    }
+
+    /// The manifest by which the member in `folder` is built. The place's layers give it only
+    /// their roles.
+    pub fn for_member(&self, folder: &str) -> Self {
+        Self {
+            file: Arc::clone(&self.file),
+            org: None,
+            packages: Vec::new(),
+            precedence: self.precedence.clone(),
+            context: Vec::new(),
+            has_package_prose: false,
+            excluded: Vec::new(),
+            role: self.role.clone(),
+            targets: self.targets.clone(),
+            allowed_warnings: self.allowed_warnings.clone(),
+            members: Vec::new(),
+            links: self.links.within(folder),
+            is_minimal: true,
+            decisions_cache: false,
+            budget: self.budget.clone(),
+            store: Store::Repo,
+            serves: false,
+            has_runner: self.has_runner,
+        }
     }
 
     /// A label such as `ref v2` or `local`, which distinguishes the sources that places follow for

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use super::{
-    Budget, Dependency, Manifest, Org, Package, PackageOptions, Source, Store,
+    Budget, Dependency, Manifest, Org, Package, PackageOptions, Source, Store, folders,
     keys::{ComposeKeys, ExtendsKeys, GuardMode, LayerWord, ManifestKeys, Overflow, SourceKeys},
     sources,
 };
@@ -130,7 +130,10 @@ impl Checker<'_> {
             excluded: skills.chain(others).collect(),
             role: role.map(|role| role.with(role.value.trimmed())),
             targets: keys.targets.and_then(|it| self.targets(it)).unwrap_or_else(Target::defaults),
-            allowed_warnings: keys.allow_warnings.into_iter().flatten().map(|it| it.0).collect(),
+            allowed_warnings: keys.allow_warnings.unwrap_or_default(),
+            members: folders::members(self.yaml, &keys.members.unwrap_or_default()),
+            links: folders::links(self.yaml, &keys.links.unwrap_or_default()),
+            is_minimal: keys.minimal.unwrap_or(false),
             decisions_cache: keys.decisions_cache.unwrap_or(false),
             budget: keys.budget.map(|budget| {
                 let overflows = budget.overflow == Some(Overflow::Store);

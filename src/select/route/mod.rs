@@ -110,7 +110,7 @@ impl Graph {
     pub fn edges_at<'a>(&'a self, file: &str) -> impl Iterator<Item = &'a Edge> {
         let bases = [""].into_iter().chain(name::ancestors(file)).chain([file]);
         let fires = move |edge: &&Edge| {
-            edge.pattern().matches(file)
+            edge.pattern().matches_file(file)
                 && !self.nodes[edge.target]
                     .exceptions
                     .iter()

@@ -7,9 +7,9 @@ use std::{
 
 use super::{SharedDocument, share};
 use crate::{
-    base::text::{digest::Digest, glob::Pattern, name, words},
+    base::text::{digest::Digest, glob::Pattern, words},
     layers::load::anchor,
-    model::{Prose, paths::LAYER},
+    model::Prose,
 };
 
 #[derive(Debug)]
@@ -60,8 +60,8 @@ impl Node {
             return None;
         }
         match document.anchor.as_deref().map(anchor::file_of) {
-            Some((_, is_whole)) => is_whole.then(|| document.body.origin.path.to_string()),
-            None => Some(name::join(LAYER, &document.origin.path)),
+            Some((_, is_whole)) => is_whole.then(|| document.body.origin.in_source()),
+            None => Some(document.origin.in_source()),
         }
     }
 

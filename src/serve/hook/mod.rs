@@ -19,6 +19,7 @@ use std::{
     thread,
 };
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use action::Action;
@@ -50,15 +51,9 @@ pub(crate) struct Runner {
 impl Runner {
     /// The runner of each place at or above `start` in its repository, nearest first.
     fn enclosing(target: Target, start: &Path, home: Option<&Path>) -> Result<Vec<Self>, String> {
-        let damaged = |error: String| {
-            format!("`{GUARDS_FILE}` cannot be read ({error}). Run `agent-ctx build`")
-        };
         let mut runners = Vec::new();
         for root in disk::real_path(start).map_err(|error| error.to_string())?.ancestors() {
-            let saved = disk::if_exists(fs::read(root.join(GUARDS_FILE)));
-            if let Some(bytes) = saved.map_err(|error| damaged(error.to_string()))? {
-                let guards =
-                    serde_json::from_slice(&bytes).map_err(|error| damaged(error.to_string()))?;
+            if let Some(guards) = read_guards(root)?.filter(|guards| !guards.is_member) {
                 runners.push(Self::new(target, guards, root.to_owned(), home.map(Path::to_owned))?);
             }
             if !runners.is_empty() && disk::is_git_root(root) {
@@ -66,6 +61,27 @@ impl Runner {
             }
         }
         Ok(runners)
+    }
+
+    /// The runner of each member in which the agent that sent `input` works.
+    fn of_members(&self, target: Target, input: &[u8]) -> Result<Vec<Self>, String> {
+        #[derive(Deserialize)]
+        struct Input {
+            cwd: Option<PathBuf>,
+        }
+        if self.guards.members.is_empty() {
+            return Ok(Vec::new());
+        }
+        let current = serde_json::from_slice::<Input>(input).ok().and_then(|input| input.cwd);
+        let current = disk::real_path(&current.unwrap_or_else(|| ".".into())).unwrap_or_default();
+        let folders = self.guards.members.iter().map(|folder| self.root.join(folder));
+        let runner = |root: PathBuf| {
+            let guards = read_guards(&root)?
+                .ok_or(format!("a member has no `{GUARDS_FILE}`. Run `agent-ctx build`"))?;
+            let servers = [&self.guards.servers[..], &guards.servers].concat();
+            Self::new(target, Guards { servers, ..guards }, root, self.home.clone())
+        };
+        folders.filter(|folder| current.starts_with(folder)).map(runner).collect()
     }
 
     pub fn new(
@@ -216,6 +232,17 @@ impl Runner {
     }
 }
 
+/// The guards of the place or the member at `root`, if it has any.
+fn read_guards(root: &Path) -> Result<Option<Guards>, String> {
+    let damaged =
+        |error: String| format!("`{GUARDS_FILE}` cannot be read ({error}). Run `agent-ctx build`");
+    let saved =
+        disk::if_exists(fs::read(root.join(GUARDS_FILE))).map_err(|it| damaged(it.to_string()))?;
+    saved
+        .map(|bytes| serde_json::from_slice(&bytes).map_err(|it| damaged(it.to_string())))
+        .transpose()
+}
+
 fn is_matched(matcher: &Matcher, action: &Action<'_>) -> bool {
     let tool = &action.call.tool;
     // Some engines write `_` for each `-` in the name of an MCP tool.
@@ -240,6 +267,9 @@ pub(crate) fn answer(
         .split_first()
         .ok_or(format!("there is no `{GUARDS_FILE}`. Run `agent-ctx build`"))?;
     let mut reply = nearest.answer(event, input)?;
+    for member in nearest.of_members(target, input)? {
+        reply.add(member.answer(event, input)?);
+    }
     if event == Hook::BEFORE_TOOL {
         for runner in outer {
             reply.add(runner.answer(event, input)?);

@@ -141,7 +141,7 @@ impl Editor<'_> {
         let document = in_force
             .or(workspace.documents.get(id).copied())
             .ok_or_else(|| not_found("document", id, "add it as a new one"))?;
-        let file = workspace.file_of(document);
+        let file = SourceFile::of(document);
         let anchor = if file.is_upstream { None } else { self.live_anchor(text) };
         if let Some(anchor) =
             anchor.clone().filter(|anchor| document.anchor.as_ref() != Some(anchor))
@@ -259,7 +259,7 @@ impl Editor<'_> {
         }) {
             let (first, breaks) =
                 (other.body.first_line + has - had, line_breaks(&other.body.text));
-            self.set_lines(&workspace.file_of(other), path, first, breaks)?;
+            self.set_lines(&SourceFile::of(other), path, first, breaks)?;
         }
         Ok(())
     }

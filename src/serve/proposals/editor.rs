@@ -35,6 +35,10 @@ pub(crate) struct SourceFile {
 }
 
 impl SourceFile {
+    pub(super) fn of(document: &Item<Document>) -> Self {
+        Self { path: document.origin.in_source(), is_upstream: !document.origin.layer.id.is_repo() }
+    }
+
     /// The file at `path` in the repo layer.
     pub(super) fn own(path: &str) -> Self {
         Self { path: name::join(LAYER, path), is_upstream: false }
@@ -119,12 +123,6 @@ impl Workspace<'_> {
                 .map(|blob| blob.bytes));
         }
         Ok(Folder::open(self.place.root()).read_bytes(&file.path, &file.path)?)
-    }
-
-    pub(super) fn file_of(&self, document: &Item<Document>) -> SourceFile {
-        let layer = &document.origin.layer.id;
-        let root = self.loaded.mount(layer).map_or("", |(_, root)| root);
-        SourceFile { path: name::join(root, &document.origin.path), is_upstream: !layer.is_repo() }
     }
 }
 
@@ -240,7 +238,7 @@ impl Editor<'_> {
             let document = &self.workspace.graph.node(id)?.document;
             let is_standing = document.delivery == Delivery::Always && !document.declares_delivery;
             Some(DocumentInfo {
-                file: self.workspace.file_of(document),
+                file: SourceFile::of(document),
                 priority: document.routing.priority.unwrap_or(DEFAULT_PRIORITY),
                 is_standing,
             })

@@ -8,7 +8,7 @@ use crate::{
     build::apply::Lock,
     engines::{
         Slot, Target,
-        read::{ItemKind, Keys, Setting, Translation},
+        read::{Keys, Setting, Translation},
     },
 };
 
@@ -30,6 +30,8 @@ pub(super) struct Candidate {
     pub readers: BTreeSet<Target>,
     /// The `targets` of the new source. `None` means every engine.
     pub targets: Option<BTreeSet<Target>>,
+    /// The `keep_at` of the new source.
+    pub homes: Vec<String>,
     /// The path in the layer of the item's file, or of a skill's folder. Empty if there is nothing
     /// to write.
     pub source: String,
@@ -43,8 +45,6 @@ pub(super) enum Purpose {
     Item,
     /// The text of a context file.
     Context,
-    /// Lines that were added to a generated context file.
-    Notes,
 }
 
 /// One file, folder or settings entry in which an engine had a candidate.
@@ -87,6 +87,7 @@ impl Candidate {
             raw: None,
             assets: Vec::new(),
             targets: None,
+            homes: Vec::new(),
             source: String::new(),
             is_present: false,
         }
@@ -103,11 +104,5 @@ impl Candidate {
     /// Whether importing the candidate changes the layer or the lock.
     pub fn is_taken(&self) -> bool {
         self.is_written() || self.occurrences.iter().any(|occurrence| !occurrence.stays)
-    }
-
-    /// Whether the candidate is a document whose text goes into the context file.
-    pub fn is_always_loaded(&self) -> bool {
-        self.item.kind == ItemKind::Document
-            && !["paths", "delivery"].iter().any(|key| self.item.fields.contains_key(*key))
     }
 }

@@ -3,15 +3,32 @@
 
 use std::collections::BTreeSet;
 
-use super::{ImportPlan, Left, scan::LINKED};
+use super::{ImportPlan, Left, Survey};
 use crate::{
-    base::{disk, text::name},
+    base::text::name,
     engines::{self, Target},
-    model::paths::{COMMON_FOLDERS, LAYER, MANIFEST},
+    model::paths::COMMON_FOLDERS,
 };
 
+const OTHER_TOOL: &str =
+    "agent-ctx has no target for the tool that reads it, and that tool still does";
+const IN_LAYER: &str = "an engine reads it there, and a build does not: move each file into `.agent/` or `.agent/commands/`";
+
+/// What engines and other tools read at the top of a place, and `import` does not.
+#[rustfmt::skip]
+const UNREAD: [(&str, &str); 24] = [
+    (".agent/rules", IN_LAYER), (".agent/workflows", IN_LAYER),
+    (".github/chatmodes", "agent-ctx has no source format for it, so it was not imported"),
+    (".aiassistant", OTHER_TOOL), (".aider.conf.yml", OTHER_TOOL), (".amazonq", OTHER_TOOL),
+    (".augment", OTHER_TOOL), (".cline", OTHER_TOOL), (".clinerules", OTHER_TOOL),
+    (".continue", OTHER_TOOL), (".factory", OTHER_TOOL), (".goosehints", OTHER_TOOL),
+    (".junie", OTHER_TOOL), (".kilocode", OTHER_TOOL), (".kiro", OTHER_TOOL), (".qwen", OTHER_TOOL),
+    (".roo", OTHER_TOOL), (".rules", OTHER_TOOL), (".trae", OTHER_TOOL), (".windsurf", OTHER_TOOL),
+    (".windsurfrules", OTHER_TOOL), ("CRUSH.md", OTHER_TOOL), ("QWEN.md", OTHER_TOOL), ("WARP.md", OTHER_TOOL),
+];
+
 impl ImportPlan<'_> {
-    pub(super) fn list_leftovers(&mut self) {
+    pub(super) fn list_leftovers(&mut self, survey: &Survey) {
         let is_input = |path: &str| {
             COMMON_FOLDERS.contains(&path) || Target::inputs().any(|input| input.path == path)
         };
@@ -24,7 +41,26 @@ impl ImportPlan<'_> {
             .flat_map(|node| [node.path.clone(), node.real.clone()])
             .collect();
         let is_known = |path: &String| {
-            listed.contains(path) || found.contains(path) || self.lock.file(path).next().is_some()
+            let bare = path.trim_end_matches('/');
+            let (folder, leaf) = (name::parent(bare), name::leaf(bare));
+            let is_adopted =
+                Target::is_context_file(leaf) && self.members.iter().any(|(at, _)| at == folder);
+            let of_member = self.lock.members.get(folder).is_some_and(|own| {
+                own.files
+                    .iter()
+                    .map(|it| &it.path)
+                    .chain(own.entries.iter().map(|it| &it.file))
+                    .any(|it| name::at_or_below(it, leaf).is_some())
+            });
+            let is_linked = |(at, to): &(String, String)| {
+                name::at_or_below(path, at).or(name::at_or_below(path, to)).is_some()
+            };
+            listed.contains(path)
+                || found.contains(path)
+                || self.lock.file(path).next().is_some()
+                || is_adopted
+                || of_member
+                || self.links.0.iter().any(is_linked)
         };
 
         let mut others = Vec::new();
@@ -43,11 +79,7 @@ impl ImportPlan<'_> {
                     vec![node]
                 };
                 others.extend(parts.into_iter().filter(|node| !is_known(&node.path)).map(|node| {
-                    let is_linked = found
-                        .range(node.path.clone()..)
-                        .next()
-                        .is_some_and(|path| name::below(path, &node.path).is_some());
-                    let reason = if is_linked { LINKED } else { reason(&node.path) };
+                    let reason = reason(&node.path);
                     Left::other(
                         &format!("{}{}", node.path, if node.is_folder { "/" } else { "" }),
                         reason,
@@ -56,32 +88,18 @@ impl ImportPlan<'_> {
             }
         }
         others.extend(
-            self.nested().into_iter().filter(|left| !is_known(&left.path) && !is_input(&left.path)),
+            self.nested(survey)
+                .into_iter()
+                .filter(|left| !is_known(&left.path) && !is_input(&left.path)),
         );
+        let unread = UNREAD.iter().filter(|(path, _)| self.walker.find(path).is_some());
+        others.extend(unread.map(|(path, reason)| Left::other(path, *reason)));
         self.left.extend(others);
     }
 
     /// The context files and engine folders in the rest of the place. Nested places are skipped.
-    fn nested(&self) -> Vec<Left> {
-        let (root, folders) = (self.place.root(), engine_folders());
-        let closed = folders.clone();
-        let walk = disk::walk(root)
-            .filter_entry(move |entry| {
-                let is_inside = entry
-                    .path()
-                    .parent()
-                    .and_then(|parent| parent.file_name()?.to_str())
-                    .is_some_and(|parent| closed.contains(parent));
-                let is_closed =
-                    [".git", "node_modules", LAYER].iter().any(|name| entry.file_name() == *name);
-                let is_place = entry.file_type().is_some_and(|kind| kind.is_dir())
-                    && entry.path().join(MANIFEST).exists();
-                !(is_closed || is_place || (is_inside && entry.depth() > 1))
-            })
-            .build();
-        let paths = walk
-            .flatten()
-            .filter_map(|entry| Some(disk::shown(entry.path().strip_prefix(root).ok()?)));
+    fn nested(&self, survey: &Survey) -> Vec<Left> {
+        let (paths, folders) = (survey.paths.iter().cloned(), engine_folders());
         // The walk skips what git ignores, as it does personal files. So list the root folder too.
         let top = self
             .walker
@@ -91,7 +109,13 @@ impl ImportPlan<'_> {
             .flatten()
             .filter_map(|(entry, _)| entry.into_string().ok());
         let left = |path: String| match (name::parent(&path), name::leaf(&path)) {
-            ("", file) if engines::is_generated_name(file) && file.matches('.').count() > 1 => {
+            (_, file) if Target::all().any(|it| it.context.hidden_by == Some(file)) => {
+                Some(Left::other(
+                    &path,
+                    "an engine reads it in place of the context file beside it, which then has no effect there",
+                ))
+            }
+            (_, file) if engines::is_generated_name(file) && file.matches('.').count() > 1 => {
                 Some(Left::other(&path, "it is personal"))
             }
             ("", file) if engines::is_generated_name(file) => Some(Left::other(
@@ -100,11 +124,11 @@ impl ImportPlan<'_> {
             )),
             (_, file) if engines::is_generated_name(file) => Some(Left::other(
                 &path,
-                "a nested context file applies only to its own folder, so it stays there",
+                "it is a sample, or not a file that this place adopts, so it keeps its text",
             )),
             (above, folder) if !above.is_empty() && folders.contains(folder) => Some(Left::other(
                 &format!("{path}/"),
-                "it belongs to a nested project, which can be imported on its own",
+                "an engine that starts in that folder still reads it",
             )),
             _ => None,
         };
@@ -113,7 +137,7 @@ impl ImportPlan<'_> {
 }
 
 /// The folders at the top of a place that hold nothing but engines' files.
-fn engine_folders() -> BTreeSet<&'static str> {
+pub(super) fn engine_folders() -> BTreeSet<&'static str> {
     let folders = Target::skill_folders().map(name::parent);
     folders.filter(|folder| *folder != ".github").collect()
 }

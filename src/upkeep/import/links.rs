@@ -2,26 +2,23 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use super::{Candidate, ImportPlan, Purpose};
+use super::{Candidate, ImportPlan};
 use crate::{
     base::text::{edited, front_matter::trim_blank_lines, markdown, name},
     engines::{self, Target, read::ItemKind},
-    model::paths::{LAYER, STORE},
+    model::paths::STORE,
 };
 
 /// A line that has an import and only these words, such as `See @AGENTS.md`, can be dropped.
 const POINTER_WORDS: [&str; 8] =
     ["see", "read", "follow", "also", "refer", "to", "import", "please"];
 
-/// Cursor's prefix for a link that is relative to the project's root.
-const FROM_TOP: &str = "mdc:";
-
 impl ImportPlan<'_> {
     /// Resolves imports between always-loaded texts. The importing engines become readers of the
     /// imported text, and the import is removed so that they do not get that text twice.
     pub(super) fn fold_imports(&mut self) {
         let always_loaded: Vec<_> = (0..self.candidates.len())
-            .filter(|&index| self.candidates[index].is_always_loaded())
+            .filter(|&index| self.candidates[index].item.is_always_loaded())
             .collect();
         let mut by_path = HashMap::new();
         for &index in &always_loaded {
@@ -32,13 +29,6 @@ impl ImportPlan<'_> {
             let candidate = &self.candidates[index];
             let (text, readers) = (candidate.item.body.clone(), candidate.readers.clone());
             let folder = name::parent(&candidate.first().node.path).to_owned();
-            // Where git cannot make a symbolic link, it writes a file that holds the link's target.
-            let linked = name::resolve(&folder, &text).and_then(|path| by_path.get(&path));
-            if let Some(&other) = linked.filter(|&&other| other != index) {
-                self.candidates[other].readers.extend(&readers);
-                self.candidates[index].item.body.clear();
-                continue;
-            }
             let mut edits = Vec::new();
             for (range, _) in engines::mentions(&text) {
                 let Some(path) = name::resolve(&folder, &text[range.clone()]) else { continue };
@@ -57,30 +47,18 @@ impl ImportPlan<'_> {
 
     /// Rewrites the links and imports that would point elsewhere once their document has moved.
     pub(super) fn rebase_documents(&mut self) {
-        let mut moved = HashMap::new();
-        for candidate in self.candidates.iter().filter(|candidate| {
-            candidate.item.kind == ItemKind::Document && !candidate.source.is_empty()
-        }) {
-            let gone = candidate
-                .occurrences
-                .iter()
-                .filter(|occurrence| !occurrence.stays)
-                .map(|occurrence| &occurrence.node.path);
-            let gone = gone.filter(|path| !Target::is_context_file(path));
-            moved.extend(gone.map(|path| (path.clone(), name::join(LAYER, &candidate.source))));
-        }
         for index in 0..self.candidates.len() {
             let candidate = &self.candidates[index];
-            if candidate.item.kind == ItemKind::Document && candidate.purpose != Purpose::Notes {
-                self.candidates[index].item.body = self.rebased(candidate, &moved);
+            if candidate.item.kind == ItemKind::Document {
+                self.candidates[index].item.body = self.rebased(candidate);
             }
         }
     }
 
-    fn rebased(&self, candidate: &Candidate, moved: &HashMap<String, String>) -> String {
+    fn rebased(&self, candidate: &Candidate) -> String {
         let (text, node) = (&candidate.item.body, &candidate.first().node);
         // Every engine's rules folder is as deep as the store, so one relative path fits all.
-        let new_folder = if candidate.is_always_loaded() { "" } else { STORE };
+        let new_folder = if candidate.item.is_always_loaded() { "" } else { STORE };
         let needs_dot = self.targets.iter().any(|target| target.imports_every_word());
         let links = markdown::destinations(text).into_iter().map(|range| (range, true));
 
@@ -88,24 +66,22 @@ impl ImportPlan<'_> {
             let written = &text[range.clone()];
             let written = &written[..written.find(['#', '?']).unwrap_or(written.len())];
             let range = range.start..range.start + written.len();
-            if let Some(path) = written.strip_prefix(FROM_TOP) {
-                return Some((range, format!("{FROM_TOP}{}", moved.get(path)?)));
-            }
             if written.is_empty() || written.contains(':') || written.starts_with('~') {
                 return None;
             }
             let folders = [name::parent(&node.path), name::parent(&node.real)];
             let mut resolved =
                 folders.into_iter().filter_map(|folder| name::resolve(folder, written));
-            let exists =
-                |path: &String| self.walker.folder.join(&path.replace("%20", " ")).exists();
+            let exists = |path: &String| {
+                self.walker.folder.join(&path.replace("%20", " ").replace("\\ ", " ")).exists()
+            };
             let is_relative = written.starts_with("./") || written.starts_with("../");
             let path = match resolved.clone().find(exists) {
                 Some(path) => path,
                 None if is_relative => resolved.next()?,
                 None => return None,
             };
-            let path = moved.get(&path).unwrap_or(&path);
+            let path = &path;
             if name::resolve(new_folder, written).as_ref() == Some(path) {
                 return (!is_plain_path && needs_dot).then(|| (range, format!("./{written}")));
             }

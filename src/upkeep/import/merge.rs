@@ -2,26 +2,38 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Candidate, Existing, ImportPlan, Purpose};
+use serde_json::Value;
+
+use super::{Candidate, ImportPlan, Purpose, Survey};
 use crate::{
     base::{
         disk::Blob,
-        text::{Named, digest::Digest, name, with_lf},
+        text::{Named, digest::Digest, glob::Pattern, name, with_lf},
     },
-    engines::{Target, read::ItemKind},
+    engines::{
+        Target,
+        read::{ItemKind, Translation},
+    },
     model::{Matcher, Verdict},
 };
 
 /// Two items still count as equal if only one of them has such a field.
 const OPTIONAL: [&str; 4] = ["description", "summary", "model", "compile_to"];
 
+/// The keys without which a server still starts and does the same. Those that limit it are checked
+/// when it is read, and an engine's own spelling of a neutral key has that key beside it.
+#[rustfmt::skip]
+const OPTIONAL_IN_SERVER: [&str; 21] = [
+    "description", "timeout", "startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec", "trust",
+    "autoApprove", "alwaysAllow", "alwaysLoad", "required", "gallery", "version", "dev", "enabled",
+    "disabled", "tools", "command", "args", "env", "url", "headers",
+];
+
 impl ImportPlan<'_> {
-    pub(super) fn merge(&mut self, engines: &BTreeSet<Target>, existing: Option<&Existing<'_>>) {
+    pub(super) fn merge(&mut self, engines: &BTreeSet<Target>) {
         self.fold_imports();
         self.join_equals();
-        self.targets = existing
-            .map_or_else(|| self.choose_targets(engines), |existing| existing.targets.to_vec());
-
+        self.targets = self.fixed_targets.clone().unwrap_or_else(|| self.choose_targets(engines));
         let targets = self.targets.clone();
         for candidate in &mut self.candidates {
             let is_entry =
@@ -85,9 +97,9 @@ impl ImportPlan<'_> {
         let is_needed = |standard: Target| {
             let present =
                 standard.inputs.iter().filter(|input| self.walker.find(input.path).is_some());
-            present.into_iter().any(|input| {
-                !engines.iter().any(|other| !other.is_standard() && other.owns(input.path))
-            })
+            let nested = self.members.first().map(|_| standard.context_file());
+            let mut paths = present.map(|input| input.path).chain(nested);
+            paths.any(|path| !engines.iter().any(|other| !other.is_standard() && other.owns(path)))
         };
         engines
             .iter()
@@ -104,8 +116,12 @@ impl ImportPlan<'_> {
             if candidate.purpose == Purpose::Item
                 && !matches!(candidate.item.kind, ItemKind::Hook | ItemKind::Rule)
             {
+                // Some engines get the command `git/pr` as `git-pr`.
                 groups
-                    .entry((candidate.item.kind, name::folded(&candidate.item.name)))
+                    .entry((
+                        candidate.item.kind,
+                        name::folded(&candidate.item.name).replace('/', "-"),
+                    ))
                     .or_default()
                     .push(index);
             }
@@ -124,7 +140,7 @@ impl ImportPlan<'_> {
     /// folder.
     fn with_borrowers(&self, candidate: &Candidate) -> BTreeSet<Target> {
         let borrows = |target: &&Target| {
-            candidate.occurrences.iter().any(|occurrence| target.reads(&occurrence.node.path))
+            candidate.occurrences.iter().any(|occurrence| target.loads(&occurrence.node.path))
         };
         self.targets.iter().filter(borrows).chain(&candidate.readers).copied().collect()
     }
@@ -206,8 +222,49 @@ impl ImportPlan<'_> {
                 && (guarded.contains(&candidate.item.name) || guarded.contains("*"));
             if candidate.item.kind == ItemKind::Rule {
                 self.candidates[index].targets = Some(candidate.readers.clone());
-            } else if candidate.item.is_own || is_guarded {
+            } else if candidate.item.is_own || is_guarded || self.is_limited(candidate) {
                 self.candidates[index].targets = Some(self.with_borrowers(candidate));
+            }
+        }
+    }
+
+    /// Whether settings switch `candidate` off, or it needs a key that only its own engine has.
+    fn is_limited(&self, candidate: &Candidate) -> bool {
+        let Translation { kind, name, .. } = &candidate.item;
+        let is_off = |(off, pattern): &(ItemKind, String)| {
+            off == kind && Pattern::of_wildcards(pattern).matches(name)
+        };
+        let mut keys = candidate.blocks.iter().flat_map(|(_, block)| block);
+        self.switched_off.iter().any(is_off)
+            || match kind {
+                ItemKind::Server => keys
+                    .any(|(key, value)| !OPTIONAL_IN_SERVER.contains(&&**key) && !value.is_null()),
+                ItemKind::Hook => keys.any(|(key, value)| {
+                    ["async", "asyncRewake", "once"].contains(&&**key) && value == true
+                }),
+                _ => false,
+            }
+    }
+
+    /// Gives `**/` to each glob of a rule that its engine also matches in some folder below the top.
+    pub(super) fn anchor_globs(&mut self, survey: &Survey) {
+        for candidate in &mut self.candidates {
+            let dialect = candidate.first().owner.engine().glob_dialect();
+            let paths = candidate
+                .item
+                .fields
+                .get_mut("paths")
+                .filter(|_| candidate.item.kind == ItemKind::Document);
+            for path in paths.and_then(Value::as_array_mut).into_iter().flatten() {
+                let glob = path.as_str().unwrap_or_default();
+                let floats =
+                    dialect.floating_name(glob).is_some_and(|name| survey.names.contains(name));
+                *path = if floats {
+                    format!("**/{glob}")
+                } else {
+                    glob.trim_start_matches("./").to_owned()
+                }
+                .into();
             }
         }
     }
@@ -233,7 +290,8 @@ impl ImportPlan<'_> {
                 };
                 let mut had: Vec<_> =
                     (0..group.len()).filter(|at| closeness(at).is_some()).collect();
-                had.sort_by_key(closeness);
+                // A file that is only copied still reaches whatever read it.
+                had.sort_by_key(|at| (self.candidates[group[*at]].first().stays, closeness(at)));
                 if self.candidates[group[0]].item.kind != ItemKind::Document {
                     had.truncate(1);
                 }
@@ -273,8 +331,7 @@ impl Candidate {
                 .find(|(owner, _)| *owner == other.first().owner)
                 .map(|(_, block)| block.clone())
         };
-        (self.purpose == Purpose::Notes) == (other.purpose == Purpose::Notes)
-            && ours.keys().chain(theirs.keys()).all(agrees)
+        ours.keys().chain(theirs.keys()).all(agrees)
             && self.assets.len() == other.assets.len()
             && self.assets.iter().zip(&other.assets).all(same_asset)
             && (self.item.kind == ItemKind::Document
@@ -292,6 +349,7 @@ impl Candidate {
         other.blocks.retain(|(owner, _)| self.blocks.iter().all(|(known, _)| known != owner));
         other.comments.retain(|comment| !self.comments.contains(comment));
         self.item.is_own |= other.item.is_own;
+        self.item.is_fixed |= other.item.is_fixed;
         self.blocks.append(&mut other.blocks);
         self.comments.append(&mut other.comments);
         self.occurrences.append(&mut other.occurrences);

@@ -8,16 +8,16 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Candidate, Existing, ImportPlan, Purpose, appended::joined, skill::SKILL_FILE};
+use super::{Candidate, ImportPlan, Purpose, skill::SKILL_FILE};
 use crate::{
     base::{
         diagnostic::quoted,
         disk::{Blob, Found},
         text::{
-            as_text,
+            EditableText, as_text,
             front_matter::{self, Block},
             name,
-            yaml::{self, lenient},
+            yaml::{self, Edit, lenient},
         },
     },
     engines::{
@@ -29,81 +29,80 @@ use crate::{
 };
 
 const PERMISSIONS: &str = "permissions.yaml";
-/// The only source that an import appends to. Every other source that it writes is new.
-pub(crate) const NOTES: &str = "notes.md";
 
 impl ImportPlan<'_> {
     /// Chooses the file name of every source. A file that the layer already has is never replaced.
-    pub(super) fn name_sources(&mut self, existing: Option<&Existing<'_>>) {
-        let mut taken = HashSet::from([NOTES.to_owned()]);
+    pub(super) fn name_sources(&mut self) {
+        let mut taken = HashSet::from(["notes.md".to_owned()]);
         for index in 0..self.candidates.len() {
             let is_blank = self.candidates[index].item.kind == ItemKind::Document
                 && self.candidates[index].item.body.is_empty();
-            match (self.candidates[index].purpose, self.candidates[index].item.kind) {
+            match self.candidates[index].item.kind {
                 _ if is_blank => {}
-                (Purpose::Notes, _) => self.add_to_notes(index),
-                (_, ItemKind::Rule) => PERMISSIONS.clone_into(&mut self.candidates[index].source),
+                ItemKind::Rule => {
+                    self.permissions_file().clone_into(&mut self.candidates[index].source);
+                }
                 _ => self.choose_name(index, &mut taken),
             }
         }
         self.rebase_documents();
 
-        let saved =
-            ["permissions.yaml", "permissions.yml"].into_iter().find_map(|file| self.saved(file));
-        let has_same_rules =
-            permissions(&self.candidates, &self.targets).map(|(_, blob)| blob.bytes) == saved;
-        let items = existing.map(|existing| &existing.composition.items);
-        for candidate in &mut self.candidates {
-            match candidate.item.kind {
-                ItemKind::Rule => candidate.is_present = has_same_rules,
-                ItemKind::Document if candidate.purpose != Purpose::Notes => {
-                    if let Some(source) = items.and_then(|items| same_document(items, candidate)) {
-                        (candidate.source, candidate.is_present) = (source, true);
-                    }
-                }
-                _ => {}
+        let items = self.existing.map(|existing| &existing.composition.items);
+        for candidate in self.candidates.iter_mut().filter(|it| it.item.kind == ItemKind::Document)
+        {
+            if let Some(source) = items.and_then(|items| same_document(items, candidate)) {
+                (candidate.source, candidate.is_present) = (source, true);
             }
         }
+        let (file, can_add_rules) = (self.permissions_file(), self.permissions().is_some());
         self.leave(|candidate| match candidate.item.kind {
             _ if candidate.is_present => None,
-            ItemKind::Rule => saved
-                .is_some()
-                .then(|| format!("`{LAYER}/{PERMISSIONS}` exists: add the rule there")),
-            ItemKind::Document
-                if candidate.purpose == Purpose::Notes
-                    && candidate.source.is_empty()
-                    && !candidate.item.body.is_empty() =>
-            {
-                Some(format!("`{LAYER}/{NOTES}` is not a plain text file"))
-            }
+            ItemKind::Rule => (!can_add_rules)
+                .then(|| format!("`{LAYER}/{file}` cannot be edited: add the rule there")),
             _ => namesake(items?, candidate)
                 .map(|path| format!("`{LAYER}/{path}` has the same name but different content")),
         });
     }
 
+    pub(super) fn permissions_file(&self) -> &'static str {
+        Some("permissions.yml").filter(|file| self.saved(file).is_some()).unwrap_or(PERMISSIONS)
+    }
+
+    /// The layer's permissions with the new rules, if there are any and the file can take them.
+    pub(super) fn permissions(&self) -> Option<(String, Blob)> {
+        let (file, fresh) =
+            (self.permissions_file(), permissions(&self.candidates, &self.targets)?);
+        let Some(saved) = self.saved(file).filter(|saved| *saved != fresh.bytes) else {
+            return Some((file.to_owned(), fresh));
+        };
+        let saved = EditableText::new(as_text(&saved).filter(|text| !text.is_empty())?);
+        let mut text = saved.text().to_owned();
+        for rule in self.candidates.iter().filter(|candidate| candidate.item.kind == ItemKind::Rule)
+        {
+            for (verdict, tool) in &rule.item.fields {
+                // As in a new file, a rule goes only to the engines that had it.
+                let paths: Vec<_> =
+                    if self.targets.iter().all(|target| rule.readers.contains(target)) {
+                        vec![vec![&**verdict]]
+                    } else {
+                        rule.readers.iter().map(|reader| vec![reader.name, verdict]).collect()
+                    };
+                for path in paths {
+                    text = Edit::Push(vec![tool.clone()]).apply(&text, &path)?;
+                }
+            }
+        }
+        Some((file.to_owned(), text_file(saved.saved_as(&text))))
+    }
+
     /// The bytes of a file in the layer, or `None` if the path is free. A folder, a link or an
     /// unreadable file counts as an empty file.
-    fn saved(&self, source: &str) -> Option<Vec<u8>> {
+    pub(super) fn saved(&self, source: &str) -> Option<Vec<u8>> {
         match self.walker.folder.read(&name::join(LAYER, source)) {
             Ok(Found::Missing) => None,
             Ok(Found::File(blob)) => Some(blob.bytes),
             _ => Some(Vec::new()),
         }
-    }
-
-    fn add_to_notes(&mut self, index: usize) {
-        let notes = match self.walker.folder.read(&name::join(LAYER, NOTES)) {
-            Ok(Found::Missing) => Some(String::new()),
-            Ok(Found::File(blob)) => as_text(&blob.bytes).map(str::to_owned),
-            _ => None,
-        };
-        let Some(notes) = notes else { return };
-        let candidate = &mut self.candidates[index];
-        let added = joined(&notes, &candidate.item.body);
-        candidate.is_present = added.trim_end() == notes.trim_end();
-        (candidate.source, candidate.item.body) = (NOTES.to_owned(), added);
-        // Existing notes keep their own front matter. New notes must not appear to start with any.
-        candidate.raw = (!notes.is_empty()).then(String::new);
     }
 
     fn choose_name(&mut self, index: usize, taken: &mut HashSet<String>) {
@@ -140,6 +139,9 @@ impl ImportPlan<'_> {
             }
             let is_free = self.saved(&source).is_none();
             self.candidates[index].source = source;
+            if self.candidates[index].item.is_fixed {
+                self.candidates[index].keep_in_place();
+            }
             let candidate = &self.candidates[index];
             let is_present = !is_free
                 && files(candidate)
@@ -160,7 +162,7 @@ fn same_document(items: &Items, candidate: &Candidate) -> Option<String> {
         candidate.item.fields.get("paths").cloned().unwrap_or_else(|| Value::Array(Vec::new()));
     let same = items.documents.iter().find(|document| {
         document.body.text == candidate.item.body
-            && (document.delivery == Delivery::Always) == candidate.is_always_loaded()
+            && (document.delivery == Delivery::Always) == candidate.item.is_always_loaded()
             && paths == Value::from(document.paths.clone())
             && candidate.readers.iter().all(|reader| document.targeting.includes(reader.name))
     })?;
@@ -185,17 +187,12 @@ fn namesake(items: &Items, candidate: &Candidate) -> Option<String> {
     }
 }
 
-fn text_file(text: String) -> Blob {
+pub(super) fn text_file(text: String) -> Blob {
     Blob { bytes: text.into_bytes(), executable: Some(false) }
 }
 
 fn names(targets: impl IntoIterator<Item = impl Borrow<Target>>) -> Value {
     targets.into_iter().map(|target| target.borrow().name).collect()
-}
-
-pub(super) fn manifest(targets: &[Target]) -> Blob {
-    let names: Vec<_> = targets.iter().map(|target| target.name).collect();
-    text_file(format!("version: 1\ntargets: [{}]\n", names.join(", ")))
 }
 
 /// The files for one candidate, by their paths in the layer. Permission rules have none here, since
@@ -212,8 +209,12 @@ pub(super) fn files(candidate: &Candidate) -> Vec<(String, Blob)> {
     }
     keys.extend(candidate.item.fields.clone());
     keys.extend(candidate.targets.as_ref().map(|targets| ("targets".to_owned(), names(targets))));
-    let has_blocks =
-        candidate.item.kind != ItemKind::Document || candidate.item.fields.contains_key("paths");
+    keys.extend(match candidate.homes.as_slice() {
+        [] => None,
+        [home] => Some(("keep_at".to_owned(), home.as_str().into())),
+        homes => Some(("keep_at".to_owned(), homes.into())),
+    });
+    let has_blocks = has_own_file(candidate);
     if has_blocks {
         let blocks = candidate.blocks.iter();
         keys.extend(blocks.map(|(owner, block)| (owner.name.to_owned(), block.clone().into())));
@@ -227,9 +228,6 @@ pub(super) fn files(candidate: &Candidate) -> Vec<(String, Blob)> {
         ItemKind::Rule => return Vec::new(),
         ItemKind::Subagent | ItemKind::Server | ItemKind::Hook => {
             comments(candidate) + &yaml::to_source(&keys)
-        }
-        ItemKind::Document if candidate.purpose == Purpose::Notes && candidate.raw.is_some() => {
-            format!("{body}\n")
         }
         ItemKind::Document if !has_blocks => {
             page(&(unused_front_matter(candidate) + &yaml::to_source(&keys)), body)
@@ -262,17 +260,24 @@ fn comments(candidate: &Candidate) -> String {
     candidate.comments.iter().flat_map(|comment| [comment, "\n"]).collect()
 }
 
-fn page(head: &str, body: &str) -> String {
+pub(super) fn page(head: &str, body: &str) -> String {
     if head.is_empty() && matches!(front_matter::find(body), Block::Absent) {
         return format!("{body}\n");
     }
     format!("{}\n{body}\n", front_matter::enclose(head))
 }
 
+/// Whether engines get the item as a file with front matter, and not as a part of their context file.
+fn has_own_file(candidate: &Candidate) -> bool {
+    candidate.item.kind != ItemKind::Document
+        || candidate.item.fields.contains_key("paths")
+        || (candidate.purpose != Purpose::Context && !candidate.homes.is_empty())
+}
+
 /// The engine-specific keys of a document without `paths`. No engine gets such a document as a file
 /// of its own, so no artifact carries these keys.
 fn unused_keys(candidate: &Candidate) -> Keys {
-    if candidate.item.kind != ItemKind::Document || candidate.item.fields.contains_key("paths") {
+    if has_own_file(candidate) {
         return Keys::new();
     }
     candidate.blocks.iter().flat_map(|(_, block)| block.clone()).collect()
@@ -297,7 +302,10 @@ fn unused_front_matter(candidate: &Candidate) -> String {
 /// any.
 pub(super) fn uncarried(candidate: &Candidate) -> Option<(&str, String)> {
     let mut keys = unused_keys(candidate);
-    if candidate.is_always_loaded() && candidate.item.fields.contains_key("summary") {
+    if !has_own_file(candidate)
+        && candidate.item.is_always_loaded()
+        && candidate.item.fields.contains_key("summary")
+    {
         keys.insert("description".to_owned(), Value::Null);
     }
     (candidate.is_written() && !keys.is_empty())
@@ -306,7 +314,7 @@ pub(super) fn uncarried(candidate: &Candidate) -> Option<(&str, String)> {
 
 /// Renders `permissions.yaml`. Each rule goes only to the engines that had it, so that no engine is
 /// allowed more than before.
-pub(super) fn permissions(candidates: &[Candidate], targets: &[Target]) -> Option<(String, Blob)> {
+fn permissions(candidates: &[Candidate], targets: &[Target]) -> Option<Blob> {
     let rules: Vec<_> = candidates
         .iter()
         .filter(|candidate| candidate.item.kind == ItemKind::Rule && candidate.is_written())
@@ -333,5 +341,5 @@ pub(super) fn permissions(candidates: &[Candidate], targets: &[Target]) -> Optio
         }
     }
     let keys = root.as_object()?;
-    Some((PERMISSIONS.to_owned(), text_file(yaml::to_source(keys))))
+    Some(text_file(yaml::to_source(keys)))
 }

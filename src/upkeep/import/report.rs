@@ -25,16 +25,17 @@ pub(crate) struct Left {
     pub reason: String,
     #[serde(skip)]
     pub(super) slot: Option<Slot>,
-    /// The symbolic link through which an engine reads the item, and which must therefore stay too.
-    #[serde(skip)]
-    pub(super) link: Option<String>,
 }
 
 impl Left {
-    /// A file or folder that is left, and that keeps no symbolic link in place.
+    /// The same, with its path from the place in which `folder` is a member.
+    pub(super) fn within(self, folder: &str) -> Self {
+        Self { path: name::join(folder, &self.path), ..self }
+    }
+
     pub(super) fn other(path: &str, reason: impl Into<String>) -> Self {
         let (path, reason) = (path.to_owned(), reason.into());
-        Self { path, entry: None, value: None, reason, slot: None, link: None }
+        Self { path, entry: None, value: None, reason, slot: None }
     }
 
     pub(super) fn item(
@@ -46,8 +47,6 @@ impl Left {
             entry: entry.map(|entry| entry.slot.outline()),
             value: entry.and_then(|entry| entry.value.clone()),
             slot: entry.map(|entry| entry.slot.clone()),
-            // If the settings file is itself a link, replacing that link preserves its settings.
-            link: node.link.clone().filter(|link| entry.is_none() || *link != node.path),
             ..Self::other(&node.path, reason)
         }
     }
@@ -82,8 +81,7 @@ pub(crate) enum Outcome {
 impl ImportPlan<'_> {
     /// What was taken, what was left, and the warnings.
     pub fn report(mut self) -> (Vec<Taken>, Vec<Left>, Vec<Diagnostic>) {
-        self.list_leftovers();
-        let mut taken = Vec::new();
+        let mut taken = std::mem::take(&mut self.carried.taken);
         for candidate in &self.candidates {
             self.warnings.extend(render::uncarried(candidate).map(|(path, keys)| {
                 Diagnostic::new(
@@ -106,6 +104,26 @@ impl ImportPlan<'_> {
             if candidate.is_taken() {
                 taken.push(self.describe(candidate));
             }
+        }
+        taken.extend(self.new_links().iter().map(|(at, to)| Taken {
+            kind: "link",
+            name: at.clone(),
+            from: vec![at.clone()],
+            to: Some(to.clone()),
+            outcome: Outcome::Merged,
+            targets: None,
+        }));
+        for (folder, member) in std::mem::take(&mut self.members) {
+            let (own, left, warnings) = member.report();
+            let within = |path: String| name::join(&folder, &path);
+            let moved = |it: Taken| Taken {
+                from: it.from.into_iter().map(within).collect(),
+                to: it.to.map(within),
+                ..it
+            };
+            taken.extend(own.into_iter().map(moved));
+            self.left.extend(left.into_iter().map(|left| left.within(&folder)));
+            self.warnings.extend(warnings);
         }
         self.left.sort_by(|a, b| a.order().cmp(&b.order()));
         // A file that several engines read is listed once. Entries that look alike are all listed.

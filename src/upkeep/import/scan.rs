@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     Candidate, Existing, ImportPlan, Left, Occurrence, Purpose, SettingsEntry,
-    walk::{Cause, Node, Unreadable, WalkStep},
+    walk::{Node, Unreadable, WalkStep, Walker},
 };
 use crate::{
     base::{
@@ -25,7 +25,6 @@ use crate::{
     model::{Origin, paths::LAYER},
 };
 
-pub(super) const LINKED: &str = "it was read through a link, and a link's target is never changed";
 /// The most sources that a message names for one artifact.
 const MAX_NAMED_SOURCES: usize = 3;
 
@@ -55,7 +54,7 @@ pub(super) struct InputScan<'a> {
     pub owner: Target,
     /// Whether the input is only copied, so that no build replaces it.
     pub stays: bool,
-    pub existing: Option<&'a Existing<'a>>,
+    pub existing: Option<Existing<'a>>,
 }
 
 impl InputScan<'_> {
@@ -80,14 +79,18 @@ impl InputScan<'_> {
 }
 
 impl ImportPlan<'_> {
-    /// Reads every input into candidates. Returns the engines that have files in the place.
-    pub(super) fn scan_inputs(&mut self, existing: Option<&Existing<'_>>) -> BTreeSet<Target> {
+    /// Reads each input that `is_wanted` into candidates. Returns the engines that have files in the place.
+    pub(super) fn scan_inputs(&mut self, is_wanted: fn(&Input) -> bool) -> BTreeSet<Target> {
+        let existing = self.existing;
         let mut engines = BTreeSet::new();
         let mut named = Vec::new();
         for (owner, input) in
             Target::all().flat_map(|owner| owner.inputs.iter().map(move |input| (owner, input)))
         {
-            let Some(node) = self.input(input.path) else { continue };
+            let Some(node) = is_wanted(input).then(|| self.input(input.path)).flatten() else {
+                continue;
+            };
+            self.keep_link(&node);
             let (scan, before) =
                 (InputScan { owner, stays: input.stays, existing }, self.candidates.len());
             match input.form {
@@ -95,17 +98,21 @@ impl ImportPlan<'_> {
                 Form::Shared(file, read) => {
                     engines.insert(owner);
                     let root = self.shared(scan, &node, file, read);
+                    self.switched_off
+                        .extend(root.iter().flat_map(|root| owner.engine().switched_off(root)));
                     named.extend(
                         root.and_then(|root| file.context_files(&root)).map(|files| (scan, files)),
                     );
                 }
                 Form::Skills => self.skills(scan, &node),
-                Form::Pages(ending, read) => self.pages(scan, input, &node, ending, read),
+                Form::Pages(ending, read) => self.pages(scan, &node, ending, read),
                 Form::Lists(read) => self.lists(scan, &node, read),
             }
             engines.extend(
-                (self.candidates.len() > before || matches!(input.form, Form::Context))
-                    .then_some(owner),
+                (self.candidates.len() > before
+                    || self.links.real(input.path).is_some()
+                    || matches!(input.form, Form::Context))
+                .then_some(owner),
             );
         }
         for (scan, path) in
@@ -143,9 +150,7 @@ impl ImportPlan<'_> {
         let warning = failure.warning(self.place);
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
-            let left = Left::item(&failure.node, None, failure.why);
-            let link = if failure.cause == Cause::Dangling { None } else { left.link.clone() };
-            self.left.push(Left { link, ..left });
+            self.left.push(Left::item(&failure.node, None, failure.why));
         }
         None
     }
@@ -157,8 +162,11 @@ impl ImportPlan<'_> {
         let Some(record) = self.lock.file(&node.real).next() else {
             return node.link.as_ref().is_some_and(is_adopted);
         };
-        if record.digest != header::digest(&node.real, &blob.bytes) {
-            let reason = edited_reason(&scan.sources_of_file(&node.real));
+        if record.digest != header::digest(&node.real, &blob.bytes)
+            && !header::is_intact(&blob.bytes)
+        {
+            let reason = self.carried.refusals.get(&node.real).cloned();
+            let reason = reason.unwrap_or_else(|| edited_reason(&scan.sources_of_file(&node.real)));
             self.left.push(Left::other(&node.real, reason));
         }
         true
@@ -181,15 +189,24 @@ impl ImportPlan<'_> {
             return None;
         }
         let mut claims = Lock::default();
-        self.walker.claim(node, &blob, &mut claims);
+        claims.files.extend(Walker::claim(node, &blob));
         Some((self.text(node, &blob)?, claims))
     }
 
     fn context(&mut self, scan: InputScan<'_>, node: &Node) {
-        if self.took_added_lines(scan, node) {
+        let Some((text, claims)) = self.new_text(scan, node) else { return };
+        if header::is_present(text.as_bytes()) {
+            if !header::is_intact(text.as_bytes()) {
+                self.left.push(Left::other(
+                    &node.path,
+                    edited_reason(&scan.sources_of_file(&node.real)),
+                ));
+            }
             return;
         }
-        let Some((text, claims)) = self.new_text(scan, node) else { return };
+        if node.link.is_none() && self.keep_pointer(node, &text) {
+            return;
+        }
         let (head, body) = lenient::split(&text);
         let item = Translation {
             block: head.keys,
@@ -246,28 +263,11 @@ impl ImportPlan<'_> {
     fn pages(
         &mut self,
         scan: InputScan<'_>,
-        input: &Input,
         folder: &Node,
         ending: &str,
         read: fn(Page) -> Reading,
     ) {
-        // People often keep an item in the common folder and link to it from each engine's folder.
-        // It has then been read through a link already.
-        let is_common = Target::all()
-            .filter(|target| target.is_standard())
-            .flat_map(|target| target.inputs)
-            .any(|common| name::parent(common.path) == name::parent(input.path));
-        let linked: HashSet<_> = if is_common {
-            self.candidates.iter().map(|candidate| candidate.first().node.real.clone()).collect()
-        } else {
-            HashSet::new()
-        };
-
         for (name, node) in self.files(folder, ending) {
-            if linked.contains(&node.real) {
-                self.left.push(Left::other(&node.path, LINKED));
-                continue;
-            }
             let Some((text, claims)) = self.new_text(scan, &node) else { continue };
             let (head, body) = if ending == ".toml" {
                 let parsed = toml::parse(&TextFile { name: node.path.clone(), text });
@@ -290,7 +290,7 @@ impl ImportPlan<'_> {
     }
 
     fn lists(&mut self, scan: InputScan<'_>, folder: &Node, read: fn(&Value) -> Vec<Setting>) {
-        for (_, node) in self.files(folder, ".json") {
+        for (stem, node) in self.files(folder, ".json") {
             let Some((text, claims)) = self.new_text(scan, &node) else { continue };
             let root = json::parse(&TextFile { name: node.path.clone(), text });
             let Some(root) = self.valid(&node, root) else {
@@ -304,7 +304,11 @@ impl ImportPlan<'_> {
                 self.left.push(Left::item(&node, None, "it holds something other than hooks"));
                 continue;
             }
-            for setting in settings {
+            for (mut setting, number) in settings.into_iter().zip(1..) {
+                // A build writes the hooks of one file in the order of their names.
+                if let Ok(hook) = &mut setting.reading {
+                    hook.name = format!("{}-{number:02}-{}", name::slug(&stem), hook.name);
+                }
                 self.setting(scan, &node, setting, claims.clone());
             }
         }
@@ -344,18 +348,23 @@ impl ImportPlan<'_> {
             {
                 continue;
             }
+            // The entries behind a link are those of the file that it leads to.
+            if self.links.real(&node.path).is_some() {
+                continue;
+            }
             if lost.contains(&record.slot) && (!record.slot.is_list() || setting.value.is_object())
             {
-                let reason = edited_reason(&scan.sources_of_entry(&record));
+                let reason = self.carried.refusals.get(&node.path).cloned();
+                let reason =
+                    reason.unwrap_or_else(|| edited_reason(&scan.sources_of_entry(&record)));
                 self.left.push(Left::item(node, Some(&SettingsEntry::of(&setting)), reason));
                 continue;
             }
-            let links = node.link.iter().filter_map(|link| self.walker.claim_link(link)).collect();
             self.setting(
                 scan,
                 node,
                 setting,
-                Lock { entries: BTreeSet::from([record]), links, ..Lock::default() },
+                Lock { entries: BTreeSet::from([record]), ..Lock::default() },
             );
         }
         Some(root)

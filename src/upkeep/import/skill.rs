@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     Candidate, ImportPlan, Left,
     scan::InputScan,
-    walk::{IGNORED, Node, Unreadable, WalkStep},
+    walk::{IGNORED, Node, Unreadable, WalkStep, Walker},
 };
 use crate::{
     base::text::{as_text, name, yaml::lenient},
@@ -54,9 +54,9 @@ impl ImportPlan<'_> {
         let blob = self.readable(self.walker.read(&page))?;
         let is_owned = self.is_owned(scan, &page, &blob);
         let mut claims = Lock::default();
-        self.walker.claim(&page, &blob, &mut claims);
+        claims.files.extend(Walker::claim(&page, &blob));
 
-        let mut assets = Vec::new();
+        let (mut assets, mut has_link) = (Vec::new(), page.link != folder.link);
         for step in self.walker.walk(folder, |_| false) {
             let is_skipped = step.as_ref().is_err_and(Unreadable::is_skipped);
             let node = match self.readable(step) {
@@ -66,13 +66,14 @@ impl ImportPlan<'_> {
             if node.path == page.path {
                 continue;
             }
+            has_link |= node.link != folder.link;
             let asset = self.readable(self.walker.read(&node))?;
             if is_owned && !self.is_owned(scan, &node, &asset) {
                 let source = scan.sources_of_file(&page.real);
                 let reason = format!("it was added to a generated skill: move it next to {source}");
                 self.left.push(Left::other(&node.path, reason));
             }
-            self.walker.claim(&node, &asset, &mut claims);
+            claims.files.extend(Walker::claim(&node, &asset));
             assets.push((name::below(&node.path, &folder.path)?.to_owned(), asset));
         }
         if is_owned {
@@ -82,6 +83,16 @@ impl ImportPlan<'_> {
         let text = self.text(&page, &blob)?;
         let (lenient::Head { keys, raw, comments }, body) = lenient::split(&text);
         let mut item = read::skill(Page { name: inside.to_owned(), keys, body: body.to_owned() });
+        if has_link {
+            self.left.push(Left::item(
+                folder,
+                None,
+                "it holds a symbolic link, which a build would replace",
+            ));
+            // Its engine must not get another skill of the same name.
+            self.switched_off.push((item.kind, item.name));
+            return None;
+        }
         item.set(
             "binary_assets",
             assets.iter().any(|(_, asset)| str::from_utf8(&asset.bytes).is_err()).then_some(true),

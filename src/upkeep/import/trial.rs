@@ -3,7 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{ImportPlan, walk::fix_and_retry};
+use super::{
+    Candidate, ImportPlan,
+    walk::{Cause, fix_and_retry},
+};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Severity},
@@ -24,8 +27,8 @@ fn source_of(path: &str) -> &str {
 }
 
 /// The [`source_of`] an artifact's origin, if that is in the repo layer.
-fn repo_source_of(origin: &Origin) -> Option<&str> {
-    (origin.layer.id.is_repo()).then(|| source_of(&origin.path))
+pub(super) fn repo_source_of(origin: &Origin) -> Option<&str> {
+    (origin.layer.id.is_repo() && origin.layer.root == LAYER).then(|| source_of(&origin.path))
 }
 
 impl ImportPlan<'_> {
@@ -34,16 +37,51 @@ impl ImportPlan<'_> {
         &self,
         diagnostics: impl IntoIterator<Item = &'d Diagnostic>,
     ) -> BTreeMap<&'d str, &'d Diagnostic> {
-        let layer = self.place.show(LAYER);
-        let located =
-            |found: &'d Diagnostic| Some((source_of(name::below(found.file()?, &layer)?), found));
-        diagnostics.into_iter().filter_map(located).collect()
+        diagnostics
+            .into_iter()
+            .filter_map(|found| Some((self.source_about(found)?, found)))
+            .collect()
+    }
+
+    /// The source in the layer that `found` is about.
+    pub(super) fn source_about<'d>(&self, found: &'d Diagnostic) -> Option<&'d str> {
+        Some(source_of(name::below(found.file()?, &self.place.show(LAYER))?))
     }
 
     /// Leaves each candidate whose source has one of these errors. Returns whether there was any.
     pub fn retract_invalid(&mut self, errors: &[Diagnostic]) -> bool {
+        if self.members.iter_mut().any(|(_, member)| member.retract_invalid(errors)) {
+            let failed: Vec<_> =
+                self.members.extract_if(.., |(_, it)| !it.warnings.is_empty()).collect();
+            for (folder, member) in failed {
+                self.give_up(&folder, member);
+            }
+            return true;
+        }
         let errors =
             self.by_source(errors.iter().filter(|found| found.severity() == Severity::Error));
+        // An engine whose context file is a link can get no other prose, so its targets go first.
+        let mut narrowed = false;
+        for candidate in &mut self.candidates {
+            let Some(error) =
+                errors.get(candidate.source.as_str()).filter(|it| it.kind() == Code::InTheWay)
+            else {
+                continue;
+            };
+            let mut targets =
+                candidate.targets.clone().unwrap_or_else(|| self.targets.iter().copied().collect());
+            let is_new =
+                |it: &Target| error.target() == Some(it.name) && !candidate.readers.contains(it);
+            if let Some(target) = targets.iter().copied().find(is_new) {
+                targets.remove(&target);
+                (candidate.targets, narrowed) = (Some(targets), true);
+            } else {
+                narrowed |= candidate.keep_in_place();
+            }
+        }
+        if narrowed {
+            return true;
+        }
         let (place, mut warnings) = (self.place, Vec::new());
         let changed = self.leave(|candidate| {
             if !candidate.is_written() {
@@ -101,10 +139,14 @@ impl ImportPlan<'_> {
             artifacts.diagnostics.iter().filter(|found| found.kind() == Code::UnsupportedKey),
         );
 
-        let changed = self.leave(|candidate| {
+        let links = self.links.clone();
+        let is_lost = |candidate: &Candidate| {
             let reached = paths.get(candidate.source.as_str());
             let gets_it = |reader: &Target| {
-                reached.into_iter().flatten().any(|path| reader.reads(path) || *path == GUARDS_FILE)
+                reached
+                    .into_iter()
+                    .flatten()
+                    .any(|path| links.reach(*reader, path) || *path == GUARDS_FILE)
             };
             let mut claimed =
                 candidate.occurrences.iter().flat_map(|occurrence| &occurrence.claims.entries);
@@ -122,29 +164,50 @@ impl ImportPlan<'_> {
                 }
                 _ => candidate.readers.iter().all(gets_it),
             };
-            (!is_back).then(|| "a build would not reproduce it unchanged for its engine".to_owned())
-        });
+            !is_back
+        };
+        let mut changed = false;
+        for candidate in self.candidates.iter_mut().filter(|candidate| is_lost(candidate)) {
+            changed |= candidate.keep_in_place();
+        }
+        let reason = "a build would not reproduce it unchanged for its engine";
+        let changed =
+            changed || self.leave(|candidate| is_lost(candidate).then(|| reason.to_owned()));
         self.leave_partial_files();
         changed
     }
 
     /// Deals with the `obstacles`, which are paths that a build could not write. Claims a link that
-    /// leads to no item, or else narrows a candidate's targets, or else leaves the candidate.
+    /// leads to nothing, or else narrows a candidate's targets, or else leaves the candidate.
     /// Returns whether anything changed.
     pub fn retract_blocked(&mut self, artifacts: &Artifacts, obstacles: &BTreeSet<&str>) -> bool {
-        let is_unused = |path: &&&str| {
+        let is_dead = |path: &&&str| {
             Target::could_follow(path)
-                && self.walker.claim_link(path).is_some()
-                && !self.must_stay(path)
-                && !self.unused_links.contains(**path)
+                && self
+                    .walker
+                    .find(path)
+                    .is_some_and(|step| step.is_err_and(|it| it.cause == Cause::Dangling))
+                && !self.dead_links.contains(**path)
         };
-        let unused: Vec<_> =
-            obstacles.iter().filter(is_unused).map(|path| (*path).to_owned()).collect();
-        if !unused.is_empty() {
-            self.unused_links.extend(unused);
+        let dead: Vec<_> =
+            obstacles.iter().filter(is_dead).map(|path| (*path).to_owned()).collect();
+        if !dead.is_empty() {
+            self.dead_links.extend(dead);
             return true;
         }
-
+        let is_in_the_way = |folder: &str| {
+            obstacles
+                .iter()
+                .any(|path| name::below(path, folder).is_some_and(Target::is_context_file))
+        };
+        let blocked: Vec<_> =
+            self.members.extract_if(.., |(folder, _)| is_in_the_way(folder)).collect();
+        if !blocked.is_empty() {
+            for (folder, member) in blocked {
+                self.give_up(&folder, member);
+            }
+            return true;
+        }
         let is_blocked =
             |path: &str| name::ancestors(path).chain([path]).any(|part| obstacles.contains(part));
         let kept: HashSet<_> =
@@ -198,25 +261,6 @@ impl ImportPlan<'_> {
         });
         self.leave_partial_files();
         changed
-    }
-
-    /// Whether an engine reads something through `link` that no artifact would replace.
-    pub(super) fn must_stay(&self, link: &str) -> bool {
-        let is_above_inputs = Target::inputs().any(|input| name::below(input.path, link).is_some());
-        let is_replaced = |path: &str| {
-            Target::inputs().any(|input| input.path == path && !input.stays)
-                && !Target::shared_files().any(|file| file.path == path)
-        };
-        let holds_more = || match self.walker.find(link) {
-            Some(Ok(folder)) => !self
-                .walker
-                .list(&folder)
-                .into_iter()
-                .all(|step| step.is_ok_and(|node| is_replaced(&node.path))),
-            _ => false,
-        };
-        self.left.iter().any(|left| left.link.as_deref() == Some(link))
-            || (is_above_inputs && holds_more())
     }
 
     /// Adds the warnings of the last trial: keys that the new sources lose, and obstacles that will

@@ -8,10 +8,7 @@ use crate::{
         disk::{self, Blob, Folder, Found, Kind, Walk},
         text::{digest::Digest, name},
     },
-    build::{
-        apply::{Lock, LockedFile},
-        emit::header,
-    },
+    build::{apply::LockedFile, emit::header},
     layers::{
         place::Place,
         source::{
@@ -197,17 +194,13 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// Adds to `claims` what a build must own to replace `node`: the file, or the link that leads
-    /// to it.
-    pub fn claim(&self, node: &Node, blob: &Blob, claims: &mut Lock) {
-        match &node.link {
-            Some(link) => claims.links.extend(self.claim_link(link)),
-            None => claims.files.push(LockedFile {
-                path: node.path.clone(),
-                digest: header::digest(&node.path, &blob.bytes),
-                executable: blob.executable == Some(true),
-            }),
-        }
+    /// The record that a build must own to replace `node`. What lies behind a link is not replaced.
+    pub fn claim(node: &Node, blob: &Blob) -> Option<LockedFile> {
+        node.link.is_none().then(|| LockedFile {
+            path: node.path.clone(),
+            digest: header::digest(&node.path, &blob.bytes),
+            executable: blob.executable == Some(true),
+        })
     }
 
     pub fn claim_link(&self, link: &str) -> Option<(String, Digest)> {

@@ -48,7 +48,11 @@ impl<'a> HandWritten<'a> {
             .text(LOCK)
             .and_then(|lock| Lock::parse(LOCK, &lock.text).ok())
             .unwrap_or_default();
-        let built: HashSet<_> = lock.files.iter().map(|file| file.path.as_str()).collect();
+        let members = lock.members.iter().map(|(folder, own)| (folder.as_str(), own));
+        let built = [("", &lock)].into_iter().chain(members);
+        let built: HashSet<_> = built
+            .flat_map(|(at, own)| own.files.iter().map(|it| name::join(at, &it.path)))
+            .collect();
         let inner = repository.files.iter();
         let inner =
             inner.filter_map(|file| file.strip_suffix(MANIFEST)?.strip_suffix('/')).collect();
@@ -206,7 +210,7 @@ pub(super) fn of_layers(place: &Place, loaded: &LoadedPlace) -> Vec<LintPage> {
 }
 
 fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<LintPage> {
-    let Some((tree, root)) = loaded.mount(&layer.id) else { return Vec::new() };
+    let Some((tree, _)) = loaded.mount(&layer.id) else { return Vec::new() };
     let inside =
         tree.local_root().and_then(|top| top.strip_prefix(place.root()).ok()).map(disk::shown);
     let page =
@@ -227,7 +231,7 @@ fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<LintPage>
             page
         };
     let read = |origin: &Origin, kind, targeting| {
-        let path = name::join(root, &origin.path);
+        let path = origin.in_source();
         // The loader has checked where a link leads.
         let bytes = tree
             .read(&path)
@@ -256,7 +260,13 @@ fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<LintPage>
             let kind = if is_markdown { PageKind::Document } else { PageKind::Raw };
             // The padding gives findings the line numbers of the file that the body comes from.
             let text = "\n".repeat(body.first_line - 1) + &body.text;
-            pages.push(page(&body.origin, &body.origin.path, text, kind, &document.targeting));
+            pages.push(page(
+                &body.origin,
+                &body.origin.in_source(),
+                text,
+                kind,
+                &document.targeting,
+            ));
         }
     }
     for skill in &items.skills {

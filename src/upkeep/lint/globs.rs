@@ -6,7 +6,10 @@ use super::page::{LintPage, MAX_FINDINGS, PageKind};
 use crate::base::{
     diagnostic::{Code, Diagnostic, quoted},
     repo::Repository,
-    text::glob::{self, Pattern},
+    text::{
+        glob::{self, Pattern},
+        name,
+    },
 };
 
 pub(super) fn unmatched_paths(page: &LintPage, repository: &Repository) -> Vec<Diagnostic> {
@@ -47,13 +50,16 @@ fn globs_of(value: &Value) -> impl Iterator<Item = &str> {
 
 fn matches(written: &str, page: &LintPage, repository: &Repository) -> bool {
     let written = written.trim_start_matches('/');
+    let is_negated = written.starts_with('!');
+    let written =
+        &if page.is_source { name::join(page.home(), written) } else { written.to_owned() };
     let (pattern, base) = match written.contains('/') {
         true => (Pattern::new(written), glob::base(written)),
         false if page.is_source => (Pattern::new(written), String::new()),
         // Engines match a glob with no `/` against file names at any depth.
         false => (Pattern::new(&format!("**/{written}")), String::new()),
     };
-    written.starts_with('!')
+    is_negated
         || (!base.is_empty() && repository.is_output(&base))
         || repository.below(&base).any(|file| pattern.matches(file))
 }

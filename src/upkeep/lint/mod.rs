@@ -78,7 +78,7 @@ pub(crate) fn lint(
     for manifest in own.into_iter().chain(overlay.iter().map(|text| Some(text.as_str()))) {
         match compiler.inspect(place, &lock, manifest) {
             Ok((loaded, composition)) => {
-                accepted.extend(loaded.manifest.allowed_warnings.iter().copied());
+                accepted.extend(loaded.manifest.allowed_warnings.iter().cloned());
                 let own = gather::of_layers(place, &loaded);
                 findings.extend(layers::of_composition(&loaded, &composition, &own, options, now));
                 pages.extend(own);
@@ -104,7 +104,8 @@ pub(crate) fn lint(
     );
     findings.retain(|found| {
         let is_named = |code: &String| code == found.code() || code == found.kind().name();
-        let is_accepted = found.severity() < Severity::Error && accepted.contains(&found.kind());
+        let is_accepted =
+            found.severity() < Severity::Error && accepted.iter().any(|it| it.covers(found));
         !is_accepted && !options.allowed.iter().any(is_named)
     });
     let files: Vec<_> = pages.iter().map(|page| &page.file).collect();

@@ -76,6 +76,15 @@ impl LintPage {
         }
     }
 
+    /// The folder that the page is about: its own, or for a member's source that of the member.
+    pub fn home(&self) -> &str {
+        match self.path.split_once("/.agent/") {
+            Some((member, _)) if self.is_source => member,
+            _ if self.is_source => "",
+            _ => name::parent(&self.path),
+        }
+    }
+
     pub fn is_prose(&self) -> bool {
         matches!(self.kind, PageKind::Context | PageKind::Rule | PageKind::Document)
     }

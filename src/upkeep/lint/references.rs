@@ -25,9 +25,10 @@ const USUAL_FOLDERS: [&str; 10] =
 /// The folders that a relative path in `page` may start from.
 fn bases(page: &LintPage) -> Vec<String> {
     let folder = name::parent(&page.path);
-    let mut bases = vec![folder.to_owned(), String::new()];
+    let mut bases = vec![folder.to_owned(), page.home().to_owned(), String::new()];
+    bases.dedup();
     match page.kind {
-        PageKind::Document => bases.push(STORE.to_owned()),
+        PageKind::Document => bases.push(name::join(page.home(), STORE)),
         // The assets of a skill whose text is in `body.md`.
         PageKind::Prompt if page.is_source => bases.push(name::join(folder, "files")),
         _ => {}

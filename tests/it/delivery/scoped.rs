@@ -20,7 +20,7 @@ fn each_engine_gets_the_rule_in_its_own_form() {
     let sandbox = Sandbox::new();
     let place = built(&sandbox, "claude, cursor, antigravity", "");
 
-    let paths = json!({"paths": ["src/*.{ts,js}", "docs/**"]});
+    let paths = json!({"paths": ["src/*.{ts,js}", "docs/**/*"]});
     assert_eq!(page(&place, CLAUDE), (paths, "No globals.".to_owned()));
     let globs = "src/*.ts,src/*.js,docs/**";
     assert!(place.read(".cursor/rules/web.mdc").starts_with(&format!("---\nglobs: {globs}\n")));
@@ -57,7 +57,7 @@ fn a_leading_dot_and_a_folder_are_spelled_as_engines_match_them() {
     let sandbox = Sandbox::new();
     let place = sandbox.place("targets: [claude, cursor]");
     place.write(".agent/web.md", document("paths: [./src/**, docs/]", "Web.")).build();
-    assert_eq!(page(&place, CLAUDE).0["paths"], json!(["src/**", "docs/**"]));
+    assert_eq!(page(&place, CLAUDE).0["paths"], json!(["src/**/*", "docs/**/*"]));
     assert!(place.read(".cursor/rules/web.mdc").contains("globs: src/**,docs/**\n"));
     place.write(MANIFEST, "targets: [copilot]").build();
     assert_eq!(page(&place, COPILOT).0["applyTo"], "src/**,docs/**");

@@ -50,7 +50,7 @@ fn equal_copies_of_a_skill_merge_and_a_drifted_one_stays_apart() {
 }
 
 #[test]
-fn a_skill_stays_in_its_engines_folder_if_a_path_depends_on_that() {
+fn a_skill_stays_in_its_engines_folder() {
     let sandbox = Sandbox::new();
     let place = sandbox.folder("place");
     for (name, body) in [
@@ -65,8 +65,8 @@ fn a_skill_stays_in_its_engines_folder_if_a_path_depends_on_that() {
     adopt(&place);
 
     let is_home = |name| place.exists(&format!(".gemini/skills/{name}/SKILL.md"));
-    assert_eq!(["ci", "near", "base", "c"].map(is_home), [true, true, true, false]);
-    assert!(place.exists(".agents/skills/c/SKILL.md"));
+    assert_eq!(["ci", "near", "base", "c"].map(is_home), [true; 4]);
+    assert!(!place.exists(".agents") && !place.exists(".gemini/commands"));
 }
 
 #[test]
@@ -81,7 +81,10 @@ fn every_spelling_of_a_tool_list_means_the_same() {
         let sandbox = Sandbox::new();
         let place = sandbox.folder("place");
         let text = format!("---\ndescription: Use when: tests fail\ntools: {written}\n---\nFix.\n");
-        place.write(".claude/agents/qa/a.md", text).write(".claude/agents/README.md", "Ours.\n");
+        place
+            .write("GEMINI.md", "Rules.\n")
+            .write(".claude/agents/qa/a.md", text)
+            .write(".claude/agents/README.md", "Ours.\n");
 
         assert_eq!(left(&adopt(&place)), [".claude/agents/README.md"]);
 

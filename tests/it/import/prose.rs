@@ -57,20 +57,19 @@ fn a_file_that_only_points_to_another_has_no_source() {
         let report = adopt(&place);
 
         assert_eq!(report["files"], json!([".agent/manifest.yaml", ".agent/project.md"]));
-        assert_eq!(place.read("CLAUDE.md").matches("Shared.").count(), 1);
+        assert_eq!(place.read("CLAUDE.md"), pointer);
     }
 }
 
 #[test]
-fn a_line_that_says_more_than_its_import_is_kept() {
+fn a_pointer_keeps_its_own_text() {
     let sandbox = Sandbox::new();
     let place = sandbox.folder("place");
     place.write("CLAUDE.md", "Never edit @AGENTS.md\n").write("AGENTS.md", "Shared.\n");
 
     adopt(&place);
 
-    let claude = place.read("CLAUDE.md");
-    assert!(claude.contains("Never edit `@AGENTS.md`") && claude.contains("Shared."), "{claude}");
+    assert_eq!(place.read("CLAUDE.md"), "Never edit @AGENTS.md\n");
     assert!(!place.read("AGENTS.md").contains("Never edit"));
 }
 
@@ -88,10 +87,17 @@ fn imports_and_links_lead_to_the_same_files_after_a_move() {
 
     adopt(&place);
 
-    let moved = "Use @docs/a.md and [a](docs/a.md#top), not `@../b.md`.";
-    assert!(place.read("CLAUDE.md").contains(moved));
-    assert_eq!(page(&place, ".claude/rules/web-ui.md").1, "[a](../../docs/a.md)");
-    assert!(!place.exists(".claude/CLAUDE.md") && !place.exists(".claude/rules/web/ui.md"));
+    assert_eq!(
+        page(&place, ".agent/project.md").1,
+        "Use @docs/a.md and [a](docs/a.md#top), not `@../b.md`."
+    );
+    assert!(
+        place
+            .read(".claude/CLAUDE.md")
+            .ends_with("Use @../docs/a.md and [a](../docs/a.md#top), not `@../b.md`.\n")
+    );
+    assert_eq!(page(&place, ".claude/rules/web/ui.md").1, "[a](../../../docs/a.md)");
+    assert!(!place.exists("CLAUDE.md") && !place.exists(".agents"));
 }
 
 #[test]
@@ -107,7 +113,7 @@ fn a_scoped_rule_keeps_its_globs_in_every_spelling() {
 
         adopt(&place);
 
-        assert_eq!(page(&place, ".agent/ts.md").0["paths"], json!(["*.{ts,js}", "docs/**"]));
+        assert_eq!(page(&place, ".agent/ts.md").0["paths"], json!(["**/*.{ts,js}", "docs/**"]));
         assert!(place.read(path).ends_with("---\n\nNo any.\n"));
     }
 }
@@ -130,7 +136,10 @@ fn a_context_file_that_settings_name_is_copied_and_stays() {
     {
         let sandbox = Sandbox::new();
         let place = sandbox.folder("place");
-        place.write(".gemini/settings.json", settings.to_string()).write("docs/AI.md", "Cents.\n");
+        place
+            .write("CLAUDE.md", "Cents.\n")
+            .write(".gemini/settings.json", settings.to_string())
+            .write("docs/AI.md", "Cents.\n");
 
         let report = adopt(&place);
 

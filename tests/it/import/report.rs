@@ -50,14 +50,20 @@ fn a_dry_run_reports_the_same_and_touches_nothing() {
 }
 
 #[test]
-fn a_repository_with_no_agent_files_is_shown_how_to_start() {
+fn a_repository_with_no_agent_files_gets_a_first_manifest_and_rules_file() {
     let sandbox = Sandbox::new();
     let place = sandbox.repository("place");
-    let before = place.write("README.md", "Hello.\n").tree();
-
-    place.run("import").exits(0).prints("mkdir .agent").prints("agent-ctx build");
-
+    let before =
+        place.write(".clinerules", "Hello.\n").write(".agent/workflows/a.md", "Go.\n").tree();
+    place.run("init").exits(2).says("agent-ctx import").omits("lint");
+    place.run("import --dry-run").exits(0);
     assert_eq!(place.tree(), before);
+
+    let run = place.run("import").exits(0).prints("Targets: claude, gemini.").prints("codex");
+
+    run.prints("left        .agent/workflows").prints("left        .clinerules");
+    place.build();
+    assert!(place.read("CLAUDE.md").contains("# Rules for agents"));
 }
 
 #[test]
@@ -69,7 +75,7 @@ fn what_is_not_taken_is_listed_and_stays() {
         ".claude/plugins/p/plugin.json",
         ".claude/rules/devdocs-state.md",
         ".claude/settings.local.json",
-        "api/AGENTS.md",
+        "templates/api/AGENTS.md",
     ];
     for path in others.iter().chain(&["CLAUDE.md"]) {
         place.write(path, "{}\n");

@@ -63,14 +63,13 @@ fn a_hook_in_another_dialect_comes_back_as_it_was() {
     let hook = json!({"type": "command", "command": "w.sh", "name": "w", "timeout": 1500});
     let gemini = json!({"hooks": {"BeforeTool": [{"matcher": "write_.*", "hooks": [hook]}]}});
     let hook = json!({"type": "command", "bash": "g.sh", "powershell": "g.ps1", "timeoutSec": 5});
-    let copilot = json!({"version": 1, "hooks": {"preToolUse": [hook]}});
+    let copilot = json!({"version": 1, "hooks": {"preToolUse": [hook, {"type": "command", "bash": "a.sh", "powershell": "a.ps1"}]}});
     place.write(GEMINI, gemini.to_string()).write(".github/hooks/h.json", copilot.to_string());
 
-    assert_eq!(adopt(&place)["counts"]["kept_apart"], 2);
+    assert_eq!(adopt(&place)["counts"]["kept_apart"], 3);
 
     assert_eq!(place.json(GEMINI), gemini);
-    assert_eq!(place.json(".github/hooks/pre-tool-use-g.json"), copilot);
-    assert!(!place.exists(".github/hooks/h.json"));
+    assert_eq!(place.json(".github/hooks/h.json"), copilot);
 }
 
 #[test]

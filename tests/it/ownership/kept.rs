@@ -118,14 +118,14 @@ fn an_entry_that_import_adopted_goes_with_its_source() {
 }
 
 #[test]
-fn a_lock_of_the_first_release_is_fresh_and_owns_what_it_lists() {
+fn a_lock_of_the_first_release_opens_and_owns_what_it_lists() {
     let sandbox = Sandbox::new();
     let place = place_for(&sandbox, "claude");
     place.write(RULES, "deny: [WebFetch]\n").build();
     place.write(LOCK, include_str!("built-by-0.1.0.lock"));
 
-    assert_eq!(place.build().stdout, "up to date\n");
-    place.remove(RULES).build();
+    assert_eq!(place.build().stdout, "updated  .agent/build.lock\nbuilt: 1 updated\n");
+    place.write(LOCK, include_str!("built-by-0.1.0.lock")).remove(RULES).build();
 
     assert!(!place.exists(SETTINGS));
 }

@@ -49,7 +49,7 @@ fn force_writes_a_new_lock_and_lists_what_is_left_over() {
     let sandbox = Sandbox::new();
     let place = built(&sandbox);
     let context = place.read("CLAUDE.md");
-    place.remove(LOCK).remove(HOOK).remove(".agent/skills");
+    place.remove(LOCK).remove(HOOK).remove(".agent/skills").remove(".agent/rules.md");
 
     let run = place.run("build --force").exits(0);
 

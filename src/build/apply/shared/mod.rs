@@ -227,6 +227,13 @@ pub(crate) fn span(text: &str, entry: &Entry) -> Option<Range<usize>> {
     }
 }
 
+/// The data of a file that holds nothing but `entry`.
+pub(crate) fn alone(entry: &Entry) -> Value {
+    let mut root = Value::Null;
+    data::insert(&mut root, &entry.slot, entry.value.clone());
+    root
+}
+
 /// The data of a shared file that has these `bytes`.
 pub(crate) fn read(
     file: &'static SharedFile,

@@ -10,7 +10,7 @@ use crate::{
         engine::Imports,
         output::{Output, warning},
     },
-    model::{Document, Item},
+    model::{Delivery, Document, Item},
 };
 
 /// Warns if the engine gets `document` without being its target, or cannot follow its `import`.
@@ -23,7 +23,10 @@ pub(super) fn warn_of_document(
 ) {
     let target = out.target;
     if !document.targeting.includes(target.name) {
-        if let Some(file) = files.iter().find(|file| target.reads(file)) {
+        if let Some(file) = files.iter().find(|file| out.build.links.reach(target, file))
+            && !document.id.starts_with('_')
+            && !target.has_at_home(&document.targeting)
+        {
             let problem =
                 format!("gets {document}, which does not target it, as it reads `{file}`");
             out.warn(
@@ -32,8 +35,9 @@ pub(super) fn warn_of_document(
                 "add the engine to the item's `targets`, or accept this in `allow_warnings`",
             );
         }
-    } else if target.context.imports == Imports::None
-        && let Some(import) = import
+    } else if let Some(import) = import
+        && (target.context.imports == Imports::None
+            || (target.imports_every_word() && import.contains(' ')))
     {
         let problem =
             format!("does not import files, so it gets `{import}` in {document} as plain text");
@@ -43,6 +47,36 @@ pub(super) fn warn_of_document(
             "put the text in the layer, or tell the agent in words to read the file",
         );
     }
+}
+
+/// Reports each of `documents` that `target` cannot get, as its context file is a link to `source`.
+pub(super) fn of_linked_context(
+    target: Target,
+    source: &str,
+    documents: &[Arc<Item<Document>>],
+) -> Vec<Diagnostic> {
+    let file = target.context_file();
+    let hint = format!(
+        "remove the link `{file}` and its line under `links`, and give a document `source: {source}`"
+    );
+    let report = |document: &Arc<Item<Document>>| {
+        let problem =
+            format!("does not get {document} through `{file}`, which is a link to `{source}`");
+        // An on-demand document is still in a rule file or in `route`, and an index has no source.
+        let is_lost = document.delivery == Delivery::Always && !document.id.starts_with('_');
+        let code = if is_lost { Code::InTheWay } else { Code::UnreadContext };
+        warning(target, code, &problem, &hint).in_file(&document.origin)
+    };
+    let has_rules = target
+        .folders
+        .iter()
+        .any(|(folder, _)| folder.ends_with("rules") && target.has_input_at(folder));
+    let lacks = |it: &&Arc<Item<Document>>| {
+        it.targeting.includes(target.name)
+            && !target.has_at_home(&it.targeting)
+            && !(it.is_scoped() && has_rules)
+    };
+    documents.iter().filter(lacks).map(report).collect()
 }
 
 /// The warning about `store: home`, if `target` needs permission to read outside the workspace.
@@ -61,7 +95,7 @@ pub(super) fn check_files(has_imports: bool, out: &mut Output<'_>) {
         .emitted
         .files
         .iter()
-        .filter(|file| target.reads(&file.path))
+        .filter(|file| out.build.links.reach(target, &file.path))
         .map(|file| (file.path.clone(), Arc::clone(&file.content)))
         .collect();
     let Some((path, bytes)) = read

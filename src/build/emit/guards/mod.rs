@@ -2,7 +2,7 @@
 
 mod launcher;
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -11,10 +11,11 @@ use crate::{
         diagnostic::{Code, quoted},
         text::name,
     },
+    build::compose::Composition,
     engines::{
-        File, NOTICE, SourceSpan, Target,
+        Entry, File, NOTICE, SourceSpan, Target,
         contract::{Feature, Fields},
-        output::{BuildInfo, Emitted, Output, warning},
+        output::{BuildInfo, Emitted, Output, Scope, warning},
         placeholders, rules,
     },
     model::{
@@ -44,40 +45,101 @@ struct Collector<'a> {
     origins: Vec<&'a Origin>,
 }
 
-/// The artifacts of the runner. There are none if every engine's own settings will do.
-pub(super) fn emit(items: &Items, build: &BuildInfo<'_>) -> Emitted {
-    let mut collector = Collector::default();
-    collector.add_rules(items, build);
-    collector.add_hooks(&items.hooks, build);
-    collector.add_subagents(items, build);
-
-    let mut emitted = Emitted::default();
+/// The artifacts of the runner, and the entries that only members need. There are none if every
+/// engine's own settings will do.
+pub(super) fn emit(composition: &Composition, build: &BuildInfo<'_>) -> (Emitted, Vec<Entry>) {
+    let items = &composition.items;
+    let (mut emitted, mut for_members) = (Emitted::default(), Emitted::default());
+    let mut place = Collector::of(items, build);
+    // At the top of the place, the reference engine's own settings enforce every rule.
+    let needs_runner_at_top = |(target, event): (Target, &str), guards: &Guards| {
+        let mut own = guards.clone();
+        own.retain_for(target.name);
+        !target.is_reference()
+            || own.hooks.iter().any(|hook| hook.event == event)
+            || (event == Hook::BEFORE_TOOL && !own.subagents.is_empty())
+    };
+    // Without agent-ctx, the launcher cannot tell where an agent works, and blocks for all members.
+    let mut watched = place.guards.clone();
+    let of_member = BuildInfo {
+        scope: Scope::Member,
+        skill_names: HashSet::new(),
+        command_names: HashSet::new(),
+        ..*build
+    };
+    for member in &composition.members {
+        let own = Collector::of(&member.composition.items, &of_member);
+        place.guards.members.extend((!own.dispatches.is_empty()).then(|| member.folder.clone()));
+        for ((target, event), wanted) in own.dispatches {
+            let dispatch = place.dispatch(target, event, wanted.origin);
+            dispatch.timeout = dispatch.timeout.max(wanted.timeout);
+        }
+        watched.rules.extend(own.guards.rules);
+        watched.subagents.extend(own.guards.subagents);
+        watched
+            .hooks
+            .extend(own.guards.hooks.into_iter().filter(|it| it.event == Hook::BEFORE_TOOL));
+    }
     warn_of_hookless(items, build, &mut emitted);
-    if collector.dispatches.is_empty() {
-        return emitted;
+    place.dispatches.sort_keys();
+    for (&key @ (target, event), dispatch) in &place.dispatches {
+        let at_top = needs_runner_at_top(key, &place.guards);
+        register(
+            target,
+            event,
+            dispatch,
+            build,
+            if at_top { &mut emitted } else { &mut for_members },
+        );
     }
-    let Collector { mut guards, mut dispatches, origins } = collector;
-    dispatches.sort_keys();
-    for (&(target, event), dispatch) in &dispatches {
-        register(target, event, dispatch, build, &mut emitted);
+    let dispatches: Vec<_> = place.dispatches.keys().copied().collect();
+    if let Some(file) = place.file(items) {
+        let script = launcher::script(&Guards { notice: notice(), ..watched }, &dispatches);
+        let launcher =
+            File::new(GUARDS_LAUNCHER.to_owned(), Content::new(script), file.spans.clone());
+        emitted.files.extend([file, launcher]);
     }
+    (emitted, for_members.entries)
+}
 
-    guards.version = Guards::VERSION;
-    guards.notice = format!(
-        "{NOTICE} the layers. Edit permissions.yaml, hooks/ or subagents/ there, then run agent-ctx build."
-    );
-    guards.servers = server_names(items, &guards);
-    let spans: Vec<_> = origins.into_iter().map(|origin| SourceSpan::made(0, origin)).collect();
-    let script = launcher::script(&guards, &dispatches.keys().copied().collect::<Vec<_>>());
-    let commands: IndexSet<_> = guards.hooks.iter().map(|hook| hook.command.as_str()).collect();
-    let runs = (!commands.is_empty()).then(|| Vec::from_iter(commands).join("; "));
-    let text = format!("{:#}\n", serde_json::json!(guards));
-    let file = |path: &str, text| File::new(path.to_owned(), Content::new(text), spans.clone());
-    emitted.files.extend([File { runs, ..file(GUARDS_FILE, text) }, file(GUARDS_LAUNCHER, script)]);
+/// The guards file of a member. Engines reach it through the hooks of the place.
+pub(super) fn of_member(items: &Items, build: &BuildInfo<'_>) -> Emitted {
+    let mut collector = Collector::of(items, build);
+    collector.guards.is_member = true;
+    let mut emitted =
+        Emitted { files: Vec::from_iter(collector.file(items)), ..Emitted::default() };
+    warn_of_hookless(items, build, &mut emitted);
     emitted
 }
 
+fn notice() -> String {
+    format!(
+        "{NOTICE} the layers. Edit permissions.yaml, hooks/ or subagents/ there, then run agent-ctx build."
+    )
+}
+
 impl<'a> Collector<'a> {
+    fn of(items: &'a Items, build: &BuildInfo<'_>) -> Self {
+        let mut collector = Self::default();
+        collector.add_rules(items, build);
+        collector.add_hooks(&items.hooks, build);
+        collector.add_subagents(items, build);
+        collector
+    }
+
+    /// The guards file, if any engine calls the runner.
+    fn file(self, items: &Items) -> Option<File> {
+        let Self { guards, dispatches, origins } = self;
+        dispatches.first()?;
+        let servers = server_names(items, &guards);
+        let guards = Guards { version: Guards::VERSION, notice: notice(), servers, ..guards };
+        let spans = origins.into_iter().map(|origin| SourceSpan::made(0, origin)).collect();
+        let commands: IndexSet<_> = guards.hooks.iter().map(|hook| hook.command.as_str()).collect();
+        let runs = (!commands.is_empty()).then(|| Vec::from_iter(commands).join("; "));
+        let content = Content::new(format!("{:#}\n", serde_json::json!(guards)));
+        Some(File { runs, ..File::new(GUARDS_FILE.to_owned(), content, spans) })
+    }
+
     fn dispatch(
         &mut self,
         target: Target,
@@ -190,6 +252,7 @@ fn register(
         targeting: Targeting {
             targets: Some(vec![target.name]),
             blocks: vec![(target.name, block)],
+            ..Targeting::default()
         },
         ..Item::new(format!("agent-ctx-{event}"), dispatch.origin.clone(), spec)
     };

@@ -15,7 +15,7 @@ use crate::{
         tools::Vocabulary,
         variables::references,
     },
-    model::{Command, Document, Hook, Item, Server, Subagent},
+    model::{Command, Delivery, Document, Hook, Item, Server, Subagent},
 };
 
 const AGENTS: &str = ".agents/agents";
@@ -33,6 +33,7 @@ static PROFILE: Profile = Profile {
     context: ContextSupport {
         substitute: Some("GEMINI.md"),
         ceiling: Some(24_000),
+        loads_nested: false,
         ..ContextSupport::new("AGENTS.md", Imports::None)
     },
     skills: SkillSupport::COMMON,
@@ -82,9 +83,16 @@ impl Engine for Antigravity {
     }
 
     fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
+        let Some(globs) = out.rule_globs(document) else { return out.skip_block() };
+        let trigger = match document.delivery {
+            Delivery::Always => "always_on",
+            _ if document.is_scoped() => "glob",
+            _ if document.summary.is_some() => "model_decision",
+            _ => "manual",
+        };
         let fields = out.with_block(fields([
-            ("trigger", "glob".into()),
-            ("globs", comma_globs(&document.paths).into()),
+            ("trigger", trigger.into()),
+            ("globs", document.is_scoped().then(|| comma_globs(&globs)).into()),
             ("description", document.summary.as_deref().into()),
         ]));
         out.scoped_rule(document, (RULES, ".md"), &fields);
@@ -94,6 +102,10 @@ impl Engine for Antigravity {
     /// list that skill beside their own copy of the command. If any of them is a target, the
     /// command becomes a manual rule, which only Antigravity reads.
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        if let Some(workflow) = out.home {
+            let fields = out.with_block(fields([("description", command.summary().into())]));
+            return out.page_of(workflow.to_owned(), &fields, &command.body.text, &command.body);
+        }
         out.warn_of_command_limits(command, true);
         if out.common_skill_readers().all(|target| target == out.target) {
             if out.command_as_skill(command, COMMON_SKILLS).is_some() {
@@ -204,7 +216,12 @@ fn read_rule(mut page: Page) -> Reading {
         .ok_or("it has no `trigger`, so no engine loads it")?;
     let globs =
         if trigger == "glob" { read::take_globs(&mut page.keys, "globs") } else { Vec::new() };
-    Ok(read::rule(page, trigger == "always_on", globs))
+    let mut rule = read::rule(page, trigger == "always_on", globs);
+    if trigger == "manual" {
+        rule.block.insert("trigger".to_owned(), trigger.into());
+        (rule.is_own, rule.is_fixed) = (true, true);
+    }
+    Ok(rule)
 }
 
 fn read_subagent(mut page: Page) -> Reading {

@@ -1,11 +1,14 @@
 //! Claude Code's hooks, whose contract is the one that sources are written for.
 
+use serde_json::Value;
+
 use super::PROJECT_VARIABLE;
 use crate::{
     base::text::Named,
     engines::{
         contract::{Asking, Feature, Fields, HookContract, Reply, Response},
         shapes::fields,
+        variables,
     },
     model::Hook,
 };
@@ -28,6 +31,26 @@ pub(super) static CONTRACT: HookContract = HookContract {
 /// Claude Code starts a hook in the folder that the agent's shell has moved to.
 pub(super) fn at_top(command: &str) -> String {
     format!("cd \"${PROJECT_VARIABLE}\" || exit 2; {command}")
+}
+
+pub(super) fn is_posix(handler: &Fields) -> bool {
+    !handler.contains_key("args") && handler.get("shell").is_none_or(|shell| shell == "bash")
+}
+
+/// Makes `handler` run as if Claude Code had been started in the folder `up`, such as `../..`.
+pub(super) fn start_higher(handler: &mut Fields, up: &str) {
+    if !is_posix(handler) {
+        let variable = format!("${{{PROJECT_VARIABLE}}}");
+        let higher = |text: &str| text.replace(&variable, &format!("{variable}/{up}"));
+        handler.values_mut().for_each(|value| variables::rewrite_all(value, &higher));
+    } else if let Some(Value::String(command)) = handler.get_mut("command") {
+        // Claude Code fills in the braced form itself, before the shell can change the variable.
+        let own = command
+            .replace(&format!("${{{PROJECT_VARIABLE}}}"), &format!("${{{PROJECT_VARIABLE}-}}"));
+        *command = format!(
+            "cd \"${PROJECT_VARIABLE}/{up}\" || exit 2; export {PROJECT_VARIABLE}=\"$PWD\"; {own}"
+        );
+    }
 }
 
 /// Whether a word of `command` looks like a path from the top of the place, as `./x.sh` does.

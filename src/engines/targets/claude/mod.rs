@@ -11,15 +11,14 @@ use crate::{
         text::{Named, name},
     },
     engines::{
-        SharedFile, Slot, Syntax,
+        Entry, SharedFile, Slot, Syntax,
         engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
+        globs::GlobDialect,
+        inheritance::Inheritance,
         output::Output,
-        read::{self, Dialect, Input, Page, Reading, Setting},
+        read::{self, Dialect, Input, ItemKind, Page, Reading, Setting},
         rules::Rule,
-        shapes::{
-            command_handler, fields, list_if_any, mcp_server, rule_globs, session_context,
-            tool_list,
-        },
+        shapes::{command_handler, fields, list_if_any, mcp_server, session_context, tool_list},
         variables,
     },
     model::{
@@ -30,6 +29,10 @@ use crate::{
 const AGENTS: &str = ".claude/agents";
 const COMMANDS: &str = ".claude/commands";
 pub(crate) const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+/// In a skill's text, these stand for the skill's own folder and for the top of the place.
+pub(crate) const FOLDER_VARIABLES: [&str; 2] = ["${CLAUDE_SKILL_DIR}", "${CLAUDE_PROJECT_DIR}"];
+/// The variables of a skill's text for which no other engine has a value.
+pub(crate) const SESSION_VARIABLES: [&str; 2] = ["${CLAUDE_SESSION_ID}", "${CLAUDE_EFFORT}"];
 const SKILLS: &str = ".claude/skills";
 pub(super) const RULES: &str = ".claude/rules";
 
@@ -87,7 +90,8 @@ impl Engine for Claude {
     }
 
     fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
-        let fields = out.with_block(fields([("paths", rule_globs(&document.paths).into())]));
+        let Some(globs) = out.rule_globs(document) else { return out.skip_block() };
+        let fields = out.with_block(fields([("paths", list_if_any(globs))]));
         out.scoped_rule(document, (RULES, ".md"), &fields);
     }
 
@@ -152,8 +156,7 @@ impl Engine for Claude {
 
     fn hook(&self, hook: &Item<Hook>, out: &mut Output<'_>) {
         let mut handler = out.with_block(command_handler(out.hook_command(hook), hook.timeout));
-        let is_posix =
-            !handler.contains_key("args") && handler.get("shell").is_none_or(|it| it == "bash");
+        let is_posix = hooks::is_posix(&handler);
         if let Some(Value::String(command)) = handler.get_mut("command")
             && out.build.adapts(hook)
             && is_posix
@@ -193,6 +196,31 @@ impl Engine for Claude {
         }
     }
 
+    fn glob_dialect(&self) -> GlobDialect {
+        GlobDialect::Gitignore
+    }
+
+    fn inheritance(&self) -> Option<Inheritance> {
+        Some(Inheritance { settings: &SETTINGS, skills: None, adapt: in_member })
+    }
+
+    fn switched_off(&self, settings: &Value) -> Vec<(ItemKind, String)> {
+        let mut off = read::named(ItemKind::Server, &settings["disabledMcpjsonServers"]);
+        off.extend(read::keys_where(ItemKind::Skill, &settings["skillOverrides"], |it| it != "on"));
+        off.extend((settings["disableAllHooks"] == true).then(|| (ItemKind::Hook, "*".to_owned())));
+        for (_, rule) in read::named(ItemKind::Rule, &settings["permissions"]["deny"]) {
+            let rule = Tool::new(&rule);
+            let kinds: &[_] = match rule.name() {
+                "Skill" => &[ItemKind::Skill, ItemKind::Command],
+                "Agent" | "Task" => &[ItemKind::Subagent],
+                _ => &[],
+            };
+            let name = rule.scope().unwrap_or("*").trim_end_matches(" *").trim_end_matches(":*");
+            off.extend(kinds.iter().map(|&kind| (kind, name.to_owned())));
+        }
+        off
+    }
+
     fn permission_settings(&self, out: &mut Output<'_>) {
         out.check_block::<PermissionBlock>();
         for (key, value) in out.with_strict_block(
@@ -202,6 +230,27 @@ impl Engine for Claude {
             out.entry(&SETTINGS, Slot::key(["permissions", &key]), value);
         }
     }
+}
+
+/// An entry of the place's settings, for an agent that starts in a member.
+fn in_member(entry: &Entry, up: &str) -> Option<Value> {
+    let mut value = entry.value.clone();
+    match (&entry.slot, &mut value) {
+        (Slot::Hook(..), Value::Object(handler)) => hooks::start_higher(handler, up),
+        (Slot::Element(_), Value::String(rule)) => {
+            let rule = Tool::new(rule);
+            let holds = entry.slot.restricts() && rule.matches_at_any_depth();
+            if rule.project_path().is_some() && !holds {
+                return None;
+            }
+        }
+        // These are `additionalDirectories`.
+        (_, Value::Array(_)) => variables::rewrite_all(&mut value, &|folder| {
+            if folder.starts_with(['/', '~']) { folder.to_owned() } else { name::join(up, folder) }
+        }),
+        _ => {}
+    }
+    Some(value)
 }
 
 /// Adds a server to `.mcp.json`, with the blocks of all the engines that share that file.

@@ -7,19 +7,22 @@ use std::fmt::Write;
 use serde_json::{Map, Value};
 
 use crate::{
-    base::diagnostic::Code,
+    base::{
+        diagnostic::Code,
+        text::{name, yaml::Edit},
+    },
     engines::{
         NOTICE, SharedFile, Slot, Syntax,
         engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
         output::Output,
-        read::{self, Dialect, Input, Page, Reading, Setting},
+        read::{self, Dialect, Input, ItemKind, Page, Reading, Setting},
         rules::Rule,
         shapes::{command_handler, fields, list_if_any, session_context},
-        skills::MANUAL_ONLY,
+        skills::is_manual_only,
         tools::Vocabulary,
         variables::{self, references},
     },
-    model::{Command, Hook, Item, Server, Subagent, Transport, Verdict},
+    model::{Command, Content, Hook, Item, Server, Skill, Subagent, Transport, Verdict},
 };
 
 const AGENTS: &str = ".codex/agents";
@@ -29,6 +32,9 @@ const SKILLS: &str = ".codex/skills";
 /// The setting that limits how many bytes of context Codex reads. [`CEILING`] is its default.
 const CEILING_KEY: &str = "project_doc_max_bytes";
 const CEILING: usize = 32_768;
+/// The file of a skill, and its text, that keep the model from starting the skill.
+const POLICY_FILE: &str = "agents/openai.yaml";
+const POLICY: &str = "policy:\n  allow_implicit_invocation: false\n";
 const WEB_SEARCH_KEY: &str = "web_search";
 
 static CONFIG: SharedFile = SharedFile {
@@ -44,6 +50,8 @@ static PROFILE: Profile = Profile {
     is_default: false,
     context: ContextSupport {
         reads_outside: true,
+        loads_nested: false,
+        hidden_by: Some("AGENTS.override.md"),
         default_ceiling: Some(CEILING),
         ..ContextSupport::new("AGENTS.md", Imports::None)
     },
@@ -52,6 +60,7 @@ static PROFILE: Profile = Profile {
         description_ceiling: Some((1024, "cuts")),
         name_ceiling: Some(64),
         nests: true,
+        honours_manual_only: true,
         sends_descriptions: false,
         ..SkillSupport::COMMON
     },
@@ -109,17 +118,48 @@ impl Engine for Codex {
         out.warn_of_size(&problem);
     }
 
+    fn skill(&self, skill: &Item<Skill>, out: &mut Output<'_>) {
+        let folder = out.skill(skill);
+        out.warn_of_skill_limits(skill);
+        if !is_manual_only(&skill.extra) || out.home.is_some() {
+            return;
+        }
+        let path = format!("{folder}/{POLICY_FILE}");
+        let Some(own) = out.emitted.files.iter_mut().find(|file| file.path == path) else {
+            return out.file(path, POLICY.to_owned());
+        };
+        let text = String::from_utf8_lossy(&own.content.bytes);
+        if !text.contains("allow_implicit_invocation: false") {
+            match Edit::Set(false.into()).apply(&text, &["policy", "allow_implicit_invocation"]) {
+                Some(text) => own.content = Content::new(text),
+                None => out.warn(
+                    Code::UnenforcedRestriction,
+                    &format!(
+                        "lets the model start {skill}, as its `{POLICY_FILE}` cannot be edited"
+                    ),
+                    "set `policy.allow_implicit_invocation: false` in that file",
+                ),
+            }
+        }
+    }
+
+    fn switched_off(&self, settings: &Value) -> Vec<(ItemKind, String)> {
+        let listed = settings["skills"]["config"].as_array().into_iter().flatten();
+        let skill = |entry: &Value| {
+            let path = entry["name"].as_str().or(entry["path"].as_str())?;
+            Some((ItemKind::Skill, name::leaf(path.trim_end_matches("/SKILL.md")).to_owned()))
+        };
+        listed.filter(|entry| entry["enabled"] == false).filter_map(skill).collect()
+    }
+
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
         out.warn_of_command_limits(command, true);
         if out.already_has_item() {
             return;
         }
         let Some(name) = out.command_as_skill(command, SKILLS) else { return };
-        if command.extra.get(MANUAL_ONLY) == Some(&true.into()) {
-            out.file(
-                format!("{SKILLS}/{name}/agents/openai.yaml"),
-                "policy:\n  allow_implicit_invocation: false\n".to_owned(),
-            );
+        if is_manual_only(&command.extra) {
+            out.file(format!("{SKILLS}/{name}/{POLICY_FILE}"), POLICY.to_owned());
         }
     }
 

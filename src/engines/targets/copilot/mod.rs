@@ -14,13 +14,13 @@ use crate::{
     engines::{
         SharedFile, Syntax,
         engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
-        output::Output,
-        read::{self, Dialect, Input, Page, Reading, Setting},
-        shapes::{fields, rule_globs},
+        output::{Output, Scope},
+        read::{self, Dialect, Input, Page, Reading, Setting, Translation},
+        shapes::fields,
         tools::Vocabulary,
         variables,
     },
-    model::{self, Command, Document, Hook, Item, Server, Subagent},
+    model::{self, Command, Delivery, Document, Hook, Item, Server, Subagent},
 };
 
 const AGENTS: &str = ".github/agents";
@@ -127,9 +127,11 @@ impl Engine for Copilot {
     }
 
     fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
+        let Some(globs) = out.rule_globs(document) else { return out.skip_block() };
         if !out.already_has_item() {
+            let always = (document.delivery == Delivery::Always).then(|| "**".to_owned());
             let fields = out.with_block(fields([
-                ("applyTo", rule_globs(&document.paths).join(",").into()),
+                ("applyTo", Some(globs.join(",")).filter(|it| !it.is_empty()).or(always).into()),
                 ("description", document.summary.as_deref().into()),
             ]));
             out.scoped_rule(document, (RULES, RULE_ENDING), &fields);
@@ -187,6 +189,13 @@ impl Engine for Copilot {
         let Some((event, matcher)) = own.or_else(|| missed_by_borrowed_copy(hook, out)) else {
             return;
         };
+        if out.build.scope == Scope::Member {
+            let problem =
+                format!("reads hook files only at the top of a repository, so not {hook}");
+            let code =
+                if hook.is_guard() { Code::UnenforcedRestriction } else { Code::UnsupportedKind };
+            return out.warn(code, &problem, "move the hook to the place's own `.agent/hooks/`");
+        }
         let command = out.hook_command(hook);
         let handler = fields([
             ("type", "command".into()),
@@ -239,7 +248,14 @@ fn in_powershell(command: &str) -> String {
 #[expect(clippy::unnecessary_wraps, reason = "the reader of an input may refuse")]
 pub(super) fn read_rule(mut page: Page) -> Reading {
     let globs = read::take_globs(&mut page.keys, "applyTo");
-    Ok(read::rule(page, false, globs))
+    // Such a rule is for code review alone, or for everything but that.
+    let is_limited = page.keys.contains_key("excludeAgent");
+    let rule = read::rule(page, false, globs);
+    Ok(Translation {
+        is_own: rule.is_own || is_limited,
+        is_fixed: rule.is_fixed || is_limited,
+        ..rule
+    })
 }
 
 pub(super) fn read_subagent(mut page: Page) -> Reading {

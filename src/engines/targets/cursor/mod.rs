@@ -11,13 +11,13 @@ use crate::{
         SharedFile, Slot, Syntax,
         engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
         output::Output,
-        read::{self, Dialect, Input, Page, Reading, Setting},
+        read::{self, Dialect, Input, Page, Reading, Setting, Translation},
         rules::Rule,
         shapes::{comma_globs, fields, mcp_server},
         tools::Vocabulary,
         variables,
     },
-    model::{Command, Document, Hook, Item, Server, Subagent, Tool, Verdict},
+    model::{Command, Delivery, Document, Hook, Item, Server, Subagent, Tool, Verdict},
 };
 
 const AGENTS: &str = ".cursor/agents";
@@ -49,7 +49,11 @@ static PROFILE: Profile = Profile {
         Input::context(".cursorrules"),
         Input::pages(RULES, RULE_ENDING, read_rule),
         Input::skills(SKILLS),
-        Input::pages(COMMANDS, ".md", |page| Ok(read::command(page))),
+        Input::pages(COMMANDS, ".md", |page| {
+            // A build's own commands have neither front matter nor `$ARGUMENTS`.
+            let is_fixed = !page.keys.is_empty() || page.body.contains("$ARGUMENTS");
+            Ok(Translation { is_fixed, ..read::command(page) })
+        }),
         Input::pages(AGENTS, ".md", |page| read::subagent(page, Some(&TOOLS), &["readonly"])),
         Input::shared(&MCP, read_servers),
         Input::shared(&HOOKS, read_hooks),
@@ -110,16 +114,27 @@ impl Engine for Cursor {
 
     /// Cursor's front matter is not quite YAML: quotes around `globs` would be part of the globs.
     fn scoped(&self, document: &Item<Document>, out: &mut Output<'_>) {
-        let fields = out.with_block(fields([
+        let Some(globs) = out.rule_globs(document) else { return out.skip_block() };
+        let mut fields = out.with_block(fields([
             ("description", document.summary.as_deref().into()),
-            ("alwaysApply", false.into()),
+            ("alwaysApply", (document.delivery == Delivery::Always).into()),
         ]));
-        let globs = format!("---\nglobs: {}\n", comma_globs(&document.paths));
+        let globs = [read::take_globs(&mut fields, "globs"), globs].concat();
+        let globs = if globs.is_empty() {
+            "---\n".to_owned()
+        } else {
+            format!("---\nglobs: {}\n", comma_globs(&globs))
+        };
         let head = front_matter::render(&fields, &out.notice()).replacen("---\n", &globs, 1);
         out.scoped_rule_under(document, (RULES, RULE_ENDING), &head);
     }
 
     fn command(&self, command: &Item<Command>, out: &mut Output<'_>) {
+        if let Some(home) = out.home {
+            let fields =
+                out.with_block(fields([("description", command.description.clone().into())]));
+            return out.page_of(home.to_owned(), &fields, &command.body.text, &command.body);
+        }
         out.warn_of_command_limits(command, true);
         if !out.already_has_item() {
             let text =

@@ -7,15 +7,17 @@ use serde_json::Value;
 use crate::{
     base::{
         diagnostic::{Code, quoted},
-        text::is_word_char,
+        text::{is_word_char, name},
     },
     engines::{
-        SharedFile, Slot, Syntax,
+        Entry, SharedFile, Slot, Syntax,
         engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
+        inheritance::Inheritance,
         output::Output,
-        read::{self, Dialect, Input, Page, Reading, Setting, Translation},
+        read::{self, Dialect, Input, ItemKind, Page, Reading, Setting, Translation},
         rules::Rule,
         shapes::{command_handler, fields, mcp_server, session_context},
+        skills,
         tools::Vocabulary,
         variables,
     },
@@ -106,7 +108,7 @@ impl Engine for Gemini {
         out.skill(skill);
         out.warn_of_skill_limits(skill);
 
-        if !out.build.command_names.contains(skill.name.as_str()) {
+        if out.home.is_none() && !out.build.command_names.contains(skill.name.as_str()) {
             let text = out.render_toml(&fields([
                 ("description", skill.description.as_str().into()),
                 ("prompt", command_prompt(skill).into()),
@@ -130,8 +132,10 @@ impl Engine for Gemini {
                 "if that is meant, give the command `targets: [gemini]`",
             );
         }
-        // A Gemini-only command that already uses `{{args}}` keeps `$ARGUMENTS` as plain text.
-        if !(command.targeting.is_only_for(PROFILE.name) && prompt.contains("{{args}}")) {
+        // A Gemini-only command keeps `$ARGUMENTS` as plain text if it has `{{args}}`, or was imported so.
+        if !(command.targeting.is_only_for(PROFILE.name)
+            && (prompt.contains("{{args}}") || out.home.is_some()))
+        {
             prompt = with_arguments(&prompt);
         }
         let fields = out.with_strict_block(
@@ -202,6 +206,24 @@ impl Engine for Gemini {
         }
     }
 
+    fn inheritance(&self) -> Option<Inheritance> {
+        Some(Inheritance { settings: &SETTINGS, skills: Some(SKILLS), adapt: in_member })
+    }
+
+    fn switched_off(&self, settings: &Value) -> Vec<(ItemKind, String)> {
+        let mut off = read::named(ItemKind::Server, &settings["mcp"]["excluded"]);
+        if let Some(allowed) = settings["mcp"]["allowed"].as_array() {
+            let all = read::keys_where(ItemKind::Server, &settings["mcpServers"], |_| true);
+            off.extend(
+                all.into_iter().filter(|(_, name)| !allowed.contains(&name.as_str().into())),
+            );
+        }
+        off.extend(read::named(ItemKind::Skill, &settings["skills"]["disabled"]));
+        let agents = &settings["agents"]["overrides"];
+        off.extend(read::keys_where(ItemKind::Subagent, agents, |it| it["enabled"] == false));
+        off
+    }
+
     /// Gemini can exclude a whole tool, but excluding one shell command does not block that
     /// command.
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
@@ -227,6 +249,28 @@ impl Engine for Gemini {
     }
 }
 
+/// An entry of the place's settings, for an agent that starts in a member.
+#[expect(clippy::unnecessary_wraps, reason = "another engine leaves some entries out")]
+fn in_member(entry: &Entry, up: &str) -> Option<Value> {
+    let mut value = entry.value.clone();
+    let Some(mut command) = value["command"].as_str().map(str::to_owned) else {
+        return Some(value);
+    };
+    if entry.slot.is_list() {
+        // Gemini fills in these variables itself, before a shell sees them.
+        for variable in ["$GEMINI_PROJECT_DIR", "$CLAUDE_PROJECT_DIR"] {
+            command = command.replace(variable, &format!("{variable}/{up}"));
+        }
+        value["command"] = format!("cd {up}; {command}").into();
+    } else {
+        let folder = value["cwd"].as_str().unwrap_or_default();
+        if !folder.starts_with(['/', '~', '$']) {
+            value["cwd"] = name::join(up, folder).into();
+        }
+    }
+    Some(value)
+}
+
 /// Replaces `$ARGUMENTS` with `{{args}}`. A space is added after `@` or `!`, where Gemini would
 /// otherwise inline or run the arguments.
 fn with_arguments(body: &str) -> String {
@@ -241,7 +285,7 @@ fn with_arguments(body: &str) -> String {
 fn command_prompt(skill: &Item<Skill>) -> String {
     let body = &skill.body.text;
     let is_template = body.contains('{') && TEMPLATE_SIGNS.iter().any(|sign| body.contains(sign));
-    if skill.assets.is_empty() && !is_template && !body.is_empty() {
+    if skill.assets.is_empty() && !is_template && !skills::names_folder(skill) && !body.is_empty() {
         return with_arguments(body);
     }
     // Spaces around `{` keep the name itself from being read as template syntax.
@@ -303,12 +347,11 @@ pub(super) fn read_subagent(page: Page) -> Reading {
 
 pub(super) fn read_command(mut page: Page) -> Reading {
     let prompt = read::take_text(&mut page.keys, "prompt").ok_or("it has no `prompt`")?;
-    let is_own = prompt.contains("!{")
-        || prompt.contains("@{")
-        || (prompt.contains("{{args}}") && prompt.contains("$ARGUMENTS"));
+    let is_fixed = prompt.contains("$ARGUMENTS");
+    let is_own = is_fixed || prompt.contains("!{") || prompt.contains("@{");
     page.body = if is_own { prompt } else { prompt.replace("{{args}}", "$ARGUMENTS") };
     let command = read::command(page);
-    Ok(Translation { is_own: is_own || command.is_own, ..command })
+    Ok(Translation { is_fixed, is_own: is_own || command.is_own, ..command })
 }
 
 pub(super) fn read_settings(root: &Value) -> Vec<Setting> {

@@ -15,7 +15,7 @@ use crate::{
         SharedFile, Slot, Syntax,
         engine::{ContextSupport, Engine, Envelope, Imports, Profile, SkillSupport},
         output::Output,
-        read::{self, Input, Page, Reading, Setting, Translation},
+        read::{self, Input, ItemKind, Page, Reading, Setting, Translation},
         rules::Rule,
         shapes::{fields, map_if_any, session_context},
         tools::Vocabulary,
@@ -141,6 +141,7 @@ impl Engine for Opencode {
                 "top_p",
                 "steps",
                 "hidden",
+                "disable",
                 "color",
                 PERMISSION,
             ],
@@ -184,6 +185,21 @@ impl Engine for Opencode {
         let data =
             Value::from(out.with_strict_block(data, &["command", "commandWindows", "timeout"]));
         out.file(format!("{PLUGINS}/{}.ts", hook.name), plugin(&out.notice(), &data));
+    }
+
+    fn switched_off(&self, settings: &Value) -> Vec<(ItemKind, String)> {
+        let is_limited = |agent: &Value| agent["disable"] == true || !agent[PERMISSION].is_null();
+        let mut off = read::keys_where(ItemKind::Subagent, &settings["agent"], is_limited);
+        let rules = &settings[PERMISSION];
+        off.extend(read::keys_where(ItemKind::Skill, &rules["skill"], |it| it == "deny"));
+        off.extend(read::keys_where(ItemKind::Subagent, &rules["task"], |it| it == "deny"));
+        // The name of an MCP tool starts with that of its server.
+        let tools = read::keys_where(ItemKind::Server, &settings["tools"], |it| it == false);
+        let server = |(kind, tool): (_, String)| {
+            (kind, format!("{}*", tool.split(['_', '*']).next().unwrap_or_default()))
+        };
+        off.extend(tools.into_iter().map(server));
+        off
     }
 
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
@@ -359,7 +375,7 @@ fn read_subagent(mut page: Page) -> Reading {
         return Err("its name includes a folder, which agent-ctx does not support for a subagent"
             .to_owned());
     }
-    let mut subagent = read::subagent(page, Some(&TOOLS), &[PERMISSION])?;
+    let mut subagent = read::subagent(page, Some(&TOOLS), &[PERMISSION, "disable"])?;
     if subagent.block.entry("mode").or_insert("all".into()) == "subagent" {
         subagent.block.shift_remove("mode");
     }

@@ -164,10 +164,22 @@ impl<'a> Files<'a> {
         self.also_reads([name::join(self.root, path)]);
     }
 
-    /// A view of the whole tree that holds the layer.
+    /// A view of the whole tree that holds the layer. For a member's layer, a view of the member.
     pub fn repository(&self) -> Self {
-        let layer = LayerInfo { prefix: self.tree.prefix.clone(), ..LayerInfo::clone(&self.layer) };
-        Self { searched: Arc::clone(&self.searched), ..Self::new(self.tree, "", &Arc::new(layer)) }
+        let root =
+            if self.layer.id.member_folder().is_some() { name::parent(self.root) } else { "" };
+        let prefix =
+            format!("{}{root}{}", self.tree.prefix, if root.is_empty() { "" } else { "/" });
+        let layer = LayerInfo { prefix, root: root.to_owned(), ..LayerInfo::clone(&self.layer) };
+        Self {
+            searched: Arc::clone(&self.searched),
+            ..Self::new(self.tree, root, &Arc::new(layer))
+        }
+    }
+
+    /// How messages name `path`, which is from the top of the tree.
+    pub fn show_in_tree(&self, path: &str) -> String {
+        format!("{}{path}", self.tree.prefix)
     }
 
     /// The layer's folder on disk, or `None` if the layer is read from a commit.

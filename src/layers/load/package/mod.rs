@@ -6,6 +6,7 @@
 
 mod choose;
 mod layout;
+pub(crate) mod linked;
 mod read;
 mod relocate;
 mod skills;
@@ -76,15 +77,20 @@ pub(crate) fn load(tree: &Tree, id: &LayerId, options: &PackageOptions) -> Resul
     Ok(Layer { info, items, policy: None, routes: None, scripts, left_out, linked, warnings })
 }
 
-/// The team's own layers win over a package, so its items cannot be locked.
+/// The team's own layers win over a package, so its items can neither be locked nor choose a path.
 fn shared<T>(items: Vec<Item<T>>) -> Vec<Arc<Item<T>>> {
-    items.into_iter().map(|item| Arc::new(Item { is_locked: false, ..item })).collect()
+    let tamed = |mut item: Item<T>| {
+        item.targeting.homes.clear();
+        Arc::new(Item { is_locked: false, ..item })
+    };
+    items.into_iter().map(tamed).collect()
 }
 
 /// The warning for `what`, which cannot be taken because of `problem`.
 fn broken(what: &str, problem: &Diagnostic) -> Diagnostic {
     let warning =
         Diagnostic::new(Code::BrokenItem, format!("{what} is left out: {}", problem.message()));
-    let hint = "tell the package's owner; to accept this, take `only` its other items";
+    let hint =
+        "correct it or tell its owner; to go without an item of a package, take `only` the others";
     warning.in_file(problem.file().unwrap_or_default()).with_hint(hint)
 }

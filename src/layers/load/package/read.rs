@@ -15,7 +15,7 @@ use crate::{
         },
     },
     engines::{
-        Target,
+        Target, notice,
         package::Part,
         read::{ItemKind, Keys, Page, Reading, Setting, Translation, without_ending},
     },
@@ -86,6 +86,11 @@ impl<'a> Reader<'a> {
             self.skills_at("");
         }
         (self.contents, self.seen)
+    }
+
+    /// Whether a build wrote `file` into a folder that is also read as a source of the place.
+    pub fn is_artifact(&self, file: &TextFile) -> bool {
+        self.id.is_repo() && file.text.lines().any(notice::is_notice)
     }
 
     fn note(&mut self, origin: &Origin, what: &str) {
@@ -183,11 +188,11 @@ impl<'a> Reader<'a> {
         self.tolerating(&format!("`{}`", entry.path), |found| found.keep(text))
     }
 
-    fn pages(&mut self, owner: Target, path: &str, ending: &str, read: fn(Page) -> Reading) {
+    pub fn pages(&mut self, owner: Target, path: &str, ending: &str, read: fn(Page) -> Reading) {
         for (name, entry) in self.files_at(path, ending) {
             let file =
                 if self.visited.insert(entry.path.clone()) { self.text(&entry) } else { None };
-            let Some(file) = file else { continue };
+            let Some(file) = file.filter(|file| !self.is_artifact(file)) else { continue };
             let origin = self.files.origin(&entry);
             let page = if ending == ".toml" {
                 toml::parse(&file).map(|(keys, _)| Page { name, keys, body: String::new() })
@@ -224,6 +229,7 @@ impl<'a> Reader<'a> {
                 let subagent = self.yaml_item(name, &keys, &origin, subagent::read);
                 self.contents.subagents.extend(subagent);
             }
+            _ if self.id.is_repo() && item.is_own => self.document(entry, name, keys, body),
             _ => self.document(entry, name, item.fields.clone(), body),
         }
     }
@@ -247,7 +253,10 @@ impl<'a> Reader<'a> {
             keys.entry("delivery").or_insert_with(|| Delivery::Always.name().into());
         }
         let (files, origin) = (self.files, body.origin.clone());
-        let id = derived_id(&format!("{}/{name}.md", self.id.name()));
+        let id = derived_id(&name::join(
+            if self.id.is_repo() { "" } else { self.id.name() },
+            &format!("{name}.md"),
+        ));
         let document = self.take::<Document>(&id, &origin, |found| {
             with_keys(&keys, &origin, found, |file, found| {
                 let page =
@@ -259,7 +268,7 @@ impl<'a> Reader<'a> {
         self.contents.documents.extend(document);
     }
 
-    fn context(&mut self, path: &str) {
+    pub fn context(&mut self, path: &str) {
         let Some(entry) = self.find(path) else { return };
         let Some(file) = self.text(&entry) else { return };
         let body = prose(&file, lenient::split(&file.text).1, self.files.origin(&entry));

@@ -71,7 +71,7 @@ impl Reader<'_> {
             let skill = self.take(&folder.name, &origin, |found| skill::load(files, folder, found));
             return self.contents.skills.extend(skill);
         }
-        let Some(file) = self.text(page) else { return };
+        let Some(file) = self.text(page).filter(|file| !self.is_artifact(file)) else { return };
         let (head, body) = lenient::split(&file.text);
         if head.keys.get("metadata").is_some_and(|metadata| metadata["internal"] == true) {
             let note =
