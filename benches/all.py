@@ -9,7 +9,18 @@ from pathlib import Path
 
 from timing import argument_parser
 
-BENCHMARKS = ["compile", "fleet", "guards", "packages", "members", "memory", "context", "route", "limits"]
+BENCHMARKS = [
+    "compile",
+    "fleet",
+    "guards",
+    "packages",
+    "members",
+    "lint",
+    "memory",
+    "context",
+    "route",
+    "limits",
+]
 
 
 def main() -> int:

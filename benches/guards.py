@@ -29,7 +29,10 @@ def place_with(root: Path, allow: int, deny: int) -> Path:
 
 def benchmark(args: argparse.Namespace, scratch: Path) -> int:
     runner, binary = Runner(scratch), args.binary.absolute()
-    usual, large = place_with(scratch / "usual", 500, 100), place_with(scratch / "large", 5000, 1000)
+    usual, large = (
+        place_with(scratch / "usual", 500, 100),
+        place_with(scratch / "large", 5000, 1000),
+    )
     small = Series("a tenth of them", lambda: [binary, "build", usual])
     big = Series("repeat `build`", lambda: [binary, "build", large])
     measure([([small, big], 2)], args.rounds, runner)

@@ -1,4 +1,4 @@
-"""Time `check` of 200 members beside 300,000 unrelated files against a place with as many artifacts."""
+"""Time `check` of 200 members beside 300,000 other files against a place with as many artifacts."""
 
 import argparse
 import sys

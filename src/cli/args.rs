@@ -143,6 +143,9 @@ pub(super) struct Explain {
     /// A place, or an artifact as FILE or <FILE:LINE> [default: the nearest place at or above here]
     #[arg(value_name = "PLACE|FILE[:LINE]")]
     pub subject: Option<PathBuf>,
+    /// Show what a budget of this many bytes would move to the store, whatever the manifest says
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(1..))]
+    pub budget: Option<u32>,
 }
 
 #[derive(Debug, Subcommand)]

@@ -32,7 +32,9 @@ pub(super) fn explain(args: &args::Explain, settings: Settings, console: &Consol
             RunOptions::default(),
             settings,
             console,
-            |compiler, place| compiler.costs(place, member.as_deref()),
+            |compiler, place| {
+                compiler.costs(place, member.as_deref(), args.budget.map(|it| it as usize))
+            },
         ));
     };
     let (file, line) = split(subject);
@@ -185,14 +187,22 @@ impl Costs {
         let mut files: Vec<_> = self.on_demand.iter().collect();
         files.sort_by_key(|file| Reverse(file.bytes));
         let bytes: usize = files.iter().map(|file| file.bytes).sum();
-        let heading = format!("On demand: {}, {bytes} bytes", count(files.len(), "file"));
+        let mut heading = format!("On demand: {}, {bytes} bytes", count(files.len(), "file"));
+        let moved: Vec<_> = files.iter().filter(|file| file.reason == Reason::Budget).collect();
+        if !moved.is_empty() {
+            let rules = count(moved.iter().map(|file| file.rule_lines).sum(), "rule line");
+            let _ =
+                write!(heading, ". The budget moved {}, with {rules}", count(moved.len(), "file"));
+        }
         list(text, &heading, &files, |file| {
             let why = match file.reason {
-                Reason::OnDemand => "on demand",
-                Reason::Scoped => "by `paths`",
-                Reason::Marked => "a marked section",
-                Reason::Budget => "moved by the budget",
-                Reason::Index => "the index",
+                Reason::OnDemand => "on demand".to_owned(),
+                Reason::Scoped => "by `paths`".to_owned(),
+                Reason::Marked => "a marked section".to_owned(),
+                Reason::Budget => {
+                    format!("moved by the budget with {}", count(file.rule_lines, "rule line"))
+                }
+                Reason::Index => "the index".to_owned(),
             };
             let source = file.source.as_ref().map(|source| format!(", from {source}"));
             format!("{:>8}  {}  {why}{}", file.bytes, file.path, source.unwrap_or_default())

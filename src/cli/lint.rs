@@ -1,6 +1,9 @@
 //! `lint`.
 
-use std::path::PathBuf;
+use std::{
+    fmt::Write,
+    path::{Path, PathBuf},
+};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -14,15 +17,18 @@ use super::{
 };
 use crate::{
     base::{
-        diagnostic::{Diagnostic, Result, Severity, count},
+        diagnostic::{Code, Diagnostic, Location, Result, Severity, count},
+        disk,
         settings::Settings,
         text::{printable, spelling::nearest},
     },
-    layers::place::Place,
-    upkeep::lint::{self, Linted, Options},
+    layers::{place::Place, source::git::history::Depth},
+    model::paths::MANIFEST,
+    upkeep::lint::{self, Fix, Linted, Options},
 };
 
 #[derive(Debug, clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(super) struct Args {
     /// A place, the source of an org, or any repository [default: here]
     place: Option<PathBuf>,
@@ -32,6 +38,9 @@ pub(super) struct Args {
     /// Exit 1 on a warning too
     #[arg(long)]
     strict: bool,
+    /// Replace each dead path that git has certainly renamed
+    #[arg(long)]
+    fix: bool,
     /// Silence the findings of these codes
     #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = code)]
     allow: Vec<String>,
@@ -47,9 +56,25 @@ pub(super) struct Args {
 }
 
 #[derive(Serialize)]
-struct LintJson {
+struct LintJson<'a> {
     /// How many files were linted.
     files: usize,
+    history: Depth,
+    fixed: Vec<FixJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct FixJson<'a> {
+    file: Option<&'a str>,
+    line: Option<usize>,
+    old: &'a str,
+    new: &'a str,
+}
+
+impl<'a> FixJson<'a> {
+    fn of(Fix { finding, old, new, .. }: &'a Fix) -> Self {
+        Self { file: finding.file(), line: finding.line(), old, new }
+    }
 }
 
 fn code(text: &str) -> Result<String, String> {
@@ -72,18 +97,29 @@ pub(super) fn lint(
     let mut places = if args.all { Place::below(directory)? } else { Vec::new() };
     places.retain(|place| place.root() != top.root());
 
+    let mut has_said = false;
     let (mut is_fine, mut reports, mut everything) = (true, PlacesJson::default(), Vec::new());
     for (place, is_org) in [(&top, args.org)].into_iter().chain(places.iter().map(|it| (it, false)))
     {
-        let options = Options { is_org, max_lines: args.max_lines, allowed: args.allow.clone() };
-        let Linted { files, findings } = lint::lint(place, settings, &options, Timestamp::now())?;
+        let options = Options {
+            is_org,
+            max_lines: args.max_lines,
+            allowed: args.allow.clone(),
+            fixes: args.fix,
+        };
+        let Linted { files, findings, fixed, history } =
+            lint::lint(place, settings, &options, Timestamp::now())?;
         let [errors, warnings] = [Severity::Error, Severity::Warning]
             .map(|severity| findings.iter().filter(|found| found.severity() == severity).count());
         let passes = errors == 0 && !(args.strict && warnings > 0);
         if files == 0 && findings.is_empty() && !places.is_empty() && !place.has_manifest() {
             continue;
         }
+        if files > 0 && !console.is_json() && !std::mem::replace(&mut has_said, true) {
+            console.diagnostics(lack_of(history).as_slice());
+        }
         if format.is_none_or(|format| format == Format::Text) {
+            console.text(|| fixes_made(&fixed, place));
             console.findings(&findings);
             let summary = match (errors, warnings, files) {
                 (0, 0, 0) => "there is no agent context here to lint".to_owned(),
@@ -100,10 +136,14 @@ pub(super) fn lint(
         reports.push(&PlaceJson {
             place: place.to_string(),
             ok: passes,
-            fields: Some(LintJson { files }),
+            fields: Some(LintJson {
+                files,
+                history,
+                fixed: fixed.iter().map(FixJson::of).collect(),
+            }),
             diagnostics: &findings,
         });
-        everything.extend(findings);
+        everything.extend(findings.into_iter().map(|found| in_repository(found, place)));
     }
     match format {
         Some(Format::Github) => {
@@ -113,6 +153,60 @@ pub(super) fn lint(
         _ => console.json(|| CommandJson { ok: is_fine, fields: reports, diagnostics: &[] }),
     }
     Ok(if is_fine { Exit::Fine } else { Exit::Findings })
+}
+
+/// The note that says why `lint` finds less than it could.
+fn lack_of(history: Depth) -> Option<Diagnostic> {
+    let (why, hint) = match history {
+        Depth::Full => return None,
+        Depth::Shallow => (
+            "this is a shallow or partial clone",
+            "run `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`",
+        ),
+        Depth::None => (
+            "there is no git history here",
+            "commit the files, so that later runs can tell what has gone",
+        ),
+    };
+    let message = format!("{why}, so only names that clearly mean this repository were checked");
+    Some(Diagnostic::new(Code::NoHistory, message).with_hint(hint))
+}
+
+fn fixes_made(fixed: &[Fix], place: &Place) -> String {
+    let mut text = String::new();
+    for FixJson { file, line, old, new } in fixed.iter().map(FixJson::of) {
+        let _ = writeln!(
+            text,
+            "fixed  {}:{}  {old} -> {new}",
+            file.unwrap_or_default(),
+            line.unwrap_or(1)
+        );
+    }
+    if !fixed.is_empty() && place.has_manifest() {
+        text += "run `agent-ctx build` to compile the fixed sources\n";
+    }
+    text
+}
+
+/// `found` as a code host needs it: in a file that the repository has, named from its top. A
+/// finding in another repository's layer stands at the manifest that pins it.
+fn in_repository(found: Diagnostic, place: &Place) -> Diagnostic {
+    let here = disk::real_path(".".as_ref()).unwrap_or_default();
+    let top = place.root().ancestors().find(|it| disk::is_git_root(it));
+    let top = top.unwrap_or(if place.root().starts_with(&here) { &here } else { place.root() });
+    let from_top = |file: &Path| {
+        file.symlink_metadata().ok()?;
+        let real = disk::real_path(file.parent()?).ok()?.join(file.file_name()?);
+        Some(disk::shown(real.strip_prefix(top).ok()?))
+    };
+    let Some(file) = found.file() else { return found };
+    if let Some(path) = from_top(&here.join(file)).or_else(|| from_top(&place.root().join(file))) {
+        return found.with_file(|_| path);
+    }
+    match from_top(&place.root().join(MANIFEST)) {
+        Some(manifest) => found.moved_to(Location::line(manifest, 1)),
+        None => found,
+    }
 }
 
 /// The message of a finding, with its hint on a second line.

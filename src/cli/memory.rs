@@ -55,10 +55,13 @@ enum MemoryCommand {
     /// Exit 1 if the file is too long or not neutral, or its front matter, imports or links are
     /// broken
     Check(Where),
-    /// Create or refresh the managed sections from what the repository holds
+    /// Refresh the managed sections from what the repository holds, or create the file
     Update {
         #[command(flatten)]
         write: Write,
+        /// Also add the sections that an existing file lacks
+        #[arg(long)]
+        add_sections: bool,
         /// Accept a state file of over 40 KiB, for this reason of 10 characters or more
         #[arg(long, value_name = "REASON", value_parser = reason)]
         bypass_state_check: Option<String>,
@@ -203,7 +206,7 @@ fn run(
     let (task, place, write, bypass) = match &args.command {
         None => (Task::Diagnose, &args.place, None, None),
         Some(MemoryCommand::Check(place)) => (Task::Check, place, None, None),
-        Some(MemoryCommand::Update { write, bypass_state_check }) => {
+        Some(MemoryCommand::Update { write, bypass_state_check, .. }) => {
             (Task::Update, &write.place, Some(write), bypass_state_check.clone())
         }
         Some(MemoryCommand::Restructure(write)) => {
@@ -214,6 +217,10 @@ fn run(
         Place::at(place.place.as_deref().or(args.place.place.as_deref()).unwrap_or(".".as_ref()))?;
     let options = Options {
         max_lines: args.max_lines,
+        adds_sections: matches!(
+            args.command,
+            Some(MemoryCommand::Update { add_sections: true, .. })
+        ),
         initialized_at: write.and_then(|write| write.initialized_at.clone()),
         bypass,
         now: Timestamp::now(),
@@ -228,7 +235,7 @@ fn run(
     drop(lock);
 
     let diff: String = plan.writes.iter().map(|write| write.diff(&place)).collect();
-    let files: Vec<_> = plan.writes.iter().map(|write| place.show(write.path)).collect();
+    let files: Vec<_> = plan.writes.iter().map(|write| place.show(&write.path)).collect();
     let (headline, next) = headline(&plan, task, &files, args.dry_run);
     let next = next
         .or((place.has_manifest() && !args.dry_run && !files.is_empty())
@@ -278,12 +285,12 @@ fn headline(
     is_dry_run: bool,
 ) -> (String, Option<&'static str>) {
     let about = |need: &Need| match need {
-        Need::Missing => ("is missing", "agent-ctx memory update"),
-        Need::OutOfDate => ("is out of date", "agent-ctx memory update"),
-        Need::BadlyStructured => ("is badly structured", "agent-ctx memory restructure"),
-        Need::Failing => ("fails its checks", "agent-ctx memory check"),
+        Need::Missing => "is missing",
+        Need::OutOfDate => "is out of date",
+        Need::BadlyStructured => "is badly structured",
+        Need::Failing => "fails its checks",
     };
-    let (needs, commands): (Vec<_>, Vec<_>) = plan.needs.iter().map(about).unzip();
+    let needs: Vec<_> = plan.needs.iter().map(about).collect();
     let file = plan.file;
     let headline = match task {
         Task::Diagnose if !needs.is_empty() => format!("{file} {}", needs.join(", and ")),
@@ -295,5 +302,5 @@ fn headline(
         _ if files.is_empty() => format!("{file} needs no change"),
         _ => format!("{} {}", if is_dry_run { "would write" } else { "wrote" }, files.join(", ")),
     };
-    (headline, commands.first().copied())
+    (headline, plan.remedy)
 }

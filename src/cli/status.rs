@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     base::{
-        diagnostic::{Diagnostic, Result},
+        diagnostic::{Diagnostic, Result, count},
         settings::Settings,
     },
     build::pipeline::{
@@ -33,6 +33,8 @@ struct StatusJson<'a> {
     artifacts: Freshness,
     changes: Vec<ChangeJson<'a>>,
     worktrees: &'a [WorktreeStatus],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    store_installed: Option<bool>,
 }
 
 impl PlaceOutput for Status {
@@ -59,6 +61,17 @@ impl PlaceOutput for Status {
         if self.artifacts == Freshness::Stale {
             text += &build::causes(place, &self.changes, "  ");
         }
+        match self.uninstalled {
+            Some(0) => text += "store      installed\n",
+            Some(files) => {
+                let _ = writeln!(
+                    text,
+                    "store      not installed: it lacks {}; run `agent-ctx store install`",
+                    count(files, "file")
+                );
+            }
+            None => {}
+        }
         for worktree in &self.worktrees {
             let _ =
                 writeln!(text, "worktree   {}  {}", worktree.path.display(), worktree.artifacts);
@@ -72,6 +85,7 @@ impl PlaceOutput for Status {
             artifacts: self.artifacts,
             changes: build::changes_json(&self.changes, false),
             worktrees: &self.worktrees,
+            store_installed: self.uninstalled.map(|files| files == 0),
         }
     }
 }

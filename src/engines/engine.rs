@@ -60,6 +60,12 @@ pub(crate) trait Engine: Sync {
     /// one `permissions.yaml`.
     fn permission_settings(&self, _out: &mut Output<'_>) {}
 
+    /// Writes the project setting that lets the engine read in `folder`, which is outside the
+    /// workspace. Returns whether the engine then reads there.
+    fn admit(&self, _folder: &str, _out: &mut Output<'_>) -> bool {
+        false
+    }
+
     /// How the engine matches the globs of its rule files.
     fn glob_dialect(&self) -> GlobDialect {
         GlobDialect::Basename
@@ -103,8 +109,7 @@ pub(crate) struct Profile {
     /// How a `SessionStart` hook adds context, or `None` if it cannot.
     pub envelope: Option<Envelope>,
     /// The kinds of item that the engine gets in another form, such as a command as a skill.
-    #[cfg_attr(not(test), expect(dead_code, reason = "for the table in docs/engines.md"))]
-    pub(crate) emulated: &'static [&'static str],
+    pub emulated: &'static [&'static str],
     /// The engine's version that `tests/engines` runs, or `None` if the tests cannot run it.
     #[cfg_attr(not(test), expect(dead_code, reason = "for the table in docs/engines.md"))]
     pub(crate) probed: Option<&'static str>,
@@ -112,7 +117,6 @@ pub(crate) struct Profile {
 
 /// How an engine reads its context file.
 #[derive(Debug)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct ContextSupport {
     pub file: &'static str,
     /// Another engine's context file that can replace this engine's own.
@@ -127,8 +131,6 @@ pub(crate) struct ContextSupport {
     pub default_ceiling: Option<usize>,
     /// Whether the engine also loads the context files of folders above the git repository.
     pub reads_past_git_root: bool,
-    /// Whether the engine opens a file outside the workspace without asking for permission.
-    pub reads_outside: bool,
     /// Whether the engine loads the context file of a subfolder once it works there.
     pub loads_nested: bool,
     /// A file that the engine reads in place of its context file, if both are there.
@@ -145,7 +147,7 @@ impl ContextSupport {
             ceiling: None,
             default_ceiling: None,
             reads_past_git_root: false,
-            reads_outside: false,
+
             loads_nested: true,
             hidden_by: None,
         }

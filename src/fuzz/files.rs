@@ -84,7 +84,7 @@ fn build(place: &Place, settings: &Settings) -> Result<()> {
     render(report.diagnostics(), Style::Plain);
     let again = compiler(settings).check(place).expect("what was built can be checked");
     assert!(again.changes().is_empty(), "{:?}", again.changes());
-    compiler(settings).costs(place, None).map(drop)
+    compiler(settings).costs(place, None, None).map(drop)
 }
 
 fn route(place: &Place, settings: &Settings) -> Result<()> {
@@ -122,6 +122,7 @@ fn lint(place: &Place, settings: &Settings) -> Result<()> {
 /// Runs each `memory` task twice, and asserts that the second run changes nothing.
 fn memory(place: &Place, settings: &Settings) -> Result<()> {
     let options = agents_md::Options {
+        adds_sections: true,
         max_lines: 60,
         initialized_at: Some("2026-01-02".to_owned()),
         bypass: None,

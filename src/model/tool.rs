@@ -46,6 +46,18 @@ impl Tool {
             .find(|known| *known != self.name() && known.eq_ignore_ascii_case(self.name()))
     }
 
+    /// The built-in tools of today's and of earlier versions of the engine whose names these are.
+#[rustfmt::skip]
+    pub const BUILT_IN: [&str; 46] = [
+        "Agent", "AskUserQuestion", "Bash", "BashOutput", "CronCreate", "CronDelete", "CronList",
+        "Edit", "EnterPlanMode", "EnterWorktree", "ExitPlanMode", "ExitWorktree", "Glob", "Grep",
+        "KillBash", "KillShell", "LS", "LSP", "ListMcpResourcesTool", "Monitor", "MultiEdit",
+        "NotebookEdit", "NotebookRead", "PowerShell", "PushNotification", "Read",
+        "ReadMcpResourceTool", "ScheduleWakeup", "SendMessage", "Skill", "SlashCommand", "Task",
+        "TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "TeamCreate",
+        "TeamDelete", "TodoRead", "TodoWrite", "ToolSearch", "WebFetch", "WebSearch", "Write",
+    ];
+
     /// The name without any scope.
     pub fn name(&self) -> &str {
         self.0.split_once('(').map_or(&self.0, |(name, _)| name.trim_end())

@@ -1,4 +1,4 @@
-"""Real engines give each call of `tests/guards/cases.json` the verdict that Claude Code gives it."""
+"""Real engines give each call of `tests/guards/cases.json` the same verdict as Claude Code."""
 
 import json
 import shutil

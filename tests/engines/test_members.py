@@ -1,4 +1,4 @@
-"""Each real engine gets the place's context and a member's, started at the top and in the member."""
+"""Each real engine gets the place's context and a member's, from the top and from the member."""
 
 import shutil
 import unittest

@@ -10,6 +10,7 @@ mod reachable;
 mod scoped;
 mod sections;
 mod source;
+mod weights;
 
 use crate::support::{Folder, diagnostics};
 

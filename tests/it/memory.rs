@@ -2,6 +2,7 @@
 
 mod check;
 mod devdocs;
+mod diagnosis;
 mod facts;
 mod front_matter;
 mod place;
@@ -29,9 +30,9 @@ fn shop(sandbox: &Sandbox) -> Folder<'_> {
 /// The memory file after an update that must succeed, and that a second one must leave alone.
 #[track_caller]
 fn update(folder: &Folder<'_>) -> String {
-    folder.run("memory update").exits(0);
+    folder.run("memory update --add-sections").exits(0);
     let before = folder.times();
-    folder.run("memory update").exits(0).prints("needs no change");
+    folder.run("memory update --add-sections").exits(0).prints("needs no change");
     assert_eq!(folder.times(), before);
     folder.read(FILE)
 }

@@ -138,6 +138,10 @@ codes! {
         DeadPath,
         DeadLink,
         UnknownCommand,
+        DeadSymbol,
+        DeadScript,
+        UnknownTool,
+        HomePath,
         UnmatchedPaths,
         HiddenCharacter,
         RepeatedParagraph,
@@ -163,6 +167,7 @@ codes! {
         NotStaged,
         CarriedOver,
         LeftOut,
+        NoHistory,
     }
 }
 

@@ -87,6 +87,12 @@ impl Diagnostic {
         self
     }
 
+    /// Puts the diagnostic at another `location`. Its message then starts with the old one.
+    pub(crate) fn moved_to(mut self, location: Location) -> Self {
+        self.message = Self { hint: None, ..self.clone() }.one_line();
+        self.at(location)
+    }
+
     pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(redact::message(&hint.into()));
         self

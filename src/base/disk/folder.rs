@@ -17,6 +17,20 @@ use crate::base::{
 /// The largest file that is read, whether source or artifact.
 pub(crate) const MAX_FILE_BYTES: u64 = 128 << 20;
 
+/// The largest file that is read as text.
+pub(crate) const MAX_TEXT_BYTES: usize = 8 << 20;
+
+/// Refuses the file at `path` if it is too large to be read as text, without reading it.
+pub(crate) fn check_text_size(path: &Path, shown: &str) -> Result<(), Diagnostic> {
+    if path.metadata().is_ok_and(|file| file.len() > MAX_TEXT_BYTES as u64) {
+        let message = format!("this file is over the limit of {} MiB", MAX_TEXT_BYTES >> 20);
+        return Err(Diagnostic::new(Code::Limit, message)
+            .in_file(shown)
+            .with_hint("make it smaller"));
+    }
+    Ok(())
+}
+
 pub(crate) fn too_large() -> io::Error {
     let message = format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
     io::Error::new(io::ErrorKind::FileTooLarge, message)

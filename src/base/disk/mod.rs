@@ -14,7 +14,9 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-pub(crate) use folder::{Blob, Folder, Found, Kind, MAX_FILE_BYTES, too_large};
+pub(crate) use folder::{
+    Blob, Folder, Found, Kind, MAX_FILE_BYTES, MAX_TEXT_BYTES, check_text_size, too_large,
+};
 pub(crate) use guard::{Access, Guard};
 pub(crate) use lock::FolderLock;
 pub(crate) use replace::{remove_abandoned_drafts, replace, write_output};

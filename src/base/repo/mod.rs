@@ -1,5 +1,6 @@
 //! Scans a repository for its files, and for the commands that its manifests define.
 
+pub(crate) mod languages;
 pub(crate) mod stack;
 pub(crate) mod tasks;
 
@@ -19,7 +20,6 @@ use crate::base::{
 };
 
 const MAX_ENTRIES: usize = 2_000_000;
-const MAX_TEXT_BYTES: u64 = 8 << 20;
 
 /// Folders that count as tool output, whether or not a `.gitignore` lists them.
 #[rustfmt::skip]
@@ -99,9 +99,9 @@ impl Repository {
         let real = disk::real_path(&self.root.join(path))
             .ok()
             .filter(|real| real.starts_with(self.above.last().unwrap_or(&self.root)))?;
-        if real.metadata().ok().filter(Metadata::is_file)?.len() > MAX_TEXT_BYTES {
-            let error = Diagnostic::new(Code::Limit, "this file is larger than 8 MiB");
-            return Some(Err(error.in_file(shown).with_hint("make it smaller")));
+        real.metadata().ok().filter(Metadata::is_file)?;
+        if let Err(error) = disk::check_text_size(&real, shown) {
+            return Some(Err(error));
         }
         let bytes = std::fs::read(real).map_err(|error| Diagnostic::io("read", shown, &error));
         Some(bytes.and_then(|bytes| TextFile::decode(shown.to_owned(), bytes)))
@@ -166,7 +166,7 @@ impl Repository {
                 .iter()
                 .any(|path| rules.matched_path_or_any_parents(path, true).is_ignore())
         };
-        path.split('/').any(|part| OUTPUT_FOLDERS.contains(&part))
+        is_in_output_folder(path)
             || full.ancestors().filter_map(|folder| ignores.get(folder)).any(is_ignored)
     }
 
@@ -194,6 +194,10 @@ impl Repository {
             self.files.range(path.to_owned()..).take_while(move |file| file.starts_with(path));
         near.filter(move |file| *file == path || name::below(file, path).is_some())
     }
+}
+
+fn is_in_output_folder(path: &str) -> bool {
+    path.split('/').any(|part| OUTPUT_FOLDERS.contains(&part))
 }
 
 /// Reverses and lower-cases the components of a path: `src/Main.rs` becomes `main.rs/src/`.

@@ -86,7 +86,13 @@ fn cargo(manifest: &Value) -> Stack {
 }
 
 fn composer(manifest: &Value) -> Stack {
-    Stack { language: "PHP", dependencies: keys(&manifest["require"]), ..Stack::default() }
+    Stack {
+        language: "PHP",
+        version: text(&manifest["require"]["php"]),
+        manager: Some("Composer"),
+        dependencies: keys(&manifest["require"]),
+        ..Stack::default()
+    }
 }
 
 fn node(manifest: &Value, repository: &Repository) -> Stack {

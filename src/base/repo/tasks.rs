@@ -8,7 +8,7 @@ use crate::base::text::{TextFile, json, name};
 pub(crate) const ANY: &str = "%";
 
 /// A kind of file that defines commands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Runner {
     Package,
     Make,
@@ -16,6 +16,8 @@ pub(crate) enum Runner {
 }
 
 impl Runner {
+    pub const ALL: [Self; 3] = [Self::Package, Self::Make, Self::Just];
+
     /// Whether the runner reads a file of this name by default.
     pub fn starts_from(self, file: &str) -> bool {
         match self {

@@ -151,6 +151,12 @@ pub(crate) fn base(glob: &str) -> String {
     names(&glob).take_while(|name| !name.contains(METACHARACTERS)).collect::<Vec<_>>().join("/")
 }
 
+/// The runs of plain text in a `glob` without braces. Every path that it matches has them all.
+pub(crate) fn literals(glob: &str) -> impl Iterator<Item = &str> {
+    let plain = names(glob).filter(|name| !name.contains(['[', '\\', '{']));
+    plain.flat_map(|name| name.split(['*', '?'])).filter(|run| !run.is_empty())
+}
+
 /// How narrow `glob` is: 2 for each name that is literal, 1 for one with a wildcard, 0 for `**`.
 pub(crate) fn specificity(glob: &str) -> usize {
     let weight = |name: &str| match name {

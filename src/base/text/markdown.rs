@@ -1,7 +1,8 @@
 //! The structure of a Markdown text, as CommonMark reads it.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
+use indexmap::IndexSet;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use super::front_matter::trim_blank_lines;
@@ -240,6 +241,30 @@ pub(crate) fn inert(text: &str) -> String {
         }
     }
     safe
+}
+
+/// The range of each link definition in a text, by its label in lower case.
+#[derive(Debug, Default)]
+pub(crate) struct Definitions(HashMap<String, Range<usize>>);
+
+impl Definitions {
+    pub fn of(text: &str) -> Self {
+        if !text.contains("]:") {
+            return Self::default();
+        }
+        let parser = Parser::new(text);
+        let all = parser.reference_definitions().iter();
+        Self(all.map(|(label, it)| (label.to_lowercase(), it.span.clone())).collect())
+    }
+
+    /// The part `range` of `text`, followed by the definitions that it uses from other parts.
+    pub fn complete(&self, text: &str, range: Range<usize>) -> String {
+        let labels = text[range.clone()].split('[').skip(1).filter_map(|rest| rest.split_once(']'));
+        let used = labels.filter_map(|(label, _)| self.0.get(&label.to_lowercase()));
+        let used: IndexSet<_> = used.filter(|span| !range.contains(&span.start)).collect();
+        let definitions = used.into_iter().flat_map(|span| ["\n\n", text[span.clone()].trim_end()]);
+        [&text[range]].into_iter().chain(definitions).collect()
+    }
 }
 
 /// `text` with its relative links rewritten, for a text that moves from the folder `from` to `to`.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     base::{
         diagnostic::quoted,
-        text::{line_breaks, markdown::Outline},
+        text::markdown::{self, Definitions, Outline},
     },
     engines::{File, SourceSpan, inert_line},
     layers::manifest::Store,
@@ -49,8 +49,27 @@ pub(crate) struct Stored {
     pub reason: Reason,
     /// When an agent should read the file, escaped to fit in one line.
     pub when: String,
+    /// The subheadings or keywords of a text that the budget moved, escaped like `when`.
+    topics: String,
+    /// How many of its lines state a rule, and are not in the context file too.
+    pub rule_lines: usize,
     /// The document that the text comes from, and the number of its lines above the text.
     pub source: Option<(Arc<Item<Document>>, usize)>,
+}
+
+/// A document, read once for all the sections that move out of it.
+pub(super) struct Sections<'a> {
+    document: &'a Arc<Item<Document>>,
+    definitions: Definitions,
+    line_ends: Vec<usize>,
+}
+
+impl<'a> Sections<'a> {
+    pub fn of(document: &'a Arc<Item<Document>>) -> Self {
+        let text = &document.body.text;
+        let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+        Self { document, definitions: Definitions::of(text), line_ends }
+    }
 }
 
 impl Stored {
@@ -58,7 +77,11 @@ impl Stored {
     pub const HOME: &str = "~/.agent-ctx/system-context";
 
     fn new(store: Store, id: String, text: &str, reason: Reason, when: &str) -> Self {
-        let content = Content::new([text, "\n"].concat());
+        // These texts were written for the context file, so their links start at the top of the place.
+        let has_moved = store == Store::Repo && matches!(reason, Reason::Budget | Reason::Marked);
+        let text =
+            if has_moved { markdown::with_links_moved(text, "", STORE) } else { text.to_owned() };
+        let content = Content::new(text + "\n");
         let path = match store {
             Store::Repo => format!("{STORE}/{}.md", file_stem(&id)),
             Store::Home => {
@@ -69,7 +92,7 @@ impl Stored {
             Some((end, _)) => inert_line(&when[..end]).into_owned() + "…",
             None => inert_line(when).into_owned(),
         };
-        Self { id, path, content, reason, when, source: None }
+        Self { id, path, content, reason, when, topics: String::new(), rule_lines: 0, source: None }
     }
 
     /// All of a document.
@@ -86,15 +109,17 @@ impl Stored {
     /// The bytes `range` of a document, under an `id` of their own.
     pub(super) fn section(
         store: Store,
-        document: &Arc<Item<Document>>,
+        sections: &Sections<'_>,
         id: String,
         range: Range<usize>,
         reason: Reason,
         when: &str,
     ) -> Self {
-        let text = &document.body.text;
-        let source = Some((Arc::clone(document), line_breaks(&text[..range.start])));
-        Self { source, ..Self::new(store, id, &text[range], reason, when) }
+        let Sections { document, definitions, line_ends } = sections;
+        let source =
+            Some((Arc::clone(document), line_ends.partition_point(|&end| end < range.start)));
+        let text = definitions.complete(&document.body.text, range);
+        Self { source, ..Self::new(store, id, &text, reason, when) }
     }
 
     /// The index as a file of the store. Its id starts with `_`, which no document's id does.
@@ -109,14 +134,32 @@ impl Stored {
         self.source.as_ref().map(|(document, _)| &**document)
     }
 
+    pub(super) fn describe(&mut self, topics: &str) {
+        self.topics = inert_line(topics).into_owned();
+    }
+
+    /// `when` with the topics, as in "Testing (Fixtures, Mocks)".
+    fn subject(&self) -> String {
+        let when = self.when.trim_end_matches('.');
+        if self.topics.is_empty() { when.to_owned() } else { format!("{when} ({})", self.topics) }
+    }
+
     /// This file's line in the index.
     pub(super) fn entry(&self) -> String {
         let mut line = format!("- `{}`: {}", self.path, self.when);
+        if !self.topics.is_empty() {
+            let _ = write!(line, " ({})", self.topics);
+        }
         let paths = self.document().map(|document| &document.paths);
         if let Some(paths) = paths.filter(|paths| !paths.is_empty()) {
             let _ = write!(line, " (paths: {})", inert_line(&quoted(paths)));
         }
         line + "\n"
+    }
+
+    /// Its line in the index of a context file that also has its pointer.
+    pub(super) fn short_entry(&self) -> String {
+        format!("- `{}`: {}\n", self.path, self.when)
     }
 
     /// The sentence that replaces the text in a context file.
@@ -128,6 +171,9 @@ impl Stored {
             }
             when if self.document().is_some_and(is_summed_up) => {
                 format!("On demand: `{}` ({when})", self.path)
+            }
+            _ if self.reason == Reason::Budget => {
+                format!("Read `{}` when you work on {}.", self.path, self.subject())
             }
             _ => format!("On demand: `{}`", self.path),
         }
@@ -171,12 +217,15 @@ impl StoreInstructions {
         self.around(&format!("{WHEN_TO_READ}\n{gap}{lines}"))
     }
 
-    /// The end of a context file whose index is itself in the store.
-    pub fn with_pointer(self, index: &Stored) -> String {
-        self.around(&format!(
-            "Before you start a task, read or search `{}`. It says which file to read for which topic and paths.\n",
-            index.path
-        ))
+    /// The end of a context file whose index is itself in the store. The index `is_needed` if it
+    /// lists a file that has no pointer.
+    pub fn with_pointer(self, index: &Stored, is_needed: bool) -> String {
+        let path = &index.path;
+        self.around(&if is_needed {
+        format!("Before you start a task, read or search `{path}`. It says which file to read for which topic and paths.\n")
+    } else {
+        format!("`{path}` lists what moved out of this file.\n")
+    })
     }
 
     fn around(self, index: &str) -> String {
@@ -186,7 +235,7 @@ impl StoreInstructions {
             String::new()
         };
         let paths = match self.store {
-            Store::Repo => "Its path, and any path in it, is from this folder.",
+            Store::Repo => "Paths are from this folder, but for links with `../`.",
             // Most engines' tools do not expand `~`, and take it for a folder's name.
             Store::Home => {
                 "Write out `~` as the home directory. Any path in it is from this folder."

@@ -15,7 +15,7 @@ use crate::{
     },
     engines::{File, Target},
     layers::manifest::Manifest,
-    model::{Item, Kind, LayerId, Origin},
+    model::{Command, Item, Kind, LayerId, Origin},
 };
 
 /// An estimate: tokenizers differ, and a quarter of the bytes is near for English.
@@ -79,6 +79,8 @@ pub(crate) struct OnDemand {
     pub layer: Option<String>,
     pub source: Option<String>,
     pub reason: Reason,
+    /// How many lines with a rule the budget moved here, and did not keep in the context file.
+    pub rule_lines: usize,
     pub bytes: usize,
     pub tokens: usize,
 }
@@ -136,6 +138,7 @@ impl Costs {
                 layer: origin.map(|origin| origin.layer.id.label.clone()),
                 source: origin.map(Origin::to_string),
                 reason: stored.reason,
+                rule_lines: stored.rule_lines,
                 bytes,
                 tokens: tokens(bytes),
             }
@@ -195,6 +198,12 @@ fn of_engine(
     items.extend(listed(target, artifacts, &composition.items.skills, |skill| {
         described(&skill.description)
     }));
+    // Other engines keep their commands from the model, unless they get them as skills.
+    if target == Target::reference() || target.emulated.contains(&Command::NOUN) {
+        items.extend(listed(target, artifacts, &composition.items.commands, |command| {
+            described(&command.summary())
+        }));
+    }
     items.extend(listed(target, artifacts, &composition.items.subagents, |subagent| {
         subagent.description.len()
     }));

@@ -7,7 +7,7 @@ use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, count},
         disk::{self, Access, Folder, Found},
-        text::{Named, name, spelling::nearest, yaml::lenient},
+        text::{Named, data::Spanned, name, spelling::nearest, yaml::lenient},
     },
     build::{
         emit::{Artifacts, Stored},
@@ -18,7 +18,7 @@ use crate::{
         read::{Form, Page, without_ending},
     },
     layers::{
-        manifest::Manifest,
+        manifest::{Budget, Manifest},
         place::Place,
         source::{TreeId, git::work_tree},
     },
@@ -35,12 +35,17 @@ pub(crate) struct Traced {
 
 impl Compiler {
     /// Renders `place`. If it is over its budget, it is rendered without one, so that `explain` can
-    /// show what to shrink.
+    /// show what to shrink. A `trial` budget replaces that of the manifest.
     fn even_over_budget<'a>(
         &mut self,
         place: &'a Place,
+        trial: Option<usize>,
     ) -> Result<(Opened<'a>, Compiled, Artifacts)> {
         let mut opened = Opened::new(place, Access::Read, &self.settings)?;
+        if let Some(bytes) = trial {
+            let value = Budget { bytes, overflows: true };
+            opened.manifest.budget = Some(Spanned { value, span: 0..0, key: 0..0 });
+        }
         let is_over = |found: &Diagnostic| found.kind() == Code::OverBudget;
         let (compiled, artifacts) = match self.render(&opened) {
             Err(error) if error.diagnostics().iter().any(is_over) => {
@@ -55,9 +60,14 @@ impl Compiler {
     }
 
     /// What each engine loads in `place`. With a `member`, no other member is listed.
-    pub(crate) fn costs(&mut self, place: &Place, member: Option<&str>) -> Result<Costs> {
+    pub(crate) fn costs(
+        &mut self,
+        place: &Place,
+        member: Option<&str>,
+        trial: Option<usize>,
+    ) -> Result<Costs> {
         let (Opened { manifest, folder, .. }, compiled, artifacts) =
-            self.even_over_budget(place)?;
+            self.even_over_budget(place, trial)?;
         let parents = parent_contexts(place, &manifest);
         let others = |target| other_context(&folder, &manifest, &artifacts, target);
         let mut costs = Costs::new(&manifest, &compiled.composition, &artifacts, parents, others);
@@ -81,7 +91,7 @@ impl Compiler {
         path: &str,
         line: Option<usize>,
     ) -> Result<Traced> {
-        let (opened, compiled, artifacts) = self.even_over_budget(place)?;
+        let (opened, compiled, artifacts) = self.even_over_budget(place, None)?;
         let on_disk = opened.folder.read_text(path, path).ok().flatten().map(|file| file.text);
         let (own, inside) = artifacts.holding(path);
         let stored = own.store.iter().find(|stored| stored.path == inside).map(Stored::file);

@@ -11,9 +11,9 @@ use crate::{
         diagnostic::{Diagnostic, Error, Result},
         disk::Access,
     },
-    build::apply::Change,
+    build::apply::{Change, store::State},
     layers::{
-        manifest::{Dependency, Source},
+        manifest::{Dependency, Source, Store},
         place::Place,
         source::{Commit, git::work_tree, stand_in},
     },
@@ -25,6 +25,8 @@ pub(crate) struct Status {
     pub sources: Vec<SourceStatus>,
     pub artifacts: Freshness,
     pub changes: Vec<Change>,
+    /// With `store: home`, how many of its files are missing or altered.
+    pub uninstalled: Option<usize>,
     /// The other worktrees in which the place is not fresh.
     pub worktrees: Vec<WorktreeStatus>,
     pub diagnostics: Vec<Diagnostic>,
@@ -111,6 +113,7 @@ impl Compiler {
         self.resolver.look_up(place, dependencies.iter().copied(), true);
         let sources =
             dependencies.iter().map(|it| self.source_status(place, &opened, it)).collect();
+        let is_at_home = opened.manifest.store == Store::Home;
         drop(opened);
 
         let (changes, diagnostics, compiles) = match self.check(place) {
@@ -124,7 +127,10 @@ impl Compiler {
         let worktrees =
             worktrees.filter(|worktree| worktree.artifacts != Freshness::Fresh).collect();
         let artifacts = freshness(place, compiles.then_some(&changes));
-        Ok(Status { sources, artifacts, changes, worktrees, diagnostics })
+        let store = (is_at_home && compiles).then(|| self.verify_store(place)).transpose()?;
+        let is_lacking = |it: &&(String, State)| matches!(it.1, State::Missing | State::Altered);
+        let uninstalled = store.map(|store| store.files.iter().filter(is_lacking).count());
+        Ok(Status { sources, artifacts, changes, uninstalled, worktrees, diagnostics })
     }
 
     fn source_status(

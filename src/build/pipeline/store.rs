@@ -1,11 +1,14 @@
 //! `store`: compares the files that a place's context file points to with those on disk, and
 //! installs them.
 
+use std::collections::HashSet;
+
 use super::Compiler;
 use crate::{
     base::{
         diagnostic::{Diagnostic, Result},
         disk::{Folder, Found},
+        text::name,
     },
     build::{
         apply::store::{self, Installation, State},
@@ -32,14 +35,14 @@ pub(crate) struct Installed {
 impl Compiler {
     pub(crate) fn stored(&mut self, place: &Place) -> Result<(Store, Vec<Stored>)> {
         let (opened, _, artifacts) = self.preview(place)?;
-        Ok((opened.manifest.store, artifacts.store))
+        Ok((opened.manifest.store, all_stored(&artifacts)))
     }
 
     pub(crate) fn verify_store(&mut self, place: &Place) -> Result<Verified> {
         let (opened, _, artifacts) = self.preview(place)?;
         let behind = stale_context_files(&opened.folder, &artifacts);
         let mut files: Vec<_> = behind.map(|path| (path.to_owned(), State::Stale)).collect();
-        for stored in artifacts.store {
+        for stored in all_stored(&artifacts) {
             let state = store::verify(place, &stored)?;
             files.push((stored.path, state));
         }
@@ -70,4 +73,18 @@ fn stale_context_files<'a>(
         let mut named = old.split('`').filter(|span| span.starts_with(Stored::HOME));
         named.any(|path| !new.contains(path)).then_some(file.path.as_str())
     })
+}
+
+/// The store of the place and those of its members, with paths from the top of the place.
+fn all_stored(artifacts: &Artifacts) -> Vec<Stored> {
+    let all = artifacts.by_folder().flat_map(|(at, own)| own.store.iter().map(move |it| (at, it)));
+    let from_top = |(folder, stored): (&str, &Stored)| {
+        let mut stored = stored.clone();
+        if !stored.path.starts_with(Stored::HOME) {
+            stored.path = name::join(folder, &stored.path);
+        }
+        stored
+    };
+    let mut seen = HashSet::new();
+    all.map(from_top).filter(|stored| seen.insert(stored.path.clone())).collect()
 }

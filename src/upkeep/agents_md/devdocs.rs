@@ -109,7 +109,7 @@ pub(super) fn add_to(contents: &mut Contents, repository: &Repository) {
             .into_iter()
             .flat_map(move |file| lines(&file.text))
             .take(MAX_LINES)
-            .map(|line| item(&line))
+            .filter_map(|line| item(&line))
     };
     for (_, lines) in contents.iter_mut().filter(|(topic, _)| *topic == Topic::Decisions) {
         lines.splice(..0, read("02-system-design.md", decisions));

@@ -1,5 +1,7 @@
 //! Edits to a memory file. Each edit preserves every byte outside the managed sections.
 
+use std::collections::HashSet;
+
 use super::{
     sections::{self, CLOSER, MARKER, Section},
     topic::Topic,
@@ -17,12 +19,14 @@ pub(super) type Contents = Vec<(Topic, Vec<String>)>;
 /// The text of a memory file, parsed into sections.
 #[derive(Debug)]
 pub(super) struct MemoryFile<'a> {
-    text: &'a str,
+    pub text: &'a str,
     pub sections: Vec<Section<'a>>,
     /// The heading level of the topic sections: 2, or 1 if the file has several `#` and no `##`.
     pub level: usize,
     /// A fence or raw HTML that would swallow whatever came after it.
     pub unclosed: Option<Unclosed>,
+    /// The words of the code spans and blocks outside the managed sections.
+    pub own_code: HashSet<&'a str>,
     newline: &'static str,
 }
 
@@ -36,13 +40,29 @@ impl<'a> MemoryFile<'a> {
         let at_level = |level| sections.iter().filter(|section| section.level == level).count();
         let level = if at_level(2) == 0 && at_level(1) > 1 { 1 } else { 2 };
         let is_crlf = text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
+        let managed: Vec<_> =
+            sections.iter().filter_map(|it| Some(&it.managed.as_ref()?.range)).collect();
+        let code = outline.code.iter().map(|code| start + code.range.start..start + code.range.end);
+        let code = code.filter(|code| {
+            managed
+                .get(managed.partition_point(|it| it.end <= code.start))
+                .is_none_or(|it| code.start < it.start)
+        });
+        let own_code = code
+            .flat_map(|code| text[code].split(|c: char| c == '`' || c.is_whitespace()))
+            .collect();
         Self {
             text,
+            own_code,
             sections,
             level,
             unclosed: outline.unclosed.map(|open| Unclosed { start: start + open.start, ..open }),
             newline: if is_crlf { "\r\n" } else { "\n" },
         }
+    }
+
+    pub fn manages(&self, topic: Topic) -> bool {
+        self.managed(topic).is_some()
     }
 
     fn managed(&self, topic: Topic) -> Option<&sections::Managed> {
@@ -60,7 +80,14 @@ impl<'a> MemoryFile<'a> {
     /// The text with `contents` filled in. Each topic goes into its managed section, or else a new
     /// one.
     pub fn with(&self, contents: &[(Topic, Vec<String>)]) -> String {
-        MemoryFile::new(&self.refilled(contents)).extended(contents)
+        let refilled = self.refilled(contents);
+        if contents.iter().all(|(topic, lines)| lines.is_empty() || self.manages(*topic)) {
+            refilled
+        } else if refilled == self.text {
+            self.extended(contents)
+        } else {
+            MemoryFile::new(&refilled).extended(contents)
+        }
     }
 
     fn joined(&self, lines: &[String]) -> String {
@@ -93,6 +120,7 @@ impl<'a> MemoryFile<'a> {
     /// The text with a new managed section for each topic that has lines and no such section yet.
     fn extended(&self, contents: &[(Topic, Vec<String>)]) -> String {
         let (newline, mut edits, mut last) = (self.newline, Vec::new(), Vec::new());
+        let opening = self.sections.iter().find(|it| it.level == self.level).map(|it| &it.range);
         for (topic, lines) in contents {
             if lines.is_empty() || self.managed(*topic).is_some() {
                 continue;
@@ -103,7 +131,7 @@ impl<'a> MemoryFile<'a> {
             // Never insert above an indented heading: it would become part of the new list.
             let is_later = |other: &&Section<'_>| {
                 other.level == self.level
-                    && other.topic.is_none_or(|other| other > *topic)
+                    && other.topic.map_or(Some(&other.range) != opening, |other| other > *topic)
                     && !self.text[other.range.clone()].starts_with(' ')
             };
             match self.sections.iter().find(is_later).map(|later| later.range.start) {
@@ -120,7 +148,8 @@ impl<'a> MemoryFile<'a> {
         text
     }
 
-    /// The text with its sections in the order of their topics, and all others after those.
+    /// The text with its sections in the order of their topics, and all others after those. A
+    /// section on no topic that opens the file stays first, as it may say how to read the rest.
     pub fn reordered(&self) -> String {
         let top: Vec<_> =
             self.sections.iter().filter(|section| section.level == self.level).collect();
@@ -133,7 +162,8 @@ impl<'a> MemoryFile<'a> {
         // A higher-level heading divides the file, and no section moves across it.
         for run in top.chunk_by(|a, b| a.range.end == b.range.start) {
             let mut sorted = run.to_vec();
-            sorted.sort_by_key(|section| (section.topic.is_none(), section.topic));
+            let opening = usize::from(run[0].topic.is_none() && run[0].range == top[0].range);
+            sorted[opening..].sort_by_key(|section| (section.topic.is_none(), section.topic));
             edits.extend(run.iter().zip(sorted).map(|(old, new)| {
                 // Without a blank line above it, a heading could be parsed as part of the block
                 // before.

@@ -8,6 +8,7 @@ mod memory_file;
 mod review;
 mod sections;
 mod sources;
+mod stack;
 mod state;
 mod topic;
 
@@ -18,7 +19,7 @@ use jiff::Timestamp;
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Location, Result, Severity},
-        disk::{Folder, FolderLock, Found, Transaction},
+        disk::{self, Folder, FolderLock, Found, Transaction},
         repo::Repository,
         settings::Settings,
         text::{EditableText, TextFile, diff, front_matter, line_breaks},
@@ -26,10 +27,12 @@ use crate::{
     build::{apply::backup, emit::header},
     engines::{IMPORTER, STATE_FILE, Target, inert_line},
     layers::place::Place,
+    upkeep::lint,
 };
 use memory_file::MemoryFile;
 use topic::Topic;
 
+const UPDATE: &str = "agent-ctx memory update";
 const IN_A_PLACE: &str = ".agent/project.md";
 /// The front matter key that `--initialized-at` writes.
 const INIT_DATE_KEY: [&str; 2] = ["devdocs", "initialized_at"];
@@ -45,6 +48,8 @@ pub(crate) enum Task {
 #[derive(Debug)]
 pub(crate) struct Options {
     pub max_lines: usize,
+    /// Whether `update` adds the sections that an existing file lacks.
+    pub adds_sections: bool,
     pub initialized_at: Option<String>,
     /// The reason given with `--bypass-state-check` for accepting an oversized state file.
     pub bypass: Option<String>,
@@ -54,7 +59,7 @@ pub(crate) struct Options {
 /// A planned write: the file's current text, if it exists, and its new text.
 #[derive(Debug)]
 pub(crate) struct PlannedWrite {
-    pub path: &'static str,
+    pub path: String,
     pub old: Option<String>,
     pub new: String,
 }
@@ -62,7 +67,7 @@ pub(crate) struct PlannedWrite {
 impl PlannedWrite {
     pub fn diff(&self, place: &Place) -> String {
         diff::unified(
-            &place.show(self.path),
+            &place.show(&self.path),
             self.old.as_deref().map(str::as_bytes),
             Some(self.new.as_bytes()),
         )
@@ -89,6 +94,8 @@ pub(crate) struct Plan<'a> {
     /// The errors and warnings. Any error is reported as a blocker.
     pub findings: Vec<Diagnostic>,
     pub needs: Vec<Need>,
+    /// The command that helps with the first of `needs` that any command would.
+    pub remedy: Option<&'static str>,
     /// Whether the task could not be done at all, so that nothing is written.
     pub has_failed: bool,
     /// Whether a write failed, and the files written before it could not be put back.
@@ -115,13 +122,14 @@ impl<'a> Plan<'a> {
             writes: Vec::new(),
             findings: Vec::new(),
             needs: Vec::new(),
+            remedy: None,
             has_failed: false,
             is_interrupted: false,
             lines: 0,
             ids: Vec::new(),
         };
-        let old = match plan.read(file) {
-            // A task that only reads may follow a symbolic link.
+        let old = match plan.read(&plan.target()) {
+            // A task that only reads may follow a symbolic link to an artifact, or out of the folder.
             Err(error)
                 if matches!(task, Task::Diagnose | Task::Check)
                     && place.root().join(file).is_symlink() =>
@@ -133,7 +141,10 @@ impl<'a> Plan<'a> {
         plan.lines = old.as_deref().unwrap_or_default().lines().count();
         match (task, old) {
             (Task::Update, old) => plan.update(old)?,
-            (Task::Diagnose, None) => plan.needs.push(Need::Missing),
+            (Task::Diagnose, None) => {
+                plan.needs.push(Need::Missing);
+                plan.remedy = plan.would_work(Task::Update).then_some(UPDATE);
+            }
             (_, None) => plan.fail(
                 Diagnostic::new(Code::MissingFile, format!("there is no `{file}`"))
                     .in_file(place.show(file))
@@ -152,6 +163,17 @@ impl<'a> Plan<'a> {
             }
         }
         Ok(plan)
+    }
+
+    /// The file that is read and written: the memory file, or the one that it is a link to.
+    fn target(&self) -> String {
+        let is_link = self.place.root().join(self.file).is_symlink();
+        self.repository.real(self.file).filter(|_| is_link).unwrap_or_else(|| self.file.to_owned())
+    }
+
+    fn would_work(&self, task: Task) -> bool {
+        Plan::new(self.place, self.repository, self.options, task)
+            .is_ok_and(|plan| !plan.has_failed)
     }
 
     fn has_devdocs(&self) -> bool {
@@ -181,6 +203,7 @@ impl<'a> Plan<'a> {
                 &format!("rename `{other}` to `{path}`"),
             );
         }
+        disk::check_text_size(&self.place.root().join(path), &shown)?;
         let Some(bytes) = Folder::open(self.place.root()).read_bytes(path, &shown)? else {
             return Ok(None);
         };
@@ -198,44 +221,52 @@ impl<'a> Plan<'a> {
         Ok(Some(text.into_owned()))
     }
 
-    fn write(&mut self, path: &'static str, old: Option<String>, new: String) {
+    fn write(&mut self, path: &str, old: Option<String>, new: String) {
         if old.as_ref() != Some(&new) {
-            self.writes.push(PlannedWrite { path, old, new });
+            self.writes.push(PlannedWrite { path: path.to_owned(), old, new });
         }
     }
 
-    /// `text` with its managed sections regenerated from the repository, and shortened as far as
-    /// `--max-lines` requires.
-    fn refreshed(&self, text: &str) -> String {
-        let mut contents = sources::gather(self.repository);
+    /// The text of `memory` with its managed sections regenerated from the repository. It gets a new
+    /// section for each topic that `adds` accepts, and is shortened as far as `limit` requires.
+    fn refreshed(
+        &self,
+        memory: &MemoryFile<'_>,
+        adds: impl Fn(Topic) -> bool,
+        limit: usize,
+    ) -> String {
+        let mut contents = sources::gather(self.repository, &memory.own_code);
         if !sources::unreadable(self.place, self.repository).is_empty() {
             contents.retain(|(topic, _)| !matches!(topic, Topic::Stack | Topic::Commands));
         }
         if self.has_devdocs() {
             devdocs::add_to(&mut contents, self.repository);
         }
-        let memory = MemoryFile::new(text);
         // A hand-written section such as "Common tasks" does not replace the link to the task list.
-        let lacks_link = |topic| topic == Topic::Tasks && !text.contains(devdocs::TASKS);
-        contents.retain(|&(topic, _)| !memory.is_hand_written(topic) || lacks_link(topic));
-        // Drop lines from the longest section, or the last of equally long ones. Each keeps one
-        // line.
-        for _ in self.options.max_lines..memory.with(&contents).lines().count() {
-            let longest =
-                contents.iter_mut().map(|(_, lines)| lines).max_by_key(|lines| lines.len());
-            if let Some(lines) = longest
-                && lines.len() > 1
-            {
-                lines.pop();
-            }
+        let lacks_link = |topic| topic == Topic::Tasks && !memory.text.contains(devdocs::TASKS);
+        contents.retain(|&(topic, _)| {
+            memory.manages(topic)
+                || (adds(topic) && (!memory.is_hand_written(topic) || lacks_link(topic)))
+        });
+        let full = memory.with(&contents);
+        let excess = full.lines().count().saturating_sub(limit);
+        let spare: usize = contents.iter().map(|(_, lines)| lines.len().saturating_sub(1)).sum();
+        // Drop lines from the longest section, or the last of equally long ones. Each keeps one line.
+        for _ in 0..excess.min(spare) {
+            contents
+                .iter_mut()
+                .map(|(_, lines)| lines)
+                .max_by_key(|lines| lines.len())
+                .and_then(Vec::pop);
         }
-        memory.with(&contents)
+        // If that would not be enough, the hand-written text is at fault, and nothing is gained.
+        if excess == 0 || excess > spare { full } else { memory.with(&contents) }
     }
 
     /// The error for a code fence or HTML block that is never closed, which hides where sections
     /// end.
-    fn unclosed(&self, path: &str, text: &str) -> Option<Diagnostic> {
-        let open = MemoryFile::new(text).unclosed?;
+    fn unclosed(&self, path: &str, memory: &MemoryFile<'_>) -> Option<Diagnostic> {
+        let (open, text) = (memory.unclosed.as_ref()?, memory.text);
         let at = Location::line(self.place.show(path), line_breaks(&text[..open.start]) + 1);
         let error = Diagnostic::new(Code::Syntax, "this block is never closed");
         Some(error.at(at).with_hint(format!("close it with the line {}", open.closer)))
@@ -246,8 +277,19 @@ impl<'a> Plan<'a> {
             self.place.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
         let text = self
             .with_init_date(old.clone().unwrap_or_else(|| format!("# {}\n", inert_line(&title))))?;
-        let new = self.refreshed(&text);
-        if let Some(error) = self.unclosed(self.file, &text).or_else(|| self.too_long(&new)) {
+        let memory = MemoryFile::new(&text);
+        let is_asked =
+            self.options.adds_sections || old.as_deref().is_none_or(|old| old.trim().is_empty());
+        // A repository with `docs/devdocs/` has asked for the sections that lead there.
+        let adds = |topic| is_asked || (self.has_devdocs() && topic >= Topic::Decisions);
+        let new = self.refreshed(&memory, adds, self.options.max_lines);
+        // A file that is too long as it is may still have its facts corrected.
+        let is_refused = new.lines().count() > self.options.max_lines
+            && new.matches(sections::MARKER).count() > text.matches(sections::MARKER).count();
+        let too_long = || self.too_long(&new);
+        if let Some(error) =
+            self.unclosed(self.file, &memory).or_else(|| is_refused.then(too_long)?)
+        {
             self.fail(error);
             return Ok(());
         }
@@ -258,11 +300,12 @@ impl<'a> Plan<'a> {
 
     fn restructure(&mut self, old: String) -> Result<()> {
         let text = self.with_init_date(old.clone())?;
-        if let Some(error) = self.unclosed(self.file, &text) {
+        let memory = MemoryFile::new(&text);
+        if let Some(error) = self.unclosed(self.file, &memory) {
             self.fail(error);
             return Ok(());
         }
-        let new = MemoryFile::new(&text).reordered();
+        let new = memory.reordered();
         self.findings.extend(self.misplaced_content(&new)?);
         self.findings
             .extend(self.too_long(&new).map(|error| error.with_severity(Severity::Warning)));
@@ -273,7 +316,7 @@ impl<'a> Plan<'a> {
     /// Plans the write of the memory file, and of the file that imports it if that is missing.
     fn finish(&mut self, old: Option<String>, new: String) {
         self.lines = new.lines().count();
-        self.write(self.file, old, new);
+        self.write(&self.target(), old, new);
         let is_absent = self.place.root().join(IMPORTER).symlink_metadata().is_err()
             && self.repository.in_any_case(IMPORTER).is_none();
         match self.unimported() {
@@ -315,28 +358,39 @@ impl<'a> Plan<'a> {
 
     fn diagnose(&mut self, text: &str) -> Result<()> {
         let (failures, misplaced_content) = (self.verify(text)?, self.misplaced_content(text)?);
-        let is_stale =
-            self.refreshed(text) != text || (self.has_devdocs() && self.is_state_stale());
+        let memory = MemoryFile::new(text);
+        let has_changed = self.refreshed(&memory, |_| false, self.options.max_lines) != text
+            || (self.has_devdocs() && self.is_state_stale());
+        self.findings = lint::false_statements(self.page(self.file, text)?, self.repository);
+        // The failures of `memory check` are its to report.
+        self.findings.retain(|found| !matches!(found.kind(), Code::DeadImport | Code::DeadLink));
+        let has_falsehood = !self.findings.is_empty();
+        let is_disordered = memory.reordered() != text || !misplaced_content.is_empty();
         let needs = [
-            (Need::OutOfDate, is_stale),
-            (
-                Need::BadlyStructured,
-                MemoryFile::new(text).reordered() != text
-                    || !misplaced_content.is_empty()
-                    || self.too_long(text).is_some(),
-            ),
+            (Need::OutOfDate, has_changed || has_falsehood),
+            (Need::BadlyStructured, is_disordered),
             (Need::Failing, !failures.is_empty()),
         ];
         self.needs.extend(needs.into_iter().filter(|&(_, holds)| holds).map(|(need, _)| need));
+        let remedies = [
+            (has_changed && self.would_work(Task::Update), UPDATE),
+            (has_falsehood, "agent-ctx lint"),
+            (is_disordered && self.would_work(Task::Restructure), "agent-ctx memory restructure"),
+            (!failures.is_empty(), "agent-ctx memory check"),
+        ];
+        self.remedy = remedies.into_iter().find_map(|(helps, command)| helps.then_some(command));
+        self.findings.extend(
+            self.unclosed(self.file, &memory).map(|it| it.with_severity(Severity::Warning)),
+        );
         Ok(())
     }
 
     /// Makes all of the writes or none. `lock` must have been held since the repository was read.
     pub fn apply(&mut self, lock: &FolderLock, settings: &Settings) -> Result<()> {
-        let mut transaction = Transaction::new(lock);
+        let (mut transaction, target) = (Transaction::new(lock), self.target());
         for PlannedWrite { path, old, new } in &self.writes {
             if let Some(old) = old
-                && *path == self.file
+                && *path == target
                 && loses_a_line(old, new)
             {
                 let (root, shown) = (self.place.root(), self.place.show(path));
@@ -346,7 +400,7 @@ impl<'a> Plan<'a> {
         }
         let Err(error) = transaction.commit() else { return Ok(()) };
         self.writes.retain(|write| {
-            let found = lock.folder().read(write.path);
+            let found = lock.folder().read(&write.path);
             matches!(found, Ok(Found::File(blob)) if blob.bytes == write.new.as_bytes())
         });
         if self.writes.is_empty() {

@@ -11,6 +11,7 @@ use crate::{
         text::{TextFile, front_matter, line_breaks, markdown, name},
     },
     engines::{self, IMPORTER, Target},
+    layers::source::Ignored,
     upkeep::lint::{
         self,
         page::{LintPage, MAX_FINDINGS, PageKind},
@@ -22,7 +23,7 @@ use crate::{
 const MAX_COMPARED: usize = 2000;
 
 impl Plan<'_> {
-    fn page(&self, path: &str, text: &str) -> Result<LintPage> {
+    pub(super) fn page(&self, path: &str, text: &str) -> Result<LintPage> {
         let file = TextFile::decode(self.place.show(path), text.into())?;
         let mut page = LintPage::new(file, path, PageKind::Context, Target::all().collect());
         page.is_source = self.place.has_manifest();
@@ -125,7 +126,11 @@ impl Plan<'_> {
         };
         // The engine also reads a file of that name in its own folder.
         let paths = Target::inputs().map(|input| input.path);
+        // A committed file must not import one that git ignores, as no other clone has that.
+        let is_private =
+            |path| Ignored::in_place(self.place.root()).contains(path, false).unwrap_or(false);
         let is_served = self.place.has_manifest()
+            || (is_private(self.file) && !is_private(IMPORTER))
             || paths.filter(|path| name::leaf(path) == IMPORTER).any(serves);
         let hint = if real(IMPORTER).is_some() {
             format!("add the line `@{}` to `{IMPORTER}`", self.file)

@@ -128,7 +128,9 @@ impl Plan<'_> {
     pub(super) fn update_state(&mut self) -> Result<()> {
         let old = self.read(STATE_FILE)?;
         self.ids = highest(self.repository);
-        if let Some(error) = old.as_deref().and_then(|old| self.unclosed(STATE_FILE, old)) {
+        if let Some(error) =
+            old.as_deref().and_then(|old| self.unclosed(STATE_FILE, &MemoryFile::new(old)))
+        {
             self.findings.push(error);
             return Ok(());
         }

@@ -37,7 +37,8 @@ impl Topic {
     /// The topic of a heading. An English keyword must end the heading, as in "Tech Stack". A
     /// Chinese or Japanese one may be anywhere in it.
     pub fn of(title: &str) -> Option<Self> {
-        let title = title.split("<!--").next()?.to_lowercase();
+        let title =
+            title.split("<!--").next().filter(|title| title.len() >= "adr".len())?.to_lowercase();
         let english =
             title.split('(').next()?.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
         let names = |word: &&str| {

@@ -184,7 +184,7 @@ impl ImportPlan<'_> {
 
     /// The text of a file that no build owns, and the lock records that let a build replace it.
     fn new_text(&mut self, scan: InputScan<'_>, node: &Node) -> Option<(String, Lock)> {
-        let blob = self.readable(self.walker.read(node))?;
+        let blob = self.readable(self.walker.read_text(node))?;
         if self.is_owned(scan, node, &blob) {
             return None;
         }
@@ -321,7 +321,7 @@ impl ImportPlan<'_> {
         file: &'static SharedFile,
         read: fn(&Value) -> Vec<Setting>,
     ) -> Option<Value> {
-        let blob = self.readable(self.walker.read(node))?;
+        let blob = self.readable(self.walker.read_text(node))?;
         let root = self.valid(node, shared::read(file, &node.path, &blob.bytes))?;
         let settings = read(&root);
         let record = |setting: &Setting| LockedEntry {

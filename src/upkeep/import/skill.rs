@@ -51,7 +51,7 @@ impl ImportPlan<'_> {
     fn skill(&mut self, scan: InputScan<'_>, folder: &Node, inside: &str) -> Option<Candidate> {
         let page = self.walker.list(folder).into_iter().find(is_page)?;
         let page = self.readable(self.walker.importable(page))?;
-        let blob = self.readable(self.walker.read(&page))?;
+        let blob = self.readable(self.walker.read_text(&page))?;
         let is_owned = self.is_owned(scan, &page, &blob);
         let mut claims = Lock::default();
         claims.files.extend(Walker::claim(&page, &blob));

@@ -194,6 +194,13 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// Like [`read`](Self::read), but refuses a file that is too large for a source's text.
+    pub fn read_text(&self, node: &Node) -> Result<Blob, Unreadable> {
+        disk::check_text_size(&self.folder.join(&node.real), &node.path)
+            .map_err(|error| Unreadable::invalid(node, &error))?;
+        self.read(node)
+    }
+
     /// The record that a build must own to replace `node`. What lies behind a link is not replaced.
     pub fn claim(node: &Node, blob: &Blob) -> Option<LockedFile> {
         node.link.is_none().then(|| LockedFile {

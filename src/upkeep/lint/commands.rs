@@ -1,7 +1,8 @@
 //! Reports scripts, Make targets and just recipes that no manifest in the repository defines.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
+    ops::Range,
     sync::{LazyLock, OnceLock},
 };
 
@@ -18,6 +19,7 @@ use crate::base::{
         tasks::{ANY, Runner},
     },
     text::{
+        TextFile,
         markdown::{CodeKind, CodeRange, opening_fence},
         name,
         spelling::nearest,
@@ -42,6 +44,29 @@ struct Names {
     plain: BTreeSet<String>,
     /// The names that contain a `%` wildcard or a variable.
     patterns: BTreeSet<String>,
+    /// Each name with the folder of a file that defines it.
+    by_folder: HashSet<(String, String)>,
+}
+
+/// A command that a page says to run.
+pub(super) struct Call<'a> {
+    pub runner: Runner,
+    name: &'a str,
+    /// From the program to the end of the name.
+    range: Range<usize>,
+    name_start: usize,
+    /// Whether the name can only be that of a script, and not of a program or a built-in.
+    is_certain: bool,
+    /// Whether it runs in the page's own folder, and so not after a `cd` or with a filter.
+    pub is_local: bool,
+    /// The start of its code span, or `None` in a block.
+    span: Option<usize>,
+}
+
+impl Call<'_> {
+    pub fn name_range(&self) -> Range<usize> {
+        self.name_start..self.name_start + self.name.len()
+    }
 }
 
 impl<'a> DefinedCommands<'a> {
@@ -49,15 +74,38 @@ impl<'a> DefinedCommands<'a> {
         Self { repository, by_runner: Default::default() }
     }
 
+    pub fn anywhere(&self, call: &Call<'_>) -> bool {
+        self.by(call.runner).may_hold(call.name)
+    }
+
+    /// Whether a manifest in the folder of `page`, above it, or in a folder that the page names, may
+    /// define the command.
+    pub fn at_home(&self, call: &Call<'_>, page: &LintPage) -> bool {
+        let (home, names) = (page.home(), self.by(call.runner));
+        let mut folders = name::ancestors(home).chain([home, ""]);
+        let is_named = |(folder, name): &(String, String)| {
+            name == call.name && page.body().contains(folder.as_str())
+        };
+        // A Makefile may include its targets from anywhere.
+        call.runner != Runner::Package
+            || folders.any(|it| names.by_folder.contains(&(it.to_owned(), call.name.to_owned())))
+            || names.by_folder.iter().any(is_named)
+    }
+
     fn by(&self, runner: Runner) -> &Names {
         self.by_runner[runner as usize].get_or_init(|| {
             let files = self.repository.texts_named(|file| runner.reads(file));
             let is_generated = runner == Runner::Make
                 && self.repository.files.iter().any(|file| GENERATORS.contains(&name::leaf(file)));
-            let names = files.iter().flat_map(|file| runner.names(file));
+            let of_file = |file: &TextFile| {
+                let folder = name::parent(&file.name).to_owned();
+                runner.names(file).into_iter().map(move |name| (folder.clone(), name))
+            };
+            let by_folder: HashSet<_> = files.iter().flat_map(of_file).collect();
+            let names = by_folder.iter().map(|(_, name)| name.clone());
             let names = names.chain(is_generated.then(|| ANY.to_owned()));
             let (patterns, plain) = names.partition(|name| name.contains(['%', '$']));
-            Names { plain, patterns }
+            Names { plain, patterns, by_folder }
         })
     }
 }
@@ -80,18 +128,18 @@ impl Names {
     }
 }
 
-/// The runner and the command name in a matched `call`, or `None` if it may not be such a call.
-fn parse_call<'a>(call: &Captures<'a>) -> Option<(Runner, &'a str)> {
+/// The runner and the name in a matched `call`, and whether the name must be that of a script.
+fn parse_call<'a>(call: &Captures<'a>) -> Option<(Runner, &'a str, bool)> {
     let (has_run, name, rest) =
         (call.name("run").is_some(), call.name("name")?.as_str(), &call["rest"]);
     let is_script = name.contains(':') || USUAL_SCRIPTS.contains(&name);
-    let runner = match &call["program"] {
-        "make" if !has_run => Runner::Make,
-        "just" if !has_run => Runner::Just,
-        "npm" | "pnpm" if has_run => Runner::Package,
-        "npm" if name == "test" => Runner::Package,
-        "pnpm" | "yarn" if is_script => Runner::Package,
-        "bun" if has_run && is_script => Runner::Package,
+    let (runner, is_certain) = match &call["program"] {
+        "make" if !has_run => (Runner::Make, true),
+        "just" if !has_run => (Runner::Just, true),
+        "npm" if has_run || name == "test" => (Runner::Package, true),
+        "pnpm" => (Runner::Package, has_run || is_script),
+        "yarn" => (Runner::Package, is_script),
+        "bun" if has_run => (Runner::Package, is_script),
         _ => return None,
     };
     // A flag may name another manifest, and a line of a plain block may be a sentence.
@@ -105,15 +153,14 @@ fn parse_call<'a>(call: &Captures<'a>) -> Option<(Runner, &'a str)> {
         && name.chars().all(|c| c.is_alphanumeric() || ":_-".contains(c))
         && !name.ends_with([':', '-'])
         && !is_placeholder(name);
-    (is_name && !is_elsewhere && !is_sentence).then_some((runner, name.split("::").next()?))
+    (is_name && !is_elsewhere && !is_sentence).then_some((
+        runner,
+        name.split("::").next()?,
+        is_certain,
+    ))
 }
 
-fn of_code(
-    page: &LintPage,
-    code: &CodeRange,
-    defined: &DefinedCommands<'_>,
-    found: &mut Vec<Diagnostic>,
-) {
+fn calls_in<'a>(page: &'a LintPage, code: &CodeRange) -> Vec<Call<'a>> {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         let start = r"(?m)(?:^[ \t`]*(?:\$ )?|(?:&&|;) *)(?:[A-Z_]+=\S* )*";
         let call =
@@ -124,43 +171,51 @@ fn of_code(
     let is_block = text.contains('\n') && opening_fence(text).len() >= 3;
     let language = text.lines().next().unwrap_or_default().trim_start_matches(['`', '~', ' ']);
     if code.kind == CodeKind::Indented || (is_block && !SHELLS.contains(&language.trim())) {
-        return;
+        return Vec::new();
     }
     // After one of these, the block's commands run in another project.
     let leaves = ["git clone ", "cd ../", "cd ~", "cd /"].iter().filter_map(|sign| text.find(sign));
-    let unknown =
-        CALL.captures_iter(&text[..leaves.min().unwrap_or(text.len())]).filter_map(|call| {
-            let ((runner, name), at) = (parse_call(&call)?, call.name("call")?.range());
-            let names = defined.by(runner);
-            if names.may_hold(name) || (!is_block && is_hypothetical(page, code.range.start)) {
-                return None;
-            }
-            let hint = nearest(name, names.around(name)).map_or_else(
-                || "correct the command, or define it".to_owned(),
-                |meant| format!("did you mean `{meant}`?"),
-            );
-            let file = match runner {
-                Runner::Package => "`package.json`",
-                Runner::Make => "Makefile",
-                Runner::Just => "justfile",
-            };
-            let range = code.range.start + at.start..code.range.start + at.end;
-            Some(page.finding(
-                Code::UnknownCommand,
-                range,
-                format!("no {file} defines `{name}`"),
-                hint,
-            ))
-        });
-    found.extend(unknown.take(MAX_FINDINGS - found.len()));
+    let is_local = !["cd ", "--filter", "--workspace", "--prefix", " -w", " -F"]
+        .iter()
+        .any(|it| text.contains(it));
+    let call = |found: Captures<'a>| {
+        let ((runner, name, is_certain), at) = (parse_call(&found)?, code.range.start);
+        let (whole, name_start) = (found.name("call")?, at + found.name("name")?.start());
+        let (range, span) = (at + whole.start()..at + whole.end(), (!is_block).then_some(at));
+        Some(Call { runner, name, range, name_start, is_certain, is_local, span })
+    };
+    CALL.captures_iter(&text[..leaves.min().unwrap_or(text.len())]).filter_map(call).collect()
+}
+
+pub(super) fn calls(page: &LintPage) -> Vec<Call<'_>> {
+    page.outline().code.iter().flat_map(|code| calls_in(page, code)).collect()
+}
+
+/// The message for a command that does not exist.
+pub(super) fn undefined(runner: Runner, name: &str) -> String {
+    let file = match runner {
+        Runner::Package => "`package.json`",
+        Runner::Make => "Makefile",
+        Runner::Just => "justfile",
+    };
+    format!("no {file} defines `{name}`")
 }
 
 pub(super) fn unknown_commands(page: &LintPage, defined: &DefinedCommands<'_>) -> Vec<Diagnostic> {
-    let mut found = Vec::new();
-    if page.is_prose() && page.describes_this_repo {
-        for code in &page.outline().code {
-            of_code(page, code, defined, &mut found);
-        }
+    if !page.is_prose() || !page.describes_this_repo {
+        return Vec::new();
     }
-    found
+    let is_unknown = |call: &Call<'_>| {
+        call.is_certain
+            && !defined.anywhere(call)
+            && !call.span.is_some_and(|at| is_hypothetical(page, at))
+    };
+    let finding = |Call { runner, name, range, .. }: Call<'_>| {
+        let hint = nearest(name, defined.by(runner).around(name)).map_or_else(
+            || "correct the command, or define it".to_owned(),
+            |meant| format!("did you mean `{meant}`?"),
+        );
+        page.finding(Code::UnknownCommand, range, undefined(runner, name), hint)
+    };
+    calls(page).into_iter().filter(is_unknown).map(finding).take(MAX_FINDINGS).collect()
 }

@@ -73,7 +73,7 @@ pub(super) fn dropped_skills(page: &LintPage) -> Vec<Diagnostic> {
             .map(str::trim)
             .filter(|text| !text.is_empty())
     };
-    let name = text("name").unwrap_or(folder);
+    let name = text("name").unwrap_or(if folder.is_empty() { "skill" } else { folder });
     let first_over = |text: &str, ceiling: fn(Target) -> Option<usize>| {
         page.readers
             .iter()
@@ -105,7 +105,7 @@ pub(super) fn dropped_skills(page: &LintPage) -> Vec<Diagnostic> {
             "this skill has no `name`, so some engines drop it".to_owned(),
             "add `name`, the same as its folder",
         );
-    } else if name != folder && !page.is_source {
+    } else if name != folder && !page.is_source && !folder.is_empty() {
         add(
             "name",
             format!(

@@ -8,17 +8,21 @@ use crate::{
         diagnostic::{Code, Diagnostic},
         disk,
         repo::Repository,
-        text::{TextFile, name},
+        text::{TextFile, json, name},
     },
-    build::{apply::Lock, emit::header, pipeline::LoadedPlace},
+    build::{
+        apply::{Lock, shared},
+        emit::header,
+        pipeline::LoadedPlace,
+    },
     engines::{
-        self, Target,
-        read::{Form, without_ending},
+        self, Slot, Target,
+        read::{Form, Setting, without_ending},
     },
     layers::{place::Place, source::litter::is_in_litter},
     model::{
-        Delivery, Item, Layer, Origin, SCHEMA, Targeting,
-        paths::{LOCK, MANIFEST},
+        Delivery, Hook, Item, Items, Layer, Origin, SCHEMA, Server, Targeting, Tool,
+        paths::{LAYER, LOCK, MANIFEST},
     },
 };
 
@@ -36,6 +40,8 @@ pub(super) struct HandWritten<'a> {
     repository: &'a Repository,
     /// The places below this one, each of which is linted by itself.
     inner: HashSet<&'a str>,
+    /// The artifacts of the last build.
+    built: HashSet<String>,
     seen: HashSet<PathBuf>,
     pub pages: Vec<LintPage>,
     /// The findings for files that cannot be read, and for dead symbolic links.
@@ -57,7 +63,8 @@ impl<'a> HandWritten<'a> {
         let inner =
             inner.filter_map(|file| file.strip_suffix(MANIFEST)?.strip_suffix('/')).collect();
         let (seen, pages, findings) = Default::default();
-        let mut all = Self { place, repository, inner, seen, pages, findings };
+        let mut all =
+            Self { place, repository, inner, built: built.clone(), seen, pages, findings };
 
         let (links, plain): (Vec<_>, Vec<_>) =
             repository.files.iter().partition(|path| repository.links.contains(*path));
@@ -72,15 +79,16 @@ impl<'a> HandWritten<'a> {
         all
     }
 
-    /// Adds the skills outside any engine's folder, which a repository offers for others to install.
+    /// Adds the skills outside any engine's folder or layer, such as those of a plugin.
     pub fn add_published_skills(&mut self) {
         let repository = self.repository;
         let is_sample =
             |part: &str| part.starts_with("test") || (part != "skills" && SAMPLES.contains(&part));
         for path in repository.ending_in(SKILL) {
             let folder = name::parent(path);
-            if name::leaf(name::parent(folder)) == "skills"
-                && !folder.split('/').any(is_sample)
+            if name::leaf(path) == SKILL
+                && !self.built.contains(path)
+                && !folder.split('/').any(|part| part == LAYER || is_sample(part))
                 && !is_in_a_skill(folder, repository)
             {
                 self.add(path, path, PageKind::Skill);
@@ -98,12 +106,10 @@ impl<'a> HandWritten<'a> {
             Some(Ok(file)) if !header::is_present(file.text.as_bytes()) => {
                 let reads =
                     |target: &Target| target.reads(alias) || target.reads(name::leaf(alias));
-                self.pages.push(LintPage::new(
-                    file,
-                    path,
-                    kind,
-                    Target::all().filter(reads).collect(),
-                ));
+                let mut page =
+                    LintPage::new(file, path, kind, Target::all().filter(reads).collect());
+                read_settings(&mut page, alias);
+                self.pages.push(page);
             }
             Some(Err(error)) if kind != PageKind::Raw => self.findings.push(error),
             _ => {}
@@ -144,6 +150,40 @@ impl<'a> HandWritten<'a> {
             let message = format!("this symbolic link to `{target}` leads to nothing");
             let finding = Diagnostic::new(Code::DeadLink, message).in_file(self.place.show(link));
             self.findings.push(finding.with_hint("correct the link, or remove it"));
+        }
+    }
+}
+
+/// If `page` is the settings file `alias` of an engine, notes what it runs and the tools it names.
+fn read_settings(page: &mut LintPage, alias: &str) {
+    let Some((owner, input)) = Target::all()
+        .flat_map(|target| target.inputs.iter().map(move |input| (target, input)))
+        .find(|(_, input)| name::at_or_below(alias, input.path).is_some())
+    else {
+        return;
+    };
+    let settings = match input.form {
+        Form::Shared(file, read) => {
+            shared::read(file, alias, page.file.text.as_bytes()).map(|it| read(&it))
+        }
+        Form::Lists(read) => json::parse(&page.file).map(|root| read(&root)),
+        _ => return,
+    };
+    for Setting { slot, value, .. } in settings.unwrap_or_default() {
+        let parts = ["command", "bash", "args"].into_iter().map(|key| &value[key]);
+        let parts =
+            parts.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+        let words: Vec<_> = parts.filter_map(|word| word.as_str()).collect();
+        if !words.is_empty() && value["cwd"].as_str().is_none_or(|folder| folder == ".") {
+            page.command_lines.push(words.join(" "));
+        }
+        match (&slot, value.as_str()) {
+            _ if owner != Target::reference() => {}
+            (Slot::Element(_), Some(rule)) => page.tools.push(Tool::new(rule)),
+            (Slot::Hook(event, Some(matcher)), _) if Hook::is_about_tools(event) => {
+                page.tools.extend(matcher.split('|').map(Tool::new));
+            }
+            _ => {}
         }
     }
 }
@@ -289,14 +329,55 @@ fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<LintPage>
             .iter()
             .filter_map(|command| read(&command.origin, PageKind::Prompt, &command.targeting)),
     );
-    let settings = origins(&items.subagents)
-        .chain(origins(&items.servers))
-        .chain(origins(&items.hooks))
-        .chain(origins(&items.permissions));
-    pages.extend(settings.filter_map(|(origin, targeting)| read(origin, PageKind::Raw, targeting)));
+    for Setup { origin, targeting, line, tools } in setups(items) {
+        if let Some(mut page) = read(origin, PageKind::Raw, targeting) {
+            page.command_lines.extend(line);
+            page.tools.extend(tools.into_iter().filter(|_| inside.is_some()));
+            pages.push(page);
+        }
+    }
     pages
 }
 
-fn origins<T>(items: &[std::sync::Arc<Item<T>>]) -> impl Iterator<Item = (&Origin, &Targeting)> {
-    items.iter().map(|item| (&item.origin, &item.targeting))
+/// An item that is not prose: the command line that it runs, and the tools that it names.
+struct Setup<'a> {
+    origin: &'a Origin,
+    targeting: &'a Targeting,
+    line: Option<String>,
+    tools: Vec<Tool>,
+}
+
+fn setups(items: &Items) -> Vec<Setup<'_>> {
+    fn of<T>(
+        item: &Item<T>,
+        line: Option<String>,
+        tools: impl IntoIterator<Item = Tool>,
+    ) -> Setup<'_> {
+        Setup {
+            origin: &item.origin,
+            targeting: &item.targeting,
+            line,
+            tools: tools.into_iter().collect(),
+        }
+    }
+    let subagents = items
+        .subagents
+        .iter()
+        .map(|it| of(it, None, it.tools.iter().flatten().chain(&it.disallowed_tools).cloned()));
+    let servers = items.servers.iter().map(|it| {
+        // An engine's block may give the server another working directory.
+        let is_plain = matches!(it.spec, Server::Local { .. }) && it.targeting.blocks.is_empty();
+        of(it, is_plain.then(|| it.target()), [])
+    });
+    let hooks = items.hooks.iter().map(|it| {
+        let matcher = it.selective_matcher().filter(|_| it.matches_tools() && !it.is_native());
+        of(
+            it,
+            Some(it.command.clone()),
+            matcher.into_iter().flat_map(|it| it.split('|')).map(Tool::new),
+        )
+    });
+    let rules =
+        items.permissions.iter().map(|it| of(it, None, it.rules.iter().map(|rule| rule.1.clone())));
+    subagents.chain(servers).chain(hooks).chain(rules).collect()
 }

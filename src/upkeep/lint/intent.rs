@@ -1,12 +1,12 @@
 //! Guesses whether a path or a command is real or only an example, from its name and the words
 //! around it.
 
-use std::{ops::Range, sync::LazyLock};
+use std::{collections::HashSet, ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
 use super::page::LintPage;
-use crate::base::text::{floor_boundary, pattern};
+use crate::base::text::{floor_boundary, line_breaks, pattern};
 
 /// How many bytes before and after a position are searched for such words.
 const CONTEXT_BYTES: usize = 600;
@@ -48,6 +48,12 @@ pub(super) fn is_hypothetical(page: &LintPage, at: usize) -> bool {
     starts(&HYPOTHETICAL, sentence).chain(starts(&ELSEWHERE, block)).next().is_some()
 }
 
+/// Whether the text at `at` is on a line that starts with "Example:".
+pub(super) fn is_example(page: &LintPage, at: usize) -> bool {
+    let line = &page.body()[block_at(page.body(), at)];
+    line.trim_start_matches(['-', '*', ' ']).to_lowercase().starts_with("example:")
+}
+
 /// The paragraph, list item or table row that holds `at`, cut to [`CONTEXT_BYTES`] on each side.
 fn block_at(body: &str, at: usize) -> Range<usize> {
     static BREAK: LazyLock<Regex> =
@@ -65,9 +71,33 @@ pub(super) fn is_placeholder(written: &str) -> bool {
         ["foo", "bar", "baz", "x", "xxx", "name", "file", "filename", "path", "example"]
             .contains(&stem.as_str())
             || ["my-", "my_", "your", "some-"].iter().any(|start| stem.starts_with(start))
-            || ["XX", "NN", "YYYY"].iter().any(|run| part.contains(run))
+            || ["XX", "NN", "YYYY", "NameHere"].iter().any(|run| part.contains(run))
     };
     written.contains(['<', '>', '{', '}', '*', '$', '[', ']', '…', '|', '%'])
         || written.contains("...")
         || written.split('/').any(is_stand_in)
+}
+
+/// The lines of `page` that record its past, counted from 1: a changelog, or a dated entry.
+pub(super) fn changelog_lines(page: &LintPage) -> HashSet<usize> {
+    static TITLE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)change ?log|release notes|(?:recent|latest) (?:changes|updates)|(?:version|change|update|revision) history|^\W*history\W*$|^\W*v?[0-9]+\.[0-9]+\.[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}|更新日志|変更履歴",
+        )
+    });
+    static ENTRY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^\s*[-*+|] \W*(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|v[0-9]+\.[0-9]+)"));
+    let body = page.body();
+    let mut sections = page.outline().sections(body);
+    // A title at the very top names the whole file, such as a skill that writes release notes.
+    sections.retain(|it| it.level > 1 && TITLE.is_match(&body[it.title.clone()]));
+    sections.dedup_by(|inner, outer| inner.range.start < outer.range.end);
+    let (first, mut start) = (line_breaks(&page.file.text) - line_breaks(body) + 1, 0);
+    let is_past = |(_, line): &(usize, &str)| {
+        let section = sections.get(sections.partition_point(|it| it.range.end <= start));
+        let is_inside = section.is_some_and(|it| it.range.start <= start);
+        start += line.len();
+        is_inside || ENTRY.is_match(line)
+    };
+    (first..).zip(body.split_inclusive('\n')).filter(is_past).map(|(number, _)| number).collect()
 }

@@ -4,17 +4,20 @@
 
 mod commands;
 mod fields;
+mod fix;
 mod gather;
 mod globs;
 mod hidden;
 mod intent;
 mod layers;
 pub(crate) mod page;
+mod programs;
 pub(crate) mod prose;
 pub(crate) mod references;
 mod silence;
+mod stale;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -28,9 +31,10 @@ use crate::{
         text::Named,
     },
     build::pipeline::Compiler,
-    layers::place::Place,
+    layers::{place::Place, source::git::history::Depth},
     model::opencontext::{Check, MANIFESTS},
 };
+pub(crate) use fix::Fix;
 use page::{LintPage, PageKind};
 pub(crate) use silence::finalize;
 
@@ -41,6 +45,8 @@ pub(crate) struct Options {
     /// The line limit for a context file, overriding the default.
     pub max_lines: Option<usize>,
     pub allowed: Vec<String>,
+    /// Whether to write the new names that git is certain of.
+    pub fixes: bool,
 }
 
 #[derive(Debug)]
@@ -48,6 +54,9 @@ pub(crate) struct Linted {
     pub files: usize,
     /// Sorted by file and line.
     pub findings: Vec<Diagnostic>,
+    /// The names that were replaced. They have no finding.
+    pub fixed: Vec<Fix>,
+    pub history: Depth,
 }
 
 /// Every code that a finding can have.
@@ -61,12 +70,12 @@ pub(crate) fn lint(
     options: &Options,
     now: Timestamp,
 ) -> Result<Linted> {
-    let lock = place.lock(Access::Read, settings)?;
+    let lock = place.lock(if options.fixes { Access::Write } else { Access::Read }, settings)?;
     let repository = Repository::read(place.root())?;
     let mut gathered = gather::HandWritten::new(place, &repository);
     let is_org = options.is_org
         || (!place.has_manifest() && gather::is_org(&repository, !gathered.pages.is_empty()));
-    if !is_org && !place.has_manifest() {
+    if !is_org {
         gathered.add_published_skills();
     }
     let gather::HandWritten { mut pages, mut findings, .. } = gathered;
@@ -97,11 +106,14 @@ pub(crate) fn lint(
     }
 
     let mut seen = HashSet::new();
+    // A file that is also the source of a layer is linted as that.
+    let sources: HashSet<_> =
+        pages.iter().filter(|it| it.is_source).map(|it| it.path.clone()).collect();
+    pages.retain(|page| {
+        page.is_source || page.kind != PageKind::Skill || !sources.contains(&page.path)
+    });
     pages.retain(|page| seen.insert((page.file.name.clone(), page.file.text.len())));
-    let defined = commands::DefinedCommands::new(&repository);
-    findings.par_extend(
-        pages.par_iter().flat_map_iter(|page| of_page(page, &repository, &defined, options)),
-    );
+    let (mut certain, history) = examine(&pages, &repository, options, &mut findings);
     findings.retain(|found| {
         let is_named = |code: &String| code == found.code() || code == found.kind().name();
         let is_accepted =
@@ -109,7 +121,58 @@ pub(crate) fn lint(
         !is_accepted && !options.allowed.iter().any(is_named)
     });
     let files: Vec<_> = pages.iter().map(|page| &page.file).collect();
-    Ok(Linted { files: pages.len(), findings: finalize(findings, &files) })
+    let mut findings = finalize(findings, &files);
+    let key = |it: &Diagnostic| (it.file().map(str::to_owned), it.line(), it.column());
+    let shown: HashSet<_> = findings.iter().filter(|it| is_about_a_name(it)).map(key).collect();
+    certain.retain(|fix| options.fixes && shown.contains(&key(&fix.finding)));
+    let fixed = if certain.is_empty() { certain } else { fix::apply(certain, &repository, &lock)? };
+    let ended: HashSet<_> = fixed.iter().map(|fix| key(&fix.finding)).collect();
+    findings.retain(|found| !is_about_a_name(found) || !ended.contains(&key(found)));
+    Ok(Linted { files: pages.len(), findings, fixed, history })
+}
+
+/// Adds the findings of every rule that looks at `pages` and the repository.
+fn examine(
+    pages: &[LintPage],
+    repository: &Repository,
+    options: &Options,
+    findings: &mut Vec<Diagnostic>,
+) -> (Vec<Fix>, Depth) {
+    let defined = commands::DefinedCommands::new(repository);
+    findings.par_extend(
+        pages.par_iter().flat_map_iter(|page| of_page(page, repository, &defined, options)),
+    );
+    findings.extend(globs::unmatched_paths(pages, repository));
+    let outcome = stale::add(pages, repository, &defined, findings);
+    let by_name: HashMap<_, _> = pages.iter().map(|page| (page.file.name.as_str(), page)).collect();
+    let mut changelogs = HashMap::new();
+    findings.retain(|found| {
+        let page =
+            found.file().and_then(|file| by_name.get(file)).filter(|_| is_about_a_name(found));
+        let (Some(page), Some(line)) = (page, found.line()) else { return true };
+        !changelogs
+            .entry(&page.file.name)
+            .or_insert_with(|| intent::changelog_lines(page))
+            .contains(&line)
+    });
+    outcome
+}
+
+/// The statements of `page` that name something which does not exist.
+pub(crate) fn false_statements(page: LintPage, repository: &Repository) -> Vec<Diagnostic> {
+    let (pages, mut findings) = ([page], Vec::new());
+    examine(&pages, repository, &Options::default(), &mut findings);
+    findings.retain(is_about_a_name);
+    finalize(findings, &[&pages[0].file])
+}
+
+/// Whether `found` says that something which a page names does not exist.
+fn is_about_a_name(found: &Diagnostic) -> bool {
+    use Code::{DeadImport, DeadLink, DeadPath, DeadScript, DeadSymbol, UnknownCommand};
+    matches!(
+        found.kind(),
+        DeadPath | DeadLink | DeadImport | DeadScript | DeadSymbol | UnknownCommand
+    )
 }
 
 /// Whether the error is a failure to fetch a source, which is not a finding about its contents.
@@ -124,13 +187,15 @@ fn of_page(
     options: &Options,
 ) -> Vec<Diagnostic> {
     let mut found = [hidden::secrets(page), hidden::hidden_characters(page)].concat();
+    let of_settings = [programs::dead_scripts, programs::unknown_tools, programs::home_paths];
+    found.extend(of_settings.iter().flat_map(|rule| rule(page, repository)));
     if page.kind != PageKind::Raw {
         found.extend(
             [
                 references::dead_paths,
                 references::dead_links,
                 references::dead_imports,
-                globs::unmatched_paths,
+                programs::dead_assets,
                 prose::engine_syntax,
             ]
             .iter()

@@ -14,6 +14,7 @@ use crate::{
         },
     },
     engines::{Target, read::Keys},
+    model::Tool,
 };
 
 /// The most findings of one rule in one file. Locating each finding takes a pass over the file.
@@ -49,6 +50,10 @@ pub(crate) struct LintPage {
     /// Whether the paths and commands in the file refer to the repository that holds it.
     pub describes_this_repo: bool,
     pub keys: Keys,
+    /// What the hooks and servers in the file run.
+    pub command_lines: Vec<String>,
+    /// The tools that the file names outside its front matter, as its permission rules do.
+    pub tools: Vec<Tool>,
     body_start: usize,
     outline: OnceLock<Outline>,
 }
@@ -71,6 +76,8 @@ impl LintPage {
             is_source: false,
             describes_this_repo: true,
             keys,
+            command_lines: Vec::new(),
+            tools: Vec::new(),
             body_start,
             outline: OnceLock::new(),
         }
@@ -100,6 +107,15 @@ impl LintPage {
 
     pub fn locate(&self, range: Range<usize>) -> Location {
         self.file.locate(self.body_start + range.start..self.body_start + range.end)
+    }
+
+    /// The first `word` in the file, or else its top.
+    pub fn find(&self, word: &str) -> Location {
+        let at = self.file.text.find(word);
+        at.map_or_else(
+            || Location::line(&self.file.name, 1),
+            |at| self.file.locate(at..at + word.len()),
+        )
     }
 
     pub fn finding(

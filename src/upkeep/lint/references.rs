@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::{
-    intent::{is_hypothetical, is_placeholder},
+    intent::{is_example, is_hypothetical, is_placeholder},
     page::{LintPage, MAX_FINDINGS, PageKind},
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
         repo::Repository,
         text::{markdown, name},
     },
-    engines::{self, has_file_ending},
+    engines::{self, Target, has_file_ending},
     model::paths::STORE,
 };
 
@@ -22,8 +22,15 @@ use crate::{
 const USUAL_FOLDERS: [&str; 10] =
     ["src", "lib", "app", "docs", "tests", "test", "scripts", "packages", "crates", "cmd"];
 
+/// Two files of one of these names are seldom the same file.
+#[rustfmt::skip]
+const COMMON_NAMES: [&str; 12] = [
+    "__init__", "config", "constants", "index", "lib", "main", "mod", "readme", "server", "skill",
+    "types", "utils",
+];
+
 /// The folders that a relative path in `page` may start from.
-fn bases(page: &LintPage) -> Vec<String> {
+pub(super) fn bases(page: &LintPage) -> Vec<String> {
     let folder = name::parent(&page.path);
     let mut bases = vec![folder.to_owned(), page.home().to_owned(), String::new()];
     bases.dedup();
@@ -36,7 +43,7 @@ fn bases(page: &LintPage) -> Vec<String> {
     bases
 }
 
-fn resolves(repository: &Repository, page: &LintPage, written: &str) -> bool {
+pub(super) fn resolves(repository: &Repository, page: &LintPage, written: &str) -> bool {
     let written = name::composed(written);
     // A skill of a layer is compiled to `SKILL.md`, with its assets beside that.
     let as_source = |path: &str| {
@@ -56,23 +63,30 @@ fn resolves(repository: &Repository, page: &LintPage, written: &str) -> bool {
 }
 
 /// Strips a leading `./` and a trailing `/`: `./src/` becomes `src`.
-fn bare(written: &str) -> &str {
+pub(super) fn bare(written: &str) -> &str {
     written.trim_start_matches("./").trim_end_matches('/')
 }
 
 /// The hint for a dead path. It suggests a path that ends in `written`, or the only one with the
 /// same file name.
-fn dead_path_hint(repository: &Repository, written: &str) -> String {
+pub(super) fn dead_path_hint(repository: &Repository, written: &str) -> String {
     let path = bare(written);
+    let is_common = |other: &str| {
+        let stem = name::leaf(other).split('.').next().unwrap_or_default().to_lowercase();
+        !has_file_ending(other)
+            || COMMON_NAMES.contains(&stem.as_str())
+            || Target::all().any(|it| it.context_file() == name::leaf(other))
+    };
     let namesakes: Vec<_> = repository.ending_in(name::leaf(path)).take(2).collect();
     match (repository.ending_in(path).next(), namesakes.as_slice()) {
-        (Some(other), _) | (_, &[other]) => format!("did you mean `{other}`?"),
+        (Some(other), _) => format!("did you mean `{other}`?"),
+        (_, &[other]) if !is_common(other) => format!("did you mean `{other}`?"),
         _ => "correct the path, or remove the reference to it".to_owned(),
     }
 }
 
 /// Whether `written` names a personal file, such as `.env`, which is never committed.
-fn is_personal(written: &str) -> bool {
+pub(super) fn is_personal(written: &str) -> bool {
     let leaf = name::leaf(written);
     written.starts_with('~')
         || leaf == ".env"
@@ -103,7 +117,7 @@ fn path_in<'a>(span: &'a str, page: &LintPage, repository: &Repository) -> Optio
 }
 
 /// Whether `written` is a suffix of an existing path, or names a module without its extension.
-fn is_short_form(written: &str, page: &LintPage, repository: &Repository) -> bool {
+pub(super) fn is_short_form(written: &str, page: &LintPage, repository: &Repository) -> bool {
     let path = bare(written);
     let is_module = |base: &String| {
         let start = name::join(base, path) + ".";
@@ -159,7 +173,8 @@ pub(crate) fn dead_links(page: &LintPage, repository: &Repository) -> Vec<Diagno
             && !leaves
             && !is_placeholder(&decoded)
             && !is_personal(&decoded)
-            && !resolves(repository, page, &decoded);
+            && !resolves(repository, page, &decoded)
+            && !is_example(page, range.start);
         is_dead.then(|| {
             page.finding(
                 Code::DeadLink,

@@ -102,7 +102,7 @@ fn a_file_that_appears_during_a_memory_update_stays_and_undoes_the_update() {
         let folder = sandbox.folder("shop");
         folder.write("go.mod", "module shop\n").write("AGENTS.md", "# Shop\n");
 
-        let run = folder.run_paused(point, "memory update", || {
+        let run = folder.run_paused(point, "memory update --add-sections", || {
             folder.write("CLAUDE.md", "Mine.\n");
         })?;
 

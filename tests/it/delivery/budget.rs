@@ -44,7 +44,9 @@ fn the_lowest_layer_moves_first_and_there_the_largest() {
     assert!(moved(&place, LAYERED, 11_000).is_empty());
     assert_eq!(moved(&place, LAYERED, 9000), ["b"]);
     assert_eq!(moved(&place, LAYERED, 8000), ["a", "b"]);
-    assert_eq!(moved(&place, LAYERED, 6000), ["a", "b", "c"]);
+    assert_eq!(moved(&place, LAYERED, 5500), ["a", "b", "c"]);
+    // Once `c` has moved, `a` fits again.
+    assert_eq!(moved(&place, LAYERED, 6000), ["b", "c"]);
     let reversed = format!("{LAYERED}compose: {{precedence: [org, solution, repo]}}");
     assert_eq!(moved(&place, &reversed, 9000), ["d"]);
 }
@@ -58,7 +60,7 @@ fn only_the_largest_sections_move_if_they_are_enough() {
     place.build().says("the section `Two`").says("moved to `.agents/context/a.two.md`");
 
     assert_eq!(place.read(".agents/context/a.two.md"), format!("## Two\n\n{large}"));
-    let left = format!("{small}\n## Two\n\nOn demand: `.agents/context/a.two.md`\n");
+    let left = format!("{small}\n## Two\n\nRead `.agents/context/a.two.md` when you work on Two");
     assert!(place.read("CLAUDE.md").contains(&left));
 }
 
@@ -71,8 +73,8 @@ fn a_whole_document_leaves_its_heading_or_else_its_title() {
     assert_eq!(warnings(&place), ["moved .agent/a.md", "moved .agent/b.md"]);
 
     let context = place.read("CLAUDE.md");
-    assert!(context.contains("# First\n\nOn demand: `.agents/context/a.md`\n"));
-    assert!(context.contains("# Second\n\nOn demand: `.agents/context/b.md`\n"));
+    assert!(context.contains("# First\n\nRead `.agents/context/a.md` when you work on First"));
+    assert!(context.contains("# Second\n\nRead `.agents/context/b.md` when you work on Second"));
 }
 
 #[test]

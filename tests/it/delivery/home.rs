@@ -106,13 +106,33 @@ fn an_agent_is_told_to_write_out_the_home_directory() {
 }
 
 #[test]
-fn an_engine_that_is_confined_to_the_workspace_is_warned_of() {
+fn an_engine_is_let_into_the_store_or_else_warned_of() {
     let sandbox = Sandbox::new();
-    let place = sandbox.place("store: home\ntargets: [claude, codex]");
+    let place = sandbox.place("store: home\ntargets: [claude, codex, copilot, gemini, opencode]");
     place.write(".agent/a.md", "Standing.\n").build().omits("outside-workspace");
     place.write(".agent/library/b.md", "B.\n");
-    place.build().says("outside-workspace").says("(claude)").omits("(codex)");
-    place.write(MANIFEST, "targets: [claude, codex]").build().omits("outside-workspace");
+    place.build().says("outside-workspace").says("(copilot)").omits("(claude)").omits("(codex)");
+    let store = "~/.agent-ctx/system-context";
+    let allowed = &place.json(".claude/settings.json")["permissions"]["allow"];
+    assert_eq!(*allowed, json!([format!("Read({store}/**)")]));
+    assert_eq!(
+        place.json(".gemini/settings.json")["context"]["includeDirectories"],
+        json!([store])
+    );
+    assert!(place.read("opencode.json").contains(store));
+
+    place.write(MANIFEST, "targets: [claude, copilot]").build().omits("outside-workspace");
+    assert!(!place.exists(".claude/settings.json"));
+}
+
+#[cfg(unix)]
+#[test]
+fn status_says_whether_the_store_is_installed() {
+    let sandbox = Sandbox::new();
+    let (place, _) = built(&sandbox, "A.\n");
+    place.run("status").prints("not installed").prints("agent-ctx store install");
+    place.run("store install").exits(0);
+    assert_eq!(place.run("status --format json").json()["places"][0]["store_installed"], true);
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn a_library_document_goes_to_the_store_and_leaves_a_line_in_the_index() {
         "Read a file when its topic comes up, and before you touch one of its paths.\n\n\
          - `.agents/context/tone.md`: Our tone\n\
          - `.agents/context/money.md`: when you count\n\n\
-         1. Open the file. Its path, and any path in it, is from this folder.\n\
+         1. Open the file. Paths are from this folder, but for links with `../`.\n\
          2. If you cannot, ask `agent-ctx serve` (`get_document`, with the file's name).\n\
          3. If that fails too, stop, and name what you could not read.\n"
     );

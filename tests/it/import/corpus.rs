@@ -24,7 +24,7 @@ const PROSE: [(&[&str], &[&str]); 5] = [
     (&[".cursorrules", ".cursor/rules/"], &["AGENTS.md", ".cursor/rules/"]),
     (
         &[".github/copilot-instructions.md", ".github/instructions/"],
-        &["AGENTS.md", ".github/instructions/"],
+        &["AGENTS.md", ".github/copilot-instructions.md", ".github/instructions/"],
     ),
 ];
 
@@ -155,6 +155,12 @@ fn lost(path: &str, file: &(Vec<u8>, bool), after: &Files) -> Vec<String> {
     let is_page = path.ends_with("/SKILL.md")
         || ["commands", "agents"].contains(&path.split('/').nth(1).unwrap_or_default());
     match Path::new(path).extension().and_then(|ending| ending.to_str()) {
+        // A nested context file became a member's, and so got a header.
+        Some("md")
+            if ["/CLAUDE.md", "/GEMINI.md", "/AGENTS.md"].iter().any(|it| path.ends_with(it)) =>
+        {
+            missing_lines(&old, &new)
+        }
         // Cursor's commands have no front matter, and a build says their arguments in words.
         Some("md") if path.starts_with(".cursor/commands/") => {
             missing_lines(&old.replace("\n$ARGUMENTS\n", "\n"), &new)

@@ -205,8 +205,11 @@ fn a_memory_update_never_reverts_an_approval_that_runs_beside_it() {
         server.note(rewrite("project", "Approved rule.\n"));
         let id = server.process()["proposal_ids"][0].as_str().unwrap().to_owned();
 
-        let [update, approval] =
-            place.race(point, "memory update", &format!("proposals approve {id}"))?;
+        let [update, approval] = place.race(
+            point,
+            "memory update --add-sections",
+            &format!("proposals approve {id}"),
+        )?;
 
         update.exits(0);
         assert!(place.read(PROJECT).contains("Go 1.24"));

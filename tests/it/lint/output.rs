@@ -26,7 +26,9 @@ fn errors_fail_and_warnings_do_when_strict() {
 #[test]
 fn text_has_a_code_a_location_and_a_remedy() {
     let sandbox = Sandbox::new();
-    let run = with_a_warning(&sandbox).run("lint").prints("warning[dead-path]").prints(HINT);
+    let folder = with_a_warning(&sandbox);
+    folder.commit();
+    let run = folder.run("lint").prints("warning[dead-path]").prints(HINT);
     assert_eq!(run.prints("a, b/AGENTS.md:3:4").prints("0 errors, 1 warning in 1 file").stderr, "");
 }
 
@@ -40,7 +42,7 @@ fn json_is_one_report() {
         "location": { "file": "a, b/AGENTS.md", "line": 3, "column": 4, "excerpt": "見る `src/old.rs`" },
         "hint": HINT,
     });
-    let place = json!({ "place": ".", "ok": false, "files": 1, "diagnostics": [finding] });
+    let place = json!({ "place": ".", "ok": false, "files": 1, "history": "none", "fixed": [], "diagnostics": [finding] });
     assert_eq!(
         with_a_warning(&sandbox).run("lint --strict --format json").json(),
         json!({ "ok": false, "places": [place], "diagnostics": [] })
@@ -80,4 +82,26 @@ fn one_rule_reports_at_most_500_findings_in_a_file() {
     let sandbox = Sandbox::new();
     let folder = project(&sandbox, &[("AGENTS.md", &"- `src/old.rs`\n".repeat(600))]);
     folder.run("lint --allow oversized").prints("500 warnings");
+}
+
+#[test]
+fn a_code_host_is_given_only_files_of_the_repository() {
+    let sandbox = Sandbox::new();
+    let (org, top) = (sandbox.folder("org"), sandbox.repository("top"));
+    org.write("rules.md", "A\u{200b}B\n");
+    top.write(
+        "api/.agent/manifest.yaml",
+        "extends: [org: acme]\nsources:\n  org:acme: {path: ../../org}\n",
+    );
+    top.write("api/.agent/a.md", "C\u{200b}D\n");
+    let log = sandbox.folder("top/api").run("lint --format sarif").json();
+    let results = log["runs"][0]["results"].as_array().unwrap();
+    let mut files: Vec<_> = results
+        .iter()
+        .map(|it| {
+            it["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].as_str().unwrap()
+        })
+        .collect();
+    files.sort_unstable();
+    assert_eq!(files, ["api/.agent/a.md", "api/.agent/manifest.yaml"]);
 }

@@ -31,7 +31,7 @@ fn a_manifest_that_does_not_parse_is_a_blocker_and_empties_nothing() {
 fn cargo_gives_a_stack_and_commands() {
     let text =
         from(&[("Cargo.toml", "[package]\nedition = '2024'\n[dependencies]\nserde = '1'\n")]);
-    assert_eq!(section(&text, "Stack"), ["Rust, edition 2024, with serde"]);
+    assert_eq!(section(&text, "Stack"), ["Rust, edition 2024"]);
     assert_eq!(section(&text, "Commands"), ["`cargo test`", "`cargo build`"]);
 }
 
@@ -40,7 +40,7 @@ fn scripts_run_with_the_manager_that_the_lock_names() {
     let package =
         r#"{"scripts": {"prebuild": "", "build": "", "test": ""}, "dependencies": {"@a/b": ""}}"#;
     let text = from(&[("package.json", package), ("pnpm-lock.yaml", ""), ("tsconfig.json", "")]);
-    assert_eq!(section(&text, "Stack"), ["TypeScript, Node.js, pnpm, with `@a/b`"]);
+    assert_eq!(section(&text, "Stack"), ["TypeScript, Node.js, pnpm"]);
     assert_eq!(section(&text, "Commands"), ["`pnpm run test`", "`pnpm run build`"]);
 }
 
@@ -49,7 +49,7 @@ fn python_has_only_the_tools_that_it_names() {
     let project =
         "[project]\nrequires-python = '>=3.12'\ndependencies = ['httpx>=1']\n[tool.ruff]\n";
     let text = from(&[("pyproject.toml", project), ("uv.lock", "")]);
-    assert_eq!(section(&text, "Stack"), ["Python `>=3.12`, uv, with httpx"]);
+    assert_eq!(section(&text, "Stack"), ["Python `>=3.12`, uv"]);
     assert_eq!(section(&text, "Commands"), ["`uv run ruff check`"]);
 }
 
@@ -111,4 +111,29 @@ fn a_restricted_decision_is_not_named() {
     let restricted = "---\nclassification: restricted\n---\n# Acquire Initech\n";
     let text = from(&[("docs/adr/0001-a.md", "# Use Rust\n"), ("docs/adr/0002-b.md", restricted)]);
     assert!(text.contains("ADR 1: Use Rust") && !text.contains("Initech"), "{text}");
+}
+
+#[test]
+fn the_language_is_that_of_the_files_and_not_of_a_manifest() {
+    let code = "const a = 1;\n".repeat(50);
+    let text = from(&[("package.json", "{}"), ("packages/a/src/a.ts", &code), ("a.config.js", "")]);
+    assert_eq!(section(&text, "Stack"), ["TypeScript, Node.js"]);
+
+    let text = from(&[
+        ("composer.json", r#"{"require": {"php": "^8.3", "laravel/framework": "^12"}}"#),
+        ("app/User.php", &code),
+        ("package.json", "{}"),
+        ("tsconfig.json", "{}"),
+    ]);
+    assert_eq!(section(&text, "Stack"), ["PHP `^8.3`, Composer, Laravel"]);
+}
+
+#[test]
+fn a_usual_command_gives_way_to_the_files_own() {
+    let text = from(&[
+        ("pyproject.toml", "[project]\n[tool.pytest.ini_options]\n"),
+        ("uv.lock", ""),
+        (FILE, "Always test with `uv run --frozen pytest`.\n"),
+    ]);
+    assert!(text.contains("## Stack") && !text.contains("uv run pytest"), "{text}");
 }

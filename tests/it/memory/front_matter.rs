@@ -3,7 +3,7 @@
 use super::{COMMANDS, FILE, STACK, shop, updated};
 use crate::support::Sandbox;
 
-const STAMP: &str = "memory update --initialized-at 2026-03-01";
+const STAMP: &str = "memory update --add-sections --initialized-at 2026-03-01";
 
 #[test]
 fn it_keeps_its_bytes() {
@@ -47,6 +47,9 @@ fn another_date_is_a_blocker_and_the_body_is_still_updated() {
 fn what_is_no_date_is_refused() {
     let sandbox = Sandbox::new();
     let folder = shop(&sandbox);
-    folder.run("memory update --initialized-at 01/02/2026").exits(2).says("--initialized-at");
+    folder
+        .run("memory update --add-sections --initialized-at 01/02/2026")
+        .exits(2)
+        .says("--initialized-at");
     assert!(!folder.exists(FILE));
 }

@@ -53,7 +53,7 @@ proptest! {
     fn an_update_keeps_every_unmanaged_byte(old in file()) {
         let sandbox = Sandbox::new();
         let folder = shop(&sandbox);
-        folder.write(FILE, &old).run("memory update --max-lines 99").exits(0);
+        folder.write(FILE, &old).run("memory update --add-sections --max-lines 99").exits(0);
         let new = folder.read(FILE);
         prop_assert_eq!(new.starts_with('\u{feff}'), old.starts_with('\u{feff}'));
         let mut rest = own_lines(&new);
@@ -61,7 +61,7 @@ proptest! {
             prop_assert!(rest.any(|kept| kept.starts_with(line)), "{line:?} is not in {new:?}");
         }
         prop_assert!(new.contains("- Go 1.24"), "{new:?}");
-        folder.run("memory update --max-lines 99").exits(0);
+        folder.run("memory update --add-sections --max-lines 99").exits(0);
         prop_assert_eq!(&folder.read(FILE), &new);
     }
 

@@ -29,7 +29,7 @@ fn whole_sections_are_put_in_order() {
     let file = |order: [usize; 9]| {
         format!("---\na: 1\n---\n# Shop\n\nIntro.\n\n{}", order.map(|at| sections[at]).join("\n"))
     };
-    let (old, new) = (file([8, 6, 4, 2, 7, 0, 5, 3, 1]), file([0, 1, 2, 3, 4, 5, 6, 7, 8]));
+    let (old, new) = (file([6, 8, 4, 2, 7, 0, 5, 3, 1]), file([0, 1, 2, 3, 4, 5, 6, 7, 8]));
     assert_eq!(restructured(&old), new);
     assert_eq!(restructured(&old.replace('\n', "\r\n")), new.replace('\n', "\r\n"));
 }
@@ -66,4 +66,13 @@ fn what_does_not_belong_is_reported_and_kept() {
         assert!(warning.as_str().unwrap().contains(words), "{warning}");
     }
     assert_eq!(folder.read(FILE), text);
+}
+
+#[test]
+fn an_opening_section_stays_first() {
+    let opening = "## Read this first\nA.\n\n";
+    assert_eq!(
+        restructured(&format!("{opening}## Commands\nC.\n\n## Overview\nD.\n")),
+        format!("{opening}## Overview\nD.\n\n## Commands\nC.\n")
+    );
 }

@@ -37,7 +37,7 @@ fn a_failure_has_its_blockers() {
     let sandbox = Sandbox::new();
     let folder = shop(&sandbox);
     folder.write(FILE, "- A\n".repeat(61));
-    for (arguments, exit) in [("update", 1), ("check", 1), ("update nowhere", 2)] {
+    for (arguments, exit) in [("update --add-sections", 1), ("check", 1), ("update nowhere", 2)] {
         let all = summary(&folder, arguments, exit);
         assert_eq!((&all["status"], &all["output_files"]), (&json!("failed"), &json!([])));
         assert!(all["blockers"][0].is_string(), "{all:#}");
@@ -53,14 +53,17 @@ fn a_full_disk_writes_nothing_or_is_an_interruption_that_the_next_run_mends() {
         let folder = shop(&sandbox);
         let before = folder.write(FILE, "# Shop\n").tree();
         let fault = crate::support::Fault::FullDisk;
-        let Some(run) = folder.run_into(fault, point, "memory update --format json") else { break };
+        let Some(run) = folder.run_into(fault, point, "memory update --add-sections --format json")
+        else {
+            break;
+        };
         let status = run.json()["status"].take();
         assert_eq!(status == "failed", folder.tree() == before, "{run}");
         if status == "interrupted" {
             assert_eq!(run.json()["output_files"], json!([FILE]));
         }
         statuses.push(status);
-        folder.run("memory update").exits(0);
+        folder.run("memory update --add-sections").exits(0);
         folder.run("memory check").exits(0);
     }
     assert!(statuses.contains(&json!("failed")) && statuses.contains(&json!("interrupted")));

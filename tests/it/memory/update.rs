@@ -33,12 +33,16 @@ fn a_dry_run_shows_the_diff_and_writes_nothing() {
     let sandbox = Sandbox::new();
     let folder = shop(&sandbox);
     let before = folder.write(FILE, "## Terms\nA.\n\n## Overview\nB.\n").tree();
-    folder.run("memory update --dry-run").exits(0).prints("+- Go 1.24").prints("would write");
+    folder
+        .run("memory update --add-sections --dry-run")
+        .exits(0)
+        .prints("+- Go 1.24")
+        .prints("would write");
     folder.run("memory restructure --dry-run").exits(0).prints("+++ b/AGENTS.md");
     folder.run("memory check --dry-run").exits(1);
     folder.run("memory --dry-run").exits(0);
     assert_eq!(folder.tree(), before);
-    folder.run("memory update").prints("+- Go 1.24");
+    folder.run("memory update --add-sections").prints("+- Go 1.24");
 }
 
 #[test]
@@ -75,7 +79,7 @@ fn what_follows_the_managed_list_is_kept() {
 #[test]
 fn a_marker_or_a_heading_in_code_is_only_text() {
     let text = format!("## Notes\n```md\n## Stack\n{MARKER}\n- Old\n```\n");
-    assert_eq!(updated(&text), format!("{STACK}\n{COMMANDS}\n{text}"));
+    assert_eq!(updated(&text), format!("{text}\n{STACK}\n{COMMANDS}"));
 }
 
 #[test]
@@ -103,7 +107,7 @@ fn over_the_limit_managed_sections_are_shortened_first() {
     let own = format!("## Rules\n{}", "- A rule.\n".repeat(51));
     let new = updated(&own);
     assert_eq!((new.lines().count(), section(&new, "Commands")), (60, vec!["`go test ./...`"]));
-    assert!(new.ends_with(&own));
+    assert!(new.starts_with(&own));
 }
 
 #[test]
@@ -111,9 +115,9 @@ fn if_that_is_not_enough_the_file_is_kept_and_candidates_are_listed() {
     let sandbox = Sandbox::new();
     let folder = shop(&sandbox);
     let before = folder.write(FILE, format!("## Rules\n{}", "- A rule.\n".repeat(52))).tree();
-    folder.run("memory update").exits(1).says("too-long").says("`Rules` (53 lines)");
+    folder.run("memory update --add-sections").exits(1).says("too-long").says("`Rules` (54 lines)");
     assert_eq!(folder.tree(), before);
-    folder.run("memory update --max-lines 61").exits(0);
+    folder.run("memory update --add-sections --max-lines 62").exits(0);
 }
 
 #[test]
@@ -130,10 +134,32 @@ fn a_file_that_cannot_be_edited_safely_is_left() {
 
 #[cfg(unix)]
 #[test]
-fn nothing_is_written_through_a_link() {
+fn a_linked_file_is_updated_at_its_target_unless_that_is_outside() {
     let sandbox = Sandbox::new();
     let folder = shop(&sandbox);
-    folder.write("CLAUDE.md", "Rules.\n").link(FILE, "CLAUDE.md");
-    folder.refuses("memory update").says("bad-link");
-    folder.run("memory check").exits(0);
+    update(folder.write("CLAUDE.md", "Rules.\n").link(FILE, "CLAUDE.md"));
+    assert!(folder.path.join(FILE).is_symlink() && folder.read("CLAUDE.md").contains(STACK));
+
+    sandbox.folder("other").write("notes.md", "Theirs.\n");
+    folder.remove(FILE).link(FILE, "../other/notes.md");
+    folder.refuses("memory update --add-sections").says("bad-link");
+}
+
+#[test]
+fn an_existing_file_gets_new_sections_only_when_asked() {
+    let sandbox = Sandbox::new();
+    let folder = shop(&sandbox);
+    folder
+        .write(FILE, format!("Mine.\n\n## Stack\n{MARKER}\n- Old\n"))
+        .run("memory update")
+        .exits(0);
+    assert_eq!(folder.read(FILE), format!("Mine.\n\n{STACK}"));
+}
+
+#[test]
+fn no_committed_file_imports_an_ignored_one() {
+    let sandbox = Sandbox::new();
+    let folder = shop(&sandbox);
+    update(folder.write(".gitignore", "AGENTS.md\n"));
+    assert!(!folder.exists("CLAUDE.md"));
 }

@@ -1,6 +1,6 @@
 //! The context files of a place while they are assembled. A draft always knows its exact size.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use rayon::prelude::*;
 
@@ -12,22 +12,23 @@ use crate::{
     base::text::{
         digest::{Digest, Hasher},
         line_breaks,
-        markdown::{Outline, Section},
     },
     build::emit::{
         Reason, Stored, header,
-        store::{MAX_INDEX_BYTES, StoreInstructions},
+        store::{MAX_INDEX_BYTES, Sections, StoreInstructions},
     },
     engines::{File, SourceSpan, Target, inert_line, mentions::MentionPolicy},
     layers::{
         manifest::{Manifest, Store},
         source::ResolvedSource,
     },
-    model::{Content, Delivery, Document, Item, Server, segment},
+    model::{Content, Delivery, Document, Item, Marked, Server, segment},
 };
 
 /// A context file with more lines of prose than this starts with a table of contents.
 const CONTENTS_THRESHOLD: usize = 600;
+const MAX_ID_WORDS: usize = 4;
+
 const CONTENTS: &str = "\n## Contents\n\n";
 
 /// The notice is visible text, because some engines strip comments.
@@ -37,7 +38,7 @@ pub(in crate::build::emit) const NOTICE: &str =
 /// How much a context file says about what is in the store. Each level is shorter than the last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum StoreDetail {
-    /// A pointer for each moved part, and an index of the on-demand documents unless that is long.
+    /// A pointer for each moved part, and the index unless that is long.
     All,
     /// The pointers stay, and the index moves to the store.
     Pointers,
@@ -53,11 +54,13 @@ struct Variant<'a> {
     readers: &'a [Target],
     /// The index lines of the on-demand documents.
     index: String,
-    /// The next four fields are sums over the inline documents.
+    /// The other fields are sums over the inline documents.
     bytes: usize,
     lines: usize,
     contents: usize,
     cuts: usize,
+    /// The bytes of the index lines for what the budget moved.
+    moved: usize,
 }
 
 impl<'a> Variant<'a> {
@@ -122,7 +125,7 @@ pub(super) struct ContextDraft<'a> {
     variants: Vec<Variant<'a>>,
     detail: StoreDetail,
     ids: Ids,
-    store: Store,
+    pub store: Store,
     instructions: StoreInstructions,
     policy: MentionPolicy,
     may_be_indexed: bool,
@@ -149,12 +152,7 @@ impl<'a> ContextDraft<'a> {
             wanted.partition(|document| document.delivery == Delivery::Always);
 
         let mut ids = Ids(all.iter().map(|document| (document.id.clone(), 1)).collect());
-        let marked = |document: &'a Arc<Item<Document>>| {
-            let sections = document.marked.iter();
-            let cuts = sections
-                .map(|marked| cut(store, &mut ids, document, &marked.section, Some(&marked.when)));
-            (document, cuts.collect::<Vec<_>>())
-        };
+        let marked = |document| (document, marked_cuts(store, &mut ids, document));
         let inline: Vec<_> = inline.into_iter().map(marked).collect();
         // A pointer takes two lines, which may be one more than the text that it replaces.
         let lines =
@@ -203,6 +201,7 @@ impl<'a> ContextDraft<'a> {
         let is_shown = self.is_shown(part);
         for variant in self.variants.iter_mut().filter(|variant| variant.has(part.document)) {
             variant.cuts = operation(variant.cuts, part.cuts.len());
+            variant.moved = operation(variant.moved, moved_index(part).len());
             if is_shown {
                 variant.bytes = operation(variant.bytes, part.bytes());
                 variant.lines = operation(variant.lines, part.lines);
@@ -220,20 +219,27 @@ impl<'a> ContextDraft<'a> {
     /// Whether a file of `variant` ends in a pointer to its index, and not in the index itself.
     fn stores_index(&self, variant: &Variant<'_>) -> bool {
         match self.detail {
-            StoreDetail::All => variant.index.len() > MAX_INDEX_BYTES,
-            StoreDetail::Pointers => !variant.index.is_empty(),
+            StoreDetail::All => variant.index.len() + variant.moved > MAX_INDEX_BYTES,
+            StoreDetail::Pointers => variant.index.len() + variant.moved > 0,
             StoreDetail::IndexOnly => variant.leads_to_store(),
         }
     }
 
     /// The closing section of the variant `number`, and its index file if that goes to the store.
-    fn ending(&self, number: usize, index: impl FnOnce() -> String) -> (String, Option<Stored>) {
+    /// `moved` has the index lines for what the budget moved, and `all` gives those of a stored index.
+    fn ending(
+        &self,
+        number: usize,
+        moved: &str,
+        all: impl FnOnce() -> String,
+    ) -> (String, Option<Stored>) {
         let variant = &self.variants[number];
         if self.stores_index(variant) {
-            let index = Stored::index(self.store, number, &index());
-            (self.instructions.with_pointer(&index), Some(index))
+            let index = Stored::index(self.store, number, &all());
+            let is_needed = !variant.index.is_empty() || self.detail == StoreDetail::IndexOnly;
+            (self.instructions.with_pointer(&index, is_needed), Some(index))
         } else if variant.leads_to_store() {
-            (self.instructions.with_index(&variant.index), None)
+            (self.instructions.with_index(&[&variant.index, moved].concat()), None)
         } else {
             (String::new(), None)
         }
@@ -246,33 +252,27 @@ impl<'a> ContextDraft<'a> {
         let variants =
             variants.filter(|(_, variant)| document.is_none_or(|document| variant.has(document)));
         let size = |(number, variant): (usize, &Variant<'_>)| {
-            let ending = self.ending(number, String::new).0.len();
+            // Only the length of these lines matters, and a longer index goes to the store.
+            let moved = " ".repeat(variant.moved.min(MAX_INDEX_BYTES));
+            let ending = self.ending(number, &moved, String::new).0.len();
             (variant.files[0], self.opening + variant.prose_bytes() + ending)
         };
         variants.map(size).max_by_key(|&(_, bytes)| bytes)
     }
 
-    /// Moves sections of a part to the store, or with `None` all of it.
-    pub fn move_out(&mut self, index: usize, sections: Option<&[Section]>) {
+    /// Replaces what is in the store of one part.
+    pub fn set_cuts(&mut self, index: usize, cuts: Vec<Cut>) {
         self.count(index, usize::saturating_sub);
         let document = self.parts[index].document;
-        let mut cuts = std::mem::take(&mut self.parts[index].cuts);
-        if let Some(sections) = sections {
-            cuts.extend(
-                sections
-                    .iter()
-                    .map(|section| cut(self.store, &mut self.ids, document, section, None)),
-            );
-            cuts.sort_by_key(|cut| cut.range.start);
-            // A marked section goes along with the one that holds it.
-            cuts.dedup_by(|inner, outer| inner.range.start < outer.range.end);
-        } else {
-            let stored = Stored::whole(self.store, document, Reason::Budget);
-            let (range, heading) = (0..document.body.text.len(), Some(heading_of(document)));
-            cuts = vec![Cut { range, heading, stored }];
-        }
         self.parts[index] = InlineDocument::new(document, cuts, self.policy, self.may_be_indexed);
         self.count(index, usize::saturating_add);
+    }
+
+    /// A free id for the section `title` of `document`. It is short, since the budget pays for it.
+    pub fn claim_id(&mut self, document: &Document, title: &str) -> String {
+        let slug = segment(title, title);
+        let words: Vec<_> = slug.split('-').take(MAX_ID_WORDS).collect();
+        self.ids.claim(&format!("{}.{}", document.id, words.join("-")))
     }
 
     /// Every context file, and every file of the store.
@@ -285,7 +285,9 @@ impl<'a> ContextDraft<'a> {
             if self.omits_empty && variant.bytes == 0 && !variant.leads_to_store() {
                 continue;
             }
-            let (ending, index) = self.ending(number, || variant.index_of(&store));
+            let parts = self.parts.iter().filter(|part| variant.has(part.document));
+            let moved: String = parts.map(moved_index).collect();
+            let (ending, index) = self.ending(number, &moved, || variant.index_of(&store));
             store.extend(index);
             let (content, spans) = self.join(variant, &ending);
             let file =
@@ -327,29 +329,38 @@ impl<'a> ContextDraft<'a> {
     }
 }
 
-/// Moves one section to the store, under an id that is not yet in `ids`. `when` is the text of the
-/// section's marker, if it has one.
-fn cut(
-    store: Store,
-    ids: &mut Ids,
-    document: &Arc<Item<Document>>,
-    section: &Section,
-    when: Option<&str>,
-) -> Cut {
-    let title = &document.body.text[section.title.clone()];
-    let id = ids.claim(&format!("{}.{}", document.id, segment(title, title)));
-    let reason = if when.is_some() { Reason::Marked } else { Reason::Budget };
-    let stored =
-        Stored::section(store, document, id, section.range.clone(), reason, when.unwrap_or(title));
-    Cut { range: section.body_start..section.range.end, heading: None, stored }
+/// The index lines for what the budget moved out of `part`. Its pointers have the details.
+fn moved_index(part: &InlineDocument<'_>) -> String {
+    let moved = part.cuts.iter().map(|cut| &cut.stored).filter(|it| it.reason == Reason::Budget);
+    moved.map(Stored::short_entry).collect()
 }
 
-/// The heading that stays when a whole document moves: its first, or else one made from its title.
-fn heading_of(document: &Document) -> String {
-    let text = &document.body.text;
-    let first = Outline::of(text).headings.into_iter().find_map(|heading| heading.lines);
-    first.map_or_else(
+/// Moves the marked sections of `document` to the store, under ids that are not yet in `ids`.
+fn marked_cuts(store: Store, ids: &mut Ids, document: &Arc<Item<Document>>) -> Vec<Cut> {
+    if document.marked.is_empty() {
+        return Vec::new();
+    }
+    let sections = Sections::of(document);
+    let cut = |Marked { section, when }: &Marked| {
+        let title = &document.body.text[section.title.clone()];
+        let id = ids.claim(&format!("{}.{}", document.id, segment(title, title)));
+        let stored =
+            Stored::section(store, &sections, id, section.range.clone(), Reason::Marked, when);
+        Cut {
+            range: section.body_start..section.range.end,
+            heading: None,
+            stored,
+            kept: Vec::new(),
+        }
+    };
+    document.marked.iter().map(cut).collect()
+}
+
+/// The heading that stays when a whole document moves: the `own` that it starts with, or else one
+/// made from its title.
+pub(super) fn heading_of(document: &Document, own: Option<Range<usize>>) -> String {
+    own.map_or_else(
         || format!("# {}", inert_line(document.title.as_deref().unwrap_or(&document.id))),
-        |lines| text[lines].to_owned(),
+        |lines| document.body.text[lines].to_owned(),
     )
 }

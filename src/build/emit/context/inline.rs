@@ -20,12 +20,23 @@ use crate::{
 };
 
 /// A range of a document that has moved to the store.
+#[derive(Clone)]
 pub(super) struct Cut {
     pub range: Range<usize>,
     /// The heading that stays behind when the whole document moves. A section keeps its own
     /// heading, which comes before `range`.
     pub heading: Option<String>,
     pub stored: Stored,
+    /// The parts of `range` that stay below the pointer as well, in order.
+    pub kept: Vec<Kept>,
+}
+
+/// Whole lines of a document.
+#[derive(Clone)]
+pub(super) struct Kept {
+    pub range: Range<usize>,
+    /// Whether they go on with the list or the table before them, and so need no blank line.
+    pub is_tight: bool,
 }
 
 pub(super) struct InlineDocument<'a> {
@@ -112,9 +123,9 @@ impl<'a> InlineDocument<'a> {
         self.label.len() + self.text.len() + 1
     }
 
-    /// The only cut, if the whole document is in the store.
+    /// The only cut, if nothing of the document stays but its heading.
     pub fn whole_cut(&self) -> Option<&Cut> {
-        self.cuts.first().filter(|cut| cut.heading.is_some())
+        self.cuts.first().filter(|cut| cut.heading.is_some() && cut.kept.is_empty())
     }
 
     /// Appends the document to `body`, and the sources of its lines to `spans`.
@@ -151,14 +162,21 @@ fn with_pointers<'t>(source: &'t str, cuts: &[Cut]) -> (Cow<'t, str>, Vec<(usize
     }
     let (mut text, mut copied, mut lines) = (String::new(), 0, 0);
     let mut source_lines = LineCounter::new(source);
-    for Cut { range, heading, stored } in cuts {
-        let kept = heading.as_deref().unwrap_or(&source[copied..range.start]);
-        let _ = write!(text, "{kept}\n\n{}", stored.pointer());
-        lines += line_breaks(kept) + 2;
-        if heading.is_some() {
+    for Cut { range, heading, stored, kept } in cuts {
+        let before = heading.as_deref().unwrap_or(&source[copied..range.start]);
+        let gap = if before.is_empty() { "" } else { "\n\n" };
+        let _ = write!(text, "{before}{gap}{}", stored.pointer());
+        lines += line_breaks(before) + gap.len();
+        if heading.is_some() || before.is_empty() {
             line_map = vec![(0, None)];
         } else {
             line_map.push((lines - 1, None));
+        }
+        for Kept { range, is_tight } in kept {
+            let gap = if *is_tight { "\n" } else { "\n\n" };
+            text.extend([gap, &source[range.clone()]]);
+            line_map.push((lines + gap.len(), Some(source_lines.before(range.start))));
+            lines += gap.len() + line_breaks(&source[range.clone()]);
         }
         // Add a blank line, or an underlined heading right after the pointer would absorb it.
         let rest = &source[range.end..];

@@ -53,14 +53,20 @@ pub(super) fn emit(
     warn_of_prose(documents, &draft.parts, &owners, build, &mut emitted);
     match manifest.store {
         Store::Repo => emitted.files.extend(store.iter().map(Stored::file)),
-        Store::Home if store.is_empty() => {}
-        Store::Home => {
-            emitted
-                .diagnostics
-                .extend(targets.iter().filter_map(|&one| warnings::if_confined(one)));
-        }
+        Store::Home => admit_to_home(&store, build, &mut emitted),
     }
     Ok((emitted, store))
+}
+
+/// Lets each engine read the files of `store` in the home directory, or warns that it cannot.
+fn admit_to_home(store: &[Stored], build: &BuildInfo<'_>, emitted: &mut Emitted) {
+    let Some(document) = store.iter().find_map(Stored::document) else { return };
+    for &target in build.targets {
+        if !target.engine().admit(Stored::HOME, &mut Output::new(target, build, document, emitted))
+        {
+            emitted.diagnostics.push(warnings::of_confinement(target));
+        }
+    }
 }
 
 /// Adds the warnings of each document in turn, then those of the context files in `emitted`.

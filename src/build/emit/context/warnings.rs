@@ -79,13 +79,12 @@ pub(super) fn of_linked_context(
     documents.iter().filter(lacks).map(report).collect()
 }
 
-/// The warning about `store: home`, if `target` needs permission to read outside the workspace.
-pub(super) fn if_confined(target: Target) -> Option<Diagnostic> {
-    (!target.context.reads_outside).then(|| {
-        let problem = "does not read outside the workspace until it is allowed to, so it may not reach `store: home`";
-        let hint = format!("let it read `{}` in each person's settings, or use `store: repo`", Stored::HOME);
-        warning(target, Code::OutsideWorkspace, problem, &hint).in_file(target.context_file())
-    })
+/// The warning about `store: home`, for a `target` that no project setting lets read there.
+pub(super) fn of_confinement(target: Target) -> Diagnostic {
+    let problem = "does not read outside the workspace until it is allowed to, so it may not reach `store: home`";
+    let hint =
+        format!("let it read `{}` in each person's settings, or use `store: repo`", Stored::HOME);
+    warning(target, Code::OutsideWorkspace, problem, &hint).in_file(target.context_file())
 }
 
 /// Warns if the engine truncates a context file, or sends the same prose from several.

@@ -185,6 +185,11 @@ impl Engine for Claude {
         }
     }
 
+    fn admit(&self, folder: &str, out: &mut Output<'_>) -> bool {
+        out.entry(&SETTINGS, Slot::element(["permissions", "allow"]), format!("Read({folder}/**)"));
+        true
+    }
+
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
         for rule in rules {
             out.entry_from(

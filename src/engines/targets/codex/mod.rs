@@ -49,7 +49,6 @@ static PROFILE: Profile = Profile {
     title: "Codex CLI",
     is_default: false,
     context: ContextSupport {
-        reads_outside: true,
         loads_nested: false,
         hidden_by: Some("AGENTS.override.md"),
         default_ceiling: Some(CEILING),
@@ -218,6 +217,11 @@ impl Engine for Codex {
 
     /// No `allow` is written. Codex runs a command in its sandbox without asking, and an `allow`
     /// would run it outside.
+    fn admit(&self, _: &str, _: &mut Output<'_>) -> bool {
+        // Its sandbox reads everywhere.
+        true
+    }
+
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
         let restrictions = rules.iter().copied().filter(|rule| rule.verdict != Verdict::Allow);
         let (searches, rules): (Vec<_>, Vec<_>) =

@@ -36,7 +36,7 @@ static SETTINGS: SharedFile = SharedFile {
     ..SharedFile::new(
         ".gemini/settings.json",
         Syntax::JsonWithComments,
-        &["mcpServers", "hooks", "tools"],
+        &["mcpServers", "hooks", "tools", "context"],
     )
 };
 
@@ -226,6 +226,11 @@ impl Engine for Gemini {
 
     /// Gemini can exclude a whole tool, but excluding one shell command does not block that
     /// command.
+    fn admit(&self, folder: &str, out: &mut Output<'_>) -> bool {
+        out.entry(&SETTINGS, Slot::element(["context", "includeDirectories"]), folder);
+        true
+    }
+
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
         let translate = |rule: &Rule<'_>| {
             let (names, tool) = (TOOLS.names(rule.tool), rule.tool);

@@ -202,6 +202,12 @@ impl Engine for Opencode {
         off
     }
 
+    fn admit(&self, folder: &str, out: &mut Output<'_>) -> bool {
+        let slot = Slot::key([PERMISSION, "external_directory", &format!("{folder}/*")]);
+        out.entry(&CONFIG, slot, Verdict::Allow.name());
+        true
+    }
+
     fn permissions(&self, rules: &[Rule<'_>], out: &mut Output<'_>) {
         warn_of_mcp_rules(rules, out);
         let translate = |rule: &Rule<'_>| {

@@ -19,15 +19,13 @@ use skipped::SkipReason;
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Location},
-        disk::{Blob, Kind, Walk},
+        disk::{Blob, Kind, MAX_TEXT_BYTES, Walk},
         text::{TextFile, name},
     },
     layers::source::{Tree, ignored, litter::Litter},
     model::{LayerInfo, Origin},
 };
 
-/// The largest document or YAML file.
-const MAX_TEXT_BYTES: usize = 8 << 20;
 /// The most entries below one folder.
 const MAX_ENTRIES: usize = 20_000;
 /// The most levels below one folder.

@@ -1,5 +1,6 @@
 //! Every use of the system's git. Authentication is left to git entirely.
 
+pub(crate) mod history;
 mod process;
 mod remote;
 pub(crate) mod work_tree;

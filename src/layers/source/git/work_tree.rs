@@ -8,7 +8,7 @@ use std::{
 use super::{Error, process};
 use crate::base::{disk, text::with_lf};
 
-fn text(output: &[u8]) -> String {
+pub(super) fn text(output: &[u8]) -> String {
     String::from_utf8_lossy(output).into_owned()
 }
 
@@ -186,7 +186,7 @@ pub(crate) fn committable(top: &Path, git_dir: &Path, path: &str) -> Result<Vec<
 }
 
 /// Git in the repository that holds `folder`, taking every path literally.
-fn reader(folder: &Path) -> std::process::Command {
+pub(super) fn reader(folder: &Path) -> std::process::Command {
     let mut git = process::detached();
     git.arg("-C").arg(folder).args(["--literal-pathspecs", "--no-optional-locks"]);
     // A partial clone would fetch what it lacks.
