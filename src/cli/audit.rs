@@ -1,4 +1,4 @@
-//! `audit`, which checks an org's decision log.
+//! `audit`, which checks the decision logs of a place and of its org.
 
 use std::fmt::Write;
 
@@ -17,16 +17,19 @@ use crate::{
         settings::Settings,
         text::Named,
     },
-    build::pipeline::Compiler,
+    build::pipeline::recall::Logs,
     model::{Field, Record, Role},
-    records::decisions::audit::{self, Audit, Finding, Fixer},
+    records::{
+        decisions::audit::{self, Audit, Finding, Fixer},
+        mirror::Mirror,
+    },
 };
 
 #[derive(Serialize)]
 struct AuditJson<'a> {
-    org: &'a str,
+    org: Option<&'a str>,
     records: usize,
-    mirror: Value,
+    mirror: Option<Value>,
     gaps: Vec<GapJson<'a>>,
     findings: Vec<FindingJson<'a>>,
 }
@@ -58,54 +61,93 @@ struct RecordJson<'a> {
     location: &'a str,
 }
 
-pub(super) fn audit(args: &args::Org, settings: &Settings, console: &Console) -> Result<Exit> {
-    let subject = SelectedOrg::find(args)?;
-    let org = &subject.org;
-    let mirror = Compiler::new(settings.clone()).require_mirror(org, subject.place(), None)?;
-    let Some(pulled) = mirror.state.roles.get(&Role::Decisions) else {
-        let error =
-            Diagnostic::new(Code::Mirror, format!("the mirror of `{org}` has no decision log"));
-        return Err(error
-            .with_hint("bind `decision-log` in the org's `_schema.md`, and run `agent-ctx mirror`")
-            .into());
-    };
-    let records = mirror.all_records(Role::Decisions)?;
-    let others =
-        if audit::needs_other_names(&records) { mirror.other_names()? } else { Vec::new() };
-    let readable = |record: &Record| mirror.admits(Role::Decisions, &record.id, &record.label);
-    let report = audit::audit(
-        &records,
-        &pulled.missing,
-        &others.iter().flat_map(|names| names.lines()).collect(),
-        &readable,
-    );
+/// One log, read for its audit.
+struct Subject<'a> {
+    /// `None` for the place's own log.
+    org: Option<&'a str>,
+    mirror: &'a Mirror,
+    records: Vec<Record>,
+    missing: &'a [Field],
+}
 
-    console.diagnostics(&report.warnings);
+impl<'a> Subject<'a> {
+    fn all(Logs { own, of_org }: &'a Logs) -> Result<Vec<Self>> {
+        let own = own.iter().map(|log| (None, log));
+        let mut subjects = Vec::new();
+        for (org, mirror) in own.chain(of_org.iter().map(|(org, it)| (Some(org.as_str()), it))) {
+            match mirror.state.roles.get(&Role::Decisions) {
+                Some(pulled) => {
+                    let records = mirror.all_records(Role::Decisions)?;
+                    subjects.push(Self { org, mirror, records, missing: &pulled.missing });
+                }
+                None if subjects.is_empty() => {
+                    let message =
+                        format!("the mirror of `{}` has no decision log", org.unwrap_or_default());
+                    let hint =
+                        "bind `decision-log` in the org's `_schema.md`, and run `agent-ctx mirror`";
+                    return Err(Diagnostic::new(Code::Mirror, message).with_hint(hint).into());
+                }
+                None => {}
+            }
+        }
+        Ok(subjects)
+    }
+
+    fn audit(&self) -> Result<Audit<'_>> {
+        let Self { mirror, records, missing, .. } = self;
+        let others =
+            if audit::needs_other_names(records) { mirror.other_names()? } else { Vec::new() };
+        let others = others.iter().flat_map(|names| names.lines()).collect();
+        let readable = |record: &Record| mirror.admits(Role::Decisions, &record.id, &record.label);
+        Ok(audit::audit(records, missing, &others, &readable))
+    }
+
+    fn text(&self, report: &Audit<'_>) -> String {
+        let read = count(self.records.len(), "decision");
+        let (mut text, remedy) = match self.org {
+            Some(org) => (
+                format!("Read {read} of {org}. The mirror was synced {}.\n", age(self.mirror)),
+                "Correct the records in the backend, then run `agent-ctx mirror`.",
+            ),
+            None => (format!("Read {read} of this repository.\n"), "Correct the records."),
+        };
+        describe(report, &mut text);
+        match report.findings.len() {
+            0 => text + "\nThe log is sound.\n",
+            found => format!("{text}\n{}. {remedy}\n", count(found, "finding")),
+        }
+    }
+}
+
+pub(super) fn audit(args: &args::Org, settings: &Settings, console: &Console) -> Result<Exit> {
+    let logs = SelectedOrg::find(args)?.logs(settings)?;
+    let subjects = Subject::all(&logs)?;
+    let reports = subjects.iter().map(Subject::audit).collect::<Result<Vec<_>>>()?;
+    let warnings: Vec<_> = reports.iter().flat_map(|report| report.warnings.clone()).collect();
+    let is_sound = reports.iter().all(|report| report.findings.is_empty());
+
+    console.diagnostics(&warnings);
     console.text(|| {
-        let mut text = format!(
-            "Read {} of {org}. The mirror was synced {}.\n",
-            count(records.len(), "decision"),
-            age(&mirror)
-        );
-        describe(&report, &mut text);
-        text
+        let texts = subjects.iter().zip(&reports).map(|(subject, report)| subject.text(report));
+        texts.collect::<Vec<_>>().join("\n")
     });
     console.json(|| {
-        let gaps = report.gaps.iter().map(|(check, reason)| GapJson {
+        let gaps = reports.iter().flat_map(|report| &report.gaps);
+        let gaps = gaps.map(|(check, reason)| GapJson {
             check: check.name(),
             number: *check as u8,
             reason,
         });
         let fields = AuditJson {
-            org,
-            records: records.len(),
-            mirror: mirror.json(),
+            org: logs.of_org.as_ref().map(|(org, _)| org.as_str()),
+            records: subjects.iter().map(|subject| subject.records.len()).sum(),
+            mirror: logs.of_org.as_ref().map(|(_, mirror)| mirror.json()),
             gaps: gaps.collect(),
-            findings: report.findings.iter().map(finding_json).collect(),
+            findings: reports.iter().flat_map(|it| &it.findings).map(finding_json).collect(),
         };
-        CommandJson { ok: report.findings.is_empty(), fields, diagnostics: &report.warnings }
+        CommandJson { ok: is_sound, fields, diagnostics: &warnings }
     });
-    Ok(if report.findings.is_empty() { Exit::Fine } else { Exit::Findings })
+    Ok(if is_sound { Exit::Fine } else { Exit::Findings })
 }
 
 fn describe(report: &Audit<'_>, text: &mut String) {
@@ -143,14 +185,6 @@ fn describe(report: &Audit<'_>, text: &mut String) {
         };
         let _ = writeln!(text, "  remedy: {remedy}\n  who: {who}");
     }
-    let _ = match report.findings.len() {
-        0 => writeln!(text, "\nThe log is sound."),
-        found => writeln!(
-            text,
-            "\n{}. Correct the records in the backend, then run `agent-ctx mirror`.",
-            count(found, "finding")
-        ),
-    };
 }
 
 fn location(record: &Record) -> String {

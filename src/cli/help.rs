@@ -25,7 +25,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
 
 /// Examples for the commands that declare none. A command takes the first that starts with its
 /// name, so `store verify` serves `store` too.
-const EXAMPLES: [&str; 31] = [
+const EXAMPLES: [&str; 33] = [
     "store verify",
     "cache clear",
     "memory check --max-lines 100",
@@ -36,6 +36,8 @@ const EXAMPLES: [&str; 31] = [
     "proposals approve 027c580e",
     "proposals reject 027c580e --reason too-wide",
     "proposals process",
+    "proposals observations",
+    "proposals dismiss 9c41",
     "context init --id acme",
     "context validate --strict",
     "context doctor --min-score 90",

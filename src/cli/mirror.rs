@@ -16,7 +16,7 @@ use crate::{
         settings::Settings,
         text::Named,
     },
-    build::pipeline::{Compiler, read_manifest},
+    build::pipeline::{Compiler, read_manifest, recall::Logs},
     layers::{manifest::Manifest, place::Place},
     records::{backend::notion::Access, mirror::Mirror},
 };
@@ -40,7 +40,8 @@ struct RoleJson {
 
 /// The org that a command is about, and the place that extends it, if the command runs in one.
 pub(super) struct SelectedOrg {
-    pub org: String,
+    /// `None` if the place extends no org.
+    pub org: Option<String>,
     pub place: Option<(Place, Manifest)>,
 }
 
@@ -58,15 +59,16 @@ impl SelectedOrg {
             let org = org.strip_prefix("org:").unwrap_or(org).to_owned();
             return Ok(Self {
                 place: place.filter(|(_, manifest)| extended(manifest).as_ref() == Some(&org)),
-                org,
+                org: Some(org),
             });
         }
         let (place, manifest) = place?;
-        let org = extended(&manifest).ok_or_else(|| {
-            Diagnostic::new(Code::NoSource, "this place extends no org")
-                .with_hint("add `- org: <name>` to `extends`, or pass `--org`")
-        })?;
+        let org = extended(&manifest);
         Ok(Self { org, place: Some((place, manifest)) })
+    }
+
+    pub fn logs(&self, settings: &Settings) -> Result<Logs> {
+        Compiler::new(settings.clone()).logs(self.org.as_deref(), self.place(), None)
     }
 
     pub fn place(&self) -> Option<(&Place, &Manifest)> {
@@ -76,6 +78,10 @@ impl SelectedOrg {
 
 pub(super) fn mirror(args: &args::Mirror, settings: Settings, console: &Console) -> Result<Exit> {
     let SelectedOrg { org, place } = SelectedOrg::find(&args.org)?;
+    let org = org.ok_or_else(|| {
+        Diagnostic::new(Code::NoSource, "this place extends no org")
+            .with_hint("add `- org: <name>` to `extends`, or pass `--org`")
+    })?;
     let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
     let access = Access {
         token: text("NOTION_TOKEN"),

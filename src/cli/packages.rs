@@ -20,10 +20,11 @@ use crate::{
     },
     build::pipeline::packages::NewPackage,
     layers::{
+        load::package::is_grant,
         manifest::{Reference, Remote},
         place::Place,
     },
-    model::{Delivery, Item, ItemPattern, Items, Kind, Verdict},
+    model::{Delivery, Item, ItemPattern, Items, Kind, Verdict, inline_shell},
 };
 
 #[derive(Debug, clap::Args)]
@@ -148,7 +149,7 @@ struct PackageJson {
     items: Vec<String>,
     /// What it adds to every prompt: prose that is always loaded, names and descriptions.
     start_bytes: usize,
-    /// The commands of its hooks and servers, and the addresses of its remote servers.
+    /// The commands of its hooks, servers, skills and commands, and the addresses of its remote servers.
     runs: Vec<String>,
     allows: Vec<String>,
 }
@@ -183,6 +184,16 @@ impl PackageJson {
         let allows: IndexSet<_> =
             rules.map(|(_, tool, _)| tool).chain(grants.flatten().flatten()).collect();
         let runs = hooks.iter().map(|it| format!("{}: {}", it.event, it.command));
+        let pages = skills.iter().map(|it| (&it.name, &it.body, &it.extra));
+        let pages = pages.chain(commands.iter().map(|it| (&it.name, &it.body, &it.extra)));
+        let runs = runs.chain(pages.flat_map(|(name, body, extra)| {
+            let keys = extra
+                .iter()
+                .filter(|(key, _)| is_grant(key))
+                .map(|(key, value)| format!("{key}: {value}"));
+            let inline = inline_shell::all_commands(&body.text).map(str::to_owned);
+            inline.chain(keys).map(move |command| format!("{name}: {command}"))
+        }));
         Self {
             items: documents
                 .iter()

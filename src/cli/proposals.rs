@@ -19,12 +19,13 @@ use crate::{
     },
     serve::{
         proposals::{
-            Applied, Pagination, Workspace,
+            Applied, Cuts, Pagination, Workspace,
             analyze::Processed,
             modify::Modifications,
+            observation::Observation,
             proposal::{Proposal, ProposalStatus},
             reject::Rejection,
-            show::{ProposalDetails, ProposalList},
+            show::{ObservationList, ProposalDetails, ProposalList},
         },
         server::{Reader, Service},
     },
@@ -63,6 +64,9 @@ enum ProposalsCommand {
     Approve {
         /// The id of a bundle or of a proposal, of which four digits will do
         id: String,
+        /// Approve a new text even if it removes most of its document
+        #[arg(long)]
+        allow_cut: bool,
     },
     /// Reject a proposal or a bundle. The same change is not proposed again
     Reject {
@@ -74,6 +78,14 @@ enum ProposalsCommand {
     },
     /// Turn pending observations into proposals
     Process,
+    /// List what agents have reported, the newest first, and why it led to no proposal
+    Observations,
+    /// Take observations off the lists. Nothing is deleted
+    Dismiss {
+        /// The id of an observation, of which four digits will do
+        #[arg(value_name = "ID", required = true)]
+        ids: Vec<String>,
+    },
 }
 
 /// The fields that each subcommand prints with `--format json`.
@@ -85,6 +97,8 @@ enum ProposalsJson {
     Approve(Applied),
     Reject(OneOrBundle<Rejection>),
     Process(Processed),
+    Observations(ObservationList),
+    Dismiss { dismissed: Vec<String> },
 }
 
 /// The result for an id, which may be that of a proposal or of a bundle.
@@ -112,13 +126,21 @@ pub(super) fn proposals(args: &Args, settings: Settings, console: &Console) -> R
             list(workspace, status, console).map(ProposalsJson::List)
         }
         ProposalsCommand::Show { id } => show(workspace, id, console).map(ProposalsJson::Show),
-        ProposalsCommand::Approve { id } => {
-            approve(workspace, id, console).map(ProposalsJson::Approve)
+        ProposalsCommand::Approve { id, allow_cut } => {
+            approve(workspace, id, (*allow_cut).into(), console).map(ProposalsJson::Approve)
         }
         ProposalsCommand::Reject { id, reason } => {
             reject(workspace, id, reason, console).map(ProposalsJson::Reject)
         }
         ProposalsCommand::Process => process(workspace, console).map(ProposalsJson::Process),
+        ProposalsCommand::Observations => {
+            observations(workspace, console).map(ProposalsJson::Observations)
+        }
+        ProposalsCommand::Dismiss { ids } => {
+            let dismissed = workspace.dismiss(ids)?;
+            console.text(|| format!("dismissed {}\n", count(dismissed.len(), "observation")));
+            Ok(ProposalsJson::Dismiss { dismissed })
+        }
     })?;
     let has_errors = matches!(&fields, ProposalsJson::Process(report) if !report.errors.is_empty());
     console.json(|| FieldsFirstJson { fields, ok: !has_errors, diagnostics: &[] });
@@ -163,6 +185,40 @@ fn list(
     Ok(list)
 }
 
+fn observations(workspace: &Workspace<'_>, console: &Console) -> Result<ObservationList> {
+    #[derive(Serialize)]
+    struct Row<'a> {
+        id: &'a str,
+        event: &'static str,
+        outcome: &'static str,
+        says: String,
+        reason: Option<&'a str>,
+    }
+
+    let list =
+        workspace.list_observations(None, None, Pagination { limit: usize::MAX, offset: 0 })?;
+    let rows = list.observations.iter().map(|row| &row.observation).map(|it| Row {
+        id: &it.id,
+        event: it.event_type.name(),
+        outcome: it.outcome.name(),
+        says: words_of(it),
+        reason: it.reason.as_deref(),
+    });
+    let rows: Vec<_> = rows.collect();
+    console.text(|| table(Format::Table, &rows, &["id", "event", "outcome", "says", "reason"]));
+    Ok(list)
+}
+
+/// Masks tokens first, as one that is cut short or joined into one line may not be recognised.
+fn masked_line(text: &str) -> String {
+    single_line(&redact::tokens(text))
+}
+
+fn words_of(observation: &Observation) -> String {
+    let words = masked_line(&observation.description().unwrap_or_default());
+    words.chars().take(MAX_EVIDENCE_CHARACTERS).collect()
+}
+
 fn show(
     workspace: &Workspace<'_>,
     id: &str,
@@ -184,8 +240,6 @@ fn show(
 
 /// The lines above a proposal's diff: its summary, the review comment and the evidence.
 fn describe(proposal: &ProposalDetails) -> String {
-    // Mask tokens first. One that is cut short or joined into one line may not be recognised.
-    let masked_line = |text: &str| single_line(&redact::tokens(text));
     let outdated = if proposal.outdated { ", outdated" } else { "" };
     let (id, status) = (&proposal.proposal_id, proposal.status.name());
     let mut text = format!("{id} ({status}{outdated}): {}\n", masked_line(&proposal.summary));
@@ -193,8 +247,7 @@ fn describe(proposal: &ProposalDetails) -> String {
         let _ = writeln!(text, "  review: {}", redact::tokens(comment));
     }
     for observation in &proposal.evidence {
-        let words = masked_line(&observation.description().unwrap_or_default());
-        let words: String = words.chars().take(MAX_EVIDENCE_CHARACTERS).collect();
+        let words = words_of(observation);
         let (event, time) = (observation.event_type.name(), &observation.created_at);
         let _ = writeln!(text, "  {event} at {time}: {words}");
     }
@@ -222,11 +275,11 @@ fn reject(
     Ok(OneOrBundle::Bundle { bundle_id: id.to_owned(), proposals })
 }
 
-fn approve(workspace: &Workspace<'_>, id: &str, console: &Console) -> Result<Applied> {
+fn approve(workspace: &Workspace<'_>, id: &str, cuts: Cuts, console: &Console) -> Result<Applied> {
     let applied = if workspace.bundle(id)?.is_empty() {
-        workspace.approve(id, &Modifications::default())?
+        workspace.approve(id, &Modifications::default(), cuts)?
     } else {
-        workspace.approve_bundle(id)?
+        workspace.approve_bundle(id, cuts)?
     };
     for id in &applied.proposal_ids {
         console.diff(&workspace.proposal(id)?.diff);
@@ -239,6 +292,7 @@ fn approve(workspace: &Workspace<'_>, id: &str, console: &Console) -> Result<App
                 count(applied.files.len(), "file")
             )
         }));
+        text.extend(applied.saved.iter().map(|note| format!("{note}\n")));
         text.extend(applied.patch_file.iter().map(|patch| {
             format!(
                 "the org's source is not written to: run `git apply {}` in its repository\n",

@@ -20,7 +20,7 @@ use crate::{
     base::{diagnostic::Result, settings::Settings, text::printable},
     build::pipeline::recall::{self, RecallQuery},
     engines::inert_line,
-    records::recall::render,
+    records::{mirror::Mirror, recall::render},
 };
 
 /// Whether the process was started for `recall`, even if its arguments are wrong.
@@ -63,11 +63,11 @@ pub(super) fn fail_soft(command: impl FnOnce() -> Result<Exit>) -> ExitCode {
 
 pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console) -> Result<Exit> {
     let subject = SelectedOrg::find(&args.org)?;
-    let org = &subject.org;
     let search = if args.search.is_empty() { None } else { Some(args.search.join(" ")) };
     let asked =
         RecallQuery { scope: args.scope.as_deref(), search: search.as_deref(), limit: args.limit };
-    let briefing = recall::recall(settings, org, subject.place(), &asked)?;
+    let briefing = recall::recall(subject.logs(settings)?, subject.place(), &asked)?;
+    let org = briefing.org.as_deref().unwrap_or("this repository");
     let recalled = &briefing.items;
 
     let subject = inert_line(&format!("{org}, scope {}", briefing.scope)).into_owned();
@@ -78,12 +78,15 @@ pub(super) fn recall(args: &args::Recall, settings: &Settings, console: &Console
     };
     let advice = if briefing.is_behind {
         " It is older than the decisions in your context, so none is shown: run `agent-ctx mirror`."
-    } else if briefing.mirror.lacks_labels() {
+    } else if briefing.mirror.as_ref().is_some_and(Mirror::lacks_labels) {
         " It does not know which records are restricted or untrusted: run `agent-ctx mirror`."
     } else {
         ""
     };
-    let footer = format!("The mirror was synced {}.{advice}", age(&briefing.mirror));
+    let footer = briefing.mirror.as_ref().map_or_else(
+        || "The records were read from their files.".to_owned(),
+        |mirror| format!("The mirror was synced {}.{advice}", age(mirror)),
+    );
     match args.hook {
         Some(hook) => {
             // The engine limits the whole output, so count the envelope and JSON's escapes too.

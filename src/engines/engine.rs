@@ -76,8 +76,13 @@ pub(crate) trait Engine: Sync {
         None
     }
 
+    /// Whether this file of a skill keeps the model from starting the skill in this engine alone.
+    fn limits_skill(&self, _path: &str, _text: &str) -> bool {
+        false
+    }
+
     /// The items that one of its settings files switches off or limits from outside their own
-    /// files, each as its kind and a name in which `*` is a wildcard.
+    /// files, each as its kind and a name in which `*` is a wildcard. A document is named by its path.
     fn switched_off(&self, _settings: &serde_json::Value) -> Vec<(ItemKind, String)> {
         Vec::new()
     }
@@ -108,6 +113,9 @@ pub(crate) struct Profile {
     pub hooks: Option<&'static HookContract>,
     /// How a `SessionStart` hook adds context, or `None` if it cannot.
     pub envelope: Option<Envelope>,
+    /// The name that it gives an MCP server, and the most bytes of a tool's result that it passes
+    /// on to the model whole. `None` if that was not measured.
+    pub mcp_client: Option<(&'static str, usize)>,
     /// The kinds of item that the engine gets in another form, such as a command as a skill.
     pub emulated: &'static [&'static str],
     /// The engine's version that `tests/engines` runs, or `None` if the tests cannot run it.
@@ -318,6 +326,14 @@ impl Target {
                 .any(ends)
             || Self::inputs().any(|input| input.is_replaced(path));
         is_known && path.split('/').all(|part| name::check(part).is_ok())
+    }
+
+    /// The most bytes in a tool's result for the MCP client of this name. Any other client gets the
+    /// least of all.
+    pub fn max_tool_result(client: &str) -> usize {
+        let known = || Self::all().filter_map(|target| target.mcp_client);
+        let own = known().find(|(name, _)| *name == client);
+        own.or_else(|| known().min_by_key(|it| it.1)).map_or(usize::MAX, |it| it.1)
     }
 
     pub fn inputs() -> impl Iterator<Item = &'static Input> {

@@ -77,7 +77,7 @@ fn matching(tree: &Tree, glob: &str) -> Result<Vec<String>, Diagnostic> {
                 list(tree, folder)?
             };
             for (entry, kind) in names {
-                let Some(entry) = entry.to_str().filter(|_| kind == Kind::Folder) else { continue };
+                let (Some(entry), Kind::Folder) = (entry.to_str(), kind) else { continue };
                 // As in a shell, a wildcard passes over hidden folders.
                 let is_wanted = is_literal || !(entry.starts_with('.') || entry == "node_modules");
                 if is_wanted

@@ -7,6 +7,7 @@ mod excerpt;
 mod governance;
 mod guards;
 mod hook;
+pub(crate) mod inline_shell;
 mod item_pattern;
 mod knowledge;
 mod layer;
@@ -16,6 +17,7 @@ pub(crate) mod paths;
 mod policy;
 mod record;
 mod routes;
+mod status;
 mod targeting;
 mod tool;
 mod tool_set;
@@ -38,9 +40,10 @@ pub(crate) use layer::{LayerId, LayerInfo, LayerKind, Origin};
 pub(crate) use matcher::{Matcher, SCOPED_TOOLS, alternatives};
 pub(crate) use policy::Policy;
 pub(crate) use record::{
-    Field, GENERAL, Record, Role, Status, day_of, is_blank, is_in_audience, is_same_field, iso_date,
+    Field, GENERAL, NO_DAY, Record, Role, day_of, is_blank, is_in_audience, is_same_field, iso_date,
 };
 pub(crate) use routes::{Route, Routes, Zone};
+pub(crate) use status::{KnownStatus, Status, Statuses};
 pub(crate) use targeting::Targeting;
 pub(crate) use tool::{FileAccess, Permissions, Tool, Verdict, split_tool_list};
 pub(crate) use tool_set::ToolSet;
@@ -236,9 +239,7 @@ pub(crate) struct Prose {
 impl Prose {
     /// Whether the text has `` !`command` ``, which some engines replace with the command's output.
     pub fn runs_shell(&self) -> bool {
-        let starts_word =
-            |at: usize| self.text[..at].chars().next_back().is_none_or(char::is_whitespace);
-        self.text.match_indices("!`").any(|(at, _)| starts_word(at))
+        inline_shell::commands(&self.text).next().is_some()
     }
 
     /// The start of the first non-blank line of `text`, as a fallback for a missing description.

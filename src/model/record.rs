@@ -1,12 +1,16 @@
 //! Records: the decisions, activity and knowledge that an org keeps in a backend.
 
-use std::ops::{Index, IndexMut};
+use std::{
+    ops::{Index, IndexMut},
+    sync::LazyLock,
+};
 
 use jiff::{Timestamp, civil::Date};
+use regex::Regex;
 
 use crate::{
-    base::text::{Named, digest::Hasher, name},
-    model::opencontext::Label,
+    base::text::{Named, digest::Hasher, name, pattern},
+    model::{Status, opencontext::Label},
 };
 
 /// What a collection of records is for. Its name is its key in the bindings.
@@ -145,14 +149,6 @@ pub(crate) fn is_blank(value: &str) -> bool {
 /// The scope whose records every scope sees.
 pub(crate) const GENERAL: &str = "general";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Status {
-    Active,
-    Superseded,
-    /// Proposed, rejected, deprecated, or not given.
-    Other,
-}
-
 /// One row or file of a backend. Indexing by a field gives its text, with a line for each value.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Record {
@@ -167,6 +163,8 @@ pub(crate) struct Record {
     pub created: i64,
     /// Who may read the record, and how far to trust it.
     pub label: Label,
+    /// All the text of the record's file, if an agent may need it. The mirror does not keep this.
+    pub whole: String,
     values: [String; Field::COUNT],
 }
 
@@ -213,14 +211,7 @@ impl Record {
     }
 
     pub fn status(&self) -> Status {
-        // People put emoji and punctuation around the word, as in "✅ Active".
-        let mut words =
-            self[Field::Status].split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
-        match words.next().map(str::to_lowercase).as_deref() {
-            Some("active" | "accepted") => Status::Active,
-            Some("superseded" | "superceded") => Status::Superseded,
-            _ => Status::Other,
-        }
+        Status::of(&self[Field::Status]).unwrap_or(Status::Other)
     }
 
     /// The record's date as `YYYY-MM-DD`, in the zone it was written in. Empty if it has none.
@@ -278,6 +269,9 @@ pub(crate) fn is_in_audience(scope: &str, audience: &str) -> bool {
     audience.is_empty() || audience.lines().any(is_ours)
 }
 
+/// The day of a log in which no decision has a date.
+pub(crate) const NO_DAY: &str = "1970-01-01";
+
 const DAY_LENGTH: usize = "YYYY-MM-DD".len();
 
 /// The `YYYY-MM-DD` part of a stored date.
@@ -287,8 +281,18 @@ pub(crate) fn day_of(date: &str) -> &str {
 
 /// Converts `text` to an ISO 8601 date. `None` if it is invalid, or ambiguous like `07/06/2026`.
 pub(crate) fn iso_date(text: &str) -> Option<String> {
-    const FORMATS: [&str; 7] =
-        ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y"];
+    const FORMATS: [&str; 9] = [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%Y.%m.%d",
+        "%B %d, %Y",
+        "%b %d, %Y",
+        "%d %B %Y",
+        "%d %b %Y",
+        "%d-%B-%Y",
+        "%d-%b-%Y",
+    ];
+    static ORDINAL: LazyLock<Regex> = LazyLock::new(|| pattern("([0-9])(?:st|nd|rd|th)"));
     let day = |text: &str| {
         let dates = FORMATS.iter().filter_map(|format| Date::strptime(format, text).ok());
         dates.into_iter().find(|date| date.year() >= 1000).map(|date| date.to_string())
@@ -297,7 +301,11 @@ pub(crate) fn iso_date(text: &str) -> Option<String> {
         Some((start, time)) if time.starts_with(['T', ' ']) && start.as_bytes()[4] == b'-' => {
             day(start).map(|day| day + time)
         }
-        _ => day(text),
+        // A remark may follow, as in "2019-05-13, updated 2023-02-05".
+        Some((start, remark)) if remark.starts_with([',', ';']) && start.as_bytes()[4] == b'-' => {
+            day(start)
+        }
+        _ => day(&ORDINAL.replace(text, "$1")),
     }
 }
 

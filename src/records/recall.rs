@@ -14,7 +14,7 @@ use crate::{
     engines::inert_line,
     model::{Field, Record, Role, Status, is_in_audience},
     records::{
-        decisions::{DecisionsCache, entry, heading},
+        decisions::{DecisionsCache, brief_entry, entry, heading, is_brief},
         mirror::{DecisionSummary, Lag, Mirror},
     },
     select::access::markdown::fenced,
@@ -162,9 +162,9 @@ impl Question<'_> {
                 Reason::Withdrawn => format!("{}: {}", heading(record), why_not_in_force(record)),
                 Reason::Confirmed => heading(record) + ": as in your context",
                 Reason::Changed => {
-                    entry(Role::Decisions, record) + " (This replaces the wording in your context.)"
+                    shortened(record) + " (This replaces the wording in your context.)"
                 }
-                _ => entry(Role::Decisions, record),
+                _ => shortened(record),
             };
             let item = Recalled::new(reason, Role::Decisions, record, text);
             picked.push((moment, Recalled { is_untrusted, ..item }));
@@ -201,6 +201,15 @@ impl Question<'_> {
     }
 }
 
+fn shortened(decision: &Record) -> String {
+    let rest = if is_brief(decision) {
+        ""
+    } else {
+        " (`agent-ctx recall --search WORDS` prints all of it.)"
+    };
+    brief_entry(decision) + rest
+}
+
 /// Withdraws a decision of the block by its id alone, since the reader may not have its title.
 fn no_longer_readable(id: &str) -> Recalled {
     let text = format!("{}: withheld from this place; run `agent-ctx build`", inert_line(id));
@@ -213,7 +222,7 @@ fn why_not_in_force(record: &Record) -> String {
         (Status::Active, _) => "replaced, or moved to another scope".to_owned(),
         // The written status may go on to name a successor that the reader may not have.
         (Status::Superseded, _) => "now Superseded".to_owned(),
-        (_, "") => "it has no status".to_owned(),
+
         (_, status) => format!("now {}", inert_line(status)),
     }
 }

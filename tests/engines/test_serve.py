@@ -1,5 +1,6 @@
 """With `serve: true`, a real engine starts agent-ctx as its MCP server and gets routed context."""
 
+import re
 import unittest
 from typing import ClassVar
 
@@ -12,6 +13,15 @@ DOCUMENTS = {
     "style": ("paths: [web/**]", "CANARY-elsewhere"),
     "salaries": ("paths: [src/billing/**]\nclassification: restricted", "CANARY-restricted"),
 }
+RULES = 30
+
+
+def rule(number: int, lines: int) -> str:
+    return "".join(f'Rule {number} says "this" in line {it}.\n' for it in range(lines))
+
+
+def lines_of(number: int, text: str) -> list[int]:
+    return [int(it) for it in re.findall(rf"Rule {number} says \W+this\W+ in line (\d+)", text)]
 
 
 class Serve(unittest.TestCase):
@@ -31,10 +41,22 @@ class Serve(unittest.TestCase):
         (layer / "manifest.yaml").write_text(f"serve: true\ntargets: [{', '.join(EVERY_TARGET)}]\n")
         for name, (fields, body) in DOCUMENTS.items():
             (layer / f"library/{name}.md").write_text(f"---\n{fields}\n---\n{body}\n")
+        for number in range(RULES):
+            kind = "constraint" if number == RULES - 1 else "guideline"
+            text = f"---\npaths: [api/**]\ntype: {kind}\n---\n{rule(number, 120)}END-{number}-OF-RULE\n"
+            (layer / f"library/rule-{number}.md").write_text(text)
+        (layer / "library/long.md").write_text(rule(RULES, 3000))
+        for number in range(100):
+            (layer / f"library/hit-{number}.md").write_text("A needle is here. " * 30)
         (root / "bin").mkdir()
         (root / "bin/agent-ctx").symlink_to(path_from("AGENT_CTX_BINARY"))
         call = cls.tool, {"target_files": ["src/billing/tax.rs"], "plan": "Round the tax."}
-        script = Script(("Go.", *cls.arguments), [call], is_quiet=False)
+        large: list[tuple[str, dict[str, object]]] = [
+            (cls.tool, {"target_files": ["api/a.rs"]}),
+            (cls.tool.replace("compile_context", "get_document"), {"doc_id": "long"}),
+            (cls.tool.replace("compile_context", "search"), {"query": "needle", "limit": 100}),
+        ]
+        script = Script(("Go.", *cls.arguments), [call, *large], is_quiet=False)
         cls.sent = probe(cls.engine, Build.of(root), script)
 
     def test_the_rule_and_the_tool_arrive_before_any_document(self) -> None:
@@ -49,6 +71,24 @@ class Serve(unittest.TestCase):
     def test_the_call_brings_the_documents_of_the_file_and_no_other(self) -> None:
         arrived = [body for _, body in DOCUMENTS.values() if body in self.sent.closing.text]
         self.assertEqual(arrived, ["CANARY-routed", "CANARY-needed"])
+
+    def test_each_rule_arrives_whole_or_by_name_and_the_constraint_whole(self) -> None:
+        text = self.sent.closing.text
+        whole = [it for it in range(RULES) if f"END-{it}-OF-RULE" in text]
+        self.assertIn(RULES - 1, whole)
+        for number in range(RULES):
+            self.assertRegex(text, rf"rule-{number}\b")
+            self.assertEqual(lines_of(number, text), list(range(120 if number in whole else 0)))
+
+    def test_a_page_of_a_long_document_arrives_with_no_gap(self) -> None:
+        lines = lines_of(RULES, self.sent.closing.text)
+        self.assertEqual(lines, list(range(max(len(lines), 200))))
+        self.assertIn("next_offset", self.sent.closing.text.split(f"in line {lines[-1]}.")[-1])
+
+    def test_every_hit_of_a_search_arrives_or_is_counted(self) -> None:
+        text = self.sent.closing.text
+        left_out = sum(map(int, re.findall(r"left_out\W+(\d+)", text)))
+        self.assertEqual(len(set(re.findall(r"hit-\d+", text))) + left_out, 100)
 
 
 class ClaudeServed(Serve):

@@ -52,3 +52,14 @@ fn an_edited_artifact_stops_it() {
 
     place.append("CLAUDE.md", "Mine.\n").refuses("eject").says("error[edited]");
 }
+
+#[test]
+fn it_says_that_a_member_loses_the_rules_on_the_files_above_it() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("targets: [claude, gemini]\nmembers: [pk]\n");
+    place
+        .write("pk/.agent/a.md", "A.\n")
+        .write(".agent/permissions.yaml", "deny: [Read(./.env)]\n")
+        .build();
+    place.run("eject").exits(0).says("an agent that starts in a member");
+}

@@ -1,5 +1,6 @@
 //! `import`: what people wrote for engines becomes the repo layer, and nothing is lost.
 
+mod apart;
 mod corpus;
 mod crashes;
 mod edits;

@@ -7,6 +7,7 @@ mod bundles;
 mod commands;
 mod crashes;
 mod documents;
+mod misses;
 mod observations;
 mod patches;
 mod plans;
@@ -16,8 +17,10 @@ mod routes;
 mod staleness;
 mod stats;
 mod templates;
+mod texts;
 mod upgrades;
 mod verbatim;
+mod worktrees;
 
 use serde_json::{Value, json};
 

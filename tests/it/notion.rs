@@ -5,6 +5,7 @@
 #![cfg(target_os = "linux")]
 
 mod addresses;
+mod bodies;
 mod cache;
 mod faults;
 mod labels;
@@ -12,6 +13,7 @@ mod org;
 mod passes;
 mod recorded;
 mod rows;
+mod scopes;
 pub mod server;
 mod token;
 mod workspace;

@@ -4,6 +4,7 @@ mod commands;
 mod formats;
 mod layers;
 mod strangers;
+mod trust;
 
 use serde_json::json;
 

@@ -271,11 +271,11 @@ fn a_hook_wraps_the_text_and_keeps_it_under_the_cap_saying_what_it_left_out() {
         assert!(text.contains("Work.") && !text.contains("Left out"), "{text}");
 
         org.remove("adr/old.md");
-        let long = format!("Active 2026-03-01; rationale: x{}", "\"語\\".repeat(200));
-        (0..60).for_each(|number| decide(&org, &format!("n{number}"), &long));
+        let long = format!("Active 2026-03-01; rationale: x{}", "\"語\\".repeat(75));
+        (0..160).for_each(|number| decide(&org, &format!("n{number}"), &long));
         let text = context();
         let shown = text.matches("\n- **Title ").count() - 1;
-        let notice = format!("Left out for size: {} decisions, 1 activity record.", 61 - shown);
+        let notice = format!("Left out for size: {} decisions, 1 activity record.", 161 - shown);
         assert!(shown > 3 && text.contains(&notice), "{text}");
         assert!(text.contains("**Title old**: deleted") && text.ends_with(" ago.\n"), "{text}");
     }

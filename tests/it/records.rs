@@ -2,6 +2,8 @@
 
 mod labels;
 mod mirrors;
+mod own;
+mod styles;
 
 use agent_ctx::{Decision, DecisionQuery, Mirror, Settings};
 
@@ -224,14 +226,13 @@ fn templates_indexes_and_other_files_are_no_records() {
 }
 
 #[test]
-fn a_record_with_no_status_or_an_ambiguous_date_is_warned_of() {
+fn an_ambiguous_date_is_warned_of() {
     let sandbox = Sandbox::new();
     let (org, place) = org_and_place(&sandbox);
     decide(&org, "a", "Active 01/02/2026");
-    org.write("adr/b.md", adr_tools("B", "soon", "Accepted")).write("adr/c.md", "# C\n");
+    org.write("adr/b.md", adr_tools("B", "soon", "Accepted"));
     let found = diagnostics(&place.run("build --format json").exits(0));
-    let expected =
-        [("unreadable-date", "a.md:3"), ("unreadable-date", "b.md:3"), ("missing-field", "c.md")];
+    let expected = [("unreadable-date", "a.md:3"), ("unreadable-date", "b.md:3")];
     assert_eq!(found.len(), expected.len(), "{found:?}");
     for (code, at) in expected {
         assert!(found.iter().any(|line| line.starts_with(code) && line.ends_with(at)), "{found:?}");

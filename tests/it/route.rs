@@ -1,7 +1,9 @@
 //! Which documents a task gets, in which order, and why.
 
 mod budget;
+mod caps;
 mod command;
+mod constraints;
 mod determinism;
 mod edges;
 mod routes_file;

@@ -8,6 +8,7 @@ mod lock;
 mod replace;
 mod transaction;
 mod walk;
+pub(crate) mod worktrees;
 
 use std::{
     io,

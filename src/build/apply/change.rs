@@ -17,7 +17,8 @@ use crate::{
         },
     },
     engines::{SharedFile, Slot},
-    model::Content,
+    layers::load::package::is_grant,
+    model::{Content, inline_shell},
 };
 
 /// Why a file differs from what a build would write.
@@ -209,17 +210,19 @@ impl Change {
         self.new.as_ref().is_some_and(|new| is_script(&new.bytes) || declares_commands(&new.bytes))
     }
 
-    /// What the change lets agents do without asking: new `allow` rules, and new `allowed-tools`.
+    /// What the change lets agents do without asking: new `allow` rules, and what [`grants_of`] finds.
     pub(crate) fn new_grants(&self) -> impl Iterator<Item = String> {
-        let allowed = |bytes: &[u8]| {
-            let keys = lenient::split(as_text(bytes)?).0.keys;
-            keys.get("allowed-tools")
-                .map(|tools| tools.as_str().map_or_else(|| tools.to_string(), str::to_owned))
+        let of_page = |bytes: Option<&[u8]>| {
+            let is_page = name::stem(self.path(), &["md", "toml"]).is_some();
+            if is_page {
+                bytes.and_then(as_text).map(grants_of).unwrap_or_default()
+            } else {
+                Vec::new()
+            }
         };
-        let (old, new) = (
-            self.old.as_deref().and_then(allowed),
-            self.new.as_ref().and_then(|it| allowed(&it.bytes)),
-        );
+        let old = of_page(self.old.as_deref());
+        let mut new = of_page(self.new.as_ref().map(|it| &*it.bytes));
+        new.retain(|grant| !old.contains(grant));
         let rules = self.entries.iter().filter_map(|entry| {
             let (keys, value) = (entry.slot.keys(), entry.new.as_ref()?.as_str()?);
             match *keys.last()? {
@@ -227,7 +230,7 @@ impl Change {
                 _ => (value == "allow").then(|| keys[1..].join(" ")),
             }
         });
-        rules.chain(new.filter(|new| Some(new) != old.as_ref()))
+        rules.chain(new)
     }
 
     pub(crate) fn action(&self) -> Action {
@@ -237,4 +240,15 @@ impl Change {
             (Some(_), Some(_)) => Action::Update,
         }
     }
+}
+
+/// What the file of a skill, a command or a subagent grants or runs, by its front matter or its text.
+fn grants_of(text: &str) -> Vec<String> {
+    let keys = lenient::split(text).0.keys.into_iter().filter(|(key, _)| is_grant(key));
+    let keys = keys.map(|(key, value)| {
+        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        if key == "allowed-tools" { value } else { format!("{key}: {value}") }
+    });
+    keys.chain(inline_shell::all_commands(text).map(|it| format!("!{}", it.replace('\n', "\\n"))))
+        .collect()
 }

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{ComposeLog, DropReason};
+use super::{ComposeLog, Decisions, DropReason};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic},
@@ -13,9 +13,9 @@ use crate::{
     },
     layers::manifest::Manifest,
     model::{
-        Delivery, Document, Item, Layer, LayerKind, Origin, Prose, opencontext::Reason, segment,
+        Delivery, Document, Item, Layer, LayerId, LayerKind, Origin, Prose, opencontext::Reason,
+        segment,
     },
-    records::decisions::DecisionsCache,
 };
 
 /// The id of the document that holds the decisions block.
@@ -28,11 +28,18 @@ const PROJECT_DOCUMENTS: [&str; 3] = ["README.md", "CHANGELOG.md", "CONTRIBUTING
 pub(super) fn compose(
     manifest: &Manifest,
     rising: &[&Layer],
-    decisions: Option<&DecisionsCache>,
+    decisions: &Decisions,
     found: &mut ComposeLog,
 ) -> Vec<Arc<Item<Document>>> {
-    let org = rising.iter().find(|layer| layer.id.kind == LayerKind::Org);
-    let decisions = org.zip(decisions).map(|(org, block)| decisions_document(org, block));
+    let of_layer = |layer: &&Layer| {
+        let text = match layer.id.kind {
+            LayerKind::Org => decisions.of_org.as_ref()?.text(),
+            _ if layer.id == LayerId::repo() => decisions.own.as_deref()?,
+            _ => return None,
+        };
+        Some(decisions_document(layer, text))
+    };
+    let decisions: Vec<_> = rising.iter().filter_map(of_layer).collect();
     let (included, excluded): (Vec<&Layer>, Vec<_>) =
         rising.iter().partition(|layer| manifest.takes_prose_of(&layer.id));
     for document in excluded.iter().flat_map(|layer| &layer.items.documents) {
@@ -41,8 +48,8 @@ pub(super) fn compose(
     let all: Vec<_> = included
         .iter()
         .flat_map(|layer| {
-            let is_org = layer.id.kind == LayerKind::Org;
-            layer.items.documents.iter().chain(if is_org { decisions.as_ref() } else { None })
+            let own = decisions.iter().filter(|it| it.origin.layer.id == layer.id);
+            layer.items.documents.iter().chain(own)
         })
         .collect();
     let declared = all.iter().filter(|document| document.declares_id);
@@ -122,9 +129,9 @@ fn make_ids_distinct(documents: &mut [Arc<Item<Document>>]) {
     }
 }
 
-fn decisions_document(org: &Layer, block: &DecisionsCache) -> Arc<Item<Document>> {
-    let origin = Origin { layer: Arc::clone(&org.info), path: DECISIONS.into() };
-    let body = Prose { text: block.text().to_owned(), origin: origin.clone(), first_line: 1 };
+fn decisions_document(layer: &Layer, text: &str) -> Arc<Item<Document>> {
+    let origin = Origin { layer: Arc::clone(&layer.info), path: DECISIONS.into() };
+    let body = Prose { text: text.to_owned(), origin: origin.clone(), first_line: 1 };
     let spec = Document {
         declares_delivery: true,
         is_decisions: true,

@@ -19,7 +19,8 @@ pub(super) fn check(
     let mut dropped_below = HashMap::new();
     let mut is_dropped_anyway = |item: &Dropped| {
         let height = rising.iter().position(|layer| layer.id == item.origin.layer.id)?;
-        let without_higher = || super::select(manifest, &rising[..=height], None).ok();
+        let without_higher =
+            || super::select(manifest, &rising[..=height], &super::Decisions::default()).ok();
         // This fails if the place's role comes from a higher layer.
         let (_, found) = dropped_below.entry(height).or_insert_with(without_higher).as_ref()?;
         Some(found.dropped.iter().any(|other| other.origin == item.origin))

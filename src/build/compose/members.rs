@@ -35,7 +35,11 @@ pub(crate) fn add(
         let folder = layer.id.member_folder().unwrap_or_default().to_owned();
         let manifest = manifest.for_member(&folder);
         let layers = [&roles[..], std::slice::from_ref(layer)].concat();
-        Ok(Member { composition: super::compose(&manifest, &layers, None)?, folder, manifest })
+        Ok(Member {
+            composition: super::compose(&manifest, &layers, &super::Decisions::default())?,
+            folder,
+            manifest,
+        })
     };
     let mut found = Diagnostics::default();
     for member in members.par_iter().map(compose).collect::<Vec<_>>() {

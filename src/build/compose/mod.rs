@@ -36,10 +36,20 @@ pub struct Composition {
     pub(crate) items: Items,
     /// The files of `scripts/` in each layer whose hooks or servers run them.
     pub(crate) scripts: Vec<Asset>,
+    /// The whole text of each decision that the org's block shortens, by its path in the place.
+    pub(crate) records: BTreeMap<String, String>,
     pub(crate) dropped: Vec<Dropped>,
     /// Sorted by folder.
     pub(crate) members: Vec<members::Member>,
     pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+/// The decisions that a build compiles. They come from records, and not from a layer's files.
+#[derive(Debug, Default)]
+pub(crate) struct Decisions {
+    pub of_org: Option<DecisionsCache>,
+    /// The list of the place's own.
+    pub own: Option<String>,
 }
 
 /// Collects the dropped items and the diagnostics while layers are composed.
@@ -122,7 +132,7 @@ pub(crate) fn rising<'a>(manifest: &Manifest, layers: &'a [Arc<Layer>]) -> Vec<&
 pub(crate) fn corpus(manifest: &Manifest, layers: &[Arc<Layer>]) -> Result<Corpus> {
     let rising = rising(manifest, layers);
     let mut found = ComposeLog::default();
-    let documents = documents::compose(manifest, &rising, None, &mut found);
+    let documents = documents::compose(manifest, &rising, &Decisions::default(), &mut found);
     let mut items = Items { documents, ..Items::default() };
     exclude::apply(manifest, &mut items, &mut found);
     Corpus::new(manifest, &rising, items.documents)
@@ -131,7 +141,7 @@ pub(crate) fn corpus(manifest: &Manifest, layers: &[Arc<Layer>]) -> Result<Corpu
 pub(crate) fn compose(
     manifest: &Manifest,
     layers: &[Arc<Layer>],
-    decisions: Option<&DecisionsCache>,
+    decisions: &Decisions,
 ) -> Result<Composition> {
     let rising = rising(manifest, layers);
     let (mut items, mut found) = select(manifest, &rising, decisions)?;
@@ -150,7 +160,11 @@ pub(crate) fn compose(
         }
     };
     let scripts = rising.iter().filter(needs_files).flat_map(|it| it.scripts.clone()).collect();
+    let has_block =
+        items.documents.iter().any(|it| it.is_decisions && !it.origin.layer.id.is_repo());
+    let block = if has_block { decisions.of_org.as_ref() } else { None };
     Ok(Composition {
+        records: block.map(|block| block.records.clone()).unwrap_or_default(),
         items,
         scripts,
         dropped: found.dropped,
@@ -163,7 +177,7 @@ pub(crate) fn compose(
 fn select(
     manifest: &Manifest,
     rising: &[&Layer],
-    decisions: Option<&DecisionsCache>,
+    decisions: &Decisions,
 ) -> Result<(Items, ComposeLog)> {
     let mut found = ComposeLog::default();
     found.diagnostics.extend(rising.iter().flat_map(|layer| layer.warnings.iter().cloned()));

@@ -68,8 +68,11 @@ pub(super) fn for_all_targets<T: Kind>(
     let (mut emitted, targeting) = (Emitted::default(), &item.targeting);
     let targets = || build.targets.iter().copied().filter(|target| targeting.includes(target.name));
     let writer = |home: &str| {
+        if targeting.is_in_place {
+            return None;
+        }
         let owner = targets().find(|it| it.has_input_at(home));
-        owner.or_else(|| targets().find(|it| it.owns(home))).filter(|_| !targeting.is_in_place)
+        owner.or_else(|| targets().find(|it| it.owns(home)))
     };
     for target in targets() {
         let homes = targeting.homes.iter().filter(|home| writer(home) == Some(target));

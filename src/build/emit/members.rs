@@ -109,7 +109,7 @@ pub(super) fn inherit(
             },
         );
         let is_lost = |it: &&&Entry| it.slot.restricts() && (inheritance.adapt)(it, "..").is_none();
-        for entry in entries.iter().filter(|_| !build.has_runner).filter(is_lost) {
+        for entry in entries.iter().filter(|it| !build.has_runner && is_lost(it)) {
             let problem = format!("does not enforce {} when it starts in a member", entry.value);
             let hint = "remove `guards: native` from the manifest";
             let warning = warning(target, Code::UnenforcedRestriction, &problem, hint);

@@ -29,7 +29,7 @@ use crate::{
     },
     build::compose::{Composition, members::Member},
     engines::{
-        Entry, File, SharedFile, Target,
+        Entry, File, SharedFile, SourceSpan, Target,
         blocks::ServerBlock,
         engine::Engine,
         once,
@@ -37,7 +37,7 @@ use crate::{
         placeholders, rules,
     },
     layers::{manifest::Manifest, source::ResolvedSource},
-    model::{Asset, Document, Excerpt, Item, Items, Origin, Server, Signature},
+    model::{Asset, Content, Document, Excerpt, Item, Items, Origin, Server, Signature},
 };
 
 /// Everything that a build writes.
@@ -143,7 +143,7 @@ fn emit_folder(
                     emitted => require_enforcement(emitted, manifest),
                 },
                 require_enforcement(hooks_and_rules(&composition.items, build), manifest),
-                vec![guards, scripts(composition)],
+                vec![guards, scripts(composition), records(composition)],
             ]
         },
     );
@@ -232,6 +232,20 @@ fn scripts(composition: &Composition) -> Emitted {
         File::copy_of(script, name::join(&script.origin.layer.id.scripts_folder(), &script.path))
     };
     Emitted { files: composition.scripts.iter().map(file).collect(), ..Emitted::default() }
+}
+
+/// The whole text of each decision that the context file shortens.
+fn records(composition: &Composition) -> Emitted {
+    let block = composition
+        .items
+        .documents
+        .iter()
+        .find(|it| it.is_decisions && !it.origin.layer.id.is_repo());
+    let file = |(path, text): (&String, &String)| {
+        let spans = block.iter().map(|block| SourceSpan::made(0, &block.origin));
+        File::new(path.clone(), Content::new(text.clone()), spans.collect())
+    };
+    Emitted { files: composition.records.iter().map(file).collect(), ..Emitted::default() }
 }
 
 /// A note for each approval that people must give in an engine, now that `paths` have been written.

@@ -17,7 +17,7 @@ use crate::{
     model::{Field, LayerKind, Record, Role, opencontext::Label},
     records::{
         backend::{Backend, Bindings, files::Files},
-        decisions::{self, Decision, DecisionQuery, DecisionsCache, Log},
+        decisions::{self, Decision, DecisionQuery, DecisionsCache},
         mirror::{Owner, State},
     },
 };
@@ -68,7 +68,7 @@ impl Compiler {
                 "decisions belong to an org, and this place extends none",
             );
             return if wanted {
-                Err(error.with_hint("add `- org: <name>` to `extends`").into())
+                Err(error.with_hint("add `- org: <name>` to `extends`; for this repository's own records, write `decisions: docs/adr` instead").into())
             } else {
                 Ok(None)
             };
@@ -152,14 +152,9 @@ impl Compiler {
             let records = files.read(Role::Decisions)?;
             let labelled = records.iter().filter(|record| record.label != Label::default());
             let labels = labelled.map(|record| (record.id.clone(), record.label.clone())).collect();
-            let in_force = Log::new(&records).in_force();
-            let decisions = records
-                .into_iter()
-                .zip(in_force)
-                .filter_map(|(record, in_force)| in_force.then_some(record));
             return Ok(Some(DecisionSnapshot {
                 as_of: files.newest_day().to_owned(),
-                decisions: decisions.collect(),
+                decisions: decisions::in_force(records),
                 labels,
                 lacks_labels: false,
                 sync: None,
@@ -194,21 +189,31 @@ impl DecisionSnapshot {
     ) -> Result<DecisionsCache> {
         found.extend(self.warnings.iter().cloned());
         let query = DecisionQuery::default().scope(&manifest.scope());
-        let readable =
-            gate.screen(decisions::select(self.decisions.iter().cloned(), &query), found);
-        let mut compiled = Vec::new();
-        for decision in readable {
-            // A decision with `Encoded in` is left out of the block only if all those files exist.
-            let lost = lost_encodings(&decision, layers);
-            if decision.encoded_in().next().is_none() || !lost.is_empty() {
-                gate.require_role(decision.id(), &decision.0.label)?;
-                compiled.push(decision);
-            }
-            found.extend(lost);
-        }
+        let in_scope = decisions::select(self.decisions.iter().cloned(), &query);
+        let compiled = compiled(in_scope, gate, layers, found)?;
         let newest_edit = self.sync.as_ref().and_then(State::newest_edit);
         Ok(DecisionsCache::new(&self.as_of, newest_edit, &compiled))
     }
+}
+
+/// Those of `decisions` that pass the `gate`, and that no file of the `layers` states yet.
+pub(super) fn compiled(
+    decisions: Vec<Decision>,
+    gate: &DecisionGate<'_>,
+    layers: &[Loaded],
+    found: &mut Diagnostics,
+) -> Result<Vec<Decision>> {
+    let mut compiled = Vec::new();
+    for decision in gate.screen(decisions, found) {
+        // A decision with `Encoded in` is left out only if all those files exist.
+        let lost = lost_encodings(&decision, layers);
+        if decision.encoded_in().next().is_none() || !lost.is_empty() {
+            gate.require_role(decision.id(), &decision.0.label)?;
+            compiled.push(decision);
+        }
+        found.extend(lost);
+    }
+    Ok(compiled)
 }
 
 /// The reason to keep the `committed` block instead of rebuilding it from the `mirror` of `org`, if

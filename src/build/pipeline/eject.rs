@@ -15,11 +15,12 @@ use crate::{
         emit::{self, Artifacts},
     },
     layers::{
-        manifest::{Allowance, Store},
+        load,
+        manifest::{Allowance, Manifest, Store},
         place::Place,
     },
     model::{
-        Origin,
+        Origin, Tool, Verdict,
         paths::{LAYER, LOCK, MANIFEST},
     },
 };
@@ -32,7 +33,7 @@ pub(crate) struct Ejected {
     pub changes: Vec<Change>,
     /// The folder that holds the layers now. `None` for a dry run.
     pub saved: Option<PathBuf>,
-    /// The files of a layer that stay, because the plain files name them.
+    /// The files of a layer that stay, because the plain files name them or they are no sources.
     pub kept: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -67,6 +68,7 @@ impl Compiler {
             it.clone().with_hint("without agent-ctx, only the engine's own settings hold")
         }));
 
+        diagnostics.extend(lost_in_members(&compiled.composition, &opened.manifest));
         let plan =
             Plan::new(&opened.site(), &artifacts, &compiled.sources, &mut Diagnostics::default())?;
         let layers: Vec<_> =
@@ -74,8 +76,16 @@ impl Compiler {
         let (kept, moved): (Vec<_>, Vec<_>) =
             layer_files(&opened, &layers)?.into_iter().partition(|(path, _)| {
                 let is_linked = |(_, to): &(String, String)| name::at_or_below(path, to).is_some();
+                // An engine or a person may keep files of their own in a layer's folder.
+                let inside =
+                    layers.iter().find_map(|layer| name::below(path, layer)).unwrap_or_default();
+                let is_foreign = inside.contains('/')
+                    && !load::is_source(inside)
+                    && !load::source_paths().any(|it| name::below(inside, it).is_some());
                 ![MANIFEST, LOCK].contains(&path.as_str())
-                    && (is_named(&artifacts, path) || opened.manifest.links.0.iter().any(is_linked))
+                    && (is_foreign
+                        || is_named(&artifacts, path)
+                        || opened.manifest.links.0.iter().any(is_linked))
             });
         let mut saved = None;
         if !is_dry_run {
@@ -120,6 +130,24 @@ impl Compiler {
                 .with_hint("choose a writable folder with `--state-dir` or `AGENT_STATE`")
         })
     }
+}
+
+/// A warning for each file of permissions whose rules on paths only the runner enforced from a member.
+fn lost_in_members(composition: &Composition, manifest: &Manifest) -> Vec<Diagnostic> {
+    if composition.members.is_empty() || !manifest.members_inherit() {
+        return Vec::new();
+    }
+    let guards_a_path = |(verdict, tool, _): &(Verdict, Tool, _)| {
+        *verdict != Verdict::Allow
+            && tool.scope().is_some()
+            && ["Read", "Edit", "Write"].contains(&tool.name())
+    };
+    let files =
+        composition.items.permissions.iter().filter(|it| it.rules.iter().any(guards_a_path));
+    let message = "an agent that starts in a member is no longer kept from the files outside it that these rules name";
+    let warning = Diagnostic::new(Code::UnenforcedRestriction, message)
+        .with_hint("start agents at the top of the repository");
+    files.map(|file| warning.clone().in_file(&file.origin)).collect()
 }
 
 /// Takes out the hooks and the servers that run agent-ctx, with a warning for each.

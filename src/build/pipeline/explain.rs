@@ -114,10 +114,10 @@ impl Compiler {
             traces = explain::of_line(traces, line);
         }
         let mut commits = HashMap::new();
-        let decisions = compiled.composition.items.documents.iter().find(|one| one.is_decisions);
+        let decisions = compiled.composition.items.documents.iter().filter(|one| one.is_decisions);
         let with_commit = |trace: Trace| {
             let Author::Source(origin) = &trace.author else { return (trace, None) };
-            if decisions.is_some_and(|block| block.origin == *origin) {
+            if decisions.clone().any(|block| block.origin == *origin) {
                 let author = Author::Decisions(origin.layer.id.label.clone());
                 return (Trace { author, ..trace }, None);
             }

@@ -56,7 +56,11 @@ impl CommittedBlock {
         if names_another_org(&text, org) || pins_another_repository(opened, org) {
             return None;
         }
-        Some(Self { block: DecisionsCache::find(text)?, file, is_edited })
+        let read = |path: &str| match opened.folder.read(path) {
+            Ok(Found::File(blob)) => as_text(&with_lf(&blob.bytes)).map(str::to_owned),
+            _ => None,
+        };
+        Some(Self { block: DecisionsCache::find(text)?.with_records(read), file, is_edited })
     }
 
     /// Returns the block for a build that keeps it, with a warning if the file was edited. An edit

@@ -7,7 +7,7 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Compiler, Opened, Request};
+use super::{Compiler, Opened, Request, own_log};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result, suggest},
@@ -261,6 +261,7 @@ impl Compiler {
             && let Some(repo) = Arc::get_mut(repo)
         {
             repo.warnings.extend(found);
+            repo.linked.extend(opened.manifest.decisions.clone());
         }
         Ok((sources, layers))
     }
@@ -271,8 +272,11 @@ impl Compiler {
         let all = layers.iter().map(|(_, layer)| Arc::clone(layer));
         let (members, plain): (Vec<_>, Vec<_>) =
             all.partition(|it| it.id.member_folder().is_some());
-        let decisions = self.decisions_block(opened, &layers, request.decisions, &mut found)?;
-        let mut composition = compose::compose(&opened.manifest, &plain, decisions.as_ref())?;
+        let decisions = compose::Decisions {
+            of_org: self.decisions_block(opened, &layers, request.decisions, &mut found)?,
+            own: own_log::list(&opened.manifest, &layers, &mut found)?,
+        };
+        let mut composition = compose::compose(&opened.manifest, &plain, &decisions)?;
         compose::members::add(&mut composition, &opened.manifest, &plain, &members)?;
         composition.diagnostics.extend(found);
         Ok(Compiled { sources, layers, composition })

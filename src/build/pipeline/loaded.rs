@@ -63,7 +63,8 @@ impl Compiler {
         let loaded = self.load_opened(opened)?;
         let (members, plain): (Vec<_>, Vec<_>) =
             loaded.layers.iter().cloned().partition(|layer| layer.id.member_folder().is_some());
-        let mut composition = compose::compose(&loaded.manifest, &plain, None)?;
+        let mut composition =
+            compose::compose(&loaded.manifest, &plain, &compose::Decisions::default())?;
         composition.diagnostics.extend(members.iter().flat_map(|layer| layer.warnings.clone()));
         Ok((loaded, composition))
     }

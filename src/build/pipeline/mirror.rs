@@ -3,7 +3,7 @@
 use super::{
     Compiler, Opened,
     clearance::policies_in,
-    layers::{Loaded, Mount},
+    layers::{Loaded, Mount, solution_names},
     read_manifest,
 };
 use crate::{
@@ -37,22 +37,9 @@ impl Compiler {
         self.open_mirror(&org.name.value, Some((place, &manifest)), None)
     }
 
-    /// Like [`open_mirror`](Self::open_mirror), but a missing mirror is an error.
-    pub(crate) fn require_mirror(
-        &mut self,
-        org: &str,
-        place: Option<(&Place, &Manifest)>,
-        reader: Option<&Clearance>,
-    ) -> Result<Mirror> {
-        self.open_mirror(org, place, reader)?.ok_or_else(|| {
-            let error = Diagnostic::new(Code::Mirror, format!("there is no mirror of `{org}`"));
-            error.with_hint("run `agent-ctx mirror`").into()
-        })
-    }
-
     /// Opens the mirror of `org` with the clearance `reader`, or else with that of the place's
     /// role.
-    fn open_mirror(
+    pub(super) fn open_mirror(
         &mut self,
         org: &str,
         place: Option<(&Place, &Manifest)>,
@@ -121,9 +108,12 @@ impl Compiler {
 
         let mut backend: Box<dyn Backend> = match &bindings {
             Bindings::Files(folders) => Box::new(Files::new(&mount.tree, &layer, folders)),
-            Bindings::Notion(databases) => {
-                Box::new(Notion::new(databases, access, &self.settings)?)
-            }
+            Bindings::Notion(databases) => Box::new(Notion::new(
+                databases,
+                solution_names(&mount.tree),
+                access,
+                &self.settings,
+            )?),
         };
         let source = match (&manifest, &bindings) {
             (Some(manifest), Bindings::Files(_)) => {

@@ -12,6 +12,7 @@ mod loaded;
 mod mirror;
 mod moved;
 mod opened;
+mod own_log;
 pub(crate) mod packages;
 pub(crate) mod recall;
 mod run;

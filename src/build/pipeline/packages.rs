@@ -127,13 +127,18 @@ impl Compiler {
             return Err(self.no_such_package(&opened, name).into());
         };
         let (at, key) = (at.to_string(), LayerId::named(LayerKind::Package, name).label);
-        // A key goes with its last entry.
         let is_last_source =
             opened.manifest.dependencies().all(|it| it.source.is_none() || it.key() == key);
+        // A key goes with its last entry, unless a comment would go along.
+        let removed = |path: [&str; 2], is_last: bool| {
+            let comments =
+                |path: &[&str]| Some(Edit::Remove.apply(&file.text, path)?.matches('#').count());
+            if is_last && comments(&path[..1]) >= comments(&path) { 1 } else { 2 }
+        };
         let (entry, source) = (["extends", &at], ["sources", &key]);
         opened.edit_manifest(&[
-            (Edit::Remove, &entry[..if entries.len() == 1 { 1 } else { 2 }]),
-            (Edit::Remove, &source[..if is_last_source { 1 } else { 2 }]),
+            (Edit::Remove, &entry[..removed(entry, entries.len() == 1)]),
+            (Edit::Remove, &source[..removed(source, is_last_source)]),
         ])?;
         self.run_opened(opened, &build_request())
     }

@@ -21,6 +21,7 @@ static PROFILE: Profile = Profile {
     approvals: &[],
     envelope: None,
     hooks: None,
+    mcp_client: None,
     emulated: &[],
     probed: None,
 };

@@ -50,6 +50,7 @@ use crate::{
     model::{
         Item, Items, Kind, Layer, LayerId, LayerInfo, Origin, Policy, SCHEMA,
         opencontext::{Dialect, MANIFESTS},
+        paths::MANIFEST,
     },
 };
 
@@ -148,28 +149,35 @@ fn layer_info(tree: &Tree, root: &str, id: &LayerId) -> Arc<LayerInfo> {
 }
 
 /// Reads the text files that `wanted` accepts by name, anywhere below `folder` in the source of
-/// `org`. `read` gets each one's path, and the results keep the order of a sorted walk.
+/// `layer`. `read` gets each one's path, and the results keep the order of a sorted walk.
 pub(crate) fn pages<T: Send>(
     tree: &Tree,
-    org: &Layer,
+    layer: &Layer,
     folder: &str,
     found: &mut Diagnostics,
     wanted: fn(&str) -> bool,
     read: impl Fn(&str, &TextFile, &mut Diagnostics) -> Option<T> + Sync,
 ) -> Vec<T> {
-    let files = Files::new(tree, "", &org.info);
+    // The folder is named from the top of the source, where the repo layer itself is not.
+    let top = LayerInfo {
+        prefix: tree.prefix.clone(),
+        root: String::new(),
+        ..LayerInfo::clone(&layer.info)
+    };
+    let files = Files::new(tree, "", &Arc::new(top));
     let mut listing = files.top(found);
     for part in folder.split('/') {
         let below =
             listing.named(&[part], found).and_then(|entry| found.keep(files.list(entry))).flatten();
         let Some(below) = below else {
-            let message = format!("`{}` has no folder `{folder}`", org.id.label);
-            let hint = "create it, or correct `path` under `## Pattern bindings`";
-            found.push(
-                Diagnostic::new(Code::MissingFile, message)
-                    .in_file(format!("{}{SCHEMA}", org.prefix))
-                    .with_hint(hint),
-            );
+            let message = format!("`{}` has no folder `{folder}`", layer.id.label);
+            let (file, key) = if layer.id.is_repo() {
+                (tree.prefix.clone() + MANIFEST, "`decisions`")
+            } else {
+                (layer.prefix.clone() + SCHEMA, "`path` under `## Pattern bindings`")
+            };
+            let hint = format!("create it, or correct {key}");
+            found.push(Diagnostic::new(Code::MissingFile, message).in_file(file).with_hint(hint));
             return Vec::new();
         };
         listing = below;

@@ -1,4 +1,4 @@
-//! Checks the values that name paths in the place: `members` and `links`.
+//! Checks the values that name paths in the place: `members`, `decisions` and `links`.
 
 use indexmap::IndexMap;
 
@@ -34,11 +34,22 @@ pub(super) fn members(yaml: &Yaml<'_>, written: &[Spanned<Text>]) -> Vec<Spanned
     written.iter().filter_map(checked).collect()
 }
 
+/// `text` as a path from the top of the place, unless it leads outside.
+fn path(text: &str) -> Option<String> {
+    let path = name::resolve("", &name::composed(text.trim()))?;
+    path.split('/').all(|part| name::check(part).is_ok()).then_some(path)
+}
+
+pub(super) fn decisions(yaml: &Yaml<'_>, written: &Spanned<Text>) -> Option<String> {
+    let text = written.value.replace('\\', "/");
+    let inside = if text.starts_with('/') { None } else { path(&text) };
+    inside.or_else(|| {
+        let message = "`decisions` must be a folder inside the place";
+        yaml.reject(written, Code::InvalidValue, message, "write it as in `decisions: docs/adr`")
+    })
+}
+
 pub(super) fn links(yaml: &Yaml<'_>, written: &IndexMap<String, Spanned<Text>>) -> Links {
-    let path = |text: &str| {
-        let path = name::resolve("", &name::composed(text.trim()))?;
-        path.split('/').all(|part| name::check(part).is_ok()).then_some(path)
-    };
     let checked = |(at, to): (&String, &Spanned<Text>)| {
         // A link may be in a member, whose folder comes before the engine's path.
         let is_supported = |(at, to): &(String, String)| {

@@ -14,7 +14,7 @@ use crate::{
         name,
     },
     engines::{PACKAGE_FORMATS, Targets, package::PackageFormat},
-    model::{ItemPattern, LayerKind},
+    model::{ItemPattern, KnownStatus, LayerKind},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,6 +36,10 @@ pub(crate) struct ManifestKeys {
     pub(super) minimal: Option<bool>,
     /// Compiles the org's decisions that are in force
     pub(super) decisions_cache: Option<bool>,
+    /// The folder of this place's own decision records, such as docs/adr
+    pub(super) decisions: Option<Spanned<Text>>,
+    /// The known status, such as accepted, that each unusual one of those records stands for
+    pub(super) decision_statuses: Option<IndexMap<String, KnownStatus>>,
     pub(super) budget: Option<BudgetKeys>,
     /// Where on-demand documents are kept
     pub(super) store: Option<Store>,

@@ -24,7 +24,7 @@ use crate::{
         text::{EditableText, TextFile, data::Spanned, edited, yaml},
     },
     engines::{Links, Target},
-    model::{GENERAL, ItemPattern, LayerId},
+    model::{GENERAL, ItemPattern, LayerId, Statuses},
 };
 
 #[derive(Debug)]
@@ -53,6 +53,9 @@ pub(crate) struct Manifest {
     /// Whether a context file that has no text is left out.
     pub is_minimal: bool,
     pub decisions_cache: bool,
+    /// The folder of the place's own decision records.
+    pub decisions: Option<String>,
+    pub decision_statuses: Statuses,
     pub budget: Option<Spanned<Budget>>,
     pub store: Store,
     /// Whether every target gets `agent-ctx serve` as an MCP server.
@@ -142,6 +145,8 @@ impl Manifest {
             links: self.links.within(folder),
             is_minimal: true,
             decisions_cache: false,
+            decisions: None,
+            decision_statuses: Statuses::default(),
             budget: self.budget.clone(),
             store: Store::Repo,
             serves: false,

@@ -135,6 +135,8 @@ impl Checker<'_> {
             links: folders::links(self.yaml, &keys.links.unwrap_or_default()),
             is_minimal: keys.minimal.unwrap_or(false),
             decisions_cache: keys.decisions_cache.unwrap_or(false),
+            decisions: keys.decisions.and_then(|it| folders::decisions(self.yaml, &it)),
+            decision_statuses: keys.decision_statuses.into_iter().flatten().collect(),
             budget: keys.budget.map(|budget| {
                 let overflows = budget.overflow == Some(Overflow::Store);
                 budget.bytes.with(Budget { bytes: budget.bytes.value.0, overflows })

@@ -15,6 +15,11 @@ use crate::{
 
 pub(super) const DATE_ADVICE: &str = "write it as `YYYY-MM-DD`";
 
+/// The headings under which logs state what was decided. A later group counts only if a record has
+/// none of an earlier one.
+const DECISION_HEADINGS: [&[&str]; 2] =
+    [&["Decision", "Decision Outcome", "Decisions"], &["Proposal", "What"]];
+
 /// A heading and the text below it, up to the next heading.
 struct Section<'a> {
     level: usize,
@@ -75,11 +80,26 @@ fn is_field_line(line: &str, label: &str) -> bool {
     line.split_once(':').is_some_and(|(start, _)| labelled(start, label) == Some(""))
 }
 
+/// `text` with each table row such as `| Status | Accepted |` written as `Status: Accepted`.
+fn with_rows_as_fields(text: &str) -> String {
+    let field = |line: &str| {
+        let (key, value) = line.trim().strip_prefix('|')?.split_once('|')?;
+        let key = key.trim_matches(['*', '_', ':', ' ', '\t']);
+        let is_read = ["date", "status", "supersedes", "superseded by", "classification", "trust"];
+        is_read
+            .contains(&key.to_lowercase().as_str())
+            .then(|| format!("{key}: {}", value.trim_end_matches('|').trim()))
+    };
+    text.lines().map(|line| field(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
+}
+
 /// Splits a status into one statement per line, and drops what is `~~struck out~~`. For example,
 /// "Accepted, superseded by 7" also gives the line "superseded by 7".
 fn status_lines(status: &str) -> String {
     let standing: String = status.split("~~").step_by(2).collect();
-    let lines = standing.lines().flat_map(|line| {
+    // A template's advice may be left in as a comment.
+    let is_advice = |line: &&str| line.trim_start().starts_with("<!--");
+    let lines = standing.lines().filter(|line| !is_advice(line)).flat_map(|line| {
         let rest =
             ["accepted", "active", "deprecated"].iter().find_map(|word| labelled(line, word));
         let rest = rest.map(|rest| rest.trim_start_matches(|c: char| !c.is_alphanumeric()));
@@ -90,7 +110,8 @@ fn status_lines(status: &str) -> String {
 
 /// The access label in lines such as `Classification: restricted` above a record's first section.
 pub(super) fn label(body: &str) -> Label {
-    let opening = body.lines().take_while(|line| !line.starts_with("##"));
+    let opening = with_rows_as_fields(&body[..body.find("\n##").unwrap_or(body.len())]);
+    let opening = opening.lines().take_while(|line| !line.starts_with("##"));
     let value = |key| {
         let mut lines = opening.clone().filter(|line| is_field_line(line, key));
         lines.find_map(|line| labelled(line, key)).map(str::to_lowercase)
@@ -103,7 +124,7 @@ pub(super) fn label(body: &str) -> Label {
 }
 
 /// Fills the fields that the front matter left empty from the Markdown body. Returns warnings for
-/// an unreadable date or a missing status.
+/// an unreadable date.
 pub(super) fn complete(
     record: &mut Record,
     role: Role,
@@ -115,6 +136,7 @@ pub(super) fn complete(
     let title =
         sections.get(1).filter(|first| first.level == 1).map(|first| without_number(first.title));
     let intro = if title.is_some() { sections.remove(1).text } else { sections[0].text };
+    let intro = &with_rows_as_fields(intro);
     let is_header = |line: &&str| ["date", "status"].iter().any(|label| is_field_line(line, label));
     let header = |label| intro.lines().filter(is_header).find_map(|line| labelled(line, label));
     let mut supply = |field: Field, value: Option<&str>| {
@@ -125,6 +147,7 @@ pub(super) fn complete(
 
     supply(Field::Title, title.or(Some(stem)));
     let date = header("date").map(str::to_owned).or_else(|| section(&sections, &["Date"]));
+    let date = date.filter(|date| !is_blank(date));
     supply(Field::Date, date.as_deref().or(stem.get(..10)));
     let status =
         section(&sections, &["Status"]).or(header("status").map(str::to_owned)).unwrap_or_default();
@@ -132,7 +155,7 @@ pub(super) fn complete(
     supply(Field::Status, status.lines().find(|line| labelled(line, "supersedes").is_none()));
     supply(Field::Rationale, section(&sections, &["Rationale"]).as_deref());
     let decision = if role == Role::Decisions {
-        section(&sections, &["Decision", "Decision Outcome"])
+        DECISION_HEADINGS.iter().find_map(|titles| section(&sections, titles))
     } else {
         None
     };
@@ -160,19 +183,18 @@ pub(super) fn complete(
             &[status_lines(&record[Field::Status]), status, links].join("\n"),
             intro,
         );
-        if record[Field::Status].is_empty() {
-            let warning = Diagnostic::new(
-                Code::MissingField,
-                "this decision has no status, so no agent is told of it",
-            );
-            warnings.push(
-                warning.in_file(&file.name).with_hint(
-                    "give it `status: Active` as front matter, or a `## Status` section",
-                ),
-            );
-        }
     }
     warnings
+}
+
+/// Takes a decision, and its rationale unless it has one, from the Markdown `body` of a page.
+pub(super) fn read_prose(record: &mut Record, body: &str) {
+    let sections = sections(body);
+    let decision = DECISION_HEADINGS.iter().find_map(|titles| section(&sections, titles));
+    record.set(Field::Decision, &[decision.unwrap_or_else(|| body.to_owned())]);
+    if record[Field::Rationale].is_empty() {
+        record.set(Field::Rationale, section(&sections, &["Rationale"]).as_slice());
+    }
 }
 
 /// Reads "Supersedes" and "Superseded by" links from `text`, and from those lines of `prose` that
@@ -204,7 +226,7 @@ fn follow_links(record: &mut Record, text: &str, prose: &str) {
             }
         }
     }
-    if record.status() == Status::Active {
+    if !record[Field::Status].is_empty() && record.status() == Status::Active {
         "Active".clone_into(&mut record[Field::Status]);
     }
 }
@@ -224,8 +246,7 @@ pub(crate) fn title_in_force(file: &TextFile) -> Option<String> {
         &page,
         file,
     );
-    (record[Field::Status].is_empty() || record.status() == Status::Active)
-        .then(|| record[Field::Title].clone())
+    (record.status() == Status::Active).then(|| record[Field::Title].clone())
 }
 
 /// The targets of the Markdown links in `text`, or else `text` itself.

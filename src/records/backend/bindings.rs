@@ -21,7 +21,7 @@ use crate::{
             yaml::{Fields, Yaml},
         },
     },
-    model::{Field, Layer, Prose, Role, is_same_field},
+    model::{Field, KnownStatus, Layer, Prose, Role, Statuses, is_blank, is_same_field},
 };
 
 const HEADING: &str = "Pattern bindings";
@@ -42,11 +42,17 @@ pub(crate) struct Collection<T> {
     pub address: T,
     /// The backend's own name for each field that the binding renames.
     pub aliases: BTreeMap<Field, String>,
+    pub statuses: Statuses,
 }
 
 impl<T> Collection<T> {
     pub fn name_of(&self, field: Field) -> &str {
         self.aliases.get(&field).map_or(field.name(), String::as_str)
+    }
+
+    /// Whether the binding says that the backend lacks `field`, as in `Scope: none`.
+    pub fn disowns(&self, field: Field) -> bool {
+        is_blank(self.name_of(field))
     }
 }
 
@@ -58,6 +64,16 @@ pub(crate) struct Database {
 }
 
 impl Bindings {
+    /// Binds a place's own decision log.
+    pub fn own(folder: &str, statuses: &Statuses) -> Collections<String> {
+        let log = Collection {
+            address: folder.to_owned(),
+            aliases: BTreeMap::new(),
+            statuses: statuses.clone(),
+        };
+        [(Role::Decisions, log)].into()
+    }
+
     /// The bindings of an org layer, if it has any.
     pub fn of(org: &Layer) -> Result<Option<Self>> {
         let Some(schema) = org.schema() else { return Ok(None) };
@@ -93,6 +109,9 @@ impl Bindings {
                     Field::LABELS.iter().filter_map(|it| collection.aliases.get_key_value(it))
                 {
                     hasher.field(field.name()).field(alias);
+                }
+                for (own, known) in collection.statuses.pairs() {
+                    hasher.field(own).field(known);
                 }
             }
         }
@@ -162,6 +181,11 @@ struct AliasesKey {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct StatusesKey {
+    statuses: Option<IndexMap<String, KnownStatus>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct FolderKey {
     path: Folder,
 }
@@ -196,9 +220,11 @@ fn collections<T>(
     let collection = |role: Role| {
         let mut fields = roles.get_even_empty(role.name())?.fields()?;
         let aliases = aliases(role, &mut fields);
+        let statuses = (role == Role::Decisions).then(|| fields.read::<StatusesKey>()?.statuses);
+        let statuses = statuses.into_iter().flatten().flatten().collect();
         let address = address(&mut fields);
         fields.deny_unknown();
-        Some((role, Collection { address: address?, aliases }))
+        Some((role, Collection { address: address?, aliases, statuses }))
     };
     Role::ALL.iter().copied().filter_map(collection).collect()
 }

@@ -1,10 +1,12 @@
-//! The `files` backend: Markdown records in the org's source, with our fields as front matter.
+//! The `files` backend: Markdown records in an org's source or in a place, with our fields as front matter.
 
 use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::{Backend, Collections, Pulled, Update, adr, bindings::Collection};
+use super::{
+    Backend, Collections, Pass, Pulled, Update, adr, bindings::Collection, unknown_status,
+};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, Result},
@@ -18,17 +20,15 @@ use crate::{
     },
     layers::{load, source::Tree},
     model::{
-        Field, Layer, Record, Role, is_same_field, iso_date,
+        Field, Layer, NO_DAY, Record, Role, Statuses, is_same_field, iso_date,
         opencontext::{Classification, Dialect, Label, Trust},
     },
+    records::decisions::is_brief,
 };
-
-/// The snapshot day of a log in which no decision has a date.
-const EPOCH: &str = "1970-01-01";
 
 pub(crate) struct Files<'a> {
     tree: &'a Tree,
-    org: &'a Layer,
+    layer: &'a Layer,
     folders: &'a Collections<String>,
     /// The labels of the org's documents by path, since a record can also be in a collection.
     document_labels: HashMap<&'a str, &'a Label>,
@@ -37,10 +37,17 @@ pub(crate) struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(tree: &'a Tree, org: &'a Layer, folders: &'a Collections<String>) -> Self {
-        let documents = org.items.documents.iter();
+    pub fn new(tree: &'a Tree, layer: &'a Layer, folders: &'a Collections<String>) -> Self {
+        let documents = layer.items.documents.iter();
         let document_labels = documents.map(|it| (&*it.origin.path, &it.label)).collect();
-        Self { tree, org, folders, document_labels, newest: EPOCH.to_owned(), warnings: Vec::new() }
+        Self {
+            tree,
+            layer,
+            folders,
+            document_labels,
+            newest: NO_DAY.to_owned(),
+            warnings: Vec::new(),
+        }
     }
 
     /// The day of the newest decision that was read.
@@ -52,9 +59,9 @@ impl<'a> Files<'a> {
     pub fn read(&mut self, role: Role) -> Result<Vec<Record>> {
         let Some(folder) = self.folders.get(&role) else { return Ok(Vec::new()) };
         let mut found = Diagnostics::default();
-        let records = load::pages(
+        let mut records = load::pages(
             self.tree,
-            self.org,
+            self.layer,
             &folder.address,
             &mut found,
             is_record,
@@ -63,7 +70,7 @@ impl<'a> Files<'a> {
                 let record = self.record(role, folder, path, file, &mut own);
                 // An error must not quote a record that its reader may not be allowed to see.
                 let is_guarded =
-                    || self.org.policy.is_some() || load::may_be_restricted(&file.text);
+                    || self.layer.policy.is_some() || load::may_be_restricted(&file.text);
                 found.extend(
                     own.into_iter().map(|it| if is_guarded() { it.without_excerpt() } else { it }),
                 );
@@ -71,6 +78,9 @@ impl<'a> Files<'a> {
             },
         );
 
+        if role == Role::Decisions {
+            found.extend(self.take_guides(&mut records));
+        }
         let mut seen = HashMap::new();
         for record in &records {
             if let Some(other) = seen.insert(&record.id, &record.location) {
@@ -92,10 +102,73 @@ impl<'a> Files<'a> {
                 .map(Record::day)
                 .max()
                 .filter(|day| !day.is_empty())
-                .unwrap_or(EPOCH)
+                .unwrap_or(NO_DAY)
                 .clone_into(&mut self.newest);
         }
         Ok(records)
+    }
+
+    /// Takes the files with neither a number nor a status out of a log in which most are numbered.
+    /// They are guides and the like, and would otherwise count as decisions in force.
+    fn take_guides(&self, records: &mut Vec<Record>) -> Vec<Diagnostic> {
+        let is_numbered =
+            |it: &Record| name::leaf(&it.location).contains(|c: char| c.is_ascii_digit());
+        let is_numbered_log =
+            2 * records.iter().filter(|it| is_numbered(it)).count() > records.len();
+        let is_guide =
+            |it: &mut Record| is_numbered_log && !is_numbered(it) && it[Field::Status].is_empty();
+        let note = |guide: Record| {
+            Diagnostic::new(
+                Code::Skipped,
+                "this file has no number and no status, so it is no decision",
+            )
+            .in_file(format!("{}{}", self.tree.prefix, guide.location))
+            .with_hint("if it is one, give it a status")
+        };
+        records.extract_if(.., is_guide).map(note).collect()
+    }
+
+    /// The records of `role`, and the fields that they lack.
+    pub fn read_with_gaps(&mut self, role: Role) -> Result<(Vec<Record>, Pulled)> {
+        let records = self.read(role)?;
+        // Files have no schema, so a field counts as missing if it is expected and no record has
+        // it. Links, scopes and sources are optional: a log without any can still be audited in
+        // full.
+        let is_expected = |field: &Field| {
+            matches!(field, Field::Date | Field::Topic)
+                || self.folders.get(&role).is_some_and(|folder| folder.aliases.contains_key(field))
+        };
+        let lacks = |field: &Field| {
+            is_expected(field)
+                && !records.is_empty()
+                && records.iter().all(|record| record[*field].is_empty())
+        };
+        let missing = role.fields().iter().copied().filter(lacks).collect();
+        Ok((records, Pulled { missing, ..Pulled::default() }))
+    }
+
+    /// Replaces a status that the log maps, and refuses one that means nothing to us.
+    fn place_status(
+        &self,
+        record: &mut Record,
+        statuses: &Statuses,
+        file: &TextFile,
+    ) -> Result<(), Diagnostic> {
+        let written = &record[Field::Status];
+        let Some(known) = statuses.known(written) else {
+            let key = if self.layer.id.is_repo() {
+                "`decision_statuses` in the manifest"
+            } else {
+                "`statuses` in the binding of `decision-log`"
+            };
+            let error = unknown_status(written, key);
+            return Err(match file.text.find(written) {
+                Some(at) => error.at(file.locate(at..at + written.len())),
+                None => error.in_file(&file.name),
+            });
+        };
+        record[Field::Status] = known.to_owned();
+        Ok(())
     }
 
     fn record(
@@ -122,7 +195,7 @@ impl<'a> Files<'a> {
         if let Some(of_document) = self.document_labels.get(path) {
             record.label = Label::clone(of_document).stricter(&record.label);
         }
-        if let Some(policy) = &self.org.policy {
+        if let Some(policy) = &self.layer.policy {
             let subject = format_args!("the record `{path}`");
             found.extend(
                 policy.misspelled_denial(subject, &record.label).map(|it| it.in_file(&file.name)),
@@ -140,8 +213,18 @@ impl<'a> Files<'a> {
                 record.set(field, &values(field, entry));
             }
         }
+        // A place's own records all hold there, whatever they mean by a scope.
+        if self.layer.id.is_repo() {
+            record[Field::Scope].clear();
+        }
         let stem = inside.rsplit('/').next().unwrap_or(inside);
         found.extend(adr::complete(&mut record, role, stem, &page, file));
+        if role == Role::Decisions {
+            found.keep(self.place_status(&mut record, &folder.statuses, file));
+            if !self.layer.id.is_repo() && !is_brief(&record) {
+                page.body.trim().clone_into(&mut record.whole);
+            }
+        }
         found.extend(page.front_matter.into_diagnostics());
 
         record.aliases =
@@ -180,7 +263,11 @@ fn label(fields: &mut Fields<'_>, folder: &Collection<String>) -> Label {
 /// Whether the file name is that of a record, and not an ADR folder's index or template.
 pub(crate) fn is_record(file: &str) -> bool {
     name::stem(file, &["md"]).map(str::to_ascii_lowercase).is_some_and(|stem| {
-        let bare = stem.trim_start_matches(|c: char| !c.is_alphabetic()).trim_start_matches("adr-");
+        // Such as `ODH-ADR-0000-template`, but not `0007-use-a-template`.
+        let after_number = stem.rsplit(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
+        let bare = after_number
+            .trim_start_matches(|c: char| !c.is_alphabetic())
+            .trim_start_matches("adr-");
         !stem.starts_with(['.', '_'])
             && !["readme", "index", "toc"].contains(&stem.as_str())
             && bare != "template"
@@ -222,25 +309,12 @@ impl Backend for Files<'_> {
     fn pull(
         &mut self,
         role: Role,
-        _: Option<&Pulled>,
+        _: Pass<'_>,
         sink: &mut dyn FnMut(Update) -> Result<()>,
     ) -> Result<Pulled> {
-        let records = self.read(role)?;
-        // Files have no schema, so a field counts as missing if it is expected and no record has
-        // it. Links, scopes and sources are optional: a log without any can still be audited in
-        // full.
-        let is_expected = |field: &Field| {
-            matches!(field, Field::Date | Field::Status | Field::Topic)
-                || self.folders.get(&role).is_some_and(|folder| folder.aliases.contains_key(field))
-        };
-        let lacks = |field: &Field| {
-            is_expected(field)
-                && !records.is_empty()
-                && records.iter().all(|record| record[*field].is_empty())
-        };
-        let missing = role.fields().iter().copied().filter(lacks).collect();
+        let (records, pulled) = self.read_with_gaps(role)?;
         records.into_iter().try_for_each(|record| sink(Update::Put(Box::new(record))))?;
-        Ok(Pulled { missing, ..Pulled::default() })
+        Ok(pulled)
     }
 
     fn snapshot_day(&self, _: Timestamp) -> String {

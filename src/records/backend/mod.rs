@@ -11,7 +11,10 @@ pub(crate) use adr::{number as adr_number, title_in_force as adr_title};
 pub(crate) use bindings::{Bindings, Collections};
 
 use crate::{
-    base::diagnostic::{Diagnostic, Result},
+    base::{
+        diagnostic::{Code, Diagnostic, Result},
+        text::yaml,
+    },
     model::{Field, Record, Role},
 };
 
@@ -23,11 +26,11 @@ pub(crate) trait Backend {
     /// Whether the backend can list only what has changed. If not, every pass is a full one.
     fn is_incremental(&self) -> bool;
 
-    /// Hands each record of `role` to `sink`: all of them, or those that changed since `resume`.
+    /// Hands each record of `role` to `sink`: all of them, or those that changed since the last pass.
     fn pull(
         &mut self,
         role: Role,
-        resume: Option<&Pulled>,
+        pass: Pass<'_>,
         sink: &mut dyn FnMut(Update) -> Result<()>,
     ) -> Result<Pulled>;
 
@@ -35,6 +38,22 @@ pub(crate) trait Backend {
     fn snapshot_day(&self, started: Timestamp) -> String;
 
     fn take_warnings(&mut self) -> Vec<Diagnostic>;
+}
+
+/// What one pass asks of a backend.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Pass<'a> {
+    /// What the last pass saved.
+    pub last: Option<&'a Pulled>,
+    pub is_full: bool,
+}
+
+/// The error for a decision whose `status` is neither known nor mapped. `key` is where to map it.
+fn unknown_status(status: &str, key: &str) -> Diagnostic {
+    let start: Vec<_> = status.split_whitespace().take(2).collect();
+    let start = start.join(" ");
+    Diagnostic::new(Code::UnknownStatus, format!("the status `{start}` does not say whether this decision is in force"))
+        .with_hint(format!("write a status such as `accepted` or `proposed`, or say what it stands for under {key}, as in `{}: accepted`", yaml::scalar(&start)))
 }
 
 #[derive(Debug)]

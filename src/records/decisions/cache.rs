@@ -1,13 +1,15 @@
 //! The decisions block of a context file: how it is written, and how it is found again.
 
-use std::fmt::Write;
+use std::{collections::BTreeMap, fmt::Write};
 
 use jiff::Timestamp;
 
-use super::{Decision, entry, read_label, write_label};
+use super::{Decision, heading, is_brief, list_item, read_label, write_label};
 use crate::{
-    base::text::{markdown::inert, merge},
-    model::{Role, day_of, opencontext::Label},
+    base::text::{digest::Digest, markdown::inert, merge},
+    model::{
+        Field, NO_DAY, Record, day_of, derived_id, file_stem, opencontext::Label, paths::STORE,
+    },
     select::access::markdown::quarantined,
 };
 
@@ -26,6 +28,8 @@ const END: &str = "<!-- /decisions-cache -->";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DecisionsCache {
     text: String,
+    /// The whole text of each decision that was shortened, by the path that its entry points to.
+    pub(crate) records: BTreeMap<String, String>,
 }
 
 /// One decision of a block.
@@ -56,6 +60,11 @@ impl BlockEntry<'_> {
         read_label(comment.unwrap_or_default().trim_end_matches(" -->"))
     }
 
+    /// The path of the whole record, if the entry was shortened.
+    fn pointer(&self) -> Option<String> {
+        Some(record_path(&self.record_id())).filter(|path| self.text.contains(path))
+    }
+
     /// The decision's title in bold, or its id if the entry has no title.
     pub fn title(&self) -> &str {
         let line = self.text.lines().nth(1).unwrap_or_default().trim_start_matches("- ");
@@ -76,25 +85,26 @@ impl DecisionsCache {
             let _ = writeln!(text, "{EDITED}{time} -->");
         }
         text.push_str("\n# Decisions\n\n");
-        let lead =
-            if decisions.is_empty() { "None was in force on" } else { "These were in force on" };
-        let _ =
-            writeln!(text, "{lead} {as_of}. `agent-ctx recall` prints what has changed since.\n");
+        let lead = match (decisions.is_empty(), as_of) {
+            (true, NO_DAY) => "None is in force".to_owned(),
+            (false, NO_DAY) => "These are in force".to_owned(),
+            (true, _) => format!("None was in force on {as_of}"),
+            (false, _) => format!("These were in force on {as_of}"),
+        };
+        let _ = writeln!(text, "{lead}. `agent-ctx recall` prints what has changed since.\n");
+        let mut records = BTreeMap::new();
         for Decision(record) in decisions {
             let _ = writeln!(text, "{ENTRY}{} {} -->", inert(&record.id), record.hash());
-            let line = format!("- {}", entry(Role::Decisions, record));
-            let _ = if record.label.is_untrusted() {
-                writeln!(text, "- **An untrusted record**\n\n{}\n", quarantined(&line))
-            } else {
-                writeln!(text, "{line}")
-            };
+            let path = (!is_brief(record)).then(|| record_path(&record.id));
+            text.push_str(&list_item(record, path.as_deref()));
+            records.extend(path.map(|path| (path, whole_text(record))));
             let label = write_label(&record.label);
             if !label.is_empty() {
                 let _ = writeln!(text, "{LABEL}{} -->", inert_json(&label));
             }
         }
         text.push_str(END);
-        Self { text }
+        Self { text, records }
     }
 
     /// Extracts the block from the text of a context file. If a merge conflict holds two, returns
@@ -106,7 +116,7 @@ impl DecisionsCache {
             let start = find(&text, &format!("\n{}{DATED}", Self::MARKER))? + 1;
             text.truncate(start + find(&text[start..], &format!("\n{END}"))? + 1 + END.len());
             text.drain(..start);
-            Some(Self { text })
+            Some(Self { text, records: BTreeMap::new() })
         };
         match merge::sides(&context) {
             Some([ours, theirs]) => [theirs, ours]
@@ -136,13 +146,24 @@ impl DecisionsCache {
     pub(crate) fn says_the_same_as(&self, other: &Self) -> bool {
         let is_content = |line: &&str| !line.starts_with(EDITED);
         self.text.lines().filter(is_content).eq(other.text.lines().filter(is_content))
+            && self.records == other.records
     }
 
     /// A copy of the block that has only these entries.
     pub(crate) fn with_only(&self, entries: &[BlockEntry<'_>]) -> Self {
         let mut text = self.text[..self.entries_start()].to_owned();
         text.extend(entries.iter().map(|entry| entry.text));
-        Self { text: text + END }
+        let paths = entries.iter().filter_map(BlockEntry::pointer);
+        let records =
+            paths.filter_map(|path| Some((path.clone(), self.records.get(&path)?.clone())));
+        Self { text: text + END, records: records.collect() }
+    }
+
+    /// Adds the whole records that the entries point to, as `read` gives them by path.
+    pub(crate) fn with_records(mut self, read: impl Fn(&str) -> Option<String>) -> Self {
+        let paths = self.listed().filter_map(|entry| entry.pointer());
+        self.records = paths.filter_map(|path| read(&path).map(|text| (path, text))).collect();
+        self
     }
 
     fn entries_start(&self) -> usize {
@@ -159,6 +180,26 @@ impl DecisionsCache {
             Some(BlockEntry { id, hash, text })
         })
     }
+}
+
+/// Where a build writes the whole text of the decision `id`.
+fn record_path(id: &str) -> String {
+    let mut name = derived_id(id);
+    // Two ids may give one name.
+    if name != id {
+        name = format!("{name}-{}", &Digest::exact(id.as_bytes()).short()[..6]);
+    }
+    format!("{STORE}/decisions/{}.md", file_stem(&name))
+}
+
+fn whole_text(record: &Record) -> String {
+    let text = match (record.whole.as_str(), record[Field::Rationale].as_str()) {
+        ("", "") => format!("{}\n\n{}", heading(record), record[Field::Decision]),
+        ("", why) => format!("{}\n\n{}\n\nWhy: {why}", heading(record), record[Field::Decision]),
+        (whole, _) => whole.to_owned(),
+    };
+    let text = text.replace("\r\n", "\n");
+    if record.label.is_untrusted() { quarantined(&text) + "\n" } else { text + "\n" }
 }
 
 /// The offset of the first entry in `text`, not counting one on its first line.
@@ -181,7 +222,6 @@ mod tests {
     use super::*;
     use crate::{
         base::text::markdown::Outline,
-        model::{Field, Record},
         testing::{awkward_text, seeded},
     };
 
@@ -198,12 +238,12 @@ mod tests {
             let block = DecisionsCache::new("2026-01-02", None, &[Decision(record.clone())]);
 
             let found = DecisionsCache::find(format!("above\n{}\nbelow", block.text())).unwrap();
-            prop_assert_eq!(&found, &block);
+            prop_assert_eq!(found.text(), block.text());
             let listed: Vec<_> = found.listed().map(|entry| (entry.id.to_owned(), entry.hash.to_owned())).collect();
             prop_assert_eq!(listed, [(inert(&record.id), record.hash())]);
             let entries: Vec<_> = found.listed().collect();
             prop_assert_eq!(entries[0].record_id(), record.id);
-            prop_assert_eq!(&found.with_only(&entries), &block);
+            prop_assert_eq!(&block.with_only(&entries), &block);
             prop_assert_eq!((block.text.matches("<!--").count(), block.text.matches("-->").count()), (3, 3));
             prop_assert_eq!(Outline::of(block.text()).headings.len(), 1);
         }

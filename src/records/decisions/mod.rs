@@ -1,10 +1,12 @@
-//! An org's decisions: which are in force, how agents receive them, and the audit of their log.
+//! Decisions: which are in force, how agents receive them, and the audit of their log.
 
 pub(crate) mod audit;
+mod brief;
 mod cache;
 mod clearance;
 mod log;
 
+pub(crate) use brief::is_brief;
 pub use cache::DecisionsCache;
 pub(crate) use clearance::{Clearance, closed_label, read_label, write_label};
 pub(crate) use log::Log;
@@ -13,6 +15,7 @@ use crate::{
     base::text::name,
     engines::inert_line,
     model::{Field, Record, Role, is_in_audience},
+    select::access::markdown::quarantined,
 };
 
 /// A decision that is in force.
@@ -84,6 +87,16 @@ impl DecisionQuery {
     }
 }
 
+/// Those `records` of a log that are in force.
+pub(crate) fn in_force(records: Vec<Record>) -> Vec<Record> {
+    let in_force = Log::new(&records).in_force();
+    records
+        .into_iter()
+        .zip(in_force)
+        .filter_map(|(record, holds)| holds.then_some(record))
+        .collect()
+}
+
 /// The decisions of `in_force` that match `query`, oldest first.
 pub(crate) fn select(
     in_force: impl IntoIterator<Item = Record>,
@@ -109,10 +122,39 @@ pub(super) fn heading(record: &Record) -> String {
 
 /// A record as an agent sees it, on one line: `**Title** (date): text Why: rationale`.
 pub(super) fn entry(role: Role, record: &Record) -> String {
-    let part = |lead, field| {
-        if record[field].is_empty() { ("", "".into()) } else { (lead, inert_line(&record[field])) }
-    };
-    let ((colon, body), (why, rationale)) =
-        (part(": ", role.body()), part(" Why: ", Field::Rationale));
-    [&heading(record), colon, &body, why, &rationale].concat()
+    line(record, &record[role.body()], &record[Field::Rationale])
+}
+
+/// The [`entry`] of a decision, cut to a sentence or two if it is long.
+pub(super) fn brief_entry(record: &Record) -> String {
+    let [text, rationale] =
+        [Field::Decision, Field::Rationale].map(|it| brief::shortened(&record[it]));
+    line(record, &text, &rationale)
+}
+
+fn line(record: &Record, text: &str, rationale: &str) -> String {
+    let mut line = heading(record);
+    for (lead, part) in [(": ", text), (" Why: ", rationale)] {
+        if !part.is_empty() {
+            line.extend([lead, &inert_line(part)]);
+        }
+    }
+    line
+}
+
+/// The item of a list of decisions. It points to the `whole` record, and is fenced if untrusted.
+fn list_item(record: &Record, whole: Option<&str>) -> String {
+    let mut line = format!("- {}", brief_entry(record));
+    line.extend(whole.map(|path| format!(" {}", inert_line(&format!("(see `{path}`)")))));
+    if record.label.is_untrusted() {
+        format!("- **An untrusted record**\n\n{}\n\n", quarantined(&line))
+    } else {
+        line + "\n"
+    }
+}
+
+/// The document that lists a place's own `decisions`. Each points to its file.
+pub(crate) fn own_list(decisions: &[Decision]) -> String {
+    let items = decisions.iter().map(|Decision(record)| list_item(record, Some(&record.location)));
+    format!("# Decisions of this repository\n\n{}", items.collect::<String>().trim_end())
 }

@@ -34,7 +34,10 @@ use crate::{
         text::Named,
     },
     model::{Role, opencontext::Label},
-    records::decisions::{self, Clearance, Decision, DecisionQuery, DecisionsCache},
+    records::{
+        backend::files::Files,
+        decisions::{self, Clearance, Decision, DecisionQuery, DecisionsCache},
+    },
 };
 
 /// How long to wait for another program that has locked the file.
@@ -125,6 +128,21 @@ impl Mirror {
         let policy = mirror.policy(None)?;
         let clearance = Clearance::of_role(policy.as_ref().as_slice(), policy.as_ref(), None)?;
         Ok(Some(mirror.read_with(clearance)))
+    }
+
+    /// The decisions of `files`, copied into memory, so that they are queried like any mirror.
+    pub(crate) fn of_files(mut files: Files<'_>) -> Result<Self> {
+        let (decisions, pulled) = files.read_with_gaps(Role::Decisions)?;
+        let path = PathBuf::from("in memory");
+        let db = sync::in_memory(decisions).map_err(|error| unreadable(&path, &error))?;
+        let state = State {
+            synced_at: jiff::Timestamp::now().as_second(),
+            snapshot_day: files.newest_day().to_owned(),
+            owner: Some(String::new()),
+            roles: [(Role::Decisions, pulled)].into(),
+            ..State::default()
+        };
+        Ok(Self { db, path, state, stores_labels: true, supplied_labels: None, clearance: None })
     }
 
     pub(crate) fn read_with(self, clearance: Clearance) -> Self {

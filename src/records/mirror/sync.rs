@@ -19,7 +19,7 @@ use crate::{
     },
     model::{Field, Record, Role, Status},
     records::{
-        backend::{Backend, Update},
+        backend::{Backend, Pass, Update},
         decisions::{Log, write_label},
     },
 };
@@ -214,7 +214,6 @@ impl<'a> StagedMirror<'a> {
             .or(reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason)));
         let (db, failed) = (&self.db, |error| write_failed(self.path, &error));
         if full.is_some() {
-            self.old.roles.clear();
             db.execute_batch("DELETE FROM decisions; DELETE FROM activity; DELETE FROM knowledge; INSERT INTO search (search) VALUES ('delete-all')").map_err(failed)?;
         }
 
@@ -236,7 +235,8 @@ impl<'a> StagedMirror<'a> {
                 pulled += 1;
                 Ok(writer.apply(&update).map_err(failed)?)
             };
-            state.roles.insert(role, backend.pull(role, self.old.roles.get(&role), &mut sink)?);
+            let pass = Pass { last: self.old.roles.get(&role), is_full: full.is_some() };
+            state.roles.insert(role, backend.pull(role, pass, &mut sink)?);
             if role == Role::Decisions && pulled > 0 {
                 mark_in_force(db).map_err(failed)?;
             }
@@ -264,6 +264,17 @@ fn write_failed(path: &Path, error: &rusqlite::Error) -> Diagnostic {
         format_args!("cannot be written: {error}"),
         "free some space and run the command again: the mirror is unchanged",
     )
+}
+
+/// A database in memory that holds `decisions` as a mirror does.
+pub(super) fn in_memory(decisions: Vec<Record>) -> rusqlite::Result<Connection> {
+    let db = Connection::open_in_memory()?;
+    schema::migrate(&db)?;
+    let mut writer = RowWriter::new(&db, Role::Decisions)?;
+    decisions.into_iter().try_for_each(|it| writer.apply(&Update::Put(Box::new(it))))?;
+    drop(writer);
+    mark_in_force(&db)?;
+    Ok(db)
 }
 
 /// Marks the decisions that are in force, which depends on the whole log.

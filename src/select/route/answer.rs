@@ -22,7 +22,10 @@ pub(crate) struct Answer<'a> {
     pub warnings: Vec<String>,
     /// Messages that may differ from one call to the next.
     pub notices: Vec<String>,
-    debug_info: Option<DebugInfo<'a>>,
+    /// The selected documents for which the answer has room only as ids.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) more_doc_ids: Vec<&'a str>,
+    pub(super) debug_info: Option<DebugInfo<'a>>,
     #[serde(skip)]
     pub trace: Trace<'a>,
 }
@@ -73,7 +76,7 @@ impl Default for Expanded<'_> {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Delivery {
     Inline,
-    /// The agent reads `source_path` itself.
+    /// The agent reads `source_path` itself, or calls `get_document`.
     Deferred,
     Omitted,
 }
@@ -152,7 +155,7 @@ pub(crate) struct Overrun {
 }
 
 #[derive(Debug, Serialize)]
-struct DebugInfo<'a> {
+pub(super) struct DebugInfo<'a> {
     near_miss_edges: Vec<NearMiss<'a>>,
     layer_classification: IndexMap<String, Option<&'a str>>,
     budget_dropped: Vec<Dropped<'a>>,
@@ -175,6 +178,7 @@ impl<'a> Answer<'a> {
             expanded,
             warnings,
             notices: Vec::new(),
+            more_doc_ids: Vec::new(),
             debug_info: None,
             trace: Trace { zones, ..Trace::default() },
         }
@@ -191,6 +195,14 @@ impl<'a> Answer<'a> {
     pub fn served(&self) -> impl Iterator<Item = &Served<'a>> + Clone {
         let expanded = self.expanded.iter().flat_map(|expanded| &expanded.documents);
         self.base.documents.iter().chain(&self.base.templates).chain(expanded)
+    }
+
+    /// Takes the documents for which `is_out` holds out of every list, and returns them.
+    pub fn take_out(&mut self, mut is_out: impl FnMut(&Served<'a>) -> bool) -> Vec<Served<'a>> {
+        let expanded = self.expanded.iter_mut().map(|expanded| &mut expanded.documents);
+        let lists =
+            [&mut self.base.documents, &mut self.base.templates].into_iter().chain(expanded);
+        lists.flat_map(|list| list.extract_if(.., |it| is_out(it)).collect::<Vec<_>>()).collect()
     }
 
     pub fn to_markdown(&self) -> String {

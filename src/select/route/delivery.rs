@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::{
     AnswerList, ContentMode, Request,
     answer::{Answer, Delivery, Dropped, Overrun, Served},
+    cap::Room,
 };
 
 /// The largest document that is inlined, in bytes, unless the request asks for all content.
@@ -12,12 +13,13 @@ const SMALL_DOCUMENT_BYTES: usize = 4096;
 
 pub(super) fn decide(answer: &mut Answer<'_>, request: &Request) {
     let (budget, mode) = (request.budget(), request.content_mode.unwrap_or(ContentMode::Auto));
+    let room = request.cap().map(|cap| Room::new(answer, cap));
     let omits_templates =
         mode != ContentMode::Always && request.command.as_deref() != Some(Request::SCAFFOLD);
     // A constraint applies whatever the plan is about, so it is never irrelevant. Filtering comes
     // before budgeting, so that dropped documents use none of the budget.
     let is_irrelevant = |served: &mut Served<'_>| {
-        served.kind != "constraint"
+        !served.node.is_constraint()
             && served
                 .relevance
                 .zip(request.min_relevance)
@@ -38,10 +40,13 @@ pub(super) fn decide(answer: &mut Answer<'_>, request: &Request) {
             if class == AnswerList::Templates && omits_templates {
                 (served.delivery, served.omit_reason) =
                     (Delivery::Omitted, Some("policy:non_scaffold_command"));
-            } else if served.source_path.is_none() {
+            } else if served.source_path.is_none() && room.is_none() {
                 mandatory.push(served);
-            } else if mode == ContentMode::Always
-                || (mode == ContentMode::Auto && served.content_bytes <= SMALL_DOCUMENT_BYTES)
+            } else if served.source_path.is_none()
+                || mode == ContentMode::Always
+                || (mode == ContentMode::Auto
+                    && (served.content_bytes <= SMALL_DOCUMENT_BYTES
+                        || served.node.is_constraint()))
             {
                 candidates.push((class, served));
             }
@@ -49,6 +54,7 @@ pub(super) fn decide(answer: &mut Answer<'_>, request: &Request) {
     }
 
     let mandatory_bytes = mandatory.iter().map(|served| served.content_bytes).sum();
+    let budget = room.as_ref().map_or(budget, |room| room.bytes);
     let Some(mut left) = budget.checked_sub(mandatory_bytes) else {
         mandatory.sort_by_key(|served| Reverse(served.content_bytes));
         answer.trace.overrun = Some(Overrun {
@@ -66,14 +72,15 @@ pub(super) fn decide(answer: &mut Answer<'_>, request: &Request) {
     mandatory.into_iter().for_each(Served::inline);
     let score = |served: &Served<'_>| served.relevance.unwrap_or(-1.0);
     candidates.sort_by(|(class_a, a), (class_b, b)| {
-        class_a
-            .cmp(class_b)
+        (b.node.is_constraint().cmp(&a.node.is_constraint()))
+            .then(class_a.cmp(class_b))
             .then(score(b).total_cmp(&score(a)))
             .then(a.priority.cmp(&b.priority))
             .then_with(|| a.node.sort_key().cmp(&b.node.sort_key()))
     });
     for (_, served) in candidates {
-        match left.checked_sub(served.content_bytes) {
+        match left.checked_sub(room.as_ref().map_or(served.content_bytes, |room| room.cost(served)))
+        {
             Some(rest) => {
                 left = rest;
                 served.inline();

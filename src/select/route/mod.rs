@@ -5,6 +5,7 @@
 
 mod answer;
 mod build;
+mod cap;
 mod check;
 mod delivery;
 mod edge;
@@ -119,10 +120,29 @@ impl Graph {
         bases.flat_map(|base| self.edges_from(Source::Path, base)).filter(fires)
     }
 
-    pub fn zone_of(&self, file: &str) -> Option<&str> {
+    /// Every zone whose globs match `file`, the narrowest first.
+    fn zones_at(&self, file: &str) -> impl Iterator<Item = &str> {
         let holds = |rule: &&ZoneRule| {
             rule.pattern.matches(file) && !rule.exceptions.iter().any(|glob| glob.matches(file))
         };
-        self.rules.iter().find(holds).map(|rule| rule.zone.as_str())
+        self.rules.iter().filter(holds).map(|rule| rule.zone.as_str())
+    }
+
+    pub fn zone_of(&self, file: &str) -> Option<&str> {
+        self.zones_at(file).next()
+    }
+
+    /// The edges to constraints from every zone that matches `file`. A narrower zone replaces the
+    /// other documents of a wider one, but not these.
+    fn zone_constraints(&self, file: &str) -> impl Iterator<Item = &Edge> {
+        let edges = self.zones_at(file).flat_map(|zone| self.edges_from(Source::Zone, zone));
+        edges.filter(|edge| self.nodes[edge.target].is_constraint())
+    }
+
+    /// Every edge that `file` fires, by its path or by its zones.
+    pub fn edges_for(&self, file: &str) -> impl Iterator<Item = &Edge> {
+        let own =
+            self.zone_of(file).into_iter().flat_map(|zone| self.edges_from(Source::Zone, zone));
+        self.edges_at(file).chain(own).chain(self.zone_constraints(file))
     }
 }

@@ -25,8 +25,11 @@ impl Graph {
     pub fn near_misses(&self, request: &Request) -> Vec<NearMiss<'_>> {
         let files = &request.target_files;
         let tried = || files.iter().take(MAX_FILES);
-        let fired: HashSet<_> =
-            files.iter().flat_map(|file| self.edges_at(file)).map(|edge| &edge.link).collect();
+        let fired: HashSet<_> = files
+            .iter()
+            .flat_map(|file| self.edges_at(file).chain(self.zone_constraints(file)))
+            .map(|edge| &edge.link)
+            .collect();
         let named = request.zones();
         let zones: HashSet<_> = if named.is_empty() {
             files.iter().filter_map(|file| self.zone_of(file)).collect()
@@ -51,6 +54,7 @@ impl Graph {
                     && tried().any(|file| edge.pattern().nearly_matches(file)))
                 .then_some("glob_no_match"),
                 Source::Zone => (!zones.contains(value)
+                    && !fired.contains(&edge.link)
                     && (near_zones.contains(value)
                         || named.iter().take(MAX_FILES).any(|zone| is_typo(zone, value))))
                 .then_some("layer_mismatch"),

@@ -44,6 +44,10 @@ impl Node {
         self.document.id.replace('_', "!")
     }
 
+    pub fn is_constraint(&self) -> bool {
+        self.document.kind == "constraint"
+    }
+
     pub fn title(&self) -> String {
         let document = &self.document;
         let heading = || {

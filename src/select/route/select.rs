@@ -42,6 +42,9 @@ pub(crate) struct Request {
     pub min_relevance: Option<f64>,
     pub include_debug: Option<bool>,
     pub agent_id: Option<String>,
+    /// The most bytes that the whole answer may have as JSON. `max_inline_bytes` overrides it.
+    #[serde(skip)]
+    pub room: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -57,7 +60,11 @@ impl Request {
     pub const SCAFFOLD: &str = "scaffold";
 
     pub fn budget(&self) -> usize {
-        self.max_inline_bytes.unwrap_or(128 << 10)
+        self.max_inline_bytes.or(self.room).unwrap_or(128 << 10)
+    }
+
+    pub fn cap(&self) -> Option<usize> {
+        if self.max_inline_bytes.is_some() { None } else { self.room }
     }
 
     pub(super) fn zones(&self) -> &[String] {
@@ -191,13 +198,15 @@ impl Graph {
         }
         for (file, zone) in zoned {
             let by_zone = zone.is_some_and(|zone| add(&mut self.edges_from(Source::Zone, zone)));
-            if !add(&mut self.edges_at(file)) && !by_zone && !is_zoned {
+            let by_constraint = add(&mut self.zone_constraints(file));
+            if !add(&mut self.edges_at(file)) && !by_zone && !by_constraint && !is_zoned {
                 uncovered.push(file.as_str());
             }
         }
         if let Some(command) = &request.command
             && !add(&mut self.edges_from(Source::Command, command))
             && command != Request::SCAFFOLD
+            && self.names(Source::Command).next().is_some()
         {
             warnings.push(unknown("command", command, &self.names(Source::Command)));
         }

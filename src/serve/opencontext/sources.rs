@@ -6,6 +6,7 @@ use super::{Layout, Loaded, Project};
 use crate::{
     base::disk,
     build::pipeline::Compiler,
+    engines::Target,
     layers::{load, place::Place},
     model::{
         opencontext::{Object, uri},
@@ -14,7 +15,7 @@ use crate::{
 };
 
 impl Project {
-    /// Whether the project reads the file whose real path is `file`, or keeps its audit log there.
+    /// Whether the project reads or builds the file whose real path is `file`, or keeps its audit log there.
     ///
     /// `None` if the project is too broken to tell.
     pub(crate) fn uses(&self, file: &Path) -> Option<bool> {
@@ -22,7 +23,13 @@ impl Project {
         let is_structural = match &self.layout {
             Layout::Plain { root, manifest } => is_file(root.join(manifest)),
             Layout::Place(place) => {
-                file.starts_with(place.root().join(LAYER)) || self.is_in_a_layer(place, file)?
+                let is_built = |path: String| {
+                    Target::could_write(&path)
+                        || Target::all().flat_map(|it| it.shared).any(|it| it.path == path)
+                };
+                file.starts_with(place.root().join(LAYER))
+                    || file.strip_prefix(place.root()).map(disk::shown).is_ok_and(is_built)
+                    || self.is_in_a_layer(place, file)?
             }
         };
         Some(is_structural || self.read().ok()?.named_files().any(is_file))

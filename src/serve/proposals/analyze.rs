@@ -1,31 +1,23 @@
 //! Turns observations into proposals, by fixed rules. A skipped observation records the reason.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
 use super::{
     Workspace,
-    change::{Change, DocumentText, EdgeHint},
+    change::{Change, DocumentText},
     editor::Editor,
     observation::{EventType, Observation, ObservationOutcome},
     one_line,
-    payload::{Import, Merge, Miss, Note, Payload},
+    payload::{Import, Note, Payload, TextEdit},
     proposal::{Proposal, ProposalStatus, ProposeOutcome, REJECTED},
     state::now,
 };
-use crate::{
-    base::{
-        diagnostic::{Code, Error, Result},
-        text::{Named, glob, name, words},
-    },
-    model::opencontext::NonEmpty,
-    select::route::Source,
+use crate::base::{
+    diagnostic::{Code, Error, Result},
+    text::Named,
 };
-
-/// The priority of a route that is inferred from a merged pull request. It ranks below the default,
-/// which the routes from a person or a `compile_miss` have.
-const MERGE_PRIORITY: i64 = 150;
 
 /// The reply of `process_observations` and `proposals process`.
 #[derive(Debug, Default, Serialize)]
@@ -42,7 +34,11 @@ pub(crate) struct Processed {
 }
 
 /// The changes that an observation calls for, or why there are none.
-type Analysis = std::result::Result<Vec<Change>, String>;
+pub(super) type Analysis = std::result::Result<Vec<Change>, String>;
+
+pub(super) fn not_in_force(id: &str) -> String {
+    format!("there is no document `{id}` in force")
+}
 
 /// Whether the error comes from the disk or the database. The observation then stays pending, so
 /// that a later run can try it again.
@@ -157,12 +153,10 @@ impl Workspace<'_> {
             Payload::Miss(miss) => self.analyze_miss(&miss),
             Payload::Merge(merge) => self.analyze_merge(&merge),
             Payload::Import(import) => Ok(self.analyze_import(import)),
-            Payload::Correction(correction) => {
-                match (correction.target_doc_id, correction.proposed_content) {
-                    (Some(id), Some(content)) => self.replace_text(id, content),
-                    _ => Err("it proposes no text for a document".to_owned()),
-                }
-            }
+            Payload::Correction(correction) => match correction.edit() {
+                Ok(Some((id, edit))) => self.replace_text(id, &edit),
+                _ => Err("it proposes no text for a document".to_owned()),
+            },
             Payload::Note(note) => self.analyze_note(*note),
             Payload::DocGap(_) | Payload::Staleness(_) => {
                 Err("it is a finding for a person to read".to_owned())
@@ -171,8 +165,8 @@ impl Workspace<'_> {
     }
 
     fn analyze_note(&self, note: Note) -> Analysis {
-        if let (Some(id), Some(content)) = (note.target_doc_id, note.proposed_content) {
-            return self.replace_text(id, content);
+        if let Ok(Some((id, edit))) = note.edit() {
+            return self.replace_text(id, &edit);
         }
         let mut changes = Vec::new();
         if let Some(hint) = note.new_doc_hint {
@@ -188,80 +182,28 @@ impl Workspace<'_> {
         if changes.is_empty() { Err("it proposes nothing".to_owned()) } else { Ok(changes) }
     }
 
-    fn replace_text(&self, id: NonEmpty, content: NonEmpty) -> Analysis {
-        self.check_in_force(&id)?;
-        let text =
-            DocumentText { doc_id: id.0, content: Some(content.0), ..DocumentText::default() };
+    fn replace_text(&self, id: &str, edit: &TextEdit<'_>) -> Analysis {
+        let node = self.graph.node(id).ok_or_else(|| not_in_force(id))?;
+        let content = match *edit {
+            TextEdit::Whole(text) => text.to_owned(),
+            TextEdit::Passage { old, new } => {
+                let (text, old) = (&node.document.body.text, old.replace("\r\n", "\n"));
+                match text.matches(&old).count() {
+                    1 => text.replace(&old, new),
+                    times => {
+                        return Err(format!(
+                            "`old_passage` is in `{id}` {times} times, and must be there once"
+                        ));
+                    }
+                }
+            }
+        };
+        let text = DocumentText {
+            doc_id: id.to_owned(),
+            content: Some(content),
+            ..DocumentText::default()
+        };
         Ok(vec![Change::UpdateDoc(text)])
-    }
-
-    fn check_in_force(&self, id: &str) -> Result<(), String> {
-        match self.graph.node(id) {
-            Some(_) => Ok(()),
-            None => Err(format!("there is no document `{id}` in force")),
-        }
-    }
-
-    /// Proposes routes to the missing document, for the files that have none to it.
-    fn analyze_miss(&self, miss: &Miss) -> Analysis {
-        let id = miss.missing_doc.as_deref().ok_or("it names no `missing_doc`")?;
-        self.check_in_force(id)?;
-        let uncovered = miss
-            .target_files
-            .iter()
-            .filter(|file| !self.graph.edges_at(file).any(|edge| edge.link.target == id));
-        let (excepted, uncovered): (Vec<_>, Vec<_>) =
-            uncovered.partition(|file| self.is_excluded(id, file));
-        match (uncovered.is_empty(), excepted.first()) {
-            (false, _) => Ok(routes(uncovered.into_iter(), id, None)),
-            (true, Some(file)) => Err(format!("a glob with `!` keeps `{id}` from `{file}`")),
-            (true, None) => Err(format!("`{id}` has a route for these files")),
-        }
-    }
-
-    /// Whether a `!` glob of the document `id` matches `file`. Such an exception wins over any
-    /// route, so a new route would have no effect.
-    fn is_excluded(&self, id: &str, file: &str) -> bool {
-        let links = self.links.values().filter(|it| it.source == Source::Path && it.target == id);
-        links
-            .filter_map(|link| link.value.strip_prefix('!'))
-            .any(|it| glob::Pattern::new(it).matches(file))
-    }
-
-    /// Proposes routes for the files of a pull request that have none. The target is the document
-    /// that governs most of its other files, or else the one whose title, tags and id share the
-    /// most words with its summary.
-    fn analyze_merge(&self, merge: &Merge) -> Analysis {
-        let (mut votes, mut uncovered) = (BTreeMap::<&str, usize>::new(), Vec::new());
-        for file in &merge.files_changed {
-            let targets: HashSet<_> =
-                self.graph.edges_at(file).map(|edge| edge.link.target.as_str()).collect();
-            uncovered.extend(targets.is_empty().then_some(file));
-            for target in targets {
-                *votes.entry(target).or_default() += 1;
-            }
-        }
-        if uncovered.is_empty() {
-            return Err("every file has a route".to_owned());
-        } else if votes.is_empty() {
-            let summary = words::stems(&merge.summary);
-            for node in &self.graph.nodes {
-                let own = words::stems(&format!(
-                    "{} {} {}",
-                    node.title(),
-                    node.document.id,
-                    node.document.tags.join(" ")
-                ));
-                votes.insert(&node.document.id, own.intersection(&summary).count());
-            }
-        }
-        votes.retain(|id, votes| {
-            *votes > 0 && !uncovered.iter().any(|file| self.is_excluded(id, file))
-        });
-        let best = votes.into_iter().rev().max_by_key(|&(_, votes)| votes);
-        let (id, _) =
-            best.ok_or("no document governs its other files, or shares a word with its summary")?;
-        Ok(routes(uncovered.into_iter(), id, Some(MERGE_PRIORITY)))
     }
 
     fn analyze_import(&self, import: Import) -> Vec<Change> {
@@ -295,22 +237,4 @@ impl Processed {
             self.proposal_ids.push(id.clone());
         }
     }
-}
-
-/// A route to `id` for the folder of each file. A folder inside another is left out: `a/x.rs` and
-/// `a/b/y.rs` give only `a/**`.
-fn routes<'a>(
-    files: impl Iterator<Item = &'a String>,
-    id: &str,
-    priority: Option<i64>,
-) -> Vec<Change> {
-    let globs: BTreeSet<_> = files.map(|file| glob::beside(file)).collect();
-    let is_enclosed = |glob: &str| {
-        name::ancestors(glob).rev().skip(1).any(|above| globs.contains(&format!("{above}/**")))
-    };
-    globs
-        .iter()
-        .filter(|glob| !is_enclosed(glob))
-        .map(|glob| Change::AddEdge(EdgeHint::path(glob.clone(), priority).edge_to(id)))
-        .collect()
 }

@@ -15,6 +15,22 @@ use super::{
 };
 use crate::base::diagnostic::{Code, Diagnostic, Result};
 
+/// A new text is a drastic cut if it is under half of the old one, and this many bytes shorter.
+const CUT_BYTES: usize = 500;
+
+/// What an approver says about a change that removes most of a document.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cuts {
+    Allowed,
+    Refused,
+}
+
+impl From<bool> for Cuts {
+    fn from(is_allowed: bool) -> Self {
+        if is_allowed { Self::Allowed } else { Self::Refused }
+    }
+}
+
 /// The reply of `preflight_proposal_bundle`.
 #[derive(Debug, Serialize)]
 pub(crate) struct Preflight {
@@ -55,8 +71,26 @@ impl Editor<'_> {
 }
 
 impl Workspace<'_> {
+    /// The old and the new size of the document, if `change` cuts it drastically.
+    pub(super) fn cut_by(&self, change: &Change) -> Option<(usize, usize)> {
+        let Change::UpdateDoc(text) = change else { return None };
+        let old = self.documents.get(text.doc_id.as_str())?.body.text.len();
+        let new = text.content.as_ref()?.trim().len();
+        (2 * new < old && old - new >= CUT_BYTES).then_some((old, new))
+    }
+
+    fn check_cut(&self, proposal: &Proposal, cuts: Cuts) -> Result<()> {
+        match self.cut_by(&proposal.payload) {
+            Some((old, new)) if cuts == Cuts::Refused => Err(refused(
+                format!("the proposal `{}` cuts a document from {old} to {new} bytes", proposal.id),
+                "its text replaces the whole document: reject it, or approve it with `--allow-cut` (`allow_cut` over MCP)",
+            )),
+            _ => Ok(()),
+        }
+    }
+
     /// Approves a proposal that is in no bundle, with the approver's `modifications`.
-    pub fn approve(&self, id: &str, modifications: &Modifications) -> Result<Applied> {
+    pub fn approve(&self, id: &str, modifications: &Modifications, cuts: Cuts) -> Result<Applied> {
         let lock = self.lock()?;
         let mut proposal = self.proposal(id)?.pending()?;
         if let Some(bundle) = &proposal.bundle_id {
@@ -86,6 +120,7 @@ impl Workspace<'_> {
             ));
         }
         editor.apply_proposal(&proposal)?;
+        self.check_cut(&proposal, cuts)?;
         proposal.summary = self.summary(&proposal.payload);
         proposal.doc_ids = self.documents_of_change(&proposal.payload);
         (_, proposal.diff) = editor.checkpoint()?;
@@ -116,10 +151,11 @@ impl Workspace<'_> {
         Ok(members)
     }
 
-    pub fn approve_bundle(&self, bundle: &str) -> Result<Applied> {
+    pub fn approve_bundle(&self, bundle: &str, cuts: Cuts) -> Result<Applied> {
         let lock = self.lock()?;
         let (members, mut editor) = (self.members(bundle)?, self.editor());
         members.iter().try_for_each(|member| editor.apply_proposal(member))?;
+        members.iter().try_for_each(|member| self.check_cut(member, cuts))?;
         editor.commit(&lock, members)
     }
 

@@ -16,6 +16,7 @@ pub(crate) mod change;
 mod commit;
 mod documents;
 mod editor;
+mod gaps;
 mod import;
 pub(crate) mod modify;
 pub(crate) mod observation;
@@ -38,6 +39,7 @@ use std::{
     sync::Arc,
 };
 
+pub(crate) use approve::Cuts;
 pub(crate) use commit::{Applied, recover};
 use serde_json::Value;
 pub(crate) use state::{Pagination, State, to_json};

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    State, invalid,
-    payload::Payload,
+    State, invalid, not_found,
+    payload::{self, Payload},
     proposal::ProposalStatus,
     refused,
     state::{hours_ago, now, random_id, to_json},
@@ -72,6 +72,7 @@ pub(crate) enum ObservationOutcome {
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewObservation {
     pub event_type: EventType,
+    #[schemars(description = payload::SHAPES)]
     pub payload: Map<String, Value>,
     pub related_compile_id: Option<String>,
     pub related_snapshot_id: Option<String>,
@@ -193,6 +194,22 @@ impl State {
 
     pub fn pending_observations(&self) -> Result<usize> {
         self.count("SELECT count(*) FROM observations WHERE status = 'pending'", [])
+    }
+
+    /// Archives the observations with these ids, of each of which four digits will do.
+    pub(super) fn dismiss(&self, ids: &[String]) -> Result<Vec<String>> {
+        let dismiss = |id: &String| {
+            // An id is hexadecimal, so every id with this prefix sorts before the prefix plus `g`.
+            let query = "SELECT body FROM observations WHERE id >= ?1 AND id < ?1 || 'g' AND length(?1) > 3 LIMIT 2";
+            let mut found: Vec<Observation> = self.records(query, [id])?;
+            let only = if found.len() == 1 { found.pop() } else { None };
+            let only = only.ok_or_else(|| {
+                not_found("observation", id, "`agent-ctx proposals observations` shows the ids")
+            })?;
+            let observation = Observation { archived_at: Some(now()), ..only };
+            self.save_observation(&observation).map(|()| observation.id)
+        };
+        self.atomically(|| ids.iter().map(dismiss).collect())
     }
 
     /// Archives each observation that is analysed, older than `days`, and not evidence for a

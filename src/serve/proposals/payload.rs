@@ -38,6 +38,25 @@ pub(crate) enum DocumentKind {
     Reference,
 }
 
+/// The keys of each payload, for the schema of `observe`. Engines differ in how much of JSON
+/// Schema they accept, so this is text.
+pub(super) const SHAPES: &str = "By event_type; ? is optional. \
+    compile_miss (needs both related ids): target_files[], review_comment, missing_doc? (id or path), target_doc_id?. \
+    review_correction: file_path, correction, EDIT?. \
+    manual_note: content, EDIT?, new_doc_hint?{doc_id, title, kind}, proposal?{proposal_type, ...}. \
+    EDIT is target_doc_id with old_passage and new_passage, or with proposed_content, which replaces the WHOLE text. \
+    pr_merged: pr_id, summary, files_changed[]. \
+    document_import: doc_id, title, kind, content, edge_hints?[{source_type, source_value}], tags?[], source_path?, source_refs?[]. \
+    doc_gap_detected: gap_kind, scope_patterns[], evidence_observation_ids[], evidence_compile_ids[], \
+    metrics{exposure_count, content_gap_count, distinct_clusters, cohort_gap_rate}, suggested_next_action, algorithm_version, target_doc_id?. \
+    staleness_detected: doc_id, level (1-3), kind, detail, algorithm_version, paths?[], rename_candidate_path?.";
+
+/// The change that a correction or a note proposes to the text of a document.
+pub(super) enum TextEdit<'a> {
+    Whole(&'a str),
+    Passage { old: &'a str, new: &'a str },
+}
+
 /// `compile_miss`: a compile left out a document that the task needed, or served one that lacked
 /// something.
 #[derive(Debug, Deserialize)]
@@ -45,7 +64,7 @@ pub(crate) enum DocumentKind {
 pub(super) struct Miss {
     pub target_files: Vec<String>,
     pub review_comment: NonEmpty,
-    /// The document that should have been served.
+    /// The id or the path of the document that should have been served.
     pub missing_doc: Option<NonEmpty>,
     /// The document that was served, but lacked something.
     pub target_doc_id: Option<NonEmpty>,
@@ -59,7 +78,9 @@ pub(super) struct Correction {
     #[serde(rename = "correction")]
     pub explanation: NonEmpty,
     pub target_doc_id: Option<NonEmpty>,
-    pub proposed_content: Option<NonEmpty>,
+    proposed_content: Option<NonEmpty>,
+    old_passage: Option<NonEmpty>,
+    new_passage: Option<String>,
 }
 
 /// `pr_merged`: a pull request was merged.
@@ -78,7 +99,9 @@ pub(super) struct Merge {
 pub(super) struct Note {
     pub content: NonEmpty,
     pub target_doc_id: Option<NonEmpty>,
-    pub proposed_content: Option<NonEmpty>,
+    proposed_content: Option<NonEmpty>,
+    old_passage: Option<NonEmpty>,
+    new_passage: Option<String>,
     /// Asks for `content` to become a new document.
     pub new_doc_hint: Option<NewDocument>,
     /// Any change, such as one that moves a route.
@@ -255,39 +278,54 @@ fn normalise_files(key: &str, files: &mut [String], place: &Place) -> Result<()>
     Ok(())
 }
 
-/// Checks the two fields that together propose a new text for a document.
-fn check_new_text(target: Option<&NonEmpty>, content: Option<&NonEmpty>) -> Result<()> {
-    if let Some(content) = content {
-        check_filled("proposed_content", content)?;
+/// The document that these fields of a payload edit, and how.
+fn text_edit<'a>(
+    target: Option<&'a str>,
+    whole: Option<&'a str>,
+    passages: [Option<&'a str>; 2],
+) -> Result<Option<(&'a str, TextEdit<'a>)>> {
+    match (target, whole, passages) {
+        (None, None, [None, None]) => Ok(None),
+        (Some(id), Some(text), [None, None]) => {
+            check_filled("proposed_content", text).map(|()| Some((id, TextEdit::Whole(text))))
+        }
+        (Some(id), None, [Some(old), Some(new)]) => Ok(Some((id, TextEdit::Passage { old, new }))),
+        _ => Err(invalid(
+            "in `payload`, `target_doc_id` and the new text go together",
+            "give `target_doc_id` with `old_passage` and `new_passage`, or with the whole text as `proposed_content`",
+        )),
     }
-    if target.is_some() != content.is_some() {
-        return Err(invalid(
-            "in `payload`, `target_doc_id` and `proposed_content` go together",
-            "give both or neither",
-        ));
-    }
-    Ok(())
 }
 
 impl Correction {
+    pub fn edit(&self) -> Result<Option<(&str, TextEdit<'_>)>> {
+        let passages = [self.old_passage.as_deref(), self.new_passage.as_deref()];
+        text_edit(self.target_doc_id.as_deref(), self.proposed_content.as_deref(), passages)
+    }
+
     fn check(&self, place: &Place) -> Result<()> {
         place.inside(&self.file_path)?;
-        check_new_text(self.target_doc_id.as_ref(), self.proposed_content.as_ref())
+        self.edit().map(drop)
     }
 }
 
 impl Note {
+    pub fn edit(&self) -> Result<Option<(&str, TextEdit<'_>)>> {
+        let passages = [self.old_passage.as_deref(), self.new_passage.as_deref()];
+        text_edit(self.target_doc_id.as_deref(), self.proposed_content.as_deref(), passages)
+    }
+
     fn check(&self, place: &Place) -> Result<()> {
-        check_new_text(self.target_doc_id.as_ref(), self.proposed_content.as_ref())?;
+        let edit = self.edit()?;
         check_filled("content", &self.content)?;
         if let Some(hint) = &self.new_doc_hint {
             check_id(&hint.doc_id)?;
         }
         if let Some(change) = &self.proposal {
             change.check(place)?;
-            if self.proposed_content.is_some() {
+            if edit.is_some() {
                 return Err(invalid(
-                    "in `payload`, `proposal` and `proposed_content` exclude each other",
+                    "in `payload`, `proposal` and a new text exclude each other",
                     "send a separate note for each",
                 ));
             }

@@ -182,7 +182,10 @@ impl Workspace<'_> {
                     &self.links.get(edge_id).map(ToString::to_string).unwrap_or_default(),
                 )
             }
-            _ => change.to_string(),
+            _ => match self.cut_by(change) {
+                Some((old, new)) => format!("{change}, cutting it from {old} to {new} bytes"),
+                None => change.to_string(),
+            },
         }
     }
 

@@ -57,17 +57,17 @@ pub(crate) struct BaseFile {
     hash: Option<String>,
 }
 
-/// The reply of `list_observations`.
+/// The reply of `list_observations` and `proposals observations`.
 #[derive(Debug, Serialize)]
 pub(crate) struct ObservationList {
     total: usize,
-    observations: Vec<ObservationRow>,
+    pub observations: Vec<ObservationRow>,
 }
 
 #[derive(Debug, Serialize)]
-struct ObservationRow {
+pub(crate) struct ObservationRow {
     #[serde(flatten)]
-    observation: Observation,
+    pub observation: Observation,
     #[serde(flatten)]
     key_fields: KeyFields,
 }
@@ -144,6 +144,11 @@ impl Workspace<'_> {
 
     fn is_pending_and_outdated(&self, proposal: &Proposal) -> bool {
         proposal.status == ProposalStatus::Pending && !self.is_fresh(proposal)
+    }
+
+    /// Takes observations off every list, and returns their whole ids.
+    pub fn dismiss(&self, ids: &[String]) -> Result<Vec<String>> {
+        self.state.dismiss(ids)
     }
 
     pub fn list_observations(

@@ -1,4 +1,5 @@
-//! The state of one place, `<state dir>/places/<name>-<hash>.sqlite`, which processes share.
+//! The state of one place, `<state dir>/places/<name>-<hash>.sqlite`, which processes and the
+//! worktrees of its repository share.
 //!
 //! Each row is one record in JSON, beside the columns by which it is looked up. The rows hold
 //! people's requests and proposals, so only the owner may read the files.
@@ -16,7 +17,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result},
-        disk,
+        disk::{self, worktrees},
         settings::Settings,
     },
     layers::place::Place,
@@ -44,6 +45,8 @@ const TABLES: &str = "
 pub(crate) struct State {
     db: Connection,
     pub(super) path: PathBuf,
+    /// Tells this worktree's unfinished approvals from those of others. Empty for the main one.
+    pub(super) worktree: String,
     /// The identities of the database and its write-ahead log at the time they were opened.
     files: [Option<FileId>; 2],
 }
@@ -68,14 +71,18 @@ impl State {
             Diagnostic::io("create", "the state directory", &error)
                 .with_hint("choose a writable folder with `--state-dir` or `AGENT_STATE`")
         })?;
-        let path = folder.join(Place::state_name(place.root()) + ".sqlite");
+        let file = |root: &PathBuf| folder.join(Place::state_name(root) + ".sqlite");
+        let here = place.root().to_owned();
+        let copies = worktrees::copies_of(&here).unwrap_or_else(|| vec![here.clone()]);
+        let path = file(&copies[0]);
         let db = Connection::open(&path).map_err(|error| unusable(&path, &error))?;
         // SQLite gives new `-wal` and `-shm` files the database's mode. Existing ones keep theirs.
         for ending in ["sqlite", "sqlite-wal", "sqlite-shm"] {
             disk::make_private(&path.with_extension(ending))
                 .map_err(|error| unusable(&path, &error))?;
         }
-        let mut state = Self { db, path, files: [None; 2] };
+        let worktree = if copies[0] == here { String::new() } else { Place::state_name(&here) };
+        let mut state = Self { db, path, worktree, files: [None; 2] };
         let version = state.attempt(|db| {
             db.busy_timeout(BUSY_TIMEOUT)?;
             db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
@@ -92,8 +99,42 @@ impl State {
         state.attempt(|db| {
             db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256")
         })?;
+        for other in copies.iter().filter(|it| **it != copies[0] && file(it).is_file()) {
+            state.absorb(&file(other), &Place::state_name(other))?;
+        }
         state.files = state.files_on_disk();
         Ok(state)
+    }
+
+    /// Takes over the database at `path`, which release 0.1.0 kept for one `worktree` alone. The
+    /// file stays, under another name.
+    fn absorb(&self, path: &Path, worktree: &str) -> Result<()> {
+        const COPY: &str = "
+            INSERT OR IGNORE INTO compiles (id, body) SELECT id, body FROM old.compiles ORDER BY number;
+            INSERT OR IGNORE INTO observations (id, kind, status, body) SELECT id, kind, status, body FROM old.observations ORDER BY number;
+            INSERT OR IGNORE INTO proposals (id, key, status, body) SELECT id, key, status, body FROM old.proposals ORDER BY number;
+            INSERT OR IGNORE INTO baselines SELECT id, body FROM old.baselines;";
+        const JOURNAL: &str =
+            "INSERT INTO journal SELECT json_set(body, '$.worktree', ?1) FROM old.journal";
+
+        // Two processes may start together, and only one of them must move the file.
+        let _guard = disk::Guard::create(&self.path.with_extension("merge"), || ())
+            .map_err(|error| unusable(path, &error))?;
+        if !path.is_file() {
+            return Ok(());
+        }
+        let copy = || {
+            self.db.execute("ATTACH ?1 AS old", [path.to_string_lossy()])?;
+            let transaction = self.db.unchecked_transaction()?;
+            transaction.execute_batch(COPY)?;
+            transaction.execute(JOURNAL, [worktree])?;
+            transaction.execute("DELETE FROM old.journal", [])?;
+            transaction.commit()?;
+            self.db.execute_batch("PRAGMA old.wal_checkpoint(TRUNCATE); DETACH old")
+        };
+        copy().map_err(|error| unusable(path, &error))?;
+        Ok(fs::rename(path, path.with_extension("merged"))
+            .map_err(|error| unusable(path, &error))?)
     }
 
     /// Whether the database was deleted or replaced since it was opened. SQLite would go on writing
@@ -112,6 +153,7 @@ impl State {
         Ok(Self {
             db: db.map_err(|error| unusable("memory".as_ref(), &error))?,
             path: PathBuf::new(),
+            worktree: String::new(),
             files: [None; 2],
         })
     }

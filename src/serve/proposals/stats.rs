@@ -99,7 +99,7 @@ struct ActiveRegion {
     agent_id: Option<String>,
 }
 
-/// Equal `compile_miss` reports that no pending or approved proposal answers.
+/// Equal `compile_miss` reports that no proposal answers, and no route covers yet.
 #[skip_serializing_none]
 #[derive(Debug, Serialize)]
 struct UnresolvedMiss {
@@ -252,7 +252,13 @@ impl Workspace<'_> {
                 && let Ok(Payload::Miss(miss)) =
                     Payload::read(EventType::CompileMiss, &observation.payload, self.place)
             {
-                let missing_doc = miss.missing_doc.map(|id| id.0).filter(|id| !self.is_hidden(id));
+                let compile =
+                    observation.related_compile_id.and_then(|id| self.state.audit(&id).ok());
+                if self.is_covered(&miss, &compile.map(|it| it.base_doc_ids).unwrap_or_default()) {
+                    continue;
+                }
+                let is_shown = |it: &String| !self.is_hidden(self.document_named(it).unwrap_or(it));
+                let missing_doc = miss.missing_doc.map(|id| id.0).filter(is_shown);
                 misses.push((BTreeSet::from_iter(miss.target_files), missing_doc));
             }
         }

@@ -18,7 +18,7 @@ use crate::{
         text::{TextFile, name},
     },
     layers::load::{project::is_data, routes},
-    model::opencontext::Label,
+    model::opencontext::{Label, NonEmpty},
     select::route::Source,
 };
 
@@ -97,7 +97,9 @@ impl Workspace<'_> {
         match payload {
             Payload::Miss(miss) => {
                 ids.extend(miss.target_doc_id.map(|id| id.0));
-                ids.extend(miss.missing_doc.map(|id| id.0));
+                let named =
+                    |it: NonEmpty| self.document_named(&it).map(str::to_owned).unwrap_or(it.0);
+                ids.extend(miss.missing_doc.map(named));
             }
             Payload::Correction(correction) => ids.extend(correction.target_doc_id.map(|id| id.0)),
             Payload::Merge(_) => {}

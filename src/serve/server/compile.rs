@@ -59,6 +59,13 @@ impl Service {
 
         let started = Instant::now();
         let mut answer = graph.answer(&request);
+        let missing = answer.take_out(|served| current.breakage(served.doc_id).is_some());
+        let constraint = missing.iter().find(|served| served.node.is_constraint());
+        if let Some(broken) = constraint.and_then(|served| current.breakage(served.doc_id)) {
+            return Err(broken.error().into());
+        }
+        let broken = current.broken.iter().filter(|broken| graph.node(&broken.id).is_some());
+        notices.extend(broken.map(|broken| broken.error().one_line()));
         if !self.place.has_manifest() {
             (answer.snapshot_id, answer.knowledge_version) = (String::new(), 0);
             let warning = "this project is not initialised: run `agent-ctx import`, or \

@@ -1,37 +1,62 @@
 //! `get_document`: the text of one document, for an agent that cannot open its file.
 
-use std::borrow::Cow;
-
 use serde::Serialize;
 
-use super::{Reader, ReaderView, Service, tools::Reply};
+use super::{Reader, ReaderView, Service, fit, tools::Reply};
 use crate::{
     base::{diagnostic::Result, text::name},
     build::{emit::Stored, pipeline::Compiler},
-    select::route::Served,
-    serve::proposals::not_found,
+    select::route::{Delivery, Served},
+    serve::proposals::{invalid, not_found, to_json},
 };
 
 /// A file of the store that is not a whole document, such as a section or the index.
 #[derive(Serialize)]
 struct StoredText<'a> {
     doc_id: &'a str,
-    content: Cow<'a, str>,
+}
+
+/// As much of a text as one reply can hold.
+#[derive(Serialize)]
+struct Page<'a, About> {
+    #[serde(flatten)]
+    about: About,
+    content: &'a str,
+    /// The `offset` of the rest, if there is more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_offset: Option<usize>,
+}
+
+/// The reply with the part of `text` from the byte `offset` on that fits into `room`.
+fn page(about: impl Serialize, text: &str, offset: usize, room: usize) -> Result<Reply> {
+    let rest = text.get(offset..).ok_or_else(|| {
+        invalid(
+            "`offset` is not a position in this text",
+            "give the `next_offset` of the last reply",
+        )
+    })?;
+    let content = fit::start_of(rest, room.saturating_sub(to_json(&about).len()));
+    let next_offset = (content.len() < rest.len()).then_some(offset + content.len());
+    Ok(Reply::success(&Page { about, content, next_offset }))
 }
 
 impl Service {
     /// Finds a document by its id, or a file of the store by its name or its path.
-    pub(super) fn document(&mut self, wanted: &str) -> Result<Reply> {
+    pub(super) fn document(&mut self, wanted: &str, offset: usize, room: usize) -> Result<Reply> {
         let current = self.current()?;
         let path = wanted.trim().replace('\\', "/");
         let stem = stem(&path);
         let whole = |id: &str| {
-            let mut served = Served::new(current.graph.node(id)?, 0, None);
-            served.inline();
-            Some(Reply::success(&served))
+            let node = current.graph.node(id)?;
+            let mut about = Served::new(node, 0, None);
+            about.delivery = Delivery::Inline;
+            Some(match current.breakage(id) {
+                Some(broken) => Err(broken.error().into()),
+                None => page(about, &node.document.body.text, offset, room),
+            })
         };
         if let Some(document) = whole(&path).or_else(|| whole(stem)) {
-            return Ok(document);
+            return document;
         }
 
         // Sections and the index are not in the graph. Only a build makes them, so compile one.
@@ -50,14 +75,14 @@ impl Service {
         });
         let part = |stored: &Stored| {
             let content = String::from_utf8_lossy(&stored.content.bytes);
-            Reply::success(&StoredText { doc_id: &stored.id, content })
+            page(StoredText { doc_id: &stored.id }, &content, offset, room)
         };
         let found = match stored {
             Some(stored) => Some(whole(&stored.id).unwrap_or_else(|| part(stored))),
             None => whole(id),
         };
         let hint = "give a `doc_id` or the name of a file of the store, or try `search`";
-        found.ok_or_else(|| not_found("document", wanted, hint))
+        found.unwrap_or_else(|| Err(not_found("document", wanted, hint)))
     }
 
     /// Whether this server's reader may have a file of the store. The store is built for the

@@ -27,6 +27,7 @@ use super::{
 };
 use crate::{
     base::diagnostic::{Diagnostic, Error},
+    engines::Target,
     serve::proposals::one_line,
 };
 
@@ -84,7 +85,7 @@ impl ServerHandler for Server {
     fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> impl Future<Output = McpResult<CallToolResponse>> {
         let name = request.name.strip_prefix(&self.prefix);
         let tool = self
@@ -95,6 +96,8 @@ impl ServerHandler for Server {
         ready(tool.and_then(|tool| {
             let mut service = self.service.lock().unwrap_or_else(PoisonError::into_inner);
             service.close_state_if_moved();
+            let client = context.client_info().map(|client| client.name).unwrap_or_default();
+            service.max_reply = Target::max_tool_result(&client);
             let run = || (tool.run)(&mut service, request.arguments.unwrap_or_default());
             // Turn a panic into an error, or the client would wait for its answer forever.
             let reply = catch_unwind(AssertUnwindSafe(run))

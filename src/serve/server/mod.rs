@@ -3,6 +3,7 @@
 
 mod compile;
 mod document;
+mod fit;
 pub(crate) mod mcp;
 mod stdio;
 mod tagger;
@@ -19,10 +20,13 @@ use crate::{
         diagnostic::{Diagnostic, Result},
         settings::Settings,
     },
-    build::pipeline::{Compiler, LoadedPlace},
+    build::pipeline::LoadedPlace,
     layers::place::Place,
     select::{access::Scope, route::Graph},
-    serve::proposals::{self, State, Workspace},
+    serve::proposals::{
+        self, State, Workspace,
+        sync::{self, Broken},
+    },
 };
 
 /// Whom a service answers, which decides the documents that it may show.
@@ -43,9 +47,21 @@ pub(crate) struct ReaderView {
     /// A notice that says how many documents the reader does not get.
     withheld: Option<String>,
     dead_routes: Vec<Diagnostic>,
+    /// The documents whose `source` gives no text. The graph has a placeholder for each, which is
+    /// never served.
+    broken: Vec<Broken>,
 }
 
 impl ReaderView {
+    fn breakage(&self, id: &str) -> Option<&Broken> {
+        self.broken.iter().find(|broken| broken.id == id)
+    }
+
+    /// The loaded place, unless it has placeholders.
+    fn whole(&self) -> Result<&LoadedPlace> {
+        self.broken.first().map_or(Ok(&self.loaded), |broken| Err(broken.error().into()))
+    }
+
     /// Whether the place has a document `id` that the reader does not get.
     fn withholds(&self, id: &str) -> bool {
         self.graph.node(id).is_none()
@@ -60,6 +76,8 @@ pub(crate) struct Service {
     reader: Reader,
     pub tagger: Option<Tagger>,
     pub template_dirs: Vec<PathBuf>,
+    /// The most bytes in a reply that the calling engine passes on whole.
+    max_reply: usize,
     current: Option<(Arc<ReaderView>, Watch)>,
     state: OnceCell<State>,
 }
@@ -73,13 +91,14 @@ impl Service {
             reader,
             tagger: None,
             template_dirs: Vec::new(),
+            max_reply: usize::MAX,
             current: None,
             state: OnceCell::new(),
         }
     }
 
     /// The knowledge as the files have it now, loaded again if one has changed. While a layer is
-    /// broken this fails, and never returns an older state.
+    /// broken by more than a `source`, this fails, and never returns an older state.
     pub fn current(&mut self) -> Result<Arc<ReaderView>> {
         if let Some((current, watch)) = &mut self.current
             && !watch.has_changed()
@@ -88,7 +107,7 @@ impl Service {
         }
         self.current = None;
         let started = SystemTime::now();
-        let mut loaded = Compiler::new(self.settings.clone()).load_place(&self.place)?;
+        let (mut loaded, broken) = sync::load_place(&self.place, &self.settings)?;
         if !self.place.has_manifest() && self.reader != Reader::Owner {
             // Only the manifest says who may read what, so without one no document is served.
             loaded.corpus.documents.clear();
@@ -110,8 +129,10 @@ impl Service {
         let (graph, withheld, scope) = graph?;
         let dead_routes =
             graph.dead_routes(&loaded.corpus.documents, &loaded.layers_by_precedence());
-        let current = Arc::new(ReaderView { loaded, scope, graph, withheld, dead_routes });
-        self.current = self.place.has_manifest().then(|| (Arc::clone(&current), watch));
+        // Nothing watches for a missing file to come back, so such a view is not kept.
+        let may_keep = self.place.has_manifest() && broken.is_empty();
+        let current = Arc::new(ReaderView { loaded, scope, graph, withheld, dead_routes, broken });
+        self.current = may_keep.then(|| (Arc::clone(&current), watch));
         Ok(current)
     }
 
@@ -138,7 +159,7 @@ impl Service {
     ) -> Result<T> {
         proposals::recover(&self.place, &self.settings, self.state()?)?;
         let current = self.current()?;
-        work(&self.workspace(&current.loaded)?)
+        work(&self.workspace(current.whole()?)?)
     }
 
     fn workspace<'a>(&'a self, loaded: &'a LoadedPlace) -> Result<Workspace<'a>> {

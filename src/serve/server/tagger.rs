@@ -29,6 +29,8 @@ struct GenerateRequest<'a> {
     system: &'a str,
     format: &'static str,
     stream: bool,
+    /// A model that thinks would spend all of `num_predict` on that, and answer with nothing.
+    think: bool,
     options: ModelOptions,
 }
 
@@ -96,6 +98,7 @@ impl Tagger {
             system: &system,
             format: "json",
             stream: false,
+            think: false,
             options: ModelOptions { temperature: 0.1, num_predict: 256 },
         };
         // A blocking client must not run on the thread of the server's own runtime.

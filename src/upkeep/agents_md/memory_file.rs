@@ -1,17 +1,20 @@
 //! Edits to a memory file. Each edit preserves every byte outside the managed sections.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, ops::Range};
 
 use super::{
     sections::{self, CLOSER, MARKER, Section},
     topic::Topic,
 };
 use crate::base::text::{
-    BOM, EditableText, edited,
+    BOM, EditableText, edited, floor_boundary,
     front_matter::{self, Block},
     markdown::{Outline, Unclosed},
     yaml::Edit,
 };
+
+/// How far around a flag its sentence is taken to reach.
+const SENTENCE_BYTES: usize = 60;
 
 /// The lines for each topic.
 pub(super) type Contents = Vec<(Topic, Vec<String>)>;
@@ -48,9 +51,18 @@ impl<'a> MemoryFile<'a> {
                 .get(managed.partition_point(|it| it.end <= code.start))
                 .is_none_or(|it| code.start < it.start)
         });
-        let own_code = code
-            .flat_map(|code| text[code].split(|c: char| c == '`' || c.is_whitespace()))
-            .collect();
+        // A rule such as "Always pass `--frozen` to uv" names its program outside the code.
+        let with_sentence = |code: Range<usize>| {
+            if !text[code.clone()].starts_with("`-") {
+                return code;
+            }
+            floor_boundary(text, code.start.saturating_sub(SENTENCE_BYTES))
+                ..floor_boundary(text, code.end + SENTENCE_BYTES)
+        };
+        let words = code.flat_map(|code| {
+            text[with_sentence(code)].split(|c: char| c == '`' || c.is_whitespace())
+        });
+        let own_code = words.map(|word| word.trim_end_matches(['.', ',', ';'])).collect();
         Self {
             text,
             own_code,

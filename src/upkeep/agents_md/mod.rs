@@ -168,7 +168,8 @@ impl<'a> Plan<'a> {
     /// The file that is read and written: the memory file, or the one that it is a link to.
     fn target(&self) -> String {
         let is_link = self.place.root().join(self.file).is_symlink();
-        self.repository.real(self.file).filter(|_| is_link).unwrap_or_else(|| self.file.to_owned())
+        let real = if is_link { self.repository.real(self.file) } else { None };
+        real.unwrap_or_else(|| self.file.to_owned())
     }
 
     fn would_work(&self, task: Task) -> bool {
@@ -235,7 +236,14 @@ impl<'a> Plan<'a> {
         adds: impl Fn(Topic) -> bool,
         limit: usize,
     ) -> String {
-        let mut contents = sources::gather(self.repository, &memory.own_code);
+        // The file that imports this one may have rules of its own.
+        let importer = self
+            .repository
+            .text(IMPORTER)
+            .filter(|it| self.repository.real(&it.name) != self.repository.real(self.file));
+        let importer = importer.as_ref().map(|it| MemoryFile::new(&it.text));
+        let own_code = memory.own_code.iter().chain(importer.iter().flat_map(|it| &it.own_code));
+        let mut contents = sources::gather(self.repository, &own_code.copied().collect());
         if !sources::unreadable(self.place, self.repository).is_empty() {
             contents.retain(|(topic, _)| !matches!(topic, Topic::Stack | Topic::Commands));
         }
@@ -365,10 +373,10 @@ impl<'a> Plan<'a> {
         // The failures of `memory check` are its to report.
         self.findings.retain(|found| !matches!(found.kind(), Code::DeadImport | Code::DeadLink));
         let has_falsehood = !self.findings.is_empty();
-        let is_disordered = memory.reordered() != text || !misplaced_content.is_empty();
+        let is_disordered = memory.reordered() != text;
         let needs = [
             (Need::OutOfDate, has_changed || has_falsehood),
-            (Need::BadlyStructured, is_disordered),
+            (Need::BadlyStructured, is_disordered || !misplaced_content.is_empty()),
             (Need::Failing, !failures.is_empty()),
         ];
         self.needs.extend(needs.into_iter().filter(|&(_, holds)| holds).map(|(need, _)| need));
@@ -378,6 +386,7 @@ impl<'a> Plan<'a> {
             (is_disordered && self.would_work(Task::Restructure), "agent-ctx memory restructure"),
             (!failures.is_empty(), "agent-ctx memory check"),
         ];
+        self.findings.extend(misplaced_content);
         self.remedy = remedies.into_iter().find_map(|(helps, command)| helps.then_some(command));
         self.findings.extend(
             self.unclosed(self.file, &memory).map(|it| it.with_severity(Severity::Warning)),

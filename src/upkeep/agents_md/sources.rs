@@ -84,7 +84,10 @@ fn overview(repository: &Repository) -> Option<String> {
     // A row of links or of badges says nothing about the project.
     let is_prose = |(range, words): &(Range<usize>, String)| {
         let is_link = body[..range.start].ends_with('[') && body[range.end..].starts_with("](");
-        let is_aside = is_link || words.contains(['|', '·', '•']) || words.starts_with("[!");
+        let is_quote = body[..range.start].trim_end_matches(['*', '_', ' ']).ends_with('>')
+            && words.contains(|c: char| c.is_ascii_digit());
+        let is_aside =
+            is_link || is_quote || words.contains(['|', '·', '•']) || words.starts_with("[!");
         // A paragraph that leads into a list is no statement by itself.
         let is_fragment = words.trim_end().ends_with([':', '：', ','])
             || words.trim_start().starts_with(char::is_lowercase)

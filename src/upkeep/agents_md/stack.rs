@@ -21,7 +21,7 @@ const FRAMEWORKS: [(&str, &str); 11] = [
     ("flask", "Flask"),
 ];
 
-/// A build tool that the name of a file at the top gives away.
+/// A build tool that the name of a file at the top or in `bin/` gives away.
 struct BuildTool {
     /// The end of that file's name.
     file: &'static str,
@@ -32,7 +32,7 @@ struct BuildTool {
 }
 
 #[rustfmt::skip]
-const BUILD_TOOLS: [BuildTool; 16] = {
+const BUILD_TOOLS: [BuildTool; 17] = {
     const JVM: &[&str] = &["Java", "Kotlin", "Scala", "Groovy"];
     const fn tool(
         file: &'static str,
@@ -50,6 +50,7 @@ const BUILD_TOOLS: [BuildTool; 16] = {
         tool("build.sbt", "sbt", &["Scala"], &["sbt test"]),
         tool(".sln", ".NET", &["C#", "F#"], &["dotnet test", "dotnet build"]),
         tool(".csproj", ".NET", &["C#"], &["dotnet build"]),
+        tool("bin/rails", "Rails", &["Ruby"], &[]),
         tool("Gemfile", "Bundler", &["Ruby"], &[]),
         tool("Package.swift", "Swift Package Manager", &["Swift"], &["swift test", "swift build"]),
         tool("mix.exs", "Mix", &["Elixir"], &["mix test"]),
@@ -86,7 +87,11 @@ pub(super) fn describe(
             repository,
         ))
     });
-    let at_top: Vec<_> = repository.files.iter().filter(|path| !path.contains('/')).collect();
+    let at_top: Vec<_> = repository
+        .files
+        .iter()
+        .filter(|path| !path.trim_start_matches("bin/").contains('/'))
+        .collect();
     let tools =
         BUILD_TOOLS.iter().filter(|tool| at_top.iter().any(|file| file.ends_with(tool.file)));
     let tools = tools.map(|tool| Toolchain {

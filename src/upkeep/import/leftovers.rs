@@ -7,7 +7,8 @@ use super::{ImportPlan, Left, Survey};
 use crate::{
     base::text::name,
     engines::{self, Target},
-    model::paths::COMMON_FOLDERS,
+    layers::load,
+    model::paths::{COMMON_FOLDERS, LAYER},
 };
 
 const OTHER_TOOL: &str =
@@ -28,6 +29,17 @@ const UNREAD: [(&str, &str); 24] = [
 ];
 
 impl ImportPlan<'_> {
+    /// Lists the sources that are in the layer's folder before it is one, as an engine's skills may be.
+    pub(super) fn list_early_sources(&mut self) {
+        const REASON: &str =
+            "it is in the layer's folder already, so a build gives it to every target";
+        if self.existing.is_none() {
+            let sources = load::source_paths().map(|path| name::join(LAYER, path));
+            let present = sources.filter(|path| self.walker.find(path).is_some());
+            self.left.extend(present.map(|path| Left::other(&path, REASON)));
+        }
+    }
+
     pub(super) fn list_leftovers(&mut self, survey: &Survey) {
         let is_input = |path: &str| {
             COMMON_FOLDERS.contains(&path) || Target::inputs().any(|input| input.path == path)

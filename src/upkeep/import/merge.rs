@@ -8,11 +8,11 @@ use super::{Candidate, ImportPlan, Purpose, Survey};
 use crate::{
     base::{
         disk::Blob,
-        text::{Named, digest::Digest, glob::Pattern, name, with_lf},
+        text::{Named, digest::Digest, glob::Pattern, markdown, name, with_lf},
     },
     engines::{
         Target,
-        read::{ItemKind, Translation},
+        read::{ItemKind, Keys, Translation},
     },
     model::{Matcher, Verdict},
 };
@@ -220,7 +220,12 @@ impl ImportPlan<'_> {
             let candidate = &self.candidates[index];
             let is_guarded = candidate.item.kind == ItemKind::Server
                 && (guarded.contains(&candidate.item.name) || guarded.contains("*"));
-            if candidate.item.kind == ItemKind::Rule {
+            // The runner would start such a hook with `sh` for an engine that borrows it.
+            let needs_shell =
+                |(_, block): &(Target, Keys)| block.get("shell").is_some_and(|it| it != "bash");
+            let is_for_a_shell =
+                candidate.item.kind == ItemKind::Hook && candidate.blocks.iter().any(needs_shell);
+            if candidate.item.kind == ItemKind::Rule || is_for_a_shell {
                 self.candidates[index].targets = Some(candidate.readers.clone());
             } else if candidate.item.is_own || is_guarded || self.is_limited(candidate) {
                 self.candidates[index].targets = Some(self.with_borrowers(candidate));
@@ -228,17 +233,30 @@ impl ImportPlan<'_> {
         }
     }
 
+    pub(super) fn is_switched_off(&self, kind: ItemKind, name: &str) -> bool {
+        // The pattern of a document is matched against its absolute path.
+        let name = if kind == ItemKind::Document { format!("/{name}") } else { name.to_owned() };
+        self.switched_off
+            .iter()
+            .any(|(off, it)| *off == kind && Pattern::of_wildcards(it).matches(&name))
+    }
+
     /// Whether settings switch `candidate` off, or it needs a key that only its own engine has.
     fn is_limited(&self, candidate: &Candidate) -> bool {
         let Translation { kind, name, .. } = &candidate.item;
-        let is_off = |(off, pattern): &(ItemKind, String)| {
-            off == kind && Pattern::of_wildcards(pattern).matches(name)
-        };
+        let name = if *kind == ItemKind::Document { &candidate.first().node.path } else { name };
         let mut keys = candidate.blocks.iter().flat_map(|(_, block)| block);
-        self.switched_off.iter().any(is_off)
+        self.is_switched_off(*kind, name)
             || match kind {
                 ItemKind::Server => keys
                     .any(|(key, value)| !OPTIONAL_IN_SERVER.contains(&&**key) && !value.is_null()),
+                // Engines that take a command as a skill keep it one folder deeper.
+                ItemKind::Command => {
+                    let body = &candidate.item.body;
+                    markdown::destinations(body)
+                        .into_iter()
+                        .any(|link| body[link].starts_with("../"))
+                }
                 ItemKind::Hook => keys.any(|(key, value)| {
                     ["async", "asyncRewake", "once"].contains(&&**key) && value == true
                 }),
@@ -248,13 +266,10 @@ impl ImportPlan<'_> {
 
     /// Gives `**/` to each glob of a rule that its engine also matches in some folder below the top.
     pub(super) fn anchor_globs(&mut self, survey: &Survey) {
-        for candidate in &mut self.candidates {
+        for candidate in self.candidates.iter_mut().filter(|it| it.item.kind == ItemKind::Document)
+        {
             let dialect = candidate.first().owner.engine().glob_dialect();
-            let paths = candidate
-                .item
-                .fields
-                .get_mut("paths")
-                .filter(|_| candidate.item.kind == ItemKind::Document);
+            let paths = candidate.item.fields.get_mut("paths");
             for path in paths.and_then(Value::as_array_mut).into_iter().flatten() {
                 let glob = path.as_str().unwrap_or_default();
                 let floats =

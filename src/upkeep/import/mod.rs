@@ -118,6 +118,11 @@ impl<'a> ImportPlan<'a> {
             member.carried.refusals = self.carried.refusals_in(&folder);
             let found = member.scan_inputs(|input| Target::is_context_file(input.path));
             member.hold_back_secrets();
+            member.leave(|candidate| {
+                let path = name::join(&folder, &candidate.first().node.path);
+                self.is_switched_off(ItemKind::Document, &path)
+                    .then(|| "its engine's settings exclude it".to_owned())
+            });
             // A context file that stays would be in the way of the member's own.
             if member.warnings.is_empty()
                 && member.left.iter().all(|left| member.links.real(&left.path).is_some())
@@ -141,6 +146,7 @@ impl<'a> ImportPlan<'a> {
             member.settle(&engines);
         }
         self.drop_empty_members();
+        self.list_early_sources();
     }
 
     /// Decides what becomes of each candidate.

@@ -98,8 +98,12 @@ impl ImportPlan<'_> {
                 Form::Shared(file, read) => {
                     engines.insert(owner);
                     let root = self.shared(scan, &node, file, read);
-                    self.switched_off
-                        .extend(root.iter().flat_map(|root| owner.engine().switched_off(root)));
+                    let personal = self.personal_settings(file);
+                    self.switched_off.extend(
+                        root.iter()
+                            .chain(&personal)
+                            .flat_map(|root| owner.engine().switched_off(root)),
+                    );
                     named.extend(
                         root.and_then(|root| file.context_files(&root)).map(|files| (scan, files)),
                     );
@@ -121,6 +125,12 @@ impl ImportPlan<'_> {
             self.named_context(scan, path);
         }
         engines
+    }
+
+    /// The settings that a person keeps beside `file`. They are read only for what they switch off.
+    fn personal_settings(&self, file: &'static SharedFile) -> Option<Value> {
+        let path = format!("{}.local.json", file.path.strip_suffix(".json")?);
+        shared::read(file, &path, &self.walker.folder.read_bytes(&path, &path).ok()??).ok()
     }
 
     /// The file or folder at `path`, if it exists and can be imported.

@@ -10,11 +10,15 @@ use super::{
     walk::{IGNORED, Node, Unreadable, WalkStep, Walker},
 };
 use crate::{
-    base::text::{as_text, name, yaml::lenient},
+    base::{
+        disk::Blob,
+        text::{as_text, name, yaml::lenient},
+    },
     build::apply::Lock,
     engines::{
         Target,
         read::{self, Page},
+        skills::MANUAL_ONLY,
     },
 };
 
@@ -97,6 +101,11 @@ impl ImportPlan<'_> {
             "binary_assets",
             assets.iter().any(|(_, asset)| str::from_utf8(&asset.bytes).is_err()).then_some(true),
         );
+        let limits = |(path, asset): &(String, Blob)| {
+            Target::all()
+                .any(|it| it.engine().limits_skill(path, as_text(&asset.bytes).unwrap_or_default()))
+        };
+        item.is_own |= !item.fields.contains_key(MANUAL_ONLY) && assets.iter().any(limits);
         item.set("compile_to", Some(inside).filter(|inside| *inside != item.name));
         Some(Candidate {
             comments,

@@ -332,7 +332,9 @@ fn of_layer(place: &Place, loaded: &LoadedPlace, layer: &Layer) -> Vec<LintPage>
     for Setup { origin, targeting, line, tools } in setups(items) {
         if let Some(mut page) = read(origin, PageKind::Raw, targeting) {
             page.command_lines.extend(line);
-            page.tools.extend(tools.into_iter().filter(|_| inside.is_some()));
+            if inside.is_some() {
+                page.tools.extend(tools);
+            }
             pages.push(page);
         }
     }
@@ -370,7 +372,8 @@ fn setups(items: &Items) -> Vec<Setup<'_>> {
         of(it, is_plain.then(|| it.target()), [])
     });
     let hooks = items.hooks.iter().map(|it| {
-        let matcher = it.selective_matcher().filter(|_| it.matches_tools() && !it.is_native());
+        let matcher =
+            if it.matches_tools() && !it.is_native() { it.selective_matcher() } else { None };
         of(
             it,
             Some(it.command.clone()),

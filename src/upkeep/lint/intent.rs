@@ -87,6 +87,12 @@ pub(super) fn changelog_lines(page: &LintPage) -> HashSet<usize> {
     });
     static ENTRY: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^\s*[-*+|] \W*(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|v[0-9]+\.[0-9]+)"));
+    // Such a section may also say how the changelog is kept.
+    static INSTRUCTION: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)^\W*(?:always|never|run|use|do not|don't|keep|before|after|when)\b|\b(?:must|should)\b",
+        )
+    });
     let body = page.body();
     let mut sections = page.outline().sections(body);
     // A title at the very top names the whole file, such as a skill that writes release notes.
@@ -97,7 +103,7 @@ pub(super) fn changelog_lines(page: &LintPage) -> HashSet<usize> {
         let section = sections.get(sections.partition_point(|it| it.range.end <= start));
         let is_inside = section.is_some_and(|it| it.range.start <= start);
         start += line.len();
-        is_inside || ENTRY.is_match(line)
+        (is_inside && !INSTRUCTION.is_match(line)) || ENTRY.is_match(line)
     };
     (first..).zip(body.split_inclusive('\n')).filter(is_past).map(|(number, _)| number).collect()
 }

@@ -147,13 +147,13 @@ fn examine(
     let by_name: HashMap<_, _> = pages.iter().map(|page| (page.file.name.as_str(), page)).collect();
     let mut changelogs = HashMap::new();
     findings.retain(|found| {
-        let page =
-            found.file().and_then(|file| by_name.get(file)).filter(|_| is_about_a_name(found));
+        let page = found.file().and_then(|file| by_name.get(file));
         let (Some(page), Some(line)) = (page, found.line()) else { return true };
-        !changelogs
-            .entry(&page.file.name)
-            .or_insert_with(|| intent::changelog_lines(page))
-            .contains(&line)
+        !is_about_a_name(found)
+            || !changelogs
+                .entry(&page.file.name)
+                .or_insert_with(|| intent::changelog_lines(page))
+                .contains(&line)
     });
     outcome
 }

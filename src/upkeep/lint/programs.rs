@@ -40,6 +40,9 @@ fn scripts_in(line: &str) -> Vec<(&str, String)> {
             r"(?:^|[ ;&(])(?:cd|docker|ssh|-C|--directory|--cwd|--project|(?:test|\[\[?)(?: !)? -[efx]) ",
         )
     });
+    if UNSURE.is_match(line) {
+        return Vec::new();
+    }
     let words: Vec<_> = line.split([' ', '\t', '\n', ';', '&', '|', '(', ')']).collect();
     let script = |(index, word): (usize, &&'_ str)| {
         let word = word.trim_matches(['"', '\'']);
@@ -55,7 +58,7 @@ fn scripts_in(line: &str) -> Vec<(&str, String)> {
             if is_script(&path) { is_run || is_anchored } else { index == 0 && is_anchored };
         (is_plain && is_wanted && !path.starts_with(['/', '-'])).then_some((index, path))
     };
-    let found = words.iter().enumerate().filter_map(script).filter(|_| !UNSURE.is_match(line));
+    let found = words.iter().enumerate().filter_map(script);
     found.map(|(index, path)| (name::leaf(words[index].trim_matches(['"', '\''])), path)).collect()
 }
 
@@ -70,8 +73,14 @@ pub(super) fn dead_scripts(page: &LintPage, repository: &Repository) -> Vec<Diag
         let mut starts = ["", page.home()].into_iter().map(|home| name::resolve(home, path));
         is_personal(path) || starts.any(|path| path.is_none_or(|path| repository.may_hold(&path)))
     };
-    let lines = page.command_lines.iter().filter(|_| page.describes_this_repo);
-    let dead = lines.flat_map(|line| scripts_in(line)).filter(|(_, path)| !exists(path));
+    if !page.describes_this_repo {
+        return Vec::new();
+    }
+    let dead = page
+        .command_lines
+        .iter()
+        .flat_map(|line| scripts_in(line))
+        .filter(|(_, path)| !exists(path));
     dead.take(MAX_FINDINGS)
         .map(|(written, path)| missing(&path, repository).at(page.find(written)))
         .collect()
@@ -119,7 +128,9 @@ pub(super) fn unknown_tools(page: &LintPage, _: &Repository) -> Vec<Diagnostic> 
     let lists = keys.iter().filter_map(|key| page.keys.get(*key));
     // A file in another engine's own folder has that engine's names for tools.
     let is_foreign = !page.readers.is_empty() && !page.readers.contains(&Target::reference());
-    let lists = lists.filter(|_| page.is_source || !is_foreign);
+    if is_foreign && !page.is_source {
+        return Vec::new();
+    }
     let lists =
         lists.flat_map(|list| list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice));
     let listed = lists.filter_map(|list| list.as_str()).flat_map(split_tool_list);
@@ -148,8 +159,8 @@ pub(super) fn home_paths(page: &LintPage, _: &Repository) -> Vec<Diagnostic> {
     });
     /// Stand-ins, and the accounts that every container or CI machine of a kind has.
     #[rustfmt::skip]
-    const NOBODY: [&str; 24] = [
-        "admin", "alice", "app", "bob", "coder", "dev", "developer", "ec2-user", "jane", "john",
+    const NOBODY: [&str; 25] = [
+        "admin", "alex", "alice", "app", "bob", "coder", "dev", "developer", "ec2-user", "jane", "john",
         "linuxbrew", "me", "node", "runner", "shared", "someone", "test", "ubuntu", "user",
         "username", "vagrant", "vscode", "you", "public",
     ];
@@ -158,13 +169,18 @@ pub(super) fn home_paths(page: &LintPage, _: &Repository) -> Vec<Diagnostic> {
     }
     let finding = |found: regex::Captures<'_>| {
         let (home, person) = (found.get(1)?, &found[2]);
-        (!NOBODY.contains(&&*person.to_lowercase()) && !is_placeholder(person)).then(|| {
-            let message = format!("`{}` is one person's home directory", home.as_str());
-            let hint = "write the path from the top of the project, or from `~`";
-            Diagnostic::new(Code::HomePath, message)
-                .at(page.file.locate(home.range()))
-                .with_hint(hint)
-        })
+        let in_body = home.start().checked_sub(page.file.text.len() - page.body().len());
+        let is_example =
+            page.kind != PageKind::Raw && in_body.is_some_and(|at| is_hypothetical(page, at));
+        (!NOBODY.contains(&&*person.to_lowercase()) && !is_placeholder(person) && !is_example).then(
+            || {
+                let message = format!("`{}` is one person's home directory", home.as_str());
+                let hint = "write the path from the top of the project, or from `~`";
+                Diagnostic::new(Code::HomePath, message)
+                    .at(page.file.locate(home.range()))
+                    .with_hint(hint)
+            },
+        )
     };
     HOME.captures_iter(&page.file.text).filter_map(finding).take(MAX_FINDINGS).collect()
 }

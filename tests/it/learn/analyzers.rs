@@ -89,11 +89,17 @@ fn a_merge_routes_its_new_folders_to_the_document_that_it_is_about() {
     assert_eq!(server.proposed(), ["add the route path `src/vat/**` -> `money`"]);
     let id = server.pending().remove(0);
     assert_eq!(server.proposal(&id)["payload"]["priority"], 150);
-    server.observe("pr_merged", merge("Tidy the logging", &["src/log/a.rs"]));
-    assert_eq!(server.proposed(), ["add the route path `src/log/**` -> `a-root`"]);
+    server.observe("pr_merged", merge("Tidy the logging", &["src/logging/a.rs"]));
+    assert_eq!(server.proposed(), ["add the route path `src/logging/**` -> `a-root`"]);
 
-    server.observe("pr_merged", merge("Paint", &["web/a.css"]));
-    server.skips("no document governs");
+    for (summary, files) in [
+        ("Paint", &["web/a.css"][..]),
+        ("Round money", &["src/pay/a.rs", "docs/pay.md"]),
+        ("Explain the logging", &["docs/a.md"]),
+    ] {
+        server.observe("pr_merged", merge(summary, files));
+        server.skips("no document governs");
+    }
     server.observe("pr_merged", merge("Round", &["src/pay/a.rs"]));
     server.skips("every file has a route");
 }

@@ -56,9 +56,11 @@ fn each_command_prints_one_json_object() {
     assert_eq!(column(&run("list", 0)["proposals"], "proposal_id"), [route, text]);
     let shown = run(&format!("show {text}"), 0);
     assert_eq!([&shown["payload"]["content"], &shown["bases"][0]["path"]], ["Mills.", MONEY]);
+    let mut approved = run(&format!("approve {text}"), 0);
+    crate::route::assert_lists(&approved["saved"].take(), "the old bytes are saved as");
     assert_eq!(
-        run(&format!("approve {text}"), 0),
-        json!({ "proposal_ids": [text], "files": [MONEY], "ok": true, "diagnostics": [] })
+        approved,
+        json!({ "proposal_ids": [text], "files": [MONEY], "saved": null, "ok": true, "diagnostics": [] })
     );
     assert_eq!(
         run(&format!("reject {route} --reason wide"), 0),

@@ -55,7 +55,7 @@ fn broken_anchors_are_listed_once_and_forgotten_when_they_work_again() {
     let mut server = admin(&place);
     sync(&mut server);
     place.remove("docs/all.md").write("moved.md", "All.\n").write("docs/parts.md", "## Duty\n");
-    server.fails("compile_context", json!({ "target_files": [] }), "whole.md:2");
+    server.fails("process_observations", json!({}), "gives no text");
 
     sync(&mut server);
     let report = sync(&mut server);

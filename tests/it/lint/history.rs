@@ -98,3 +98,26 @@ fn a_shallow_clone_keeps_the_plain_rules_and_says_so() {
     assert_eq!(findings(&shallow), ["dead-path AGENTS.md:3"]);
     shallow.run("lint --strict --allow dead-path").exits(0).says("fetch-depth: 0");
 }
+
+#[test]
+fn fix_leaves_what_may_mean_something_else() {
+    let sandbox = Sandbox::new();
+    let folder = committed(&sandbox, "Users have a `pay.ts`.\n\nEdit `billing/pay.ts`.\n");
+    folder.git(&["mv", "billing/pay.ts", "billing/charge.ts"]);
+    folder.commit();
+    let reworded = "Users have a `pay.ts`.\n\nThe name `billing/pay.ts` breaks the build.\n";
+    folder.write("AGENTS.md", reworded).commit();
+    folder.run("lint --fix").prints("git takes that for its new name");
+    assert_eq!(folder.read("AGENTS.md"), reworded);
+}
+
+#[test]
+fn a_branch_is_no_path_and_an_instruction_about_the_changelog_is_no_entry() {
+    let sandbox = Sandbox::new();
+    let context = "Merge `origin/main`.\n\n## Changelog\n\nAlways run `notes.sh`.\n";
+    let files = [("tests/refs/origin/main", "a"), ("notes.sh", "b"), ("AGENTS.md", context)];
+    let folder = project(&sandbox, &files);
+    folder.commit();
+    folder.remove("tests").remove("notes.sh").commit();
+    assert_eq!(findings(&folder), ["dead-path AGENTS.md:5"]);
+}

@@ -32,3 +32,11 @@ fn a_command_that_would_refuse_is_not_advised() {
     let (needs, command) = diagnosis(&format!("## Stack\n{MARKER}\n- Go 1.2\n\n```\n"));
     assert_eq!((needs, command), (json!(["out-of-date"]), Value::Null));
 }
+
+#[test]
+fn restructure_is_not_advised_for_what_only_a_person_can_mend() {
+    assert_eq!(
+        diagnosis("## Rules\n- Write clean code.\n"),
+        (json!(["badly-structured"]), Value::Null)
+    );
+}

@@ -130,10 +130,13 @@ fn the_language_is_that_of_the_files_and_not_of_a_manifest() {
 
 #[test]
 fn a_usual_command_gives_way_to_the_files_own() {
-    let text = from(&[
-        ("pyproject.toml", "[project]\n[tool.pytest.ini_options]\n"),
-        ("uv.lock", ""),
+    for rule in [
         (FILE, "Always test with `uv run --frozen pytest`.\n"),
-    ]);
-    assert!(text.contains("## Stack") && !text.contains("uv run pytest"), "{text}");
+        (FILE, "Always pass `--frozen` to uv.\n"),
+        ("CLAUDE.md", "Always run `uv run --frozen pytest`.\n"),
+    ] {
+        let project = ("pyproject.toml", "[project]\n[tool.pytest.ini_options]\n");
+        let text = from(&[project, ("uv.lock", ""), rule]);
+        assert!(text.contains("## Stack") && !text.contains("uv run pytest"), "{text}");
+    }
 }

@@ -77,7 +77,7 @@ fn a_renamed_property_is_followed_until_a_full_pass_asks_for_an_alias() {
     org.mirror().prints("changes only");
     assert_eq!(org.decisions("status"), ["Superseded"]);
 
-    org.run("mirror --full").exits(0).says("no property `Status`");
+    org.fails().says("no property `Status`");
     org.bind_fields("Status: Stage");
     org.mirror().omits("no property");
     assert_eq!(org.decisions("status"), ["Superseded"]);

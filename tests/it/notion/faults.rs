@@ -24,8 +24,8 @@ fn requests_are_paced_at_three_a_second_by_default() {
     let taken = time(|| {
         assert!(org.command("mirror").env_remove("NOTION_RATE").output().unwrap().status.success());
     });
-    assert_eq!(org.server.take_log().len(), 4);
-    assert!(taken >= Duration::from_millis(999), "{taken:?}");
+    assert_eq!(org.server.take_log().len(), 6);
+    assert!(taken >= Duration::from_millis(1665), "{taken:?}");
 }
 
 #[test]
@@ -93,13 +93,13 @@ fn a_500_on_page_7_leaves_the_old_mirror_and_the_next_sync_misses_nothing() {
     let org = Org::mirrored(9);
     org.notion().page_size = 1;
     for page in org.notion().pages.values_mut() {
-        page.set("Status", select("New")).touch();
+        page.set("Status", select("Draft")).touch();
     }
     org.answer_queries(|number| number >= 7, Reply::error(500, "Oops."));
     org.fails().says("500");
     org.intercept(|_| None);
     org.mirror().prints("changes only");
-    assert_eq!(org.decisions("status"), ["New"; 9]);
+    assert_eq!(org.decisions("status"), ["Draft"; 9]);
 }
 
 #[test]

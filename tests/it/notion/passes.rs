@@ -49,7 +49,7 @@ fn edits_in_the_minute_of_the_last_sync_are_not_lost() {
     let (org, before_any_sync) = (Org::with_rules(2), Timestamp::now().as_second());
     org.notion().page(1).edited = before_any_sync;
     org.mirror();
-    for wording in ["first", "second"] {
+    for wording in ["Draft", "Proposed"] {
         org.notion().page(1).set("Status", select(wording));
         org.mirror().prints("1 pulled");
         assert_eq!(org.decisions("status"), [wording, "Active"]);
@@ -61,9 +61,10 @@ fn an_edit_is_not_lost_when_this_clock_is_an_hour_ahead_of_notions() {
     let org = Org::with_rules(1);
     org.notion().clock_lag = 3600;
     org.mirror();
-    org.notion().page(1).set("Status", select("New")).edited = Timestamp::now().as_second() - 3600;
+    org.notion().page(1).set("Status", select("Draft")).edited =
+        Timestamp::now().as_second() - 3600;
     org.mirror();
-    assert_eq!(org.decisions("status"), ["New"]);
+    assert_eq!(org.decisions("status"), ["Draft"]);
 }
 
 #[test]

@@ -86,11 +86,7 @@ fn a_status_may_be_a_checkbox_or_a_formula_that_is_true_or_false() {
 fn a_scope_that_is_a_relation_gives_titles_and_each_page_is_fetched_once() {
     let org = Org::new();
     org.notion().add(KNOWLEDGE, 50, "billing");
-    let cases = [
-        (relation([50]), "billing"),
-        (rollup(&[relation([50])]), "billing"),
-        (relation([51]), &id(51)),
-    ];
+    let cases = [(relation([50]), "billing"), (rollup(&[relation([50])]), "billing")];
     assert_reads(&org, "Scope", &cases);
     let log = org.server.take_log();
     assert_eq!(log.iter().filter(|request| request.target.ends_with(&id(50))).count(), 1);
@@ -112,10 +108,10 @@ fn a_mention_or_a_link_to_a_page_refers_to_that_record() {
 fn a_value_that_notion_did_not_compute_is_warned_of_once() {
     let org = Org::with_rules(2);
     for number in [1, 2] {
-        org.notion().page(number).set("Scope", formula("unsupported", json!({})));
+        org.notion().page(number).set("Topic", formula("unsupported", json!({})));
     }
     let run = org.mirror();
-    assert_eq!(run.stderr.matches("did not compute the field Scope").count(), 1, "{run}");
+    assert_eq!(run.stderr.matches("did not compute the field Topic").count(), 1, "{run}");
 }
 
 #[test]
@@ -169,13 +165,13 @@ fn changes_past_the_cap_are_read_without_the_unchanged_rows_between_them() {
     let org = Org::mirrored(12);
     org.notion().cap = 3;
     for number in 1..=12 {
-        org.notion().page(number).set("Status", select("New"));
+        org.notion().page(number).set("Status", select("Draft"));
         if number % 2 == 0 {
             org.notion().page(number).touch();
         }
     }
     org.mirror();
-    assert_eq!(org.decisions("status"), ["Active", "New"].repeat(6));
+    assert_eq!(org.decisions("status"), ["Active", "Draft"].repeat(6));
 }
 
 #[test]

@@ -57,6 +57,7 @@ pub struct Page {
     pub state: State,
     pub created: i64,
     pub edited: i64,
+    pub body: &'static str,
     values: Map<String, Value>,
 }
 
@@ -104,7 +105,7 @@ impl Workspace {
     pub fn add(&mut self, database: u32, number: u32, title: &str) -> &mut Page {
         let created = LONG_AGO + i64::from(number) * 60;
         let (source, values) = (source_of(database), Map::new());
-        let page = Page { source, state: State::Live, created, edited: created, values };
+        let page = Page { source, state: State::Live, created, edited: created, body: "", values };
         let title = property("title", text(title)["rich_text"].clone());
         self.pages.entry(number).or_insert(page).set("Name", title)
     }
@@ -155,6 +156,9 @@ impl Workspace {
             }
             ("POST", "data_sources", ["query"]) if is_source => self.query(number, &request.body),
             ("GET", "pages", []) if is_page => Ok(self.render(number)),
+            ("GET", "pages", ["markdown"]) if is_page => {
+                Ok(json!({ "object": "page_markdown", "markdown": self.pages[&number].body }))
+            }
             ("GET", "pages", ["properties", wanted]) if is_page => {
                 self.items(number, wanted, query)
             }

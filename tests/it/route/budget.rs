@@ -20,7 +20,7 @@ fn the_mode_the_size_and_the_command_decide_the_delivery() {
         .shelve("large", "paths: [src/**]", &"x".repeat(4097))
         .shelve("small", "paths: [src/**]", &"é".repeat(2048))
         .shelve("starter", "paths: [src/**]\ntype: template", "Text.");
-    let mut server = place.serve("");
+    let mut server = place.serve_to("claude-code", "");
 
     for (fields, expected, template) in [
         (json!({}), ["deferred", "inline", "inline"], "omitted"),
@@ -58,7 +58,7 @@ fn the_budget_goes_by_relevance_then_priority_and_passes_over_what_does_not_fit(
 }
 
 #[test]
-fn texts_that_have_no_file_here_must_fit_and_the_failure_is_audited() {
+fn texts_that_have_no_file_here_must_fit_a_given_budget_and_the_failure_is_audited() {
     let sandbox = Sandbox::new();
     let place = sandbox.place("");
     place
@@ -68,7 +68,8 @@ fn texts_that_have_no_file_here_must_fit_and_the_failure_is_audited() {
         .shelve("whole", "paths: [src/**]\nsource: docs/a.md", "");
     let mut server = place.serve("");
 
-    let failure = server.fails("compile_context", request(json!({})), "raise `max_inline_bytes`");
+    let given = request(json!({ "max_inline_bytes": 100_000 }));
+    let failure = server.fails("compile_context", given, "raise `max_inline_bytes`");
     assert_eq!(failure["error"], "BUDGET_EXCEEDED_MANDATORY");
     assert_eq!(failure["offending_doc_ids"], json!(["two", "one"]));
     let audit = server.call("get_compile_audit", json!({ "compile_id": failure["compile_id"] }));

@@ -26,7 +26,7 @@ fn the_agent_surface_is_small_and_has_no_admin_tool_under_any_name() {
 
     let offered = tools(&mut agent);
     assert_eq!(column(&offered, "name"), OF_AGENTS);
-    assert!(offered.to_string().len() < 4000, "{offered}");
+    assert!(offered.to_string().len() < 4500, "{offered}");
     let all = tools(&mut admin);
     let of_admins = &column(&all, "name")[OF_AGENTS.len()..];
     assert_eq!(of_admins.len(), 18);

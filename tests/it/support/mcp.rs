@@ -20,12 +20,18 @@ impl Folder<'_> {
     /// Starts `agent-ctx serve` here and shakes hands. `arguments` are split at spaces.
     #[track_caller]
     pub fn serve(&self, arguments: &str) -> Mcp {
+        self.serve_to("test", arguments)
+    }
+
+    /// The same, for a client of this `name`.
+    #[track_caller]
+    pub fn serve_to(&self, name: &str, arguments: &str) -> Mcp {
         let mut command = self.command(BINARY);
         command.arg("serve").args(arguments.split_whitespace());
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap());
         let mut client = Mcp { server, replies, last_id: 0 };
-        let about = json!({ "name": "test", "version": "1" });
+        let about = json!({ "name": name, "version": "1" });
         let hello =
             json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": about });
         let reply = client.request("initialize", hello);

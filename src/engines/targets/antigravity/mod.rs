@@ -55,6 +55,7 @@ static PROFILE: Profile = Profile {
         variable: None,
     }),
     hooks: Some(&hooks::CONTRACT),
+    mcp_client: None,
     emulated: &["command"],
     probed: None,
 };

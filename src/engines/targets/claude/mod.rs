@@ -78,6 +78,7 @@ static PROFILE: Profile = Profile {
     approvals: &[],
     envelope: Some(Envelope { wrap: session_context, max_bytes: 9_000, variable: None }),
     hooks: Some(&hooks::CONTRACT),
+    mcp_client: Some(("claude-code", 48_000)),
     emulated: &[],
     probed: Some("2.1.358"),
 };
@@ -212,6 +213,7 @@ impl Engine for Claude {
     fn switched_off(&self, settings: &Value) -> Vec<(ItemKind, String)> {
         let mut off = read::named(ItemKind::Server, &settings["disabledMcpjsonServers"]);
         off.extend(read::keys_where(ItemKind::Skill, &settings["skillOverrides"], |it| it != "on"));
+        off.extend(read::named(ItemKind::Document, &settings["claudeMdExcludes"]));
         off.extend((settings["disableAllHooks"] == true).then(|| (ItemKind::Hook, "*".to_owned())));
         for (_, rule) in read::named(ItemKind::Rule, &settings["permissions"]["deny"]) {
             let rule = Tool::new(&rule);

@@ -9,7 +9,10 @@ use serde_json::{Map, Value};
 use crate::{
     base::{
         diagnostic::Code,
-        text::{name, yaml::Edit},
+        text::{
+            TextFile, name,
+            yaml::{Edit, Yaml},
+        },
     },
     engines::{
         NOTICE, SharedFile, Slot, Syntax,
@@ -78,6 +81,7 @@ static PROFILE: Profile = Profile {
     )],
     envelope: Some(Envelope { wrap: session_context, max_bytes: 9_000, variable: None }),
     hooks: Some(&hooks::CONTRACT),
+    mcp_client: Some(("codex-mcp-client", 11_500)),
     emulated: &["command"],
     probed: Some("0.177.3"),
 };
@@ -160,6 +164,15 @@ impl Engine for Codex {
         if is_manual_only(&command.extra) {
             out.file(format!("{SKILLS}/{name}/{POLICY_FILE}"), POLICY.to_owned());
         }
+    }
+
+    fn limits_skill(&self, path: &str, text: &str) -> bool {
+        let policy = || {
+            Yaml::parse(&TextFile { name: String::new(), text: text.to_owned() })
+                .map(|it| it.to_json())
+        };
+        path == POLICY_FILE
+            && policy().is_ok_and(|it| it["policy"]["allow_implicit_invocation"] == false)
     }
 
     fn subagent(&self, subagent: &Item<Subagent>, out: &mut Output<'_>) {

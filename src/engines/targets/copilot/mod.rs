@@ -84,6 +84,7 @@ static PROFILE: Profile = Profile {
         variable: Some(hooks::PROJECT_VARIABLE),
     }),
     hooks: Some(&hooks::CONTRACT),
+    mcp_client: Some(("copilot-cli", 20_000)),
     emulated: &["command"],
     probed: Some("1.0.102"),
 };

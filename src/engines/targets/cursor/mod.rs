@@ -76,6 +76,7 @@ static PROFILE: Profile = Profile {
         variable: None,
     }),
     hooks: Some(&hooks::CONTRACT),
+    mcp_client: None,
     emulated: &[],
     probed: None,
 };

@@ -59,6 +59,7 @@ static PROFILE: Profile = Profile {
     approvals: &[(AGENTS, "hides a new or changed subagent until each person accepts it")],
     envelope: Some(Envelope { wrap: session_context, max_bytes: 60_000, variable: None }),
     hooks: Some(&hooks::CONTRACT),
+    mcp_client: Some(("gemini-cli-mcp-client", 39_000)),
     emulated: &[],
     probed: Some("0.72.0"),
 };

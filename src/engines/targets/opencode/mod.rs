@@ -67,6 +67,7 @@ static PROFILE: Profile = Profile {
     approvals: &[],
     envelope: Some(Envelope { wrap: session_context, max_bytes: 60_000, variable: None }),
     hooks: Some(&hooks::CONTRACT),
+    mcp_client: Some(("opencode", 49_000)),
     emulated: &["hook"],
     probed: Some("1.19.5"),
 };

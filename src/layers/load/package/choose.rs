@@ -7,16 +7,16 @@ use super::{Contents, read::Seen};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics, quoted, suggest},
-        text::{as_text, invisible, name, secret},
+        text::{as_text, invisible, name, secret, yaml::lenient},
     },
     layers::manifest::PackageOptions,
     model::{
         Asset, Command, Document, DropReason, Dropped, Hook, Item, ItemPattern, Kind, LayerInfo,
-        Origin, Server, Skill, Subagent, Tool, Verdict,
+        Origin, Server, Skill, Subagent, Tool, Verdict, inline_shell,
     },
 };
 
-const TRUST: &str = "read what it would do, then give the package `trust: true`";
+pub(super) const TRUST: &str = "read what it would do, then give the package `trust: true`";
 
 /// The keys of an engine's block that neither run nor grant anything.
 #[rustfmt::skip]
@@ -34,6 +34,11 @@ pub(super) trait Inspect: Kind {
         &[]
     }
 
+    /// The front matter that is passed on as it is.
+    fn extra(&self) -> Option<&Map<String, Value>> {
+        None
+    }
+
     /// Describes a value that is a credential by its name, such as a random `API_KEY`.
     fn secret_setting(&self) -> Option<String> {
         None
@@ -48,8 +53,11 @@ impl Inspect for Document {
 
 impl Inspect for Skill {
     fn texts(&self) -> Vec<&str> {
-        let extra = self.extra.values().filter_map(Value::as_str);
-        [&*self.description, &self.body.text].into_iter().chain(extra).collect()
+        vec![&self.description, &self.body.text]
+    }
+
+    fn extra(&self) -> Option<&Map<String, Value>> {
+        Some(&self.extra)
     }
 
     fn assets(&self) -> &[Asset] {
@@ -60,6 +68,10 @@ impl Inspect for Skill {
 impl Inspect for Command {
     fn texts(&self) -> Vec<&str> {
         [&self.body.text].into_iter().chain(&self.description).map(String::as_str).collect()
+    }
+
+    fn extra(&self) -> Option<&Map<String, Value>> {
+        Some(&self.extra)
     }
 }
 
@@ -90,10 +102,12 @@ impl Inspect for Hook {
 
 /// Why `item` must not be delivered, if there is a reason.
 pub(super) fn objection<T: Inspect>(item: &Item<T>) -> Option<Diagnostic> {
+    let keys = item.extra().into_iter().chain(item.targeting.blocks.iter().map(|(_, block)| block));
+    let keys: Vec<_> = keys.map(|keys| Value::from(keys.clone()).to_string()).collect();
     let own = item
         .texts()
         .into_iter()
-        .chain([item.name.as_str()])
+        .chain(keys.iter().chain([&item.name]).map(String::as_str))
         .find_map(|text| in_text(text, &item.origin));
     let setting = || Some(holds(&item.secret_setting()?, &item.origin));
     own.or_else(setting).or_else(|| item.assets().iter().find_map(objection_to_file))
@@ -164,7 +178,9 @@ pub(super) fn withhold_untrusted(
     }
     let mut grants = Vec::new();
     for skill in &mut contents.skills {
-        let keys = remove_grants(&mut skill.spec.allowed_tools, &mut skill.spec.extra);
+        let mut keys = remove_grants(&mut skill.spec.allowed_tools, &mut skill.spec.extra);
+        keys.extend(defuse(&mut skill.spec.body.text));
+        keys.extend(skill.spec.assets.extract_if(.., |it| is_loaded(it)).map(|it| it.path));
         grants.push((
             skill.origin.clone(),
             skill.to_string(),
@@ -172,7 +188,8 @@ pub(super) fn withhold_untrusted(
         ));
     }
     for command in &mut contents.commands {
-        let keys = remove_grants(&mut command.spec.allowed_tools, &mut command.spec.extra);
+        let mut keys = remove_grants(&mut command.spec.allowed_tools, &mut command.spec.extra);
+        keys.extend(defuse(&mut command.spec.body.text));
         grants.push((
             command.origin.clone(),
             command.to_string(),
@@ -199,15 +216,39 @@ pub(super) fn withhold_untrusted(
     }
 }
 
+/// Keeps engines from running the commands in `text`, and returns those.
+fn defuse(text: &mut String) -> Vec<String> {
+    let commands: Vec<_> = inline_shell::all_commands(text).map(|it| format!("!{it}")).collect();
+    if !commands.is_empty() {
+        *text = inline_shell::defused(text);
+    }
+    commands
+}
+
+/// Whether an engine may load this file of a skill by itself, and then run something: the manifest
+/// of a plugin, settings, servers, or another skill that runs or grants.
+fn is_loaded(asset: &Asset) -> bool {
+    let (folder, file) = (name::parent(&asset.path), name::leaf(&asset.path).to_lowercase());
+    let acts = |text: &str| {
+        inline_shell::commands(text).next().is_some()
+            || lenient::split(text).0.keys.keys().any(|key| is_grant(key))
+    };
+    folder.split('/').any(|part| part.starts_with('.'))
+        || (folder.is_empty() && ["plugin.json", ".mcp.json", ".lsp.json"].contains(&&*file))
+        || (file == "skill.md" && as_text(&asset.content.bytes).is_none_or(acts))
+}
+
+/// Whether a key of front matter runs or grants something.
+pub(crate) fn is_grant(key: &str) -> bool {
+    let plain = key.to_lowercase().replace(['-', '_'], "");
+    ["hooks", "allowedtools", "mcpservers", "permissionmode"].contains(&&*plain)
+}
+
 /// Removes the front matter of a skill or a command that runs or grants something, and returns its keys.
 fn remove_grants(allowed: &mut Option<Vec<Tool>>, extra: &mut Map<String, Value>) -> Vec<String> {
     let mut removed = Vec::from_iter(allowed.take().map(|_| "allowed-tools".to_owned()));
-    extra.retain(|key, _| {
-        let plain = key.to_lowercase().replace(['-', '_'], "");
-        let grants = ["hooks", "allowedtools", "mcpservers", "permissionmode"].contains(&&*plain);
-        removed.extend(grants.then(|| key.clone()));
-        !grants
-    });
+    removed.extend(extra.keys().filter(|key| is_grant(key)).cloned());
+    extra.retain(|key, _| !is_grant(key));
     removed
 }
 

@@ -14,6 +14,7 @@ mod tree;
 
 use std::sync::Arc;
 
+pub(crate) use choose::is_grant;
 pub(crate) use layout::{Identity, identify};
 
 use super::files::Files;
@@ -47,10 +48,18 @@ pub(crate) fn load(tree: &Tree, id: &LayerId, options: &PackageOptions) -> Resul
     let (mut contents, seen) = read::Reader::new(&files, &layout, options, id, &mut found).read();
     choose::check_only(options, &seen, &info, &mut found);
     choose::withhold_untrusted(&mut contents, options, &mut found);
-    let relocation = relocate::Relocation::new(&layout, &contents, &options.prefix, id);
+    let relocation = relocate::Relocation::new(&layout, &contents, options, id);
     let needs_tree = relocation.apply(&mut contents, &mut found);
     let mut scripts = tree::licence(tree, &files, &layout, id);
-    if needs_tree {
+    if needs_tree && !options.is_trusted {
+        let message = format!(
+            "`{}` names its own files by `${{{}}}`, which leads nowhere, as it is not trusted",
+            id.label, layout.format.variables.0
+        );
+        found.push(
+            Diagnostic::new(Code::LeftOut, message).in_file(&info.prefix).with_hint(choose::TRUST),
+        );
+    } else if needs_tree {
         scripts = tree::whole(&files, &layout, &relocation, scripts, &mut found);
     }
     if seen.is_empty() && contents.permissions.is_empty() {

@@ -5,10 +5,10 @@ use std::{collections::HashSet, sync::Arc};
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::{Contents, broken, choose::Inspect, layout::Layout};
+use super::{Contents, broken, choose::Inspect, is_grant, layout::Layout};
 use crate::{
     base::{
-        diagnostic::{Code, Diagnostic, Diagnostics, Severity},
+        diagnostic::{Code, Diagnostic, Diagnostics, Severity, quoted},
         text::{
             Named, TextFile, front_matter, json, line_breaks, name, toml,
             yaml::{Fields, Yaml, lenient},
@@ -201,7 +201,8 @@ impl<'a> Reader<'a> {
                 Ok(Page { name, keys: head.keys, body: body.to_owned() })
             };
             let unusable = |why| Diagnostic::new(Code::InvalidValue, why).in_file(&origin);
-            let reading = page.and_then(|page| read(page).map_err(unusable));
+            let reading =
+                page.and_then(|page| self.translate(page, read, &origin).map_err(unusable));
             if let Some(item) =
                 self.tolerating(&format!("`{}`", entry.path), |found| found.keep(reading))
             {
@@ -211,9 +212,40 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads `page`. A package's subagent loses the keys that run or grant something, with `trust`
+    /// too, as it does when its own engine loads it from a plugin.
+    fn translate(&mut self, mut page: Page, read: fn(Page) -> Reading, origin: &Origin) -> Reading {
+        let granting: Vec<_> = page.keys.keys().filter(|key| is_grant(key)).cloned().collect();
+        let limits = page.keys.get("permissionMode").is_some_and(|mode| mode == "plan");
+        if self.id.is_repo() || granting.is_empty() || limits {
+            return read(page);
+        }
+        let whole = read(Page {
+            name: page.name.clone(),
+            keys: page.keys.clone(),
+            body: page.body.clone(),
+        })?;
+        if whole.kind != ItemKind::Subagent {
+            return Ok(whole);
+        }
+        let message = format!(
+            "{} of subagent `{}` is left out, as a package's subagent cannot have that",
+            quoted(&granting),
+            whole.name
+        );
+        self.found.push(Diagnostic::new(Code::LeftOut, message).in_file(origin));
+        page.keys.retain(|key, _| !is_grant(key));
+        read(page)
+    }
+
     fn page(&mut self, owner: Target, entry: &Entry, item: &Translation, body: Prose) {
         let (mut keys, origin, name) = (item.source_keys(owner), body.origin.clone(), &item.name);
         keys.shift_remove("compile_to");
+        if item.is_own && !self.id.is_repo() && item.kind != ItemKind::Document {
+            let message =
+                format!("`{name}` reaches {} alone, as it depends on that engine", owner.title);
+            self.found.push(Diagnostic::new(Code::LeftOut, message).in_file(&origin));
+        }
         match item.kind {
             ItemKind::Command => {
                 let command = self.take(name, &origin, |found| {

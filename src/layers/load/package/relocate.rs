@@ -1,7 +1,13 @@
 //! Makes a package's names and paths work in the place: its prefix, its root variable, and the
 //! `plugin:name` by which it refers to its own items.
 
-use std::{borrow::Cow, cell::Cell, collections::HashMap};
+use std::{
+    borrow::Cow,
+    cell::Cell,
+    collections::{HashMap, HashSet},
+};
+
+use serde_json::{Map, Value};
 
 use super::{Contents, broken, layout::Layout};
 use crate::{
@@ -10,6 +16,7 @@ use crate::{
         text::{as_text, edited, is_word_char, name},
     },
     engines::PROJECT_VARIABLE,
+    layers::manifest::PackageOptions,
     model::{Asset, Content, Hook, Item, LayerId, Server, Tool},
 };
 
@@ -20,6 +27,10 @@ pub(super) struct Relocation<'a> {
     /// `plugin:` and the like, each with the names that may follow and what both together become.
     references: Vec<(String, HashMap<String, String>)>,
     prefix: &'a str,
+    /// The names of its skills, commands and subagents, without the prefix.
+    names: HashSet<String>,
+    /// Without trust, its variables stay as they are.
+    is_trusted: bool,
     variables: (&'static str, &'static str),
     /// Where its tree is delivered, from the top of the place.
     folder: String,
@@ -29,12 +40,19 @@ pub(super) struct Relocation<'a> {
 }
 
 impl<'a> Relocation<'a> {
-    pub fn new(layout: &Layout, contents: &Contents, prefix: &'a str, id: &LayerId) -> Self {
+    pub fn new(
+        layout: &Layout,
+        contents: &Contents,
+        options: &'a PackageOptions,
+        id: &LayerId,
+    ) -> Self {
+        let prefix = options.prefix.as_str();
         let plugin = layout.manifest["name"].as_str().unwrap_or(id.name());
         let skills = contents.skills.iter().map(|it| &it.name);
         let names = skills
             .chain(contents.commands.iter().map(|it| &it.name))
             .chain(contents.subagents.iter().map(|it| &it.name));
+        let own = names.clone().cloned().collect();
         let items = names
             .map(|name| name.replace('/', ":"))
             .map(|name| (name.clone(), format!("{prefix}{name}")));
@@ -57,6 +75,8 @@ impl<'a> Relocation<'a> {
         Self {
             references,
             prefix,
+            names: own,
+            is_trusted: options.is_trusted,
             variables: layout.format.variables,
             folder: id.scripts_folder(),
             data,
@@ -69,7 +89,8 @@ impl<'a> Relocation<'a> {
         for document in &mut contents.documents {
             self.prose(&mut document.spec.body.text);
         }
-        for Item { name, spec: skill, .. } in &mut contents.skills {
+        for Item { name, spec: skill, targeting, .. } in &mut contents.skills {
+            self.keys(targeting.blocks.iter_mut().map(|it| &mut it.1).chain([&mut skill.extra]));
             name.insert_str(0, self.prefix);
             (skill.home, skill.compile_to) = (None, None);
             self.prose(&mut skill.description);
@@ -82,7 +103,8 @@ impl<'a> Relocation<'a> {
             );
             skill.assets.iter_mut().for_each(|asset| self.file(asset));
         }
-        for Item { name, spec: command, .. } in &mut contents.commands {
+        for Item { name, spec: command, targeting, .. } in &mut contents.commands {
+            self.keys(targeting.blocks.iter_mut().map(|it| &mut it.1).chain([&mut command.extra]));
             name.insert_str(0, self.prefix);
             command
                 .description
@@ -96,7 +118,8 @@ impl<'a> Relocation<'a> {
                     .flatten(),
             );
         }
-        for Item { name, spec: subagent, .. } in &mut contents.subagents {
+        for Item { name, spec: subagent, targeting, .. } in &mut contents.subagents {
+            self.keys(targeting.blocks.iter_mut().map(|it| &mut it.1));
             name.insert_str(0, self.prefix);
             subagent.compile_to = None;
             self.prose(&mut subagent.description);
@@ -129,6 +152,29 @@ impl<'a> Relocation<'a> {
     fn prose(&self, text: &mut String) {
         let new = self.with_names(text, true);
         *text = self.with_root(&new, &self.folder).unwrap_or_else(|| new.into_owned());
+        if self.is_trusted && !self.variables.1.is_empty() {
+            *text =
+                text.replace(&format!("${{{}}}", self.variables.1), &format!("~/{}", self.data));
+        }
+    }
+
+    /// Rewrites the front matter that is passed on as it is.
+    fn keys<'k>(&self, maps: impl Iterator<Item = &'k mut Map<String, Value>>) {
+        for (key, value) in maps.flatten() {
+            self.value(value, ["agent", "skills"].contains(&key.as_str()));
+        }
+    }
+
+    fn value(&self, value: &mut Value, names_items: bool) {
+        match value {
+            Value::String(text) if names_items && self.names.contains(text) => {
+                text.insert_str(0, self.prefix);
+            }
+            Value::String(text) => self.prose(text),
+            Value::Array(values) => values.iter_mut().for_each(|it| self.value(it, names_items)),
+            Value::Object(keys) => keys.values_mut().for_each(|it| self.value(it, false)),
+            _ => {}
+        }
     }
 
     fn tools<'t>(&self, tools: impl Iterator<Item = &'t mut Tool>) {
@@ -167,7 +213,7 @@ impl<'a> Relocation<'a> {
         text
     }
 
-    /// `text` with `folder` for the root variable. `None` if it does not have the variable.
+    /// `text` with `folder` for the root variable. `None` if it stays as it is.
     fn with_root(&self, text: &str, folder: &str) -> Option<String> {
         let root = self.variables.0;
         if !text.contains(root) {
@@ -177,7 +223,7 @@ impl<'a> Relocation<'a> {
             .replace(&format!("${{{root}}}"), folder)
             .replace(&format!("${root}/"), &format!("{folder}/"));
         self.needs_tree.set(self.needs_tree.get() || new != text);
-        Some(new.replace("${/}", "/"))
+        self.is_trusted.then(|| new.replace("${/}", "/"))
     }
 
     /// `text` with the placeholders of a layer for the package's variables, and whether it had the root.

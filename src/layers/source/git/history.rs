@@ -14,6 +14,7 @@ use super::{
     Error, process,
     work_tree::{reader, text},
 };
+use crate::base::text::BOM;
 use crate::base::text::name;
 
 /// Options that keep a person's settings from changing what a diff looks like.
@@ -77,7 +78,11 @@ impl History<'_> {
             let added = lines.filter(|line| !line.starts_with("+++ "));
             Some((
                 id,
-                added.filter_map(|it| Some(it.strip_prefix('+')?.trim().to_owned())).collect(),
+                added
+                    .filter_map(|it| {
+                        Some(it.strip_prefix('+')?.trim_start_matches(BOM).trim().to_owned())
+                    })
+                    .collect(),
             ))
         };
         Ok(log.split('\0').filter_map(commit).collect())

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::base::text::BOM;
+use crate::base::{disk::worktrees, text::BOM};
 
 /// The most configuration files to read. The limit ends a cycle of `include`s.
 const MAX_FILES: usize = 64;
@@ -27,7 +27,7 @@ pub(super) struct Config {
 impl Config {
     /// Reads the configuration of the repository or worktree at `top`.
     pub fn read(top: &Path) -> Self {
-        let (git_dir, common_dir) = git_dirs(top);
+        let (git_dir, common_dir) = worktrees::git_dirs(top);
         let home = variable("HOME").or_else(env::home_dir).unwrap_or_default();
         let personal = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
 
@@ -71,16 +71,6 @@ pub(super) fn text(path: &Path) -> Option<String> {
 
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
-/// The git folder of a worktree, and the one that all worktrees of its repository share.
-fn git_dirs(top: &Path) -> (PathBuf, PathBuf) {
-    let own = top.join(".git");
-    // In a linked worktree or a submodule, `.git` is a file that names the folder.
-    let named = text(&own).and_then(|text| Some(top.join(text.strip_prefix("gitdir:")?.trim())));
-    let Some(git_dir) = named else { return (own.clone(), own) };
-    let common_dir = git_dir.join(text(&git_dir.join("commondir")).unwrap_or_default().trim());
-    (git_dir, common_dir)
 }
 
 /// Each setting's section and key in lower case, and its value.

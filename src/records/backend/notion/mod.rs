@@ -1,10 +1,12 @@
 //! The `notion` backend: a database for each role.
 
+mod body;
 mod client;
 mod id;
 mod property;
 mod query;
 mod row;
+mod scope;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -18,7 +20,7 @@ pub(crate) use id::Id;
 use query::RowQuery;
 
 use super::{
-    Backend, Collections, Pulled, Update,
+    Backend, Collections, Pass, Pulled, Update,
     bindings::{Collection, Database},
 };
 use crate::{
@@ -37,8 +39,12 @@ pub(crate) struct Notion<'a> {
     client: Client<'a>,
     settings: &'a Settings,
     databases: &'a Collections<Database>,
+    /// The names of the org's solutions, which are the scopes that its places have.
+    solutions: Vec<String>,
+    /// The fields whose relation was checked to lead to a database that is shared.
+    shared: BTreeSet<(Role, Field)>,
     /// A cache of page titles by id, for relations that give a scope, a topic or the like.
-    titles: HashMap<String, String>,
+    titles: HashMap<String, Option<String>>,
     /// The fields that Notion did not compute, so that each is warned about once.
     uncomputed: BTreeSet<(Role, Field)>,
     /// The label fields that had an unreadable value, so that each is warned about once.
@@ -90,6 +96,7 @@ impl Bookmark {
 impl<'a> Notion<'a> {
     pub fn new(
         databases: &'a Collections<Database>,
+        solutions: Vec<String>,
         access: Access,
         settings: &'a Settings,
     ) -> Result<Self, Diagnostic> {
@@ -97,6 +104,8 @@ impl<'a> Notion<'a> {
             client: Client::new(access, settings)?,
             settings,
             databases,
+            solutions,
+            shared: BTreeSet::new(),
             titles: HashMap::new(),
             uncomputed: BTreeSet::new(),
             unreadable: BTreeSet::new(),
@@ -127,11 +136,12 @@ impl<'a> Notion<'a> {
     }
 
     /// Reads the data source's schema for a full pass. Returns a new bookmark, and the bound fields
-    /// that have no property.
+    /// that have no property. `last` is the bookmark of the pass before.
     fn read_schema(
         &mut self,
         role: Role,
         binding: &Collection<Database>,
+        last: Option<&Bookmark>,
     ) -> Result<(Bookmark, Vec<Field>), Diagnostic> {
         let (data_source, schema) = self.data_source(role, &binding.address)?;
         let (mut properties, mut missing) = (BTreeMap::new(), Vec::new());
@@ -153,10 +163,11 @@ impl<'a> Notion<'a> {
         for &field in missing.iter().filter(|field| Field::LABELS.contains(field)) {
             require_label(role, binding, field, &names)?;
         }
-        for &field in missing
-            .iter()
-            .filter(|field| binding.aliases.contains_key(field) || **field == Field::Status)
-        {
+        let last = last.filter(|last| last.data_source == data_source);
+        scope::require_known(role, binding, &missing, last, &names)?;
+        let is_meant =
+            |field: &&Field| binding.aliases.contains_key(field) && !binding.disowns(**field);
+        for &field in missing.iter().filter(is_meant) {
             let name = binding.name_of(field);
             let message = format!(
                 "the database of `{}` has no property `{name}` for the field {}",
@@ -198,7 +209,7 @@ impl<'a> Notion<'a> {
                 let edited = row["last_edited_time"].as_str().and_then(|time| time.parse().ok());
                 self.newest_edit = self.newest_edit.max(edited);
                 is_outdated |= bookmark.is_outdated_by(&row, role, binding);
-                if let Some(update) = self.read_row(role, binding, bookmark, row).map_err(failed)? {
+                if let Some(update) = self.read_row(role, binding, bookmark, row)? {
                     sink(update)?;
                 }
             }
@@ -319,23 +330,23 @@ impl Backend for Notion<'_> {
     fn pull(
         &mut self,
         role: Role,
-        resume: Option<&Pulled>,
+        pass: Pass<'_>,
         sink: &mut dyn FnMut(Update) -> Result<()>,
     ) -> Result<Pulled> {
         let Some(binding) = self.databases.get(&role) else { return Ok(Pulled::default()) };
-        let resumed = resume.and_then(|last| {
-            Some((serde_json::from_str(&last.bookmark).ok()?, last.missing.clone()))
-        });
+        let last: Option<Bookmark> =
+            pass.last.and_then(|last| serde_json::from_str(&last.bookmark).ok());
+        let resume = if pass.is_full { None } else { pass.last };
         self.newest_edit = resume.and_then(|last| last.newest_edit);
-        let is_resumed = resumed.is_some();
-        let (mut bookmark, mut missing) = match resumed {
-            Some(resumed) => resumed,
-            None => self.read_schema(role, binding)?,
+        let is_resumed = resume.is_some() && last.is_some();
+        let (mut bookmark, mut missing) = match (resume, last) {
+            (Some(resume), Some(last)) => (last, resume.missing.clone()),
+            (_, last) => self.read_schema(role, binding, last.as_ref())?,
         };
         // Adding or deleting a property changes no row's edit time. So when an edited row reveals
         // such a change, every row is read again.
         if self.read_rows(role, binding, &mut bookmark, sink)? && is_resumed {
-            let (new_bookmark, new_missing) = self.read_schema(role, binding)?;
+            let (new_bookmark, new_missing) = self.read_schema(role, binding, Some(&bookmark))?;
             if new_missing != missing {
                 (bookmark, missing) = (new_bookmark, new_missing);
                 self.read_rows(role, binding, &mut bookmark, sink)?;

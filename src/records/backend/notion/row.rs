@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Bookmark, Error, Id, Notion, property, query};
+use super::{Bookmark, Error, Id, Notion, body, failure, property, query, scope};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, quoted},
@@ -17,8 +17,9 @@ use crate::{
     },
     records::{
         backend::{
-            Update,
+            Update, adr,
             bindings::{Collection, Database},
+            unknown_status,
         },
         decisions::closed_label,
     },
@@ -33,24 +34,25 @@ impl Notion<'_> {
         binding: &Collection<Database>,
         bookmark: &Bookmark,
         mut row: Value,
-    ) -> Result<Option<Update>, Error> {
+    ) -> Result<Option<Update>, Diagnostic> {
+        let failed = |error| failure(role, &error);
         if row["object"].as_str().is_some_and(|object| object != "page") {
             return Ok(None);
         }
         let id = row["id"]
             .as_str()
             .and_then(Id::parse)
-            .ok_or_else(|| Error::Malformed("has a row with no id".into()))?;
+            .ok_or_else(|| failed(Error::Malformed("has a row with no id".into())))?;
         if !row["properties"].is_object() && row["in_trash"] != true {
-            row = self.page(&id)?.unwrap_or_else(|| json!({ "in_trash": true }));
+            row = self.page(&id).map_err(failed)?.unwrap_or_else(|| json!({ "in_trash": true }));
         }
         if row["in_trash"] == true {
             return Ok(Some(Update::Delete(id.to_string())));
         }
 
-        let properties = row["properties"]
-            .as_object()
-            .ok_or_else(|| Error::Malformed(format!("has no properties for the row {id}")))?;
+        let properties = row["properties"].as_object().ok_or_else(|| {
+            failed(Error::Malformed(format!("has no properties for the row {id}")))
+        })?;
         let mut record =
             Record::new(id.to_string(), row["url"].as_str().unwrap_or_default().to_owned());
         record.created = row["created_time"]
@@ -63,6 +65,7 @@ impl Notion<'_> {
             .flat_map(property::values);
         record.aliases = numbers.collect::<Vec<_>>().join("\n");
 
+        self.require_readable(role, binding, bookmark, &row)?;
         for &field in role.fields() {
             let Some(property) = bookmark.property(&row, binding, field) else { continue };
             if property::value_type(property) == "unsupported" {
@@ -70,9 +73,10 @@ impl Notion<'_> {
             }
             let whole = property::may_be_truncated(property)
                 .then(|| self.whole_property(&id, property))
-                .transpose()?;
+                .transpose()
+                .map_err(failed)?;
             let property = whole.as_ref().unwrap_or(property);
-            record.set(field, &self.field_values(field, property)?);
+            record.set(field, &self.field_values(role, field, property)?);
             if field == Field::Source {
                 // A URL may point to any page, but a relation or a bare id should name a record.
                 let is_id = |value: &String| !value.contains('/') && Id::parse(value).is_some();
@@ -84,7 +88,39 @@ impl Notion<'_> {
                 self.read_label(role, field, property, &mut record)?;
             }
         }
+        if role == Role::Decisions {
+            let written = &record[Field::Status];
+            let known = binding.statuses.known(written).map(str::to_owned).ok_or_else(|| {
+                unknown_status(written, "`statuses` in the binding of `decision-log`")
+                    .in_file(&record.location)
+            })?;
+            record[Field::Status] = known;
+            if record[Field::Decision].is_empty() {
+                self.read_body(&id, &mut record).map_err(failed)?;
+            }
+            // A click on "New" leaves such a row, and with no status it would be in force.
+            if [Field::Title, Field::Status, Field::Decision]
+                .iter()
+                .all(|&it| record[it].is_empty())
+            {
+                return Ok(Some(Update::Delete(record.id)));
+            }
+        }
         Ok(Some(Update::Put(Box::new(record))))
+    }
+
+    /// Takes the decision from the body of its page.
+    fn read_body(&mut self, page: &Id, record: &mut Record) -> Result<(), Error> {
+        let reply = match self.client.get(&format!("pages/{page}/markdown")) {
+            // The page went to the trash after the query.
+            Err(error) if error.status() == Some(404) => return Ok(()),
+            reply => reply?,
+        };
+        let body = reply["markdown"]
+            .as_str()
+            .ok_or_else(|| Error::Malformed("has no `markdown`".into()))?;
+        adr::read_prose(record, &body::as_common_mark(body));
+        Ok(())
     }
 
     /// Adds the strictest value of `property` to the record's label. An unreadable value might have
@@ -95,11 +131,11 @@ impl Notion<'_> {
         field: Field,
         property: &Value,
         record: &mut Record,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Diagnostic> {
         let mut is_readable = property::value_type(property) != "unsupported"
             && !property::may_be_truncated(property);
         let label = &mut record.label;
-        for value in self.field_values(field, property)? {
+        for value in self.field_values(role, field, property)? {
             // People decorate the word, as in "🔒 Restricted".
             let word =
                 Value::from(value.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase());
@@ -138,8 +174,7 @@ impl Notion<'_> {
         }
     }
 
-    /// Warns that Notion did not compute a field. The field then reads as empty, which matters
-    /// because a decision with no scope goes to every scope.
+    /// Warns that Notion did not compute a field, which then reads as empty.
     fn warn_of_uncomputed(&mut self, role: Role, field: Field, record: &Record) {
         if self.uncomputed.insert((role, field)) {
             let message = format!(
@@ -153,7 +188,12 @@ impl Notion<'_> {
         }
     }
 
-    fn field_values(&mut self, field: Field, property: &Value) -> Result<Vec<String>, Error> {
+    fn field_values(
+        &mut self,
+        role: Role,
+        field: Field,
+        property: &Value,
+    ) -> Result<Vec<String>, Diagnostic> {
         match (field, property::value_type(property)) {
             (Field::Status, "checkbox" | "boolean") => {
                 let status = |checked| if checked == "true" { "Active" } else { "Inactive" };
@@ -167,7 +207,22 @@ impl Notion<'_> {
                 | Field::Classification
                 | Field::Trust,
                 "relation",
-            ) => property::values(property).into_iter().map(|page| self.title(page)).collect(),
+            ) => {
+                let title = |page: String| match self.title(&page) {
+                    Ok(None) if scope::is_guarded(field) => {
+                        let why = format!("the page {page} is deleted, untitled or not shared");
+                        Err(scope::unreadable(
+                            role,
+                            field,
+                            &why,
+                            "share that page with the integration, or relate the row to another",
+                        ))
+                    }
+                    Ok(title) => Ok(title.unwrap_or(page)),
+                    Err(error) => Err(failure(role, &error)),
+                };
+                property::values(property).into_iter().map(title).collect()
+            }
             _ if field.is_link() => Ok(property::references(property)),
             _ => Ok(property::values(property)),
         }
@@ -181,24 +236,21 @@ impl Notion<'_> {
         }
     }
 
-    /// The title of a related page, or else its id.
-    fn title(&mut self, page: String) -> Result<String, Error> {
-        if let Some(title) = self.titles.get(&page) {
+    /// The title of a related page, if that can be read.
+    fn title(&mut self, page: &str) -> Result<Option<String>, Error> {
+        if let Some(title) = self.titles.get(page) {
             return Ok(title.clone());
         }
         let found =
-            Id::parse(&page).map(|id| self.page(&id)).transpose()?.flatten().unwrap_or_default();
+            Id::parse(page).map(|id| self.page(&id)).transpose()?.flatten().unwrap_or_default();
         let properties =
             found["properties"].as_object().into_iter().flat_map(serde_json::Map::values);
         let title = properties
             .filter(|property| property["type"] == "title")
             .flat_map(property::values)
             .next();
-        Ok(self
-            .titles
-            .entry(page)
-            .or_insert_with_key(|id| title.unwrap_or_else(|| id.clone()))
-            .clone())
+        self.titles.insert(page.to_owned(), title.clone());
+        Ok(title)
     }
 
     /// Fetches all elements of a truncated `property`. Notion lists them from the first, one per

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::{
     Workspace,
+    change::Change,
     editor::{Editor, SourceFile, hash},
     in_force,
     proposal::Proposal,
@@ -23,7 +24,7 @@ use crate::{
         disk::{self, Access, Blob, FolderLock, Transaction},
         text::diff::patch,
     },
-    build::pipeline::Compiler,
+    build::{apply::backup, pipeline::Compiler},
     model::paths::MANIFEST,
     select::route::Graph,
 };
@@ -37,6 +38,9 @@ pub(crate) struct Applied {
     pub proposal_ids: Vec<String>,
     /// The files that were written in the place.
     pub files: Vec<String>,
+    /// For each file that lost a text, a note that says where its old bytes are.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub saved: Vec<String>,
     /// Where the patch for the org's source was saved, if the change needs one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch_file: Option<PathBuf>,
@@ -145,6 +149,14 @@ impl Editor<'_> {
                 self.workspace.redact_diff(&applied.patch, upstream.iter().map(|(file, _)| file));
         }
 
+        let Workspace { settings, place, .. } = self.workspace;
+        if approved.iter().any(|proposal| matches!(proposal.payload, Change::UpdateDoc(_))) {
+            for (file, old) in own.iter().filter_map(|(file, _)| Some((&file.path, saved(file)?))) {
+                applied
+                    .saved
+                    .push(backup::save(settings, place.root(), file, file, old)?.one_line());
+            }
+        }
         let mut intent = Intent { approved, writes: Vec::new() };
         let mut transaction = Transaction::new(lock);
         for (file, text) in &own {

@@ -24,9 +24,14 @@ use crate::{
     },
 };
 
+/// Selects the rows of the journal that one worktree wrote. Only its own files can settle them.
+const OF_WORKTREE: &str = "FROM journal WHERE coalesce(body ->> 'worktree', '') = ?1";
+
 /// Recovers from a command that was killed, if there was one.
 pub(crate) fn recover(place: &Place, settings: &Settings, state: &State) -> Result<()> {
-    if state.count("SELECT count(*) FROM journal", [])? > 0 || disk::has_staging(place.root()) {
+    if state.count(&format!("SELECT count(*) {OF_WORKTREE}"), [&state.worktree])? > 0
+        || disk::has_staging(place.root())
+    {
         lock(place, settings, state)?;
     }
     Ok(())
@@ -35,7 +40,7 @@ pub(crate) fn recover(place: &Place, settings: &Settings, state: &State) -> Resu
 /// Locks the place for writing, and brings the database up to date with any killed approval.
 pub(crate) fn lock(place: &Place, settings: &Settings, state: &State) -> Result<FolderLock> {
     let lock = place.lock(Access::Write, settings)?;
-    for row in state.records("SELECT body FROM journal", [])? {
+    for row in state.records(&format!("SELECT body {OF_WORKTREE}"), [&state.worktree])? {
         let outcome = match row {
             JournalRow::Intent(intent) if intent.has_happened(&lock)? => intent,
             JournalRow::Intent(_) => Intent::default(),
@@ -77,7 +82,8 @@ impl FileWrite {
 
 impl Intent {
     pub fn record(&self, state: &State) -> Result<()> {
-        state.execute("INSERT INTO journal (body) VALUES (?1)", [to_json(self)]).map(drop)
+        let statement = "INSERT INTO journal (body) VALUES (json_set(?1, '$.worktree', ?2))";
+        state.execute(statement, [&to_json(self), &state.worktree]).map(drop)
     }
 
     /// Whether the transaction went through. A file that someone has edited since has neither hash,
@@ -129,7 +135,7 @@ impl Intent {
                     state.save_proposal(&other)?;
                 }
             }
-            state.execute("DELETE FROM journal", []).map(drop)
+            state.execute(&format!("DELETE {OF_WORKTREE}"), [&state.worktree]).map(drop)
         })
     }
 }

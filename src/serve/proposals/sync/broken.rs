@@ -1,4 +1,5 @@
-//! Loads a place in which some `source` is broken, so that `sync_docs` can report on it.
+//! Loads a place in which some `source` is broken, so that its other documents can be served, and
+//! `sync_docs` can report on it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +8,7 @@ use serde::Deserialize;
 use super::bytes;
 use crate::{
     base::{
-        diagnostic::Result,
+        diagnostic::{Code, Diagnostic, Result},
         disk::{Access, Blob, Folder},
         settings::Settings,
         text::{
@@ -28,20 +29,30 @@ use crate::{
 /// A document of the repo layer whose `source` gives no text.
 #[derive(Debug)]
 pub(crate) struct Broken {
-    pub(super) id: String,
+    pub id: String,
+    /// The document's own file.
+    path: String,
     pub(super) anchor: String,
     pub(super) kind: AnchorError,
 }
 
 impl Broken {
+    pub fn error(&self) -> Diagnostic {
+        let message =
+            format!("`{}` is missing, as its source `{}` gives no text", self.id, self.anchor);
+        Diagnostic::new(Code::MissingFile, message)
+            .in_file(&self.path)
+            .with_hint("correct its `source`")
+    }
+
     /// The `kind` of the finding for this document.
     pub(super) fn finding_kind(&self) -> &'static str {
         self.kind.into()
     }
 }
 
-/// Loads `place` even if the `source` of a repo document is broken, which stops every other
-/// command. Each such document gets a placeholder text, and is listed in the result.
+/// Loads `place` even if the `source` of a repo document is broken, which stops a
+/// build. Each such document gets a placeholder text, and is listed in the result.
 pub(crate) fn load_place(place: &Place, settings: &Settings) -> Result<(LoadedPlace, Vec<Broken>)> {
     #[derive(Deserialize)]
     struct SourceKey {
@@ -73,8 +84,8 @@ pub(crate) fn load_place(place: &Place, settings: &Settings) -> Result<(LoadedPl
     let loaded = Compiler::new(settings.clone()).load_with_overlay(place, &lock, stand_ins)?;
     let documents = loaded.corpus.documents.iter();
     let broken = documents.filter(|it| it.origin.layer.id.is_repo()).filter_map(|it| {
-        let (anchor, kind) = breaks.remove(&name::join(LAYER, &it.origin.path))?;
-        Some(Broken { id: it.id.clone(), anchor, kind })
+        let (path, (anchor, kind)) = breaks.remove_entry(&name::join(LAYER, &it.origin.path))?;
+        Some(Broken { id: it.id.clone(), path, anchor, kind })
     });
     let broken = broken.collect();
     Ok((loaded, broken))

@@ -5,6 +5,8 @@
 
 mod broken;
 
+pub(crate) use broken::{Broken, load_place};
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
@@ -28,7 +30,6 @@ use crate::{
     model::opencontext::NonEmpty,
     select::route::{Graph, Node, Source},
 };
-pub(crate) use broken::{Broken, load_place};
 
 const ALGORITHM: &str = "staleness/1";
 /// The most paths that one finding lists.
@@ -170,7 +171,7 @@ impl Workspace<'_> {
                 )?;
             }
             for broken in broken {
-                let Broken { id, anchor, kind } = broken;
+                let Broken { id, anchor, kind, .. } = broken;
                 let detail = format!("its `source`, `{anchor}`, gives no text");
                 let (file, _) = anchor::file_of(anchor);
                 let mut found =

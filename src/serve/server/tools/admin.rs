@@ -102,9 +102,10 @@ arguments! {
     ConfirmArgs { preview_hash: String }
     ListProposalsArgs { status: Option<ProposalStatus>, limit: Option<u32>, offset: Option<usize> }
     ProposalArgs { proposal_id: String }
-    ApproveArgs { proposal_id: String, modifications: Option<Fields> }
+    ApproveArgs { proposal_id: String, modifications: Option<Fields>, allow_cut: Option<bool> }
     RejectArgs { proposal_id: String, reason: String }
     BundleArgs { bundle_id: String }
+    ApproveBundleArgs { bundle_id: String, allow_cut: Option<bool> }
     ArchiveArgs { days: Option<u32> }
     ListObservationsArgs {
         event_type: Option<EventType>,
@@ -189,7 +190,9 @@ fn get_proposal(
 
 fn approve_proposal(service: &mut Service, args: ApproveArgs) -> Result<Reply> {
     let modifications = Modifications(args.modifications.unwrap_or_default());
-    write_layer(service, |workspace| workspace.approve(&args.proposal_id, &modifications))
+    write_layer(service, |workspace| {
+        workspace.approve(&args.proposal_id, &modifications, (args.allow_cut == Some(true)).into())
+    })
 }
 
 fn reject_proposal(service: &mut Service, args: RejectArgs) -> Result<Reply> {
@@ -204,11 +207,10 @@ fn preflight_proposal_bundle(
     reply_with(service, |workspace| workspace.preflight(&bundle_id))
 }
 
-fn approve_proposal_bundle(
-    service: &mut Service,
-    BundleArgs { bundle_id }: BundleArgs,
-) -> Result<Reply> {
-    write_layer(service, |workspace| workspace.approve_bundle(&bundle_id))
+fn approve_proposal_bundle(service: &mut Service, args: ApproveBundleArgs) -> Result<Reply> {
+    let ApproveBundleArgs { bundle_id, allow_cut } = args;
+    let cuts = (allow_cut == Some(true)).into();
+    write_layer(service, |workspace| workspace.approve_bundle(&bundle_id, cuts))
 }
 
 fn check_upgrade(service: &mut Service, _: NoArguments) -> Result<Reply> {

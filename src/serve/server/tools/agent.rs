@@ -18,8 +18,11 @@ use crate::{
         route::Request,
     },
     serve::{
-        proposals::{invalid, observation::NewObservation, to_json},
-        server::Service,
+        proposals::{observation::NewObservation, to_json},
+        server::{
+            Service,
+            fit::{self, Shortened},
+        },
     },
 };
 
@@ -33,13 +36,7 @@ pub(crate) fn tools() -> Vec<Tool> {
             "The documents that govern these files. Call it before you edit.",
             compile_context,
         ),
-        Tool::writing(
-            "observe",
-            "Report missing or wrong context for review. Payload of compile_miss (give both \
-             related ids): {target_files, review_comment, missing_doc?, target_doc_id?}; of \
-             review_correction: {file_path, correction, target_doc_id?, proposed_content?}.",
-            observe,
-        ),
+        Tool::writing("observe", "Report missing or wrong context for review.", observe),
         Tool::reading("get_compile_audit", "Why a compile gave what it did.", get_compile_audit),
         Tool::reading("get_known_tags", "The tags for intent_tags.", get_known_tags),
         Tool::reading(
@@ -52,11 +49,15 @@ pub(crate) fn tools() -> Vec<Tool> {
             "Preview a first layer from a template. Writes nothing.",
             init_detect,
         ),
-        Tool::reading("get_document", "One document, by id or file name.", get_document),
+        Tool::reading(
+            "get_document",
+            "One document, by id or file name. If it gives next_offset, call again with that offset.",
+            get_document,
+        ),
         Tool::reading("search", "Find documents by their words.", search),
         Tool::reading(
             "recall",
-            "The org's decisions and activity since the build, or a search of them.",
+            "Decisions and activity since the build, or a search of them.",
             recall,
         ),
     ]
@@ -66,7 +67,7 @@ arguments! {
     AuditArgs { compile_id: String }
     StatusArgs { window_hours: Option<u32> }
     DetectArgs { project_root: String, skip_template: Option<bool> }
-    DocumentArgs { doc_id: String }
+    DocumentArgs { doc_id: String, offset: Option<usize>, max_inline_bytes: Option<usize> }
     SearchArgs { query: String, limit: Option<u32> }
     RecallArgs { search: Option<String>, scope: Option<String>, limit: Option<u32> }
 }
@@ -97,7 +98,8 @@ struct SearchResult<'a> {
 }
 
 fn compile_context(service: &mut Service, request: Request) -> Result<Reply> {
-    let (current, budget) = (service.current()?, request.budget());
+    let request = Request { room: Some(service.max_reply), ..request };
+    let (current, budget, cap) = (service.current()?, request.budget(), request.cap());
     let mut answer = service.compile(&current, request)?;
     if let Some(overrun) = &answer.trace.overrun {
         return Ok(Reply::failure(overrun));
@@ -105,6 +107,9 @@ fn compile_context(service: &mut Service, request: Request) -> Result<Reply> {
     let text = to_json(&answer);
     if text.len() <= budget {
         return Ok(Reply::Success(text));
+    } else if let Some(cap) = cap {
+        answer.shorten(cap);
+        return Ok(Reply::success(&answer));
     }
     answer.notices.push(format!(
         "`max_inline_bytes` counts the texts alone: with all else, this answer has {} bytes",
@@ -157,17 +162,20 @@ fn init_detect(service: &mut Service, args: DetectArgs) -> Result<Reply> {
     Ok(Reply::success(&preview))
 }
 
-fn get_document(service: &mut Service, DocumentArgs { doc_id }: DocumentArgs) -> Result<Reply> {
-    service.document(&doc_id)
+fn get_document(service: &mut Service, args: DocumentArgs) -> Result<Reply> {
+    let DocumentArgs { doc_id, offset, max_inline_bytes } = args;
+    service.document(&doc_id, offset.unwrap_or(0), max_inline_bytes.unwrap_or(service.max_reply))
 }
 
 fn search(service: &mut Service, SearchArgs { query, limit }: SearchArgs) -> Result<Reply> {
     let current = service.current()?;
     let query: String = query.chars().take(MAX_QUERY_CHARACTERS).collect();
     let mut hits = current.loaded.corpus.knowledge.search(&current.scope, Terms::default(), &query);
+    hits.retain(|hit| current.breakage(&hit.id).is_none());
     hits.truncate(within("limit", limit, 10, 1..=100)? as usize);
     let results = hits.iter().map(|hit| SearchResult { hit, doc_id: &hit.id }).collect();
-    Ok(Reply::success(&SearchResults { results }))
+    let (results, left_out) = fit::leading(results, service.max_reply, |it| to_json(it).len());
+    Ok(Reply::success(&Shortened { reply: SearchResults { results }, left_out }))
 }
 
 fn recall(service: &mut Service, RecallArgs { search, scope, limit }: RecallArgs) -> Result<Reply> {
@@ -176,17 +184,18 @@ fn recall(service: &mut Service, RecallArgs { search, scope, limit }: RecallArgs
     let org_layer = layers.iter().find(|layer| layer.id.kind == LayerKind::Org);
     let org_policy = org_layer.and_then(|layer| layer.policy.as_ref());
     let reader = Clearance::new(current.scope.clone(), org_policy);
-    let org = manifest
-        .org
-        .as_ref()
-        .ok_or_else(|| invalid("this place extends no org", "add `- org: <name>` to `extends`"))?;
     let asked = RecallQuery {
         scope: scope.as_deref(),
         search: search.as_deref(),
         limit: within("limit", limit, 10, 1..=100)?,
     };
-    let (org, place) = (&org.name.value, Some((&service.place, manifest)));
-    let mirror =
-        Compiler::new(service.settings.clone()).require_mirror(org, place, Some(&reader))?;
-    Ok(Reply::success(&recall::recall_from(mirror, org, place, &asked)?.json()))
+    let org = manifest.org.as_ref().map(|org| org.name.value.as_str());
+    let place = Some((&service.place, manifest));
+    let logs = Compiler::new(service.settings.clone()).logs(org, place, Some(&reader))?;
+    let mut report = recall::recall(logs, place, &asked)?;
+    let items = std::mem::take(&mut report.items);
+    let room = service.max_reply.saturating_sub(to_json(&report.json()).len());
+    let left_out;
+    (report.items, left_out) = fit::leading(items, room, |item| to_json(&item.json()).len());
+    Ok(Reply::success(&Shortened { reply: report.json(), left_out }))
 }

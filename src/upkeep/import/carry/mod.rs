@@ -23,7 +23,7 @@ use crate::{
     },
     engines::{File, Target},
     layers::source::Ignored,
-    model::{Origin, paths::LAYER},
+    model::{Delivery, Origin, paths::LAYER},
 };
 
 /// The document that takes the lines which were added to a context file outside any other.
@@ -127,7 +127,7 @@ impl Carrier<'_> {
         }
         let text = TextFile::decode(String::new(), blob.bytes.clone()).ok().map(|file| file.text);
         let tail = text.as_deref().and_then(|text| header::appended(text, record.digest));
-        if let Some(tail) = tail.filter(|_| is_context) {
+        if is_context && let Some(tail) = tail {
             return Some((path.clone(), blob, tail.to_owned()));
         }
         // An edit can be told from the build's own text only while the sources give that text.
@@ -227,9 +227,32 @@ impl Carrier<'_> {
         false
     }
 
+    /// The engines that read the context file `artifact`, if each file has a text of its own. Lines
+    /// that are added to such a file are for them alone.
+    fn own_readers(&self, folder: &str, artifact: &str) -> Vec<&'static str> {
+        let place = &self.compiled.composition;
+        let member = place.members.iter().find(|member| member.folder == folder);
+        let documents = &member.map_or(place, |member| &member.composition).items.documents;
+        let own = documents
+            .iter()
+            .filter(|it| it.origin.layer.id.is_repo() && it.delivery == Delivery::Always);
+        if own.clone().any(|it| it.targeting.targets.is_none()) {
+            return Vec::new();
+        }
+        let readers =
+            Target::all().filter(|target| target.context_file() == artifact).map(|it| it.name);
+        readers.filter(|name| own.clone().any(|it| it.targeting.includes(name))).collect()
+    }
+
     fn add_to_notes(&mut self, folder: &str, artifact: &str, lines: &str) -> bool {
+        let (file, head) = match self.own_readers(folder, artifact).as_slice() {
+            [] => (NOTES.to_owned(), String::new()),
+            all @ [first, ..] => {
+                (format!("notes.{first}.md"), format!("targets: [{}]\n", all.join(", ")))
+            }
+        };
         let (path, from) =
-            (name::join(folder, &name::join(LAYER, NOTES)), name::join(folder, artifact));
+            (name::join(folder, &name::join(LAYER, &file)), name::join(folder, artifact));
         let lines = trim_blank_lines(lines);
         let old = match self.folder.read(&path) {
             _ if has_token(lines) => {
@@ -250,7 +273,7 @@ impl Carrier<'_> {
         let text = so_far.text().trim_end();
         if !lines.is_empty() && !format!("\n{text}\n").contains(&format!("\n{lines}\n")) {
             let new =
-                if text.is_empty() { page("", lines) } else { format!("{text}\n\n{lines}\n") };
+                if text.is_empty() { page(&head, lines) } else { format!("{text}\n\n{lines}\n") };
             let blob = Blob { bytes: so_far.saved_as(&new).into_bytes(), executable: Some(false) };
             self.carried.sources.insert(path.clone(), (old, blob));
         }
@@ -264,7 +287,7 @@ impl Carrier<'_> {
             Some(taken) if taken.from.iter().any(|from| from == artifact) => {}
             Some(taken) => taken.from.push(artifact.to_owned()),
             None => taken.push(Taken {
-                kind: if name::leaf(&source) == NOTES { "document" } else { "edit" },
+                kind: if name::leaf(&source).starts_with("notes.") { "document" } else { "edit" },
                 name: name::stem(name::leaf(&source), &["md", "yaml"])
                     .unwrap_or(name::leaf(&source))
                     .to_owned(),

@@ -56,6 +56,8 @@ struct Doubt<'a> {
     name: Name,
     /// The commits at which it must have named something, to be stale.
     ages: IndexSet<Age>,
+    /// How many of `ages`, from the first, are those of the line as it is now worded.
+    line_ages: usize,
 }
 
 impl<'a> Doubt<'a> {
@@ -121,8 +123,9 @@ fn doubts<'a>(
     let symbols =
         names::symbols(page).into_iter().take(MAX_DOUBTS).map(|range| (range, Name::Symbol));
     let all = paths.map(|it| (it.range, Name::Path(it.path))).chain(calls).chain(symbols);
-    let mut all: Vec<_> =
-        all.map(|(range, name)| Doubt { page, range, name, ages: IndexSet::new() }).collect();
+    let mut all: Vec<_> = all
+        .map(|(range, name)| Doubt { page, range, name, ages: IndexSet::new(), line_ages: 0 })
+        .collect();
     all.sort_by_key(|doubt| doubt.range.start);
     all
 }
@@ -149,6 +152,7 @@ fn examine(
     doubts.retain(|doubt| !is_symbol(&doubt) || !used.contains(doubt.written()));
     for doubt in &mut doubts {
         doubt.ages.extend(writing.of_line(doubt.line()));
+        doubt.line_ages = doubt.ages.len();
         if !is_hypothetical(doubt.page, doubt.range.start) {
             doubt.ages.extend(writing.of_name(doubt.written()));
         }
@@ -197,17 +201,12 @@ fn report(stale: &[Stale<'_>], writing: &Writing, findings: &mut Vec<Diagnostic>
         let finding = doubt.page.finding(*code, doubt.range.clone(), message.clone(), &hint);
         let is_twin = |&&index: &&usize| findings[index].message().contains(doubt.written());
         let twin = by_line.get(&place(&finding)).into_iter().flatten().find(is_twin).copied();
-        let finding = match twin {
-            // History knows no new name for a command, while its spelling may suggest one.
-            Some(_) if *code == Code::UnknownCommand => continue,
-            Some(twin) => {
-                findings[twin] = findings[twin].clone().with_hint(hint);
-                findings[twin].clone()
-            }
-            None => {
-                findings.push(finding.clone());
-                finding
-            }
+        let finding = if let Some(twin) = twin {
+            findings[twin] = findings[twin].clone().with_hint(hint);
+            findings[twin].clone()
+        } else {
+            findings.push(finding.clone());
+            finding
         };
         fixes.extend(
             respelled

@@ -28,10 +28,10 @@ pub(super) fn paths(page: &LintPage) -> Vec<PathName> {
     let in_trees: Vec<_> = found.iter().map(|entry| entry.range.start).collect();
     for word in WORD.find_iter(body).filter(|it| in_trees.binary_search(&it.start()).is_err()) {
         let is_span = body[..word.start()].ends_with('`') && body[word.end()..].starts_with('`');
-        let Some(inner) = path_in(word.as_str()).filter(|_| !is_sample_data(page, word.start()))
-        else {
+        let Some(inner) = path_in(word.as_str()) else { continue };
+        if is_sample_data(page, word.start()) {
             continue;
-        };
+        }
         let path = &word.as_str()[inner.clone()];
         let is_shaped = path.contains('/') || has_extension(path);
         if is_shaped || (is_span && path.len() == word.len() && path.ends_with("file")) {

@@ -32,7 +32,7 @@ struct Gone<'a> {
 /// The part of the old path `file` that ends in `written`: a folder of it, itself, or itself
 /// without its extension.
 fn part_named<'a>(file: &'a str, written: &str) -> Option<&'a str> {
-    let module = file.rsplit_once('.').map(|it| it.0).filter(|_| written.contains('/'));
+    let module = if written.contains('/') { file.rsplit_once('.').map(|it| it.0) } else { None };
     let ends_in_it = |path: &&str| {
         path.strip_suffix(written).is_some_and(|it| it.is_empty() || it.ends_with('/'))
     };
@@ -47,17 +47,21 @@ fn gone<'a>(
 ) -> Option<Gone<'a>> {
     let (page, short) = (doubt.page, bare(written));
     let has_namesake = is_short_form(written, page, repository);
-    let exact = bases(page)
-        .into_iter()
-        .filter_map(|base| Some((name::resolve(&base, written)?, Some(base))));
-    let exact = exact.filter(|_| !has_namesake || written.contains('/'));
+    let bases = if has_namesake && !written.contains('/') { Vec::new() } else { bases(page) };
+    let exact =
+        bases.into_iter().filter_map(|base| Some((name::resolve(&base, written)?, Some(base))));
+
     let by_ending = (!has_namesake && !written.starts_with("./")).then(|| (short.to_owned(), None));
     exact.chain(by_ending).find_map(|(wanted, base)| {
         let parts = then
             .gone_with(name::leaf(&wanted))
             .filter_map(|file| Some((part_named(file, &wanted)?, file)));
         let mut parts = parts.filter(|&(part, file)| {
-            (base.is_none() || part == wanted) && (part != file || !written.ends_with('/'))
+            // Words such as `origin/main` are more often something else than the end of a file's path.
+            let is_word_pair =
+                part == file && written.contains('/') && !name::leaf(file).contains('.');
+            (if base.is_some() { part == wanted } else { !is_word_pair })
+                && (part != file || !written.ends_with('/'))
         });
         let (path, file) = parts.next().filter(|(part, _)| !repository.may_hold(part))?;
         let others = parts.take(SAMPLE).filter(|it| it.0 == path).map(|it| it.1);
@@ -89,7 +93,7 @@ pub(super) fn stale<'d>(
     let files = found.iter().flat_map(|(.., gone)| &gone.files).copied();
     // The findings stand without the new names.
     let moves = follow(past, oldest, files, repository).unwrap_or_default();
-    found.iter().map(|(doubt, age, gone)| describe(doubt, *age, gone, &moves, repository)).collect()
+    found.iter().map(|(doubt, age, gone)| describe(doubt, *age, gone, &moves)).collect()
 }
 
 /// The path that each file has now, and whether git's word on that is certain.
@@ -131,7 +135,7 @@ fn follow<'a>(
     Ok(moves)
 }
 
-/// Where `gone` is now, if most of its files agree on that. It is certain if all that moved do.
+/// Where `gone` is now, if most of its files agree on that. It is certain if all do.
 fn successor(gone: &Gone<'_>, moves: &Moves<'_>) -> Option<(String, bool)> {
     let vote = |index: usize| {
         let file = gone.files[index];
@@ -142,32 +146,24 @@ fn successor(gone: &Gone<'_>, moves: &Moves<'_>) -> Option<(String, bool)> {
     let votes: Vec<_> = (0..gone.files.len()).filter_map(vote).collect();
     let support = |path: &&str| votes.iter().filter(|vote| vote.0 == Some(path)).count();
     let best = votes.iter().filter_map(|vote| vote.0).max_by_key(support)?;
-    let is_certain = support(&best) == votes.len() && votes.iter().any(|vote| vote.1);
+    let is_certain = support(&best) == gone.files.len() && votes.iter().any(|vote| vote.1);
     (2 * support(&best) >= gone.files.len()).then(|| (best.to_owned(), is_certain))
 }
 
-fn describe<'d>(
-    doubt: &'d Doubt<'d>,
-    age: Age,
-    gone: &Gone<'_>,
-    moves: &Moves<'_>,
-    repository: &Repository,
-) -> Stale<'d> {
+fn describe<'d>(doubt: &'d Doubt<'d>, age: Age, gone: &Gone<'_>, moves: &Moves<'_>) -> Stale<'d> {
     let written = doubt.written();
     let successor = successor(gone, moves).filter(|(path, _)| !path.is_empty());
-    let respelled = successor.as_ref().filter(|it| it.1).and_then(|(new, _)| {
+    // A line that was reworded after the rename may mean the old name, and a bare name any file.
+    let is_meant = doubt.ages.get_index_of(&age).is_some_and(|at| at < doubt.line_ages)
+        && (gone.base.is_some() || written.contains('/') || doubt.is_in_tree());
+    let respelled = successor.as_ref().filter(|it| it.1 && is_meant).and_then(|(new, _)| {
         let has_stayed = name::parent(new) == name::parent(gone.path);
         let path = match &gone.base {
             _ if doubt.is_in_tree() => {
                 has_stayed.then(|| name::join(name::parent(bare(written)), name::leaf(new)))?
             }
             Some(base) => name::relative(base, new),
-            None if written.contains('/')
-                || repository.ending_in(name::leaf(new)).nth(1).is_some() =>
-            {
-                new.clone()
-            }
-            None => name::leaf(new).to_owned(),
+            None => new.clone(),
         };
         let start = if written.starts_with("./") && !path.starts_with("../") { "./" } else { "" };
         let end = if written.ends_with('/') { "/" } else { "" };

@@ -13,7 +13,7 @@ pub(super) struct Words<'a> {
 impl<'a> Words<'a> {
     pub fn new(words: impl IntoIterator<Item = &'a str>) -> Self {
         let all: IndexSet<_> = words.into_iter().collect();
-        Self { searcher: AhoCorasick::new(&all).ok().filter(|_| !all.is_empty()), all }
+        Self { searcher: if all.is_empty() { None } else { AhoCorasick::new(&all).ok() }, all }
     }
 
     /// Each word that stands in `text` by itself, with its position.

@@ -155,7 +155,8 @@ impl Reader<'_> {
         let outer = self.items.last().copied().or(self.lead);
         let weight = self.weigh(form, words, outer);
         let heading = self.headings.last().map(|&(index, ..)| index);
-        let needs = self.table.filter(|_| form == Form::Row).or(outer).or(heading);
+        let table = if form == Form::Row { self.table } else { None };
+        let needs = table.or(outer).or(heading);
         match form {
             Form::Item => self.items.push(index),
             Form::TableHead => self.table = Some(index),
@@ -171,8 +172,11 @@ impl Reader<'_> {
         let rest = &self.text[range.end..floor_boundary(self.text, range.end + OPENING_BYTES)];
         let opening = rest.split("\n#").next().unwrap_or_default();
         // The title of a whole document, such as "Repository guidelines", says nothing of its parts.
-        let own =
-            weight::of_section(&self.text[range.clone()], opening).filter(|_| range.start > 0);
+        let own = if range.start == 0 {
+            None
+        } else {
+            weight::of_section(&self.text[range.clone()], opening)
+        };
         let inherited = above.and_then(|(.., weight)| weight).map(|it| it.min(Weight::Guidance));
         self.headings.push((self.passages.len(), level, own.or(inherited)));
         self.lead = None;

@@ -291,9 +291,11 @@ impl<'a> Plan<'a> {
         for index in body.filter(|&index| self.choice.stays[index]) {
             let Passage { range, form, .. } = &self.passages[index];
             let is_listed = |form: Form| matches!(form, Form::Item | Form::Row | Form::TableHead);
-            match runs.last_mut().filter(|_| last.is_some_and(|last| last + 1 == index)) {
-                Some(run) => run.range.end = range.end,
-                None => runs.push(Kept {
+            match runs.last_mut() {
+                Some(run) if last.is_some_and(|last| last + 1 == index) => {
+                    run.range.end = range.end;
+                }
+                _ => runs.push(Kept {
                     range: range.clone(),
                     is_tight: last.is_some_and(|last| match form {
                         Form::Row => is_listed(self.passages[last].form),

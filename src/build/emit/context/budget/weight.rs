@@ -56,10 +56,10 @@ static GUIDANCE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    let runners = r"cargo|go|npm|pnpm|yarn|bun|deno|npx|turbo|uv|poetry|python3?|make|just|task|mise|mvn|gradlew?|dotnet|swift|zig|mix|bundle|rake|composer|php|bazel|cmake";
+    let runners = r"cargo|go|npm|pnpm|yarn|bun|deno|npx|turbo|uv|poetry|python3?|make|just|task|mise|mvn|gradlew?|dotnet|swift|zig|mix|bundle|rake|rails|composer|php|bazel|cmake";
     let jobs = r"build|test|tests|nextest|check|lint|clippy|typecheck|fmt|format";
     pattern(&format!(
-        r"(?m)(?:^|[`$/ ])(?:(?:{runners}) (?:[^\n`#]* )?(?:{jobs})|pytest|phpunit|rspec|ctest)(?-u:\b)"
+        r"(?m)(?:^|[`$/ ])(?:(?:{runners}) (?:[^\n`#]* )?(?:{jobs})|pytest|tox|vitest|jest|phpunit|rspec|ctest)(?-u:\b)"
     ))
 });
 
