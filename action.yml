@@ -16,19 +16,19 @@ runs:
       name: Identify the source
       shell: bash
       run: |
-        cd "$GITHUB_ACTION_PATH"
-        hash=$(find Cargo.toml Cargo.lock src templates -type f | LC_ALL=C sort | git hash-object --stdin-paths --no-filters | git hash-object --stdin)
-        echo "hash=$hash" >>"$GITHUB_OUTPUT"
+        echo "hash=$(sh "$GITHUB_ACTION_PATH/packaging/source-hash.sh")" >>"$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/agent-ctx/bin" >>"$GITHUB_PATH"
     - id: cache
       uses: actions/cache@v4
       with:
         path: ${{ runner.temp }}/agent-ctx
         key: agent-ctx-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
-    - name: Build agent-ctx
-      if: steps.cache.outputs.cache-hit != 'true'
+    - name: Install agent-ctx
       shell: bash
-      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/agent-ctx" --target-dir "$RUNNER_TEMP/agent-ctx-build"
+      env:
+        AGENT_CTX_ROOT: ${{ runner.temp }}/agent-ctx
+        AGENT_CTX_REPO: ${{ github.server_url }}/${{ github.action_repository }}
+      run: sh "$GITHUB_ACTION_PATH/packaging/run.sh" --version
     - name: Check the agent context
       shell: bash
       env:

@@ -11,6 +11,7 @@ Exit status: 0 every measured target is met, 1 one is missed, 2 could not run.
 
 import argparse
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -68,6 +69,7 @@ class Workload:
         self.diff = Series("`diff -r`", lambda: ["diff", "-r", built, copy])
         self.ours = [self.cold, self.check, self.repeat]
         self.all = [self.cold, self.cp, self.check, self.diff, self.repeat]
+        self.peer: AiRules | None = None
 
     def agent_ctx(self, verb: str, place: Path) -> Command:
         return [self.binary, verb, place, "--registry", self.root / "registry"]
@@ -98,6 +100,21 @@ class Ruler:
     @property
     def median(self) -> float:
         return self.apply.median - self.wrapper.median
+
+
+class AiRules:
+    """Block's ai-rules on one workload. It only links skills, and has no subagents or hooks."""
+
+    def __init__(self, program: Path, size: str, root: Path, runner: Runner) -> None:
+        make_workload.write("ai-rules", size, root)
+
+        def command(verb: str) -> Command:
+            os.chdir(root / "work")  # It has no option for its folder.
+            return [program, verb]
+
+        runner.seconds(command("generate"))
+        self.generate = Series("`ai-rules generate`", lambda: command("generate"))
+        self.status = Series("`ai-rules status`", lambda: command("status"))
 
 
 def set_up_ruler(program: Path | None, root: Path, runner: Runner) -> Ruler | str:
@@ -137,6 +154,9 @@ def results(workloads: dict[str, Workload], ruler: Ruler | str, runner: Runner) 
         yield at_most(size, workload.cold, workload.cp, 1)
         yield at_most(size, workload.check, workload.diff, 0.5)
         yield at_most(size, workload.repeat, workload.diff, 0.5)
+        if workload.peer:
+            yield at_most(size, workload.repeat, workload.peer.generate, 1)
+            yield at_most(size, workload.check, workload.peer.status, 1.3)
         if size == "usual":
             yield ruler_row(workload.repeat, ruler)
             yield budget_row(workload, runner)
@@ -155,6 +175,11 @@ def benchmark(args: argparse.Namespace, scratch: Path) -> int:
         for size in TURNS_PER_ROUND
         if size in args.sizes
     }
+    peer = args.ai_rules and args.ai_rules.absolute()
+    for size, workload in workloads.items():
+        if peer and size != "huge":
+            workload.peer = AiRules(peer, size, scratch / f"ai-rules-{size}", runner)
+            workload.all += [workload.peer.generate, workload.peer.status]
     groups = [(workload.all, TURNS_PER_ROUND[size]) for size, workload in workloads.items()]
     ruler: Ruler | str = "left out"
     if "usual" in workloads and not args.no_ruler:
@@ -176,6 +201,7 @@ def main() -> int:
     add, sizes = parser.add_argument, list(TURNS_PER_ROUND)
     add("--sizes", nargs="+", choices=sizes, default=sizes, help="default: all")
     add("--ruler", type=Path, help=f"its executable (default: install {RULER_VERSION} with npm)")
+    add("--ai-rules", type=Path, help="the binary of Block's ai-rules, to compare with it too")
     add("--no-ruler", action="store_true", help="leave out the comparison with ruler")
     return run(parser, benchmark)
 

@@ -12,9 +12,9 @@ permissions:
 
 env:
   # An exact version, the one that the team builds with. Another may compile differently.
-  AGENT_CTX_VERSION: 0.1.0
-  # The git repository from which you install agent-ctx. It needs the tag v<version>.
-  AGENT_CTX_REPO: https://github.com/your-org/agent-ctx.git
+  AGENT_CTX_VERSION: 0.2.0
+  # The repository from which you install agent-ctx. It needs the tag v<version>.
+  AGENT_CTX_REPO: https://github.com/your-org/agent-ctx
   # The org repository, as the manifest's `repo` spells it.
   CONTEXT_REPO: https://github.com/your-org/agent-context.git
 
@@ -25,7 +25,14 @@ jobs:
       - uses: actions/checkout@v4
 
       - name: Install agent-ctx
-        run: cargo install --locked --git "$AGENT_CTX_REPO" --tag "v$AGENT_CTX_VERSION" agent-ctx
+        # From its release, or from source if that repository has none.
+        run: |
+          if curl -fsSL "${AGENT_CTX_REPO%.git}/releases/download/v$AGENT_CTX_VERSION/install.sh" -o "$RUNNER_TEMP/install.sh"; then
+            AGENT_CTX_BIN=$RUNNER_TEMP/bin sh "$RUNNER_TEMP/install.sh"
+          else
+            cd "$RUNNER_TEMP" && cargo install --locked --root . --git "$AGENT_CTX_REPO" --tag "v$AGENT_CTX_VERSION" agent-ctx
+          fi
+          echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
 
       - name: Check the agent context
         env:

@@ -48,4 +48,4 @@ jobs:
       - run: bash .ci/run
         env:
           AGENT_CTX_REQUIRE_ENGINES: 1
-      - run: bash .ci/run install
+      - run: bash .ci/run install packages

@@ -34,8 +34,9 @@ jobs:
     strategy:
       matrix:
         include:
-          - {os: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
-          - {os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
+          # The Linux binaries are static, so they run with any glibc and with musl.
+          - {os: ubuntu-24.04, target: x86_64-unknown-linux-musl}
+          - {os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl}
           - {os: macos-latest, target: aarch64-apple-darwin}
           - {os: macos-latest, target: x86_64-apple-darwin}
           - {os: windows-latest, target: x86_64-pc-windows-msvc}
@@ -48,36 +49,58 @@ jobs:
       TRIPLE: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TRIPLE"
-      - run: cargo build --release --locked --target "$TRIPLE"
-      - name: Pack the binary
+      - run: pip install "$(grep '^maturin==' .ci/requirements.txt)"
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y musl-tools
+      - name: Build the wheel, the archive and the npm package
         run: |
-          name=agent-ctx-$GITHUB_REF_NAME-$TRIPLE
-          mkdir dist "$name"
-          cp LICENSE README.md "$name"
-          if [ "$RUNNER_OS" = Windows ]; then
-            cp "target/$TRIPLE/release/agent-ctx.exe" "$name"
-            7z a "dist/$name.zip" "$name"
-          else
-            cp "target/$TRIPLE/release/agent-ctx" "$name"
-            tar -czf "dist/$name.tar.gz" "$name"
-          fi
+          tags=() program=agent-ctx
+          case $RUNNER_OS in
+            Linux) tags=(--compatibility manylinux2014 musllinux_1_1) && export CC=musl-gcc ;;
+            Windows) program=agent-ctx.exe ;;
+          esac
+          maturin build --release --target "$TRIPLE" --out target/dist "${tags[@]}"
+          python packaging/pack.py platform "$TRIPLE" "target/$TRIPLE/release/$program"
+      - name: Run it on an old distribution and on one with musl
+        if: runner.os == 'Linux'
+        run: |
+          for image in centos:7 alpine:3.16; do
+            docker run --rm -v "$PWD:/src:ro" "$image" sh -c \
+              "cp -r /src/fixtures /tmp && /src/target/$TRIPLE/release/agent-ctx build /tmp/fixtures/billing-api"
+          done
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: dist/*
+          path: target/dist/*
 
   publish:
     needs: build
     runs-on: ubuntu-24.04
     permissions:
       contents: write
+    env:
+      HOME_PAGE: ${{ github.server_url }}/${{ github.repository }}
     steps:
+      - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - run: sha256sum agent-ctx-* >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes agent-ctx-* SHA256SUMS
+          path: target/dist
+      - run: python3 packaging/pack.py common "$HOME_PAGE/releases/download/$GITHUB_REF_NAME"
+      - name: Package the crate, with the address from which cargo binstall downloads
+        run: |
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+          sed -i "/^license = /a repository = \"$HOME_PAGE\"" Cargo.toml
+          cargo package --locked --allow-dirty --no-verify
+          mv target/package/*.crate target/dist
+          (cd target/dist && sha256sum -- *.crate >>SHA256SUMS)
+      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes target/dist/*
         env:
           GH_TOKEN: ${{ github.token }}
-          GH_REPO: ${{ github.repository }}

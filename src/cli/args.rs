@@ -130,8 +130,8 @@ pub(super) enum StoreCommand {
     /// Print each file of the store as a drawer for a memory server
     #[command(after_help = "Example:\n  agent-ctx store export --format mempalace")]
     Export {
-        /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
-        place: Option<PathBuf>,
+        #[command(flatten)]
+        place: PlaceArg,
         /// How to print the files
         #[arg(long, value_parser = formats(&[Format::Mempalace, Format::Json]))]
         format: Option<Format>,
@@ -143,6 +143,9 @@ pub(super) struct Explain {
     /// A place, or an artifact as FILE or <FILE:LINE> [default: the nearest place at or above here]
     #[arg(value_name = "PLACE|FILE[:LINE]")]
     pub subject: Option<PathBuf>,
+    /// The place. FILE is then named from its top
+    #[arg(long)]
+    pub place: Option<PathBuf>,
     /// Show what a budget of this many bytes would move to the store, whatever the manifest says
     #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(1..))]
     pub budget: Option<u32>,
@@ -240,10 +243,38 @@ pub(super) fn find(directory: Option<&Path>) -> Result<Place> {
     directory.map_or_else(|| Place::find("."), Place::open)
 }
 
+/// Like [`find`], but a folder that has no manifest yet will do.
+pub(super) fn find_or_start(directory: Option<&Path>) -> Result<Place> {
+    match directory {
+        Some(directory) => Ok(Place::at(directory)?),
+        None => Ok(Place::find(".").or_else(|_| Place::at(".".as_ref()))?),
+    }
+}
+
+// A doc comment here would replace the description of each command that flattens this.
+#[derive(Debug, Args)]
+pub(super) struct PlaceArg {
+    /// The folder that holds .agent/manifest.yaml [default: the nearest at or above here]
+    place: Option<PathBuf>,
+    /// The same as PLACE
+    #[arg(long = "place", value_name = "PLACE", conflicts_with = "place")]
+    named: Option<PathBuf>,
+}
+
+impl PlaceArg {
+    pub fn given(&self) -> Option<&Path> {
+        self.place.as_deref().or(self.named.as_deref())
+    }
+
+    pub fn or_here(&self) -> &Path {
+        self.given().unwrap_or(".".as_ref())
+    }
+}
+
 #[derive(Debug, Args)]
 pub(super) struct Places {
-    /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
-    place: Option<PathBuf>,
+    #[command(flatten)]
+    place: PlaceArg,
     /// Take every place at or below PLACE [default: here], honouring .gitignore
     #[arg(long)]
     pub all: bool,
@@ -259,9 +290,9 @@ impl Places {
 
     pub fn find(&self) -> Result<Vec<Place>> {
         if self.all {
-            Place::all(self.place.as_deref().unwrap_or(".".as_ref()))
+            Place::all(self.place.or_here())
         } else {
-            Ok(vec![find(self.place.as_deref())?])
+            Ok(vec![find(self.place.given())?])
         }
     }
 }
@@ -340,9 +371,10 @@ fn source_and_ref(text: &str) -> Result<(String, Reference), String> {
 }
 
 #[derive(Debug, Args)]
+#[command(mut_arg("place", |it| it.help("The top of the repository [default: here]")))]
 pub(super) struct Import {
-    /// The top of the repository [default: here]
-    pub place: Option<PathBuf>,
+    #[command(flatten)]
+    pub place: PlaceArg,
     /// Report what would be imported, and write nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -353,8 +385,8 @@ pub(super) struct Import {
 
 #[derive(Debug, Args)]
 pub(super) struct Org {
-    /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
-    pub place: Option<PathBuf>,
+    #[command(flatten)]
+    pub place: PlaceArg,
     /// The org [default: the one that the place extends]
     #[arg(long)]
     pub org: Option<String>,

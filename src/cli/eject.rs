@@ -1,6 +1,6 @@
 //! `eject`.
 
-use std::{fmt::Write, path::PathBuf};
+use std::fmt::Write;
 
 use serde::Serialize;
 
@@ -21,8 +21,8 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
-    /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
-    place: Option<PathBuf>,
+    #[command(flatten)]
+    place: super::args::PlaceArg,
     /// Report what would change, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -32,7 +32,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn eject(args: &Args, settings: Settings, console: &Console) -> Result<Exit> {
-    let place = args::find(args.place.as_deref())?;
+    let place = args::find(args.place.given())?;
     Ok(for_each(&[place], RunOptions::default(), settings, console, |compiler, place| {
         compiler.eject(place, args.dry_run, args.force)
     }))

@@ -25,8 +25,12 @@ const MAX_LISTED: usize = 20;
 const BAR_WIDTH: usize = 20;
 
 pub(super) fn explain(args: &args::Explain, settings: Settings, console: &Console) -> Result<Exit> {
-    let Some(subject) = args.subject.as_deref().filter(|subject| !subject.is_dir()) else {
-        let (place, member) = place_or_member(args.subject.as_deref())?;
+    let given = match (&args.place, &args.subject) {
+        (Some(place), Some(subject)) => Some(place.join(subject)),
+        (place, subject) => place.clone().or_else(|| subject.clone()),
+    };
+    let Some(subject) = given.as_deref().filter(|subject| !subject.is_dir()) else {
+        let (place, member) = place_or_member(given.as_deref())?;
         return Ok(for_each(
             &[place],
             RunOptions::default(),

@@ -30,7 +30,7 @@ const OUTCOMES: [import::Outcome; 3] =
     [import::Outcome::Imported, import::Outcome::Merged, import::Outcome::KeptApart];
 
 pub(super) fn import(args: &args::Import, settings: Settings, console: &Console) -> Result<Exit> {
-    let place = Place::at(args.place.as_deref().unwrap_or(".".as_ref()))?;
+    let place = Place::at(args.place.or_here())?;
     if args.from.is_some() {
         return Ok(for_each(
             &[place],

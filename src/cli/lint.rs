@@ -1,9 +1,6 @@
 //! `lint`.
 
-use std::{
-    fmt::Write,
-    path::{Path, PathBuf},
-};
+use std::{fmt::Write, path::Path};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -29,9 +26,10 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
+#[command(mut_arg("place", |it| it.help("A place, the source of an org, or any repository [default: here]")))]
 pub(super) struct Args {
-    /// A place, the source of an org, or any repository [default: here]
-    place: Option<PathBuf>,
+    #[command(flatten)]
+    place: super::args::PlaceArg,
     /// Also take every place below PLACE, honouring .gitignore
     #[arg(long)]
     all: bool,
@@ -92,7 +90,7 @@ pub(super) fn lint(
     console: &Console,
 ) -> Result<Exit> {
     super::start_threads();
-    let directory = args.place.as_deref().unwrap_or(".".as_ref());
+    let directory = args.place.or_here();
     let top = Place::at(directory)?;
     let mut places = if args.all { Place::below(directory)? } else { Vec::new() };
     places.retain(|place| place.root() != top.root());

@@ -1,7 +1,5 @@
 //! `memory`.
 
-use std::path::PathBuf;
-
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -44,9 +42,10 @@ pub(super) struct Args {
 }
 
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("place", |it| it.help("The folder of the file to keep, or a place [default: here]")))]
 struct Where {
-    /// The folder that holds AGENTS.md, or a place [default: here]
-    place: Option<PathBuf>,
+    #[command(flatten)]
+    place: super::args::PlaceArg,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -213,8 +212,7 @@ fn run(
             (Task::Restructure, &write.place, Some(write), None)
         }
     };
-    let place =
-        Place::at(place.place.as_deref().or(args.place.place.as_deref()).unwrap_or(".".as_ref()))?;
+    let place = Place::at(place.place.given().unwrap_or(args.place.place.or_here()))?;
     let options = Options {
         max_lines: args.max_lines,
         adds_sections: matches!(

@@ -47,7 +47,7 @@ pub(super) struct SelectedOrg {
 
 impl SelectedOrg {
     pub fn find(args: &args::Org) -> Result<Self> {
-        let place = args.place.as_ref().map_or_else(|| Place::find("."), Place::open);
+        let place = args::find(args.place.given());
         let place = place
             .and_then(|place| Ok((read_manifest(&place)?, place)))
             .map(|(manifest, place)| (place, manifest));
@@ -55,7 +55,7 @@ impl SelectedOrg {
             |manifest: &Manifest| manifest.org.as_ref().map(|org| org.name.value.clone());
         if let Some(org) = &args.org {
             // With `--org`, a missing or broken place is an error only if the user named it.
-            let place = if args.place.is_some() { Some(place?) } else { place.ok() };
+            let place = if args.place.given().is_some() { Some(place?) } else { place.ok() };
             let org = org.strip_prefix("org:").unwrap_or(org).to_owned();
             return Ok(Self {
                 place: place.filter(|(_, manifest)| extended(manifest).as_ref() == Some(&org)),

@@ -32,6 +32,9 @@ pub(super) struct Add {
     /// A git URL, the path of a repository, or owner/repo on GitHub
     #[arg(id = "package", value_name = "SOURCE")]
     source: String,
+    /// The folder that holds .agent/manifest.yaml, or is to [default: the nearest at or above here]
+    #[arg(long)]
+    place: Option<PathBuf>,
     /// Its name in the manifest [default: its own]
     #[arg(long)]
     name: Option<String>,
@@ -59,8 +62,8 @@ pub(super) struct Add {
 pub(super) struct Remove {
     /// The name of the package
     name: String,
-    /// The directory that holds .agent/manifest.yaml [default: the nearest at or above here]
-    place: Option<PathBuf>,
+    #[command(flatten)]
+    place: super::args::PlaceArg,
 }
 
 fn item_pattern(text: &str) -> Result<ItemPattern, &'static str> {
@@ -68,7 +71,7 @@ fn item_pattern(text: &str) -> Result<ItemPattern, &'static str> {
 }
 
 pub(super) fn add(args: &Add, settings: Settings, console: &Console) -> Result<Exit> {
-    let place = Place::find(".").or_else(|_| Place::at(Path::new(".")))?;
+    let place = args::find_or_start(args.place.as_deref())?;
     let new = NewPackage {
         repo: remote(&args.source, &place)?,
         reference: args.reference.clone(),
@@ -102,7 +105,7 @@ pub(super) fn add(args: &Add, settings: Settings, console: &Console) -> Result<E
 }
 
 pub(super) fn remove(args: &Remove, settings: Settings, console: &Console) -> Result<Exit> {
-    let place = args::find(args.place.as_deref())?;
+    let place = args::find(args.place.given())?;
     Ok(for_each(&[place], RunOptions::default(), settings, console, |compiler, place| {
         Ok(Built { report: compiler.remove(place, &args.name)?, diff: false })
     }))
@@ -119,10 +122,13 @@ fn remote(source: &str, place: &Place) -> Result<Remote, Diagnostic> {
     let written = match source.trim_start_matches("github.com/").split_once('/') {
         _ if path.is_relative() && path.is_dir() => {
             let here = disk::real_path(Path::new(".")).unwrap_or_default();
-            name::join(
-                &disk::shown(here.strip_prefix(place.root()).unwrap_or(Path::new(""))),
-                &disk::shown(path),
-            )
+            let shared =
+                place.root().ancestors().find(|above| here.starts_with(above)).unwrap_or(&here);
+            let below = |folder: &Path| disk::shown(folder.strip_prefix(shared).unwrap_or(folder));
+            let up = "../".repeat(
+                place.root().components().count().saturating_sub(shared.components().count()),
+            );
+            up + &name::join(&below(&here), &disk::shown(path))
         }
         Some((owner, repo)) if is_name(owner) && is_name(repo) => {
             format!("https://github.com/{owner}/{}.git", repo.trim_end_matches(".git"))

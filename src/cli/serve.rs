@@ -8,7 +8,6 @@ use crate::{
         diagnostic::{Code, Diagnostic, Result},
         settings::Settings,
     },
-    layers::place::Place,
     serve::server::{Reader, Service, Tagger, mcp},
 };
 
@@ -22,9 +21,8 @@ enum Surface {
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
-    /// The directory that holds .agent/manifest.yaml, or is to [default: the nearest at or above
-    /// here]
-    place: Option<PathBuf>,
+    #[command(flatten)]
+    place: super::args::PlaceArg,
     /// Which tools to offer
     #[arg(long, value_enum, default_value = "agent")]
     surface: Surface,
@@ -54,10 +52,7 @@ fn prefix(text: &str) -> Result<String, &'static str> {
 
 pub(super) fn serve(args: &Args, settings: Settings) -> Result<Exit> {
     super::start_threads();
-    let place = match &args.place {
-        Some(directory) => Place::at(directory)?,
-        None => Place::find(".").or_else(|_| Place::at(".".as_ref()))?,
-    };
+    let place = super::args::find_or_start(args.place.given())?;
     // Standard input belongs to the MCP client, so git must not prompt there.
     let mut service = Service::new(
         place,

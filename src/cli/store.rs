@@ -42,7 +42,7 @@ pub(super) fn store(command: &StoreCommand, settings: Settings, console: &Consol
             Compiler::verify_store,
         ),
         StoreCommand::Export { place, .. } => {
-            let (_, files) = Compiler::new(settings).stored(&args::find(place.as_deref())?)?;
+            let (_, files) = Compiler::new(settings).stored(&args::find(place.given())?)?;
             let drawers: Vec<_> = files.iter().map(Stored::drawer).collect();
             console.print(&json::pretty(&drawers));
             Exit::Fine

@@ -32,6 +32,10 @@ const OTHER: [&str; 32] = [
     "withdrawn",
 ];
 
+/// These end a decision wherever they stand in its status.
+const ENDED: [&str; 7] =
+    ["abandoned", "deprecated", "obsolete", "rejected", "retired", "reverted", "withdrawn"];
+
 /// The words of `text` in lower case, without the emoji and punctuation of "✅ Active".
 fn words(text: &str) -> String {
     let text = name::folded(text);
@@ -44,6 +48,24 @@ fn starts_with(words: &str, phrase: &str) -> bool {
 }
 
 impl Status {
+    /// Whether a clause of `text` ends the decision, as in "Accepted, later deprecated".
+    pub fn has_ended(text: &str) -> bool {
+        text.split([',', ';', '(', '>', '→']).map(words).any(|clause| {
+            let clause = clause.trim_start_matches(|c: char| !c.is_alphabetic());
+            let clause = ["but ", "then ", "later ", "now "]
+                .iter()
+                .fold(clause, |rest, it| rest.trim_start_matches(it));
+            let rest = ENDED.iter().find_map(|word| clause.strip_prefix(word));
+            // "Rejected options are below" is about something else.
+            rest.is_some_and(|rest| {
+                !rest.trim_start().starts_with(char::is_alphabetic)
+                    || [" by ", " on ", " in ", " as of ", " since "]
+                        .iter()
+                        .any(|it| rest.starts_with(it))
+            })
+        })
+    }
+
     /// The meaning of a status, by its first words. A record with no status is in force.
     pub fn of(text: &str) -> Option<Self> {
         if matches!(text, "" | "Active") {
@@ -55,7 +77,10 @@ impl Status {
         let lists: [(_, &[&str]); 3] =
             [(Self::Active, &ACTIVE), (Self::Superseded, &SUPERSEDED), (Self::Other, &OTHER)];
         let is_listed = |list: &[&str]| list.iter().any(|phrase| starts_with(words, phrase));
-        lists.into_iter().find_map(|(status, list)| is_listed(list).then_some(status))
+        match lists.into_iter().find_map(|(status, list)| is_listed(list).then_some(status)) {
+            Some(Self::Active) if Self::has_ended(text) => Some(Self::Other),
+            status => status,
+        }
     }
 }
 

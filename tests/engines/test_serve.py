@@ -31,6 +31,8 @@ class Serve(unittest.TestCase):
     tool: ClassVar[str]
     """The engine's name for `compile_context`."""
     arguments: ClassVar[tuple[str, ...]] = ()
+    room: ClassVar[int]
+    """How many of the rules fit into the engine's cap, at the least."""
     sent: ClassVar[Run]
 
     @classmethod
@@ -76,6 +78,7 @@ class Serve(unittest.TestCase):
         text = self.sent.closing.text
         whole = [it for it in range(RULES) if f"END-{it}-OF-RULE" in text]
         self.assertIn(RULES - 1, whole)
+        self.assertGreaterEqual(len(whole), self.room)
         for number in range(RULES):
             self.assertRegex(text, rf"rule-{number}\b")
             self.assertEqual(lines_of(number, text), list(range(120 if number in whole else 0)))
@@ -93,23 +96,28 @@ class Serve(unittest.TestCase):
 
 class ClaudeServed(Serve):
     engine, tool = CLAUDE, "mcp__agent-ctx__compile_context"
+    room = 7
     arguments = ("--allowedTools=mcp__agent-ctx",)
 
 
 class GeminiServed(Serve):
     engine, tool = GEMINI, "mcp_agent-ctx_compile_context"
+    room = 6
 
 
 class CodexServed(Serve):
     engine, tool = CODEX, "mcp__agent_ctx.compile_context"
+    room = 1
 
 
 class CopilotServed(Serve):
     engine, tool = COPILOT, "agent-ctx-compile_context"
+    room = 3
 
 
 class OpencodeServed(Serve):
     engine, tool = OPENCODE, "agent-ctx_compile_context"
+    room = 7
 
 
 del Serve  # Or unittest would run it too, without an engine.

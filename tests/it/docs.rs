@@ -2,7 +2,8 @@
 //!
 //! Each page has a sandbox of its own, in which its blocks run in order:
 //!
-//! - a comment that starts with `<!-- set-up` holds a script, in which `$FIXTURES` is `fixtures/`;
+//! - a comment that starts with `<!-- set-up` holds a script, in which `$FIXTURES` is `fixtures/`. The
+//!   README's is [`README_SET_UP`];
 //! - the folder `../registry`, if that makes one, stands in for every source;
 //! - a block whose language is followed by a path is saved there, and the place must then build;
 //! - the commands of a `console` block must print what it shows, but for commits.
@@ -16,10 +17,15 @@ use crate::support::Sandbox;
 
 const TOP: &str = env!("CARGO_MANIFEST_DIR");
 
+#[cfg(unix)]
+const README_SET_UP: &str = "echo 'Run the tests.' | tee CLAUDE.md >AGENTS.md";
+
 /// Each with its path from the top.
 fn pages() -> Vec<(String, String)> {
-    let docs = fs::read_dir(Path::new(TOP).join("docs")).unwrap();
-    let docs = docs.map(|page| format!("docs/{}", page.unwrap().file_name().display()));
+    let docs = walkdir::WalkDir::new(Path::new(TOP).join("docs")).into_iter().map(Result::unwrap);
+    let docs = docs.filter(|page| page.file_type().is_file());
+    let docs = docs
+        .map(|page| page.path().strip_prefix(TOP).unwrap().to_str().unwrap().replace('\\', "/"));
     let paths = ["README.md", "CONTRACTS.md"].map(String::from).into_iter().chain(docs);
     paths
         .map(|path| (path.clone(), fs::read_to_string(Path::new(TOP).join(path)).unwrap()))
@@ -60,6 +66,9 @@ fn every_example_runs_and_prints_what_it_shows() {
             sh.envs(registry.map(|folder| ("AGENT_REGISTRY", folder)));
             crate::support::Run::of(&mut sh, &place.path)
         };
+        if path == "README.md" {
+            shell(README_SET_UP).exits(0);
+        }
         for (info, text) in blocks(&page) {
             if let Some(script) = text.strip_prefix("<!-- set-up") {
                 shell(script.trim_end().trim_end_matches("-->")).exits(0);
@@ -82,6 +91,67 @@ fn every_example_runs_and_prints_what_it_shows() {
         }
     }
     assert!(sessions >= 4);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_readme_leads_from_nothing_to_five_engines_in_under_ten_commands() {
+    let readme = &pages()[0].1;
+    let (_, walk) = blocks(readme.split_once("## From nothing").unwrap().1).remove(0);
+    let commands = Regex::new("(?s)<<END.*END").unwrap().replace(&walk, "").lines().count();
+    // Installing and `git init` come before.
+    assert!(commands + 2 < 10, "{commands}");
+
+    let sandbox = Sandbox::new();
+    let package = sandbox.repository("superpowers.git");
+    package
+        .write("skills/brainstorming/SKILL.md", "---\ndescription: Thinks.\n---\nThink.\n")
+        .commit();
+    let place = sandbox.repository("shop");
+    let key = format!("url.{}/.insteadOf", package.path.parent().unwrap().display());
+    place.git(&["config", "--global", &key, "https://github.com/obra/"]);
+    let shell = |script: &str| {
+        crate::support::Run::of(place.command("sh").args(["-ec", script]), &place.path)
+    };
+    shell(&walk).exits(0).prints("up to date").omits("warning");
+
+    for file in ["CLAUDE.md", "GEMINI.md", "AGENTS.md"] {
+        assert!(place.read(file).contains("Never log a card number."), "{file}");
+        assert!(place.read(&format!("packages/api/{file}")).contains("Return pages"), "{file}");
+    }
+    for folder in [".claude", ".agents"] {
+        assert!(place.exists(&format!("{folder}/skills/brainstorming/SKILL.md")));
+    }
+    assert!(place.read(".claude/settings.json").contains("Read(.env)"));
+    let launcher = place.read(".agents/guards/run.sh");
+    for engine in ["gemini", "codex", "copilot", "opencode"] {
+        assert!(launcher.contains(&format!("'{engine} PreToolUse')")), "{engine}");
+    }
+    let call = r#"{"tool_name": "Bash", "tool_input": {"command": "cat .env"}}"#;
+    shell(&format!("echo '{call}' | sh .agents/guards/run.sh codex PreToolUse"))
+        .exits(2)
+        .says("org:acme");
+}
+
+#[test]
+fn every_command_that_works_on_a_place_takes_it_as_an_option() {
+    let sandbox = Sandbox::new();
+    let (top, place) = (sandbox.folder(""), sandbox.place("decisions: adr\n"));
+    place.write("adr/1-a.md", "# A\n").write(".agent/project.md", "Rule.\n");
+    sandbox.repository("p").write("SKILL.md", "---\ndescription: P.\n---\nP.\n").commit();
+    #[rustfmt::skip]
+    let commands = [
+        "build", "check", "status", "refresh", "add ./p", "remove p", "import", "store install",
+        "store verify", "store export", "explain", "explain CLAUDE.md:1", "audit", "lint", "memory",
+        "memory check", "route a", "serve", "proposals list", "context list", "eject --dry-run",
+    ];
+    for command in commands {
+        top.run(&format!("{command} --place place")).exits(0);
+    }
+    assert!(!top.exists(".agent"));
+    top.run("recall --search a --place place").prints("**A**");
+    top.run("mirror --place place").exits(2).says("extends no org");
+    top.run("build place --place place").exits(2).says("cannot be used with");
 }
 
 /// Arguments are read in order, so `--help` is reached only after all the others have passed.

@@ -7,7 +7,7 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Cause, Change, Comparison, Ledger, Site, change::Step, lost_lock};
+use super::{Cause, Change, Comparison, Site, change::Step, lost_lock};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Location},
@@ -16,15 +16,30 @@ use crate::{
     },
     build::emit::header,
     engines::{File, Target},
+    layers::source::git::work_tree,
     model::{Origin, paths::GUARDS},
 };
 
 pub(super) const FORCE: &str = "`--force` saves the old bytes and goes on";
 
 /// The execute bit of each file. If the source's bit is unknown, as on Windows, the lock's is used.
-pub(super) fn execute_bits(files: &[File], ledger: &Ledger) -> Vec<bool> {
-    let locked = |file: &File| ledger.file(&file.path).any(|record| record.executable);
-    files.iter().map(|file| file.executable.unwrap_or_else(|| locked(file))).collect()
+/// For a file that is new to the lock, that is the bit of its source in git's index.
+pub(super) fn execute_bits(files: &[File], site: &Site<'_>) -> Vec<bool> {
+    let mut staged = HashMap::new();
+    let mut in_index = |origin: &Origin| {
+        let top = site
+            .place
+            .root()
+            .join(origin.layer.prefix.strip_prefix(&site.place.show(""))?.trim_start_matches('/'));
+        let executable =
+            staged.entry(top).or_insert_with_key(|top| work_tree::executable_files(top));
+        Some(executable.contains(&*origin.path))
+    };
+    let mut bit = |file: &File| {
+        let locked = site.ledger.file(&file.path).map(|record| record.executable).max();
+        locked.or_else(|| in_index(file.origin_of(0)?)).unwrap_or(false)
+    };
+    files.iter().map(|file| file.executable.unwrap_or_else(|| bit(file))).collect()
 }
 
 pub(super) fn compare(
@@ -363,7 +378,18 @@ fn align_context_files(site: &Site<'_>, files: &[File], changes: &mut Vec<Change
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{base::disk::Folder, layers::place::Place, model::Content};
+    use crate::{
+        base::{
+            disk::{Access, Folder},
+            settings::Settings,
+        },
+        build::{
+            apply::Ledger,
+            pipeline::{Compiler, Opened},
+        },
+        layers::place::Place,
+        model::Content,
+    };
 
     #[test]
     fn without_an_execute_bit_the_lock_counts() {
@@ -387,9 +413,45 @@ mod tests {
         };
 
         let files = [File { path, content, executable: None, spans: Vec::new(), runs: None }];
-        let bits = execute_bits(&files, &ledger);
+        let bits = execute_bits(&files, &site);
         assert_eq!(bits, [true]);
         assert!(compare(&site, &files, &bits, false).changes.is_empty());
         assert_eq!(compare(&site, &files, &bits, true).changes[0].cause, Cause::ModeChanged);
+    }
+
+    #[test]
+    fn a_new_asset_without_an_execute_bit_takes_that_of_the_index() {
+        let root = tempfile::tempdir().unwrap();
+        let skill = root.path().join(".agent/skills/a");
+        std::fs::create_dir_all(&skill).unwrap();
+        for (file, text) in [
+            ("../../manifest.yaml", ""),
+            ("SKILL.md", "---\ndescription: A.\n---\nA.\n"),
+            ("run.sh", ""),
+            ("data", ""),
+        ] {
+            std::fs::write(skill.join(file), text).unwrap();
+        }
+        for args in [
+            &["init"][..],
+            &["add", "--all"],
+            &["update-index", "--chmod=+x", ".agent/skills/a/run.sh"],
+        ] {
+            let mut git = std::process::Command::new("git");
+            git.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE").current_dir(root.path());
+            assert!(git.args(args).output().unwrap().status.success());
+        }
+        let (place, settings) = (Place::open(root.path()).unwrap(), Settings::default());
+        let opened = Opened::new(&place, Access::Read, &settings).unwrap();
+        let (_, mut artifacts) = Compiler::new(settings).render(&opened).unwrap();
+        artifacts
+            .files
+            .retain(|file| file.path.ends_with("/run.sh") || file.path.ends_with("/data"));
+        artifacts.files.iter_mut().for_each(|file| file.executable = None);
+
+        let bits = execute_bits(&artifacts.files, &opened.site());
+        let scripts: Vec<_> =
+            artifacts.files.iter().map(|file| file.path.ends_with("/run.sh")).collect();
+        assert!(bits == scripts && bits.contains(&true) && bits.contains(&false));
     }
 }

@@ -177,7 +177,7 @@ impl Plan {
 /// Compares the artifacts of the member in `folder`, or of the place if that is empty, with `site`.
 /// The paths in the result are from the top of the place.
 fn compare_folder(site: &Site<'_>, folder: &str, artifacts: &Artifacts) -> (Comparison, LockText) {
-    let executable = files::execute_bits(&artifacts.files, site.ledger);
+    let executable = files::execute_bits(&artifacts.files, site);
     let (mut all, (shared, records)) = rayon::join(
         || files::compare(site, &artifacts.files, &executable, HAS_EXECUTE_BIT),
         || {

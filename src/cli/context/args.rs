@@ -34,7 +34,7 @@ pub(in crate::cli) struct Args {
     #[arg(short, long)]
     pub(super) version: bool,
     /// A project, a place, or a manifest [default: the nearest at or above here]
-    #[arg(short = 'C', long, global = true, value_name = "DIR")]
+    #[arg(short = 'C', long, visible_alias = "place", global = true, value_name = "DIR")]
     pub(super) dir: Option<PathBuf>,
     /// How to print results. Only `graph` takes dot and mermaid [default: table]
     #[arg(long, global = true, value_parser = formats(&FORMATS))]

@@ -20,6 +20,8 @@ pub(super) const DATE_ADVICE: &str = "write it as `YYYY-MM-DD`";
 const DECISION_HEADINGS: [&[&str]; 2] =
     [&["Decision", "Decision Outcome", "Decisions"], &["Proposal", "What"]];
 
+const STATUS_HEADINGS: [&str; 4] = ["Status", "State", "Decision Status", "ADR Status"];
+
 /// A heading and the text below it, up to the next heading.
 struct Section<'a> {
     level: usize,
@@ -51,7 +53,9 @@ fn sections(body: &str) -> Vec<Section<'_>> {
 /// MADR's subsections "Consequences" and "Confirmation" are left out.
 fn section(sections: &[Section<'_>], titles: &[&str]) -> Option<String> {
     let is_wanted = |section: &Section<'_>| {
-        titles.iter().any(|title| section.title.trim_end_matches(':').eq_ignore_ascii_case(title))
+        // A heading may have a number, an emoji or emphasis.
+        let own = section.title.trim_matches(|c: char| !c.is_alphabetic());
+        titles.iter().any(|title| own.eq_ignore_ascii_case(title))
     };
     let (found, rest) = sections[sections.iter().position(is_wanted)?..].split_first()?;
     let below = rest.iter().take_while(|next| next.level > found.level);
@@ -59,6 +63,13 @@ fn section(sections: &[Section<'_>], titles: &[&str]) -> Option<String> {
         found.text,
         below.filter(|next| !next.title.contains("onsequences") && next.title != "Confirmation"),
     ))
+}
+
+fn decision_section(sections: &[Section<'_>]) -> Option<String> {
+    DECISION_HEADINGS
+        .iter()
+        .filter_map(|titles| section(sections, titles))
+        .find(|it| !it.is_empty())
 }
 
 fn joined<'a>(first: &str, rest: impl Iterator<Item = &'a Section<'a>>) -> String {
@@ -69,7 +80,7 @@ fn joined<'a>(first: &str, rest: impl Iterator<Item = &'a Section<'a>>) -> Strin
 /// What follows `label` in a line such as `* **Status:** accepted`.
 fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     let (start, rest) =
-        line.trim_start_matches(['*', '-', '_', ' ']).split_at_checked(label.len())?;
+        line.trim_start_matches(['*', '-', '_', '>', ' ']).split_at_checked(label.len())?;
     let is_whole = !rest.starts_with(char::is_alphanumeric);
     (start.eq_ignore_ascii_case(label) && is_whole)
         .then(|| rest.trim_start_matches(['*', '_', ':', ' ']).trim_end())
@@ -97,8 +108,9 @@ fn with_rows_as_fields(text: &str) -> String {
 /// "Accepted, superseded by 7" also gives the line "superseded by 7".
 fn status_lines(status: &str) -> String {
     let standing: String = status.split("~~").step_by(2).collect();
-    // A template's advice may be left in as a comment.
-    let is_advice = |line: &&str| line.trim_start().starts_with("<!--");
+    // A template's advice may be left in as a comment, and its other statuses as empty boxes.
+    let is_advice = |line: &&str| line.trim_start().starts_with("<!--") || line.contains("[ ]");
+    let standing = standing.replace("[x]", "").replace("[X]", "");
     let lines = standing.lines().filter(|line| !is_advice(line)).flat_map(|line| {
         let rest =
             ["accepted", "active", "deprecated"].iter().find_map(|word| labelled(line, word));
@@ -106,6 +118,36 @@ fn status_lines(status: &str) -> String {
         [line.trim()].into_iter().chain(rest)
     });
     lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// A status in a heading such as `## Status: Rejected`, or in a line of a first section such as
+/// "Metadata".
+fn status_elsewhere(sections: &[Section<'_>]) -> Option<String> {
+    let opening: String = sections
+        .iter()
+        .skip(1)
+        .take(1)
+        .map(|it| with_rows_as_fields(it.text.split("```").next().unwrap_or_default()))
+        .collect();
+    let mut lines = sections.iter().map(|section| section.title).chain(opening.lines());
+    lines
+        .find(|line| is_field_line(line, "status"))
+        .and_then(|line| labelled(line, "status"))
+        .map(str::to_owned)
+}
+
+/// The line of a status that holds now, where it lists the record's history.
+fn latest(status: &str) -> Option<&str> {
+    let lines = || status.lines().filter(|line| labelled(line, "supersedes").is_none());
+    let first = lines().next()?;
+    let is_acceptance = |line: &&str| {
+        labelled(first, "proposed").is_some()
+            && ["accepted", "approved"].iter().any(|it| labelled(line, it).is_some())
+    };
+    lines()
+        .find(|line| Status::has_ended(line))
+        .or_else(|| lines().find(is_acceptance))
+        .or(Some(first))
 }
 
 /// The access label in lines such as `Classification: restricted` above a record's first section.
@@ -149,20 +191,21 @@ pub(super) fn complete(
     let date = header("date").map(str::to_owned).or_else(|| section(&sections, &["Date"]));
     let date = date.filter(|date| !is_blank(date));
     supply(Field::Date, date.as_deref().or(stem.get(..10)));
-    let status =
-        section(&sections, &["Status"]).or(header("status").map(str::to_owned)).unwrap_or_default();
-    let status = status_lines(&status);
-    supply(Field::Status, status.lines().find(|line| labelled(line, "supersedes").is_none()));
+    let status = status_lines(
+        &section(&sections, &STATUS_HEADINGS)
+            .or_else(|| header("status").map(str::to_owned))
+            .or_else(|| status_elsewhere(&sections))
+            .unwrap_or_default(),
+    );
+    supply(Field::Status, latest(&status));
     supply(Field::Rationale, section(&sections, &["Rationale"]).as_deref());
-    let decision = if role == Role::Decisions {
-        DECISION_HEADINGS.iter().find_map(|titles| section(&sections, titles))
-    } else {
-        None
-    };
+    let decision = if role == Role::Decisions { decision_section(&sections) } else { None };
     let body = decision.unwrap_or_else(|| {
         let intro: Vec<_> = intro.lines().filter(|line| !is_header(line)).collect();
-        let is_field =
-            |title: &str| ["status", "date", "rationale"].contains(&title.to_lowercase().as_str());
+        let is_field = |title: &str| {
+            ["status", "date", "rationale", "authors", "changelog", "metadata"]
+                .contains(&title.to_lowercase().as_str())
+        };
         joined(&intro.join("\n"), sections[1..].iter().filter(|section| !is_field(section.title)))
     });
     supply(role.body(), Some(&body));
@@ -190,7 +233,7 @@ pub(super) fn complete(
 /// Takes a decision, and its rationale unless it has one, from the Markdown `body` of a page.
 pub(super) fn read_prose(record: &mut Record, body: &str) {
     let sections = sections(body);
-    let decision = DECISION_HEADINGS.iter().find_map(|titles| section(&sections, titles));
+    let decision = decision_section(&sections);
     record.set(Field::Decision, &[decision.unwrap_or_else(|| body.to_owned())]);
     if record[Field::Rationale].is_empty() {
         record.set(Field::Rationale, section(&sections, &["Rationale"]).as_slice());

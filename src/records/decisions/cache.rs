@@ -198,7 +198,10 @@ fn whole_text(record: &Record) -> String {
         ("", why) => format!("{}\n\n{}\n\nWhy: {why}", heading(record), record[Field::Decision]),
         (whole, _) => whole.to_owned(),
     };
-    let text = text.replace("\r\n", "\n");
+    let mut text = text.replace("\r\n", "\n");
+    if record.location.starts_with("https://") {
+        let _ = write!(text, "\n\nIts page: {}", record.location);
+    }
     if record.label.is_untrusted() { quarantined(&text) + "\n" } else { text + "\n" }
 }
 

@@ -54,13 +54,34 @@ impl Workspace<'_> {
             let mut report = Processed::default();
             self.renew(&mut report)?;
             for observation in self.state.observations(kind, Some(ObservationOutcome::Pending))? {
-                self.process_one(&mut self.editor(), observation, None, &mut report)?;
+                if !self.is_for_another_worktree(&observation) {
+                    self.process_one(&mut self.editor(), observation, None, &mut report)?;
+                }
             }
             if kind.is_none_or(|kind| kind == EventType::CompileMiss) {
                 self.find_splits()?;
             }
             Ok(report)
         })
+    }
+
+    /// Whether `observation` names a document or a passage that this worktree lacks, and was made in
+    /// another that still exists. It then waits for that one, or for its branch to be merged.
+    fn is_for_another_worktree(&self, observation: &Observation) -> bool {
+        if !self.state.other_worktrees.contains(&observation.worktree) {
+            return false;
+        }
+        let lacks = |edit: Result<Option<(&str, TextEdit<'_>)>>| {
+            edit.ok().flatten().is_some_and(|(id, edit)| self.replace_text(id, &edit).is_err())
+        };
+        match observation.parse_payload() {
+            Ok(Payload::Miss(miss)) => miss.missing_doc.is_some_and(|it| {
+                self.document_named(&it).is_none() && !self.place.root().join(&*it).is_file()
+            }),
+            Ok(Payload::Correction(correction)) => lacks(correction.edit()),
+            Ok(Payload::Note(note)) => lacks(note.edit()),
+            _ => false,
+        }
     }
 
     /// Proposes outdated changes again, against the current files. A change that gives a document a

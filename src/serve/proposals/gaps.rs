@@ -150,8 +150,13 @@ impl Workspace<'_> {
         uncovered: &[&'f String],
     ) -> Option<(&str, Vec<&'f String>)> {
         let summary = words::stems(summary);
-        let folders: Vec<_> =
-            uncovered.iter().map(|file| words::stems(name::parent(file))).collect();
+        // A page about the server is not part of it.
+        let folder = |file: &str| {
+            name::stem(file, &["md", "mdx", "rst", "txt"])
+                .map_or(name::parent(file), |_| "")
+                .to_owned()
+        };
+        let folders: Vec<_> = uncovered.iter().map(|file| words::stems(&folder(file))).collect();
         let candidates = self.graph.nodes.iter().filter_map(|node| {
             let document = &node.document;
             let own = words::stems(&format!(

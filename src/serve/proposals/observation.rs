@@ -94,6 +94,9 @@ pub(crate) struct Observation {
     pub created_at: String,
     pub analyzed_at: Option<String>,
     pub archived_at: Option<String>,
+    /// The [worktree](State::worktree) in which an agent reported it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub worktree: String,
 }
 
 impl Observation {
@@ -109,6 +112,7 @@ impl Observation {
             created_at: now(),
             analyzed_at: None,
             archived_at: None,
+            worktree: String::new(),
         }
     }
 
@@ -137,6 +141,7 @@ impl State {
         let observation = Observation {
             related_compile_id,
             related_snapshot_id,
+            worktree: self.worktree.clone(),
             ..Observation::new(event_type, payload.into())
         };
         if observation.payload.to_string().len() > MAX_PAYLOAD_BYTES {

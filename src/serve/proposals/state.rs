@@ -47,6 +47,8 @@ pub(crate) struct State {
     pub(super) path: PathBuf,
     /// Tells this worktree's unfinished approvals from those of others. Empty for the main one.
     pub(super) worktree: String,
+    /// The names of the repository's other worktrees, in the same form.
+    pub(super) other_worktrees: Vec<String>,
     /// The identities of the database and its write-ahead log at the time they were opened.
     files: [Option<FileId>; 2],
 }
@@ -81,8 +83,12 @@ impl State {
             disk::make_private(&path.with_extension(ending))
                 .map_err(|error| unusable(&path, &error))?;
         }
-        let worktree = if copies[0] == here { String::new() } else { Place::state_name(&here) };
-        let mut state = Self { db, path, worktree, files: [None; 2] };
+        let name = |root: &PathBuf| {
+            if *root == copies[0] { String::new() } else { Place::state_name(root) }
+        };
+        let other_worktrees =
+            copies.iter().filter(|it| **it != here && it.is_dir()).map(name).collect();
+        let mut state = Self { db, path, worktree: name(&here), other_worktrees, files: [None; 2] };
         let version = state.attempt(|db| {
             db.busy_timeout(BUSY_TIMEOUT)?;
             db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
@@ -154,6 +160,7 @@ impl State {
             db: db.map_err(|error| unusable("memory".as_ref(), &error))?,
             path: PathBuf::new(),
             worktree: String::new(),
+            other_worktrees: Vec::new(),
             files: [None; 2],
         })
     }

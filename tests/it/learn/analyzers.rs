@@ -95,7 +95,7 @@ fn a_merge_routes_its_new_folders_to_the_document_that_it_is_about() {
     for (summary, files) in [
         ("Paint", &["web/a.css"][..]),
         ("Round money", &["src/pay/a.rs", "docs/pay.md"]),
-        ("Explain the logging", &["docs/a.md"]),
+        ("Explain the logging", &["docs/logging/a.md"]),
     ] {
         server.observe("pr_merged", merge(summary, files));
         server.skips("no document governs");

@@ -49,3 +49,14 @@ fn the_database_that_a_worktree_had_alone_is_carried_over() {
         assert_eq!(listed.stdout.matches("pending").count(), 2);
     }
 }
+
+#[test]
+fn an_observation_about_a_document_of_one_branch_waits_for_its_worktree() {
+    let sandbox = Sandbox::new();
+    repository(&sandbox).git(&["worktree", "add", "--quiet", "../task"]);
+    let task = sandbox.folder("task/api");
+    admin(task.shelve("branch", "title: New", "New."))
+        .miss(&["a/b.rs"], json!({ "missing_doc": "branch" }));
+    sandbox.folder("main/api").run("proposals process").exits(0).prints("0 skipped");
+    task.run("proposals process").prints("-> `branch`");
+}

@@ -93,3 +93,12 @@ fn usual_statuses_are_in_force_and_any_other_must_be_mapped() {
     org.mirror();
     assert_eq!(org.decisions("in_force || ''"), ["1"; 5]);
 }
+
+#[test]
+fn an_org_with_several_solutions_must_say_that_its_decisions_have_no_scope() {
+    let org = Org::with_rules(1);
+    org.sandbox.folder("org").write("solutions/payroll/pay.md", "Pay.\n");
+    org.run("mirror").exits(2).says("`Scope: none`");
+    org.bind_fields("Scope: none");
+    org.mirror();
+}

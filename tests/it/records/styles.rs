@@ -77,3 +77,40 @@ fn a_long_decision_gives_two_sentences_and_a_file_with_the_whole_record() {
     place.run("build --keep-decisions").exits(0);
     assert!(!place.exists(path));
 }
+
+#[test]
+fn a_status_is_found_wherever_people_write_it() {
+    let holds = |head: &str| {
+        !in_force(&[("1-a.md", &format!("# A\n\n{head}\n\n## Decision\n\nX.\n"))]).is_empty()
+    };
+    for head in [
+        "## Status: Rejected",
+        "> Status: Rejected",
+        "## Metadata\n- Status: Rejected",
+        "## 1. Status\nRejected",
+        "## Decision status\nRejected",
+        "## State\nRejected",
+        "## Status\n- [ ] Accepted\n- [x] Rejected",
+        "## Status\nAccepted 2020-01-01\n\nDeprecated 2021-01-01",
+        "## Status\nAccepted, later deprecated",
+    ] {
+        assert!(!holds(head), "{head}");
+    }
+    for head in [
+        "## Status\nProposed 2020\n\nAccepted 2021",
+        "## Status\nAccepted\n\nRejected options are below.",
+    ] {
+        assert!(holds(head), "{head}");
+    }
+}
+
+#[test]
+fn a_long_decision_is_shortened_to_what_was_chosen() {
+    let sandbox = Sandbox::new();
+    let (org, place) = org_and_place(&sandbox);
+    let decision =
+        "The first option is simple. ".repeat(20) + "We chose the third. It scales. More.";
+    org.write("adr/1-a.md", adr_tools("A", "2024-01-01", "").replace("We will.", &decision));
+    place.build();
+    assert!(place.read("CLAUDE.md").contains("(2024-01-01): We chose the third. It scales. (see"));
+}

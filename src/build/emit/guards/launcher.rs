@@ -19,7 +19,7 @@ use crate::{
 
 const TEMPLATE: &str = include_str!("launcher.sh");
 
-const INSTALL: &str = "This project guards this call with agent-ctx, which is not installed. Ask the user to install it: cargo install --locked agent-ctx";
+const INSTALL: &str = "This project guards this call with agent-ctx, which is not installed. Ask the user to install it: npm install --global agent-ctx";
 
 /// The script for `guards`. `dispatches` are the events that each target is registered for.
 pub(super) fn script(guards: &Guards, dispatches: &[(Target, &str)]) -> String {

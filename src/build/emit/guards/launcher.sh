@@ -2,7 +2,16 @@
 # {{notice}}
 #
 # Engines call this at the top of the place: sh run.sh ENGINE EVENT, with the event on stdin.
-command -v agent-ctx >/dev/null && exec agent-ctx hook "$1" "$2"
+if found=$(command -v agent-ctx); then
+  # npm links a script that starts Node. The binary itself is beside it, and starts much faster.
+  if [ -L "$found" ]; then
+    for modules in .. ../lib/node_modules ../lib/node_modules/agent-ctx/node_modules; do
+      set -- "$1" "$2" "${found%/*}/$modules"/@agent-ctx/*/bin/agent-ctx
+      [ $# -eq 3 ] && [ -x "$3" ] && exec "$3" hook "$1" "$2"
+    done
+  fi
+  exec agent-ctx hook "$1" "$2"
+fi
 
 # The rest stands in for agent-ctx where that is not installed.
 export {{variables}}

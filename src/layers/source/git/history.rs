@@ -14,8 +14,7 @@ use super::{
     Error, process,
     work_tree::{reader, text},
 };
-use crate::base::text::BOM;
-use crate::base::text::name;
+use crate::base::text::{BOM, name};
 
 /// Options that keep a person's settings from changing what a diff looks like.
 const PLAIN_DIFF: [&str; 5] =

@@ -1,6 +1,7 @@
 //! The repository that holds a place: its worktrees, and the index of a commit under way.
 
 use std::{
+    collections::HashSet,
     env,
     path::{Path, PathBuf},
 };
@@ -33,6 +34,16 @@ pub(crate) fn counterparts(directory: &Path) -> Result<Vec<PathBuf>, Error> {
         .filter(|root| *root != top)
         .map(|root| root.join(inside).components().collect())
         .collect())
+}
+
+/// The files below `folder` that git's index has as executable, by their paths from there.
+pub(crate) fn executable_files(folder: &Path) -> HashSet<String> {
+    let listing =
+        process::run(process::detached().arg("-C").arg(folder).args(["ls-files", "--stage", "-z"]));
+    let listing = text(&listing.unwrap_or_default());
+    let paths =
+        listing.split('\0').filter_map(|entry| entry.strip_prefix("100755 ")?.split_once('\t'));
+    paths.map(|(_, path)| path.to_owned()).collect()
 }
 
 /// How one path differs between the last commit, the index and the disk.

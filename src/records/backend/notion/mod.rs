@@ -164,7 +164,7 @@ impl<'a> Notion<'a> {
             require_label(role, binding, field, &names)?;
         }
         let last = last.filter(|last| last.data_source == data_source);
-        scope::require_known(role, binding, &missing, last, &names)?;
+        scope::require_known(role, binding, &missing, last, &names, self.solutions.len())?;
         let is_meant =
             |field: &&Field| binding.aliases.contains_key(field) && !binding.disowns(**field);
         for &field in missing.iter().filter(is_meant) {

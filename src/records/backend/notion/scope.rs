@@ -33,14 +33,15 @@ fn lost(role: Role, binding: &Collection<Database>, field: Field, guess: &str) -
     unreadable(role, field, &why, &hint)
 }
 
-/// Fails if a `missing` field should be there: the binding names it, the `last` pass had it, or
-/// one of the database's `properties` has nearly its name.
+/// Fails if a `missing` field should be there: the binding names it, the `last` pass had it, one of
+/// the database's `properties` has nearly its name, or it keeps the decisions of `solutions` apart.
 pub(super) fn require_known(
     role: Role,
     binding: &Collection<Database>,
     missing: &[Field],
     last: Option<&Bookmark>,
     properties: &[&str],
+    solutions: usize,
 ) -> Result<(), Diagnostic> {
     for &field in missing.iter().filter(|it| is_guarded(**it) && !binding.disowns(**it)) {
         let wanted = binding.name_of(field);
@@ -50,6 +51,7 @@ pub(super) fn require_known(
         if binding.aliases.contains_key(&field)
             || last.is_some_and(|last| last.properties.contains_key(field.name()))
             || properties.iter().any(is_alike)
+            || (role == Role::Decisions && field == Field::Scope && solutions > 1)
         {
             return Err(lost(role, binding, field, &suggest(wanted, properties)));
         }
