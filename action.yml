@@ -6,7 +6,7 @@ inputs:
     description: The folder at and below which every place is checked.
     default: .
   lint:
-    description: Whether to lint that folder and those places too. One of false, true and strict.
+    description: Whether to lint that folder and those places too. One of false, true and strict. Lint needs a checkout with the full history.
     default: "false"
 
 runs:

@@ -2,11 +2,17 @@
 # Installs a released binary of agent-ctx, after checking it against the release's checksums.
 #
 # AGENT_CTX_BIN      the folder to install it in (default: ~/.local/bin)
-# AGENT_CTX_RELEASE  the URL of the folder that holds the release's files
+# AGENT_CTX_RELEASE  the URL or the path of the folder that holds the release's files
 set -eu
 
 # The release fills in its own URL here.
-release=${AGENT_CTX_RELEASE:-@RELEASE@}
+release=@RELEASE@
+# A copy of the whole release, with this script in it, serves itself.
+here=$(dirname "$0")
+if [ -f "$0" ] && [ -f "$here/SHA256SUMS" ] && ls "$here"/agent-ctx-v* >/dev/null 2>&1; then
+  release=$here
+fi
+release=${AGENT_CTX_RELEASE:-$release}
 bin=${AGENT_CTX_BIN:-$HOME/.local/bin}
 
 fail() {
@@ -28,7 +34,12 @@ esac
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-download() { curl -fsSL "$release/$1" -o "$scratch/$1" || fail "cannot download $release/$1"; }
+download() {
+  case $release in
+  *://*) curl -fsSL "$release/$1" -o "$scratch/$1" ;;
+  *) cp "$release/$1" "$scratch/$1" ;;
+  esac || fail "cannot download $release/$1"
+}
 
 download SHA256SUMS
 line=$(grep -E -m 1 "  agent-ctx-v[^/]*-$ending\$" "$scratch/SHA256SUMS") ||

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/usr/bin/env sh
 # Runs the agent-ctx of this checkout, for the GitHub Action and the pre-commit hooks. The first run
 # installs it: from the release that was made of these sources, or else by building them.
 #

@@ -179,7 +179,8 @@ fn for_each<T: PlaceOutput>(
     console: &Console,
     mut command: impl FnMut(&mut Compiler, &Place) -> Result<T>,
 ) -> Exit {
-    start_threads();
+    // This thread works too, which saves starting one more and waking this one after each stage.
+    let _ = thread_pool().use_current_thread().build_global();
     let mut compiler = Compiler::new(settings);
     let (mut worst, mut reports) = (Exit::Fine, PlacesJson::default());
     let mut printed = HashSet::new();
@@ -235,14 +236,20 @@ fn for_each<T: PlaceOutput>(
         }
     }
     console.json(|| CommandJson { ok: worst == Exit::Fine, fields: reports, diagnostics: &[] });
+    // The process is about to end, which frees the layers faster than dropping them one by one.
+    std::mem::forget(compiler);
     worst
 }
 
-/// Starts rayon's pool with at most eight threads, since a build cannot keep more busy.
-fn start_threads() {
+/// A pool of at most eight threads, since a build cannot keep more busy.
+fn thread_pool() -> rayon::ThreadPoolBuilder {
     let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+    rayon::ThreadPoolBuilder::new().num_threads(threads)
+}
+
+fn start_threads() {
     // If this fails, rayon falls back to a pool of its own on first use.
-    let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+    let _ = thread_pool().build_global();
 }
 
 /// The last line of a place's report. It starts with the place's name, unless the place is the

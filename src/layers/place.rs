@@ -203,8 +203,14 @@ fn no_place(directory: &Path, relation: &str) -> Diagnostic {
         .map(|entry| entry.file_name().to_string_lossy().into_owned())
         .filter(|file| file.to_lowercase().starts_with("manifest."))
         .min();
+    let has_place_above =
+        || disk::real_path(directory).is_ok_and(|real| real.ancestors().any(holds_manifest));
     let hint = match misnamed {
         Some(file) => format!("rename `{LAYER}/{file}` to `{MANIFEST}`"),
+        None if directory.join(LAYER).is_dir() && has_place_above() => {
+            "a member is built with its place: name the folder above it that has the manifest"
+                .to_owned()
+        }
         None => "run `agent-ctx import`, which adopts your agent files, or writes a first manifest"
             .to_owned(),
     };

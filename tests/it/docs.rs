@@ -6,7 +6,8 @@
 //!   README's is [`README_SET_UP`];
 //! - the folder `../registry`, if that makes one, stands in for every source;
 //! - a block whose language is followed by a path is saved there, and the place must then build;
-//! - the commands of a `console` block must print what it shows, but for commits.
+//! - the commands of a `console` block must print what it shows, but for commits. The README
+//!   shows standard output alone.
 
 use std::{fs, path::Path};
 
@@ -60,7 +61,8 @@ fn every_example_runs_and_prints_what_it_shows() {
         let place = sandbox.folder("place");
         let shell = |script: &str| {
             let mut sh = place.command("sh");
-            sh.args(["-ec", &format!("exec 2>&1\n{script}")]);
+            let prelude = if path == "README.md" { "" } else { "exec 2>&1" };
+            sh.args(["-ec", &format!("{prelude}\n{script}")]);
             sh.env("FIXTURES", Path::new(TOP).join("fixtures"));
             let registry = Some("../registry").filter(|_| place.exists("../registry"));
             sh.envs(registry.map(|folder| ("AGENT_REGISTRY", folder)));
@@ -123,6 +125,8 @@ fn the_readme_leads_from_nothing_to_five_engines_in_under_ten_commands() {
         assert!(place.exists(&format!("{folder}/skills/brainstorming/SKILL.md")));
     }
     assert!(place.read(".claude/settings.json").contains("Read(.env)"));
+    place.run("import").exits(0).prints("Nothing new").omits("left");
+    place.run("build --place packages/api").exits(2).says("a member is built with its place");
     let launcher = place.read(".agents/guards/run.sh");
     for engine in ["gemini", "codex", "copilot", "opencode"] {
         assert!(launcher.contains(&format!("'{engine} PreToolUse')")), "{engine}");

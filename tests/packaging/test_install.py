@@ -89,8 +89,14 @@ class Install(unittest.TestCase):
         self.builds_the_example(self.root / "global/bin")
         self.guards_without_node()
 
-    def test_the_installer(self) -> None:
-        self.run_in(self.root, "sh", DIST / "install.sh")
+    def test_the_installer_alone(self) -> None:
+        self.run_in(self.root, "sh", shutil.copy(DIST / "install.sh", self.root))
+        self.builds_the_example(self.root / ".local/bin")
+
+    def test_the_installer_in_a_copy_of_the_release(self) -> None:
+        installer = shutil.copytree(DIST, self.root / "a copy") / "install.sh"
+        installer.write_text(installer.read_text().replace(DIST.as_uri(), "file:///gone"))
+        self.run_in(self.root, "sh", installer)
         self.builds_the_example(self.root / ".local/bin")
 
     def test_the_installer_refuses_a_damaged_archive(self) -> None:

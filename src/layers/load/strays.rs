@@ -155,8 +155,8 @@ fn file(files: &Files<'_>, entry: &Entry, name: &str, layer: LayerKind) -> Optio
     }
     let is_repo = layer == LayerKind::Repo;
     let is_data = name::stem(name, DATA).is_some();
-    let hint = match meant_folder(word) {
-        Some(meant) if is_data && (is_repo || meant != "library") => where_it_belongs(meant),
+    let hint = match is_data.then(|| meant_folder(word)).flatten() {
+        Some(meant) if is_repo || meant != "library" => where_it_belongs(meant),
         _ if is_data && typo_of(word, ["routes"]).is_some() => {
             "did you mean `routes.yaml`?".to_owned()
         }

@@ -179,6 +179,12 @@ impl<'a> Files<'a> {
         file: &TextFile,
         found: &mut Diagnostics,
     ) -> Option<Record> {
+        if file.text.trim().is_empty() {
+            return None;
+        }
+        // Text that was pasted from a wiki has no-break spaces, which would hide a heading such as
+        // `## Status`.
+        let file = &TextFile { name: file.name.clone(), text: file.text.replace('\u{a0}', " ") };
         let requoted;
         let (page, file) = match front_matter::split(file) {
             Ok(page) => (page, file),

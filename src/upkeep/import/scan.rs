@@ -19,7 +19,7 @@ use crate::{
         emit::header,
     },
     engines::{
-        Entry, Input, SharedFile, Target,
+        Entry, Input, SharedFile, Slot, Target,
         read::{Form, ItemKind, Page, Reading, Setting, Translation, without_ending},
     },
     model::{Origin, paths::LAYER},
@@ -351,11 +351,26 @@ impl ImportPlan<'_> {
             .map(|entry| (&entry.slot, entry.digest))
             .collect();
 
+        let locked = self.lock.entries.clone();
+        let is_built = |record: &LockedEntry| {
+            locked.contains(record) || emitted.contains(&(&record.slot, record.digest))
+        };
+        // A map of rules may be read as one setting, where a build wrote it key by key.
+        let has_only_built_keys = |setting: &Setting| {
+            let (Slot::Key(above), Some(map)) = (&setting.slot, setting.value.as_object()) else {
+                return false;
+            };
+            let record = |(key, value): (&String, &Value)| LockedEntry {
+                file: file.path.to_owned(),
+                slot: Slot::Key(above.iter().chain([key]).cloned().collect()),
+                digest: Entry::digest_of(value),
+            };
+            !map.is_empty() && map.iter().all(|it| is_built(&record(it)))
+        };
+
         for setting in settings {
             let record = record(&setting);
-            if self.lock.entries.contains(&record)
-                || emitted.contains(&(&record.slot, record.digest))
-            {
+            if is_built(&record) || has_only_built_keys(&setting) {
                 continue;
             }
             // The entries behind a link are those of the file that it leads to.

@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use super::{place_with, plugin, skill};
-use crate::support::{Node, Sandbox};
+#[cfg(unix)]
+use crate::support::Node;
+use crate::support::Sandbox;
 
 #[test]
 fn a_broken_item_is_left_out_by_name_and_the_rest_is_taken() {

@@ -114,3 +114,10 @@ fn a_long_decision_is_shortened_to_what_was_chosen() {
     place.build();
     assert!(place.read("CLAUDE.md").contains("(2024-01-01): We chose the third. It scales. (see"));
 }
+
+#[test]
+fn no_break_spaces_hide_no_status_and_an_empty_file_is_no_record() {
+    let pasted = |status| adr_tools("A", "2024-01-01", status).replace(' ', "\u{a0}");
+    assert_eq!(in_force(&[("1-a.md", &pasted("Accepted")), ("2-b.md", "\n")]).len(), 1);
+    assert!(in_force(&[("1-a.md", &pasted("Rejected"))]).is_empty());
+}
