@@ -186,6 +186,20 @@ fn with_no_mirror_a_build_keeps_the_committed_block_and_a_strict_check_passes() 
 }
 
 #[test]
+fn deleted_context_files_get_their_block_back_from_the_last_commit() {
+    let sandbox = Sandbox::new();
+    let (_, place) = built_from_a_mirror(&sandbox);
+    let before = place.read("CLAUDE.md");
+    place.git(&["init", "--quiet"]);
+    place.commit();
+    sandbox.folder("state").remove("acme.sqlite");
+
+    place.remove("CLAUDE.md").remove("GEMINI.md");
+    place.run("build --strict").exits(0).says("the committed decisions are kept");
+    assert_eq!(place.read("CLAUDE.md"), before);
+}
+
+#[test]
 fn the_block_is_kept_when_a_new_target_has_a_hand_written_file() {
     let sandbox = Sandbox::new();
     let (_, place) = built_from_a_mirror(&sandbox);

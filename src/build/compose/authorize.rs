@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{ComposeLog, Corpus, DropReason, corpus::notice};
+use super::{ComposeLog, Corpus, DropReason, assets, corpus::notice};
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Result, count},
@@ -17,8 +17,8 @@ use crate::{
     select::access::{Scope, redacted},
 };
 
-/// Removes from `items` what may not be committed. The remaining documents are redacted, and fenced
-/// if they are untrusted.
+/// Removes from `items` what may not be committed. The remaining documents and assets are redacted,
+/// and untrusted documents are fenced.
 pub(super) fn apply(
     manifest: &Manifest,
     rising: &[&Layer],
@@ -62,6 +62,9 @@ pub(super) fn apply(
     }
     if manifest.role.is_none() {
         found.diagnostics.extend(role_needed(manifest, &corpus, items));
+    }
+    for skill in &mut items.skills {
+        assets::redact(&corpus.knowledge.policy, &scope, skill, &mut found.diagnostics);
     }
     Ok(())
 }
@@ -135,9 +138,13 @@ fn role_needed(manifest: &Manifest, corpus: &Corpus, items: &Items) -> Option<Di
             && (strict.refusal(object).is_some()
                 || redacted(policy, &strict, object).0 != redacted(policy, &open, object).0)
     });
+    let differing_skills = items.skills.iter().filter(|skill| {
+        refusal(&strict, skill).is_some()
+            || assets::outcomes(policy, &strict, skill) != assets::outcomes(policy, &open, skill)
+    });
     let affected = [
         differing.map(|(document, _)| document.to_string()).collect(),
-        refused(&strict, &items.skills),
+        differing_skills.map(ToString::to_string).collect(),
         refused(&strict, &items.commands),
         refused(&strict, &items.subagents),
         refused(&strict, &items.servers),

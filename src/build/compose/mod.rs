@@ -3,6 +3,7 @@
 //!
 //! Pure: the result depends on the manifest and the layers alone.
 
+mod assets;
 mod authorize;
 mod corpus;
 mod documents;

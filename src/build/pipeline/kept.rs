@@ -5,14 +5,14 @@ use super::Opened;
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Diagnostics},
-        disk::{Folder, Found},
+        disk::{Folder, Found, MAX_TEXT_BYTES},
         text::{TextFile, as_text, markdown::inert, merge, with_lf},
     },
     build::emit::header,
     engines::Target,
     layers::{
         manifest::{Manifest, Org, Source},
-        source::Pin,
+        source::{Pin, git::work_tree},
     },
     records::{decisions::DecisionsCache, mirror::repository_identity},
 };
@@ -22,20 +22,38 @@ pub(super) fn committed_block(
     folder: &Folder,
     manifest: &Manifest,
 ) -> Option<(DecisionsCache, &'static str)> {
-    let (bytes, name) = context_file(folder, manifest)?;
+    let (bytes, name) = context_file(manifest, |name| on_disk(folder, name))?;
     Some((DecisionsCache::find(TextFile::decode(name.to_owned(), bytes).ok()?.text)?, name))
 }
 
-/// The first context file that a build wrote, and its name.
-fn context_file(folder: &Folder, manifest: &Manifest) -> Option<(Vec<u8>, &'static str)> {
+/// The first context file that a build wrote, as `read` gives it, and its name.
+fn context_file(
+    manifest: &Manifest,
+    read: impl Fn(&str) -> Option<Vec<u8>>,
+) -> Option<(Vec<u8>, &'static str)> {
     // A target that was just added has no file yet, or a hand-written one. A target that was just
     // dropped still has its file.
     let mut names = manifest.targets.iter().copied().chain(Target::all()).map(Target::context_file);
     names.find_map(|name| {
-        let Ok(Found::File(blob)) = folder.read(name) else { return None };
+        let bytes = read(name)?;
         let has_block =
-            || memchr::memmem::find(&blob.bytes, DecisionsCache::MARKER.as_bytes()).is_some();
-        (header::is_present(&blob.bytes) || has_block()).then_some((blob.bytes, name))
+            || memchr::memmem::find(&bytes, DecisionsCache::MARKER.as_bytes()).is_some();
+        (header::is_present(&bytes) || has_block()).then_some((bytes, name))
+    })
+}
+
+fn on_disk(folder: &Folder, path: &str) -> Option<Vec<u8>> {
+    let Ok(Found::File(blob)) = folder.read(path) else { return None };
+    Some(blob.bytes)
+}
+
+/// The artifact at `path`. If it has been deleted, as people do before they build again, it is
+/// taken from the last commit.
+fn artifact(opened: &Opened<'_>, path: &str) -> Option<Vec<u8>> {
+    on_disk(&opened.folder, path).or_else(|| {
+        opened.ledger.file(path).next()?;
+        let path = format!("./{path}");
+        work_tree::committed_file(opened.place.root(), "HEAD", &path, MAX_TEXT_BYTES).ok()?
     })
 }
 
@@ -49,17 +67,15 @@ pub(super) struct CommittedBlock {
 impl CommittedBlock {
     /// The committed block, unless it was built from another org than `org`.
     pub fn read(opened: &Opened<'_>, org: &Org) -> Option<Self> {
-        let (bytes, file) = context_file(&opened.folder, &opened.manifest)?;
+        let (bytes, file) = context_file(&opened.manifest, |name| on_disk(&opened.folder, name))
+            .or_else(|| context_file(&opened.manifest, |name| artifact(opened, name)))?;
         let is_edited = !header::is_intact(&bytes)
             && as_text(&with_lf(&bytes)).and_then(merge::sides).is_none();
         let text = TextFile::decode(file.to_owned(), bytes).ok()?.text;
         if names_another_org(&text, org) || pins_another_repository(opened, org) {
             return None;
         }
-        let read = |path: &str| match opened.folder.read(path) {
-            Ok(Found::File(blob)) => as_text(&with_lf(&blob.bytes)).map(str::to_owned),
-            _ => None,
-        };
+        let read = |path: &str| as_text(&with_lf(&artifact(opened, path)?)).map(str::to_owned);
         Some(Self { block: DecisionsCache::find(text)?.with_records(read), file, is_edited })
     }
 

@@ -16,6 +16,6 @@ mod screen;
 pub(crate) mod views;
 
 pub use bundle::{Bundle, Query};
-pub(crate) use redact::{Effect, Redactable, redacted};
+pub(crate) use redact::{Effect, Redactable, RedactedFile, redacted, redacted_file};
 pub(crate) use scope::Scope;
 pub(crate) use screen::{Terms, screen};

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::Scope;
 use crate::{
-    base::text::{data, digest::Digest, spelling::typo_of},
+    base::text::{TextFile, data, digest::Digest, spelling::typo_of},
     model::{
         Policy,
-        opencontext::{DataFile, Object, Redaction, RedactionMode, Sha256},
+        opencontext::{DataFile, Object, Redaction, RedactionMode, Sha256, uri},
     },
 };
 
@@ -30,8 +30,7 @@ pub(crate) fn redacted<'a>(
     object: &'a Object,
 ) -> (Option<Cow<'a, Value>>, Vec<String>) {
     let unchanged = || (object.content().map(Cow::Borrowed), Vec::new());
-    let mut rules: Vec<_> =
-        policy.redact.iter().chain(&scope.redact).chain(&object.redact).cloned().collect();
+    let mut rules = [&policy.redact[..], &scope.redact, &object.redact].concat();
     if rules.is_empty() && object.data_file.is_none() {
         return unchanged();
     }
@@ -42,11 +41,7 @@ pub(crate) fn redacted<'a>(
         // The data file may itself be an object, with its own `redact` rules.
         rules.extend(data::read::<Vec<Redaction>>(&data["redact"]).unwrap_or_default());
     }
-    if scope.masks_hashes {
-        for rule in rules.iter_mut().filter(|rule| rule.mode == Some(RedactionMode::Hash)) {
-            rule.mode = Some(RedactionMode::Mask);
-        }
-    }
+    mask_hashes(scope, &mut rules);
 
     let (redacted, hits): (_, Vec<_>) = match content.structure {
         Structure::None => return unchanged(),
@@ -65,6 +60,48 @@ pub(crate) fn redacted<'a>(
     };
     let paths: indexmap::IndexSet<_> = hits.into_iter().map(|rule| rule.path.0.clone()).collect();
     if paths.is_empty() { unchanged() } else { (Some(Cow::Owned(redacted)), Vec::from_iter(paths)) }
+}
+
+/// What redaction makes of a file that is no object, such as a skill's asset.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum RedactedFile {
+    Untouched,
+    Rewritten(String),
+    /// The file cannot be parsed, and mentions the key of the rule with this path.
+    Unparsed(String),
+}
+
+/// The file `path` as `scope` may see it. Only a data file, such as one of JSON or CSV, can change.
+pub(crate) fn redacted_file(
+    policy: &Policy,
+    scope: &Scope,
+    path: &str,
+    bytes: &[u8],
+) -> RedactedFile {
+    let mut rules = [&policy.redact[..], &scope.redact].concat();
+    let format = DataFile::of_media_type(uri::media_type(path));
+    let format = format.or_else(|| DataFile::of_other_format(path, ""));
+    let (false, Some(format)) = (rules.is_empty(), format) else { return RedactedFile::Untouched };
+    mask_hashes(scope, &mut rules);
+
+    let text = TextFile::decode(String::new(), bytes.to_vec())
+        .map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), |file| file.text);
+    let Some(mut data) = format.parse(&text) else {
+        let rule = rules.into_iter().find(|rule| is_mentioned(rule, &text));
+        return rule.map_or(RedactedFile::Untouched, |rule| RedactedFile::Unparsed(rule.path.0));
+    };
+    match rules.iter().filter(|rule| apply(&mut data, &steps(&rule.path), rule)).count() {
+        0 => RedactedFile::Untouched,
+        _ => RedactedFile::Rewritten(format.to_text(&data) + "\n"),
+    }
+}
+
+fn mask_hashes(scope: &Scope, rules: &mut [Redaction]) {
+    for rule in rules {
+        if scope.masks_hashes && rule.mode == Some(RedactionMode::Hash) {
+            rule.mode = Some(RedactionMode::Mask);
+        }
+    }
 }
 
 /// The content of an object, parsed once so that several rules can be tested against it.

@@ -76,3 +76,47 @@ fn untrusted_text_and_its_title_cannot_leave_the_fence() {
     }
     assert_eq!(project.answer("search obey")[0]["untrusted"], true);
 }
+
+const ROLES: &str = "roles:
+  sales: {include: ['*']}
+  support: {include: ['*'], redact: [{path: contacts.email, mode: hash}]}
+";
+const CUSTOMERS: &str = r#"{"contacts": [{"name": "Ada", "email": "ada@example.com"}]}"#;
+
+#[test]
+fn a_rule_reaches_the_data_files_of_a_skill() {
+    let sandbox = Sandbox::new();
+    let place = sandbox.place("");
+    place.write(".agent/opencontext.yaml", ROLES).skill(".agent/skills/crm", "Look it up.");
+    place.write(".agent/skills/crm/files/customers.json", format!("\u{feff}{CUSTOMERS}\r\n"));
+    place.write(".agent/skills/crm/files/more.yml", "contacts:\n- email: bob@example.com\n");
+    place.write(".agent/skills/crm/files/other.json", "{ \"email\":1 }");
+    place.refuses("build").says("role-needed").says("crm");
+
+    place.write(".agent/manifest.yaml", "compose: {role: support}\n").build();
+    let contacts = json!({ "contacts": [{ "name": "Ada", "email": "[REDACTED]" }] });
+    assert_eq!(place.json(".claude/skills/crm/customers.json"), contacts);
+    assert!(!place.read(".claude/skills/crm/more.yml").contains("bob@"));
+    assert_eq!(place.read(".claude/skills/crm/other.json"), "{ \"email\":1 }");
+
+    // An edit of the redacted copy must not cost the source its hidden field.
+    place.replace(".claude/skills/crm/customers.json", "Ada", "Eve").run("import").exits(0);
+    assert!(place.read(".agent/skills/crm/files/customers.json").contains(CUSTOMERS));
+
+    place.write(".agent/manifest.yaml", "compose: {role: sales}\n").run("build --force").exits(0);
+    assert!(place.read(".claude/skills/crm/customers.json").contains(CUSTOMERS));
+}
+
+#[test]
+fn an_asset_that_a_rule_concerns_and_cannot_rewrite_stops_the_build() {
+    for (name, bytes) in [
+        ("customers.csv", &b"name,email\nAda,ada@example.com\n"[..]),
+        ("broken.json", br#"{"contacts": [{"email": "ada@example.com"}"#),
+    ] {
+        let sandbox = Sandbox::new();
+        let place = sandbox.place("compose: {role: support}\n");
+        place.write(".agent/opencontext.yaml", ROLES).skill(".agent/skills/crm", "Look it up.");
+        place.write(&format!(".agent/skills/crm/files/{name}"), bytes);
+        place.refuses("build").says(name).says("cannot apply").omits("ada@");
+    }
+}
