@@ -15,7 +15,6 @@ use crate::{
     base::{
         diagnostic::{Diagnostic, Result, Severity, count},
         disk::Access,
-        repo::Repository,
         settings::Settings,
         text::yaml,
     },
@@ -225,7 +224,7 @@ fn run(
     };
     let is_writing = write.is_some() && !args.dry_run;
     let lock = place.lock(if is_writing { Access::Write } else { Access::Read }, settings)?;
-    let repository = Repository::read(place.root())?;
+    let repository = place.scan()?;
     let mut plan = Plan::new(&place, &repository, &options, task)?;
     if is_writing {
         plan.apply(&lock, settings)?;

@@ -5,10 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::source::git::work_tree;
 use crate::{
     base::{
         diagnostic::{Code, Diagnostic, Error},
         disk::{self, Access, FolderLock},
+        repo::Repository,
         settings::Settings,
         text::{digest::Digest, name},
     },
@@ -126,6 +128,15 @@ impl Place {
     /// The directory, as an absolute path.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The files of the place that git tracks or would add.
+    pub(crate) fn scan(&self) -> Result<Repository, Diagnostic> {
+        let (repository, tracked) = rayon::join(
+            || Repository::read(&self.root),
+            || work_tree::tracked_but_ignored(&self.root),
+        );
+        Ok(repository?.with_files(tracked))
     }
 
     /// Locks the place. Every command that reads its sources or writes a file in it does so first.

@@ -21,6 +21,8 @@ use crate::base::{
 
 const MAX_ENTRIES: usize = 2_000_000;
 
+const UNSCANNED_FOLDERS: [&str; 4] = [".git", "node_modules", disk::STAGING, disk::STAGING_AT_TOP];
+
 /// Folders that count as tool output, whether or not a `.gitignore` lists them.
 #[rustfmt::skip]
 const OUTPUT_FOLDERS: [&str; 14] = [
@@ -48,10 +50,7 @@ impl Repository {
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
         let top = root.ancestors().position(disk::is_git_root);
         let mut walk = disk::walk(root);
-        walk.filter_entry(|entry| {
-            let skipped = [".git", "node_modules", disk::STAGING, disk::STAGING_AT_TOP];
-            !skipped.iter().any(|folder| entry.path().ends_with(folder))
-        });
+        walk.filter_entry(|entry| !UNSCANNED_FOLDERS.iter().any(|it| entry.path().ends_with(it)));
         let [mut files, mut folders, mut links] = [const { BTreeSet::new() }; 3];
         for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {
             let path = name::composed(&disk::shown(
@@ -86,6 +85,19 @@ impl Repository {
             ignores: OnceLock::new(),
             by_ending: OnceLock::new(),
         })
+    }
+
+    /// Adds those of `paths` that are files on disk, although a `.gitignore` hides them.
+    pub fn with_files(mut self, paths: impl IntoIterator<Item = String>) -> Self {
+        for path in paths {
+            let is_file = self.root.join(&path).symlink_metadata().is_ok_and(|it| it.is_file());
+            if is_file && !path.split('/').any(|part| UNSCANNED_FOLDERS.contains(&part)) {
+                let path = name::composed(&path).into_owned();
+                self.folders.extend(name::ancestors(&path).map(str::to_owned));
+                self.files.insert(path);
+            }
+        }
+        self
     }
 
     /// The text of a file. `None` if it is missing, too large, not text, or outside the repository.
@@ -172,13 +184,25 @@ impl Repository {
 
     /// The paths that end with the components of `end`, ignoring case. An exact match comes first.
     pub fn ending_in(&self, end: &str) -> impl Iterator<Item = &String> + use<'_> {
+        self.with_reversed_start(reversed(end))
+    }
+
+    /// Whether the path of some file, without its extension, ends with the components of `end`.
+    pub fn has_module(&self, end: &str) -> bool {
+        let ends_in_it = |path: &String| {
+            let module = path.rsplit_once('.').and_then(|(module, _)| module.strip_suffix(end));
+            module.is_some_and(|above| above.is_empty() || above.ends_with('/'))
+        };
+        self.with_reversed_start(name::leaf(end).to_lowercase() + ".").any(ends_in_it)
+    }
+
+    fn with_reversed_start(&self, start: String) -> impl Iterator<Item = &String> {
         let all = self.by_ending.get_or_init(|| {
             let paths = self.files.iter().chain(&self.folders);
             let mut all: Vec<_> = paths.map(|path| (reversed(path), path.clone())).collect();
             all.sort_unstable();
             all
         });
-        let start = reversed(end);
         let from = all.partition_point(|(key, _)| *key < start);
         all[from..].iter().take_while(move |(key, _)| key.starts_with(&start)).map(|(_, path)| path)
     }

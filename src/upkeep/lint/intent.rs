@@ -16,15 +16,21 @@ const CONTEXT_BYTES: usize = 600;
 pub(super) fn is_hypothetical(page: &LintPage, at: usize) -> bool {
     static HYPOTHETICAL: LazyLock<Regex> = LazyLock::new(|| {
         let english = [
-            r"e\.g|examples?|such as|like|optional(?:ly)?|planned|future|if (?:it |they )?(?:exists?|present)",
+            r"e\.g|examples?|such as|like|optional(?:ly)?|planned|future|if (?:it |they )?(?:exists?|present|needed)",
             r"creat(?:es?|ed|ing)|generate[sd]?|writes|written|outputs?|save[sd]?|new|(?:git-?)?ignored",
-            r"never|no longer|(?:is|are|has|have) no|don't|do not|avoid|instead of|removed|deleted|renamed|formerly|legacy",
+            r"never|no longer|(?:is|are|has|have) no|don't|do not|avoid|instead|removed|deleted|renamed|formerly|legacy",
         ];
         pattern(&format!(r"(?i)\b(?:{})\b|例|创建|生成|不要|作成|❌", english.join("|")))
     });
     static ELSEWHERE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i)\b(?:(?:that|another|other|separate|sibling|their|user's|your) (?:repo(?:sitory)?|project)|upstream|downstream)\b|\brepo(?:sitory)?\s+`[\w.-]+/[\w.-]+`",
+        )
+    });
+    // Such as "there is no `a`", "not in `a`" or "no `a` or `b`", right before the name.
+    static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)\b(?:no|not(?: in| from| under)?|neither|without|rather than)[\s*_]+(?:`[^`]+`(?:,|,? n?or)\s+)*`?$",
         )
     });
     static STOP: LazyLock<Regex> = LazyLock::new(|| pattern(r"[.!?]\s+[A-Z*]|。"));
@@ -37,6 +43,9 @@ pub(super) fn is_hypothetical(page: &LintPage, at: usize) -> bool {
         found.filter(|&start| page.outline().code_at(start).is_none())
     };
     let block = block_at(body, at);
+    if DENIAL.is_match(&body[block.start..at]) {
+        return true;
+    }
     let mut sentence = block.clone();
     for stop in starts(&STOP, block.clone()) {
         if stop < at {

@@ -71,7 +71,7 @@ pub(crate) fn lint(
     now: Timestamp,
 ) -> Result<Linted> {
     let lock = place.lock(if options.fixes { Access::Write } else { Access::Read }, settings)?;
-    let repository = Repository::read(place.root())?;
+    let repository = place.scan()?;
     let mut gathered = gather::HandWritten::new(place, &repository);
     let is_org = options.is_org
         || (!place.has_manifest() && gather::is_org(&repository, !gathered.pages.is_empty()));

@@ -125,6 +125,7 @@ pub(super) fn is_short_form(written: &str, page: &LintPage, repository: &Reposit
     };
     repository.ending_in(path).any(|other| other.ends_with(path))
         || bases(page).iter().any(is_module)
+        || (path.contains('/') && repository.has_module(path))
 }
 
 pub(super) fn dead_paths(page: &LintPage, repository: &Repository) -> Vec<Diagnostic> {

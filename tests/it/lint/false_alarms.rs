@@ -23,6 +23,21 @@ fn output_and_ignored_files_are_not_dead_but_another_letter_case_is() {
 }
 
 #[test]
+fn a_path_that_is_denied_or_lacks_its_extension_is_not_dead() {
+    assert_rule(
+        "dead-path",
+        &[("apps/ui/src/utils/render.tsx", "")],
+        &["No test may skip `src/setup.ts`.", "Import from `src/utils/draw`."],
+        &[
+            "There is deliberately **no `tests/unit/` suite**.",
+            "Schedule it at start-up, not in `src/cron.ts`.",
+            "No `src/a.ts`, `src/b.ts` or `src/c.ts` was found.",
+            "Import from `src/utils/render`.",
+        ],
+    );
+}
+
+#[test]
 fn built_ins_binaries_placeholders_and_workspaces_are_no_unknown_commands() {
     let files = [
         ("package.json", "{}"),

@@ -121,3 +121,35 @@ fn a_branch_is_no_path_and_an_instruction_about_the_changelog_is_no_entry() {
     folder.remove("tests").remove("notes.sh").commit();
     assert_eq!(findings(&folder), ["dead-path AGENTS.md:5"]);
 }
+
+#[test]
+fn a_tracked_file_counts_although_an_ignore_rule_matches_it() {
+    let sandbox = Sandbox::new();
+    let folder = committed(&sandbox, "Call `chargeCard()`.\n");
+    folder.write(".gitignore", "billing/\nAGENTS.md\n").append("billing/pay.ts", "\n").commit();
+    assert_eq!(findings(&folder), NONE);
+    folder.write("billing/pay.ts", "").commit();
+    assert_eq!(findings(&folder), ["dead-symbol AGENTS.md:1"]);
+}
+
+#[test]
+fn a_variable_of_another_program_is_not_the_repositorys_to_lose() {
+    let sandbox = Sandbox::new();
+    let code = "env('GIT_EDITOR');\nenv('SHOP_MODE');\n";
+    let context = "CI sets `GIT_EDITOR`.\n\nSet `SHOP_MODE`.\n";
+    let folder = project(&sandbox, &[("run.ts", code), ("AGENTS.md", context)]);
+    folder.commit();
+    folder.write("run.ts", "").commit();
+    assert_eq!(findings(&folder), ["dead-symbol AGENTS.md:3"]);
+}
+
+#[test]
+fn the_entries_of_a_tree_lie_below_the_path_at_its_root() {
+    let sandbox = Sandbox::new();
+    let context = "```\napps/web/\n└── tsconfig.json\n```\n";
+    let files = [("tsconfig.json", "1"), ("apps/web/tsconfig.json", "2"), ("AGENTS.md", context)];
+    let folder = project(&sandbox, &files);
+    folder.commit();
+    folder.remove("apps/web/tsconfig.json").commit();
+    assert_eq!(findings(&folder), ["dead-path AGENTS.md:3"]);
+}

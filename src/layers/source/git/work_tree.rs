@@ -196,6 +196,14 @@ pub(crate) fn committable(top: &Path, git_dir: &Path, path: &str) -> Result<Vec<
     Ok(listing.split_terminator('\0').map(|path| path.trim_end_matches('/').to_owned()).collect())
 }
 
+/// The files below `folder` that git tracks although a `.gitignore` matches them.
+pub(crate) fn tracked_but_ignored(folder: &Path) -> Vec<String> {
+    let arguments =
+        ["ls-files", "-z", "--cached", "--ignored", "--exclude-per-directory=.gitignore"];
+    let listing = text(&process::run(reader(folder).args(arguments)).unwrap_or_default());
+    listing.split_terminator('\0').map(str::to_owned).collect()
+}
+
 /// Git in the repository that holds `folder`, taking every path literally.
 pub(super) fn reader(folder: &Path) -> std::process::Command {
     let mut git = process::detached();
@@ -206,7 +214,7 @@ pub(super) fn reader(folder: &Path) -> std::process::Command {
 }
 
 /// The content at `revision` of the file `path`, which is relative to the top of the repository
-/// that holds `folder`. `None` if it is over `limit` bytes.
+/// that holds `folder`, or to `folder` if it starts with `./`. `None` if it is over `limit` bytes.
 pub(crate) fn committed_file(
     folder: &Path,
     revision: &str,

@@ -33,6 +33,13 @@ const KEYWORDS: [&str; 20] = [
     "macro_rules!", "module", "protocol", "record", "static", "struct", "trait", "type", "var",
 ];
 
+/// The first words of variables that other programs define, such as `GIT_EDITOR`.
+#[rustfmt::skip]
+const TOOLS: [&str; 14] = [
+    "AWS", "CARGO", "CGO", "CLAUDE", "DOCKER", "GIT", "GITHUB", "JAVA", "NODE", "NPM", "PYTEST",
+    "RUST", "UV", "XDG",
+];
+
 /// Those of `symbols` that some file other than a document still has, or is named after.
 pub(super) fn still_used<'a>(symbols: &Words<'a>, repository: &Repository) -> HashSet<&'a str> {
     if symbols.all.is_empty() {
@@ -61,7 +68,9 @@ fn is_definition(source: &[u8], range: Range<usize>) -> bool {
     let [before, symbol, after] = [start..range.start, range.clone(), range.end..end]
         .map(|part| String::from_utf8_lossy(&source[part]));
     let (words, after): (Vec<_>, _) = (before.split_whitespace().collect(), after.trim());
-    let is_variable = symbol.contains('_') && !symbol.contains(char::is_lowercase);
+    // An environment variable has no definition, so any use of it counts.
+    let is_variable = symbol.split_once('_').is_some_and(|(owner, _)| !TOOLS.contains(&owner))
+        && !symbol.contains(char::is_lowercase);
     let is_method = after.starts_with(['(', '<'])
         && after.ends_with(['{', '('])
         && (words.first() == Some(&"func")

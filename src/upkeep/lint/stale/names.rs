@@ -97,8 +97,10 @@ fn tree(body: &str, code: &CodeRange) -> Vec<PathName> {
         let Some(word) = entry.get(2) else { continue };
         let (column, written) = (entry[1].chars().count(), word.as_str());
         open.retain(|&(above, _)| above < column);
-        // The root may be the name of the project, which is no folder of it.
-        let folders = open.iter().filter(|(column, _)| *column > 0 || !is_drawn);
+        // A root of one word may be the name of the project, which is no folder of it.
+        let folders = open.iter().filter(|(column, folder)| {
+            *column > 0 || !is_drawn || folder.trim_end_matches('/').contains('/')
+        });
         let folder =
             folders.fold(String::new(), |path, it| name::join(&path, it.1.trim_end_matches('/')));
         if !open.is_empty() || (is_drawn && column > 0) {
