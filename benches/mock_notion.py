@@ -7,7 +7,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 CAP = 10_000
 SCOPES = ["general", "billing", *(f"team-{number}" for number in range(8))]
-START = datetime(2020, 1, 1, tzinfo=timezone.utc)
+START = datetime(2020, 1, 1, tzinfo=UTC)
 STEP = timedelta(minutes=20)
 PROSE = "Each service keeps its own ledger, and settles with the others through events. "
 STYLES = dict.fromkeys(["bold", "italic", "strikethrough", "underline", "code"], False)

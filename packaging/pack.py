@@ -11,9 +11,8 @@ import json
 import shutil
 import subprocess
 import tempfile
-from pathlib import Path
-
 import tomllib
+from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TOP = HERE.parent

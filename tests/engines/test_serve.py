@@ -45,7 +45,8 @@ class Serve(unittest.TestCase):
             (layer / f"library/{name}.md").write_text(f"---\n{fields}\n---\n{body}\n")
         for number in range(RULES):
             kind = "constraint" if number == RULES - 1 else "guideline"
-            text = f"---\npaths: [api/**]\ntype: {kind}\n---\n{rule(number, 120)}END-{number}-OF-RULE\n"
+            head = f"---\npaths: [api/**]\ntype: {kind}\n---\n"
+            text = f"{head}{rule(number, 120)}END-{number}-OF-RULE\n"
             (layer / f"library/rule-{number}.md").write_text(text)
         (layer / "library/long.md").write_text(rule(RULES, 3000))
         for number in range(100):

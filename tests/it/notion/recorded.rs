@@ -19,6 +19,9 @@ fn list_of(page: &str) -> Value {
 /// An org whose first page of rows is `rows`, with recordings for every other request.
 fn serving(rows: Value, fields: &str) -> Org {
     let org = Org::new();
+    // The recordings are of several databases, and only that of the schema has a Status.
+    let has_status = rows["results"][0]["properties"].get("Status").is_some();
+    let fields = if has_status { fields.to_owned() } else { format!("Status: none, {fields}") };
     org.bind(&format!(
         "decision-log: {{database: {}, data_source: Items, fields: {{{fields}}}}}",
         id(1)

@@ -71,7 +71,7 @@ impl Notion<'_> {
         for &field in role.fields().iter().filter(|it| is_guarded(**it) && !binding.disowns(**it)) {
             let Some(found) = bookmark.property(row, binding, field) else {
                 if bookmark.properties.contains_key(field.name()) {
-                    return Err(lost(role, binding, field, "the last pass had it"));
+                    return Err(lost(role, binding, field, "Notion listed it before"));
                 } else if let Some(other) = self.stand_in(role, binding, field, row) {
                     return Err(lost(role, binding, field, &format!("is it `{other}`?")));
                 }
