@@ -236,8 +236,6 @@ fn for_each<T: PlaceOutput>(
         }
     }
     console.json(|| CommandJson { ok: worst == Exit::Fine, fields: reports, diagnostics: &[] });
-    // The process is about to end, which frees the layers faster than dropping them one by one.
-    std::mem::forget(compiler);
     worst
 }
 
