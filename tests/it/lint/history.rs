@@ -135,8 +135,8 @@ fn a_tracked_file_counts_although_an_ignore_rule_matches_it() {
 #[test]
 fn a_variable_of_another_program_is_not_the_repositorys_to_lose() {
     let sandbox = Sandbox::new();
-    let code = "env('GIT_EDITOR');\nenv('SHOP_MODE');\n";
-    let context = "CI sets `GIT_EDITOR`.\n\nSet `SHOP_MODE`.\n";
+    let code = "env('GIT_EDITOR');\nenv('CODEX_HOME');\nenv('SHOP_MODE');\n";
+    let context = "CI sets `GIT_EDITOR` and `CODEX_HOME`.\n\nSet `SHOP_MODE`.\n";
     let folder = project(&sandbox, &[("run.ts", code), ("AGENTS.md", context)]);
     folder.commit();
     folder.write("run.ts", "").commit();

@@ -19,6 +19,7 @@ use crate::{
         repo::{Repository, languages, tasks::Runner},
         text::{TextFile, name},
     },
+    engines::Target,
     layers::source::git::Error,
     upkeep::lint::commands,
 };
@@ -35,10 +36,15 @@ const KEYWORDS: [&str; 20] = [
 
 /// The first words of variables that other programs define, such as `GIT_EDITOR`.
 #[rustfmt::skip]
-const TOOLS: [&str; 14] = [
-    "AWS", "CARGO", "CGO", "CLAUDE", "DOCKER", "GIT", "GITHUB", "JAVA", "NODE", "NPM", "PYTEST",
-    "RUST", "UV", "XDG",
+const TOOLS: [&str; 13] = [
+    "AWS", "CARGO", "CGO", "DOCKER", "GIT", "GITHUB", "JAVA", "NODE", "NPM", "PYTEST", "RUST", "UV",
+    "XDG",
 ];
+
+/// Whether the variables that start with `word` belong to a common tool or to an engine.
+fn is_other_program(word: &str) -> bool {
+    TOOLS.contains(&word) || Target::all().any(|target| target.name.eq_ignore_ascii_case(word))
+}
 
 /// Those of `symbols` that some file other than a document still has, or is named after.
 pub(super) fn still_used<'a>(symbols: &Words<'a>, repository: &Repository) -> HashSet<&'a str> {
@@ -69,7 +75,7 @@ fn is_definition(source: &[u8], range: Range<usize>) -> bool {
         .map(|part| String::from_utf8_lossy(&source[part]));
     let (words, after): (Vec<_>, _) = (before.split_whitespace().collect(), after.trim());
     // An environment variable has no definition, so any use of it counts.
-    let is_variable = symbol.split_once('_').is_some_and(|(owner, _)| !TOOLS.contains(&owner))
+    let is_variable = symbol.split_once('_').is_some_and(|(owner, _)| !is_other_program(owner))
         && !symbol.contains(char::is_lowercase);
     let is_method = after.starts_with(['(', '<'])
         && after.ends_with(['{', '('])
