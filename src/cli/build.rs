@@ -32,18 +32,13 @@ pub(super) fn build(args: &args::Build, settings: Settings, console: &Console) -
         let repeats =
             report.applied.then(|| seen::repeats(&compiler.settings, place, &report.diagnostics));
         let is_idle = report.applied && report.changes.is_empty();
-        let is_hidden = |(found, is_repeat): &(&Diagnostic, bool)| {
+        let is_hidden = |(found, is_repeat): (&Diagnostic, bool)| {
             !args.verbose
                 && !places.strict
-                && (*is_repeat || (is_idle && found.severity() == Severity::Note))
+                && (is_repeat || (is_idle && found.severity() == Severity::Note))
         };
-        let hidden = report
-            .diagnostics
-            .iter()
-            .zip(repeats.unwrap_or_default())
-            .filter(is_hidden)
-            .map(|it| it.0.clone())
-            .collect();
+        let hidden =
+            report.diagnostics.iter().zip(repeats.unwrap_or_default()).map(is_hidden).collect();
         Ok(Rebuilt { built: Built { report, diff }, hidden, is_verbose: args.verbose })
     }))
 }
@@ -156,7 +151,8 @@ impl PlaceOutput for Built {
 /// The result of `build`, which does not repeat what it has said before.
 struct Rebuilt {
     built: Built,
-    hidden: Vec<Diagnostic>,
+    /// For each diagnostic, whether the text leaves it out. Empty if the build was not applied.
+    hidden: Vec<bool>,
     is_verbose: bool,
 }
 
@@ -169,13 +165,15 @@ impl PlaceOutput for Rebuilt {
         self.is_verbose || self.built.shows_notes()
     }
 
-    fn hides(&self, found: &Diagnostic) -> bool {
-        self.hidden.contains(found)
+    fn hides(&self, index: usize) -> bool {
+        self.hidden.get(index) == Some(&true)
     }
 
     fn text(&self, place: &Place) -> String {
         let text = self.built.text(place);
-        match self.hidden.iter().filter(|found| found.severity() == Severity::Warning).count() {
+        let hidden =
+            self.diagnostics().iter().zip(&self.hidden).filter(|(_, is_hidden)| **is_hidden);
+        match hidden.filter(|(found, _)| found.severity() == Severity::Warning).count() {
             0 => text,
             number => format!(
                 "{}; {} as before, shown by `--verbose`\n",

@@ -152,8 +152,8 @@ trait PlaceOutput {
     fn shows_notes(&self) -> bool {
         false
     }
-    /// Whether to leave `found` out of the text. JSON has every diagnostic.
-    fn hides(&self, _found: &Diagnostic) -> bool {
+    /// Whether to leave the diagnostic at `index` out of the text. JSON has every one.
+    fn hides(&self, _index: usize) -> bool {
         false
     }
 
@@ -209,7 +209,9 @@ fn for_each<T: PlaceOutput>(
         };
         let new: Vec<_> = diagnostics
             .iter()
-            .filter(|found| !outcome.as_ref().is_ok_and(|it| it.hides(found)))
+            .enumerate()
+            .filter(|&(index, _)| !outcome.as_ref().is_ok_and(|it| it.hides(index)))
+            .map(|(_, found)| found)
             .filter(matters)
             .filter(is_new)
             .cloned()

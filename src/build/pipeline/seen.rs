@@ -1,13 +1,16 @@
 //! Remembers which warnings a build has shown in a place, so that the next one need not repeat them.
 
-use std::{collections::HashSet, fs};
+use std::{
+    collections::{HashMap, HashSet},
+    fs,
+};
 
 use crate::{
     base::{
         diagnostic::{Diagnostic, Severity},
         disk,
         settings::Settings,
-        text::digest::Hasher,
+        text::digest::{Digest, Hasher},
     },
     layers::place::Place,
 };
@@ -15,13 +18,11 @@ use crate::{
 /// For each of `diagnostics`, whether the last build showed it for the same bytes of its file.
 /// Without a state directory, none was shown.
 pub(crate) fn repeats(settings: &Settings, place: &Place, diagnostics: &[Diagnostic]) -> Vec<bool> {
+    let files: HashSet<_> = diagnostics.iter().map(Diagnostic::file).collect();
+    let contents: HashMap<_, _> = files.into_iter().map(|file| (file, content(file))).collect();
     let key = |found: &Diagnostic| {
-        // The name of a pinned layer's file holds the commit.
-        let file = found.file().filter(|file| fs::metadata(file).is_ok_and(|it| it.is_file()));
         let mut hasher = Hasher::default();
-        hasher
-            .field(found.one_line())
-            .field(file.and_then(|file| fs::read(file).ok()).unwrap_or_default());
+        hasher.field(found.one_line()).field(contents[&found.file()]);
         hasher.finish().short()
     };
     let keys: Vec<_> = diagnostics.iter().map(key).collect();
@@ -38,4 +39,11 @@ pub(crate) fn repeats(settings: &Settings, place: &Place, diagnostics: &[Diagnos
         let _ = disk::replace(&file, current.as_bytes(), false);
     }
     keys.iter().map(|key| seen.contains(key.as_str())).collect()
+}
+
+/// The digest of the file that a diagnostic names. A pinned layer's file is not on disk and counts
+/// as empty: its name holds the commit.
+fn content(file: Option<&str>) -> Digest {
+    let file = file.filter(|file| fs::metadata(file).is_ok_and(|it| it.is_file()));
+    Digest::exact(&file.and_then(|file| fs::read(file).ok()).unwrap_or_default())
 }
