@@ -87,6 +87,29 @@ fn fix_follows_the_renames_that_are_certain_and_keeps_every_other_byte() {
 }
 
 #[test]
+fn fix_follows_many_renames_in_many_folders() {
+    let sandbox = Sandbox::new();
+    let path = |number: usize, stem: &str| match number % 3 {
+        0 => format!("tool{number}/{stem}.ts"),
+        1 => format!("src/part{number}/{stem}.ts"),
+        _ => format!("src/deep/part{number}/{stem}.ts"),
+    };
+    let text =
+        |stem| (0..12).map(|it| format!("- See `{}`.\n", path(it, stem))).collect::<Vec<_>>();
+    let folder = project(&sandbox, &[("AGENTS.md", &text("old").concat())]);
+    for number in 0..12 {
+        folder.write(&path(number, "old"), format!("export const value = {number};\n"));
+    }
+    folder.commit();
+    for number in 0..12 {
+        folder.git(&["mv", &path(number, "old"), &path(number, "new")]);
+        folder.commit();
+    }
+    folder.run("lint --fix");
+    assert_eq!(folder.read("AGENTS.md"), text("new").concat());
+}
+
+#[test]
 fn a_shallow_clone_keeps_the_plain_rules_and_says_so() {
     let sandbox = Sandbox::new();
     let folder = committed(&sandbox, "Never call `chargeCard()`.\n");

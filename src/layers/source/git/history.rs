@@ -2,7 +2,7 @@
 //! where they went. Each question is one process, however many commits it is about.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap, HashSet},
     io::{BufRead, BufReader, Read},
     path::Path,
     process::{Command, Stdio},
@@ -19,6 +19,10 @@ use crate::base::text::{BOM, name};
 /// Options that keep a person's settings from changing what a diff looks like.
 const PLAIN_DIFF: [&str; 5] =
     ["--relative", "--no-ext-diff", "--no-textconv", "--no-color", "--no-abbrev"];
+
+/// Git compares each entry of each commit's tree with each path that it is given. Past this many
+/// paths, it is faster to give their folders and to filter the answer.
+const FEW_PATHS: usize = 4;
 
 /// How much of its history a folder has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -90,7 +94,7 @@ impl History<'_> {
     /// What has changed in the working tree since the last commit.
     pub fn uncommitted(&self) -> Result<Vec<Change>, Error> {
         let listing = self.diff(&["diff-index", "--raw", "-z", "-M", "HEAD"], "")?;
-        Ok(changes(&listing).into_iter().map(|(_, change)| change).collect())
+        Ok(changes(&listing).collect())
     }
 
     /// For each of `commits`, the files that differ between it and `head`.
@@ -102,24 +106,25 @@ impl History<'_> {
         let pairs: Vec<_> = commits.iter().map(|commit| format!("{head} {commit}\n")).collect();
         let arguments = ["diff-tree", "--stdin", "-r", "--raw", "-z", "--no-renames", "--always"];
         let listing = self.diff(&arguments, &pairs.concat())?;
-        let mut found: HashMap<_, Vec<_>> = HashMap::new();
-        for (number, change) in changes(&listing) {
-            if let Some(commit) = number.checked_sub(1).and_then(|at| commits.get(at)) {
-                found.entry((*commit).to_owned()).or_default().push(change);
-            }
-        }
-        Ok(found)
+        // Git heads each comparison with `head`, so only the order tells them apart.
+        let compared = commits.iter().zip(by_commit(&listing));
+        Ok(compared.map(|(&commit, (_, changes))| (commit.to_owned(), changes)).collect())
     }
 
-    /// The deletions and renames of each commit after `since` that changed one of `paths`, the
+    /// The deletions and renames of each commit after `since` that deleted one of `paths`, the
     /// newest first.
     pub fn removals(&self, since: &str, paths: &[&str]) -> Result<Vec<Change>, Error> {
-        let input = limited_to(&format!("{since}..HEAD"), paths);
         // Limited to the old paths, git would see no new ones, so it first only finds the commits.
-        let commits = self.diff(
-            &["log", "--stdin", "--diff-filter=D", "--no-renames", "-s", "--format=%H"],
-            &input,
+        let deletions = self.diff(
+            &["log", "--stdin", "--raw", "-z", "--no-renames", "--diff-filter=D", "--format=%H"],
+            &limited_to(&format!("{since}..HEAD"), &few_covering(paths)),
         )?;
+        let wanted: HashSet<_> = paths.iter().copied().collect();
+        let commits: String = by_commit(&deletions)
+            .into_iter()
+            .filter(|(_, deleted)| deleted.iter().any(|it| wanted.contains(it.path.as_str())))
+            .flat_map(|(commit, _)| [commit, "\n"])
+            .collect();
         let list = |renames| {
             self.diff(
                 &["diff-tree", "--stdin", "-r", "--raw", "-z", renames, "--diff-filter=DR"],
@@ -128,7 +133,7 @@ impl History<'_> {
         };
         // Without the content of old files, as in a partial clone, git still finds unchanged ones.
         let listing = list("-M").or_else(|_| list("-M100%"))?;
-        Ok(changes(&listing).into_iter().map(|it| it.1).collect())
+        Ok(changes(&listing).collect())
     }
 
     /// Calls `visit` with the index and the content of each of `blobs` that git has.
@@ -170,14 +175,30 @@ fn limited_to(revisions: &str, paths: &[&str]) -> String {
     [revisions, "--"].iter().chain(paths).flat_map(|line| [line, "\n"]).collect()
 }
 
-/// Reads the output of `--raw -z`. Each change comes with the number of commit ids before it.
-fn changes(listing: &str) -> Vec<(usize, Change)> {
-    let (mut fields, mut commits, mut found) = (listing.split_terminator('\0'), 0, Vec::new());
+/// `paths`, or folders that hold them all: the deepest of which there are few, else the topmost.
+fn few_covering<'a>(paths: &[&'a str]) -> Vec<&'a str> {
+    let cut_to = |depth: usize| -> BTreeSet<_> {
+        paths.iter().map(|&path| name::ancestors(path).nth(depth).unwrap_or(path)).collect()
+    };
+    let deepest = paths.iter().map(|path| name::ancestors(path).count()).max().unwrap_or(0);
+    let few = (1..=deepest).rev().map(cut_to).find(|it| it.len() <= FEW_PATHS);
+    few.unwrap_or_else(|| cut_to(0)).into_iter().collect()
+}
+
+/// Every change in the output of `--raw -z`.
+fn changes(listing: &str) -> impl Iterator<Item = Change> {
+    by_commit(listing).into_iter().flat_map(|(_, changes)| changes)
+}
+
+/// Reads the output of `--raw -z`: each commit id with the changes after it. A comparison with the
+/// working tree has an empty id.
+fn by_commit(listing: &str) -> Vec<(&str, Vec<Change>)> {
+    let (mut fields, mut commits) = (listing.split_terminator('\0'), Vec::<(_, Vec<_>)>::new());
     while let Some(field) = fields.next() {
         let Some([_, _, blob, _, status]) =
             field.split(' ').collect::<Vec<_>>().first_chunk().copied()
         else {
-            commits += 1;
+            commits.push((field, Vec::new()));
             continue;
         };
         let mut path = || name::composed(fields.next().unwrap_or_default()).into_owned();
@@ -185,7 +206,11 @@ fn changes(listing: &str) -> Vec<(usize, Change)> {
             (path(), status.strip_prefix('R').map(|score| (path(), score.parse().unwrap_or(0))));
         let (blob, is_deleted) =
             ((status != "A").then(|| blob.to_owned()), status.starts_with(['D', 'R']));
-        found.push((commits, Change { path, blob, is_deleted, renamed }));
+        let change = Change { path, blob, is_deleted, renamed };
+        match commits.last_mut() {
+            Some((_, changes)) => changes.push(change),
+            None => commits.push(("", vec![change])),
+        }
     }
-    found
+    commits
 }
