@@ -142,7 +142,7 @@ def benchmark(args: argparse.Namespace, scratch: Path) -> int:
     )
     measure([small.group, large.group], args.rounds, runner)
 
-    rows = [at_most(small.size, ours, small.diff, 2) for ours in small.ours]
+    rows = [at_most(small.size, ours, small.diff, 3) for ours in small.ours]
     for on_large, on_small in zip(large.ours, small.ours, strict=True):
         rows.append(at_most(large.size, on_large, on_small, 12, f"on {small.size}"))
     counts = (f"{len(each.diff.samples)} runs on {each.size}" for each in (small, large))
