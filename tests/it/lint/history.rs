@@ -48,6 +48,22 @@ fn a_name_that_never_existed_or_that_records_the_past_is_not() {
 }
 
 #[test]
+fn a_line_is_judged_by_its_own_commit_although_the_file_came_and_went_around_it() {
+    let sandbox = Sandbox::new();
+    let folder = committed(&sandbox, "Never call `chargeCard()`, or edit `billing/pay.ts`.\n");
+    folder.remove("billing").commit();
+    folder.append("AGENTS.md", "\nCreate `billing/tax.ts` with `addTax()`.\n").commit();
+    folder.write("billing/tax.ts", "export function addTax() {}\n");
+    folder.write("billing/pay.ts", "export function refundCard() {}\n").commit();
+    folder.append("AGENTS.md", "\nNever call `refundCard()` twice.\n").commit();
+    folder.remove("billing").commit();
+    let mut found = findings(&folder);
+    found.sort();
+    let stale = ["dead-path AGENTS.md:1", "dead-symbol AGENTS.md:1", "dead-symbol AGENTS.md:5"];
+    assert_eq!(found, stale);
+}
+
+#[test]
 fn a_script_that_has_left_its_package_is_stale_unless_the_page_names_its_new_one() {
     let sandbox = Sandbox::new();
     let folder = committed(&sandbox, "Run `npm run seed`.\n");

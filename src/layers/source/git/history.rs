@@ -2,7 +2,7 @@
 //! where they went. Each question is one process, however many commits it is about.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashSet},
     io::{BufRead, BufReader, Read},
     path::Path,
     process::{Command, Stdio},
@@ -97,18 +97,13 @@ impl History<'_> {
         Ok(changes(&listing).collect())
     }
 
-    /// For each of `commits`, the files that differ between it and `head`.
-    pub fn changes_since(
-        &self,
-        commits: &[&str],
-        head: &str,
-    ) -> Result<HashMap<String, Vec<Change>>, Error> {
-        let pairs: Vec<_> = commits.iter().map(|commit| format!("{head} {commit}\n")).collect();
+    /// For each of `commits` but the first, the files that differ between it and the one before it
+    /// in the list, which counts as the later of the two.
+    pub fn steps_back(&self, commits: &[&str]) -> Result<Vec<Vec<Change>>, Error> {
+        let pairs: String = commits.windows(2).map(|pair| pair.join(" ") + "\n").collect();
         let arguments = ["diff-tree", "--stdin", "-r", "--raw", "-z", "--no-renames", "--always"];
-        let listing = self.diff(&arguments, &pairs.concat())?;
-        // Git heads each comparison with `head`, so only the order tells them apart.
-        let compared = commits.iter().zip(by_commit(&listing));
-        Ok(compared.map(|(&commit, (_, changes))| (commit.to_owned(), changes)).collect())
+        let listing = self.diff(&arguments, &pairs)?;
+        Ok(by_commit(&listing).into_iter().map(|(_, changes)| changes).collect())
     }
 
     /// The deletions and renames of each commit after `since` that deleted one of `paths`, the

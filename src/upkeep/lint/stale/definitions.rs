@@ -1,11 +1,10 @@
 //! Symbols and named commands that the repository defined once, and does not now.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashSet},
     ops::Range,
 };
 
-use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::{
@@ -93,25 +92,8 @@ fn is_definition(source: &[u8], range: Range<usize>) -> bool {
     !is_import && (is_declared || is_variable || is_method || is_assigned)
 }
 
-fn ages_of(doubts: &[&Doubt<'_>]) -> IndexSet<Age> {
+fn ages_of(doubts: &[&Doubt<'_>]) -> BTreeSet<Age> {
     doubts.iter().flat_map(|doubt| &doubt.ages).copied().collect()
-}
-
-/// For each of `ages`, the names that `found` has for its files, each with those files.
-fn by_age<'p, T: std::hash::Hash + Eq>(
-    past: &'p Past<'_>,
-    ages: &IndexSet<Age>,
-    found: &'p HashMap<&str, Vec<T>>,
-) -> HashMap<(Age, &'p T), Vec<&'p str>> {
-    let mut files = HashMap::<_, Vec<_>>::new();
-    for &age in ages {
-        for (path, blob) in &past.snapshots[&age].blobs {
-            for name in found.get(blob.as_str()).into_iter().flatten() {
-                files.entry((age, name)).or_default().push(path.as_str());
-            }
-        }
-    }
-    files
 }
 
 pub(super) fn stale_symbols<'d>(
@@ -125,14 +107,13 @@ pub(super) fn stale_symbols<'d>(
         |path| languages::of_file(path).is_some(),
         |_, source| {
             let found = symbols.find(source).filter(|(_, at)| is_definition(source, at.clone()));
-            Some(found.map(|(symbol, _)| symbol).collect::<Vec<_>>()).filter(|it| !it.is_empty())
+            found.map(|(symbol, _)| symbol).collect()
         },
     )?;
-    let files = by_age(past, &ages, &defined);
     let judge = |doubt: &'d Doubt<'d>| {
         let symbol = doubt.written();
         let (age, file) =
-            doubt.ages.iter().find_map(|&age| Some((age, files.get(&(age, &symbol))?[0])))?;
+            doubt.ages.iter().find_map(|&age| Some((age, defined.files(&symbol, age).next()?)))?;
         let message = format!("the code has no `{symbol}`, which was in `{file}`");
         Some(Stale {
             doubt,
@@ -154,24 +135,23 @@ pub(super) fn stale_commands<'d>(
         doubts.iter().filter(|it| matches!(it.name, Name::Command { .. })).collect();
     let runner_of = |path: &str| Runner::ALL.into_iter().find(|it| it.reads(name::leaf(path)));
     let ages = ages_of(&doubts);
+    let commands_in = |path: &str, content: &[u8]| {
+        let (runner, file) =
+            (runner_of(path)?, TextFile::decode(path.to_owned(), content.to_vec()).ok()?);
+        Some(runner.names(&file).into_iter().map(|name| (runner, name)).collect())
+    };
     let defined = past.search(
         &ages,
         |path| runner_of(path).is_some(),
-        |path, content| {
-            let (runner, file) =
-                (runner_of(path)?, TextFile::decode(path.to_owned(), content.to_vec()).ok()?);
-            Some(runner.names(&file).into_iter().map(|name| (runner, name)).collect())
-        },
+        |path, content| commands_in(path, content).unwrap_or_default(),
     )?;
-    let files = by_age(past, &ages, &defined);
     let judge = |doubt: &'d Doubt<'d>| {
         let Name::Command { runner, is_elsewhere } = doubt.name else { return None };
         let command = (runner, doubt.written().to_owned());
         // Another package's command of that name does not replace the one that was meant.
         let is_meant =
-            |file: &&str| !is_elsewhere || ["", doubt.page.home()].contains(&name::parent(file));
-        let was_there =
-            |&&age: &&Age| files.get(&(age, &command)).is_some_and(|it| it.iter().any(is_meant));
+            |file: &str| !is_elsewhere || ["", doubt.page.home()].contains(&name::parent(file));
+        let was_there = |&&age: &&Age| defined.files(&command, age).any(is_meant);
         let (&age, mut message) =
             (doubt.ages.iter().find(was_there)?, commands::undefined(runner, &command.1));
         if is_elsewhere {

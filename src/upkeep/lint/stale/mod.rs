@@ -159,9 +159,12 @@ fn examine(
     }
     let ages = doubts.iter().flat_map(|doubt| &doubt.ages).copied().collect();
     let past = Past::read(history, head, writing, &ages)?;
-    let mut stale = paths::stale(&doubts, &past, repository);
+    let (mut stale, symbols) = rayon::join(
+        || paths::stale(&doubts, &past, repository),
+        || definitions::stale_symbols(&doubts, &past),
+    );
     stale.extend(definitions::stale_commands(&doubts, &past)?);
-    stale.extend(definitions::stale_symbols(&doubts, &past)?);
+    stale.extend(symbols?);
     Ok(report(&stale, &past.writing, findings))
 }
 

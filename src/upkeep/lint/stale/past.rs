@@ -1,8 +1,10 @@
 //! What a repository was like at the commits in which lines of its context were written.
 
 use std::{
-    cell::OnceCell,
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
+    hash::Hash,
+    iter,
+    ops::Range,
 };
 
 use indexmap::IndexSet;
@@ -61,95 +63,113 @@ impl Writing {
     }
 }
 
-/// The files of an earlier commit that have changed or gone since.
-pub(super) struct Snapshot {
-    /// The id of each one's content then, by its path.
-    pub blobs: BTreeMap<String, String>,
-    gone: Vec<String>,
-    /// For each file name, stem and folder name, the paths in `gone` that have it.
-    by_name: OnceCell<HashMap<String, Vec<usize>>>,
+/// One content that a file had.
+struct Version {
+    blob: String,
+    ages: Range<Age>,
 }
 
-impl Snapshot {
-    fn new(committed: Vec<Change>, uncommitted: &[Change]) -> Self {
-        let mut files: BTreeMap<_, _> = uncommitted
-            .iter()
-            .map(|it| (it.path.clone(), (it.blob.clone(), it.is_deleted)))
-            .collect();
-        for Change { path, blob, is_deleted, .. } in committed {
-            let is_deleted = is_deleted || files.get(&path).is_some_and(|it| it.1);
-            files.insert(path, (blob, is_deleted));
-        }
-        let gone = files.iter().filter(|(_, (blob, is_deleted))| blob.is_some() && *is_deleted);
-        let gone = gone.map(|(path, _)| path.clone()).collect();
-        let blobs = files.into_iter().filter_map(|(path, (blob, _))| Some((path, blob?))).collect();
-        Self { blobs, gone, by_name: OnceCell::new() }
-    }
-
-    /// The files that are gone, and have `name` as the name of a folder, as theirs or as their stem.
-    pub fn gone_with(&self, name: &str) -> impl Iterator<Item = &str> {
-        let by_name = self.by_name.get_or_init(|| {
-            let mut by_name = HashMap::<_, Vec<_>>::new();
-            for (index, path) in self.gone.iter().enumerate() {
-                let stem = name::leaf(path).rsplit_once('.').map(|(stem, _)| stem);
-                for part in path.split('/').chain(stem).collect::<IndexSet<_>>() {
-                    by_name.entry(part.to_owned()).or_default().push(index);
-                }
-            }
-            by_name
-        });
-        by_name.get(name).into_iter().flatten().map(|&index| self.gone[index].as_str())
-    }
+/// A file that has changed or gone since one of the commits.
+struct File {
+    /// The newest first. The content of today is not among them.
+    versions: Vec<Version>,
+    is_gone: bool,
 }
 
 pub(super) struct Past<'a> {
     pub history: &'a History<'a>,
     pub writing: Writing,
-    pub snapshots: BTreeMap<Age, Snapshot>,
     pub uncommitted: Vec<Change>,
+    files: BTreeMap<String, File>,
+    /// For each file name, stem and folder name, the files that are gone and have it.
+    gone_by_name: HashMap<String, Vec<String>>,
 }
 
 impl<'a> Past<'a> {
+    /// Goes back from the working tree through `ages`. Each step is compared with the one before
+    /// it, so the cost is that of the changes, however many steps there are.
     pub fn read(
         history: &'a History<'a>,
         head: &str,
         writing: Writing,
-        ages: &IndexSet<Age>,
+        ages: &BTreeSet<Age>,
     ) -> Result<Self, Error> {
-        let commits: Vec<_> = ages.iter().map(|&age| writing.commit(age)).collect();
-        let (committed, uncommitted) =
-            rayon::join(|| history.changes_since(&commits, head), || history.uncommitted());
-        let (mut committed, uncommitted) = (committed?, uncommitted?);
-        let snapshot = |&age: &Age| {
-            (
-                age,
-                Snapshot::new(
-                    committed.remove(writing.commit(age)).unwrap_or_default(),
-                    &uncommitted,
-                ),
-            )
-        };
-        Ok(Self { history, snapshots: ages.iter().map(snapshot).collect(), writing, uncommitted })
+        let commits = iter::once(head).chain(ages.iter().map(|&age| writing.commit(age)));
+        let commits: Vec<_> = commits.collect();
+        let (steps, uncommitted) =
+            rayon::join(|| history.steps_back(&commits), || history.uncommitted());
+        let (steps, uncommitted) = (ages.iter().copied().zip(steps?), uncommitted?);
+
+        let mut files = BTreeMap::new();
+        for (age, changes) in iter::once((0, uncommitted.clone())).chain(steps) {
+            for Change { path, blob, is_deleted, .. } in changes {
+                let file =
+                    files.entry(path).or_insert(File { versions: Vec::new(), is_gone: is_deleted });
+                if let Some(newer) = file.versions.last_mut() {
+                    newer.ages.end = newer.ages.end.min(age);
+                }
+                file.versions.extend(blob.map(|blob| Version { blob, ages: age..Age::MAX }));
+            }
+        }
+        let gone_by_name = gone_by_name(&files);
+        Ok(Self { history, writing, uncommitted, files, gone_by_name })
     }
 
-    /// What `read` finds in each file that `is_wanted` and that one of `ages` had, by the id of
-    /// its content.
-    pub fn search<T>(
+    /// The files that were there at `age` and are gone, and that have `name` as the name of a
+    /// folder, as theirs or as their stem.
+    pub fn gone_with<'p>(
+        &'p self,
+        name: &str,
+        age: Age,
+    ) -> impl Iterator<Item = &'p str> + use<'p, 'a> {
+        let paths = self.gone_by_name.get(name).into_iter().flatten().map(String::as_str);
+        paths.filter(move |&path| self.files[path].versions.iter().any(|it| it.ages.contains(&age)))
+    }
+
+    /// The names that `read` finds in each file that `is_wanted`, as it was at any of `ages`.
+    pub fn search<T: Hash + Eq>(
         &self,
-        ages: &IndexSet<Age>,
+        ages: &BTreeSet<Age>,
         is_wanted: impl Fn(&str) -> bool,
-        mut read: impl FnMut(&str, &[u8]) -> Option<T>,
-    ) -> Result<HashMap<&str, T>, Error> {
-        let files = ages.iter().flat_map(|age| &self.snapshots[age].blobs);
-        let mut files: Vec<_> = files.filter(|(path, _)| is_wanted(path)).collect();
+        mut read: impl FnMut(&str, &[u8]) -> Vec<T>,
+    ) -> Result<Definitions<'_, T>, Error> {
         // Git stores the versions of one file as deltas, and reads them fastest together.
-        files.sort_unstable();
-        files.dedup();
-        let (blobs, mut found) =
-            (files.iter().map(|it| it.1.as_str()).collect::<Vec<_>>(), HashMap::new());
+        let versions: Vec<_> = self
+            .files
+            .iter()
+            .filter(|(path, _)| is_wanted(path))
+            .flat_map(|(path, file)| iter::repeat(path.as_str()).zip(&file.versions))
+            .filter(|(_, version)| ages.range(version.ages.clone()).next().is_some())
+            .collect();
+        let blobs: Vec<_> = versions.iter().map(|(_, version)| version.blob.as_str()).collect();
+        let mut found = HashMap::<_, Vec<_>>::new();
         self.history.read(&blobs, |index, content| {
-            found.extend(read(files[index].0, content).map(|it| (blobs[index], it)));
+            for name in read(versions[index].0, content) {
+                found.entry(name).or_default().push(versions[index]);
+            }
         })?;
-        Ok(found)
+        Ok(Definitions(found))
+    }
+}
+
+fn gone_by_name(files: &BTreeMap<String, File>) -> HashMap<String, Vec<String>> {
+    let mut by_name = HashMap::<_, Vec<_>>::new();
+    for (path, _) in files.iter().filter(|(_, file)| file.is_gone) {
+        let stem = name::leaf(path).rsplit_once('.').map(|(stem, _)| stem);
+        for part in path.split('/').chain(stem).collect::<IndexSet<_>>() {
+            by_name.entry(part.to_owned()).or_default().push(path.clone());
+        }
+    }
+    by_name
+}
+
+/// For each name, the files that once defined it.
+pub(super) struct Definitions<'p, T>(HashMap<T, Vec<(&'p str, &'p Version)>>);
+
+impl<'p, T: Hash + Eq> Definitions<'p, T> {
+    /// The files that defined `name` at `age`, sorted.
+    pub fn files(&self, name: &T, age: Age) -> impl Iterator<Item = &'p str> {
+        let versions = self.0.get(name).into_iter().flatten();
+        versions.filter(move |(_, version)| version.ages.contains(&age)).map(|&(path, _)| path)
     }
 }

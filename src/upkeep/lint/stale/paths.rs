@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{
     Doubt, Name, Stale,
-    past::{Age, Past, Snapshot},
+    past::{Age, Past},
 };
 use crate::{
     base::{diagnostic::Code, repo::Repository, text::name},
@@ -42,7 +42,8 @@ fn part_named<'a>(file: &'a str, written: &str) -> Option<&'a str> {
 fn gone<'a>(
     doubt: &Doubt<'_>,
     written: &str,
-    then: &'a Snapshot,
+    past: &'a Past<'_>,
+    age: Age,
     repository: &Repository,
 ) -> Option<Gone<'a>> {
     let (page, short) = (doubt.page, bare(written));
@@ -53,8 +54,8 @@ fn gone<'a>(
 
     let by_ending = (!has_namesake && !written.starts_with("./")).then(|| (short.to_owned(), None));
     exact.chain(by_ending).find_map(|(wanted, base)| {
-        let parts = then
-            .gone_with(name::leaf(&wanted))
+        let parts = past
+            .gone_with(name::leaf(&wanted), age)
             .filter_map(|file| Some((part_named(file, &wanted)?, file)));
         let mut parts = parts.filter(|&(part, file)| {
             // Words such as `origin/main` are more often something else than the end of a file's path.
@@ -78,9 +79,7 @@ pub(super) fn stale<'d>(
     let judge = |doubt: &'d Doubt<'d>| {
         let Name::Path(written) = &doubt.name else { return None };
         let mut ages = doubt.ages.iter();
-        ages.find_map(|&age| {
-            Some((doubt, age, gone(doubt, written, &past.snapshots[&age], repository)?))
-        })
+        ages.find_map(|&age| Some((doubt, age, gone(doubt, written, past, age, repository)?)))
     };
     let mut found: Vec<_> = doubts.iter().filter_map(judge).collect();
     // In a tree diagram, the entries of a folder that is gone need no finding of their own.
