@@ -34,6 +34,17 @@ fn a_member_gets_its_own_prose_and_the_root_an_index_where_one_is_needed() {
 }
 
 #[test]
+fn a_warning_about_a_members_artifact_names_its_folder() {
+    let sandbox = Sandbox::new();
+    let report = monorepo(&sandbox, "claude, cursor").run("build --format json").json();
+    let found = report["places"][0]["diagnostics"].as_array().unwrap();
+    let twice = found.iter().filter(|it| it["code"] == "duplicated");
+    let folders =
+        twice.map(|it| it["location"]["file"].as_str().unwrap().rsplit_once('/').map(|it| it.0));
+    assert_eq!(folders.collect::<Vec<_>>(), [None, Some("packages/api")], "{report}");
+}
+
+#[test]
 fn a_members_artifacts_are_checked_protected_and_pruned() {
     let sandbox = Sandbox::new();
     let place = monorepo(&sandbox, "claude");

@@ -13,7 +13,7 @@ mod secrets;
 mod store;
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -100,8 +100,12 @@ pub(crate) fn emit(
         found.checkpoint()?;
     }
     place.diagnostics.extend(found);
-    for (_, member) in &mut place.members {
-        place.diagnostics.append(&mut member.diagnostics);
+    for (folder, member) in &mut place.members {
+        // A source is named from the top of the place already, and an artifact from its member.
+        let artifacts: HashSet<_> = member.files.iter().map(|file| file.path.as_str()).collect();
+        let from_top =
+            |file: &str| name::join(if artifacts.contains(file) { folder } else { "" }, file);
+        place.diagnostics.extend(member.diagnostics.drain(..).map(|it| it.with_file(from_top)));
     }
     Ok(place)
 }
