@@ -2,10 +2,10 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use super::{Candidate, ImportPlan};
+use super::{Candidate, ImportPlan, candidate::Occurrence};
 use crate::{
     base::text::{edited, front_matter::trim_blank_lines, markdown, name},
-    engines::{self, Target, read::ItemKind},
+    engines::{self, Target, engine::Imports, read::ItemKind},
     model::paths::STORE,
 };
 
@@ -72,11 +72,8 @@ impl ImportPlan<'_> {
             let folders = [name::parent(&node.path), name::parent(&node.real)];
             let mut resolved =
                 folders.into_iter().filter_map(|folder| name::resolve(folder, written));
-            let exists = |path: &String| {
-                self.walker.folder.join(&path.replace("%20", " ").replace("\\ ", " ")).exists()
-            };
             let is_relative = written.starts_with("./") || written.starts_with("../");
-            let path = match resolved.clone().find(exists) {
+            let path = match resolved.clone().find(|path| self.has_file(path)) {
                 Some(path) => path,
                 None if is_relative => resolved.next()?,
                 None => return None,
@@ -93,11 +90,38 @@ impl ImportPlan<'_> {
             let end = if written.ends_with('/') && !path.is_empty() { "/" } else { "" };
             Some((range, format!("{start}{}{end}", name::from_folder(new_folder, path))))
         };
-        let mut edits: Vec<_> = links.chain(engines::mentions(text)).filter_map(rebase).collect();
+        let (dead, live): (Vec<_>, Vec<_>) = engines::mentions(text)
+            .into_iter()
+            .partition(|(range, _)| self.would_come_alive(candidate, &text[range.clone()]));
+        let quoted =
+            dead.into_iter().map(|(range, _)| in_code_span(text, range.start - 1..range.end));
+        let mut edits: Vec<_> = links.chain(live).filter_map(rebase).chain(quoted).collect();
         edits.sort_by_key(|(range, _)| range.start);
         edits.dedup_by(|later, first| later.0.start < first.0.end);
         edited(text, &edits)
     }
+
+    /// Whether `@written` imports nothing today, and would import a file once it is in a source. An
+    /// engine looks from the folder of the file, and a source from the top of the place.
+    fn would_come_alive(&self, candidate: &Candidate, written: &str) -> bool {
+        let finds_from =
+            |folder: &str| name::resolve(folder, written).is_some_and(|it| self.has_file(&it));
+        let is_dead = |it: &Occurrence| {
+            it.owner.context.imports != Imports::None
+                && !finds_from(name::parent(&it.node.path))
+                && !finds_from(name::parent(&it.node.real))
+        };
+        !written.starts_with("./") && finds_from("") && candidate.occurrences.iter().all(is_dead)
+    }
+
+    /// Whether the place has `path`, in which a space may be escaped.
+    fn has_file(&self, path: &str) -> bool {
+        self.walker.folder.join(&path.replace("%20", " ").replace("\\ ", " ")).exists()
+    }
+}
+
+fn in_code_span(text: &str, range: Range<usize>) -> (Range<usize>, String) {
+    (range.clone(), format!("`{}`", &text[range]))
 }
 
 /// Removes the line of the import at `range` if it says nothing else, or else makes it a code span.
@@ -109,6 +133,6 @@ fn without_import(text: &str, range: Range<usize>) -> (Range<usize>, String) {
     if words.all(|word| POINTER_WORDS.contains(&word.to_lowercase().as_str())) {
         (start..end, String::new())
     } else {
-        (range.clone(), format!("`{}`", &text[range]))
+        in_code_span(text, range)
     }
 }

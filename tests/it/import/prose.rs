@@ -74,6 +74,23 @@ fn a_pointer_keeps_its_own_text() {
 }
 
 #[test]
+fn an_import_that_found_no_file_from_its_folder_finds_none_afterwards() {
+    for (file, after) in [
+        (".github/copilot-instructions.md", "Include `@docs/a.md` always."),
+        (".claude/CLAUDE.md", "Include `@docs/a.md` always."),
+        (".claude/rules/all.md", "Include `@docs/a.md` always."),
+        ("CLAUDE.md", "Include @docs/a.md always."),
+        (".cursorrules", "Include @docs/a.md always."),
+    ] {
+        let sandbox = Sandbox::new();
+        let place = sandbox.folder("place");
+        place.write("docs/a.md", "A.\n").write(file, "Include @docs/a.md always.\n");
+        adopt(&place);
+        assert_eq!(place.read(file).lines().last(), Some(after), "{file}");
+    }
+}
+
+#[test]
 fn imports_and_links_lead_to_the_same_files_after_a_move() {
     let sandbox = Sandbox::new();
     let place = sandbox.folder("place");
