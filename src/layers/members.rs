@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use rayon::prelude::*;
-
 use super::{manifest::Manifest, source::Tree};
 use crate::{
     base::{
@@ -40,9 +38,7 @@ pub(crate) fn find(tree: &Tree, manifest: &Manifest, found: &mut Diagnostics) ->
         folders.extend(matched);
     }
     folders.retain(|folder| !exceptions.iter().any(|exception| exception.matches(folder)));
-    let member = |folder: String| Ok(has_layer(tree, &folder)?.then_some(folder));
-    let members: Vec<Result<_, Diagnostic>> = folders.into_par_iter().map(member).collect();
-    members.into_iter().filter_map(|member| found.keep(member).flatten()).collect()
+    folders.into_iter().filter(|folder| found.keep(has_layer(tree, folder)) == Some(true)).collect()
 }
 
 /// Whether the globs of `manifest` take in `folder`, whether or not that has a layer.
