@@ -142,7 +142,7 @@ pub(crate) fn protect(
                         &mut lines,
                     ));
                 }
-                refenced.or_else(|| Some(word.in_code_span(text)))
+                refenced.or_else(|| Some(in_code_span(text, word.range.clone())))
             }
             None if word.is_import(text) && may_import => {
                 import.get_or_insert_with(|| text[word.range.clone()].to_owned());
@@ -157,9 +157,9 @@ pub(crate) fn protect(
             }
             None if word.is_import(text) => {
                 warnings.push(word.warning(MentionProblem::UpstreamImport, text, &mut lines));
-                Some(word.in_code_span(text))
+                Some(in_code_span(text, word.range.clone()))
             }
-            None => destroyed.then(|| word.in_code_span(text)),
+            None => destroyed.then(|| in_code_span(text, word.range.clone())),
         };
         handled = handled.max(edit.as_ref().map_or(0, |(range, _)| range.end));
         edits.extend(edit);
@@ -292,17 +292,17 @@ impl Word {
         ["./", "../", "~/", "/"].iter().any(|start| path.starts_with(start))
             || path.rsplit_once('.').is_some_and(|(_, ending)| is_extension(ending))
     }
+}
 
-    fn in_code_span(&self, text: &str) -> (Range<usize>, String) {
-        let Range { mut start, end } = self.range;
-        // A backslash that escaped the `@` would escape the backtick instead.
-        let backslashes = text[..start].len() - text[..start].trim_end_matches('\\').len();
-        start -= backslashes % 2;
-        let gap = |touches: bool| if touches { " " } else { "" };
-        let (before, after) =
-            (gap(text[..start].ends_with('`')), gap(text[end..].starts_with('`')));
-        (start..end, format!("{before}`{}`{after}", &text[self.range.clone()]))
-    }
+/// An edit that puts the `@word` at `range` in a code span, so that no engine imports it.
+pub(crate) fn in_code_span(text: &str, range: Range<usize>) -> (Range<usize>, String) {
+    let Range { mut start, end } = range;
+    // A backslash that escaped the `@` would escape the backtick instead.
+    let backslashes = text[..start].len() - text[..start].trim_end_matches('\\').len();
+    start -= backslashes % 2;
+    let gap = |touches: bool| if touches { " " } else { "" };
+    let (before, after) = (gap(text[..start].ends_with('`')), gap(text[end..].starts_with('`')));
+    (start..end, format!("{before}`{}`{after}", &text[range]))
 }
 
 fn ends_word(text: &str, at: usize) -> bool {

@@ -30,7 +30,7 @@ pub(crate) mod variables;
 pub(crate) use artifact::{Entry, File, SharedFile, Slot, SourceSpan, Syntax};
 pub(crate) use engine::{Envelope, Target, Targets, is_engine_folder, is_generated_name};
 pub(crate) use links::Links;
-pub(crate) use mentions::{has_file_ending, inert_line, mentions};
+pub(crate) use mentions::{has_file_ending, in_code_span, inert_line, mentions};
 pub(crate) use read::Input;
 pub(crate) use targets::{
     IMPORTER, MARKETPLACE, PACKAGE_FORMATS, PROJECT_VARIABLE, STATE_BASELINE, STATE_FILE,

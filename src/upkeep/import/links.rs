@@ -5,7 +5,7 @@ use std::{collections::HashMap, ops::Range};
 use super::{Candidate, ImportPlan, candidate::Occurrence};
 use crate::{
     base::text::{edited, front_matter::trim_blank_lines, markdown, name},
-    engines::{self, Target, engine::Imports, read::ItemKind},
+    engines::{self, Target, engine::Imports, in_code_span, read::ItemKind},
     model::paths::STORE,
 };
 
@@ -90,12 +90,12 @@ impl ImportPlan<'_> {
             let end = if written.ends_with('/') && !path.is_empty() { "/" } else { "" };
             Some((range, format!("{start}{}{end}", name::from_folder(new_folder, path))))
         };
-        let (dead, live): (Vec<_>, Vec<_>) = engines::mentions(text)
+        let (to_quote, to_rebase): (Vec<_>, Vec<_>) = engines::mentions(text)
             .into_iter()
-            .partition(|(range, _)| self.would_come_alive(candidate, &text[range.clone()]));
+            .partition(|(range, _)| self.would_start_importing(candidate, &text[range.clone()]));
         let quoted =
-            dead.into_iter().map(|(range, _)| in_code_span(text, range.start - 1..range.end));
-        let mut edits: Vec<_> = links.chain(live).filter_map(rebase).chain(quoted).collect();
+            to_quote.into_iter().map(|(range, _)| in_code_span(text, range.start - 1..range.end));
+        let mut edits: Vec<_> = links.chain(to_rebase).filter_map(rebase).chain(quoted).collect();
         edits.sort_by_key(|(range, _)| range.start);
         edits.dedup_by(|later, first| later.0.start < first.0.end);
         edited(text, &edits)
@@ -103,25 +103,23 @@ impl ImportPlan<'_> {
 
     /// Whether `@written` imports nothing today, and would import a file once it is in a source. An
     /// engine looks from the folder of the file, and a source from the top of the place.
-    fn would_come_alive(&self, candidate: &Candidate, written: &str) -> bool {
+    fn would_start_importing(&self, candidate: &Candidate, written: &str) -> bool {
         let finds_from =
             |folder: &str| name::resolve(folder, written).is_some_and(|it| self.has_file(&it));
-        let is_dead = |it: &Occurrence| {
+        let imports_nothing = |it: &Occurrence| {
             it.owner.context.imports != Imports::None
                 && !finds_from(name::parent(&it.node.path))
                 && !finds_from(name::parent(&it.node.real))
         };
-        !written.starts_with("./") && finds_from("") && candidate.occurrences.iter().all(is_dead)
+        !written.starts_with("./")
+            && finds_from("")
+            && candidate.occurrences.iter().all(imports_nothing)
     }
 
     /// Whether the place has `path`, in which a space may be escaped.
     fn has_file(&self, path: &str) -> bool {
         self.walker.folder.join(&path.replace("%20", " ").replace("\\ ", " ")).exists()
     }
-}
-
-fn in_code_span(text: &str, range: Range<usize>) -> (Range<usize>, String) {
-    (range.clone(), format!("`{}`", &text[range]))
 }
 
 /// Removes the line of the import at `range` if it says nothing else, or else makes it a code span.
