@@ -55,7 +55,7 @@ class Session:
             self.process = subprocess.Popen(
                 command, cwd=folder, env=runner.env, stdin=pipe, stdout=pipe, stderr=log
             )
-        # An answer is cut to the client's cap, and this client's cap holds all the documents.
+        # `serve` defers documents that exceed the client's cap. Claude Code's cap holds them all.
         hello = {"capabilities": {}, "clientInfo": {"name": "claude-code", "version": "1"}}
         self.request("initialize", {"protocolVersion": "2025-06-18", **hello})
         self.send({"method": "notifications/initialized"})

@@ -97,8 +97,8 @@ impl History<'_> {
         Ok(changes(&listing).collect())
     }
 
-    /// For each of `commits` but the first, the files that differ between it and the one before it
-    /// in the list, which counts as the later of the two.
+    /// The changes between each two neighbours in `commits`, which has the newest first. For
+    /// `[c, b, a]`, they are those from `b` to `c`, then those from `a` to `b`.
     pub fn steps_back(&self, commits: &[&str]) -> Result<Vec<Vec<Change>>, Error> {
         let pairs: String = commits.windows(2).map(|pair| pair.join(" ") + "\n").collect();
         let arguments = ["diff-tree", "--stdin", "-r", "--raw", "-z", "--no-renames", "--always"];
@@ -170,7 +170,8 @@ fn limited_to(revisions: &str, paths: &[&str]) -> String {
     [revisions, "--"].iter().chain(paths).flat_map(|line| [line, "\n"]).collect()
 }
 
-/// `paths`, or folders that hold them all: the deepest of which there are few, else the topmost.
+/// Shortens `paths` to their folders, one level at a time, until at most [`FEW_PATHS`] remain or only
+/// top-level names are left. For example, `src/a/x.rs` becomes `src/a` and then `src`.
 fn few_covering<'a>(paths: &[&'a str]) -> Vec<&'a str> {
     let cut_to = |depth: usize| -> BTreeSet<_> {
         paths.iter().map(|&path| name::ancestors(path).nth(depth).unwrap_or(path)).collect()

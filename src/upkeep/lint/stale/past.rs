@@ -63,7 +63,7 @@ impl Writing {
     }
 }
 
-/// One content that a file had.
+/// The content that a file had at the commits in `ages`.
 struct Version {
     blob: String,
     ages: Range<Age>,
@@ -71,7 +71,7 @@ struct Version {
 
 /// A file that has changed or gone since one of the commits.
 struct File {
-    /// The newest first. The content of today is not among them.
+    /// Its earlier contents, the newest first.
     versions: Vec<Version>,
     is_gone: bool,
 }
